@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.20)
+project(weir VERSION 0.1.0 LANGUAGES C)
+
+option(WEIR_TESTS "Build the C tests and the example" OFF)
+option(WEIR_WERROR "Treat warnings as errors" OFF)
+set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+# Fused multiply-add would make results differ between CPUs.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -ffp-contract=off)
+if(WEIR_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(WEIR_SANITIZE)
+  add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${WEIR_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc libxxhash)
+
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+add_library(weir_objects OBJECT ${library_sources})
+target_include_directories(weir_objects PUBLIC include src)
+target_link_libraries(weir_objects PUBLIC PkgConfig::DEPENDENCIES Threads::Threads m)
+
+add_library(weir_static STATIC)
+add_library(weir_shared SHARED)
+target_link_libraries(weir_static PUBLIC weir_objects)
+target_link_libraries(weir_shared PRIVATE weir_objects)
+target_include_directories(weir_shared PUBLIC include)
+set_target_properties(weir_static weir_shared PROPERTIES OUTPUT_NAME weir)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+if(cli_sources)
+  add_executable(weir ${cli_sources})
+  target_link_libraries(weir PRIVATE weir_static)
+endif()
+
+if(WEIR_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

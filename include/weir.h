@@ -1,0 +1,177 @@
+// Weir: standing SQL queries over endless, disordered streams.
+//
+// An engine holds settings, threads and the names that scripts have defined. A query is one
+// script: prepare it, bind its parameters, then run it or take its rows. Batches cross this API
+// through the Arrow C data interface.
+//
+// The library has no global state, never prints, and never exits or aborts. Any thread may call
+// any function, but one thread at a time may use a given query, except to cancel it.
+#ifndef WEIR_H
+#define WEIR_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define WEIR_API __attribute__((visibility("default")))
+
+// The Arrow C data interface. Its specification fixes these definitions and their guard.
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+    const char *format;
+    const char *name;
+    const char *metadata;
+    int64_t flags;
+    int64_t n_children;
+    struct ArrowSchema **children;
+    struct ArrowSchema *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+};
+
+struct ArrowArray {
+    int64_t length;
+    int64_t null_count;
+    int64_t offset;
+    int64_t n_buffers;
+    int64_t n_children;
+    const void **buffers;
+    struct ArrowArray **children;
+    struct ArrowArray *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+};
+
+#endif
+
+typedef struct weir_engine weir_engine;
+typedef struct weir_query weir_query;
+typedef struct weir_error weir_error;
+
+// Failures are negative. Later versions may add to them.
+typedef enum {
+    WEIR_OK = 0,
+    WEIR_WAITING = 1,     // no rows came in time
+    WEIR_DONE = 2,        // the query has ended
+    WEIR_BAD_SCRIPT = -1, // bad SQL, a bad setting or call, or a missing input
+    WEIR_BAD_DATA = -2,   // a row that cannot be read or computed
+    WEIR_FAILED = -3,     // the system refused to read or write
+    WEIR_NO_MEMORY = -4,
+    WEIR_CANCELLED = -5,
+} weir_status;
+
+WEIR_API const char *weir_version(void);
+
+// ---- Errors. Where a function takes `error` and it is not NULL, a failure stores one there.
+
+// What is wrong, where, and what to do; one or more lines, with no final line break.
+WEIR_API const char *weir_error_message(const weir_error *error);
+WEIR_API void weir_error_free(weir_error *error); // accepts NULL
+
+// ---- Engines
+
+WEIR_API weir_status weir_open(weir_engine **engine, weir_error **error);
+
+// Its queries have been closed. Accepts NULL.
+WEIR_API void weir_close(weir_engine *engine);
+
+// Changes a setting for the queries prepared from now on. docs/library.md lists them.
+WEIR_API weir_status weir_set(weir_engine *engine, const char *name, const char *value,
+                              weir_error **error);
+
+// Prepares, runs and closes a script that has no SELECT. What it defines stays in the engine.
+WEIR_API weir_status weir_execute(weir_engine *engine, const char *sql, weir_error **error);
+
+// The streams, tables, views and functions, as JSON. Free it with weir_text_free().
+WEIR_API weir_status weir_catalog(weir_engine *engine, char **json, weir_error **error);
+WEIR_API void weir_text_free(char *text); // accepts NULL
+
+// These feed a stream that was declared with no path to every started query that reads it, and
+// fail if there is none. They copy what they are given. Rows are a struct array, matched by
+// column name; text is CSV or JSON Lines, and may stop in the middle of a line.
+WEIR_API weir_status weir_push(weir_engine *engine, const char *stream,
+                               const struct ArrowSchema *schema, const struct ArrowArray *rows,
+                               weir_error **error);
+WEIR_API weir_status weir_push_text(weir_engine *engine, const char *stream, const char *text,
+                                    size_t size, weir_error **error);
+WEIR_API weir_status weir_push_end(weir_engine *engine, const char *stream, weir_error **error);
+
+// ---- Queries
+
+// Checks the syntax. Names and inputs are checked by the first call that needs a plan:
+// describe, explain, start, next or run. That call may wait for a pipe's first rows.
+WEIR_API weir_status weir_prepare(weir_engine *engine, const char *sql, size_t size,
+                                  weir_query **query, weir_error **error);
+
+// Ends the query wherever it is. Accepts NULL.
+WEIR_API void weir_query_close(weir_query *query);
+
+// Before it is planned: gives ${name} its value, which is never read as SQL. NULL is NULL.
+WEIR_API weir_status weir_query_bind(weir_query *query, const char *name, const char *value,
+                                     weir_error **error);
+
+// Before it is planned: changes a setting for this query alone.
+WEIR_API weir_status weir_query_set(weir_query *query, const char *name, const char *value,
+                                    weir_error **error);
+
+// Before it starts: has the SELECT written to an open file descriptor, which stays open, as
+// "csv", "jsonl" or "table", instead of coming out as batches.
+WEIR_API weir_status weir_query_write_to(weir_query *query, int fd, const char *format,
+                                         weir_error **error);
+
+typedef enum { WEIR_NOTE = 0, WEIR_WARNING = 1 } weir_severity;
+typedef void weir_message_callback(void *context, weir_severity severity, const char *message);
+
+// Receives notes and warnings, such as those about refused rows, on the thread using the query.
+WEIR_API void weir_query_on_message(weir_query *query, weir_message_callback *callback,
+                                    void *context);
+
+// The columns of the SELECT, as a struct; it has no fields if there is no SELECT.
+WEIR_API weir_status weir_query_describe(weir_query *query, struct ArrowSchema *schema,
+                                         weir_error **error);
+
+// The plan, its progress and its state bounds. `format` is "text". Free it with weir_text_free().
+WEIR_API weir_status weir_query_explain(weir_query *query, const char *format, char **text,
+                                        weir_error **error);
+
+// Adds the script's definitions to the engine, opens its sinks, and starts to accept pushed rows.
+// The next two call this if need be.
+WEIR_API weir_status weir_query_start(weir_query *query, weir_error **error);
+
+// Works until there are rows, and returns WEIR_OK with a batch that the caller releases. Returns
+// WEIR_WAITING once `timeout_ms` has passed (-1: never), and WEIR_DONE at the end.
+WEIR_API weir_status weir_query_next(weir_query *query, int64_t timeout_ms, struct ArrowArray *rows,
+                                     weir_error **error);
+
+// The batch is released after the call, unless the callback has moved it. Non-zero cancels.
+typedef int weir_rows_callback(void *context, struct ArrowArray *rows);
+
+// Works until the inputs end. `callback` may be NULL only if no batches will come.
+WEIR_API weir_status weir_query_run(weir_query *query, weir_rows_callback *callback, void *context,
+                                    weir_error **error);
+
+// Makes the query write what is final and return WEIR_CANCELLED; no unfinished window comes out.
+// Safe in a signal handler.
+WEIR_API void weir_query_cancel(weir_query *query);
+
+// Rows in, out and refused, peak state, and each operator's share, as JSON. Free it with
+// weir_text_free().
+WEIR_API weir_status weir_query_stats(weir_query *query, char **json, weir_error **error);
+
+// How much of its input files the query has read. Both are 0 if it has none.
+WEIR_API void weir_query_progress(weir_query *query, uint64_t *bytes_read, uint64_t *bytes_total);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

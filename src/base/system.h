@@ -1,0 +1,56 @@
+// The clock and the disk. The engine reaches them only through this table, so tests can run
+// time-outs and failing writes on a simulation. Calls that can fail return 0 or an errno value.
+#ifndef WR_SYSTEM_H
+#define WR_SYSTEM_H
+
+#include "base/arena.h"
+
+typedef struct {
+    uint64_t device, inode;
+    uint64_t size;
+    bool regular, directory;
+} wr_file_info;
+
+typedef enum {
+    WR_OPEN_READ,
+    WR_OPEN_WRITE, // creates the file if need be, and leaves its contents
+} wr_open_mode;
+
+typedef WR_ARRAY(const char *) wr_paths;
+
+typedef struct wr_system wr_system;
+struct wr_system {
+    int64_t (*wall_clock_us)(wr_system *system);
+    int64_t (*steady_clock_us)(wr_system *system);
+
+    // Sleeps until a file can be read or the time is up (-1: never); sets ready[i] for each.
+    // May return early.
+    void (*wait)(wr_system *system, const int *files, bool *ready, size_t count,
+                 int64_t timeout_us);
+
+    int (*open)(wr_system *system, const char *path, wr_open_mode mode, int *file);
+    int (*close)(wr_system *system, int file);
+    int (*remove)(wr_system *system, const char *path);
+    int (*truncate)(wr_system *system, int file, uint64_t size);
+
+    // Describes `path`, or if that is NULL, `file`.
+    int (*describe)(wr_system *system, const char *path, int file, wr_file_info *info);
+
+    // Appends the paths that match, in byte order, allocating from `arena`.
+    int (*glob)(wr_system *system, const char *pattern, wr_arena *arena, wr_paths *paths);
+
+    // With an offset, fills the buffer unless the file ends. With -1, takes what has arrived.
+    // *got is 0 only at the end.
+    int (*read)(wr_system *system, int file, int64_t offset, char *into, size_t size, size_t *got);
+
+    // Writes all of it. A closed pipe gives EPIPE, never a signal.
+    int (*write)(wr_system *system, int file, wr_str bytes);
+};
+
+wr_system wr_system_real(void);
+
+// What the machine, or the cgroup that this process is in, allows.
+uint32_t wr_system_cores(void);
+size_t wr_system_memory(void);
+
+#endif

@@ -1,0 +1,51 @@
+// The bytes of one source: the files of a glob, a pipe, or what a program pushes. Each file is a
+// partition; the others have one.
+#ifndef WR_INPUT_H
+#define WR_INPUT_H
+
+#include "base/system.h"
+#include "connect/options.h"
+#include "connect/waker.h"
+#include "data/batch.h"
+#include "format/layout.h"
+
+typedef struct {
+    wr_system *system;
+    wr_pool *pool;
+    wr_waker *waker;
+    wr_limits limits;
+    wr_simd simd;
+} wr_connect_context;
+
+typedef enum { WR_INPUT_FILES, WR_INPUT_PIPE, WR_INPUT_PUSHED } wr_input_kind;
+
+typedef struct wr_input wr_input;
+
+// Finds the files, but reads nothing. A missing one is WR_BAD_SCRIPT. `stream` names a pushed
+// input in messages. Borrows the context and the options.
+WR_MUST_USE wr_status wr_input_open(const wr_connect_context *context,
+                                    const wr_connect_options *options, wr_str stream,
+                                    wr_input **out, wr_error *err);
+void wr_input_close(wr_input *input); // accepts NULL
+
+wr_input_kind wr_input_kind_of(const wr_input *input);
+uint32_t wr_input_partition_count(const wr_input *input);
+const char *wr_input_name(const wr_input *input, uint32_t partition);
+
+// Whether one of its partitions is that file or pipe.
+bool wr_input_reads(const wr_input *input, const wr_file_info *file);
+
+// Whether both would take bytes from one pipe.
+bool wr_input_shares_pipe(const wr_input *a, const wr_input *b);
+
+// On a pipe, waits for the first row and 250 ms more; what it takes is read again later.
+WR_MUST_USE wr_status wr_input_infer(wr_input *input, wr_arena *arena, wr_schema *out,
+                                     wr_error *err);
+
+// For a pushed input, from any thread. The first takes a reference to a batch that has all the
+// stream's stored columns; the second copies the text.
+WR_MUST_USE wr_status wr_input_push_batch(wr_input *input, wr_batch *batch, wr_error *err);
+WR_MUST_USE wr_status wr_input_push_text(wr_input *input, wr_str text, wr_error *err);
+void wr_input_push_end(wr_input *input);
+
+#endif

@@ -1,0 +1,17 @@
+// The options of WITH (...) for a source or a sink.
+#ifndef WR_CONNECT_OPTIONS_H
+#define WR_CONNECT_OPTIONS_H
+
+#include "format/format.h"
+
+// Start from {0}.
+typedef struct {
+    const char *path; // a file, a glob or "-"; NULL for a stream that a program pushes into
+    wr_format_options format;
+} wr_connect_options;
+
+// An unknown name gets a suggestion.
+WR_MUST_USE wr_status wr_connect_options_set(wr_connect_options *options, bool writing, wr_str name,
+                                             wr_str value, wr_arena *arena, wr_error *err);
+
+#endif

@@ -1,0 +1,40 @@
+// Where the rows of a freshly read batch came from, and what was wrong with them. It follows
+// the rows as far as the first stateful operator, so that a refusal can name the file and line
+// and show the whole record, including columns that no query reads.
+#ifndef WR_ORIGIN_H
+#define WR_ORIGIN_H
+
+#include "base/arena.h"
+
+typedef enum {
+    WR_REASON_LATE,
+    WR_REASON_NO_TIME,
+    WR_REASON_FUTURE,
+    WR_REASON_MALFORMED,
+    WR_REASON_ERROR,
+    WR_REASON_COUNT,
+} wr_reason;
+
+typedef struct {
+    uint32_t row;
+    uint32_t column; // whose value is bad, and now NULL; WR_NONE if the whole record is broken
+    wr_reason reason;
+    const char *message;
+    const char *hint; // or NULL
+} wr_fault;
+
+typedef struct {
+    // Row r is text[starts[r] .. starts[r + 1]), which may end in line breaks and blank lines.
+    // NULL for rows that were never text.
+    const char *text;
+    const uint32_t *starts;
+
+    // Row r starts on line first_line + lines[r]. A reader counts from the start of its chunk;
+    // the runtime sets first_line once the chunks before have been counted.
+    const uint32_t *lines;
+    uint64_t first_line;
+
+    WR_ARRAY(wr_fault) faults; // in any order; lives in the batch's arena
+} wr_origin;
+
+#endif

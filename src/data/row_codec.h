@@ -1,0 +1,18 @@
+// A row as one run of bytes, for state that keeps whole rows. It holds no pointers and needs no
+// alignment.
+#ifndef WR_ROW_CODEC_H
+#define WR_ROW_CODEC_H
+
+#include "data/vector.h"
+
+size_t wr_row_size(const wr_vector *columns, uint32_t column_count, uint32_t row);
+
+// Returns the end of what it wrote.
+char *wr_row_encode(const wr_vector *columns, uint32_t column_count, uint32_t row, char *out);
+
+// Fills slot `row` of vectors of `size` slots, copying long text into the arena. Returns the
+// end of what it read, or NULL if memory ran out.
+WR_MUST_USE const char *wr_row_decode(const char *bytes, wr_vector *columns, uint32_t column_count,
+                                      uint32_t row, uint32_t size, wr_arena *arena);
+
+#endif

@@ -1,0 +1,37 @@
+// The formats, and the options of WITH (...) that say how to read and write them.
+#ifndef WR_FORMAT_H
+#define WR_FORMAT_H
+
+#include "base/zone.h"
+
+typedef enum {
+    WR_FORMAT_UNKNOWN, // by extension, then by content
+    WR_FORMAT_CSV,
+    WR_FORMAT_JSONL,
+    WR_FORMAT_TABLE, // for terminals; written only
+} wr_format;
+
+typedef enum { WR_DETECT, WR_YES, WR_NO } wr_choice;
+
+// {0} detects everything.
+typedef struct {
+    wr_format format;
+    char delimiter;
+    wr_choice header;
+    wr_str null;           // how NULL is spelled, if `data` is set
+    uint64_t skip;         // lines before the header
+    int64_t epoch_unit_ns; // from time_format
+    const wr_zone *time_zone;
+} wr_format_options;
+
+// Sets one option from its value as text. For a name that it does not know, it offers its own
+// names to `unknown`, sets *known to false, and returns WR_OK.
+WR_MUST_USE wr_status wr_format_options_set(wr_format_options *options, bool writing, wr_str name,
+                                            wr_str value, wr_arena *arena, bool *known,
+                                            wr_suggestion *unknown, wr_error *err);
+
+// Fills in what the options leave open and the path's extension says.
+WR_MUST_USE wr_status wr_format_options_from_path(wr_format_options *options, const char *path,
+                                                  wr_error *err);
+
+#endif

@@ -1,0 +1,53 @@
+// What a look at one file or pipe settles: its format and separator, where its rows start, which
+// cell or key feeds which column, and how its times are spelled.
+#ifndef WR_LAYOUT_H
+#define WR_LAYOUT_H
+
+#include "base/cpu.h"
+#include "base/limits.h"
+#include "data/type.h"
+#include "format/format.h"
+
+// Each part is followed by WR_PADDING readable bytes, and may stop in the middle of a record.
+typedef struct {
+    wr_str head;         // from the first byte
+    wr_str middle, tail; // of a file too long for `head`; they start anywhere
+    bool head_is_all;    // the input ends where `head` does
+} wr_sample;
+
+typedef struct {
+    const char *name; // of the input, for messages
+    const wr_format_options *options;
+    wr_limits limits;
+    wr_simd simd;
+} wr_reading;
+
+typedef struct wr_layout wr_layout;
+
+// In these two, WR_OK with an empty result asks for a longer head: it does not yet hold the
+// header or, for inference, one whole row. That never happens with `head_is_all`.
+
+// Columns and their types from samples of one or more inputs, of which reading[i] describes
+// samples[i]. An input that is empty and tells nothing is an error.
+WR_MUST_USE wr_status wr_infer_schema(const wr_reading *readings, const wr_sample *samples,
+                                      size_t count, wr_arena *arena, wr_schema *out, wr_error *err);
+
+// Prepares to read the columns schema.fields[wanted[0]], ...: they become columns 0, 1, ... of
+// each batch. A column that the header lacks is an error even if it is not wanted, unless the
+// schema was `inferred`: then only a wanted one is.
+WR_MUST_USE wr_status wr_layout_detect(const wr_reading *reading, const wr_sample *sample,
+                                       wr_schema schema, bool inferred, const uint32_t *wanted,
+                                       uint32_t wanted_count, wr_arena *arena, wr_layout **out,
+                                       wr_error *err);
+
+// The byte at which the rows start, and its line, counting from 1.
+uint64_t wr_layout_first_byte(const wr_layout *layout);
+uint64_t wr_layout_first_line(const wr_layout *layout);
+
+// Settles what the sample left open, such as the unit of an epoch time on a pipe, from rows that
+// are about to be read. `rows` starts at a record. Costs nothing once all is settled. No reader
+// may be running.
+WR_MUST_USE wr_status wr_layout_settle(wr_layout *layout, wr_str rows, wr_pool *pool,
+                                       wr_error *err);
+
+#endif

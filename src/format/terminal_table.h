@@ -1,0 +1,22 @@
+// Rows as aligned columns, for a person at a terminal. Rows wait until the next flush, so that
+// the first of them choose the widths; a later, wider value widens its column from there on.
+#ifndef WR_TERMINAL_TABLE_H
+#define WR_TERMINAL_TABLE_H
+
+#include "base/buffer.h"
+#include "data/batch.h"
+
+typedef struct wr_terminal_table wr_terminal_table;
+
+// Borrows the schema.
+WR_MUST_USE wr_terminal_table *wr_terminal_table_create(wr_schema schema, wr_budget *budget);
+void wr_terminal_table_destroy(wr_terminal_table *table); // accepts NULL
+
+// Copies the live rows. False if memory ran out.
+WR_MUST_USE bool wr_terminal_table_add(wr_terminal_table *table, const wr_batch *batch);
+
+// Appends the waiting rows, after the heading if that is still to come. With `last`, a table
+// that never had a row gets its heading too.
+void wr_terminal_table_flush(wr_terminal_table *table, bool last, wr_buffer *out);
+
+#endif

@@ -1,0 +1,25 @@
+// Refuses the rows that are late or have no time, ahead of the operator that could not take
+// them. It looks only at a row's own stamps, so the verdict does not depend on timing.
+#ifndef WR_JUDGE_H
+#define WR_JUDGE_H
+
+#include "ops/op.h"
+#include "ops/windows.h"
+
+typedef struct {
+    uint32_t column;
+    bool watermarked; // if not, only a NULL is refused
+
+    // If set, a row is late when its earliest window has ended, and a row in a gap is dropped.
+    // If NULL, it is late when it is behind the watermark.
+    const wr_windows *windows;
+} wr_time_test;
+
+typedef struct {
+    const wr_time_test *tests; // a row that fails several is refused once
+    uint32_t test_count;
+} wr_judge_spec;
+
+extern const wr_op_class wr_judge_op;
+
+#endif

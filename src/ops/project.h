@@ -1,0 +1,18 @@
+// Computes columns. A watermark, and the stamps of rows behind it, pass through any expression
+// that never decreases.
+#ifndef WR_PROJECT_H
+#define WR_PROJECT_H
+
+#include "ops/op.h"
+
+typedef struct {
+    const wr_expr *const *exprs; // one for each output column
+
+    // For each output column: the input column with a watermark of which it is a monotone
+    // function, or WR_NONE.
+    const uint32_t *watermark_from;
+} wr_project_spec;
+
+extern const wr_op_class wr_project_op;
+
+#endif

@@ -1,0 +1,18 @@
+// Aggregates each key's runs of rows that are less than a gap apart. The watermark passes to
+// window_end and window_time.
+#ifndef WR_SESSIONS_H
+#define WR_SESSIONS_H
+
+#include "ops/grouping.h"
+#include "ops/op.h"
+
+typedef struct {
+    wr_grouping grouping;
+    uint32_t time;
+    bool watermarked;
+    int64_t gap; // in ticks, below 2^61
+} wr_sessions_spec;
+
+extern const wr_op_class wr_sessions_op;
+
+#endif

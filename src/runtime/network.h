@@ -1,0 +1,80 @@
+// A running network of sources, operators and sinks. Work goes in rounds: a round takes what
+// has arrived and carries it through the whole network, so between rounds nothing is in flight.
+// One thread at a time calls these functions.
+#ifndef WR_NETWORK_H
+#define WR_NETWORK_H
+
+#include "runtime/network_plan.h"
+#include "runtime/workers.h"
+
+typedef enum { WR_NOTE, WR_WARNING } wr_severity;
+
+// Everything that this points to is borrowed for the network's life.
+typedef struct {
+    const wr_connect_context *connect;
+    wr_workers *workers;
+    wr_budget *budget;
+    uint32_t threads;    // at least 1
+    uint32_t batch_rows; // 1 to WR_BATCH_ROWS_MAX
+    bool skip_errors;
+    const char *rejects_path; // or NULL
+
+    // Files besides the sinks that the run reads or writes, such as the script and the
+    // statistics. No sink may overwrite them, and those that are written may not be inputs.
+    const char *script_path, *stats_path; // or NULL
+
+    // The script's SELECT, and a sink whose path is '-', write to this file, which stays open.
+    // With -1, the SELECT's rows wait for wr_network_take().
+    int output_file;
+    wr_format output_format;
+
+    // Called on the stepping thread, with one or more whole sentences.
+    void (*notify)(void *context, wr_severity severity, const char *message);
+    void *notify_context;
+} wr_network_config;
+
+typedef struct wr_network wr_network;
+
+WR_MUST_USE wr_status wr_network_create(const wr_network_config *config, wr_network **out,
+                                        wr_error *err);
+
+// Adds the plan's nodes past those that the network already has, and opens their sinks, which
+// is the first time that any file is written. Borrows the plan.
+WR_MUST_USE wr_status wr_network_extend(wr_network *network, const wr_network_plan *plan,
+                                        wr_error *err);
+
+// Ends a sink between rounds, and with it whatever fed only that sink.
+void wr_network_drop_sink(wr_network *network, uint32_t node);
+
+typedef enum {
+    WR_NETWORK_BUSY,    // it did some work, and may have more
+    WR_NETWORK_WAITING, // no input came in time
+    WR_NETWORK_DONE,
+} wr_network_state;
+
+// Does a few milliseconds of work, waiting up to `timeout_us` (-1: for ever) if there is none.
+// Before it returns an error or WR_CANCELLED, all that was final has been written. After that,
+// or once it is done, it has given its closing counts and gives the same answer again.
+WR_MUST_USE wr_status wr_network_step(wr_network *network, int64_t timeout_us,
+                                      wr_network_state *state, wr_error *err);
+
+// Lends the SELECT's waiting batches, in order, until the next call of any function here.
+size_t wr_network_take(wr_network *network, wr_batch *const **batches);
+
+typedef struct {
+    uint64_t rows_in, rows_out;
+    uint64_t rejected[WR_REASON_COUNT];
+    uint64_t peak_state_bytes;
+} wr_counts;
+
+wr_counts wr_network_counts(const wr_network *network);
+wr_counts wr_network_node_counts(const wr_network *network, uint32_t node);
+
+// Bytes of input files read so far, and in all.
+void wr_network_progress(const wr_network *network, uint64_t *done, uint64_t *total);
+
+const char *wr_reason_name(wr_reason reason);
+
+void wr_network_destroy(wr_network *network); // accepts NULL
+
+#endif

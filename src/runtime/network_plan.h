@@ -1,0 +1,75 @@
+// A network as the planner hands it over: read-only nodes, each after its inputs.
+#ifndef WR_NETWORK_PLAN_H
+#define WR_NETWORK_PLAN_H
+
+#include "connect/input.h"
+#include "ops/op.h"
+
+typedef struct {
+    bool by_rows;         // SLACK n ROWS
+    int64_t slack;        // in ticks or rows; -1 for a counter, which never repeats a value
+    int64_t max_jump;     // in ticks; -1 for none
+    int64_t max_ahead_us; // -1 for none; only on a TIMESTAMP or a DATE
+    int64_t idle_us;      // -1 for none
+} wr_watermark_spec;
+
+typedef enum {
+    WR_COLUMN_STORED,
+    WR_COLUMN_COMPUTED,
+    WR_COLUMN_ROW_SEQ,      // BIGINT: the position in the partition
+    WR_COLUMN_RANK,         // BIGINT: the partition, then the position
+    WR_COLUMN_ARRIVAL_TIME, // TIMESTAMP; a watermark on it follows the clock
+} wr_column_kind;
+
+typedef struct {
+    wr_column_kind kind;
+    uint32_t field;      // stored: its place in the spec's `stored`
+    const wr_expr *expr; // computed: from the columns before it
+    bool quiet;          // computed: a failure is a NULL, and no fault
+
+    // A column has at most one. For a second, add a computed column that repeats it.
+    const wr_watermark_spec *watermark;
+} wr_source_column;
+
+typedef struct {
+    // Either an input, which the plan owns, with all the columns that it stores ...
+    wr_input *input;
+    wr_schema stored;
+    bool inferred;
+
+    // ... or VALUES: for each row, an expression without columns for each of `stored`.
+    const wr_expr *const *values;
+    uint32_t value_rows;
+
+    // One for each output column: only those that are needed, the stored ones first. The first
+    // with a watermark decides which partition is furthest behind.
+    const wr_source_column *columns;
+
+    // Rows with bad values go on, because a guard stands before every consumer.
+    bool guarded;
+} wr_source_spec;
+
+typedef struct {
+    const wr_connect_options *options; // NULL for the script's SELECT
+} wr_sink_spec;
+
+typedef enum { WR_NODE_SOURCE, WR_NODE_OP, WR_NODE_SINK } wr_node_kind;
+
+typedef struct {
+    wr_node_kind kind;
+    const char *name; // for statistics and messages: "window aggregate by symbol"
+    uint64_t id;      // a hash of its normalised definition and its inputs' ids
+    wr_schema schema; // of its output; a sink's is that of its input, with the names it writes
+    const uint32_t *inputs;
+    uint32_t input_count;
+    const wr_op_class *op;
+    const void *spec;        // wr_source_spec, the operator's own, or wr_sink_spec
+    const char *would_bound; // if its state can grow: a sentence that says what would bound it
+} wr_node_plan;
+
+typedef struct {
+    const wr_node_plan *nodes;
+    uint32_t node_count;
+} wr_network_plan;
+
+#endif
