@@ -1,7 +1,7 @@
 // Grouped aggregation, by time window or without one. A row updates one slice of time however
 // many windows cover it, and progress closes windows in the order of their ends.
-#ifndef WR_AGGREGATE_H
-#define WR_AGGREGATE_H
+#ifndef WR_OPS_AGGREGATE_H
+#define WR_OPS_AGGREGATE_H
 
 #include "ops/grouping.h"
 #include "ops/op.h"

@@ -1,4 +1,4 @@
-// Refuses the rows in which the source could not read or compute one of some columns. Planned
+// Removes the rows in which the source could not read or compute one of some columns. Planned
 // only where queries read different columns of a source, since a bad value is malformed only
 // for those that read it. Each such row is recorded once, by the source.
 #ifndef WR_GUARD_H
