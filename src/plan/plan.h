@@ -1,0 +1,65 @@
+// Turns a parsed script into a network that can run: binds its names, builds a logical plan,
+// works out its progress and state bounds, and lowers it to operators.
+//
+// Planning finds the inputs and, where columns are inferred, reads samples of them. It writes
+// nothing, and does not change the catalog: the script's definitions shadow it while planning.
+#ifndef WR_PLAN_H
+#define WR_PLAN_H
+
+#include "runtime/network.h"
+
+struct wr_script;
+struct wr_catalog;
+
+// All that this points to is borrowed for the plan's life, as are the script and its text.
+typedef struct {
+    const struct wr_catalog *catalog;
+    const wr_connect_context *connect; // its pool holds the plan
+    wr_limits limits;
+
+    // Finds ${name}, or returns false. A value whose `data` is NULL is NULL. It is copied at once.
+    bool (*parameter)(void *context, wr_str name, wr_str *value);
+    void *parameter_context;
+
+    // Whether a program can push rows into a stream that has no path.
+    bool allow_pushed;
+} wr_plan_options;
+
+typedef struct {
+    wr_str stream;
+    wr_input *input;
+    wr_schema stored; // the columns that a pushed batch holds
+} wr_pushed_input;
+
+// To show when the query starts: one or more whole sentences.
+typedef struct {
+    wr_severity severity;
+    const char *text;
+} wr_plan_message;
+
+typedef struct {
+    wr_network_plan network; // has no nodes if the script only defines names
+
+    bool has_select;
+    wr_schema select; // has no fields without one
+
+    const wr_pushed_input *pushed; // those that the network reads
+    uint32_t pushed_count;
+
+    const wr_plan_message *messages;
+    uint32_t message_count;
+} wr_plan;
+
+// On failure, *out is NULL. For a fault in SQL, err->at points into the text of the script or of
+// the catalog's definition that holds it.
+WR_MUST_USE wr_status wr_plan_create(const struct wr_script *script, const wr_plan_options *options,
+                                     wr_plan **out, wr_error *err);
+
+// Appends the network, its progress and its state bounds, as lines of text. The last is the
+// verdict. The caller checks out->failed.
+void wr_plan_explain(const wr_plan *plan, wr_buffer *out);
+
+// Closes the inputs, so the network has been destroyed. Accepts NULL.
+void wr_plan_destroy(wr_plan *plan);
+
+#endif
