@@ -1,0 +1,61 @@
+#include "catalog/catalog.h"
+
+static wr_catalog_space space_of(const wr_ast_statement *statement) {
+    if (statement->kind == WR_AST_SINK) return WR_CATALOG_SINKS;
+    return statement->kind == WR_AST_FUNCTION ? WR_CATALOG_FUNCTIONS : WR_CATALOG_RELATIONS;
+}
+
+wr_status wr_catalog_add(wr_catalog *catalog, const wr_ast_statement *statement, wr_arena *arena,
+                         wr_error *err) {
+    assert(statement->kind != WR_AST_QUERY);
+    const wr_definition *taken =
+        wr_catalog_find(*catalog, space_of(statement), statement->name.text);
+    if (taken) {
+        wr_error_set(err, WR_BAD_SCRIPT, "a %s named %s already exists",
+                     wr_catalog_kind_name(taken->statement->kind),
+                     wr_quote(taken->statement->name.text).text);
+        wr_error_hint(err, "Choose another name. Letter case does not tell names apart.");
+        err->at = statement->name.at;
+        return WR_BAD_SCRIPT;
+    }
+    wr_definition *definition = WR_NEW(arena, wr_definition, 1);
+    if (!definition) return wr_error_no_memory(err);
+    *definition = (wr_definition){statement, *catalog};
+    catalog->newest = definition;
+    return WR_OK;
+}
+
+wr_status wr_catalog_commit(wr_catalog *catalog, const wr_ast_script *script, wr_arena *arena,
+                            wr_error *err) {
+    wr_catalog extended = *catalog;
+    for (size_t i = 0; i < script->statements.count; i++) {
+        const wr_ast_statement *statement = script->statements.items[i];
+        if (statement->kind == WR_AST_QUERY || statement->kind == WR_AST_SINK) continue;
+        WR_TRY(wr_catalog_add(&extended, statement, arena, err));
+    }
+    *catalog = extended;
+    return WR_OK;
+}
+
+const wr_definition *wr_catalog_find(wr_catalog catalog, wr_catalog_space space, wr_str name) {
+    for (const wr_definition *entry = catalog.newest; entry; entry = entry->before.newest) {
+        if (space_of(entry->statement) == space && wr_name_equal(entry->statement->name.text, name))
+            return entry;
+    }
+    return NULL;
+}
+
+void wr_catalog_suggest(wr_catalog catalog, wr_catalog_space space, wr_suggestion *suggestion) {
+    for (const wr_definition *entry = catalog.newest; entry; entry = entry->before.newest) {
+        if (space_of(entry->statement) == space)
+            wr_suggestion_offer(suggestion, entry->statement->name.text);
+    }
+}
+
+const char *wr_catalog_kind_name(wr_ast_statement_kind kind) {
+    static const char *const names[] = {
+        [WR_AST_QUERY] = "query", [WR_AST_STREAM] = "stream", [WR_AST_TABLE] = "table",
+        [WR_AST_VIEW] = "view",   [WR_AST_SINK] = "sink",     [WR_AST_FUNCTION] = "function",
+    };
+    return names[kind];
+}

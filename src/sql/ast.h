@@ -1,0 +1,264 @@
+// The syntax tree. It lives in an arena, borrows the script's text, and is read-only once its
+// parameters have their values. Every `at` is a part of the script, ready for wr_error.at.
+//
+// Invariants:
+//   A1. No tree is deeper than the nesting limit, so a walk over one statement may recurse.
+//   A2. What is absent is NULL, an empty list, or a name whose text has size 0.
+//   A3. Syntax that is not built yet never gets here: the parser refuses it. The exception is
+//       the set operations other than UNION ALL.
+#ifndef WR_AST_H
+#define WR_AST_H
+
+#include "data/type.h"
+
+typedef struct wr_ast_expr wr_ast_expr;
+typedef struct wr_ast_query wr_ast_query;
+
+// Quoted or not, a name matches in any letter case: compare with wr_name_equal().
+typedef struct {
+    wr_str text; // without its quotes
+    wr_str at;
+} wr_ast_name;
+
+typedef WR_ARRAY(wr_ast_name) wr_ast_names;
+typedef WR_ARRAY(const wr_ast_expr *) wr_ast_exprs;
+
+// ---- Expressions
+
+// One use of ${name}. The engine gives each its value before the script is planned, so a
+// definition keeps the values of the script that made it. The value is never read as SQL.
+typedef struct {
+    wr_ast_name name;
+    bool null;
+    wr_str value;
+} wr_ast_parameter;
+
+typedef enum {
+    WR_AST_NO_UNIT,
+    WR_AST_MICROSECOND,
+    WR_AST_MILLISECOND,
+    WR_AST_SECOND,
+    WR_AST_MINUTE,
+    WR_AST_HOUR,
+    WR_AST_DAY,
+    WR_AST_WEEK,
+    WR_AST_MONTH,
+    WR_AST_QUARTER,
+    WR_AST_YEAR,
+} wr_ast_unit;
+
+const char *wr_ast_unit_name(wr_ast_unit unit); // plural, in lower case: "seconds"
+
+// Splits text that is one number and one unit, such as '5 seconds' or '-1.5h'. For anything
+// else, returns WR_AST_NO_UNIT and leaves *amount alone.
+wr_ast_unit wr_ast_duration_split(wr_str text, wr_str *amount);
+
+typedef struct {
+    const wr_ast_expr *expr;
+    bool descending;
+    bool nulls_first; // as written, or else equal to `descending`
+} wr_ast_order_term;
+
+typedef WR_ARRAY(wr_ast_order_term) wr_ast_order;
+
+typedef enum {
+    WR_AST_NULL,
+    WR_AST_BOOLEAN,   // `truth`
+    WR_AST_NUMBER,    // `text`: digits with an optional point and exponent, never a sign
+    WR_AST_STRING,    // `text`: unescaped UTF-8
+    WR_AST_PARAMETER, // `parameter`
+    WR_AST_NAME,      // `parts`: a, or a.b.c
+    WR_AST_STAR,      // `parts`: none for *, one for t.*; only as a whole item of a select list
+    WR_AST_CAST,      // args[0], `type`, `lenient`; also a typed literal, DATE '2024-03-01'
+
+    // args[0] is a NUMBER, a STRING or a PARAMETER. With a `unit`, its text is the amount, which
+    // may have a sign and a fraction: 5 SECONDS, ${n} SECONDS, INTERVAL '5' SECOND and
+    // INTERVAL '5 seconds'. With none, its text is a whole interval: INTERVAL '1 day 2 hours',
+    // INTERVAL ${r}.
+    WR_AST_DURATION,
+
+    // `name` is one that wr_expr_call() knows, an aggregate, or a user's function. Other syntax
+    // is lowered to calls:
+    //   NOT IN, IS NOT, NOT LIKE    "not" around the call; IS UNKNOWN is "is null"; != is "<>"
+    //   BETWEEN, CASE x WHEN        comparisons that share the node x
+    //   CASE with no ELSE           an ELSE NULL
+    //   (x).name                    "." with a STRING
+    //   x[i]                        "->"
+    //   EXTRACT(f FROM x)           date_part('f', x)
+    //   POSITION(a IN b)            strpos(b, a)
+    //   SUBSTRING, TRIM             substring(x, from, for); btrim, ltrim or rtrim(x, characters)
+    //   current_timestamp           now(); current_date casts it to DATE
+    WR_AST_CALL,
+} wr_ast_expr_kind;
+
+struct wr_ast_expr {
+    wr_ast_expr_kind kind;
+    wr_str at; // the whole expression
+    wr_ast_exprs args;
+
+    bool truth;
+    wr_str text;
+    const wr_ast_parameter *parameter;
+    wr_ast_names parts;
+    wr_type type;
+    bool lenient; // TRY_CAST
+    wr_ast_unit unit;
+
+    wr_ast_name name;
+    bool is_operator; // it was not written as name(...), so it is never a user's function
+    bool star;        // count(*); there are no args
+    bool distinct;
+    const wr_ast_expr *filter;
+    wr_ast_order order; // inside the parentheses, or with `within_group`, after them
+    bool within_group;
+
+    uint32_t depth;  // of the tree under this node, itself included
+    uint64_t weight; // its nodes, counting a shared one at each use; the parser bounds it
+};
+
+// ---- Progress and windows. A length of time here is any expression: most often a DURATION, a
+// NUMBER on a numeric column, or a STRING or PARAMETER that holds either.
+
+typedef struct {
+    wr_str at;
+    wr_ast_name column; // absent in a bracket
+
+    // Exactly one of these two.
+    const wr_ast_expr *as;    // WATERMARK FOR ts AS <this>, as written
+    const wr_ast_expr *slack; // a length of time, or with `by_rows`, a count
+    bool by_rows;
+
+    const wr_ast_expr *max_jump, *max_ahead, *idle;
+} wr_ast_watermark;
+
+typedef enum {
+    WR_AST_WINDOW_RANGE,    // range, slide; TUMBLE has one node as both
+    WR_AST_WINDOW_CUMULATE, // range is the size, slide the step
+    WR_AST_WINDOW_LANDMARK, // slide
+    WR_AST_WINDOW_PER_ROW,  // range; slide counts rows
+    WR_AST_WINDOW_SESSION,  // range is the gap
+    WR_AST_WINDOW_ROWS,     // range and slide count rows
+} wr_ast_window_kind;
+
+// A bracket, or the arguments of a table function.
+typedef struct {
+    wr_ast_window_kind kind;
+    wr_str at;
+    const wr_ast_expr *range, *slide;
+    const wr_ast_expr *offset, *time_zone;
+    const wr_ast_expr *column;       // a NAME: WATTR, RATTR, or a table function's time
+    const wr_ast_expr *slide_column; // a NAME: SATTR
+    wr_ast_exprs partition_by;       // also PATTR
+    const wr_ast_watermark *watermark;
+} wr_ast_window;
+
+// ---- Queries
+
+typedef enum {
+    WR_AST_FROM_NAME,     // `name`: a WITH query, a definition, or stdin
+    WR_AST_FROM_PATH,     // `expr`: a STRING or a PARAMETER
+    WR_AST_FROM_QUERY,    // `query`
+    WR_AST_FROM_FUNCTION, // TUMBLE, HOP, CUMULATE or SESSION: `name`, `input`, `function`
+    WR_AST_FROM_UNNEST,   // `expr`, for each row of `input`, which is absent in FROM UNNEST(...)
+} wr_ast_from_kind;
+
+typedef struct wr_ast_from {
+    wr_ast_from_kind kind;
+    wr_str at; // without its alias and bracket
+    wr_ast_name name;
+    const wr_ast_expr *expr;
+    const wr_ast_query *query;
+    const struct wr_ast_from *input;
+    const wr_ast_window *function;
+    bool outer;      // LEFT JOIN UNNEST(...) ON true
+    bool ordinality; // WITH ORDINALITY
+
+    wr_ast_name alias; // of an UNNEST, it names the new columns only
+    wr_ast_names column_aliases;
+    const wr_ast_window *bracket; // never on an UNNEST
+} wr_ast_from;
+
+typedef struct {
+    const wr_ast_expr *expr;
+    wr_ast_name alias;
+} wr_ast_item;
+
+typedef struct {
+    wr_ast_name name;
+    wr_ast_names columns;
+    const wr_ast_query *query;
+} wr_ast_with;
+
+typedef enum {
+    WR_AST_SELECT,
+    WR_AST_VALUES,    // `rows`, all of one length
+    WR_AST_NESTED,    // inputs[0]: a query in parentheses, with more clauses outside them
+    WR_AST_UNION,     // two or more `inputs`, and `all`; a chain of the same operation is one node
+    WR_AST_INTERSECT, // likewise
+    WR_AST_EXCEPT,    // likewise, from the left
+} wr_ast_query_kind;
+
+struct wr_ast_query {
+    wr_ast_query_kind kind;
+    wr_str at; // its keyword: SELECT, VALUES, the first UNION
+
+    // Any kind may have these.
+    WR_ARRAY(wr_ast_with) with;
+    wr_ast_order order;
+    const wr_ast_expr *limit, *offset; // LIMIT ALL is absent
+
+    bool distinct;
+    WR_ARRAY(wr_ast_item) items;
+    const wr_ast_from *from;
+    const wr_ast_expr *where, *having;
+    wr_ast_exprs group_by; // a position is a NUMBER, and an alias a NAME
+    bool group_by_all;
+
+    WR_ARRAY(wr_ast_exprs) rows;
+
+    WR_ARRAY(const wr_ast_query *) inputs;
+    bool all;
+};
+
+// ---- Statements
+
+typedef struct {
+    wr_ast_name name;
+    wr_type type;                // of a stored column; WR_NULL for an untyped argument
+    const wr_ast_expr *computed; // name AS <this>
+} wr_ast_column;
+
+typedef struct {
+    wr_ast_name name;
+    const wr_ast_expr *value; // a PARAMETER, or a STRING, which numbers and bare words become too
+} wr_ast_option;
+
+typedef enum {
+    WR_AST_QUERY,    // query
+    WR_AST_STREAM,   // columns, watermarks, options; with no stored column, those are inferred
+    WR_AST_TABLE,    // likewise
+    WR_AST_VIEW,     // query, column_aliases
+    WR_AST_SINK,     // options, query
+    WR_AST_FUNCTION, // columns are its arguments; body
+} wr_ast_statement_kind;
+
+// The parser has refused repeated names among columns, arguments and options.
+typedef struct {
+    wr_ast_statement_kind kind;
+    wr_str at; // the whole statement, without its semicolon
+    wr_ast_name name;
+    WR_ARRAY(wr_ast_column) columns;
+    WR_ARRAY(wr_ast_watermark) watermarks;
+    WR_ARRAY(wr_ast_option) options;
+    wr_ast_names column_aliases;
+    const wr_ast_query *query;
+    const wr_ast_expr *body; // with RETURNS, the parser has put a CAST around it
+} wr_ast_statement;
+
+// It has at most one WR_AST_QUERY.
+typedef struct {
+    WR_ARRAY(const wr_ast_statement *) statements;
+    WR_ARRAY(wr_ast_parameter *) parameters;
+} wr_ast_script;
+
+#endif

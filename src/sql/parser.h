@@ -1,0 +1,16 @@
+// SQL text to a syntax tree. The parser checks syntax only; names and types are the planner's.
+#ifndef WR_PARSER_H
+#define WR_PARSER_H
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "sql/ast.h"
+
+// The tree is allocated from `arena` and borrows `text`.
+WR_MUST_USE wr_status wr_parse_script(wr_str text, const wr_limits *limits, wr_arena *arena,
+                                      wr_ast_script *out, wr_error *err);
+
+// Whether a name must be written in double quotes to be read back as that name.
+bool wr_name_needs_quotes(wr_str name);
+
+#endif
