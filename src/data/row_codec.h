@@ -1,5 +1,5 @@
 // A row as one run of bytes, for state that keeps whole rows. It holds no pointers and needs no
-// alignment.
+// alignment: a bit for each column that is NULL, then the other values, text after its length.
 #ifndef WR_ROW_CODEC_H
 #define WR_ROW_CODEC_H
 
@@ -14,5 +14,18 @@ char *wr_row_encode(const wr_vector *columns, uint32_t column_count, uint32_t ro
 // end of what it read, or NULL if memory ran out.
 WR_MUST_USE const char *wr_row_decode(const char *bytes, wr_vector *columns, uint32_t column_count,
                                       uint32_t row, uint32_t size, wr_arena *arena);
+
+// Reads one column at a time, and copies nothing: long text points into the encoded row.
+typedef struct {
+    const char *nulls;
+    const char *at; // after the last column, the end of the row
+    uint32_t column;
+} wr_row_cursor;
+
+static inline wr_row_cursor wr_row_open(const char *bytes, uint32_t column_count) {
+    return (wr_row_cursor){.nulls = bytes, .at = bytes + (column_count + 7) / 8};
+}
+
+wr_value wr_row_next(wr_row_cursor *cursor, wr_type type);
 
 #endif

@@ -1,0 +1,106 @@
+#include "data/row_codec.h"
+
+// A length takes 7 bits a byte, lowest first; the top bit says that more follow.
+enum { MORE = 0x80 };
+
+// Gives memcpy a constant size, so that it is inlined.
+static void copy_fixed(void *to, const void *from, size_t width) {
+    switch (width) {
+    case 1: memcpy(to, from, 1); break;
+    case 8: memcpy(to, from, 8); break;
+    default: memcpy(to, from, 16); break;
+    }
+}
+
+size_t wr_row_size(const wr_vector *columns, uint32_t column_count, uint32_t row) {
+    size_t size = (column_count + 7) / 8;
+    for (uint32_t at = 0; at < column_count; at++) {
+        const wr_vector *column = &columns[at];
+        if (!wr_vector_has(column, row)) continue;
+        if (wr_kind_is_text(column->type.kind)) {
+            uint32_t length = column->texts[row].size;
+            size += (size_t)length + 1;
+            for (; length >= MORE; length >>= 7) size++;
+        } else {
+            size += wr_kind_width(column->type.kind);
+        }
+    }
+    return size;
+}
+
+static char *encode_text(char *out, wr_str text) {
+    size_t length = text.size;
+    for (; length >= MORE; length >>= 7) *out++ = (char)(length | MORE);
+    *out++ = (char)length;
+    memcpy(out, text.data, text.size);
+    return out + text.size;
+}
+
+char *wr_row_encode(const wr_vector *columns, uint32_t column_count, uint32_t row, char *out) {
+    uint8_t *nulls = (uint8_t *)out;
+    out += (column_count + 7) / 8;
+    for (uint32_t at = 0; at < column_count; at++) {
+        const wr_vector *column = &columns[at];
+        if (at % 8 == 0) nulls[at / 8] = 0;
+        if (!wr_vector_has(column, row)) {
+            nulls[at / 8] |= 1 << at % 8;
+        } else if (wr_kind_is_text(column->type.kind)) {
+            out = encode_text(out, wr_text_str(&column->texts[row]));
+        } else {
+            size_t width = wr_kind_width(column->type.kind);
+            copy_fixed(out, (const char *)column->values + row * width, width);
+            out += width;
+        }
+    }
+    return out;
+}
+
+static wr_str next_text(wr_row_cursor *cursor) {
+    size_t length = 0;
+    uint8_t byte = MORE;
+    for (unsigned shift = 0; byte & MORE; shift += 7) {
+        byte = (uint8_t)*cursor->at++;
+        length |= (size_t)(byte & (MORE - 1)) << shift;
+    }
+    cursor->at += length;
+    return (wr_str){cursor->at - length, length};
+}
+
+// Writes the value, or returns false and leaves `slot` alone if it is NULL.
+static bool next_into(wr_row_cursor *cursor, wr_kind kind, void *slot) {
+    uint32_t column = cursor->column++;
+    if ((uint8_t)cursor->nulls[column / 8] >> column % 8 & 1) return false;
+    if (wr_kind_is_text(kind)) {
+        *(wr_text *)slot = wr_text_of(next_text(cursor));
+    } else {
+        copy_fixed(slot, cursor->at, wr_kind_width(kind));
+        cursor->at += wr_kind_width(kind);
+    }
+    return true;
+}
+
+wr_value wr_row_next(wr_row_cursor *cursor, wr_type type) {
+    wr_value value = {.type = type, .as.i128 = 0};
+    value.null = !next_into(cursor, type.kind, &value.as);
+    return value;
+}
+
+const char *wr_row_decode(const char *bytes, wr_vector *columns, uint32_t column_count,
+                          uint32_t row, uint32_t size, wr_arena *arena) {
+    wr_row_cursor cursor = wr_row_open(bytes, column_count);
+    for (uint32_t at = 0; at < column_count; at++) {
+        wr_vector *column = &columns[at];
+        size_t width = wr_kind_width(column->type.kind);
+        char *slot = (char *)column->values + row * width;
+        if (!next_into(&cursor, column->type.kind, slot)) {
+            memset(slot, 0, width);
+            if (!wr_vector_set_null(column, row, size, arena)) return NULL;
+            continue;
+        }
+        if (column->valid) wr_bit_set(column->valid, row);
+        if (wr_kind_is_text(column->type.kind) && column->texts[row].size > WR_TEXT_INLINE &&
+            !wr_text_copy(arena, wr_text_str(&column->texts[row]), &column->texts[row]))
+            return NULL;
+    }
+    return cursor.at;
+}
