@@ -10,11 +10,20 @@
 typedef struct wr_zone wr_zone;
 
 // Takes an IANA name in any letter case, 'UTC', or an offset east of UTC such as '+05:30'.
+// Files are looked for under $TZDIR, else /usr/share/zoneinfo.
 WR_MUST_USE wr_status wr_zone_load(wr_str name, wr_arena *arena, const wr_zone **out,
                                    wr_error *err);
 
 // In these, a NULL zone is UTC.
 const char *wr_zone_name(const wr_zone *zone);
+
+// A stretch of time, [start, end), in which the zone's offset does not change. The first starts
+// at INT64_MIN and the last ends at INT64_MAX.
+typedef struct {
+    int64_t start, end, offset;
+} wr_zone_period;
+
+wr_zone_period wr_zone_period_at(const wr_zone *zone, int64_t instant);
 int64_t wr_zone_to_wall(const wr_zone *zone, int64_t instant);
 
 // A wall time that happens twice is the first. One that is skipped is read with the offset
