@@ -19,6 +19,9 @@ typedef enum {
 const char *wr_json_skip(const char *at, const char *end, uint32_t max_nesting,
                          const char **problem);
 
+// NULL if `text` is one value, with or without space around it; else a phrase as above.
+const char *wr_json_problem(wr_str text, uint32_t max_nesting);
+
 wr_json_kind wr_json_kind_of(wr_str json);
 
 // Walks the members of an object or the elements of an array.
@@ -33,12 +36,13 @@ wr_json_cursor wr_json_open(wr_str container);
 bool wr_json_next(wr_json_cursor *cursor, wr_str *key, wr_str *value);
 
 // Each is false if `json` is of another kind or has no such part. With `any_case`, a name that
-// differs in letter case will do if none is exact. A negative index counts from the end.
+// differs in letter case will do if none is exact. Of repeated names the last counts, as in
+// PostgreSQL. A negative index counts from the end.
 bool wr_json_member(wr_str json, wr_str name, bool any_case, wr_str *out);
 bool wr_json_element(wr_str json, int64_t index, wr_str *out);
 
 // Writes the text of a JSON string to `out`, which has room for string.size bytes, and returns
-// its length.
+// its length. Half a surrogate pair becomes U+FFFD.
 size_t wr_json_unquote(wr_str string, char *out);
 
 // Appends text as a JSON string. Broken UTF-8 becomes U+FFFD.
