@@ -6,20 +6,14 @@
 #ifndef WR_PLAN_H
 #define WR_PLAN_H
 
+#include "catalog/catalog.h"
 #include "runtime/network.h"
-
-struct wr_script;
-struct wr_catalog;
 
 // All that this points to is borrowed for the plan's life, as are the script and its text.
 typedef struct {
-    const struct wr_catalog *catalog;
+    wr_catalog catalog;
     const wr_connect_context *connect; // its pool holds the plan
     wr_limits limits;
-
-    // Finds ${name}, or returns false. A value whose `data` is NULL is NULL. It is copied at once.
-    bool (*parameter)(void *context, wr_str name, wr_str *value);
-    void *parameter_context;
 
     // Whether a program can push rows into a stream that has no path.
     bool allow_pushed;
@@ -50,9 +44,9 @@ typedef struct {
     uint32_t message_count;
 } wr_plan;
 
-// On failure, *out is NULL. For a fault in SQL, err->at points into the text of the script or of
-// the catalog's definition that holds it.
-WR_MUST_USE wr_status wr_plan_create(const struct wr_script *script, const wr_plan_options *options,
+// The script's parameters have their values. On failure, *out is NULL; for a fault in SQL, err->at
+// points into the text of the script, or of the catalog's definition that holds it.
+WR_MUST_USE wr_status wr_plan_create(const wr_ast_script *script, const wr_plan_options *options,
                                      wr_plan **out, wr_error *err);
 
 // Appends the network, its progress and its state bounds, as lines of text. The last is the
