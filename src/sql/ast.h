@@ -176,6 +176,7 @@ typedef struct wr_ast_from {
     wr_ast_name alias; // of an UNNEST, it names the new columns only
     wr_ast_names column_aliases;
     const wr_ast_window *bracket; // never on an UNNEST
+    uint32_t depth;
 } wr_ast_from;
 
 typedef struct {
@@ -218,6 +219,8 @@ struct wr_ast_query {
 
     WR_ARRAY(const wr_ast_query *) inputs;
     bool all;
+
+    uint32_t depth;
 };
 
 // ---- Statements

@@ -1,0 +1,135 @@
+// Calls: ordinary ones, aggregates with their clauses, and those that SQL gives keywords.
+#include "sql/grammar.h"
+
+// Each of these parses what is inside the parentheses, into `call`.
+
+static void parse_cast(wr_parser *p, wr_ast_expr *call) {
+    call->kind = WR_AST_CAST;
+    call->lenient = wr_spells(call->name.text, "TRY_CAST");
+    wr_add_arg(p, call, wr_parse_expr(p));
+    wr_expect(p, "AS");
+    call->type = wr_parse_type(p);
+}
+
+static void parse_extract(wr_parser *p, wr_ast_expr *call) {
+    call->name.text = WR_STR("date_part");
+    if (p->token.kind == WR_TOKEN_STRING || p->token.kind == WR_TOKEN_PARAMETER) {
+        wr_add_arg(p, call, wr_parse_literal(p));
+    } else {
+        wr_ast_name field = wr_parse_name(p, "a field such as HOUR");
+        wr_add_arg(p, call, wr_new_string(p, field.text, field.at));
+    }
+    wr_expect(p, "FROM");
+    wr_add_arg(p, call, wr_parse_expr(p));
+}
+
+static void parse_position(wr_parser *p, wr_ast_expr *call) {
+    call->name.text = WR_STR("strpos");
+    const wr_ast_expr *sought = wr_parse_arithmetic(p);
+    wr_expect(p, "IN");
+    wr_add_arg(p, call, wr_parse_arithmetic(p));
+    wr_add_arg(p, call, sought);
+}
+
+static void parse_substring(wr_parser *p, wr_ast_expr *call) {
+    wr_parse_args(p, call);
+    if (call->args.count != 1) return;
+    const wr_ast_expr *start = wr_accept(p, "FROM") ? wr_parse_expr(p) : NULL;
+    const wr_ast_expr *count = wr_accept(p, "FOR") ? wr_parse_expr(p) : NULL;
+    if (!start && wr_accept(p, "FROM")) start = wr_parse_expr(p);
+    if (!start && count) {
+        wr_ast_expr *first = wr_new_expr(p, WR_AST_NUMBER, count->at);
+        first->text = WR_STR("1");
+        start = first;
+    }
+    if (start) wr_add_arg(p, call, start);
+    if (count) wr_add_arg(p, call, count);
+}
+
+static void parse_overlay(wr_parser *p, wr_ast_expr *call) {
+    wr_parse_args(p, call);
+    if (!wr_accept(p, "PLACING")) return;
+    wr_add_arg(p, call, wr_parse_expr(p));
+    wr_expect(p, "FROM");
+    wr_add_arg(p, call, wr_parse_expr(p));
+    if (wr_accept(p, "FOR")) wr_add_arg(p, call, wr_parse_expr(p));
+}
+
+static void parse_trim(wr_parser *p, wr_ast_expr *call) {
+    call->name.text = WR_STR("btrim");
+    if (!wr_follows(p, ")") && !wr_accept(p, "BOTH")) {
+        if (wr_accept(p, "LEADING")) {
+            call->name.text = WR_STR("ltrim");
+        } else if (wr_accept(p, "TRAILING")) {
+            call->name.text = WR_STR("rtrim");
+        }
+    }
+    const wr_ast_expr *first = wr_at(p, "FROM") ? NULL : wr_parse_expr(p);
+    if (wr_accept(p, "FROM")) wr_parse_args(p, call);
+    if (first) wr_add_arg(p, call, first);
+    if (wr_accept(p, ",")) wr_parse_args(p, call);
+}
+
+static void parse_call_order(wr_parser *p, wr_ast_expr *call) {
+    wr_expect(p, "ORDER BY");
+    call->order = wr_parse_order(p);
+    for (size_t i = 0; i < call->order.count; i++) wr_add_child(p, call, call->order.items[i].expr);
+}
+
+static void parse_ordinary(wr_parser *p, wr_ast_expr *call) {
+    call->star = wr_accept(p, "*");
+    if (call->star || wr_at(p, ")")) return;
+    wr_refuse_subquery(p);
+    call->distinct = !wr_accept(p, "ALL") && wr_accept(p, "DISTINCT");
+    p->doubtful_name = p->token.text;
+    wr_parse_args(p, call);
+    if (wr_token_is(p->token, "=>")) wr_not_yet(p, p->token.text, "a named argument", NULL);
+    if (wr_at(p, "ORDER")) parse_call_order(p, call);
+    if (p->doubtful_name.data == p->previous.data) (void)wr_at(p, "DISTINCT");
+}
+
+static void parse_aggregate_clauses(wr_parser *p, wr_ast_expr *call) {
+    wr_str within = p->token.text;
+    if (wr_accept(p, "WITHIN GROUP")) {
+        if (call->order.count)
+            wr_syntax_error(p, within, "a call cannot have both ORDER BY and WITHIN GROUP");
+        call->within_group = true;
+        wr_expect(p, "(");
+        parse_call_order(p, call);
+        wr_expect(p, ")");
+    }
+    if (wr_accept(p, "FILTER (")) {
+        wr_expect(p, "WHERE");
+        call->filter = wr_parse_expr(p);
+        wr_add_child(p, call, call->filter);
+        wr_expect(p, ")");
+    }
+    wr_refuse(p, "IGNORE NULLS", "Use FILTER (WHERE x IS NOT NULL).");
+    wr_refuse(p, "OVER", "For one result in each window, use [RANGE ... SLIDE ...] after FROM.");
+}
+
+const wr_ast_expr *wr_parse_call(wr_parser *p) {
+    static const struct {
+        const char *name;
+        void (*parse)(wr_parser *p, wr_ast_expr *call);
+    } special[] = {
+        {"CAST", parse_cast},         {"TRY_CAST", parse_cast},       {"EXTRACT", parse_extract},
+        {"POSITION", parse_position}, {"SUBSTRING", parse_substring}, {"OVERLAY", parse_overlay},
+        {"TRIM", parse_trim},
+    };
+    wr_refuse(p, "EXISTS", NULL);
+    wr_token name = p->token;
+    wr_ast_expr *call = wr_new_expr(p, WR_AST_CALL, name.text);
+    call->name = wr_parse_name(p, "a function's name");
+    wr_expect(p, "(");
+    for (size_t i = 0; i < WR_COUNT(special); i++) {
+        if (!wr_token_is(name, special[i].name)) continue;
+        special[i].parse(p, call);
+        call->is_operator = true;
+    }
+    if (!call->is_operator) parse_ordinary(p, call);
+    wr_expect(p, ")");
+    if (!call->is_operator) parse_aggregate_clauses(p, call);
+    call->at = wr_span_from(p, name.text);
+    return call;
+}

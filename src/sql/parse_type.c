@@ -1,0 +1,107 @@
+// The spellings of types.
+#include "sql/grammar.h"
+
+// A DECIMAL with no digits given. It holds nanoseconds, and a product of two still has room.
+enum { DEFAULT_SCALE = 9 };
+
+static const struct {
+    const char *phrase;
+    wr_kind kind;
+} spellings[] = {
+    {"BOOLEAN", WR_BOOLEAN},
+    {"BOOL", WR_BOOLEAN},
+    {"BIGINT", WR_BIGINT},
+    {"INTEGER", WR_BIGINT},
+    {"INT", WR_BIGINT},
+    {"SMALLINT", WR_BIGINT},
+    {"TINYINT", WR_BIGINT},
+    {"INT2", WR_BIGINT},
+    {"INT4", WR_BIGINT},
+    {"INT8", WR_BIGINT},
+    {"DOUBLE PRECISION", WR_DOUBLE},
+    {"DOUBLE", WR_DOUBLE},
+    {"FLOAT", WR_DOUBLE},
+    {"REAL", WR_DOUBLE},
+    {"FLOAT4", WR_DOUBLE},
+    {"FLOAT8", WR_DOUBLE},
+    {"DECIMAL", WR_DECIMAL},
+    {"NUMERIC", WR_DECIMAL},
+    {"TEXT", WR_TEXT},
+    {"VARCHAR", WR_TEXT},
+    {"STRING", WR_TEXT},
+    {"CHARACTER VARYING", WR_TEXT},
+    {"CHARACTER", WR_TEXT},
+    {"CHAR", WR_TEXT},
+    {"TIMESTAMP", WR_TIMESTAMP},
+    {"TIMESTAMPTZ", WR_TIMESTAMP},
+    {"TIMESTAMP_LTZ", WR_TIMESTAMP},
+    {"DATETIME", WR_TIMESTAMP},
+    {"DATE", WR_DATE},
+    {"INTERVAL", WR_INTERVAL},
+    {"JSON", WR_JSON},
+    {"JSONB", WR_JSON},
+};
+
+bool wr_at_typed_literal(wr_parser *p) {
+    if (wr_at(p, "TIMESTAMP WITH TIME") || wr_at(p, "TIMESTAMP WITHOUT TIME") ||
+        wr_at(p, "DOUBLE PRECISION"))
+        return true;
+    wr_token_kind next = wr_peek(p).kind;
+    if (next != WR_TOKEN_STRING && next != WR_TOKEN_PARAMETER) return false;
+    for (size_t i = 0; i < WR_COUNT(spellings); i++) {
+        if (wr_token_is(p->token, spellings[i].phrase)) return true;
+    }
+    return false;
+}
+
+static uint32_t parse_size(wr_parser *p, const char *what, uint32_t least, uint32_t most) {
+    wr_str digits = p->token.text;
+    if (p->token.kind != WR_TOKEN_NUMBER) wr_expected(p, "a number");
+    uint64_t size = 0;
+    for (size_t i = 0; i < digits.size && size <= most; i++) {
+        char c = digits.data[i];
+        size = c >= '0' && c <= '9' ? size * 10 + (uint64_t)(c - '0') : UINT64_MAX;
+    }
+    wr_advance(p);
+    if (size >= least && size <= most) return (uint32_t)size;
+    wr_syntax_error(p, digits, "the %s must be a whole number from %" PRIu32 " to %" PRIu32, what,
+                    least, most);
+    return least;
+}
+
+static wr_type parse_decimal_digits(wr_parser *p) {
+    if (!wr_accept(p, "(")) return (wr_type){WR_DECIMAL, WR_DECIMAL_DIGITS_MAX, DEFAULT_SCALE};
+    wr_type type = {.kind = WR_DECIMAL};
+    type.precision = (uint8_t)parse_size(p, "precision", 1, WR_DECIMAL_DIGITS_MAX);
+    if (wr_accept(p, ",")) type.scale = (uint8_t)parse_size(p, "scale", 0, type.precision);
+    wr_expect(p, ")");
+    return type;
+}
+
+// A length or a precision is read and has no effect, since no value is ever cut to fit.
+static wr_type parse_modifiers(wr_parser *p, wr_kind kind) {
+    if (kind == WR_DECIMAL) return parse_decimal_digits(p);
+    if ((kind == WR_TEXT || kind == WR_TIMESTAMP || kind == WR_DOUBLE) && wr_accept(p, "(")) {
+        parse_size(p, kind == WR_TEXT ? "length" : "precision", 0,
+                   kind == WR_TIMESTAMP ? 9 : INT32_MAX);
+        wr_expect(p, ")");
+    }
+    if (kind == WR_TIMESTAMP && !wr_accept(p, "WITH TIME ZONE") &&
+        !wr_accept(p, "WITHOUT TIME ZONE"))
+        (void)wr_accept(p, "WITH LOCAL TIME ZONE");
+    return WR_TYPE(kind);
+}
+
+wr_type wr_parse_type(wr_parser *p) {
+    for (size_t i = 0; i < WR_COUNT(spellings); i++) {
+        if (!wr_accept(p, spellings[i].phrase)) continue;
+        wr_type type = parse_modifiers(p, spellings[i].kind);
+        if (wr_at(p, "[ ]")) wr_not_yet(p, p->token.text, "an array type", "Arrays are JSON.");
+        return type;
+    }
+    if (wr_expected(p, "a type")) {
+        wr_error_hint(p->err, "The types are BOOLEAN, BIGINT, DOUBLE, DECIMAL(p,s), TEXT, "
+                              "TIMESTAMP, DATE, INTERVAL and JSON.");
+    }
+    return WR_TYPE(WR_NULL);
+}

@@ -1,0 +1,228 @@
+// Scripts and their statements.
+#include "sql/grammar.h"
+
+static void add_column(wr_parser *p, wr_ast_statement *statement, const char *what,
+                       wr_ast_column column) {
+    for (size_t i = 0; i < statement->columns.count; i++)
+        wr_refuse_repeat(p, what, statement->columns.items[i].name, column.name);
+    wr_check_column_count(p, statement->columns.count + 1);
+    WR_APPEND(p, &statement->columns, column);
+}
+
+static void parse_column(wr_parser *p, wr_ast_statement *statement) {
+    static const char *const constraints[] = {"PRIMARY KEY", "PUNCTUATED ON", "CLUSTERED ON"};
+    for (size_t i = 0; i < WR_COUNT(constraints); i++) wr_refuse(p, constraints[i], NULL);
+    if (wr_follows(p, "(")) wr_refuse(p, "UNIQUE", NULL);
+    if (wr_follows(p, "FOR")) {
+        WR_APPEND(p, &statement->watermarks, wr_parse_watermark(p));
+        return;
+    }
+    wr_ast_column column = {.name = wr_parse_name(p, "a column's name")};
+    if (wr_accept(p, "AS")) {
+        column.computed = wr_parse_expr(p);
+    } else {
+        column.type = wr_parse_type(p);
+        (void)wr_accept(p, "NULL");
+    }
+    wr_refuse(p, "NOT NULL", "Leave it out, and filter with IS NOT NULL.");
+    wr_refuse(p, "DEFAULT", "Use coalesce() in a computed column.");
+    wr_refuse(p, "PRIMARY KEY", NULL);
+    wr_refuse(p, "UNIQUE", NULL);
+    add_column(p, statement, "column", column);
+}
+
+static const wr_ast_expr *parse_option_value(wr_parser *p) {
+    wr_token first = p->token;
+    if (first.kind == WR_TOKEN_STRING || first.kind == WR_TOKEN_PARAMETER)
+        return wr_parse_literal(p);
+    if (wr_at(p, "SECRET (")) wr_not_yet(p, first.text, "secret()", "Use a parameter: ${name}.");
+    if (first.kind == WR_TOKEN_WORD || first.kind == WR_TOKEN_QUOTED_NAME) {
+        wr_str word = wr_take_value(p);
+        if (wr_at(p, ".") || wr_at(p, "/"))
+            wr_syntax_error(p, first.text, "this value must be in single quotes");
+        return wr_new_string(p, word, first.text);
+    }
+    (void)wr_accept(p, "-");
+    if (p->token.kind != WR_TOKEN_NUMBER) wr_expected(p, "a value such as 'trades.csv'");
+    wr_advance(p);
+    (void)wr_parse_unit(p, true);
+    wr_str text = wr_span_from(p, first.text);
+    return wr_new_string(p, text, text);
+}
+
+static void parse_options(wr_parser *p, wr_ast_statement *statement) {
+    if (!wr_accept(p, "WITH")) return;
+    wr_expect(p, "(");
+    while (!wr_at(p, ")")) {
+        wr_check_column_count(p, statement->options.count + 1);
+        wr_ast_option option = {.name.at = p->token.text};
+        if (p->token.kind == WR_TOKEN_STRING) {
+            option.name.text = wr_take_value(p);
+        } else {
+            option.name = wr_parse_label(p, "an option such as path");
+        }
+        for (size_t i = 0; i < statement->options.count; i++)
+            wr_refuse_repeat(p, "option", statement->options.items[i].name, option.name);
+        wr_expect(p, "=");
+        option.value = parse_option_value(p);
+        WR_APPEND(p, &statement->options, option);
+        if (!wr_accept(p, ",")) break;
+    }
+    if (!wr_accept(p, ")")) wr_expected(p, "',' or ')'");
+}
+
+static void parse_source(wr_parser *p, wr_ast_statement *statement) {
+    if (wr_accept(p, "(")) {
+        do parse_column(p, statement);
+        while (wr_accept(p, ",") && !wr_at(p, ")"));
+        if (!wr_accept(p, ")")) wr_expected(p, "',' or ')'");
+    }
+    parse_options(p, statement);
+    if (wr_at(p, "AS") && wr_syntax_error(p, p->token.text, "a stream or table cannot be a query"))
+        wr_error_hint(p->err, "Use CREATE VIEW to name a query, or CREATE SINK to write it.");
+}
+
+static void parse_view(wr_parser *p, wr_ast_statement *statement) {
+    statement->column_aliases = wr_parse_column_names(p);
+    if (wr_at(p, "WITH (")) wr_not_yet(p, p->token.text, "an option on a view", NULL);
+    wr_expect(p, "AS");
+    statement->query = wr_parse_query(p);
+}
+
+static void parse_sink(wr_parser *p, wr_ast_statement *statement) {
+    if (!wr_at(p, "WITH") && wr_expected(p, "WITH"))
+        wr_error_hint(p->err, "Write CREATE SINK name WITH (path = 'out.csv') AS SELECT ...");
+    parse_options(p, statement);
+    wr_refuse(p, "QOS", NULL);
+    wr_expect(p, "AS");
+    statement->query = wr_parse_query(p);
+}
+
+static void parse_function(wr_parser *p, wr_ast_statement *statement) {
+    wr_expect(p, "(");
+    if (!wr_at(p, ")")) {
+        do {
+            wr_ast_column argument = {.name = wr_parse_name(p, "an argument's name")};
+            if (p->token.kind == WR_TOKEN_WORD) argument.type = wr_parse_type(p);
+            add_column(p, statement, "argument", argument);
+        } while (wr_accept(p, ","));
+    }
+    wr_expect(p, ")");
+    wr_type returns = wr_accept(p, "RETURNS") ? wr_parse_type(p) : WR_TYPE(WR_NULL);
+    if (!wr_accept(p, "RETURN")) wr_expect(p, "AS");
+    const wr_ast_expr *body = wr_parse_expr(p);
+    statement->body = returns.kind == WR_NULL ? body : wr_new_cast(p, body->at, body, returns);
+}
+
+// After CREATE.
+static void parse_create(wr_parser *p, wr_ast_statement *statement) {
+    static const struct {
+        const char *keyword;
+        wr_ast_statement_kind kind;
+        void (*parse)(wr_parser *p, wr_ast_statement *statement);
+    } forms[] = {
+        {"STREAM", WR_AST_STREAM, parse_source},
+        {"TABLE", WR_AST_TABLE, parse_source},
+        {"VIEW", WR_AST_VIEW, parse_view},
+        {"SINK", WR_AST_SINK, parse_sink},
+        {"FUNCTION", WR_AST_FUNCTION, parse_function},
+    };
+    wr_refuse(p, "OR REPLACE", "Leave it out.");
+    wr_refuse(p, "MATERIALIZED VIEW", "Use CREATE VIEW.");
+    for (size_t i = 0; i < WR_COUNT(forms); i++) {
+        if (!wr_accept(p, forms[i].keyword)) continue;
+        wr_refuse(p, "IF NOT EXISTS", "Leave it out.");
+        statement->kind = forms[i].kind;
+        statement->name = wr_parse_name(p, "a name");
+        forms[i].parse(p, statement);
+        return;
+    }
+    wr_expected(p, "STREAM, TABLE, VIEW, SINK or FUNCTION");
+}
+
+static void refuse_other_statements(wr_parser *p) {
+    static const struct {
+        const char *keyword, *hint;
+    } others[] = {
+        {"INSERT", "Use CREATE SINK name WITH (path = 'out.csv') AS SELECT ..."},
+        {"COPY", "Use CREATE SINK name WITH (path = 'out.csv') AS SELECT ..."},
+        {"ROUTE", "Create a view with a WHERE for each branch."},
+        {"EXPLAIN", "Use the command `weir explain`."},
+        {"SUBSCRIBE", "Use SELECT."},
+        {"SET", NULL},
+        {"UPDATE", NULL},
+        {"DELETE", NULL},
+        {"DROP", NULL},
+        {"ALTER", NULL},
+        {"SHOW", NULL},
+        {"DESCRIBE", NULL},
+    };
+    for (size_t i = 0; i < WR_COUNT(others); i++) wr_refuse(p, others[i].keyword, others[i].hint);
+}
+
+static const wr_ast_statement *parse_statement(wr_parser *p) {
+    wr_str start = p->token.text;
+    wr_ast_statement *statement = WR_NODE(p, wr_ast_statement);
+    refuse_other_statements(p);
+    if (wr_accept(p, "CREATE")) {
+        parse_create(p, statement);
+    } else if (wr_at_query(p)) {
+        statement->query = wr_parse_query(p);
+    } else {
+        wr_expected(p, "SELECT or CREATE");
+    }
+    statement->at = wr_span_from(p, start);
+    return statement;
+}
+
+static void expect_statement_end(wr_parser *p) {
+    static const char *const statements[] = {"SELECT", "CREATE", NULL};
+    static const char *const clauses[] = {"FROM",  "WHERE", "GROUP", "HAVING",
+                                          "ORDER", "LIMIT", "UNION", NULL};
+    wr_token found = p->token;
+    if (found.kind == WR_TOKEN_END || wr_accept(p, ";")) return;
+    if (!wr_expected(p, "the end of the statement")) return;
+    if (wr_token_is_any(found, statements)) {
+        wr_error_hint(p->err, "Put a semicolon between statements.");
+    } else if (wr_token_is_any(found, clauses)) {
+        wr_error_hint(p->err, "Clauses go in this order: SELECT, FROM, WHERE, GROUP BY, HAVING, "
+                              "UNION ALL, ORDER BY, LIMIT.");
+    } else if (wr_token_is(found, "[")) {
+        wr_error_hint(p->err, "A window goes right after the stream, view or subquery in FROM.");
+    }
+}
+
+static void check_text(wr_parser *p) {
+    wr_str text = p->text;
+    size_t valid = wr_utf8_valid_prefix(text);
+    const char *bad = memchr(text.data, 0, valid);
+    if (!bad && valid < text.size) bad = text.data + valid;
+    if (bad && wr_syntax_error(p, (wr_str){bad, 1}, "the script is not UTF-8 text"))
+        wr_error_hint(p->err, "Save it as UTF-8.");
+}
+
+wr_status wr_parse_script(wr_str text, const wr_limits *limits, wr_arena *arena, wr_ast_script *out,
+                          wr_error *err) {
+    *out = (wr_ast_script){0};
+    if (text.size == 0) return WR_OK;
+    wr_parser parser = {.text = text, .limits = *limits, .arena = arena, .script = out, .err = err};
+    wr_parser *p = &parser;
+    p->previous = p->token.text = (wr_str){text.data, 0};
+    check_text(p);
+    wr_advance(p);
+
+    bool has_query = false;
+    while (p->token.kind != WR_TOKEN_END) {
+        if (wr_accept(p, ";")) continue;
+        wr_str start = p->token.text;
+        const wr_ast_statement *statement = parse_statement(p);
+        expect_statement_end(p);
+        if (statement->kind == WR_AST_QUERY) {
+            if (has_query && wr_syntax_error(p, start, "a script can have only one SELECT"))
+                wr_error_hint(err, "Write the others to files with CREATE SINK.");
+            has_query = true;
+        }
+        WR_APPEND(p, &out->statements, statement);
+    }
+    return p->status;
+}
