@@ -1,0 +1,22 @@
+// The command line of `weir gen`.
+#ifndef WR_CLI_GEN_OPTIONS_H
+#define WR_CLI_GEN_OPTIONS_H
+
+#include "base/error.h"
+#include "cli/gen_kinds.h"
+
+typedef struct {
+    const wr_gen_kind *kind; // NULL only with `help`
+    int64_t rows;            // INT64_MAX: endless
+    int64_t seed, keys;
+    int64_t start_us, disorder_us;
+    double rate, skew;
+    bool realtime, jsonl, help;
+} wr_gen_options;
+
+extern const char wr_gen_help[];
+
+WR_MUST_USE wr_status wr_gen_options_parse(int argc, char **argv, int64_t now_us,
+                                           wr_gen_options *out, wr_error *err);
+
+#endif
