@@ -1,0 +1,88 @@
+# shellcheck shell=sh disable=SC2034,SC2046,SC2086
+# Sourced by the other scripts: moves to the project's root, and installs what is missing.
+set -eu
+cd "$(dirname "$(readlink -f "$0")")/.."
+
+# On standard error, which keeps standard output for results.
+say() {
+    printf '%s\n' "$*" >&2
+}
+
+fail() {
+    say "error: $*"
+    exit 1
+}
+
+# Looks for what a Debian package provides, so that a tool installed in another way counts too.
+has_package() {
+    case $1 in
+    gcc) command -v "${CC:-cc}" ;;
+    libc6-dev) echo '#include <stdio.h>' | "${CC:-cc}" -E - ;;
+    ninja-build) command -v ninja ;;
+    libpcre2-dev) pkg-config --exists libpcre2-8 ;;
+    libutf8proc-dev) pkg-config --exists libutf8proc ;;
+    libxxhash-dev) pkg-config --exists libxxhash ;;
+    libcmocka-dev) pkg-config --exists cmocka ;;
+    libclang-rt-dev) echo 'int main(void) {}' | clang -fsanitize=address -x c - -o /dev/null ;;
+    tzdata) test -e "${TZDIR:-/usr/share/zoneinfo}/Europe/Berlin" ;;
+    python3-venv) python3 -c 'import ensurepip, venv' ;;
+    ca-certificates) test -e /etc/ssl/certs/ca-certificates.crt || ! command -v apt-get ;;
+    *) command -v "$1" ;;
+    esac >/dev/null 2>&1
+}
+
+install_packages() {
+    missing=
+    for package; do
+        has_package "$package" || missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+
+    command -v apt-get >/dev/null ||
+        fail "this system has no apt-get. Install its equivalents of these Debian packages:$missing"
+    advice="Ask an administrator to run: apt-get update && apt-get install$missing"
+    say "Installing with apt-get:$missing"
+    as_root=
+    if [ "$(id -u)" != 0 ]; then
+        sudo true 2>/dev/null || fail "that needs root, and sudo is missing or refused. $advice"
+        as_root=sudo
+    fi
+    apt="$as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120"
+    # One unreachable repository fails the update, though the others may have all that is needed.
+    $apt update >&2 || say "apt-get update failed; trying with the package lists at hand."
+    $apt install -y --no-install-recommends $missing >/dev/null || fail "apt-get failed. $advice"
+}
+
+BUILD_PACKAGES="gcc libc6-dev cmake ninja-build pkg-config libpcre2-dev libutf8proc-dev
+    libxxhash-dev tzdata"
+TEST_PACKAGES="libcmocka-dev python3-venv ca-certificates"
+
+# Takes a requirements file. A copy in .venv records that it has been installed.
+install_python_tools() {
+    installed=.venv/$(echo "$1" | tr / -)
+    if ! .venv/bin/python -m pip --version >/dev/null 2>&1; then
+        python3 -m venv --clear .venv
+    fi
+    cmp -s "$1" "$installed" && return 0
+    say "Installing into .venv:" $(sed -n 's/==.*//p' "$1" | uniq)
+    .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$1" >&2 ||
+        fail "pip could not install $1. It needs Python 3.10 or later, and a package index."
+    cp "$1" "$installed"
+}
+
+# Takes a folder, then CMake's options. Its output is shown only if it fails.
+configure() {
+    folder=$1
+    shift
+    [ -e "$folder/CMakeCache.txt" ] || set -- -G Ninja "$@"
+    output=$(cmake -S . -B "$folder" "$@" 2>&1) || fail "CMake failed:
+$output"
+}
+
+# Takes a folder that has the C tests built, then pytest's options.
+run_tests() {
+    folder=$1
+    shift
+    ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error
+    WEIR=$folder/weir .venv/bin/python -m pytest --quiet --numprocesses "$(nproc)" "$@"
+}

@@ -1,0 +1,87 @@
+"""Comparing Weir's rows with expected ones, and DuckDB as a source of those."""
+
+import json
+import math
+import re
+from collections import Counter
+from datetime import date, datetime, timezone
+
+import duckdb
+
+from harness import Row
+
+NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?", re.IGNORECASE)
+INEXACT_NUMBER = re.compile(r"-?\d+(\.\d+(e[-+]?\d+)?|e[-+]?\d+)")
+
+
+def json_value(text: str) -> object:
+    """Numbers are wrapped, because Python holds 1 equal to true."""
+    return json.loads(text, parse_int=lambda n: (int(n),), parse_float=lambda n: (float(n),))
+
+
+def same_cell(got: str | None, want: str | None) -> bool:
+    """A number expected with a point is compared to 9 digits, JSON by value, all else exactly."""
+    if got == want or got is None or want is None:
+        return got == want
+    if want.startswith(("{", "[")):
+        try:
+            return json_value(got) == json_value(want)
+        except ValueError:
+            return False
+    if not (INEXACT_NUMBER.fullmatch(want) and NUMBER.fullmatch(got)):
+        return False
+    noise = 0.0 if abs(float(want)) > 1e-12 else 1e-12
+    return math.isclose(float(got), float(want), rel_tol=1e-9, abs_tol=noise)
+
+
+def same_row(got: Row, want: Row) -> bool:
+    return len(got) == len(want) and all(map(same_cell, got, want))
+
+
+def rough_order(row: Row) -> list[str]:
+    """Sorts rows that are the same to about the same place, so that pairing them is quick."""
+    return [f"{float(x) + 0:.6g}" if x and NUMBER.fullmatch(x) else str(x) for x in row]
+
+
+def assert_same_rows(got: list[Row], want: list[Row], ordered: bool = False) -> None:
+    sizes = f"got {len(got)} rows, expected {len(want)}"
+    if ordered:
+        for number, (mine, theirs) in enumerate(zip(got, want, strict=False), 1):
+            assert same_row(mine, theirs), f"row {number} is {mine}, not {theirs}; {sizes}"
+        assert len(got) == len(want), sizes
+        return
+    spare = sorted((Counter(got) - Counter(want)).elements(), key=rough_order, reverse=True)
+    missing = []
+    for row in sorted((Counter(want) - Counter(got)).elements(), key=rough_order):
+        at = next((i for i in reversed(range(len(spare))) if same_row(spare[i], row)), None)
+        if at is not None:
+            del spare[at]
+        elif len(missing) < 5:
+            missing.append(row)
+        else:
+            break
+    assert not missing + spare, f"{sizes}\nmissing: {missing}\nunexpected: {spare[:-6:-1]}"
+
+
+def as_weir_writes(value: object) -> str | None:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, datetime):
+        at = value.astimezone(timezone.utc).replace(tzinfo=None) if value.tzinfo else value
+        places = "microseconds" if at.microsecond % 1000 else "milliseconds"
+        return at.isoformat(timespec=places if at.microsecond else "seconds") + "Z"
+    if isinstance(value, date):
+        return value.isoformat()
+    return None if value is None else str(value)
+
+
+def open_duckdb() -> duckdb.DuckDBPyConnection:
+    database = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+    return database.execute("SET TimeZone = 'UTC'")
+
+
+def duckdb_table(database: duckdb.DuckDBPyConnection, sql: str) -> list[Row]:
+    """The header, then the rows, as Weir would write them."""
+    result = database.execute(sql)
+    header = tuple(column[0] for column in result.description)
+    return [header, *(tuple(map(as_weir_writes, row)) for row in result.fetchall())]
