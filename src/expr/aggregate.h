@@ -2,7 +2,8 @@
 //
 // A state is a run of bytes, aligned to 8, that is empty when they are all zero and can be moved
 // with memcpy. What does not fit in it lives in the operator's heap. Merging commutes: where
-// order matters, the order is an argument.
+// order matters, the order is an argument. Rows that it does not tell apart stay in the order
+// in which they were added, and a merge adds `from` after `into`.
 #ifndef WR_AGGREGATE_H
 #define WR_AGGREGATE_H
 
@@ -23,7 +24,7 @@ void wr_aggregate_suggest(wr_suggestion *suggestion);
 
 typedef struct {
     // percentile_cont takes (x, fraction). "$rows" collects its arguments: its result is BYTES
-    // that hold each row in wr_row_encode's form, one after another, by `order`.
+    // that hold each row in wr_row_encode's form, one after another, by `order`; NULL if none.
     wr_str name;
     const wr_expr *const *args; // none for count(*)
     uint32_t arg_count;
@@ -36,6 +37,7 @@ typedef struct {
 typedef struct {
     const struct wr_aggregate_function *function;
     const void *prepared;
+    const char *name; // in lower case
     wr_type result;
     uint32_t state_size; // a multiple of 8
     bool uses_heap;
@@ -68,7 +70,7 @@ WR_MUST_USE bool wr_aggregate_merge(const wr_aggregate *aggregate, wr_heap *heap
                                     wr_states from, uint32_t count);
 
 // Makes a vector of `count` results in the arena, and leaves the states as they are. A result
-// out of range is a failure of that row.
+// out of range is a failure of that row. Only a function that uses the heap needs one.
 WR_MUST_USE bool wr_aggregate_finish(const wr_aggregate *aggregate, wr_heap *heap, wr_states states,
                                      uint32_t count, wr_arena *arena, wr_vector *out,
                                      wr_failures *failures);

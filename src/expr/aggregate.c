@@ -1,0 +1,260 @@
+// The aggregate functions by name, and what they share in binding and finishing.
+#include "expr/aggregate_kernel.h"
+
+typedef enum {
+    DISTINCT_WRAPPED, // the function is fed from a set
+    DISTINCT_COUNTED, // the set's size is the result
+    DISTINCT_ITS_OWN, // the function sees to it, or repeats change nothing
+} distinct_rule;
+
+typedef struct {
+    const char *name;
+    const char *parameters;
+    uint32_t least_args, most_args;
+    bool (*bind)(wr_binding *binding); // NULL if the function is yet to be built
+    int variant;
+    distinct_rule distinct;
+    wr_aggregate_order order;
+} definition;
+
+#define WRAPPED DISTINCT_WRAPPED, WR_ORDER_NONE
+#define UNORDERED DISTINCT_ITS_OWN, WR_ORDER_NONE
+#define ORDERED(order) DISTINCT_ITS_OWN, order
+
+static const definition definitions[] = {
+    {"count", "* or x", 0, 1, wr_bind_count, 0, DISTINCT_COUNTED, WR_ORDER_NONE},
+    {"sum", "x", 1, 1, wr_bind_sum, 0, WRAPPED},
+    {"avg", "x", 1, 1, wr_bind_avg, 0, WRAPPED},
+    {"min", "x", 1, 1, wr_bind_extreme, WR_LEAST, UNORDERED},
+    {"max", "x", 1, 1, wr_bind_extreme, WR_GREATEST, UNORDERED},
+    {"bool_and", "condition", 1, 1, wr_bind_boolean_extreme, WR_LEAST, UNORDERED},
+    {"bool_or", "condition", 1, 1, wr_bind_boolean_extreme, WR_GREATEST, UNORDERED},
+    {"stddev", "x", 1, 1, wr_bind_spread, WR_SPREAD_OF_SAMPLE | WR_SPREAD_ROOT, WRAPPED},
+    {"stddev_samp", "x", 1, 1, wr_bind_spread, WR_SPREAD_OF_SAMPLE | WR_SPREAD_ROOT, WRAPPED},
+    {"stddev_pop", "x", 1, 1, wr_bind_spread, WR_SPREAD_ROOT, WRAPPED},
+    {"variance", "x", 1, 1, wr_bind_spread, WR_SPREAD_OF_SAMPLE, WRAPPED},
+    {"var_samp", "x", 1, 1, wr_bind_spread, WR_SPREAD_OF_SAMPLE, WRAPPED},
+    {"var_pop", "x", 1, 1, wr_bind_spread, 0, WRAPPED},
+    {"corr", "y, x", 2, 2, wr_bind_corr, 0, WRAPPED},
+    {"median", "x", 1, 1, wr_bind_quantile, 0, WRAPPED},
+    {"percentile_cont", "x, fraction", 2, 2, wr_bind_quantile, 0, WRAPPED},
+    {"arg_min", "x, by", 2, 2, wr_bind_arg_extreme, WR_LEAST, ORDERED(WR_ORDER_TIES)},
+    {"arg_max", "x, by", 2, 2, wr_bind_arg_extreme, WR_GREATEST, ORDERED(WR_ORDER_TIES)},
+    {"first", "x", 1, 1, wr_bind_first_or_last, WR_LEAST, ORDERED(WR_ORDER_TIME)},
+    {"last", "x", 1, 1, wr_bind_first_or_last, WR_GREATEST, ORDERED(WR_ORDER_TIME)},
+    {"string_agg", "x, separator", 1, 2, wr_bind_string_agg, 0, ORDERED(WR_ORDER_LIST)},
+    {"array_agg", "x", 1, 1, wr_bind_array_agg, 0, ORDERED(WR_ORDER_LIST)},
+    {"$rows", "x, ...", 0, UINT32_MAX, wr_bind_rows, 0, ORDERED(WR_ORDER_LIST)},
+    {.name = "approx_count_distinct"},
+    {.name = "approx_quantile"},
+    {.name = "approx_top_k"},
+    {.name = "reservoir_sample"},
+    {.name = "histogram"},
+    {.name = "merge_agg"},
+};
+
+static const definition *find_definition(wr_str name) {
+    for (size_t at = 0; at < WR_COUNT(definitions); at++) {
+        if (wr_name_equal(name, wr_str_of(definitions[at].name))) return &definitions[at];
+    }
+    return NULL;
+}
+
+bool wr_aggregate_find(wr_str name, wr_aggregate_order *order) {
+    const definition *found = find_definition(name);
+    if (found) *order = found->order;
+    return found != NULL;
+}
+
+void wr_aggregate_suggest(wr_suggestion *suggestion) {
+    for (size_t at = 0; at < WR_COUNT(definitions); at++) {
+        const definition *candidate = &definitions[at];
+        if (candidate->bind && candidate->name[0] != '$')
+            wr_suggestion_offer(suggestion, wr_str_of(candidate->name));
+    }
+}
+
+static wr_status check_request(const definition *found, const wr_aggregate_request *request,
+                               wr_error *err) {
+    if (!found) {
+        wr_suggestion suggestion = {.wanted = request->name};
+        wr_aggregate_suggest(&suggestion);
+        wr_error_set(err, WR_BAD_SCRIPT, "there is no aggregate %s", wr_quote(request->name).text);
+        wr_error_suggest(err, &suggestion);
+    } else if (!found->bind) {
+        wr_error_set(err, WR_BAD_SCRIPT, "%s is not supported yet", found->name);
+        wr_error_hint(err, "The exact aggregates are, such as count(DISTINCT x), median(x), "
+                           "percentile_cont and array_agg(x).");
+    } else if (request->arg_count < found->least_args || request->arg_count > found->most_args) {
+        wr_error_set(err, WR_BAD_SCRIPT, "%s cannot take %" PRIu32 " argument%s", found->name,
+                     request->arg_count, request->arg_count == 1 ? "" : "s");
+        wr_error_hint(err, "Write %s(%s).", found->name, found->parameters);
+    } else if (request->distinct && request->arg_count == 0) {
+        wr_error_set(err, WR_BAD_SCRIPT, "DISTINCT needs a value to compare");
+        wr_error_hint(err, "Write %s(DISTINCT x).", found->name);
+    } else {
+        return WR_OK;
+    }
+    return WR_BAD_SCRIPT;
+}
+
+const wr_aggregate *wr_aggregate_bind(wr_expr_builder *builder,
+                                      const wr_aggregate_request *request) {
+    for (uint32_t at = 0; at < request->arg_count; at++) {
+        if (!request->args[at]) return NULL;
+    }
+    const definition *found = find_definition(request->name);
+    if (check_request(found, request, builder->err) != WR_OK) return NULL;
+
+    wr_binding binding = {
+        .builder = builder,
+        .request = request,
+        .args = request->args,
+        .variant = found->variant,
+        .out = WR_NEW(builder->arena, wr_aggregate, 1),
+        .inputs = WR_NEW(builder->arena, const wr_expr *, (size_t)request->arg_count + 2)};
+    if (!binding.out || !binding.inputs) {
+        wr_binding_no_memory(&binding);
+        return NULL;
+    }
+    *binding.out = (wr_aggregate){.name = found->name, .inputs = binding.inputs};
+    if (!found->bind(&binding)) return NULL;
+    if (request->distinct && found->distinct != DISTINCT_ITS_OWN &&
+        !wr_bind_distinct(&binding, found->distinct == DISTINCT_COUNTED))
+        return NULL;
+    return binding.out;
+}
+
+bool wr_binding_add(wr_binding *binding, const wr_expr *input) {
+    if (input) binding->inputs[binding->out->input_count++] = input;
+    return input != NULL;
+}
+
+static bool fits_pair(const wr_order_term *term) {
+    return wr_kind_is_i64(term->expr->type.kind) && !term->descending && !term->nulls_first;
+}
+
+bool wr_binding_add_order(wr_binding *binding) {
+    const wr_order_term *terms = binding->request->order;
+    uint32_t count = binding->request->order_count;
+    if (count == 0) return true;
+    const wr_order_term *last = &terms[count - 1];
+    if (count <= 2 && fits_pair(terms) && fits_pair(last))
+        return wr_binding_add(binding,
+                              wr_expr_sort_pair(binding->builder, terms->expr, last->expr));
+    return wr_binding_add(binding, wr_expr_sort_key(binding->builder, terms, count));
+}
+
+const wr_expr *wr_binding_settle(wr_binding *binding, const wr_expr *arg, wr_kind kind) {
+    if (!arg->flexible && arg->type.kind != WR_NULL) return arg;
+    return wr_expr_coerce(binding->builder, arg, WR_TYPE(kind));
+}
+
+const wr_expr *wr_binding_double(wr_binding *binding, const wr_expr *arg) {
+    wr_kind kind = arg->type.kind;
+    if (arg->flexible || kind == WR_NULL || kind == WR_BIGINT || kind == WR_DOUBLE ||
+        kind == WR_DECIMAL)
+        return wr_expr_coerce(binding->builder, arg, WR_TYPE(WR_DOUBLE));
+    wr_binding_refuse(binding, arg, "a number");
+    return NULL;
+}
+
+const wr_expr *wr_binding_comparable(wr_binding *binding, const wr_expr *arg) {
+    if (!wr_expr_is_path(arg) && arg->type.kind != WR_JSON)
+        return wr_binding_settle(binding, arg, WR_TEXT);
+    wr_error *err = binding->builder->err;
+    wr_error_set(err, WR_BAD_SCRIPT, "%s cannot tell whether to compare JSON as numbers or as text",
+                 binding->out->name);
+    wr_error_hint(err, "Add a cast, such as a.b::DOUBLE or a.b::TEXT.");
+    return NULL;
+}
+
+bool wr_binding_refuse(wr_binding *binding, const wr_expr *arg, const char *wanted) {
+    wr_error *err = binding->builder->err;
+    wr_error_set(err, WR_BAD_SCRIPT, "%s needs %s, not %s", binding->out->name, wanted,
+                 wr_type_name(arg->type).text);
+    wr_error_hint(err, "Convert the value with CAST(x AS type), or declare the column's type.");
+    return false;
+}
+
+bool wr_binding_no_memory(wr_binding *binding) {
+    wr_error_no_memory(binding->builder->err);
+    return false;
+}
+
+bool wr_binding_prepare(wr_binding *binding, const void *plan, size_t size) {
+    binding->out->prepared = wr_arena_copy(binding->builder->arena, plan, size);
+    return binding->out->prepared || wr_binding_no_memory(binding);
+}
+
+bool wr_binding_use(wr_binding *binding, const wr_aggregate_function *function, wr_type result,
+                    size_t state_size) {
+    assert(state_size % 8 == 0);
+    wr_aggregate *out = binding->out;
+    out->function = function;
+    out->result = result;
+    out->state_size = (uint32_t)state_size;
+    out->uses_heap = out->grows = function->release != NULL;
+    return true;
+}
+
+bool wr_aggregate_update(const wr_aggregate *aggregate, wr_heap *heap, wr_states states,
+                         const wr_vector *inputs, const uint32_t *rows, uint32_t count) {
+    return aggregate->function->update(
+        &(wr_updating){aggregate, heap, states, count, inputs, rows});
+}
+
+bool wr_aggregate_merge(const wr_aggregate *aggregate, wr_heap *heap, wr_states into,
+                        wr_states from, uint32_t count) {
+    return aggregate->function->merge(&(wr_merging){aggregate, heap, into, from, count});
+}
+
+bool wr_aggregate_finish(const wr_aggregate *aggregate, wr_heap *heap, wr_states states,
+                         uint32_t count, wr_arena *arena, wr_vector *out, wr_failures *failures) {
+    return wr_vector_init(out, aggregate->result, count, arena) &&
+           aggregate->function->finish(
+               &(wr_finishing){aggregate, heap, states, count, arena, out, failures});
+}
+
+void wr_aggregate_release(const wr_aggregate *aggregate, wr_heap *heap, wr_states states,
+                          uint32_t count) {
+    for (uint32_t at = 0; aggregate->uses_heap && at < count; at++) {
+        void *state = wr_state_at(states, at);
+        aggregate->function->release(aggregate, heap, state);
+        memset(state, 0, aggregate->state_size);
+    }
+}
+
+bool wr_finish_null(const wr_finishing *call, uint32_t row) {
+    size_t width = wr_kind_width(call->out->type.kind);
+    memset((char *)call->out->values + row * width, 0, width);
+    return wr_vector_set_null(call->out, row, call->count, call->arena);
+}
+
+bool wr_finish_out_of_range(const wr_finishing *call, uint32_t row) {
+    const char *message =
+        wr_arena_printf(call->arena, "the result of %s is out of range for %s",
+                        call->aggregate->name, wr_type_name(call->out->type).text);
+    return message && wr_failures_add(call->failures, row, message, call->count, call->arena) &&
+           wr_finish_null(call, row);
+}
+
+static inline bool append_pile(const wr_merging *call, void *into, const void *from) {
+    wr_pile *pile = into;
+    const wr_pile *other = from;
+    if (other->size == 0) return true;
+    char *end = wr_pile_reserve(call->heap, pile, other->size);
+    if (!end) return false;
+    memcpy(end, wr_heap_read(call->heap, other->block), other->size);
+    pile->size += other->size;
+    return true;
+}
+
+bool wr_piles_merge(const wr_merging *call) {
+    return wr_merge_each(call, append_pile);
+}
+
+void wr_pile_release(const wr_aggregate *aggregate, wr_heap *heap, void *state) {
+    (void)aggregate;
+    wr_heap_free(heap, ((wr_pile *)state)->block);
+}

@@ -1,0 +1,149 @@
+// median and percentile_cont. The state is a pile of words that sort as the values do. Their
+// order in the pile means nothing, so finishing selects among them in place.
+#include "base/hash.h"
+#include "expr/aggregate_kernel.h"
+
+static inline bool keep_word(wr_heap *heap, wr_pile *pile, uint64_t word) {
+    char *end = wr_pile_reserve(heap, pile, sizeof word);
+    if (!end) return false;
+    memcpy(end, &word, sizeof word);
+    pile->size += sizeof word;
+    return true;
+}
+
+static inline bool keep_double(WR_STEP_UPDATE) {
+    return keep_word(call->heap, state, wr_double_to_ordered(((const double *)values)[row]));
+}
+
+static inline bool keep_timestamp(WR_STEP_UPDATE) {
+    return keep_word(call->heap, state, ((const uint64_t *)values)[row] ^ WR_SIGN_BIT);
+}
+
+// A span too long for a word becomes the least or the greatest, and fails if it is selected.
+static inline bool keep_interval(WR_STEP_UPDATE) {
+    wr_i128 span = wr_interval_span(((const wr_interval *)values)[row]);
+    int64_t clamped = (int64_t)WR_MAX(WR_MIN(span, INT64_MAX), INT64_MIN);
+    return keep_word(call->heap, state, (uint64_t)clamped ^ WR_SIGN_BIT);
+}
+
+// Moves the words below `bound` to the front, without a branch, and counts them.
+static size_t partition(uint64_t *words, size_t count, uint64_t bound) {
+    size_t below = 0;
+    for (size_t at = 0; at < count; at++) {
+        uint64_t word = words[at];
+        words[at] = words[below];
+        words[below] = word;
+        below += word < bound;
+    }
+    return below;
+}
+
+// Puts at words[rank] what sorting would, with nothing less after it.
+static void select_rank(uint64_t *words, size_t count, size_t rank) {
+    for (uint64_t chance = 0; count > 1;) {
+        chance = wr_hash_word(chance, count);
+        uint64_t pivot = words[chance % count];
+        size_t settled = partition(words, count, pivot);
+        if (rank < settled) {
+            count = settled;
+            continue;
+        }
+        if (settled == 0) { // the pivot is the least, so set aside all its equals
+            settled = pivot == UINT64_MAX ? count : partition(words, count, pivot + 1);
+            if (rank < settled) return;
+        }
+        words += settled;
+        count -= settled;
+        rank -= settled;
+    }
+}
+
+// The result lies `share` of the way from `low` to `high`.
+typedef struct {
+    uint64_t low, high;
+    double share;
+} bracket;
+
+static bracket find_bracket(const wr_finishing *call, const wr_pile *pile) {
+    uint64_t *words = wr_heap_edit(call->heap, pile->block);
+    size_t count = pile->size / sizeof *words;
+    double position = *(const double *)call->aggregate->prepared * (double)(count - 1);
+    size_t rank = (size_t)position;
+    select_rank(words, count, rank);
+
+    bracket found = {words[rank], words[rank], position - (double)rank};
+    if (found.share > 0) {
+        found.high = UINT64_MAX;
+        for (size_t at = rank + 1; at < count; at++) found.high = WR_MIN(found.high, words[at]);
+    }
+    return found;
+}
+
+static double between_doubles(bracket found) {
+    double low = wr_double_from_ordered(found.low), high = wr_double_from_ordered(found.high);
+    if (found.low == found.high) return low;
+    if (isfinite(high - low)) return low + (high - low) * found.share;
+    return low * (1 - found.share) + high * found.share;
+}
+
+static int64_t between_integers(bracket found) {
+    uint64_t gap = found.high - found.low;
+    wr_u128 step = (wr_u128)gap * (uint64_t)(found.share * 0x1p64) + WR_SIGN_BIT;
+    return (int64_t)((found.low + (uint64_t)(step >> 64)) ^ WR_SIGN_BIT);
+}
+
+static inline bool give_quantile(WR_STEP_FINISH) {
+    const wr_pile *pile = state;
+    if (pile->size == 0) return wr_finish_null(call, row);
+    bracket found = find_bracket(call, pile);
+    if (call->out->type.kind == WR_DOUBLE) {
+        call->out->f64[row] = between_doubles(found);
+    } else if (call->out->type.kind == WR_TIMESTAMP) {
+        call->out->i64[row] = between_integers(found);
+    } else {
+        if (found.low == 0 || found.high == UINT64_MAX) return wr_finish_out_of_range(call, row);
+        int64_t span = between_integers(found);
+        call->out->intervals[row] =
+            (wr_interval){.micros = span % WR_US_PER_DAY, .days = (int32_t)(span / WR_US_PER_DAY)};
+    }
+    return true;
+}
+
+static bool quantile_update(const wr_updating *call) {
+    switch (call->aggregate->result.kind) {
+    case WR_DOUBLE: return wr_update_each(call, keep_double);
+    case WR_TIMESTAMP: return wr_update_each(call, keep_timestamp);
+    default: return wr_update_each(call, keep_interval);
+    }
+}
+
+WR_FINISH_KERNEL(quantile_finish, give_quantile)
+
+static bool read_fraction(wr_binding *binding, double *out) {
+    const wr_expr *fraction = wr_binding_double(binding, binding->args[1]);
+    if (!fraction) return false;
+    *out = fraction->constant.as.f64;
+    if (fraction->kind == WR_EXPR_CONSTANT && !fraction->constant.null && *out >= 0 && *out <= 1)
+        return true;
+    wr_error *err = binding->builder->err;
+    wr_error_set(err, WR_BAD_SCRIPT, "percentile_cont's fraction must be a constant from 0 to 1");
+    wr_error_hint(err, "The 95th percentile is percentile_cont(0.95) WITHIN GROUP (ORDER BY x).");
+    return false;
+}
+
+bool wr_bind_quantile(wr_binding *binding) {
+    static const wr_aggregate_function quantile = {quantile_update, wr_piles_merge, quantile_finish,
+                                                   wr_pile_release};
+    double fraction = 0.5;
+    if (binding->request->arg_count == 2 && !read_fraction(binding, &fraction)) return false;
+
+    const wr_expr *input = binding->args[0];
+    if (input->type.kind == WR_DATE) {
+        input = wr_expr_coerce(binding->builder, input, WR_TYPE(WR_TIMESTAMP));
+    } else if (input->type.kind != WR_TIMESTAMP && input->type.kind != WR_INTERVAL) {
+        input = wr_binding_double(binding, input);
+    }
+    return wr_binding_add(binding, input) &&
+           wr_binding_prepare(binding, &fraction, sizeof fraction) &&
+           wr_binding_use(binding, &quantile, input->type, sizeof(wr_pile));
+}
