@@ -5,6 +5,15 @@
 
 #include <math.h>
 
+#define DIGITS(n) ((n) / 100 | (n) / 10 % 10 << 8 | (n) % 10 << 16)
+#define FROM_5(n) DIGITS(n), DIGITS((n) + 1), DIGITS((n) + 2), DIGITS((n) + 3), DIGITS((n) + 4)
+#define FROM_25(n) FROM_5(n), FROM_5((n) + 5), FROM_5((n) + 10), FROM_5((n) + 15), FROM_5((n) + 20)
+#define FROM_100(n) FROM_25(n), FROM_25((n) + 25), FROM_25((n) + 50), FROM_25((n) + 75)
+
+const uint32_t wr_three_digits[1000] = {FROM_100(0),   FROM_100(100), FROM_100(200), FROM_100(300),
+                                        FROM_100(400), FROM_100(500), FROM_100(600), FROM_100(700),
+                                        FROM_100(800), FROM_100(900)};
+
 char *wr_put_unsigned(char *out, uint64_t value) {
     if (value < WR_TEN_TO_8) return wr_put_small(out, (uint32_t)value);
     uint64_t high = value / WR_TEN_TO_8;
@@ -48,12 +57,6 @@ char *wr_print_decimal(char *out, wr_i128 value, uint8_t scale) {
     return out + scale;
 }
 
-// The last `count` digits, zeros included.
-static char *put_padded(char *out, uint32_t value, unsigned count) {
-    wr_store_u64(out, (wr_eight_digits(value) | WR_ASCII_ZEROS) >> 8 * (8 - count));
-    return out + count;
-}
-
 char *wr_print_date(char *out, int64_t days) {
     // The calendar repeats every 400 years, which brings any day within its reach.
     enum { DAYS_PER_400_YEARS = 146097 };
@@ -63,15 +66,19 @@ char *wr_print_date(char *out, int64_t days) {
         *out++ = '-';
         year = -year;
     }
-    out = year < 10000 ? put_padded(out, (uint32_t)year, 4) : wr_put_unsigned(out, (uint64_t)year);
-    uint64_t pairs = (uint64_t)date.month | (uint64_t)date.day << 24;
-    wr_store_u64(out, (wr_split_pairs(pairs, 0x0F00000F) | 0x30302D3030) << 8 | '-');
-    return out + 6;
+    if (year >= 10000) out = wr_put_unsigned(out, (uint64_t)year / 10000);
+    wr_store_u64(out, wr_six_digits((uint32_t)(year % 10000)) >> 16 | WR_ASCII_ZEROS);
+    uint64_t rest = wr_two_digits((uint32_t)date.month) | wr_two_digits((uint32_t)date.day) << 24;
+    wr_store_u64(out + 4, rest << 8 | 0x30302D30302D);
+    return out + 10;
 }
 
 char *wr_print_timestamp(char *out, int64_t micros) {
+    uint64_t time = (uint64_t)wr_floor_mod(micros, WR_US_PER_DAY);
     out = wr_print_date(out, wr_floor_div(micros, WR_US_PER_DAY));
-    return wr_put_time_of_day(out, (uint64_t)wr_floor_mod(micros, WR_US_PER_DAY));
+    *out++ = 'T';
+    out = wr_put_minutes(out, (uint32_t)(time / WR_US_PER_MINUTE));
+    return wr_put_seconds(out, (uint32_t)(time % WR_US_PER_MINUTE));
 }
 
 static char *put_quantity(char *out, int32_t count, wr_str unit) {
@@ -95,10 +102,9 @@ char *wr_print_interval(char *out, wr_interval value) {
     uint64_t micros = value.micros < 0 ? 0 - (uint64_t)value.micros : (uint64_t)value.micros;
     uint64_t hundreds_of_hours = micros / (100 * WR_US_PER_HOUR);
     if (hundreds_of_hours) out = wr_put_unsigned(out, hundreds_of_hours);
-    out = wr_put_clock(out, (uint32_t)(micros % (100 * WR_US_PER_HOUR) / WR_US_PER_SECOND));
-    if (micros % WR_US_PER_SECOND == 0) return out;
-    out = wr_put_fraction(out, (uint32_t)(micros % WR_US_PER_SECOND));
-    while (out[-1] == '0') out--;
+    out = wr_put_minutes(out, (uint32_t)(micros % (100 * WR_US_PER_HOUR) / WR_US_PER_MINUTE));
+    out = wr_put_seconds(out, (uint32_t)(micros % WR_US_PER_MINUTE)) - 1; // without the Z
+    while (micros % WR_US_PER_SECOND && out[-1] == '0') out--;
     return out;
 }
 

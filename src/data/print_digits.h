@@ -1,4 +1,4 @@
-// The inner steps of printing, for writers to inline. Digits are worked out side by side in the
+// The inner steps of printing, for writers to inline. Digits are put side by side in the
 // bytes of a word and stored at once, so each function may scribble on 8 bytes past its end.
 #ifndef WR_PRINT_DIGITS_H
 #define WR_PRINT_DIGITS_H
@@ -12,17 +12,22 @@ static inline void wr_store_u64(char *out, uint64_t word) {
     memcpy(out, &word, sizeof word);
 }
 
-// Turns each number below 100, in a lane at least 16 bits wide, into its two digits.
-static inline uint64_t wr_split_pairs(uint64_t pairs, uint64_t lane_mask) {
-    uint64_t tens = (pairs * 103 >> 10) & lane_mask;
-    return (pairs << 8) - tens * (10 * 256 - 1);
+// The digits of each number below 1000, one a byte, the most significant in the lowest.
+extern const uint32_t wr_three_digits[1000];
+
+// The same for numbers below 10^2, 10^6 and 10^8.
+static inline uint64_t wr_two_digits(uint32_t value) {
+    return wr_three_digits[value] >> 8;
 }
 
-// The digits of a number below 10^8, one a byte, the most significant in the lowest.
+static inline uint64_t wr_six_digits(uint32_t value) {
+    return wr_three_digits[value / 1000] | (uint64_t)wr_three_digits[value % 1000] << 24;
+}
+
 static inline uint64_t wr_eight_digits(uint32_t value) {
-    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007F0000007F;
-    return wr_split_pairs((fours << 16) - hundreds * (100 * 65536 - 1), 0x000F000F000F000F);
+    uint32_t millions = value / 1000000, thousands = value / 1000;
+    return wr_two_digits(millions) | (uint64_t)wr_three_digits[thousands - millions * 1000] << 16 |
+           (uint64_t)wr_three_digits[value - thousands * 1000] << 40;
 }
 
 // These two take a number below 10^8. The first keeps leading zeros.
@@ -46,28 +51,23 @@ static inline char *wr_put_bigint(char *out, int64_t value) {
     return wr_put_unsigned(out + (value < 0), value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
 }
 
-// 12:00:00
-static inline char *wr_put_clock(char *out, uint32_t second_of_day) {
-    uint64_t minutes = second_of_day / 60, hours = second_of_day / 3600;
-    uint64_t pairs = hours | (minutes - hours * 60) << 24 | (second_of_day - minutes * 60) << 48;
-    wr_store_u64(out, wr_split_pairs(pairs, 0x000F00000F00000F) | 0x30303A30303A3030);
-    return out + 8;
-}
-
-// Nothing, .500 or .500250
-static inline char *wr_put_fraction(char *out, uint32_t micros) {
-    uint64_t digits = wr_eight_digits(micros) >> 16;
-    wr_store_u64(out, (digits | WR_ASCII_ZEROS) << 8 | '.');
-    return out + (digits >> 24 ? 7 : 0) + (digits && !(digits >> 24) ? 4 : 0);
-}
-
-// T12:00:00.500Z
-static inline char *wr_put_time_of_day(char *out, uint64_t micros) {
-    *out = 'T';
-    out = wr_put_clock(out + 1, (uint32_t)(micros / WR_US_PER_SECOND));
-    out = wr_put_fraction(out, (uint32_t)(micros % WR_US_PER_SECOND));
+// 00.500Z: the end of a timestamp, with no decimals, 3 or 6.
+static inline char *wr_put_seconds(char *out, uint32_t micros_of_minute) {
+    uint64_t digits = wr_eight_digits(micros_of_minute);
+    wr_store_u64(out + 1, digits | WR_ASCII_ZEROS);
+    uint16_t whole = (uint16_t)(digits | WR_ASCII_ZEROS);
+    memcpy(out, &whole, sizeof whole);
+    out[2] = '.';
+    out += 2 + 4 * (size_t)(digits >> 16 != 0) + 3 * (size_t)(digits >> 40 != 0);
     *out = 'Z';
     return out + 1;
+}
+
+// 12:00:
+static inline char *wr_put_minutes(char *out, uint32_t minutes) {
+    wr_store_u64(out,
+                 wr_two_digits(minutes / 60) | wr_two_digits(minutes % 60) << 24 | 0x3A30303A3030);
+    return out + 6;
 }
 
 #endif

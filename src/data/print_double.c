@@ -6,6 +6,8 @@
 #include "data/print_digits.h"
 #include "data/print_powers.h"
 
+#include <math.h>
+
 enum { FRACTION_BITS = 52, EXPONENT_ALL_ONES = 0x7FF, EXPONENT_BIAS = 1075 };
 
 // Numbers from 0.0001 to below 10^16 are written without an exponent.
@@ -45,13 +47,6 @@ static decimal shortest(uint64_t significand, int exponent, bool lopsided) {
     return (decimal){below + up, tens};
 }
 
-static int trailing_zeros(const char *digits, int count) {
-    int zeros = 0;
-    uint64_t word;
-    while (!(word = wr_load_u64(digits + count - zeros - 8) ^ WR_ASCII_ZEROS)) zeros += 8;
-    return zeros + __builtin_clzll(word) / 8;
-}
-
 static char *put_exponent(char *out, int exponent) {
     *out++ = 'e';
     *out++ = exponent < 0 ? '-' : '+';
@@ -60,28 +55,61 @@ static char *put_exponent(char *out, int exponent) {
     return wr_put_small(out + (size < 10), size);
 }
 
-// Copies runs of a fixed length, which is faster than copying only what is needed.
+static void store_digits(char *out, wr_u128 digits) {
+    wr_store_u64(out, (uint64_t)digits | WR_ASCII_ZEROS);
+    wr_store_u64(out + 8, (uint64_t)(digits >> 64) | WR_ASCII_ZEROS);
+}
+
+// Of a word of digits, without the zeros at its end.
+static int significant(uint64_t digits) {
+    return digits ? 8 - __builtin_clzll(digits) / 8 : 0;
+}
+
+// Stores all 17 digits whatever is needed, and keeps them in registers until then.
 static char *lay_out(char *out, decimal number) {
-    enum { RUN = 24 };
-    char room[8 + 2 * RUN];
-    memset(room, '0', sizeof room);
-    char *digits = room + 8;
-    int count = (int)(wr_put_unsigned(digits, number.digits) - digits);
-    wr_store_u64(digits + count, WR_ASCII_ZEROS);
-    int point = count + number.exponent; // how many digits come before it
-    count -= trailing_zeros(digits, count);
+    const uint64_t ten_to_16 = WR_TEN_TO_8 * WR_TEN_TO_8;
+    while (WR_UNLIKELY(number.digits < ten_to_16 / 100)) // only a subnormal has so few
+        number = (decimal){number.digits * 10, number.exponent - 1};
+    for (int step = 0; step < 2; step++) {
+        uint64_t is_short = number.digits < ten_to_16;
+        number = (decimal){number.digits * (1 + 9 * is_short), number.exponent - (int)is_short};
+    }
+    char first = (char)('0' + number.digits / ten_to_16);
+    uint64_t middle = wr_eight_digits((uint32_t)(number.digits % ten_to_16 / WR_TEN_TO_8));
+    uint64_t last = wr_eight_digits((uint32_t)(number.digits % WR_TEN_TO_8));
+    wr_u128 rest = (wr_u128)last << 64 | middle;
+    int count = 1 + (last ? 8 + significant(last) : significant(middle));
+    int point = 17 + number.exponent; // how many digits come before it
 
     if (point < PLAIN_POINT_MIN || point > PLAIN_POINT_MAX) {
-        out[0] = digits[0];
+        out[0] = first;
         out[1] = '.';
-        memcpy(out + 2, digits + 1, RUN);
+        store_digits(out + 2, rest);
         return put_exponent(out + count + (count > 1), point - 1);
     }
-    int whole = WR_MAX(point, 1);
-    memcpy(out, digits + point - whole, RUN);
-    out[whole] = '.';
-    memcpy(out + whole + 1, digits + point, RUN);
-    return out + whole + 1 + WR_MAX(count - point, 1);
+    if (point <= 0) {
+        wr_store_u64(out, WR_ASCII_ZEROS);
+        out[1] = '.';
+        out += 2 - point;
+    }
+    out[0] = first;
+    store_digits(out + 1, rest);
+    if (point <= 0) return out + count;
+    out[point] = '.';
+    store_digits(out + point + 1, rest >> 8 * (point - 1));
+    return out + 1 + WR_MAX(count, point + 1);
+}
+
+// Prices and measurements mostly have at most 6 decimals. No two numbers of up to 15 digits read
+// as the same double, so one that does read as this is the shortest. Returns NULL otherwise.
+static char *put_few_decimals(char *out, double size) {
+    if (!(size >= 1e-4 && size < 1e8)) return NULL;
+    int64_t millionths = (int64_t)(size * 2e6 + 1) / 2;
+    if ((double)millionths / 1e6 != size) return NULL;
+    out = wr_put_small(out, (uint32_t)((uint64_t)millionths / 1000000));
+    uint64_t decimals = wr_six_digits((uint32_t)((uint64_t)millionths % 1000000));
+    wr_store_u64(out, (decimals | WR_ASCII_ZEROS) << 8 | '.');
+    return out + 1 + significant(decimals | 1);
 }
 
 static char *put_word(char *out, wr_str word) {
@@ -96,6 +124,8 @@ char *wr_print_double(char *out, double value) {
 
     *out = '-';
     out += bits >> 63;
+    char *end = put_few_decimals(out, fabs(value));
+    if (end) return end;
     if (biased == EXPONENT_ALL_ONES) return put_word(out, WR_STR("Infinity"));
     if (biased == 0 && fraction == 0) return put_word(out, WR_STR("0.0"));
 

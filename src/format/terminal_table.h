@@ -1,5 +1,6 @@
 // Rows as aligned columns, for a person at a terminal. Rows wait until the next flush, so that
 // the first of them choose the widths; a later, wider value widens its column from there on.
+// Nothing is cut short, and no character that would command the terminal gets through.
 #ifndef WR_TERMINAL_TABLE_H
 #define WR_TERMINAL_TABLE_H
 
