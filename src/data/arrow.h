@@ -17,7 +17,8 @@ WR_MUST_USE wr_status wr_arrow_export(wr_schema schema, wr_batch *const *batches
                                       struct ArrowArray *out, wr_error *err);
 
 // Copies `count` rows, from `first` on, into a batch with the columns of `wanted`, found by
-// name. Refuses a missing column, a type that would lose something, and a value out of range.
+// name. Refuses a missing column, a type of another family, and a value that the column cannot
+// hold; but nanoseconds are cut to microseconds. A timestamp with no zone is UTC.
 WR_MUST_USE wr_status wr_arrow_import(const struct ArrowSchema *schema,
                                       const struct ArrowArray *array, int64_t first, uint32_t count,
                                       wr_schema wanted, wr_pool *pool, wr_batch **out,

@@ -3,15 +3,6 @@
 // A length takes 7 bits a byte, lowest first; the top bit says that more follow.
 enum { MORE = 0x80 };
 
-// Gives memcpy a constant size, so that it is inlined.
-static void copy_fixed(void *to, const void *from, size_t width) {
-    switch (width) {
-    case 1: memcpy(to, from, 1); break;
-    case 8: memcpy(to, from, 8); break;
-    default: memcpy(to, from, 16); break;
-    }
-}
-
 size_t wr_row_size(const wr_vector *columns, uint32_t column_count, uint32_t row) {
     size_t size = (column_count + 7) / 8;
     for (uint32_t at = 0; at < column_count; at++) {
@@ -48,7 +39,7 @@ char *wr_row_encode(const wr_vector *columns, uint32_t column_count, uint32_t ro
             out = encode_text(out, wr_text_str(&column->texts[row]));
         } else {
             size_t width = wr_kind_width(column->type.kind);
-            copy_fixed(out, (const char *)column->values + row * width, width);
+            wr_slot_copy(out, (const char *)column->values + row * width, width);
             out += width;
         }
     }
@@ -73,7 +64,7 @@ static bool next_into(wr_row_cursor *cursor, wr_kind kind, void *slot) {
     if (wr_kind_is_text(kind)) {
         *(wr_text *)slot = wr_text_of(next_text(cursor));
     } else {
-        copy_fixed(slot, cursor->at, wr_kind_width(kind));
+        wr_slot_copy(slot, cursor->at, wr_kind_width(kind));
         cursor->at += wr_kind_width(kind);
     }
     return true;

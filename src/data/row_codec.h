@@ -5,6 +5,15 @@
 
 #include "data/vector.h"
 
+// Copies a value of 1, 8 or 16 bytes, with a constant size so that memcpy is inlined.
+static inline void wr_slot_copy(void *to, const void *from, size_t width) {
+    switch (width) {
+    case 1: memcpy(to, from, 1); break;
+    case 8: memcpy(to, from, 8); break;
+    default: memcpy(to, from, 16); break;
+    }
+}
+
 size_t wr_row_size(const wr_vector *columns, uint32_t column_count, uint32_t row);
 
 // Returns the end of what it wrote.

@@ -1,6 +1,7 @@
 // The functions that keep one row: first, last, arg_min, arg_max, and min and max of values
 // wider than a word. A state is a word that says whether there is a row, then a cell for each
 // input. The result is the first input; those from `first_key` on decide which row wins.
+#include "data/row_codec.h"
 #include "expr/aggregate_kernel.h"
 
 enum { CELLS_MAX = 3 };
@@ -43,14 +44,6 @@ static bool write_text(wr_heap *heap, wr_text *stored, wr_text text) {
     }
     *stored = text;
     return true;
-}
-
-static inline void copy_value(wr_kind kind, void *to, const void *from) {
-    switch (wr_kind_width(kind)) {
-    case 1: memcpy(to, from, 1); break;
-    case 8: memcpy(to, from, 8); break;
-    default: memcpy(to, from, 16); break;
-    }
 }
 
 #define THREE_WAY(a, b) (((a) > (b)) - ((a) < (b)))
@@ -108,7 +101,7 @@ static WR_ALWAYS_INLINE bool offer(const pick_plan *plan, wr_heap *heap, char *s
         const cell *layout = &plan->cells[at];
         void *stored = state + layout->offset;
         if (!wr_kind_is_text(layout->kind)) {
-            copy_value(layout->kind, stored, values[at]);
+            wr_slot_copy(stored, values[at], wr_kind_width(layout->kind));
         } else if (!write_text(heap, stored, *(const wr_text *)values[at])) {
             return false;
         }
@@ -152,7 +145,8 @@ static inline bool give_first_cell(WR_STEP_FINISH) {
     const void *value = read_cell(layout, call->heap, state, &room);
     if (wr_kind_is_text(layout->kind))
         return wr_text_copy(call->arena, wr_text_str(value), &call->out->texts[row]);
-    copy_value(layout->kind, (char *)call->out->values + row * wr_kind_width(layout->kind), value);
+    size_t width = wr_kind_width(layout->kind);
+    wr_slot_copy((char *)call->out->values + row * width, value, width);
     return true;
 }
 
