@@ -1,0 +1,48 @@
+// What the first lines of an input say about it: format, separator, header and first row.
+// Whatever cannot be read rightly is refused here, by its cause.
+#ifndef WR_DIALECT_H
+#define WR_DIALECT_H
+
+#include "format/layout.h"
+#include "format/names.h"
+#include "format/record.h"
+
+typedef struct {
+    bool known; // false if the head is too short to tell
+    bool empty; // the input ends before any header or row
+    wr_syntax syntax;
+    uint64_t first_byte, first_line; // of the rows
+
+    // For CSV only.
+    bool has_header;
+    wr_str table;          // the head, from the first line that is neither skipped nor blank
+    uint64_t table_line;   // that line's number
+    const wr_str *headers; // for each cell, as written
+    const wr_str *names;   // the same, made distinct and never empty
+    wr_names cells;        // by name
+} wr_dialect;
+
+// The columns of `expected`, which may have none, help to choose the separator.
+WR_MUST_USE wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample,
+                                        wr_schema expected, wr_arena *arena, wr_dialect *out,
+                                        wr_error *err);
+
+// The records of a sample: those of the head, then of the middle, then of the tail.
+typedef struct {
+    const wr_syntax *syntax;
+    wr_str parts[3];
+    size_t part;
+    bool head_is_all;
+} wr_sample_cursor;
+
+wr_sample_cursor wr_sample_open(const wr_dialect *dialect, const wr_sample *sample);
+bool wr_sample_next(wr_sample_cursor *cursor, wr_record *out);
+
+// Adds the input's name and a line to the error, and returns WR_BAD_ROW.
+wr_status wr_reading_blame(const wr_reading *reading, uint64_t line, wr_error *err);
+
+// Refuses more columns than the limit allows.
+WR_MUST_USE wr_status wr_reading_check_width(const wr_reading *reading, size_t column_count,
+                                             wr_error *err);
+
+#endif

@@ -1,0 +1,201 @@
+// Matches the columns of a schema with the cells or keys of one input.
+#include "data/parse.h"
+#include "format/csv_header.h"
+#include "format/layout_parts.h"
+#include "format/reader.h"
+
+static uint32_t find_cell(const wr_dialect *dialect, wr_str name) {
+    name = wr_str_trim(name);
+    uint32_t cell = wr_names_find(&dialect->cells, name);
+    if (cell == WR_NONE || wr_str_equal(dialect->names[cell], name)) return cell;
+    for (uint32_t other = cell; other < dialect->syntax.cell_count; other++) {
+        if (wr_str_equal(dialect->headers[other], name)) return other; // "a" and "A" both exist
+    }
+    return cell;
+}
+
+static wr_status refuse_missing(const wr_reading *reading, const wr_sample *sample,
+                                const wr_dialect *dialect, wr_schema schema, wr_str name,
+                                wr_error *err) {
+    bool any_found = false;
+    for (uint32_t at = 0; at < schema.count; at++)
+        any_found |= find_cell(dialect, schema.fields[at].name) != WR_NONE;
+    if (!any_found && wr_csv_check_header(reading, sample, dialect, err) != WR_OK) {
+        wr_error cause = *err;
+        wr_error_set(err, WR_BAD_ROW, "the column %s is missing: %s", wr_quote(name).text,
+                     cause.message);
+        wr_error_hint(err, "%s", cause.hint);
+        return wr_reading_blame(reading, dialect->table_line, err);
+    }
+
+    wr_error_set(err, WR_BAD_ROW, "the header of %s has no column %s",
+                 wr_quote(wr_str_of(reading->name)).text, wr_quote(name).text);
+    wr_suggestion suggestion = {.wanted = name};
+    for (uint32_t cell = 0; cell < dialect->syntax.cell_count; cell++)
+        wr_suggestion_offer(&suggestion, dialect->names[cell]);
+    if (wr_error_suggest(err, &suggestion)) return WR_BAD_ROW;
+    size_t size = (size_t)(sample->head.data + dialect->first_byte - dialect->table.data);
+    wr_error_hint(err, "The header is %s.%s",
+                  wr_quote(wr_str_trim((wr_str){dialect->table.data, size})).text,
+                  any_found ? ""
+                            : " If that is a row, set header = false; if a title, set skip; if it "
+                              "has another separator, set delimiter.");
+    return WR_BAD_ROW;
+}
+
+static wr_status match_cells(const wr_reading *reading, const wr_sample *sample,
+                             const wr_dialect *dialect, wr_schema schema, wr_layout *layout,
+                             wr_error *err) {
+    for (uint32_t at = 0; !layout->inferred && at < schema.count; at++) {
+        if (find_cell(dialect, schema.fields[at].name) == WR_NONE)
+            return refuse_missing(reading, sample, dialect, schema, schema.fields[at].name, err);
+    }
+    for (uint32_t at = 0; at < layout->column_count; at++) {
+        wr_layout_column *column = &layout->columns[at];
+        column->cell = find_cell(dialect, column->name);
+        if (column->cell == WR_NONE)
+            return refuse_missing(reading, sample, dialect, schema, column->name, err);
+    }
+    return WR_OK;
+}
+
+// "E" of "E_2"; else nothing.
+static wr_str numbered_stem(wr_str name) {
+    size_t size = name.size;
+    while (size && wr_is_digit(name.data[size - 1])) size--;
+    bool numbered = size > 1 && size < name.size && name.data[size - 1] == '_';
+    return (wr_str){name.data, numbered ? size - 1 : 0};
+}
+
+// Where records have both "e" and "E", inference has named the second "E_2".
+static bool bind_renamed_keys(wr_layout *layout, wr_schema schema, wr_arena *arena) {
+    wr_names fields = {0};
+    for (uint32_t at = 0; at < schema.count; at++) {
+        wr_str name = schema.fields[at].name, stem = numbered_stem(name);
+        uint32_t first = stem.size ? wr_names_find(&fields, stem) : WR_NONE;
+        if (!wr_names_add(&fields, name, at, arena)) return false;
+        if (first == WR_NONE || wr_str_equal(schema.fields[first].name, stem)) continue;
+        wr_key_binding binding = {{wr_arena_text(arena, stem), stem.size},
+                                  wr_names_find(&layout->keys, name)};
+        if (!binding.key.data || !WR_ARENA_PUSH(arena, &layout->renamed, binding)) return false;
+    }
+    return true;
+}
+
+static bool match_keys(wr_layout *layout, wr_schema schema, wr_arena *arena) {
+    for (uint32_t at = 0; at < layout->column_count; at++) {
+        if (!wr_names_add(&layout->keys, layout->columns[at].name, at, arena)) return false;
+    }
+    return !layout->inferred || bind_renamed_keys(layout, schema, arena);
+}
+
+wr_key_target wr_layout_find_key(const wr_layout *layout, wr_str name) {
+    uint32_t column = wr_names_find(&layout->keys, name);
+    if (column != WR_NONE && wr_str_equal(layout->columns[column].name, name))
+        return (wr_key_target){column, true};
+    for (size_t at = 0; at < layout->renamed.count; at++) {
+        if (wr_str_equal(layout->renamed.items[at].key, name))
+            return (wr_key_target){layout->renamed.items[at].column, false};
+    }
+    return (wr_key_target){column, column == WR_NONE};
+}
+
+static bool add_columns(wr_layout *layout, const wr_format_options *options, wr_schema schema,
+                        const uint32_t *wanted, wr_arena *arena) {
+    layout->columns = WR_NEW(arena, wr_layout_column, layout->column_count);
+    if (!layout->columns) return false;
+    for (uint32_t at = 0; at < layout->column_count; at++) {
+        const wr_field *field = &schema.fields[wanted[at]];
+        wr_str name = wr_str_trim(field->name);
+        bool unsettled = field->type.kind == WR_TIMESTAMP && !options->epoch_unit_ns;
+        layout->columns[at] = (wr_layout_column){.name = {wr_arena_text(arena, name), name.size},
+                                                 .type = field->type,
+                                                 .cell = wanted[at],
+                                                 .epoch_unit_ns = options->epoch_unit_ns,
+                                                 .unsettled = unsettled};
+        layout->unsettled_count += unsettled;
+        if (!layout->columns[at].name.data) return false;
+    }
+    return true;
+}
+
+// With no header, the cells are the schema's columns.
+static bool name_cells_by_schema(wr_layout *layout, wr_schema schema, wr_arena *arena) {
+    wr_str *names = WR_NEW(arena, wr_str, schema.count);
+    layout->cell_names = names;
+    for (uint32_t at = 0; names && at < schema.count; at++) {
+        wr_str name = schema.fields[at].name;
+        names[at] = (wr_str){wr_arena_text(arena, name), name.size};
+        if (!names[at].data) return false;
+    }
+    return names != NULL;
+}
+
+wr_status wr_layout_detect(const wr_reading *reading, const wr_sample *sample, wr_schema schema,
+                           bool inferred, const uint32_t *wanted, uint32_t wanted_count,
+                           wr_arena *arena, wr_layout **out, wr_error *err) {
+    *out = NULL;
+    wr_dialect dialect;
+    WR_TRY(wr_dialect_detect(reading, sample, schema, arena, &dialect, err));
+    if (!dialect.known) return WR_OK;
+    wr_layout *layout = WR_NEW(arena, wr_layout, 1);
+    if (!layout) return wr_error_no_memory(err);
+    *layout = (wr_layout){.syntax = dialect.syntax,
+                          .simd = reading->simd,
+                          .time_zone = reading->options->time_zone,
+                          .inferred = inferred,
+                          .first_byte = dialect.first_byte,
+                          .first_line = dialect.first_line,
+                          .column_count = wanted_count,
+                          .cell_names = dialect.names};
+    bool ok = add_columns(layout, reading->options, schema, wanted, arena);
+    if (ok && layout->syntax.format == WR_FORMAT_JSONL) {
+        ok = match_keys(layout, schema, arena);
+    } else if (ok && dialect.has_header && !dialect.empty) {
+        WR_TRY(match_cells(reading, sample, &dialect, schema, layout, err));
+    } else if (ok && schema.count) {
+        layout->syntax.cell_count = schema.count;
+        ok = name_cells_by_schema(layout, schema, arena);
+    }
+    if (!ok || !wr_layout_settle_units(layout, wr_sample_open(&dialect, sample), arena->pool))
+        return wr_error_no_memory(err);
+    *out = layout;
+    return WR_OK;
+}
+
+uint64_t wr_layout_first_byte(const wr_layout *layout) {
+    return layout->first_byte;
+}
+
+uint64_t wr_layout_first_line(const wr_layout *layout) {
+    return layout->first_line;
+}
+
+size_t wr_layout_guess_start(const wr_layout *layout, const char *bytes, size_t size) {
+    return wr_record_guess_start(&layout->syntax, bytes, size);
+}
+
+static void add_cells(const wr_layout *layout, const wr_record *record, wr_buffer *out) {
+    wr_buffer scratch = {.budget = out->budget};
+    for (wr_cell_cursor at = wr_cells_open(&layout->syntax, record); wr_cells_next(&at);) {
+        wr_buffer_add_char(out, at.index ? ',' : '{');
+        wr_json_quote(out, layout->cell_names[at.index]);
+        wr_buffer_add_text(out, at.cell.size ? ":" : ":null");
+        if (at.cell.size) wr_json_quote(out, wr_cell_text(&layout->syntax, at.cell, &scratch));
+    }
+    wr_buffer_add_char(out, '}');
+    out->failed |= scratch.failed;
+    wr_buffer_free(&scratch);
+}
+
+void wr_layout_record_json(const wr_layout *layout, wr_str text, wr_buffer *out) {
+    if (!text.size) text = WR_STR("\n");
+    wr_record record = wr_record_at(&layout->syntax, text.data, text.data + text.size);
+    if (record.state != WR_RECORD_SOUND) {
+        wr_json_quote(out, record.text);
+    } else if (layout->syntax.format == WR_FORMAT_CSV) {
+        add_cells(layout, &record, out);
+    } else {
+        wr_json_compact(out, wr_str_trim(record.text));
+    }
+}

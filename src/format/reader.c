@@ -1,0 +1,217 @@
+#include "format/reader_parts.h"
+
+// Wide rows make short batches, so that a batch stays near the size of a cache.
+enum { TABLE_CELLS_MAX = 64 * 1024 };
+
+wr_reader *wr_reader_create(wr_pool *pool) {
+    wr_arena arena = {.pool = pool};
+    wr_reader *reader = WR_NEW(&arena, wr_reader, 1);
+    if (!reader) return NULL;
+    *reader = (wr_reader){.pool = pool, .arena = arena, .text = {.budget = pool->budget}};
+    reader->column = WR_NEW_RAW(&reader->arena, wr_bounds, WR_BATCH_ROWS_MAX);
+    uint32_t *ends = wr_alloc(pool->budget, (1 + WR_SCAN_ENDS_ROOM) * sizeof *ends);
+    reader->scan.ends = ends ? ends + 1 : NULL;
+    if (ends && reader->column) return reader;
+    wr_reader_destroy(reader);
+    return NULL;
+}
+
+void wr_reader_destroy(wr_reader *reader) {
+    if (!reader) return;
+    wr_budget *budget = reader->pool->budget;
+    if (reader->scan.ends)
+        wr_free(budget, reader->scan.ends - 1, (1 + WR_SCAN_ENDS_ROOM) * sizeof(uint32_t));
+    WR_ARRAY_FREE(budget, &reader->table);
+    WR_ARRAY_FREE(budget, &reader->record_cells);
+    wr_buffer_free(&reader->text);
+    wr_arena_clear(&reader->arena);
+}
+
+bool wr_filling_add_table(wr_filling *fill) {
+    wr_reader *reader = fill->reader;
+    size_t columns = (size_t)fill->layout->column_count + 1;
+    fill->table_stride = fill->row_limit + 8; // keeps the columns out of each other's cache sets
+    if (!WR_ARRAY_RESERVE(reader->pool->budget, &reader->table, columns * fill->table_stride)) {
+        fill->failed = true;
+        return false;
+    }
+    wr_bounds *table = fill->table = reader->table.items;
+    size_t count = (columns - 1) * fill->table_stride;
+    for (size_t at = 0; at < count; at++) table[at] = WR_EMPTY_CELL;
+    return true;
+}
+
+void wr_filling_add_fault(wr_filling *fill, uint32_t row, uint32_t column, const wr_error *fault) {
+    wr_arena *arena = &fill->batch->arena;
+    wr_fault added = {.row = row,
+                      .column = column,
+                      .reason = WR_REASON_MALFORMED,
+                      .message = wr_arena_text(arena, wr_str_of(fault->message)),
+                      .hint = fault->hint[0] ? wr_arena_text(arena, wr_str_of(fault->hint)) : NULL};
+    fill->failed |= !added.message || (fault->hint[0] && !added.hint) ||
+                    !WR_ARENA_PUSH(arena, &fill->batch->origin->faults, added);
+}
+
+static void place_csv_cells(wr_filling *fill, const wr_record *record, wr_bounds *row) {
+    const wr_layout *layout = fill->layout;
+    wr_reader *reader = fill->reader;
+    fill->failed |=
+        !WR_ARRAY_RESERVE(reader->pool->budget, &reader->record_cells, record->cell_count);
+    if (fill->failed) return;
+    wr_bounds *cells = reader->record_cells.items;
+    for (wr_cell_cursor at = wr_cells_open(&layout->syntax, record); wr_cells_next(&at);)
+        cells[at.index] = wr_bounds_of(at.cell, fill->chunk->bytes);
+    for (uint32_t column = 0; column < layout->column_count; column++)
+        row[column * fill->table_stride] = cells[layout->columns[column].cell];
+}
+
+static void place_json_cells(wr_filling *fill, const wr_record *record, wr_bounds *row) {
+    const wr_layout *layout = fill->layout;
+    for (wr_cell_cursor at = wr_cells_open(&layout->syntax, record); wr_cells_next(&at);) {
+        wr_key_target target =
+            wr_layout_find_key(layout, wr_key_name(&layout->syntax, at.key, &fill->reader->text));
+        if (target.column == WR_NONE) continue;
+        wr_bounds *cell = &row[target.column * fill->table_stride];
+        if (target.exact || cell->end == 0) *cell = wr_bounds_of(at.cell, fill->chunk->bytes);
+    }
+}
+
+void wr_filling_add_record(wr_filling *fill, const wr_record *record) {
+    const wr_layout *layout = fill->layout;
+    wr_chunk *chunk = fill->chunk;
+    uint32_t row = fill->row_count;
+    for (uint32_t column = 0; column < layout->column_count; column++)
+        fill->table[column * fill->table_stride + row] = WR_EMPTY_CELL;
+    if (record->state == WR_RECORD_SOUND) {
+        if (layout->syntax.format == WR_FORMAT_CSV) {
+            place_csv_cells(fill, record, fill->table + row);
+        } else {
+            place_json_cells(fill, record, fill->table + row);
+        }
+    } else if (record->state != WR_RECORD_BLANK) {
+        wr_error fault;
+        wr_record_explain(&layout->syntax, record, &fault);
+        wr_filling_add_fault(fill, row, WR_NONE, &fault);
+    }
+    fill->starts[row] = (uint32_t)chunk->position;
+    fill->lines[row] = chunk->line;
+    fill->row_count += record->state != WR_RECORD_BLANK;
+    chunk->position = (size_t)(record->next - chunk->bytes);
+    chunk->line += record->line_breaks;
+}
+
+static bool start_batch(wr_filling *fill, uint32_t column_count) {
+    uint32_t row_limit = fill->row_limit;
+    wr_batch *batch = fill->batch = wr_batch_create(fill->reader->pool, row_limit, column_count);
+    if (!batch) return false;
+    batch->input = wr_block_retain(fill->chunk->block);
+    batch->origin = WR_NEW(&batch->arena, wr_origin, 1);
+    fill->starts = WR_NEW_RAW(&batch->arena, uint32_t, 2 * (size_t)row_limit + 1);
+    if (!batch->origin || !fill->starts) return false;
+    fill->lines = fill->starts + row_limit + 1;
+    *batch->origin =
+        (wr_origin){.text = fill->chunk->bytes, .starts = fill->starts, .lines = fill->lines};
+    return true;
+}
+
+// Empties the cells that the option `null` names, so that the kernels need not look for them.
+static wr_cells without_named_nulls(const wr_filling *fill, wr_kind kind, wr_cells cells) {
+    const wr_syntax *syntax = &fill->layout->syntax;
+    bool quotes_protect = kind == WR_JSON || (kind == WR_TEXT && syntax->format == WR_FORMAT_CSV);
+    wr_bounds *column = fill->reader->column;
+    for (uint32_t row = 0; row < fill->row_count; row++) {
+        wr_bounds bounds = wr_cells_bounds(cells, row);
+        wr_str cell = wr_bounds_text(bounds, fill->chunk->bytes);
+        bool null = wr_str_equal(quotes_protect ? cell : wr_cell_inside(cell), syntax->null);
+        column[row] = null ? WR_EMPTY_CELL : bounds;
+    }
+    return (wr_cells){(const uint32_t *)column, 2};
+}
+
+static void finish_batch(wr_filling *fill) {
+    const wr_layout *layout = fill->layout;
+    fill->starts[fill->row_count] = (uint32_t)fill->chunk->position;
+    fill->batch->size = fill->batch->count = fill->row_count;
+    for (uint32_t column = 0; !fill->failed && column < layout->column_count; column++) {
+        wr_cells cells =
+            fill->table
+                ? (wr_cells){(const uint32_t *)(fill->table + column * fill->table_stride), 2}
+                : wr_csv_cells(fill, column);
+        if (layout->syntax.null.size)
+            cells = without_named_nulls(fill, layout->columns[column].type.kind, cells);
+        wr_convert_column(fill, column, cells);
+    }
+}
+
+static bool scan(wr_filling *fill, uint32_t max_rows) {
+    const wr_layout *layout = fill->layout;
+    const wr_chunk *chunk = fill->chunk;
+    wr_reader *reader = fill->reader;
+    size_t columns = (size_t)layout->column_count + 1;
+    wr_scan_range range = {chunk->bytes,
+                           chunk->position,
+                           chunk->stop,
+                           chunk->size,
+                           (uint32_t)WR_MIN(max_rows, WR_MAX(TABLE_CELLS_MAX / columns, 1)),
+                           layout->syntax.delimiter};
+    if (layout->syntax.format == WR_FORMAT_CSV) {
+        wr_scan_csv(layout->simd, &range, &reader->scan);
+    } else {
+        if (!reader->scan.string_stops) {
+            reader->scan.string_stops =
+                WR_NEW_RAW(&reader->arena, uint64_t, 2 * WR_SCAN_WORDS_ROOM);
+            if (!reader->scan.string_stops) return false;
+            reader->scan.digit_stops = reader->scan.string_stops + WR_SCAN_WORDS_ROOM;
+        }
+        wr_scan_jsonl(layout->simd, &range, &reader->scan);
+    }
+    fill->row_limit = WR_MIN(range.max_lines, reader->scan.line_count);
+    fill->unusual_text = reader->scan.unusual_text;
+    return true;
+}
+
+// Leaves fill->batch NULL if the next record is unfinished. False if memory ran out.
+static bool fill_batch(wr_filling *fill, uint32_t max_rows, uint32_t column_count) {
+    const wr_chunk *chunk = fill->chunk;
+    const wr_syntax *syntax = &fill->layout->syntax;
+    if (!scan(fill, max_rows)) return false;
+    if (fill->row_limit) {
+        if (!start_batch(fill, column_count)) return false;
+        if (syntax->format == WR_FORMAT_CSV) {
+            wr_fill_from_csv(fill);
+        } else {
+            wr_fill_from_jsonl(fill);
+        }
+    } else { // the record has no line end, or is too long for a scan
+        const char *at = chunk->bytes + chunk->position;
+        if (!chunk->at_end && !memchr(at, '\n', chunk->size - chunk->position)) return true;
+        wr_record record = wr_record_at(syntax, at, chunk->bytes + chunk->size);
+        if (!record.terminated && !chunk->at_end) return true;
+        fill->row_limit = 1;
+        fill->unusual_text = true;
+        if (!start_batch(fill, column_count) || !wr_filling_add_table(fill)) return false;
+        wr_filling_add_record(fill, &record);
+    }
+    if (fill->row_count) finish_batch(fill);
+    return !fill->failed && !fill->reader->text.failed;
+}
+
+wr_status wr_reader_next(wr_reader *reader, const wr_layout *layout, wr_chunk *chunk,
+                         uint32_t max_rows, uint32_t column_count, wr_batch **out, wr_error *err) {
+    assert(max_rows > 0 && column_count >= layout->column_count);
+    *out = NULL;
+    while (chunk->position < WR_MIN(chunk->stop, chunk->size)) {
+        wr_filling fill = {.reader = reader, .layout = layout, .chunk = chunk};
+        if (!fill_batch(&fill, WR_MIN(max_rows, WR_BATCH_ROWS_MAX), column_count)) {
+            wr_batch_release(fill.batch);
+            wr_buffer_free(&reader->text);
+            return wr_error_no_memory(err);
+        }
+        if (fill.row_count || !fill.batch) {
+            *out = fill.batch;
+            break;
+        }
+        wr_batch_release(fill.batch); // its lines were all blank
+    }
+    return WR_OK;
+}

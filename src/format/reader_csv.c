@@ -1,0 +1,84 @@
+// Finds the rows of CSV among the scan's ends. Usually every line has the right number of cells,
+// and the ends are already a table with a row for each.
+#include "format/reader_parts.h"
+
+// There are only line_count line feeds, so if each is where it should be, no other end is one.
+static bool is_regular(const wr_scan *scan, const char *bytes, size_t cell_count) {
+    if (scan->needs_second_look || scan->line_count * cell_count > scan->end_count) return false;
+    const uint32_t *last = scan->ends + cell_count - 1;
+    unsigned differences = 0;
+    for (size_t line = 0; line < scan->line_count; line++)
+        differences |= (uint8_t)bytes[last[line * cell_count]] ^ '\n';
+    return differences == 0;
+}
+
+static void add_regular_rows(wr_filling *fill) {
+    wr_chunk *chunk = fill->chunk;
+    const uint32_t *before = fill->reader->scan.ends - 1, first_line = chunk->line;
+    size_t cell_count = fill->layout->syntax.cell_count, count = fill->row_limit;
+    while ((uint32_t)(before[(count - 1) * cell_count] + 1) >= chunk->stop) count--;
+    uint32_t *restrict starts = fill->starts, *restrict lines = fill->lines;
+    for (size_t row = 0; row < count; row++) {
+        starts[row] = before[row * cell_count] + 1;
+        lines[row] = first_line + (uint32_t)row;
+    }
+    fill->row_count = (uint32_t)count;
+    chunk->position = (size_t)before[count * cell_count] + 1;
+    chunk->line += fill->row_count;
+}
+
+// Outside quotes, a CR that passed the scan can only be the one before a line feed.
+static inline wr_bounds without_return(wr_bounds cell, const char *bytes) {
+    cell.end -= cell.end != (uint32_t)(cell.before + 1) && bytes[cell.end - 1] == '\r';
+    return cell;
+}
+
+static void add_irregular_rows(wr_filling *fill) {
+    const wr_layout *layout = fill->layout;
+    const wr_scan *scan = &fill->reader->scan;
+    const char *bytes = fill->chunk->bytes;
+    const uint32_t *before = scan->ends - 1;
+    if (!wr_filling_add_table(fill)) return;
+    for (uint32_t line = 0; line < scan->line_count && wr_filling_has_room(fill); line++) {
+        size_t count = 1;
+        while (bytes[before[count]] != '\n') count++;
+        const char *at = bytes + fill->chunk->position;
+        size_t size = before[count] - fill->chunk->position;
+        if (count != layout->syntax.cell_count ||
+            (scan->needs_second_look && (memchr(at, '"', size) || memchr(at, '\r', size)))) {
+            wr_record record = wr_record_at(&layout->syntax, at, at + size + 1);
+            wr_filling_add_record(fill, &record);
+        } else {
+            for (uint32_t column = 0; column < layout->column_count; column++) {
+                wr_bounds cell =
+                    wr_cells_bounds((wr_cells){before, 1}, layout->columns[column].cell);
+                fill->table[column * fill->table_stride + fill->row_count] =
+                    without_return(cell, bytes);
+            }
+            wr_filling_add_line(fill, before[count]);
+        }
+        before += count;
+    }
+}
+
+void wr_fill_from_csv(wr_filling *fill) {
+    wr_scan *scan = &fill->reader->scan;
+    scan->ends[-1] = (uint32_t)fill->chunk->position - 1;
+    if (is_regular(scan, fill->chunk->bytes, fill->layout->syntax.cell_count)) {
+        add_regular_rows(fill);
+    } else {
+        add_irregular_rows(fill);
+    }
+}
+
+wr_cells wr_csv_cells(const wr_filling *fill, uint32_t column) {
+    const wr_scan *scan = &fill->reader->scan;
+    uint32_t cell = fill->layout->columns[column].cell;
+    wr_cells cells = {scan->ends - 1 + cell, fill->layout->syntax.cell_count};
+    if (!scan->crlf || cell + 1 < cells.stride) return cells;
+    wr_bounds *trimmed = fill->reader->column;
+    const char *bytes = fill->chunk->bytes;
+    for (size_t row = 0, count = fill->row_count; row < count; row++)
+        trimmed[row] = without_return(wr_cells_bounds(cells, row), bytes);
+    return (wr_cells){(const uint32_t *)trimmed, 2};
+}

@@ -1,0 +1,188 @@
+// Finds the wanted values of JSON lines, and checks the rest on the way.
+//
+// All that stands between two values, such as `, "price": `, is a lead. Each lead is checked and
+// matched to its column once a batch, and remembers the lead that followed it last. So a usual
+// member costs one comparison, and its value one look at the scan's bitmaps. A line that this
+// walk cannot finish goes to record.c, which has the last word on it.
+#include "base/hash.h"
+#include "format/reader_parts.h"
+#include "json/scan.h"
+
+enum { LEADS_MAX = 1024, LEAD_SLOTS = 2 * LEADS_MAX };
+
+typedef struct lead {
+    uint64_t words[2], masks[2]; // the first 16 bytes
+    struct lead *next;
+    wr_bounds *cells;
+    const char *text;
+    uint32_t size;
+    bool exact;
+} lead;
+
+struct wr_key_cache {
+    lead start, none; // `start` comes before each line; `none` matches nothing
+    uint32_t count;
+    uint16_t slots[LEAD_SLOTS]; // 1 + an index into `leads`, or 0
+    lead leads[LEADS_MAX + 1];  // the last is used afresh each time, once the others are taken
+};
+
+// The lines of a batch, with the scan's bitmaps.
+typedef struct {
+    const char *base; // the byte of their first bit
+    const uint64_t *string_stops, *digit_stops;
+    uint32_t max_nesting;
+} scanned_text;
+
+// There is always a stop: the line feed is one of both kinds.
+static WR_ALWAYS_INLINE const char *next_stop(const uint64_t *stops, const char *base,
+                                              const char *at) {
+    for (size_t bit = (size_t)(at - base);; bit += 56) {
+        uint64_t word = wr_load_u64((const char *)stops + bit / 8) >> (bit % 8);
+        if (WR_LIKELY(word)) return base + bit + __builtin_ctzll(word);
+    }
+}
+
+static inline uint64_t first_bytes(size_t count) {
+    return count >= 8 ? UINT64_MAX : (UINT64_C(1) << (8 * count)) - 1;
+}
+
+// A lead holds no line feed, so the comparison stops within a word of the line's end.
+static WR_ALWAYS_INLINE bool matches(const lead *known, const char *at) {
+    if (((wr_load_u64(at) & known->masks[0]) ^ known->words[0]) |
+        ((wr_load_u64(at + 8) & known->masks[1]) ^ known->words[1]))
+        return false;
+    if (WR_LIKELY(known->size <= 16)) return true;
+    size_t last = known->size - 8;
+    for (size_t done = 16; done < last; done += 8) {
+        if (wr_load_u64(at + done) != wr_load_u64(known->text + done)) return false;
+    }
+    return wr_load_u64(at + last) == wr_load_u64(known->text + last);
+}
+
+static const char *skip_checked(const char *at, const char *end, uint32_t max_nesting) {
+    const char *problem;
+    return wr_json_skip(at, end, max_nesting, &problem);
+}
+
+// The end of the value, or NULL.
+static WR_ALWAYS_INLINE const char *skip_value(const scanned_text *text, const char *at,
+                                               const char *end) {
+    if (*at == '"') {
+        const char *stop = next_stop(text->string_stops, text->base, at + 1);
+        if (WR_LIKELY(*stop == '"')) return stop + 1;
+    } else {
+        const char *first = *at == '-' ? at + 1 : at;
+        const char *stop = next_stop(text->digit_stops, text->base, first);
+        if (WR_LIKELY((stop != first) & ((*first != '0') | (stop == first + 1)))) {
+            if (*stop == '.' && (uint8_t)(stop[1] - '0') < 10)
+                stop = next_stop(text->digit_stops, text->base, stop + 1);
+            if (WR_LIKELY((*stop | 0x20) != 'e')) return stop;
+        } else if (!memcmp(at, "true", 4) || !memcmp(at, "null", 4)) {
+            return at + 4;
+        } else if (!memcmp(at, "false", 5)) {
+            return at + 5;
+        }
+    }
+    return skip_checked(at, end, text->max_nesting - 1);
+}
+
+static lead *add_lead(wr_filling *fill, const lead *shape, wr_str key, uint16_t *slot) {
+    wr_key_cache *cache = fill->reader->keys;
+    const wr_layout *layout = fill->layout;
+    wr_key_target target =
+        wr_layout_find_key(layout, wr_key_name(&layout->syntax, key, &fill->reader->text));
+    lead *added = &cache->leads[cache->count];
+    *added = *shape;
+    added->next = &cache->none;
+    added->cells = fill->table + WR_MIN(target.column, layout->column_count) * fill->table_stride;
+    added->exact = target.exact;
+    if (cache->count < LEADS_MAX) *slot = (uint16_t)++cache->count;
+    return added;
+}
+
+// Reads the lead at `at`, which starts with `opener`. NULL if there is none.
+static lead *find_lead(wr_filling *fill, const scanned_text *text, const char *at, const char *end,
+                       char opener) {
+    lead shape = {.text = at};
+    at = wr_json_skip_space(at, end);
+    if (*at != opener) return NULL;
+    const char *key = wr_json_skip_space(at + 1, end);
+    const char *key_end = *key == '"' ? skip_value(text, key, end) : NULL;
+    if (!key_end || *(at = wr_json_skip_space(key_end, end)) != ':') return NULL;
+    at = wr_json_skip_space(at + 1, end);
+
+    shape.size = (uint32_t)(at - shape.text);
+    shape.masks[0] = first_bytes(shape.size);
+    shape.masks[1] = first_bytes(WR_MAX(shape.size, 8) - 8);
+    shape.words[0] = wr_load_u64(shape.text) & shape.masks[0];
+    shape.words[1] = wr_load_u64(shape.text + 8) & shape.masks[1];
+    uint64_t last = shape.size > 16 ? wr_load_u64(at - 8) : 0;
+    wr_key_cache *cache = fill->reader->keys;
+    for (size_t place = wr_hash_word(shape.words[0], shape.words[1] * 31 + last * 61);; place++) {
+        uint16_t *slot = &cache->slots[place % LEAD_SLOTS];
+        if (!*slot) return add_lead(fill, &shape, (wr_str){key, (size_t)(key_end - key)}, slot);
+        lead *known = &cache->leads[*slot - 1];
+        if (known->size == shape.size && matches(known, shape.text)) return known;
+    }
+}
+
+// Whether the line is one sound object. Its wanted values are then in the table.
+static WR_ALWAYS_INLINE bool walk_line(wr_filling *fill, const scanned_text *text,
+                                       const char *bytes, const char *at, const char *end,
+                                       size_t row) {
+    wr_key_cache *cache = fill->reader->keys;
+    lead *previous = &cache->start;
+    do {
+        lead *current = previous->next;
+        if (WR_UNLIKELY(!matches(current, at) || wr_json_is_space(at[current->size]))) {
+            bool first = previous == &cache->start;
+            current = find_lead(fill, text, at, end, first ? '{' : ',');
+            if (!current) {
+                at = wr_json_skip_space(at, end);
+                if (first || *at != '}') return false;
+                break;
+            }
+            if (current != &cache->leads[LEADS_MAX]) previous->next = current;
+        }
+        const char *value = at + current->size;
+        at = skip_value(text, value, end);
+        if (WR_UNLIKELY(!at)) return false;
+        if (WR_LIKELY(current->exact) || current->cells[row].end == 0)
+            current->cells[row] =
+                (wr_bounds){(uint32_t)(value - bytes) - 1, (uint32_t)(at - bytes)};
+        previous = current;
+    } while (*at != '}');
+    return at + 1 == end || wr_json_skip_space(at + 1, end) == end;
+}
+
+// Leads point into the chunk and the table, so they last for one batch.
+static bool reset_leads(wr_reader *reader) {
+    if (!reader->keys) reader->keys = WR_NEW_RAW(&reader->arena, wr_key_cache, 1);
+    wr_key_cache *cache = reader->keys;
+    if (!cache) return false;
+    cache->none = (lead){.words = {1}};
+    cache->start = (lead){.next = &cache->none};
+    cache->count = 0;
+    memset(cache->slots, 0, sizeof cache->slots);
+    return true;
+}
+
+void wr_fill_from_jsonl(wr_filling *fill) {
+    const wr_scan *scan = &fill->reader->scan;
+    const wr_syntax *syntax = &fill->layout->syntax;
+    const char *bytes = fill->chunk->bytes;
+    const scanned_text text = {bytes + fill->chunk->position, scan->string_stops, scan->digit_stops,
+                               syntax->max_nesting};
+    fill->failed |= !reset_leads(fill->reader);
+    if (fill->failed || !wr_filling_add_table(fill)) return;
+    for (uint32_t line = 0; line < scan->line_count && wr_filling_has_room(fill); line++) {
+        const char *at = bytes + fill->chunk->position, *end = bytes + scan->ends[line];
+        if (WR_LIKELY(text.max_nesting &&
+                      walk_line(fill, &text, bytes, at, end, fill->row_count))) {
+            wr_filling_add_line(fill, scan->ends[line]);
+        } else {
+            wr_record record = wr_record_at(syntax, at, end + 1);
+            wr_filling_add_record(fill, &record);
+        }
+    }
+}

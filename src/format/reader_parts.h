@@ -1,0 +1,102 @@
+// What the reader's parts share. A batch is read in three passes: scan.c finds the structure,
+// the format's own part finds the wanted cells, and convert.c turns them into vectors.
+#ifndef WR_READER_PARTS_H
+#define WR_READER_PARTS_H
+
+#include "format/layout_parts.h"
+#include "format/reader.h"
+#include "format/scan.h"
+
+// A cell's place is kept as a pair: the place before it, which wraps round at 0, and its end. In
+// a sound CSV record, those are two neighbours among the scan's ends.
+typedef struct {
+    uint32_t before, end;
+} wr_bounds;
+
+#define WR_EMPTY_CELL ((wr_bounds){UINT32_MAX, 0})
+
+// The cells of one column: row r has the pair that starts at places[r * stride].
+typedef struct {
+    const uint32_t *places;
+    size_t stride;
+} wr_cells;
+
+static inline wr_bounds wr_cells_bounds(wr_cells cells, size_t row) {
+    return (wr_bounds){cells.places[row * cells.stride], cells.places[row * cells.stride + 1]};
+}
+
+static inline wr_str wr_bounds_text(wr_bounds bounds, const char *bytes) {
+    uint32_t begin = bounds.before + 1;
+    return (wr_str){bytes + begin, bounds.end - begin};
+}
+
+static inline wr_bounds wr_bounds_of(wr_str cell, const char *bytes) {
+    uint32_t begin = (uint32_t)(cell.data - bytes);
+    return (wr_bounds){begin - 1, begin + (uint32_t)cell.size};
+}
+
+typedef struct wr_key_cache wr_key_cache;
+
+struct wr_reader {
+    wr_pool *pool;
+    wr_arena arena; // the scratch space of fixed size, which is never cleared
+    wr_scan scan;   // ends[-1] is there too
+    wr_key_cache *keys;
+    WR_ARRAY(wr_bounds) table;
+    WR_ARRAY(wr_bounds) record_cells; // of one CSV record
+    wr_bounds *column;                // room for one column of a batch
+    wr_buffer text;
+};
+
+// One batch in the making.
+typedef struct {
+    wr_reader *reader;
+    const wr_layout *layout;
+    wr_chunk *chunk;
+    wr_batch *batch;
+    uint32_t *starts, *lines; // of the origin
+    uint32_t row_count, row_limit;
+    bool unusual_text;
+    bool failed; // memory ran out
+
+    // Column c has the cells table[c * table_stride] onward, unless the scan's ends serve as they
+    // are; then this is NULL.
+    wr_bounds *table;
+    size_t table_stride;
+} wr_filling;
+
+// Gives the batch a table with room for `row_limit` rows, all of them empty.
+// There is one more column than is wanted, for whatever is to be thrown away.
+WR_MUST_USE bool wr_filling_add_table(wr_filling *fill);
+
+// Adds the record at the chunk's position, unless it is blank, and moves past it. Its cells are
+// found a byte at a time, and put into the table.
+void wr_filling_add_record(wr_filling *fill, const wr_record *record);
+
+void wr_filling_add_fault(wr_filling *fill, uint32_t row, uint32_t column, const wr_error *fault);
+
+static inline bool wr_filling_has_room(const wr_filling *fill) {
+    return fill->row_count < fill->row_limit && fill->chunk->position < fill->chunk->stop;
+}
+
+// Adds a row of one line, whose cells are in place, and moves past it.
+static inline void wr_filling_add_line(wr_filling *fill, uint32_t line_feed) {
+    fill->starts[fill->row_count] = (uint32_t)fill->chunk->position;
+    fill->lines[fill->row_count++] = fill->chunk->line++;
+    fill->chunk->position = (size_t)line_feed + 1;
+}
+
+// These add the rows of the reader's scan, which has found at least one line.
+void wr_fill_from_csv(wr_filling *fill);
+void wr_fill_from_jsonl(wr_filling *fill);
+
+// The cells of a column when there is no table.
+wr_cells wr_csv_cells(const wr_filling *fill, uint32_t column);
+
+// Fills a column of the batch.
+void wr_convert_column(wr_filling *fill, uint32_t column, wr_cells cells);
+
+// Converts one cell by the whole rule, and makes it NULL, with a fault, if it does not fit.
+void wr_convert_cell(wr_filling *fill, uint32_t column, uint32_t row, wr_str cell);
+
+#endif

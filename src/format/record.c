@@ -1,0 +1,180 @@
+#include "format/record.h"
+
+// Returns the delimiter or line feed that ends the cell, or `end`.
+static const char *csv_cell_end(const char *at, const char *end, char delimiter,
+                                wr_record *record) {
+    bool quoted = at < end && *at == '"';
+    while (at < end && *at == '"') { // a doubled quote closes one quoted part and opens the next
+        for (at++; at < end && *at != '"'; at++) record->line_breaks += *at == '\n';
+        if (at == end) {
+            record->state = WR_RECORD_UNCLOSED_QUOTE;
+            return end;
+        }
+        at++;
+    }
+    for (; at < end && *at != delimiter && *at != '\n'; at++) {
+        if (record->state != WR_RECORD_SOUND) continue;
+        if (*at == '\r') {
+            if (at + 1 < end && at[1] != '\n') record->state = WR_RECORD_LONE_CR;
+        } else if (quoted) {
+            record->state = WR_RECORD_TEXT_AFTER_QUOTE;
+        }
+    }
+    return at;
+}
+
+static void end_record(wr_record *record, const char *at, const char *stop, const char *end) {
+    record->terminated = stop < end;
+    record->next = stop + record->terminated;
+    record->line_breaks += record->terminated;
+    record->text = (wr_str){at, (size_t)(stop - at) - (stop > at && stop[-1] == '\r')};
+}
+
+static wr_record csv_record(const wr_syntax *syntax, const char *at, const char *end) {
+    wr_record record = {.cell_count = 1};
+    const char *stop = csv_cell_end(at, end, syntax->delimiter, &record);
+    for (; stop < end && *stop != '\n'; record.cell_count++)
+        stop = csv_cell_end(stop + 1, end, syntax->delimiter, &record);
+    end_record(&record, at, stop, end);
+    if (record.state == WR_RECORD_SOUND && record.cell_count != syntax->cell_count)
+        record.state = wr_str_trim(record.text).size ? WR_RECORD_RAGGED : WR_RECORD_BLANK;
+    return record;
+}
+
+static wr_record json_record(const wr_syntax *syntax, const char *at, const char *end) {
+    wr_record record = {0};
+    const char *stop = memchr(at, '\n', (size_t)(end - at));
+    end_record(&record, at, stop ? stop : end, end);
+    wr_str json = wr_str_trim(record.text);
+    if (!json.size) {
+        record.state = WR_RECORD_BLANK;
+    } else if ((record.problem = wr_json_problem(json, syntax->max_nesting))) {
+        record.state = WR_RECORD_BROKEN_JSON;
+    } else if (wr_json_kind_of(json) != WR_JSON_OBJECT) {
+        record.state = WR_RECORD_NO_OBJECT;
+    }
+    return record;
+}
+
+wr_record wr_record_at(const wr_syntax *syntax, const char *at, const char *end) {
+    return syntax->format == WR_FORMAT_CSV ? csv_record(syntax, at, end)
+                                           : json_record(syntax, at, end);
+}
+
+bool wr_record_take(const wr_syntax *syntax, wr_str *text, bool at_end, wr_record *out) {
+    while (text->size) {
+        const char *end = text->data + text->size;
+        *out = wr_record_at(syntax, text->data, end);
+        if (!out->terminated && !at_end) return false;
+        *text = (wr_str){out->next, (size_t)(end - out->next)};
+        if (out->state != WR_RECORD_BLANK) return true;
+    }
+    return false;
+}
+
+void wr_record_explain(const wr_syntax *syntax, const wr_record *record, wr_error *err) {
+    wr_quoted text = wr_quote(record->text);
+    switch (record->state) {
+    case WR_RECORD_RAGGED:
+        wr_error_set(err, WR_BAD_ROW, "the row has %" PRIu32 " cell%s instead of %" PRIu32 ": %s",
+                     record->cell_count, record->cell_count == 1 ? "" : "s", syntax->cell_count,
+                     text.text);
+        if (record->cell_count > syntax->cell_count) {
+            wr_error_hint(err, "A value that holds %s needs double quotes around it.",
+                          wr_quote((wr_str){&syntax->delimiter, 1}).text);
+        }
+        break;
+    case WR_RECORD_TEXT_AFTER_QUOTE:
+        wr_error_set(err, WR_BAD_ROW, "text follows the closing quote of a cell: %s", text.text);
+        wr_error_hint(err, "Inside a quoted cell, write a quote twice: \"5\"\" nail\".");
+        break;
+    case WR_RECORD_LONE_CR:
+        wr_error_set(err, WR_BAD_ROW, "a carriage return (CR) has no line feed after it: %s",
+                     text.text);
+        wr_error_hint(err, "Line ends of a lone CR are not supported yet. Convert them with: "
+                           "tr '\\r' '\\n'");
+        break;
+    case WR_RECORD_UNCLOSED_QUOTE:
+        wr_error_set(err, WR_BAD_ROW, "a quote is never closed: %s", text.text);
+        break;
+    case WR_RECORD_BROKEN_JSON:
+        wr_error_set(err, WR_BAD_ROW, "the line is not valid JSON (%s): %s", record->problem,
+                     text.text);
+        break;
+    default: wr_error_set(err, WR_BAD_ROW, "the line is not a JSON object: %s", text.text); break;
+    }
+    uint32_t lines = record->line_breaks + (record->next[-1] != '\n');
+    if (lines > 1) {
+        wr_error_hint(err,
+                      "A quote made one record of %" PRIu32 " lines. A cell that starts with a "
+                      "quote must end with one, and any quote inside it is written twice.",
+                      lines);
+    }
+}
+
+static bool records_follow(const wr_syntax *syntax, wr_str text) {
+    wr_record record;
+    for (int count = 0; count < 3 && wr_record_take(syntax, &text, false, &record); count++) {
+        if (record.state != WR_RECORD_SOUND) return false;
+    }
+    return true;
+}
+
+// A line feed may be inside a quoted cell. If so, the lines after it seldom pass for records,
+// and a quote comes before the first that do.
+size_t wr_record_guess_start(const wr_syntax *syntax, const char *bytes, size_t size) {
+    enum { LINES_TRIED = 200 };
+    const char *first = size ? memchr(bytes, '\n', size) : NULL;
+    if (!first) return size;
+    const char *end = bytes + size, *line_feed = first;
+    for (int tried = 0; syntax->format == WR_FORMAT_CSV && line_feed && tried < LINES_TRIED;
+         tried++) {
+        wr_str rest = {line_feed + 1, (size_t)(end - line_feed - 1)};
+        if (records_follow(syntax, rest)) {
+            if (memchr(first, '"', (size_t)(line_feed - first))) first = line_feed;
+            break;
+        }
+        line_feed = memchr(rest.data, '\n', rest.size);
+    }
+    return (size_t)(first + 1 - bytes);
+}
+
+wr_cell_cursor wr_cells_open(const wr_syntax *syntax, const wr_record *record) {
+    wr_cell_cursor cursor = {.syntax = syntax, .index = WR_NONE};
+    cursor.rest =
+        syntax->format == WR_FORMAT_CSV
+            ? (wr_json_cursor){record->text.data, record->text.data + record->text.size, false}
+            : wr_json_open(wr_str_trim(record->text));
+    return cursor;
+}
+
+bool wr_cells_next(wr_cell_cursor *cursor) {
+    cursor->index++;
+    if (cursor->syntax->format != WR_FORMAT_CSV)
+        return wr_json_next(&cursor->rest, &cursor->key, &cursor->cell);
+    const char *at = cursor->rest.at, *end = cursor->rest.end;
+    if (!at) return false;
+    const char *stop = csv_cell_end(at, end, cursor->syntax->delimiter, &(wr_record){0});
+    cursor->cell = (wr_str){at, (size_t)(stop - at)};
+    cursor->rest.at = stop < end ? stop + 1 : NULL;
+    return true;
+}
+
+wr_str wr_cell_text(const wr_syntax *syntax, wr_str cell, wr_buffer *scratch) {
+    bool csv = syntax->format == WR_FORMAT_CSV;
+    wr_str inside = wr_cell_inside(cell);
+    if (!wr_cell_is_quoted(cell) || !memchr(inside.data, csv ? '"' : '\\', inside.size))
+        return inside;
+    char *out = wr_buffer_reserve(scratch, cell.size);
+    if (!out) return WR_STR("");
+    if (!csv) return (wr_str){out, wr_json_unquote(cell, out)};
+    size_t size = 0;
+    for (size_t at = 0; at < inside.size; at += inside.data[at] == '"' ? 2 : 1)
+        out[size++] = inside.data[at];
+    return (wr_str){out, size};
+}
+
+wr_str wr_key_name(const wr_syntax *syntax, wr_str key, wr_buffer *scratch) {
+    wr_str name = wr_str_trim(wr_cell_text(syntax, key, scratch));
+    return name.size ? name : WR_STR("unnamed");
+}

@@ -1,0 +1,83 @@
+// Records and their cells, a byte at a time. This is the definition of both syntaxes: detection,
+// inference and rejects use it, and the fast readers hand it whatever is unusual.
+//
+// In CSV, only a quote that starts a cell opens a quoted part; any other outside one is an
+// ordinary character. A "cell" here is the text as written, with its quotes, or a JSON value.
+#ifndef WR_RECORD_H
+#define WR_RECORD_H
+
+#include "base/buffer.h"
+#include "format/format.h"
+#include "json/json.h"
+
+typedef struct {
+    wr_format format;
+    char delimiter;
+    uint32_t cell_count; // of a CSV record
+    uint32_t max_nesting;
+    wr_str null;
+} wr_syntax;
+
+typedef enum {
+    WR_RECORD_SOUND,
+    WR_RECORD_BLANK,
+    WR_RECORD_RAGGED,
+    WR_RECORD_TEXT_AFTER_QUOTE,
+    WR_RECORD_LONE_CR,
+    WR_RECORD_UNCLOSED_QUOTE,
+    WR_RECORD_BROKEN_JSON,
+    WR_RECORD_NO_OBJECT,
+} wr_record_state;
+
+typedef struct {
+    wr_record_state state;
+    wr_str text;          // without its line end
+    const char *next;     // where the next record starts
+    bool terminated;      // by a line end, and not by the end of the bytes
+    uint32_t line_breaks; // its own included
+    uint32_t cell_count;  // in CSV
+    const char *problem;  // with broken JSON
+} wr_record;
+
+// The record that starts at `at`, which is before `end`.
+wr_record wr_record_at(const wr_syntax *syntax, const char *at, const char *end);
+
+// Takes the next record that is not blank from `text`. False if there is none, or only one that
+// may be unfinished because the input goes on.
+bool wr_record_take(const wr_syntax *syntax, wr_str *text, bool at_end, wr_record *out);
+
+// Says what is wrong with a record that is neither sound nor blank.
+void wr_record_explain(const wr_syntax *syntax, const wr_record *record, wr_error *err);
+
+// Where the first sound record after bytes[0] probably starts, or `size`.
+size_t wr_record_guess_start(const wr_syntax *syntax, const char *bytes, size_t size);
+
+// Walks the cells of a sound or ragged record.
+typedef struct {
+    const wr_syntax *syntax;
+    wr_json_cursor rest; // in CSV, `at` is NULL after the last cell
+    uint32_t index;
+    wr_str key; // in JSON; a string with its quotes
+    wr_str cell;
+} wr_cell_cursor;
+
+wr_cell_cursor wr_cells_open(const wr_syntax *syntax, const wr_record *record);
+bool wr_cells_next(wr_cell_cursor *cursor);
+
+static inline bool wr_cell_is_quoted(wr_str cell) {
+    return cell.size >= 2 && cell.data[0] == '"';
+}
+
+// Without its quotes, but with its escapes.
+static inline wr_str wr_cell_inside(wr_str cell) {
+    return wr_cell_is_quoted(cell) ? (wr_str){cell.data + 1, cell.size - 2} : cell;
+}
+
+// What the cell says. It is written to `scratch`, replacing what was there, only if it has
+// escapes; if that fails, `scratch` shows it and the result is empty.
+wr_str wr_cell_text(const wr_syntax *syntax, wr_str cell, wr_buffer *scratch);
+
+// The name of the column that a JSON key stands for. Uses `scratch` in the same way.
+wr_str wr_key_name(const wr_syntax *syntax, wr_str key, wr_buffer *scratch);
+
+#endif
