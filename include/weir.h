@@ -16,6 +16,8 @@
 extern "C" {
 #endif
 
+#define WEIR_VERSION "0.1.0" // of this header; weir_version() gives the library's
+
 #define WEIR_API __attribute__((visibility("default")))
 
 // The Arrow C data interface. Its specification fixes these definitions and their guard.
@@ -112,10 +114,15 @@ WEIR_API weir_status weir_push_end(weir_engine *engine, const char *stream, weir
 WEIR_API weir_status weir_prepare(weir_engine *engine, const char *sql, size_t size,
                                   weir_query **query, weir_error **error);
 
+// The same for a script in a file, which errors then name, and which no sink may overwrite.
+WEIR_API weir_status weir_prepare_file(weir_engine *engine, const char *path, weir_query **query,
+                                       weir_error **error);
+
 // Ends the query wherever it is. Accepts NULL.
 WEIR_API void weir_query_close(weir_query *query);
 
-// Before it is planned: gives ${name} its value, which is never read as SQL. NULL is NULL.
+// Before it is planned: gives ${name} its value, which is never read as SQL. NULL is NULL. A
+// parameter that is not bound takes the environment variable of its name.
 WEIR_API weir_status weir_query_bind(weir_query *query, const char *name, const char *value,
                                      weir_error **error);
 

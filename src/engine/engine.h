@@ -1,0 +1,79 @@
+// What stands behind include/weir.h.
+//
+// Invariants:
+//   E1. The engine's lock guards its settings, arena, catalog, scripts and readers. It is never
+//       held while waiting for input or during a callback.
+//   E2. A script whose definitions are in the catalog lives as long as the engine, so the catalog
+//       may borrow its tree, and an error may point into its text.
+//   E3. A query is among the readers from its start until it ends, so no pushed row waits for a
+//       query that will never take it.
+#ifndef WR_ENGINE_H
+#define WR_ENGINE_H
+
+#include "engine/script.h"
+#include "engine/settings.h"
+#include "plan/plan.h"
+#include "weir.h"
+
+struct weir_engine {
+    wr_budget budget;
+    wr_pool pool;
+    wr_system system;
+    wr_workers *workers;
+
+    pthread_mutex_t lock;
+    wr_arena arena;
+    wr_settings settings;
+    wr_catalog catalog;
+    wr_script *scripts;
+    weir_query *readers;
+};
+
+struct weir_query {
+    weir_engine *engine;
+    wr_settings settings;
+    wr_budget budget;
+    wr_pool pool;
+    wr_arena arena;
+    wr_waker waker;
+    wr_connect_context connect;
+
+    wr_script *script;
+    WR_ARRAY(wr_ast_parameter) bindings;
+    int output_file; // -1: the SELECT comes out as batches
+    wr_format output_format;
+    weir_message_callback *on_message;
+    void *message_context;
+
+    wr_plan *plan;       // NULL until it is planned
+    wr_network *network; // NULL until it has started
+    weir_query *next_reader;
+    bool done;
+    wr_error failure; // once its status is not WR_OK, the answer to every call that would work
+};
+
+// Adds the query's definitions to the catalog, and the query to the readers; or does neither.
+WR_MUST_USE wr_status wr_engine_admit(weir_engine *engine, weir_query *query, wr_error *err);
+
+// The query gets no more pushed rows. It need not have been admitted.
+void wr_engine_dismiss(weir_engine *engine, weir_query *query);
+
+wr_catalog wr_engine_catalog(weir_engine *engine);
+
+// Plans the query unless that has been done. A failure is in query->failure.
+WR_MUST_USE wr_status wr_query_plan(weir_query *query);
+
+// ---- report.c
+
+// Turns a status into the public one, and a failure into the caller's error. `script` is the one
+// in hand; it and the engine may be NULL.
+weir_status wr_report(weir_engine *engine, const wr_script *script, wr_status status,
+                      const wr_error *err, weir_error **error);
+
+// The same for query->failure.
+weir_status wr_report_query(weir_query *query, weir_error **error);
+
+// Hands over a buffer that has no budget, since the caller may keep it after the engine closes.
+weir_status wr_report_text(wr_buffer *buffer, char **text, weir_error **error);
+
+#endif

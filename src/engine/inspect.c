@@ -1,0 +1,87 @@
+// The catalog and a query's statistics, as JSON.
+#include "engine/engine.h"
+#include "json/json.h"
+
+static void add_columns(wr_buffer *out, const wr_ast_statement *statement) {
+    wr_buffer_printf(out, ", \"%s\": [",
+                     statement->kind == WR_AST_FUNCTION ? "arguments" : "columns");
+    for (size_t i = 0; i < statement->columns.count; i++) {
+        const wr_ast_column *column = &statement->columns.items[i];
+        wr_buffer_printf(out, "%s{\"name\": ", i ? ", " : "");
+        wr_json_quote(out, column->name.text);
+        if (column->type.kind != WR_NULL)
+            wr_buffer_printf(out, ", \"type\": \"%s\"", wr_type_name(column->type).text);
+        wr_buffer_add_char(out, '}');
+    }
+    wr_buffer_add_char(out, ']');
+}
+
+static void add_definition(wr_buffer *out, const wr_ast_statement *statement) {
+    wr_buffer_add_text(out, "{\"name\": ");
+    wr_json_quote(out, statement->name.text);
+    wr_buffer_printf(out, ", \"kind\": \"%s\"", wr_catalog_kind_name(statement->kind));
+    if (statement->kind != WR_AST_VIEW) add_columns(out, statement);
+    wr_buffer_add_text(out, ", \"sql\": ");
+    wr_json_quote(out, statement->at);
+    wr_buffer_add_char(out, '}');
+}
+
+weir_status weir_catalog(weir_engine *engine, char **json, weir_error **error) {
+    WR_ARRAY(const wr_ast_statement *) newest_first = {0};
+    wr_buffer out = {0};
+    for (const wr_definition *entry = wr_engine_catalog(engine).newest; entry && !out.failed;
+         entry = entry->before.newest)
+        out.failed = !WR_ARRAY_PUSH(&engine->budget, &newest_first, entry->statement);
+
+    wr_buffer_add_char(&out, '[');
+    for (size_t i = newest_first.count; i-- > 0;) {
+        wr_buffer_add_text(&out, "\n  ");
+        add_definition(&out, newest_first.items[i]);
+        wr_buffer_add_char(&out, i ? ',' : '\n');
+    }
+    wr_buffer_add_text(&out, "]\n");
+    WR_ARRAY_FREE(&engine->budget, &newest_first);
+    return wr_report_text(&out, json, error);
+}
+
+static void add_counts(wr_buffer *out, wr_counts counts, const char *space) {
+    wr_buffer_printf(out, "\"rows_in\": %" PRIu64 ",%s\"rows_out\": %" PRIu64 ",%s\"rejected\": {",
+                     counts.rows_in, space, counts.rows_out, space);
+    for (wr_reason reason = 0; reason < WR_REASON_COUNT; reason++) {
+        wr_buffer_printf(out, "%s\"%s\": %" PRIu64, reason ? ", " : "", wr_reason_name(reason),
+                         counts.rejected[reason]);
+    }
+    wr_buffer_printf(out, "},%s\"peak_state_bytes\": %" PRIu64, space, counts.peak_state_bytes);
+}
+
+static void add_operator(wr_buffer *out, const weir_query *query, uint32_t index) {
+    const wr_node_plan *nodes = query->plan->network.nodes, *node = &nodes[index];
+    wr_buffer_printf(out, "{\"id\": \"%016" PRIx64 "\", \"name\": ", node->id);
+    wr_json_quote(out, wr_str_of(node->name));
+    wr_buffer_add_text(out, ", \"inputs\": [");
+    for (uint32_t i = 0; i < node->input_count; i++)
+        wr_buffer_printf(out, "%s\"%016" PRIx64 "\"", i ? ", " : "", nodes[node->inputs[i]].id);
+    wr_buffer_add_text(out, "], ");
+    add_counts(out, wr_network_node_counts(query->network, index), " ");
+    wr_buffer_add_char(out, '}');
+}
+
+weir_status weir_query_stats(weir_query *query, char **json, weir_error **error) {
+    wr_buffer out = {0};
+    wr_buffer_add_text(&out, "{\n  ");
+    add_counts(&out, query->network ? wr_network_counts(query->network) : (wr_counts){0}, "\n  ");
+    wr_buffer_add_text(&out, ",\n  \"operators\": [");
+    uint32_t count = query->network ? query->plan->network.node_count : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        wr_buffer_add_text(&out, "\n    ");
+        add_operator(&out, query, i);
+        wr_buffer_add_text(&out, i + 1 < count ? "," : "\n  ");
+    }
+    wr_buffer_add_text(&out, "]\n}\n");
+    return wr_report_text(&out, json, error);
+}
+
+void weir_query_progress(weir_query *query, uint64_t *bytes_read, uint64_t *bytes_total) {
+    *bytes_read = *bytes_total = 0;
+    if (query->network) wr_network_progress(query->network, bytes_read, bytes_total);
+}

@@ -1,0 +1,130 @@
+// Feeding a stream from the program. Each query that reads it has an input of its own, and the
+// engine's lock is held throughout, so all of them get the same rows in the same order.
+#include "data/arrow.h"
+#include "engine/engine.h"
+
+typedef struct {
+    weir_query *query;
+    const wr_pushed_input *pushed;
+} reader;
+
+typedef WR_ARRAY(reader) readers;
+
+// What the caller pushes: rows, or else text, or else the end.
+typedef struct {
+    const struct ArrowSchema *schema;
+    const struct ArrowArray *rows;
+    const wr_str *text;
+} delivery;
+
+static wr_status refuse_stream(const weir_engine *engine, wr_str stream, wr_error *err) {
+    if (wr_catalog_find(engine->catalog, WR_CATALOG_RELATIONS, stream)) {
+        wr_error_set(err, WR_BAD_SCRIPT, "no running query takes rows pushed into %s",
+                     wr_quote(stream).text);
+        wr_error_hint(err, "Declare the stream with no path, and start a query that reads it.");
+    } else {
+        wr_suggestion suggestion = {.wanted = stream};
+        wr_catalog_suggest(engine->catalog, WR_CATALOG_RELATIONS, &suggestion);
+        wr_error_set(err, WR_BAD_SCRIPT, "there is no stream %s", wr_quote(stream).text);
+        if (!wr_error_suggest(err, &suggestion))
+            wr_error_hint(err, "A script's definitions reach the engine when its query starts.");
+    }
+    return WR_BAD_SCRIPT;
+}
+
+static wr_status find_readers(weir_engine *engine, wr_str stream, readers *found, wr_error *err) {
+    for (weir_query *query = engine->readers; query; query = query->next_reader) {
+        for (uint32_t i = 0; i < query->plan->pushed_count; i++) {
+            const wr_pushed_input *pushed = &query->plan->pushed[i];
+            if (wr_name_equal(pushed->stream, stream) &&
+                !WR_ARRAY_PUSH(&engine->budget, found, (reader){query, pushed}))
+                return wr_error_no_memory(err);
+        }
+    }
+    return found->count ? WR_OK : refuse_stream(engine, stream, err);
+}
+
+typedef struct {
+    wr_input *input;
+    wr_batch *batch;
+} parcel;
+
+typedef WR_ARRAY(parcel) parcels;
+
+// An empty array is still imported once, so that its columns are checked.
+static wr_status import(reader to, const delivery *given, parcels *out, wr_error *err) {
+    weir_query *query = to.query;
+    int64_t first = 0, length = given->rows->length;
+    if (length < 0) return WR_FAIL(err, WR_BAD_ROW, "the array's length is negative");
+    do {
+        uint32_t count = (uint32_t)WR_MIN(length - first, query->settings.batch_rows);
+        if (!WR_ARRAY_RESERVE(&query->engine->budget, out, 1)) return wr_error_no_memory(err);
+        wr_batch *batch;
+        WR_TRY(wr_arrow_import(given->schema, given->rows, first, count, to.pushed->stored,
+                               &query->pool, &batch, err));
+        out->items[out->count++] = (parcel){to.pushed->input, batch};
+        first += count;
+    } while (first < length);
+    return WR_OK;
+}
+
+// All is imported before any is pushed, so that a bad value pushes nothing.
+static wr_status push_rows(weir_engine *engine, const readers *to, const delivery *given,
+                           wr_error *err) {
+    parcels imported = {0};
+    wr_status status = WR_OK;
+    for (size_t i = 0; i < to->count && status == WR_OK; i++)
+        status = import(to->items[i], given, &imported, err);
+    for (size_t i = 0; i < imported.count; i++) {
+        parcel next = imported.items[i];
+        if (status == WR_OK && next.batch->count)
+            status = wr_input_push_batch(next.input, next.batch, err);
+        wr_batch_release(next.batch);
+    }
+    WR_ARRAY_FREE(&engine->budget, &imported);
+    return status;
+}
+
+static wr_status deliver(weir_engine *engine, const readers *to, const delivery *given,
+                         wr_error *err) {
+    if (given->rows) return push_rows(engine, to, given, err);
+    for (size_t i = 0; i < to->count; i++) {
+        wr_input *input = to->items[i].pushed->input;
+        if (given->text) {
+            WR_TRY(wr_input_push_text(input, *given->text, err));
+        } else {
+            wr_input_push_end(input);
+        }
+    }
+    return WR_OK;
+}
+
+static weir_status push(weir_engine *engine, const char *stream, delivery given,
+                        weir_error **error) {
+    wr_error err;
+    readers to = {0};
+    pthread_mutex_lock(&engine->lock);
+    wr_status status = find_readers(engine, wr_str_of(stream), &to, &err);
+    if (status == WR_OK) status = deliver(engine, &to, &given, &err);
+    pthread_mutex_unlock(&engine->lock);
+    WR_ARRAY_FREE(&engine->budget, &to);
+    return wr_report(NULL, NULL, status, &err, error);
+}
+
+weir_status weir_push(weir_engine *engine, const char *stream, const struct ArrowSchema *schema,
+                      const struct ArrowArray *rows, weir_error **error) {
+    if (schema && schema->release && rows && rows->release)
+        return push(engine, stream, (delivery){.schema = schema, .rows = rows}, error);
+    wr_error err;
+    wr_error_set(&err, WR_BAD_SCRIPT, "the schema or the array is missing, or has been released");
+    return wr_report(NULL, NULL, err.status, &err, error);
+}
+
+weir_status weir_push_text(weir_engine *engine, const char *stream, const char *text, size_t size,
+                           weir_error **error) {
+    return push(engine, stream, (delivery){.text = &(wr_str){text, size}}, error);
+}
+
+weir_status weir_push_end(weir_engine *engine, const char *stream, weir_error **error) {
+    return push(engine, stream, (delivery){0}, error);
+}

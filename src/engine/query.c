@@ -1,0 +1,176 @@
+// A query up to its plan: preparing it, giving it values and settings, and describing it.
+#include "data/arrow.h"
+#include "engine/engine.h"
+
+static wr_status create(weir_engine *engine, weir_query **out, wr_error *err) {
+    weir_query *query = wr_alloc_zeroed(&engine->budget, sizeof *query);
+    if (!query) return wr_error_no_memory(err);
+    wr_status status = wr_waker_open(&query->waker, err);
+    if (status != WR_OK) {
+        wr_free(&engine->budget, query, sizeof *query);
+        return status;
+    }
+    *out = query;
+    query->engine = engine;
+    pthread_mutex_lock(&engine->lock);
+    query->settings = engine->settings;
+    pthread_mutex_unlock(&engine->lock);
+    query->budget.parent = &engine->budget;
+    wr_pool_init(&query->pool, &query->budget);
+    query->arena.pool = &query->pool;
+    query->output_file = -1;
+    query->script = wr_script_create(&engine->budget, query->settings.memory_limit);
+    return query->script ? WR_OK : wr_error_no_memory(err);
+}
+
+// From the file if there is a `path`, else from `text`.
+static weir_status prepare(weir_engine *engine, wr_str text, const char *path, weir_query **out,
+                           weir_error **error) {
+    wr_error err;
+    weir_query *query = NULL;
+    wr_status status = create(engine, &query, &err);
+    if (status == WR_OK) {
+        const wr_limits *limits = &query->settings.limits;
+        status = path ? wr_script_load(query->script, &engine->system, path, limits, &err)
+                      : wr_script_parse(query->script, text, limits, &err);
+    }
+    weir_status result = wr_report(engine, query ? query->script : NULL, status, &err, error);
+    *out = status == WR_OK ? query : NULL;
+    if (status != WR_OK) weir_query_close(query);
+    return result;
+}
+
+weir_status weir_prepare(weir_engine *engine, const char *sql, size_t size, weir_query **query,
+                         weir_error **error) {
+    return prepare(engine, (wr_str){sql, size}, NULL, query, error);
+}
+
+weir_status weir_prepare_file(weir_engine *engine, const char *path, weir_query **query,
+                              weir_error **error) {
+    return prepare(engine, (wr_str){0}, path, query, error);
+}
+
+void weir_query_close(weir_query *query) {
+    if (!query) return;
+    wr_engine_dismiss(query->engine, query);
+    wr_network_destroy(query->network);
+    wr_plan_destroy(query->plan);
+    if (query->script && !query->script->in_catalog) wr_script_destroy(query->script);
+    wr_arena_clear(&query->arena);
+    wr_pool_destroy(&query->pool);
+    wr_waker_close(&query->waker);
+    wr_free(&query->engine->budget, query, sizeof *query);
+}
+
+static wr_status check_unplanned(const weir_query *query, const char *what, wr_error *err) {
+    if (!query->plan) return WR_OK;
+    wr_error_set(err, WR_BAD_SCRIPT, "%s cannot change once the query is planned", what);
+    wr_error_hint(err, "Give it before the query is described, explained or started.");
+    return WR_BAD_SCRIPT;
+}
+
+static wr_status bind_value(weir_query *query, wr_str name, const char *value, wr_error *err) {
+    WR_TRY(check_unplanned(query, "a parameter", err));
+    wr_str text = wr_str_of(value ? value : "");
+    wr_ast_parameter binding = {.name.text = {wr_arena_text(&query->arena, name), name.size},
+                                .null = !value,
+                                .value = {wr_arena_text(&query->arena, text), text.size}};
+    if (!binding.name.text.data || !binding.value.data ||
+        !WR_ARENA_PUSH(&query->arena, &query->bindings, binding))
+        return wr_error_no_memory(err);
+    return WR_OK;
+}
+
+weir_status weir_query_bind(weir_query *query, const char *name, const char *value,
+                            weir_error **error) {
+    wr_error err;
+    return wr_report(NULL, NULL, bind_value(query, wr_str_of(name), value, &err), &err, error);
+}
+
+weir_status weir_query_set(weir_query *query, const char *name, const char *value,
+                           weir_error **error) {
+    wr_error err;
+    wr_status status = check_unplanned(query, "a setting", &err);
+    if (status == WR_OK)
+        status = wr_settings_set(&query->settings, name, value, &query->arena, &err);
+    return wr_report(NULL, NULL, status, &err, error);
+}
+
+static wr_status set_output(weir_query *query, int fd, wr_str format, wr_error *err) {
+    static const char *const names[] = {
+        [WR_FORMAT_CSV] = "csv", [WR_FORMAT_JSONL] = "jsonl", [WR_FORMAT_TABLE] = "table"};
+    if (query->network)
+        return WR_FAIL(err, WR_BAD_SCRIPT, "the output cannot change once the query has started");
+    if (fd < 0) return WR_FAIL(err, WR_BAD_SCRIPT, "%d is not a file descriptor", fd);
+    for (wr_format i = 0; i < WR_COUNT(names); i++) {
+        if (!names[i] || !wr_name_equal(format, wr_str_of(names[i]))) continue;
+        query->output_file = fd;
+        query->output_format = i;
+        return WR_OK;
+    }
+    return WR_FAIL(err, WR_BAD_SCRIPT, "the format must be csv, jsonl or table, not %s",
+                   wr_quote(format).text);
+}
+
+weir_status weir_query_write_to(weir_query *query, int fd, const char *format, weir_error **error) {
+    wr_error err;
+    return wr_report(NULL, NULL, set_output(query, fd, wr_str_of(format), &err), &err, error);
+}
+
+void weir_query_on_message(weir_query *query, weir_message_callback *callback, void *context) {
+    query->on_message = callback;
+    query->message_context = context;
+}
+
+static wr_status plan(weir_query *query, wr_error *err) {
+    WR_TRY(wr_script_bind(query->script, query->bindings.items, query->bindings.count, err));
+    query->budget.limit = query->settings.memory_limit;
+    query->connect = (wr_connect_context){.system = &query->engine->system,
+                                          .pool = &query->pool,
+                                          .waker = &query->waker,
+                                          .limits = query->settings.limits,
+                                          .simd = query->settings.simd};
+    wr_plan_options options = {.catalog = wr_engine_catalog(query->engine),
+                               .connect = &query->connect,
+                               .limits = query->settings.limits,
+                               .allow_pushed = query->settings.pushed_streams};
+    return wr_plan_create(&query->script->tree, &options, &query->plan, err);
+}
+
+wr_status wr_query_plan(weir_query *query) {
+    if (query->plan) return WR_OK;
+    if (query->failure.status == WR_OK) query->failure.status = plan(query, &query->failure);
+    return query->failure.status;
+}
+
+weir_status weir_query_describe(weir_query *query, struct ArrowSchema *schema, weir_error **error) {
+    *schema = (struct ArrowSchema){0};
+    if (wr_query_plan(query) != WR_OK) return wr_report_query(query, error);
+    wr_error err;
+    wr_status status = wr_arrow_export_schema(query->plan->select, schema, &err);
+    return wr_report(NULL, NULL, status, &err, error);
+}
+
+static wr_status check_plan_format(wr_str format, wr_error *err) {
+    if (wr_name_equal(format, WR_STR("text"))) return WR_OK;
+    if (wr_name_equal(format, WR_STR("json")) || wr_name_equal(format, WR_STR("dot"))) {
+        wr_error_set(err, WR_BAD_SCRIPT, "a plan as %s is not supported yet",
+                     wr_quote(format).text);
+    } else {
+        wr_error_set(err, WR_BAD_SCRIPT, "%s is not a format for a plan", wr_quote(format).text);
+    }
+    wr_error_hint(err, "Use the format text.");
+    return WR_BAD_SCRIPT;
+}
+
+weir_status weir_query_explain(weir_query *query, const char *format, char **text,
+                               weir_error **error) {
+    *text = NULL;
+    wr_error err;
+    wr_status status = check_plan_format(wr_str_of(format), &err);
+    if (status != WR_OK) return wr_report(NULL, NULL, status, &err, error);
+    if (wr_query_plan(query) != WR_OK) return wr_report_query(query, error);
+    wr_buffer out = {0};
+    wr_plan_explain(query->plan, &out);
+    return wr_report_text(&out, text, error);
+}

@@ -1,0 +1,151 @@
+// Starting a query, and stepping its network on the caller's thread.
+#include "data/arrow.h"
+#include "engine/engine.h"
+
+static void notify(void *context, wr_severity severity, const char *message) {
+    weir_query *query = context;
+    if (!query->on_message) return;
+    query->on_message(query->message_context, severity == WR_NOTE ? WEIR_NOTE : WEIR_WARNING,
+                      message);
+}
+
+static wr_status check_not_cancelled(weir_query *query, wr_error *err) {
+    if (!atomic_load(&query->waker.cancelled)) return WR_OK;
+    return WR_FAIL(err, WR_CANCELLED, "the query was cancelled");
+}
+
+static wr_status open_network(weir_query *query, wr_error *err) {
+    // Another query may have taken a name since this one was planned. Find out before any sink
+    // is opened.
+    wr_catalog trial = wr_engine_catalog(query->engine);
+    WR_TRY(wr_catalog_commit(&trial, &query->script->tree, &query->arena, err));
+    WR_TRY(check_not_cancelled(query, err));
+
+    const wr_settings *settings = &query->settings;
+    wr_network_config config = {.connect = &query->connect,
+                                .workers = query->engine->workers,
+                                .budget = &query->budget,
+                                .threads = settings->threads,
+                                .batch_rows = settings->batch_rows,
+                                .skip_errors = settings->skip_errors,
+                                .rejects_path = settings->rejects_path,
+                                .script_path = query->script->path,
+                                .stats_path = settings->stats_path,
+                                .output_file = query->output_file,
+                                .output_format = query->output_format,
+                                .notify = notify,
+                                .notify_context = query};
+    const wr_network_config *kept = wr_arena_copy(&query->arena, &config, sizeof config);
+    if (!kept) return wr_error_no_memory(err);
+    WR_TRY(wr_network_create(kept, &query->network, err));
+    WR_TRY(wr_network_extend(query->network, &query->plan->network, err));
+    return wr_engine_admit(query->engine, query, err);
+}
+
+// A failure is in query->failure.
+static wr_status start(weir_query *query) {
+    if (query->network || query->failure.status != WR_OK) return query->failure.status;
+    WR_TRY(wr_query_plan(query));
+    query->failure.status = open_network(query, &query->failure);
+    if (query->failure.status != WR_OK) {
+        wr_network_destroy(query->network);
+        query->network = NULL;
+        return query->failure.status;
+    }
+    const wr_plan *plan = query->plan;
+    for (uint32_t i = 0; i < plan->message_count; i++)
+        notify(query, plan->messages[i].severity, plan->messages[i].text);
+    if (plan->network.node_count == 0)
+        notify(query, WR_NOTE, "The script has no SELECT and no sink, so it reads nothing.");
+    return WR_OK;
+}
+
+weir_status weir_query_start(weir_query *query, weir_error **error) {
+    return start(query) == WR_OK ? WEIR_OK : wr_report_query(query, error);
+}
+
+// One step of the network. It may give rows and fail too: they were final before the failure.
+static void step(weir_query *query, int64_t timeout_us, struct ArrowArray *rows) {
+    wr_network_state state = WR_NETWORK_BUSY;
+    query->failure.status = wr_network_step(query->network, timeout_us, &state, &query->failure);
+    query->done = state == WR_NETWORK_DONE;
+
+    wr_batch *const *batches;
+    size_t count = wr_network_take(query->network, &batches);
+    if (count) {
+        wr_error err;
+        if (wr_arrow_export(query->plan->select, batches, count, rows, &err) != WR_OK) {
+            query->failure = err;
+            *rows = (struct ArrowArray){0};
+        } else if (rows->length == 0) {
+            rows->release(rows);
+        }
+    }
+    if (query->done || query->failure.status != WR_OK) wr_engine_dismiss(query->engine, query);
+}
+
+weir_status weir_query_next(weir_query *query, int64_t timeout_ms, struct ArrowArray *rows,
+                            weir_error **error) {
+    *rows = (struct ArrowArray){0};
+    wr_system *system = &query->engine->system;
+    int64_t left_us = timeout_ms < 0 || timeout_ms > INT64_MAX / 2000 ? -1 : timeout_ms * 1000;
+    int64_t deadline_us = left_us < 0 ? 0 : system->steady_clock_us(system) + left_us;
+    for (bool in_time = true; start(query) == WR_OK;) {
+        if (query->done) return WEIR_DONE;
+        if (!in_time) return WEIR_WAITING;
+        step(query, left_us, rows);
+        if (rows->release) return WEIR_OK;
+        if (left_us < 0) continue;
+        left_us = deadline_us - system->steady_clock_us(system);
+        in_time = left_us > 0;
+    }
+    return wr_report_query(query, error);
+}
+
+static wr_status check_no_batches(const weir_query *query, wr_error *err) {
+    if (query->output_file >= 0) return WR_OK;
+    const wr_ast_script *tree = &query->script->tree;
+    for (size_t i = 0; i < tree->statements.count; i++) {
+        if (tree->statements.items[i]->kind != WR_AST_QUERY) continue;
+        wr_error_set(err, WR_BAD_SCRIPT, "nothing would receive the rows of this SELECT");
+        wr_error_hint(err,
+                      "Take them with weir_query_next(), or give weir_query_run() a callback.");
+        err->at = tree->statements.items[i]->at;
+        return WR_BAD_SCRIPT;
+    }
+    return WR_OK;
+}
+
+weir_status weir_query_run(weir_query *query, weir_rows_callback *callback, void *context,
+                           weir_error **error) {
+    wr_error err;
+    if (!callback && check_no_batches(query, &err) != WR_OK)
+        return wr_report(NULL, query->script, err.status, &err, error);
+
+    // Once the callback has had enough, the query still steps until its sinks are flushed.
+    bool wanted = callback != NULL;
+    struct ArrowArray rows;
+    weir_status status;
+    while ((status = weir_query_next(query, -1, &rows, error)) == WEIR_OK) {
+        if (wanted && callback(context, &rows) != 0) {
+            wanted = false;
+            weir_query_cancel(query);
+        }
+        if (rows.release) rows.release(&rows);
+    }
+    if (status != WEIR_DONE) return status;
+    if (callback && !wanted) query->failure.status = check_not_cancelled(query, &query->failure);
+    return wr_report_query(query, error);
+}
+
+void weir_query_cancel(weir_query *query) {
+    wr_waker_cancel(&query->waker);
+}
+
+weir_status weir_execute(weir_engine *engine, const char *sql, weir_error **error) {
+    weir_query *query;
+    weir_status status = weir_prepare(engine, sql, strlen(sql), &query, error);
+    if (status == WEIR_OK) status = weir_query_run(query, NULL, NULL, error);
+    weir_query_close(query);
+    return status;
+}

@@ -1,0 +1,40 @@
+// A script's text and its syntax tree. It has memory of its own, because its definitions may
+// outlive its query.
+#ifndef WR_SCRIPT_H
+#define WR_SCRIPT_H
+
+#include "base/buffer.h"
+#include "base/system.h"
+#include "sql/parser.h"
+
+typedef struct wr_script {
+    wr_budget budget;
+    wr_pool pool;
+    wr_arena arena;
+    wr_buffer text;   // never changes once it is parsed
+    const char *path; // or NULL
+    wr_ast_script tree;
+
+    bool in_catalog;
+    struct wr_script *next; // among those that are
+} wr_script;
+
+WR_MUST_USE wr_script *wr_script_create(wr_budget *parent, size_t memory_limit);
+void wr_script_destroy(wr_script *script); // accepts NULL
+
+// Each gives the script its text, and parses it.
+WR_MUST_USE wr_status wr_script_parse(wr_script *script, wr_str text, const wr_limits *limits,
+                                      wr_error *err);
+WR_MUST_USE wr_status wr_script_load(wr_script *script, wr_system *system, const char *path,
+                                     const wr_limits *limits, wr_error *err);
+
+// Gives each parameter a copy of its last binding, or else of its environment variable.
+WR_MUST_USE wr_status wr_script_bind(wr_script *script, const wr_ast_parameter *bindings,
+                                     size_t count, wr_error *err);
+
+bool wr_script_holds(const wr_script *script, wr_str at);
+
+// Appends lines, each after a line break, that show where `at` is.
+void wr_script_show(const wr_script *script, wr_str at, wr_buffer *out);
+
+#endif

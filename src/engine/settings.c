@@ -1,0 +1,166 @@
+#include "engine/settings.h"
+
+#include "base/system.h"
+#include "data/vector.h"
+
+enum {
+    THREADS_MAX = 256,
+    NESTING_MAX = 2048, // the deepest recursion that a thread's stack is known to hold
+    COLUMNS_MAX = 1 << 20,
+};
+
+// Offsets into a record or a script take 32 bits.
+#define TEXT_SIZE_MAX (UINT64_C(1) << 30)
+#define AMOUNT_MAX (UINT64_C(1) << 60)
+
+typedef enum {
+    THREADS,
+    BATCH_ROWS,
+    ON_ERROR,
+    REJECTS,
+    STATS,
+    MEMORY_LIMIT,
+    SIMD,
+    PUSHED_STREAMS,
+    MAX_RECORD_SIZE,
+    MAX_SCRIPT_SIZE,
+    MAX_COLUMNS,
+    MAX_NESTING,
+    MAX_WINDOWS_PER_ROW,
+} setting;
+
+// One with a `most` is a number from 1 to that.
+static const struct {
+    const char *name;
+    uint64_t most;
+    bool is_size;
+} known[] = {
+    [THREADS] = {"threads", THREADS_MAX, false},
+    [BATCH_ROWS] = {"batch_rows", AMOUNT_MAX, false},
+    [ON_ERROR] = {.name = "on_error"},
+    [REJECTS] = {.name = "rejects"},
+    [STATS] = {.name = "stats"},
+    [MEMORY_LIMIT] = {"memory_limit", AMOUNT_MAX, true},
+    [SIMD] = {.name = "simd"},
+    [PUSHED_STREAMS] = {.name = "pushed_streams"},
+    [MAX_RECORD_SIZE] = {"max_record_size", TEXT_SIZE_MAX, true},
+    [MAX_SCRIPT_SIZE] = {"max_script_size", TEXT_SIZE_MAX, true},
+    [MAX_COLUMNS] = {"max_columns", COLUMNS_MAX, false},
+    [MAX_NESTING] = {"max_nesting", NESTING_MAX, false},
+    [MAX_WINDOWS_PER_ROW] = {"max_windows_per_row", AMOUNT_MAX, false},
+};
+
+wr_settings wr_settings_default(void) {
+    uint32_t cores = wr_system_cores();
+    return (wr_settings){.threads = WR_MIN(cores, THREADS_MAX),
+                         .batch_rows = WR_BATCH_ROWS_MAX,
+                         .pushed_streams = true,
+                         .memory_limit = wr_system_memory() / 5 * 4,
+                         .simd = wr_simd_best(),
+                         .limits = WR_DEFAULT_LIMITS};
+}
+
+// 0 if it is no unit. A letter alone is a power of two, as in Docker and systemd.
+static uint64_t unit_bytes(wr_str unit) {
+    if (unit.size == 0 || wr_name_equal(unit, WR_STR("B"))) return 1;
+    wr_str rest = {unit.data + 1, unit.size - 1};
+    bool decimal = wr_name_equal(rest, WR_STR("B"));
+    if (!decimal && rest.size && !wr_name_equal(rest, WR_STR("iB"))) return 0;
+    uint64_t bytes = 1;
+    for (const char *prefix = "KMGT"; *prefix; prefix++) {
+        bytes *= decimal ? 1000 : 1024;
+        if (wr_name_equal((wr_str){unit.data, 1}, (wr_str){prefix, 1})) return bytes;
+    }
+    return 0;
+}
+
+// 0 if it cannot be read. A size may have a fraction and a unit.
+static wr_u128 read_amount(wr_str text, bool is_size) {
+    wr_u128 digits = 0, divisor = 1;
+    bool in_fraction = false;
+    size_t at = 0;
+    for (; at < text.size && at < 20; at++) {
+        char c = text.data[at];
+        if (c == '.' && is_size && !in_fraction) {
+            in_fraction = true;
+        } else if (c >= '0' && c <= '9') {
+            digits = digits * 10 + (unsigned)(c - '0');
+            if (in_fraction) divisor *= 10;
+        } else {
+            break;
+        }
+    }
+    wr_str unit = wr_str_trim((wr_str){text.data + at, text.size - at});
+    return !is_size && unit.size ? 0 : digits * unit_bytes(unit) / divisor;
+}
+
+static wr_status parse_amount(setting which, wr_str value, uint64_t *out, wr_error *err) {
+    const char *name = known[which].name;
+    wr_u128 amount = read_amount(wr_str_trim(value), known[which].is_size);
+    if (amount > known[which].most) {
+        return WR_FAIL(err, WR_BAD_SCRIPT, "%s can be at most %" PRIu64 ", not %s", name,
+                       known[which].most, wr_quote(value).text);
+    }
+    *out = (uint64_t)amount;
+    if (amount) return WR_OK;
+    return WR_FAIL(err, WR_BAD_SCRIPT, "%s must be %s, not %s", name,
+                   known[which].is_size ? "a size such as 512MB or 2GiB"
+                                        : "a whole number of at least 1",
+                   wr_quote(value).text);
+}
+
+static wr_status parse_choice(setting which, wr_str value, const char *yes, const char *no,
+                              bool *out, wr_error *err) {
+    bool chosen = wr_name_equal(value, wr_str_of(yes));
+    if (!chosen && !wr_name_equal(value, wr_str_of(no))) {
+        return WR_FAIL(err, WR_BAD_SCRIPT, "%s must be %s or %s, not %s", known[which].name, no,
+                       yes, wr_quote(value).text);
+    }
+    *out = chosen;
+    return WR_OK;
+}
+
+// An empty path means none.
+static wr_status copy_path(wr_str value, wr_arena *arena, const char **out, wr_error *err) {
+    const char *path = value.size ? wr_arena_text(arena, value) : NULL;
+    if (value.size && !path) return wr_error_no_memory(err);
+    *out = path;
+    return WR_OK;
+}
+
+static wr_status apply(wr_settings *settings, setting which, wr_str value, wr_arena *arena,
+                       wr_error *err) {
+    uint64_t amount = 0;
+    if (known[which].most) WR_TRY(parse_amount(which, value, &amount, err));
+    switch (which) {
+    case ON_ERROR: return parse_choice(which, value, "skip", "stop", &settings->skip_errors, err);
+    case PUSHED_STREAMS:
+        return parse_choice(which, value, "true", "false", &settings->pushed_streams, err);
+    case REJECTS: return copy_path(value, arena, &settings->rejects_path, err);
+    case STATS: return copy_path(value, arena, &settings->stats_path, err);
+    case SIMD: return wr_simd_parse(value, &settings->simd, err);
+    case THREADS: settings->threads = (uint32_t)amount; break;
+    case BATCH_ROWS: settings->batch_rows = (uint32_t)WR_MIN(amount, WR_BATCH_ROWS_MAX); break;
+    case MEMORY_LIMIT: settings->memory_limit = amount; break;
+    case MAX_RECORD_SIZE: settings->limits.max_record_size = amount; break;
+    case MAX_SCRIPT_SIZE: settings->limits.max_script_size = amount; break;
+    case MAX_COLUMNS: settings->limits.max_columns = (uint32_t)amount; break;
+    case MAX_NESTING: settings->limits.max_nesting = (uint32_t)amount; break;
+    case MAX_WINDOWS_PER_ROW: settings->limits.max_windows_per_row = amount; break;
+    }
+    return WR_OK;
+}
+
+wr_status wr_settings_set(wr_settings *settings, const char *name, const char *value,
+                          wr_arena *arena, wr_error *err) {
+    wr_suggestion suggestion = {.wanted = wr_str_of(name)};
+    for (setting which = 0; which < WR_COUNT(known); which++) {
+        wr_str candidate = wr_str_of(known[which].name);
+        if (wr_name_equal(suggestion.wanted, candidate))
+            return apply(settings, which, wr_str_of(value ? value : ""), arena, err);
+        wr_suggestion_offer(&suggestion, candidate);
+    }
+    wr_error_set(err, WR_BAD_SCRIPT, "there is no setting %s", wr_quote(suggestion.wanted).text);
+    wr_error_suggest(err, &suggestion);
+    return WR_BAD_SCRIPT;
+}

@@ -1,0 +1,25 @@
+// The settings of weir_set(). A query takes a copy of the engine's when it is prepared.
+#ifndef WR_SETTINGS_H
+#define WR_SETTINGS_H
+
+#include "base/arena.h"
+#include "base/cpu.h"
+#include "base/limits.h"
+
+typedef struct {
+    uint32_t threads, batch_rows;
+    bool skip_errors;
+    bool pushed_streams;
+    size_t memory_limit;
+    wr_simd simd;
+    wr_limits limits;
+    const char *rejects_path, *stats_path; // or NULL
+} wr_settings;
+
+wr_settings wr_settings_default(void);
+
+// Changes nothing if it fails. A path is copied into the arena.
+WR_MUST_USE wr_status wr_settings_set(wr_settings *settings, const char *name, const char *value,
+                                      wr_arena *arena, wr_error *err);
+
+#endif
