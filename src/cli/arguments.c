@@ -1,0 +1,198 @@
+#include "cli/arguments.h"
+
+#include "cli/screen.h"
+
+#include <string.h>
+
+typedef enum { SETTING, SQL, FORMAT, STATS, BINDING, QUIET, HELP, VERSION, NOT_YET } option_kind;
+
+typedef struct {
+    const char *name;
+    option_kind kind;
+    char letter;
+    const char *setting;
+} option;
+
+static const option options[] = {
+    {"--command", SQL, 'c', NULL},
+    {"--format", FORMAT, 'f', NULL},
+    {"--set", BINDING, 0, NULL},
+    {"--quiet", QUIET, 'q', NULL},
+    {"--help", HELP, 'h', NULL},
+    {"--version", VERSION, 'V', NULL},
+    {"--stats", STATS, 0, "stats"},
+    {"--threads", SETTING, 0, "threads"},
+    {"--batch-rows", SETTING, 0, "batch_rows"},
+    {"--on-error", SETTING, 0, "on_error"},
+    {"--rejects", SETTING, 0, "rejects"},
+    {"--memory-limit", SETTING, 0, "memory_limit"},
+    {"--simd", SETTING, 0, "simd"},
+    {"--max-record-size", SETTING, 0, "max_record_size"},
+    {"--max-script-size", SETTING, 0, "max_script_size"},
+    {"--max-columns", SETTING, 0, "max_columns"},
+    {"--max-nesting", SETTING, 0, "max_nesting"},
+    {"--max-windows-per-row", SETTING, 0, "max_windows_per_row"},
+    {"--state", NOT_YET, 0, NULL},
+    {"--checkpoint-every", NOT_YET, 0, NULL},
+    {"--at-end", NOT_YET, 0, NULL},
+    {"--reset-changed", NOT_YET, 0, NULL},
+};
+
+enum { OPTION_COUNT = sizeof options / sizeof options[0] };
+
+const char *wr_cli_option_in(const char *message) {
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        const char *setting = options[i].setting;
+        if (setting && strchr(setting, '_') && strstr(message, setting) &&
+            !strstr(message, options[i].name))
+            return options[i].name;
+    }
+    return NULL;
+}
+
+static bool same_letter(char typed, char wanted) {
+    return typed == wanted || typed + ('a' - 'A') == wanted || (typed == '_' && wanted == '-');
+}
+
+static bool within_edits(const char *typed, size_t size, const char *name, int edits) {
+    while (size && same_letter(*typed, *name)) typed++, size--, name++;
+    if (size == 0 || *name == '\0') return size + strlen(name) <= (size_t)edits;
+    if (edits-- == 0) return false;
+    bool swapped = size > 1 && typed[0] == name[1] && typed[1] == name[0];
+    return within_edits(typed + 1, size - 1, name + 1, edits) ||
+           within_edits(typed + 1, size - 1, name, edits) ||
+           within_edits(typed, size, name + 1, edits) ||
+           (swapped && within_edits(typed + 2, size - 2, name + 2, edits));
+}
+
+bool wr_cli_is_near(const char *typed, size_t size, const char *name) {
+    bool starts_it = size >= 3 && strncmp(typed, name, size) == 0;
+    return starts_it || within_edits(typed, size, name, size < 6 ? 1 : 2);
+}
+
+static void refuse_option(const char *word, size_t size) {
+    size_t dashes = strspn(word, "-");
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        if (!wr_cli_is_near(word + dashes, size - dashes, options[i].name + 2)) continue;
+        wr_screen_error("there is no option '%.*s'\n  Did you mean %s?", (int)size, word,
+                        options[i].name);
+        return;
+    }
+    wr_screen_error("there is no option '%.*s'\n  'weir run --help' lists them.", (int)size, word);
+}
+
+static const option *find_long(const char *word, size_t size) {
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        if (strlen(options[i].name) == size && memcmp(options[i].name, word, size) == 0)
+            return &options[i];
+    }
+    return NULL;
+}
+
+static const option *find_short(char letter) {
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        if (options[i].letter == letter) return &options[i];
+    }
+    return NULL;
+}
+
+static bool takes_value(const option *given) {
+    return given->kind < QUIET;
+}
+
+typedef struct {
+    char **next; // ends in NULL, as argv does
+    weir_engine *engine;
+    wr_cli_arguments *out;
+} parser;
+
+static bool set(const parser *p, const option *given, const char *value) {
+    weir_error *error = NULL;
+    if (weir_set(p->engine, given->setting, value, &error) == WEIR_OK) return true;
+    const char *message = weir_error_message(error);
+    size_t size = strlen(given->setting);
+    if (strncmp(message, given->setting, size) == 0) {
+        wr_screen_error("%s%s", given->name, message + size);
+    } else {
+        wr_screen_error("%s: %s", given->name, message);
+    }
+    weir_error_free(error);
+    return false;
+}
+
+// `value` is what was attached to the option, or NULL.
+static bool apply(parser *p, const option *given, const char *value) {
+    wr_cli_arguments *out = p->out;
+    if (given->kind == NOT_YET) return wr_screen_error("%s is not supported yet", given->name);
+    if (!takes_value(given)) {
+        out->quiet |= given->kind == QUIET;
+        out->help |= given->kind == HELP;
+        out->version |= given->kind == VERSION;
+        return !value || wr_screen_error("%s takes no value", given->name);
+    }
+    // SQL may start with a comment, but no other value looks like an option.
+    if (!value && *p->next && (given->kind == SQL || strncmp(*p->next, "--", 2) != 0))
+        value = *p->next++;
+    if (!value || (!*value && given->kind != SQL))
+        return wr_screen_error("%s needs a value", given->name);
+
+    if (given->kind == SQL) {
+        if (out->sql)
+            return wr_screen_error("-c is given twice\n  Put semicolons between statements.");
+        out->sql = value;
+    } else if (given->kind == BINDING) {
+        if (*value == '=' || !strchr(value, '='))
+            return wr_screen_error("--set needs NAME=VALUE, not '%s'", value);
+        out->bindings[out->binding_count++] = value;
+    }
+    if (given->kind == FORMAT) out->format = value;
+    if (given->kind == STATS) out->stats_path = value;
+    return !given->setting || set(p, given, value);
+}
+
+static bool parse_long(parser *p, const char *word) {
+    size_t size = strcspn(word, "=");
+    const option *given = find_long(word, size);
+    if (!given) refuse_option(word, size);
+    return given && apply(p, given, word[size] ? word + size + 1 : NULL);
+}
+
+// -q, -qc SQL, -fcsv or -f=csv.
+static bool parse_short(parser *p, const char *word) {
+    for (const char *letter = word + 1; *letter; letter++) {
+        const option *given = find_short(*letter);
+        if (!given) {
+            refuse_option(word, strcspn(word, "="));
+            return false;
+        }
+        if (takes_value(given))
+            return apply(p, given, letter[1] ? letter + 1 + (letter[1] == '=') : NULL);
+        if (!apply(p, given, NULL)) return false;
+    }
+    return true;
+}
+
+static void add_word(wr_cli_arguments *out, const char *word) {
+    if (!out->command) {
+        out->command = word;
+    } else if (!out->operand) {
+        out->operand = word;
+    } else if (!out->surplus) {
+        out->surplus = word;
+    }
+}
+
+bool wr_cli_parse(int argc, char **argv, weir_engine *engine, wr_cli_arguments *out) {
+    parser p = {argv + (argc > 0), engine, out};
+    for (bool options_ended = false; *p.next;) {
+        const char *word = *p.next++;
+        if (options_ended || word[0] != '-' || word[1] == '\0') {
+            add_word(out, word);
+        } else if (strcmp(word, "--") == 0) {
+            options_ended = true;
+        } else if (!(word[1] == '-' ? parse_long(&p, word) : parse_short(&p, word))) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,16 @@
+// `weir run`, `weir explain` and `weir help`. Each returns the exit status.
+#ifndef WR_CLI_COMMANDS_H
+#define WR_CLI_COMMANDS_H
+
+#include "cli/arguments.h"
+
+int wr_cli_run(weir_engine *engine, const wr_cli_arguments *arguments);
+int wr_cli_explain(weir_engine *engine, const wr_cli_arguments *arguments);
+
+// The help for "run", for "explain", or else for the whole program.
+const char *wr_cli_help(const char *command);
+
+// Writes text to standard output.
+int wr_cli_print(const char *text);
+
+#endif

@@ -1,0 +1,99 @@
+// The weir program: finds the command, and hands over to it.
+#include "cli/commands.h"
+#include "cli/gen.h"
+#include "cli/screen.h"
+#include "cli/signals.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *const commands[] = {"run", "explain", "gen", "help", "version", NULL};
+static const char *const later_commands[] = {"describe", "profile", "serve", "node", "shell", NULL};
+
+static bool is(const char *word, const char *command) {
+    return word && strcmp(word, command) == 0;
+}
+
+static bool is_one_of(const char *word, const char *const *list) {
+    while (*list && !is(word, *list)) list++;
+    return *list != NULL;
+}
+
+static int refuse_command(const char *word) {
+    const char *const *near = commands;
+    while (*near && !wr_cli_is_near(word, strlen(word), *near)) near++;
+    if (is_one_of(word, later_commands)) {
+        wr_screen_error(
+            "the command '%s' is not supported yet\n  'weir --help' lists those that are.", word);
+    } else if (is(word, "gen")) {
+        wr_screen_error("gen has options of its own, so it must come first");
+    } else if (*near) {
+        wr_screen_error("there is no command '%s'\n  Did you mean 'weir %s'?", word, *near);
+    } else if (strpbrk(word, "./ ")) {
+        wr_screen_error("there is no command '%s'\n  Use 'weir run FILE.sql' or 'weir run -c SQL'.",
+                        word);
+    } else {
+        wr_screen_error("there is no command '%s'\n  'weir --help' lists them.", word);
+    }
+    return WR_EXIT_USAGE;
+}
+
+static int help(const char *command) {
+    if (is(command, "gen")) return wr_cli_gen(2, (char *[]){"gen", "--help", NULL});
+    if (command && !is_one_of(command, commands)) return refuse_command(command);
+    return wr_cli_print(wr_cli_help(command));
+}
+
+static int dispatch(weir_engine *engine, const wr_cli_arguments *arguments) {
+    const char *command = arguments->command;
+    if (is(command, "help")) return help(arguments->operand);
+    if (arguments->help) return help(command);
+    if (arguments->version || is(command, "version")) {
+        char line[64];
+        snprintf(line, sizeof line, "weir %s\n", weir_version());
+        return wr_cli_print(line);
+    }
+    if (is(command, "run")) return wr_cli_run(engine, arguments);
+    if (is(command, "explain")) return wr_cli_explain(engine, arguments);
+    if (command) return refuse_command(command);
+    if (arguments->sql) {
+        wr_screen_error("the command is missing\n  Use 'weir run -c SQL'.");
+    } else {
+        wr_screen_error("the interactive shell is not supported yet, so give a command");
+        fprintf(stderr, "\n%s", wr_cli_help(NULL));
+    }
+    return WR_EXIT_USAGE;
+}
+
+// Otherwise the next file to be opened would take a closed one's number, and get its output. Each
+// is opened the wrong way round, so that using it still fails.
+static void occupy_standard_files(void) {
+    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++) {
+        if (fcntl(file, F_GETFD) < 0) open("/dev/null", file == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+}
+
+int main(int argc, char **argv) {
+    occupy_standard_files();
+    const char *first = argc > 1 ? argv[1] : NULL;
+    if (is(first, "gen")) return wr_cli_gen(argc - 1, argv + 1);
+    if (first && is_one_of(first, later_commands)) return refuse_command(first);
+    wr_signals_install();
+
+    int exit_status = WR_EXIT_FAILED;
+    weir_engine *engine = NULL;
+    wr_cli_arguments arguments = {.bindings = calloc((size_t)argc + 1, sizeof(const char *))};
+    if (!arguments.bindings || weir_open(&engine, NULL) != WEIR_OK) {
+        wr_screen_error("out of memory");
+    } else if (wr_cli_parse(argc, argv, engine, &arguments)) {
+        exit_status = dispatch(engine, &arguments);
+    } else {
+        exit_status = WR_EXIT_USAGE;
+    }
+    weir_close(engine);
+    free((void *)arguments.bindings);
+    return exit_status;
+}

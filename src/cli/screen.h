@@ -1,0 +1,25 @@
+// Standard error: messages, and a progress bar that stays below them.
+//
+// When results go to the terminal too, they come through a pipe, and a thread passes them on after
+// it has erased the bar. The library therefore need not know that there is one.
+#ifndef WR_CLI_SCREEN_H
+#define WR_CLI_SCREEN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Prints "weir: error: ..." and gives false.
+__attribute__((format(printf, 1, 2))) bool wr_screen_error(const char *format, ...);
+void wr_screen_message(const char *label, const char *message);
+
+// Allows a bar if standard error is a terminal, and gives the file to write results to.
+int wr_screen_open(void);
+bool wr_screen_allows_bar(void);
+
+// The bar appears only once the work has proved long.
+void wr_screen_progress(uint64_t bytes_read, uint64_t bytes_total);
+
+// Passes on the last results and erases the bar. Nothing may be writing results any more.
+void wr_screen_close(void);
+
+#endif
