@@ -27,6 +27,12 @@ typedef struct wr_expr {
     const void *prepared; // what the function worked out from its constant arguments
     const struct wr_expr *const *args;
     uint32_t arg_count;
+
+    // The builders keep these within the limits, so any walk of a tree is bounded. `size` counts
+    // a shared node once for each use. Both are 0 for a leaf.
+    uint32_t depth, size;
+    bool can_fail, is_volatile, reads_columns; // of a call, with all that is below it
+    const wr_limits *limits;                   // of a call
 } wr_expr;
 
 // Owns what expressions need outside the arena, such as compiled patterns.
@@ -35,6 +41,7 @@ typedef struct {
     wr_error *err;
     wr_limits limits;
     struct wr_expr_resource *resources;
+    const wr_limits *kept_limits; // the copy in the arena that calls point to
 } wr_expr_builder;
 
 void wr_expr_builder_release(wr_expr_builder *builder); // once no expression is in use
