@@ -170,6 +170,7 @@ static bool feed_entries(feeder *feed, const wr_pile *pile) {
 
 static bool finish_plainly(const wr_finishing *call, const distinct_plan *plan) {
     const wr_aggregate *plain = &plan->plain;
+    assert(plain->input_count > 0 && plain->input_count <= FEED_INPUTS_MAX);
     feeder feed = {.call = call, .plain = plain};
     char **records = WR_NEW_RAW(call->arena, char *, call->count);
     char *states = wr_arena_zeroed(call->arena, (size_t)call->count * plain->state_size);
@@ -215,7 +216,6 @@ bool wr_bind_distinct(wr_binding *binding, bool only_counts) {
                                        of_entries = {wr_entries_update, wr_entries_merge,
                                                      distinct_finish, wr_entries_release};
     uint32_t count = binding->out->input_count;
-    assert(count <= FEED_INPUTS_MAX);
     distinct_plan plan = {.of_words = count == 1 && wr_kind_width(binding->inputs[0]->type.kind) ==
                                                         sizeof(uint64_t),
                           .only_counts = only_counts,

@@ -84,7 +84,7 @@ static WR_ALWAYS_INLINE bool beats(const pick_plan *plan, const wr_heap *heap, c
         if (order) return order == layout->wins;
     }
     // '1 day' equals '24 hours' but prints otherwise, so arrival must not choose between them.
-    if (plan->first_key == 0 && plan->cells[0].kind == WR_INTERVAL) {
+    if (plan->count == 1 && plan->first_key == 0 && plan->cells[0].kind == WR_INTERVAL) {
         const wr_interval *offered = values[0],
                           *kept = (const void *)(state + plan->cells[0].offset);
         return offered->months != kept->months ? offered->months > kept->months
