@@ -2,7 +2,7 @@
 // at a time and declines all else, which then goes to wr_convert_cell. Whatever a kernel accepts,
 // that function would read as the same value. Kernels load up to 32 bytes from a cell's start.
 #include "data/parse.h"
-#include "format/reader_parts.h"
+#include "format/convert_wide.h"
 #include "json/scan.h"
 
 typedef struct {
@@ -286,16 +286,29 @@ static WR_ALWAYS_INLINE bool read_json(kernel_state *state, wr_str text, wr_str 
     return state->json && !is_null(state, cell);
 }
 
+// Where the wide kernel stops, `read` takes a run of rows. The run grows while that keeps
+// happening, so a column that does not suit the wide kernel pays little for trying.
 static WR_ALWAYS_INLINE void convert_with(kernel *read, kernel_state state, wr_filling *fill,
                                           uint32_t column, wr_cells cells) {
-    const char *bytes = fill->chunk->bytes;
-    void *values = fill->batch->columns[column].values;
-    for (size_t row = 0, count = fill->row_count; row < count; row++) {
-        wr_str cell = wr_bounds_text(wr_cells_bounds(cells, row), bytes);
-        size_t quoted = (cell.data[0] == '"') & (cell.size > 1);
-        if (WR_UNLIKELY(!read(&state, (wr_str){cell.data + quoted, cell.size - 2 * quoted}, cell,
-                              values, row)))
+    enum { RUN_MIN = 4, RUN_MAX = 256 };
+    const wr_wide_column in = {fill->chunk->bytes,   cells,
+                               fill->row_count,      fill->batch->columns[column].values,
+                               state.epoch_exponent, state.json};
+    wr_wide_kernel *wide = wr_wide_kernel_for(fill, &fill->layout->columns[column]);
+    for (size_t row = 0, run = wide ? RUN_MIN : in.count; row < in.count;) {
+        size_t declined = SIZE_MAX;
+        for (size_t end = WR_MIN(row + run, in.count); row < end; row++) {
+            wr_str cell = wr_bounds_text(wr_cells_bounds(cells, row), in.bytes);
+            size_t quoted = (cell.data[0] == '"') & (cell.size > 1);
+            wr_str text = {cell.data + quoted, cell.size - 2 * quoted};
+            if (WR_LIKELY(read(&state, text, cell, in.values, row))) continue;
             wr_convert_cell(fill, column, (uint32_t)row, cell);
+            declined = row;
+        }
+        size_t reached =
+            wide && row + RUN_MIN <= in.count && declined != row - 1 ? wide(&in, row) : row;
+        run = reached > row ? RUN_MIN : WR_MIN(2 * run, RUN_MAX);
+        row = reached;
     }
 }
 
