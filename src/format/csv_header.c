@@ -54,6 +54,8 @@ static char choose_delimiter(const wr_dialect *dialect, bool at_end, const wr_na
     for (const char *delimiter = usual_delimiters; *delimiter; delimiter++) {
         survey rows;
         take_survey(dialect, at_end, *delimiter, &rows);
+        // The rest of a quoted name may be on its way, and choosing this one waits for it.
+        if (rows.records[0].state == WR_RECORD_UNCLOSED_QUOTE && !at_end) return *delimiter;
         uint32_t cells = rows.syntax.cell_count;
         uint32_t fit = dialect->has_header ? count_expected_names(&rows, expected)
                                            : count_rows(&rows, 0, (uint32_t)expected->count);
