@@ -1,6 +1,6 @@
 #include "base/pool.h"
 
-enum { SMALLEST_BLOCK = 4096 };
+enum { SMALLEST_BLOCK = 512 };
 
 // Under AddressSanitizer nothing is reused, so that it sees a use after release.
 #if defined(__SANITIZE_ADDRESS__)

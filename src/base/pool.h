@@ -12,7 +12,7 @@
 // SIMD register at a time. Their values mean nothing.
 enum { WR_PADDING = 64 };
 
-enum { WR_POOL_CLASSES = 12 };
+enum { WR_POOL_CLASSES = 15 };
 
 typedef struct wr_block {
     struct wr_pool *pool;

@@ -8,8 +8,13 @@
 typedef struct {
     uint64_t device, inode;
     uint64_t size;
+    uint64_t position; // of an open regular file
     bool regular, directory;
 } wr_file_info;
+
+static inline bool wr_same_file(const wr_file_info *a, const wr_file_info *b) {
+    return a->device == b->device && a->inode == b->inode;
+}
 
 typedef enum {
     WR_OPEN_READ,
@@ -17,6 +22,8 @@ typedef enum {
 } wr_open_mode;
 
 typedef WR_ARRAY(const char *) wr_paths;
+
+enum { WR_WAIT_FILES_MAX = 256 };
 
 typedef struct wr_system wr_system;
 struct wr_system {
@@ -40,11 +47,14 @@ struct wr_system {
     int (*glob)(wr_system *system, const char *pattern, wr_arena *arena, wr_paths *paths);
 
     // With an offset, fills the buffer unless the file ends. With -1, takes what has arrived.
-    // *got is 0 only at the end.
+    // *got is 0 only at the end; EAGAIN means that nothing had.
     int (*read)(wr_system *system, int file, int64_t offset, char *into, size_t size, size_t *got);
 
     // Writes all of it. A closed pipe gives EPIPE, never a signal.
     int (*write)(wr_system *system, int file, wr_str bytes);
+
+    // Asks that a pipe hold this much, so that rounds can grow under load. May do nothing.
+    void (*widen_pipe)(wr_system *system, int file, size_t size);
 };
 
 wr_system wr_system_real(void);

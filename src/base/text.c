@@ -77,6 +77,21 @@ wr_quoted wr_quote(wr_str text) {
     return quoted;
 }
 
+wr_size_label wr_size_name(size_t bytes) {
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
+    size_t unit = 0, scale = 1;
+    for (; unit + 1 < WR_COUNT(units) && bytes / scale >= 1024; unit++) scale *= 1024;
+    size_t tenths = (bytes % scale) * 10 / scale;
+    wr_size_label label;
+    if (tenths) {
+        (void)snprintf(label.text, sizeof label.text, "%zu.%zu %s", bytes / scale, tenths,
+                       units[unit]);
+    } else {
+        (void)snprintf(label.text, sizeof label.text, "%zu %s", bytes / scale, units[unit]);
+    }
+    return label;
+}
+
 enum { SUGGESTION_BYTES_MAX = 64 };
 
 static char fold_ascii(char c) {

@@ -40,6 +40,13 @@ typedef struct {
 
 wr_quoted wr_quote(wr_str text);
 
+// A number of bytes as people write it: "16 MiB".
+typedef struct {
+    char text[32];
+} wr_size_label;
+
+wr_size_label wr_size_name(size_t bytes);
+
 // Finds the name that a user most likely meant: start with {.wanted = name}, offer each
 // candidate, and read `best`, which stays empty if none is near.
 typedef struct {

@@ -35,6 +35,19 @@ typedef struct {
     uint64_t first_line;
 
     WR_ARRAY(wr_fault) faults; // in any order; lives in the batch's arena
+
+    // The runtime sets these, and only it looks inside.
+    const struct wr_partition *partition;
+    const struct wr_marks *marks;
 } wr_origin;
+
+static inline void wr_origin_drop_faults_from(wr_origin *origin, uint32_t row) {
+    size_t kept = 0;
+    for (size_t i = 0; i < origin->faults.count; i++) {
+        if (origin->faults.items[i].row < row)
+            origin->faults.items[kept++] = origin->faults.items[i];
+    }
+    origin->faults.count = kept;
+}
 
 #endif

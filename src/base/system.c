@@ -1,0 +1,216 @@
+#include "base/system.h"
+
+#include "base/calendar.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+static int64_t clock_us(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * WR_US_PER_SECOND + now.tv_nsec / 1000;
+}
+
+static int64_t wall_clock_us(wr_system *system) {
+    (void)system;
+    return clock_us(CLOCK_REALTIME);
+}
+
+static int64_t steady_clock_us(wr_system *system) {
+    (void)system;
+    return clock_us(CLOCK_MONOTONIC);
+}
+
+static void wait_for_files(wr_system *system, const int *files, bool *ready, size_t count,
+                           int64_t timeout_us) {
+    (void)system;
+    assert(count <= WR_WAIT_FILES_MAX);
+    struct pollfd polled[WR_WAIT_FILES_MAX];
+    for (size_t i = 0; i < count; i++) polled[i] = (struct pollfd){files[i], POLLIN, 0};
+    struct timespec timeout = {timeout_us / WR_US_PER_SECOND, timeout_us % WR_US_PER_SECOND * 1000};
+    int found = ppoll(polled, count, timeout_us < 0 ? NULL : &timeout, NULL);
+    for (size_t i = 0; i < count; i++) ready[i] = found > 0 && polled[i].revents;
+}
+
+static int open_file(wr_system *system, const char *path, wr_open_mode mode, int *file) {
+    (void)system;
+    // Without O_NONBLOCK, opening a named pipe would wait for its writer, beyond cancelling.
+    int flags = mode == WR_OPEN_READ ? O_RDONLY | O_NONBLOCK : O_WRONLY | O_CREAT;
+    *file = open(path, flags | O_CLOEXEC | O_NOCTTY, 0666);
+    return *file < 0 ? errno : 0;
+}
+
+static int close_file(wr_system *system, int file) {
+    (void)system;
+    return close(file) && errno != EINTR ? errno : 0;
+}
+
+static int remove_file(wr_system *system, const char *path) {
+    (void)system;
+    return unlink(path) ? errno : 0;
+}
+
+static int truncate_file(wr_system *system, int file, uint64_t size) {
+    (void)system;
+    return ftruncate(file, (off_t)size) ? errno : 0;
+}
+
+static int describe_file(wr_system *system, const char *path, int file, wr_file_info *info) {
+    (void)system;
+    struct stat status;
+    if (path ? stat(path, &status) : fstat(file, &status)) return errno;
+    *info = (wr_file_info){.device = status.st_dev,
+                           .inode = status.st_ino,
+                           .size = (uint64_t)status.st_size,
+                           .regular = S_ISREG(status.st_mode),
+                           .directory = S_ISDIR(status.st_mode)};
+    if (!path && info->regular) info->position = (uint64_t)lseek(file, 0, SEEK_CUR);
+    return 0;
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+// A folder that cannot be listed would otherwise lose its files in silence.
+static int stop_at_unreadable(const char *folder, int code) {
+    (void)folder;
+    return code != ENOENT && code != ENOTDIR;
+}
+
+static int glob_files(wr_system *system, const char *pattern, wr_arena *arena, wr_paths *paths) {
+    (void)system;
+    glob_t found = {0};
+    int result = glob(pattern, GLOB_NOSORT | GLOB_BRACE, stop_at_unreadable, &found);
+    int code = result == GLOB_NOSPACE ? ENOMEM : result == GLOB_ABORTED ? EACCES : 0;
+    if (result == 0) qsort((void *)found.gl_pathv, found.gl_pathc, sizeof(char *), compare_paths);
+    for (size_t i = 0; result == 0 && !code && i < found.gl_pathc; i++) {
+        const char *path = wr_arena_text(arena, wr_str_of(found.gl_pathv[i]));
+        if (!path || !WR_ARENA_PUSH(arena, paths, path)) code = ENOMEM;
+    }
+    globfree(&found);
+    return code;
+}
+
+static int read_file(wr_system *system, int file, int64_t offset, char *into, size_t size,
+                     size_t *got) {
+    (void)system;
+    *got = 0;
+    while (*got < size) {
+        ssize_t count = offset < 0 ? read(file, into, size)
+                                   : pread(file, into + *got, size - *got, offset + (off_t)*got);
+        if (count < 0 && errno == EINTR) continue;
+        if (count < 0) return errno;
+        *got += (size_t)count;
+        if (count == 0 || offset < 0) break;
+    }
+    return 0;
+}
+
+static int write_all(int file, wr_str bytes) {
+    while (bytes.size) {
+        ssize_t count = write(file, bytes.data, bytes.size);
+        if (count >= 0) {
+            bytes.data += count;
+            bytes.size -= (size_t)count;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){file, POLLOUT, 0}, 1, -1);
+        } else if (errno != EINTR) {
+            return errno;
+        }
+    }
+    return 0;
+}
+
+// The host program's handling of signals is not ours to change, so the two that a write can
+// raise are blocked around it and taken back.
+static int write_file(wr_system *system, int file, wr_str bytes) {
+    (void)system;
+    sigset_t blocked, before;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    int code = write_all(file, bytes);
+    if (code == EPIPE || code == EFBIG) sigtimedwait(&blocked, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return code;
+}
+
+static void widen_pipe(wr_system *system, int file, size_t size) {
+    (void)system;
+    (void)fcntl(file, F_SETPIPE_SZ, (int)size);
+}
+
+wr_system wr_system_real(void) {
+    return (wr_system){.wall_clock_us = wall_clock_us,
+                       .steady_clock_us = steady_clock_us,
+                       .wait = wait_for_files,
+                       .open = open_file,
+                       .close = close_file,
+                       .remove = remove_file,
+                       .truncate = truncate_file,
+                       .describe = describe_file,
+                       .glob = glob_files,
+                       .read = read_file,
+                       .write = write_file,
+                       .widen_pipe = widen_pipe};
+}
+
+static bool read_small_file(const char *path, char *text, size_t room) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    ssize_t size = read(file, text, room - 1);
+    close(file);
+    text[size > 0 ? size : 0] = '\0';
+    return size > 0;
+}
+
+// A limit is one number, or a quota and its period; "max" and -1 are none.
+static uint64_t read_limit(const char *path) {
+    char text[64], *end;
+    if (!read_small_file(path, text, sizeof text)) return UINT64_MAX;
+    uint64_t limit = strtoull(text, &end, 10), period = strtoull(end, NULL, 10);
+    if (end == text || limit == 0) return UINT64_MAX;
+    return period ? (limit + period - 1) / period : limit;
+}
+
+// The least that this process's cgroup, or one above it, allows.
+static uint64_t cgroup_limit(const char *name) {
+    char groups[2048], path[2200];
+    char *group =
+        read_small_file("/proc/self/cgroup", groups, sizeof groups) ? strstr(groups, "0::/") : NULL;
+    const char *folder = group ? group + 3 : "";
+    uint64_t least = UINT64_MAX;
+    for (int size = (int)strcspn(folder, "\n"); size >= 0; size--) {
+        if (folder[size] != '/' && folder[size] != '\n' && folder[size] != '\0') continue;
+        (void)snprintf(path, sizeof path, "/sys/fs/cgroup%.*s/%s", size, folder, name);
+        uint64_t limit = read_limit(path);
+        least = WR_MIN(least, limit);
+    }
+    return least;
+}
+
+uint32_t wr_system_cores(void) {
+    cpu_set_t allowed;
+    long cores = sched_getaffinity(0, sizeof allowed, &allowed) ? sysconf(_SC_NPROCESSORS_ONLN)
+                                                                : CPU_COUNT(&allowed);
+    uint64_t quota = cgroup_limit("cpu.max");
+    return (uint32_t)WR_MIN((uint64_t)WR_MAX(cores, 1), quota);
+}
+
+size_t wr_system_memory(void) {
+    uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t unified = cgroup_limit("memory.max");
+    uint64_t legacy = read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes");
+    return WR_MIN(machine, WR_MIN(unified, legacy));
+}

@@ -1,0 +1,269 @@
+#include "state/table.h"
+
+// A table with more slots than this has left the fastest caches.
+enum { PREFETCH_FROM_SLOTS = 8192, SPARSE_UNTIL_SLOTS = 4096 };
+
+static uint32_t hash_of_tag(uint64_t tag) {
+    return (uint32_t)(tag >> 16); // above the NULL flags, below the key group
+}
+
+static uint32_t hash_of_slot(uint64_t slot) {
+    return (uint32_t)(slot >> 32);
+}
+
+static uint32_t id_of_slot(uint64_t slot) {
+    return (uint32_t)slot - 1;
+}
+
+// Steps through the words of a key that stand for long text: a pointer, or in an entry a handle.
+typedef struct {
+    uint32_t column, word;
+} text_cursor;
+
+static uint32_t next_long_text(const wr_key_layout *layout, const uint64_t *key,
+                               text_cursor *cursor) {
+    while (cursor->column < layout->columns.count) {
+        wr_type type = layout->columns.fields[cursor->column++].type;
+        cursor->word += wr_key_words(type);
+        if (wr_kind_is_text(type.kind) && (uint32_t)key[cursor->word - 1] > WR_TEXT_INLINE)
+            return cursor->word;
+    }
+    return 0;
+}
+
+static wr_str long_text(const uint64_t *key, uint32_t word) {
+    wr_text text = {.words = {key[word - 1], key[word]}};
+    return (wr_str){text.pointer, text.size};
+}
+
+void wr_table_init(wr_table *table, const wr_key_layout *layout, uint32_t value_size, wr_heap *heap,
+                   wr_budget *budget) {
+    *table = (wr_table){.layout = layout, .heap = heap};
+    wr_store_init(&table->entries, layout->width * (uint32_t)sizeof(uint64_t) + value_size, budget);
+}
+
+static void free_texts(wr_table *table, uint32_t id) {
+    const uint64_t *entry = wr_store_read(&table->entries, id);
+    text_cursor cursor = {0};
+    for (uint32_t word; (word = next_long_text(table->layout, entry, &cursor));) {
+        table->long_texts -= entry[word] != 0;
+        wr_heap_free(table->heap, entry[word]);
+    }
+}
+
+static void free_all_texts(wr_table *table) {
+    for (uint32_t at = 0; table->long_texts && at < table->slot_count; at++) {
+        if (table->slots[at]) free_texts(table, id_of_slot(table->slots[at]));
+    }
+}
+
+void wr_table_clear(wr_table *table) {
+    free_all_texts(table);
+    if (table->slots) memset(table->slots, 0, table->slot_count * sizeof(uint64_t));
+    wr_store_clear(&table->entries);
+}
+
+void wr_table_destroy(wr_table *table) {
+    free_all_texts(table);
+    wr_free(table->entries.budget, table->slots, table->slot_count * sizeof(uint64_t));
+    table->slots = NULL;
+    table->slot_count = 0;
+    wr_store_destroy(&table->entries);
+}
+
+static void place(uint64_t *slots, uint32_t mask, uint64_t slot) {
+    uint32_t at = hash_of_slot(slot) & mask;
+    while (slots[at]) at = (at + 1) & mask;
+    slots[at] = slot;
+}
+
+static bool grow_index(wr_table *table) {
+    if (table->slot_count > UINT32_MAX / 2) return false;
+    uint32_t slot_count = table->slot_count ? table->slot_count * 2 : 4;
+    uint64_t *slots = wr_alloc_zeroed(table->entries.budget, slot_count * sizeof *slots);
+    if (!slots) return false;
+    for (uint32_t at = 0; at < table->slot_count; at++) {
+        if (table->slots[at]) place(slots, slot_count - 1, table->slots[at]);
+    }
+    wr_free(table->entries.budget, table->slots, table->slot_count * sizeof *slots);
+    table->slots = slots;
+    table->slot_count = slot_count;
+    return true;
+}
+
+// In a table that fits in the cache, a collision costs a mispredicted branch, which is dearer
+// than the room that avoids it.
+static bool is_crowded(const wr_table *table) {
+    bool sparse = table->entries.count >= 8 && table->slot_count < SPARSE_UNTIL_SLOTS;
+    return table->entries.count >= table->slot_count / (sparse ? 16 : 2);
+}
+
+static bool copy_texts(wr_table *table, const uint64_t *key, uint64_t *entry) {
+    bool ok = true;
+    text_cursor cursor = {0};
+    for (uint32_t word; (word = next_long_text(table->layout, key, &cursor));) {
+        wr_str text = long_text(key, word);
+        entry[word] = wr_heap_alloc(table->heap, text.size);
+        if (entry[word]) memcpy(wr_heap_edit(table->heap, entry[word]), text.data, text.size);
+        table->long_texts += entry[word] != 0;
+        ok &= entry[word] != 0;
+    }
+    return ok;
+}
+
+static uint32_t add(wr_table *table, const uint64_t *key, bool has_long_text) {
+    if (WR_UNLIKELY(is_crowded(table)) && !grow_index(table)) return WR_NONE;
+    uint32_t id = wr_store_add(&table->entries);
+    if (id == WR_NONE) return WR_NONE;
+    uint64_t *entry = wr_store_edit(&table->entries, id);
+    memcpy(entry, key, table->layout->width * sizeof *key);
+    if (has_long_text && !copy_texts(table, key, entry)) {
+        free_texts(table, id);
+        wr_store_remove(&table->entries, id);
+        return WR_NONE;
+    }
+    place(table->slots, table->slot_count - 1, (uint64_t)hash_of_tag(key[0]) << 32 | (id + 1));
+    return id;
+}
+
+static bool equal_with_long_text(const wr_table *table, const uint64_t *key,
+                                 const uint64_t *entry) {
+    text_cursor cursor = {0};
+    uint32_t text_word = next_long_text(table->layout, key, &cursor);
+    for (uint32_t word = 0; word < table->layout->width; word++) {
+        if (word == 0 || word != text_word) {
+            if (key[word] != entry[word]) return false;
+            continue;
+        }
+        wr_str text = long_text(key, word); // the word before showed that the sizes agree
+        if (memcmp(text.data, wr_heap_read(table->heap, entry[word]), text.size) != 0) return false;
+        text_word = next_long_text(table->layout, key, &cursor);
+    }
+    return true;
+}
+
+static WR_ALWAYS_INLINE bool equal_words(uint32_t width, const uint64_t *a, const uint64_t *b) {
+    uint64_t difference = 0;
+    for (uint32_t word = 0; word < width; word++) difference |= a[word] ^ b[word];
+    return difference == 0;
+}
+
+// Finds keys until one is missing, and returns how many it found.
+static WR_ALWAYS_INLINE uint32_t find_run(uint32_t width, bool has_long_text, const wr_table *table,
+                                          const uint64_t *keys, const uint32_t *picks,
+                                          uint32_t count, uint32_t *restrict ids) {
+    const uint64_t *slots = table->slots;
+    const uint32_t mask = table->slot_count - 1;
+    const wr_store entries = table->entries;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t *key = keys + (size_t)picks[i] * width;
+        const uint32_t hash = hash_of_tag(key[0]);
+        for (uint32_t at = hash & mask;; at = (at + 1) & mask) {
+            uint64_t slot = slots[at];
+            if (!slot) return i;
+            if (hash_of_slot(slot) != hash) continue;
+            const uint64_t *entry = wr_store_read(&entries, id_of_slot(slot));
+            if (has_long_text ? equal_with_long_text(table, key, entry)
+                              : equal_words(width, key, entry)) {
+                ids[picks[i]] = id_of_slot(slot);
+                break;
+            }
+        }
+    }
+    return count;
+}
+
+static WR_ALWAYS_INLINE bool probe(uint32_t width, bool has_long_text, wr_table *table,
+                                   const uint64_t *keys, const uint32_t *picks, uint32_t count,
+                                   uint32_t *ids) {
+    for (uint32_t i = 0;; i++) {
+        i += find_run(width, has_long_text, table, keys, picks + i, count - i, ids);
+        if (i == count) return true;
+        ids[picks[i]] = add(table, keys + (size_t)picks[i] * width, has_long_text);
+        if (ids[picks[i]] == WR_NONE) return false;
+    }
+}
+
+// Two passes without branches, so that the misses of a whole batch overlap.
+static void prefetch(const wr_table *table, const uint64_t *keys, const uint32_t *picks,
+                     uint32_t count) {
+    const size_t width = table->layout->width;
+    const uint32_t mask = table->slot_count - 1;
+    for (uint32_t i = 0; i < count; i++)
+        __builtin_prefetch(&table->slots[hash_of_tag(keys[picks[i] * width]) & mask]);
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t slot = table->slots[hash_of_tag(keys[picks[i] * width]) & mask];
+        const char *entry = wr_store_read(&table->entries, id_of_slot(slot) + !slot);
+        __builtin_prefetch(entry);
+        __builtin_prefetch(entry + table->entries.record_size - 1);
+    }
+}
+
+bool wr_table_find_or_add(wr_table *table, wr_keys keys, const uint32_t *picks, uint32_t count,
+                          uint32_t *ids) {
+    if (!table->slots && !grow_index(table)) return false;
+    if (table->slot_count >= PREFETCH_FROM_SLOTS) prefetch(table, keys.words, picks, count);
+    const uint32_t width = table->layout->width;
+    if (keys.has_long_text) return probe(width, true, table, keys.words, picks, count, ids);
+    switch (width) {
+    case 2: return probe(2, false, table, keys.words, picks, count, ids);
+    case 3: return probe(3, false, table, keys.words, picks, count, ids);
+    case 4: return probe(4, false, table, keys.words, picks, count, ids);
+    default: return probe(width, false, table, keys.words, picks, count, ids);
+    }
+}
+
+void wr_table_remove(wr_table *table, uint32_t id) {
+    uint64_t *slots = table->slots;
+    const uint32_t mask = table->slot_count - 1;
+    uint32_t gap = hash_of_tag(wr_load_u64(wr_store_read(&table->entries, id))) & mask;
+    while (id_of_slot(slots[gap]) != id) gap = (gap + 1) & mask;
+    // Later slots move back into the gap unless that would put them before their home.
+    for (uint32_t at = (gap + 1) & mask; slots[at]; at = (at + 1) & mask) {
+        if (((at - hash_of_slot(slots[at])) & mask) >= ((at - gap) & mask)) {
+            slots[gap] = slots[at];
+            gap = at;
+        }
+    }
+    slots[gap] = 0;
+    if (table->long_texts) free_texts(table, id);
+    wr_store_remove(&table->entries, id);
+}
+
+void wr_table_values(wr_table *table, const uint32_t *ids, const uint32_t *picks, uint32_t count,
+                     char **restrict values) {
+    if (count == 0) return;
+    char *first = table->entries.records + table->layout->width * sizeof(uint64_t);
+    const size_t stride = table->entries.record_size;
+    for (uint32_t i = 0; i < count; i++) values[picks[i]] = first + ids[picks[i]] * stride;
+    for (uint32_t i = 0; table->entries.tracked && i < count; i++)
+        wr_store_edit(&table->entries, ids[picks[i]]);
+}
+
+bool wr_table_keys(const wr_table *table, const uint32_t *ids, uint32_t count, wr_arena *arena,
+                   wr_keys *out) {
+    const size_t width = table->layout->width;
+    *out = (wr_keys){WR_NEW_RAW(arena, uint64_t, count * width), table->long_texts > 0};
+    if (!out->words) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t *entry = wr_store_read(&table->entries, ids[i]);
+        uint64_t *key = out->words + i * width;
+        for (size_t word = 0; word < width; word++) key[word] = entry[word];
+        text_cursor cursor = {0};
+        for (uint32_t word;
+             out->has_long_text && (word = next_long_text(table->layout, entry, &cursor));)
+            key[word] = (uintptr_t)wr_heap_read(table->heap, entry[word]);
+    }
+    return true;
+}
+
+bool wr_table_copy_keys(const wr_table *table, const uint32_t *ids, uint32_t count,
+                        wr_vector *columns, uint32_t first, uint32_t size, wr_arena *arena) {
+    if (table->layout->columns.count == 0) return true;
+    wr_arena scratch = {.pool = arena->pool};
+    wr_keys keys;
+    bool ok = wr_table_keys(table, ids, count, &scratch, &keys) &&
+              wr_keys_unpack(table->layout, keys, count, columns, first, size, arena);
+    wr_arena_clear(&scratch);
+    return ok;
+}
