@@ -22,6 +22,9 @@ typedef struct {
     uint32_t other_time_count;
 } wr_aggregate_spec;
 
+// Sets starts[i] to the start of the slice that the i-th live row belongs in.
+void wr_aggregate_slice_starts(const wr_aggregate_spec *spec, const wr_batch *in, int64_t *starts);
+
 extern const wr_op_class wr_aggregate_op;
 
 #endif

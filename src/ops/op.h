@@ -5,19 +5,14 @@
 //
 // A stateless operator has an instance for each worker, and one more that sees only progress.
 // A stateful one has an instance for each lane, which owns a range of key groups, gets its rows
-// in order, and sees all progress. Every instance yields WR_PROGRESS_END once, last.
+// in order, and sees all progress. An instance promises the end once, last.
 #ifndef WR_OP_H
 #define WR_OP_H
 
 #include "data/batch.h"
 #include "data/progress.h"
 #include "expr/eval.h"
-
-typedef struct {
-    enum { WR_ITEM_NONE, WR_ITEM_BATCH, WR_ITEM_PROGRESS } kind;
-    wr_batch *batch; // has live rows; the receiver releases it
-    wr_progress progress;
-} wr_item;
+#include "ops/windows.h"
 
 typedef struct {
     wr_reason reason;
@@ -47,6 +42,11 @@ typedef struct {
     wr_schema input, output;
     uint32_t input_count;
     wr_budget *budget; // for its state
+
+    // Output that is already made. The runtime takes `ready` before it calls next(), and the
+    // promises once next() has yielded nothing, so they follow the rows that they cover.
+    wr_batch *ready;
+    WR_ARRAY(wr_progress) promises;
 } wr_op;
 
 // A function that an operator has no use for is NULL.
@@ -69,10 +69,45 @@ typedef struct {
     // Ends a worker's share of a round: a stateless operator gives up what it has gathered.
     wr_status (*tick)(wr_op *op, wr_worker *worker, int64_t now_us);
 
-    wr_status (*next)(wr_op *op, wr_worker *worker, wr_item *out);
+    // Yields a batch that the caller releases, perhaps with no live rows, or NULL.
+    wr_status (*next)(wr_op *op, wr_worker *worker, wr_batch **out);
 
     // Whether further progress could make it yield rows, and so is worth waking up for.
     bool (*is_waiting)(const wr_op *op);
 } wr_op_class;
+
+// The status of a step whose only way to fail is by running out of memory.
+static inline wr_status wr_op_status(wr_worker *worker, bool ok) {
+    return ok ? WR_OK : wr_error_no_memory(worker->err);
+}
+
+WR_MUST_USE bool wr_op_promise(wr_op *op, wr_progress progress);
+WR_MUST_USE bool wr_op_promise_watermark(wr_op *op, uint32_t column, int64_t watermark);
+
+// Promises the same of three columns in a row: window_start, window_end and window_time.
+WR_MUST_USE bool wr_op_promise_bounds(wr_op *op, uint32_t first_column, wr_bounds bounds);
+
+wr_eval wr_op_eval(wr_worker *worker, const wr_batch *in, wr_arena *arena);
+
+// Refuses the rows of `in` that failed, and removes them from the selection of `out`, which has
+// the same slots and is still the caller's to change.
+WR_MUST_USE bool wr_op_refuse_failures(wr_worker *worker, const wr_failures *failures,
+                                       const wr_batch *in, wr_schema schema, wr_batch *out);
+
+// Makes these rows of `in` the ready output.
+WR_MUST_USE bool wr_op_pass(wr_op *op, wr_worker *worker, wr_batch *in, const uint32_t *rows,
+                            uint32_t count);
+
+// A batch of the operator's output columns, with room for `size` rows and none yet live. The
+// caller fills slots 0, 1, ... and counts them in `count`; wr_op_close_batch() gives up the rest.
+WR_MUST_USE wr_batch *wr_op_open_batch(const wr_op *op, wr_worker *worker, uint32_t size);
+
+static inline wr_batch *wr_op_close_batch(wr_batch *batch) {
+    if (batch) batch->size = batch->count;
+    return batch;
+}
+
+// The `key_count` of an operator that needs all its rows in one lane.
+uint32_t wr_op_one_lane(const void *spec);
 
 #endif

@@ -27,7 +27,7 @@ typedef struct {
 } wr_windows;
 
 // Times within this of zero leave room for any window's bounds. Others are refused.
-#define WR_WINDOW_TIME_MAX (INT64_C(3) << 61)
+#define WR_WINDOW_TIME_MAX (INT64_C(1) << 62)
 
 int64_t wr_windows_unit_of(const wr_windows *windows, int64_t time);
 int64_t wr_windows_time_of(const wr_windows *windows, int64_t unit); // the unit's first tick
@@ -44,6 +44,10 @@ typedef struct {
     int64_t start, end;
 } wr_span;
 
+static inline bool wr_span_holds(wr_span span, int64_t at) {
+    return span.start <= at && at < span.end;
+}
+
 // The longest run around `unit` in which no window starts or ends.
 wr_span wr_windows_slice(const wr_windows *windows, int64_t unit);
 
@@ -56,7 +60,18 @@ typedef struct {
 
 wr_placement wr_windows_place(const wr_windows *windows, int64_t time);
 
-// Sets the watermarks of window_start, window_end and window_time from that of the time column.
-void wr_windows_watermarks(const wr_windows *windows, int64_t watermark, int64_t out[3]);
+// out[i] is the first tick of the slice that holds times[rows[i]].
+void wr_windows_slice_starts(const wr_windows *windows, const int64_t *times, const uint32_t *rows,
+                             uint32_t count, int64_t *restrict out);
+
+// window_start, window_end and window_time, in ticks.
+typedef struct {
+    int64_t start, end, time;
+} wr_bounds;
+
+wr_bounds wr_windows_bounds(const wr_windows *windows, int64_t end);
+
+// The earliest window that a watermark leaves open: its bounds are those columns' watermarks.
+wr_bounds wr_windows_first_open(const wr_windows *windows, int64_t watermark);
 
 #endif

@@ -1,0 +1,245 @@
+#include "ops/aggregate.h"
+
+#include "ops/overlap.h"
+
+// Without windows, a slice is one value of the closing key. This one closes only at the end.
+#define LAST_SLICE INT64_MAX
+
+typedef struct {
+    wr_op op;
+    wr_aggregator aggregator;
+    wr_slices slices;
+    int64_t watermark; // INT64_MAX once the input has ended
+    bool ended;
+
+    bool overlaps;
+    wr_overlap overlap;
+
+    // Otherwise each slice is emitted as it stands.
+    wr_slice emitting;
+    uint32_t emitted;
+    WR_ARRAY(wr_slice) spent; // their states are in the batch that is being made
+
+    // For each slice, the least value of each of the other times, which holds its watermark back.
+    wr_key_layout no_keys;
+    wr_slices floors;
+    int64_t *other_watermarks;
+} aggregate_op;
+
+static uint32_t aggregate_key_count(const void *spec_pointer) {
+    const wr_aggregate_spec *spec = spec_pointer;
+    // In these, any group's row makes a window for all groups, so they cannot be kept apart.
+    bool shared = spec->windows && (spec->windows->kind == WR_WINDOW_LANDMARK ||
+                                    spec->windows->kind == WR_WINDOW_PER_ROW);
+    return shared ? 0 : spec->grouping.key_count;
+}
+
+// With no keys and no windows there is one group, whether or not a row comes.
+static bool add_only_group(aggregate_op *self, wr_pool *pool) {
+    wr_arena scratch = {.pool = pool};
+    char *state;
+    bool ok = wr_slices_find_or_add(&self->slices, &(int64_t){LAST_SLICE},
+                                    (wr_keys){.words = &(uint64_t){0}}, 1, &scratch, &state);
+    wr_arena_clear(&scratch);
+    return ok;
+}
+
+static bool open_floors(aggregate_op *self) {
+    const wr_aggregate_spec *spec = self->op.spec;
+    const uint32_t size = spec->other_time_count * (uint32_t)sizeof(int64_t);
+    self->no_keys = wr_key_layout_of((wr_schema){0});
+    wr_slices_init(&self->floors, &self->no_keys, size, NULL, self->op.budget);
+    self->other_watermarks = wr_alloc(self->op.budget, size);
+    for (uint32_t i = 0; self->other_watermarks && i < spec->other_time_count; i++)
+        self->other_watermarks[i] = WR_NO_WATERMARK;
+    return self->other_watermarks != NULL;
+}
+
+static wr_status aggregate_open(wr_op *op, wr_worker *worker) {
+    aggregate_op *self = (aggregate_op *)op;
+    const wr_aggregate_spec *spec = op->spec;
+    const wr_windows *windows = spec->windows;
+    wr_aggregator *aggregator = &self->aggregator;
+    self->watermark = WR_NO_WATERMARK;
+    self->overlaps =
+        windows && (windows->kind != WR_WINDOW_FIXED || windows->range > windows->slide);
+    bool ok = wr_aggregator_open(aggregator, op, &spec->grouping);
+    wr_slices_init(&self->slices, &aggregator->keys, aggregator->state_size, aggregator->heap,
+                   op->budget);
+    if (self->overlaps)
+        ok = ok && wr_overlap_open(&self->overlap, windows, &self->slices, aggregator);
+    if (spec->other_time_count) ok = ok && open_floors(self);
+    if (!windows && spec->grouping.key_count == 0) ok = ok && add_only_group(self, worker->pool);
+    return wr_op_status(worker, ok);
+}
+
+static void discard_spent(aggregate_op *self) {
+    while (self->spent.count)
+        wr_slices_discard(&self->slices, &self->spent.items[--self->spent.count]);
+}
+
+static void aggregate_close(wr_op *op) {
+    aggregate_op *self = (aggregate_op *)op;
+    const wr_aggregate_spec *spec = op->spec;
+    discard_spent(self);
+    WR_ARRAY_FREE(op->budget, &self->spent);
+    wr_table_destroy(&self->emitting.table);
+    wr_overlap_close(&self->overlap);
+    wr_slices_destroy(&self->slices);
+    wr_slices_destroy(&self->floors);
+    wr_free(op->budget, self->other_watermarks, spec->other_time_count * sizeof(int64_t));
+    wr_aggregator_close(&self->aggregator);
+}
+
+void wr_aggregate_slice_starts(const wr_aggregate_spec *spec, const wr_batch *in, int64_t *starts) {
+    const wr_vector *time = spec->time == WR_NONE ? NULL : &in->columns[spec->time];
+    if (time && spec->windows) {
+        wr_windows_slice_starts(spec->windows, time->i64, in->rows, in->count, starts);
+        return;
+    }
+    for (uint32_t i = 0; i < in->count; i++)
+        starts[i] = time && wr_vector_has(time, in->rows[i]) ? time->i64[in->rows[i]] : LAST_SLICE;
+}
+
+// A floor is kept as its distance below INT64_MAX, so that a new one, of zeros, holds nothing.
+static bool lower_floors(aggregate_op *self, const wr_batch *in, const int64_t *starts,
+                         wr_arena *scratch) {
+    const wr_aggregate_spec *spec = self->op.spec;
+    char *floors[WR_BATCH_ROWS_MAX];
+    wr_keys keys;
+    if (!wr_keys_build(&self->no_keys, NULL, in->rows, in->count, scratch, &keys) ||
+        !wr_slices_find_or_add(&self->floors, starts, keys, in->count, scratch, floors))
+        return false;
+    for (uint32_t other = 0; other < spec->other_time_count; other++) {
+        const wr_vector *time = &in->columns[spec->other_times[other]];
+        for (uint32_t i = 0; i < in->count; i++) {
+            uint64_t *depth = (uint64_t *)floors[i] + other;
+            if (wr_vector_has(time, in->rows[i]))
+                *depth = WR_MAX(*depth, INT64_MAX - (uint64_t)time->i64[in->rows[i]]);
+        }
+    }
+    return true;
+}
+
+static wr_status aggregate_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
+    (void)input;
+    aggregate_op *self = (aggregate_op *)op;
+    const wr_aggregate_spec *spec = op->spec;
+    int64_t starts[WR_BATCH_ROWS_MAX];
+    char *states[WR_BATCH_ROWS_MAX];
+    wr_aggregate_slice_starts(spec, in, starts);
+    wr_arena scratch = {.pool = worker->pool};
+    wr_keys keys;
+    bool ok =
+        wr_keys_build(&self->aggregator.keys, in->columns, in->rows, in->count, &scratch, &keys) &&
+        wr_slices_find_or_add(&self->slices, starts, keys, in->count, &scratch, states) &&
+        wr_aggregator_update(&self->aggregator, states, in, &scratch) &&
+        (!spec->other_time_count || lower_floors(self, in, starts, &scratch));
+    wr_arena_clear(&scratch);
+    return wr_op_status(worker, ok);
+}
+
+static bool promise_other_times(aggregate_op *self, const wr_progress *p) {
+    const wr_aggregate_spec *spec = self->op.spec;
+    for (int64_t start; wr_slices_first_start(&self->floors, &start) && start < self->watermark;) {
+        wr_slice closed = wr_slices_take_first(&self->floors);
+        wr_slices_discard(&self->floors, &closed);
+    }
+    for (uint32_t other = 0; other < spec->other_time_count; other++) {
+        if (spec->other_times[other] == p->column) self->other_watermarks[other] = p->watermark;
+        int64_t least = self->other_watermarks[other];
+        for (size_t i = 0; i < wr_slices_count(&self->floors); i++) {
+            const uint64_t *depths = wr_table_value(&wr_slices_at(&self->floors, i)->table, 0);
+            least = WR_MIN(least, (int64_t)(INT64_MAX - depths[other]));
+        }
+        if (!wr_op_promise_watermark(&self->op, spec->other_times[other], least)) return false;
+    }
+    return true;
+}
+
+static wr_status aggregate_progress(wr_op *op, wr_worker *worker, uint32_t input,
+                                    const wr_progress *p) {
+    (void)input;
+    aggregate_op *self = (aggregate_op *)op;
+    const wr_aggregate_spec *spec = op->spec;
+    if (p->kind == WR_PROGRESS_END) {
+        self->ended = true;
+        self->watermark = INT64_MAX;
+        return wr_op_status(worker, wr_op_promise(op, *p));
+    }
+    bool ok = true;
+    if (spec->watermarked && p->column == spec->time) {
+        self->watermark = p->watermark;
+        ok = spec->windows
+                 ? wr_op_promise_bounds(op, op->output.count - 3,
+                                        wr_windows_first_open(spec->windows, p->watermark))
+                 : wr_op_promise(op, *p);
+    }
+    return wr_op_status(worker, ok && promise_other_times(self, p));
+}
+
+// The window that a slice is the whole of.
+static wr_bounds bounds_of_slice(const wr_aggregate_spec *spec, int64_t start) {
+    if (spec->windows) return wr_windows_first_open(spec->windows, start);
+    return (wr_bounds){start, wr_add_clamped(start, 1), start};
+}
+
+static bool take_due_slice(aggregate_op *self) {
+    int64_t start;
+    if (!wr_slices_first_start(&self->slices, &start)) return false;
+    if (!self->ended && bounds_of_slice(self->op.spec, start).time >= self->watermark) return false;
+    self->emitting = wr_slices_take_first(&self->slices);
+    self->emitted = 0;
+    return true;
+}
+
+static bool emit_slices(aggregate_op *self, wr_results *results) {
+    char *states[WR_BATCH_ROWS_MAX];
+    uint32_t ids[WR_BATCH_ROWS_MAX];
+    wr_table *table = &self->emitting.table;
+    while (wr_results_room(results) && (table->entries.count || take_due_slice(self))) {
+        const uint32_t first = wr_results_count(results), room = wr_results_room(results);
+        const uint32_t count = WR_MIN(room, table->entries.count - self->emitted);
+        for (uint32_t i = 0; i < count; i++) {
+            ids[i] = self->emitted++;
+            states[first + i] = wr_table_value(table, ids[i]);
+        }
+        wr_bounds bounds = bounds_of_slice(self->op.spec, self->emitting.start);
+        if (!wr_results_add(results, table, ids, count) ||
+            !wr_results_set_window(results, first, count, bounds.time, bounds))
+            return false;
+        if (self->emitted < table->entries.count) break;
+        if (!WR_ARRAY_PUSH(self->op.budget, &self->spent, self->emitting)) return false;
+        self->emitting = (wr_slice){0};
+    }
+    const uint32_t count = wr_results_count(results);
+    if (!wr_results_finish(results, states)) return false;
+    wr_aggregator_release(&self->aggregator, states, count);
+    discard_spent(self);
+    return true;
+}
+
+static wr_status aggregate_next(wr_op *op, wr_worker *worker, wr_batch **out) {
+    aggregate_op *self = (aggregate_op *)op;
+    wr_results results = {.op = op, .worker = worker, .aggregator = &self->aggregator};
+    bool ok = self->overlaps ? wr_overlap_emit(&self->overlap, self->watermark, &results)
+                             : emit_slices(self, &results);
+    *out = results.batch;
+    return wr_op_status(worker, ok);
+}
+
+static bool aggregate_is_waiting(const wr_op *op) {
+    const aggregate_op *self = (const aggregate_op *)op;
+    const wr_aggregate_spec *spec = op->spec;
+    return spec->watermarked && (wr_slices_count(&self->slices) ||
+                                 (self->overlaps && wr_overlap_is_waiting(&self->overlap)));
+}
+
+const wr_op_class wr_aggregate_op = {.size = sizeof(aggregate_op),
+                                     .key_count = aggregate_key_count,
+                                     .open = aggregate_open,
+                                     .close = aggregate_close,
+                                     .push = aggregate_push,
+                                     .progress = aggregate_progress,
+                                     .next = aggregate_next,
+                                     .is_waiting = aggregate_is_waiting};

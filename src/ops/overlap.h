@@ -1,0 +1,40 @@
+// Puts together windows that span several slices: hopping, cumulating, landmark and per-row ones.
+// When a window is due, the slices before its end move into a queue of panes for each group.
+//
+// Invariants:
+//   O1. Windows are emitted in the order of their ends, and only once the watermark is there.
+//   O2. Every group in `live` has a pane, so a window costs what it emits plus what it evicts.
+//   O3. With no group left, the next window is the first that holds the earliest slice, so a
+//       gap in time costs nothing.
+#ifndef WR_OVERLAP_H
+#define WR_OVERLAP_H
+
+#include "ops/panes.h"
+#include "state/slices.h"
+
+typedef struct {
+    const wr_windows *windows;
+    wr_slices *slices;
+    wr_panes panes;
+    wr_table groups; // to a wr_pane_queue
+    WR_ARRAY(uint32_t) live;
+
+    // The window that is being emitted, or was last.
+    int64_t end; // in units
+    wr_bounds bounds;
+    uint64_t passes_left; // over the groups: rows with equal times each get a window
+    size_t visited, kept; // of `live`, in this pass
+} wr_overlap;
+
+WR_MUST_USE bool wr_overlap_open(wr_overlap *overlap, const wr_windows *windows, wr_slices *slices,
+                                 wr_aggregator *aggregator);
+void wr_overlap_close(wr_overlap *overlap); // also takes one that is all zeros
+
+// Fills and finishes `results` from the windows that end at or before the watermark. They stay
+// empty only if there are none left.
+WR_MUST_USE bool wr_overlap_emit(wr_overlap *overlap, int64_t watermark, wr_results *results);
+
+// Whether a window will come without a further row.
+bool wr_overlap_is_waiting(const wr_overlap *overlap);
+
+#endif

@@ -1,0 +1,52 @@
+// Sliding aggregation in amortised constant time, without ever subtracting. Each group has a
+// queue of panes, which are aggregate states, kept as two stacks: a pane of the front holds
+// itself merged with the rest of the front, and the back has one running total. A window is the
+// first pane merged with that total. States that grow with their rows are not copied like this:
+// their panes stay as they are, and a window merges them all.
+//
+// Merges are only noted down, and then run a batch at a time, in order. So a pane's state can be
+// read only after wr_panes_run(), and no pane is freed before wr_panes_settle().
+#ifndef WR_PANES_H
+#define WR_PANES_H
+
+#include "ops/aggregator.h"
+
+// Pane ids; 0 is none, so a queue of zeros is empty.
+typedef struct {
+    uint32_t first, last;
+    uint32_t back, back_total;
+} wr_pane_queue;
+
+typedef struct {
+    uint32_t into, from;
+} wr_pane_merge;
+
+typedef struct {
+    wr_aggregator *aggregator;
+    wr_store store;
+    WR_ARRAY(wr_pane_merge) merges;
+    WR_ARRAY(uint32_t) retired;
+} wr_panes;
+
+// In all of these, false or a pane of 0 means that memory ran out.
+WR_MUST_USE bool wr_panes_open(wr_panes *panes, wr_aggregator *aggregator, wr_budget *budget);
+void wr_panes_close(wr_panes *panes);
+
+// An empty pane that is in no queue yet.
+WR_MUST_USE uint32_t wr_pane_create(wr_panes *panes, int64_t start);
+char *wr_pane_state(wr_panes *panes, uint32_t pane); // valid until the next is created
+
+// Starts do not decrease. A pane that starts where the queue's only pane does is merged into it.
+WR_MUST_USE bool wr_panes_push(wr_panes *panes, wr_pane_queue *queue, uint32_t pane);
+WR_MUST_USE bool wr_panes_evict_before(wr_panes *panes, wr_pane_queue *queue, int64_t start);
+
+// A pane for the whole of a queue that is not empty. It lasts until wr_panes_settle(). Where
+// states grow it may be the queue's only pane, and then changes if another is merged into it.
+WR_MUST_USE uint32_t wr_panes_total(wr_panes *panes, const wr_pane_queue *queue);
+
+WR_MUST_USE bool wr_panes_run(wr_panes *panes);
+
+// Runs the merges, finishes the results from a total for each row, and frees what is spent.
+WR_MUST_USE bool wr_panes_settle(wr_panes *panes, wr_results *results, const uint32_t *totals);
+
+#endif
