@@ -48,7 +48,7 @@ void wr_network_drop_sink(wr_network *network, uint32_t node);
 
 typedef enum {
     WR_NETWORK_BUSY,    // it did some work, and may have more
-    WR_NETWORK_WAITING, // no input came in time
+    WR_NETWORK_WAITING, // no input has come; it may have woken before the time was up
     WR_NETWORK_DONE,
 } wr_network_state;
 

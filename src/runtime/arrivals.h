@@ -1,0 +1,15 @@
+// Waiting for input, choosing which source to read, and what silence does to watermarks.
+#ifndef WR_ARRIVALS_H
+#define WR_ARRIVALS_H
+
+#include "runtime/source.h"
+
+// Takes in what has arrived, waiting up to `timeout_us` (-1: for ever) if no source has rows. It
+// returns early when the clock moves a watermark, and when the network is cancelled.
+void wr_arrivals_wait(wr_network *network, int64_t timeout_us);
+
+// The source to read next, or NULL. Unrelated sources take turns. Of those whose rows meet, the
+// one that is furthest behind goes first, so that none runs ahead and fills the memory.
+wr_source *wr_arrivals_choose(wr_network *network);
+
+#endif

@@ -1,0 +1,235 @@
+// One task of a source's round; source.h says how it works with its neighbours.
+#include "runtime/flow.h"
+#include "runtime/source.h"
+
+// Read past a chunk's end, for the record that straddles it.
+enum { OVERHANG_BYTES = 2048 };
+
+typedef struct {
+    wr_task *task;
+    wr_source *source;
+    wr_share *share;
+    wr_arena arena;
+    WR_ARRAY(wr_batch *) batches;
+
+    wr_chunk chunk;
+    uint64_t base;  // the position of chunk.bytes
+    uint64_t start; // of the first record
+} reading;
+
+static void release_batches(reading *self) {
+    for (size_t i = 0; i < self->batches.count; i++) wr_batch_release(self->batches.items[i]);
+    self->batches.count = 0;
+}
+
+static wr_status keep(reading *self, wr_batch *batch) {
+    if (batch && WR_ARENA_PUSH(&self->arena, &self->batches, batch)) return WR_OK;
+    wr_batch_release(batch);
+    return wr_error_no_memory(&self->task->error);
+}
+
+// Gets the bytes from `from` to the share's end, and for a file up to `overhang` more.
+static wr_status load(reading *self, uint64_t from, size_t overhang) {
+    const wr_input *input = self->source->input;
+    const uint32_t partition = self->share->partition->index, line = self->chunk.line;
+    wr_block_release(self->chunk.block);
+    self->base = from;
+    self->chunk = (wr_chunk){.stop = self->share->to - from, .line = line};
+    if (input->kind != WR_INPUT_FILES) {
+        const wr_str pending = wr_input_pending(input);
+        self->chunk.block = wr_block_retain(input->block);
+        self->chunk.bytes = pending.data + from;
+        self->chunk.size = pending.size - from;
+        self->chunk.at_end = input->ended;
+        return WR_OK;
+    }
+    const uint64_t left = input->parts[partition].info.size - from;
+    self->chunk.size = WR_MIN(self->chunk.stop + overhang, left);
+    self->chunk.at_end = self->chunk.size == left;
+    self->chunk.block = wr_block_create(self->task->worker.pool, self->chunk.size);
+    if (!self->chunk.block) return wr_error_no_memory(&self->task->error);
+    self->chunk.bytes = self->chunk.block->data;
+    return wr_input_read_at(input, partition, from, self->chunk.block->data, self->chunk.size,
+                            &self->task->error);
+}
+
+static wr_status parse(reading *self) {
+    wr_task *task = self->task;
+    while (self->chunk.position < self->chunk.stop) {
+        wr_batch *batch;
+        WR_TRY(wr_reader_next(task->network->seats[task->seat].reader,
+                              self->share->partition->layout, &self->chunk, task->worker.batch_rows,
+                              self->source->node->plan.schema.count, &batch, &task->error));
+        if (!batch) break;
+        WR_TRY(keep(self, batch));
+    }
+    return WR_OK;
+}
+
+static bool is_first_of_partition(const reading *self) {
+    return self->task->index == 0 || self->share[-1].partition != self->share->partition;
+}
+
+static wr_status parse_on_a_guess(reading *self) {
+    const bool known = is_first_of_partition(self);
+    WR_TRY(load(self, self->share->from - !known, OVERHANG_BYTES));
+    if (!known) {
+        self->chunk.position = wr_layout_guess_start(self->share->partition->layout,
+                                                     self->chunk.bytes, self->chunk.size);
+    }
+    self->start = self->base + self->chunk.position;
+    return parse(self);
+}
+
+static wr_status too_long(reading *self, uint32_t line_in_chunk) {
+    const wr_partition *partition = self->share->partition;
+    return wr_input_record_too_long(self->source->input, partition->index,
+                                    partition->line + line_in_chunk, &self->task->error);
+}
+
+// A file's record that runs past the overhang is read again, with more each time.
+static wr_status finish_last_record(reading *self) {
+    const size_t limit = self->source->input->context->limits.max_record_size;
+    while (self->chunk.position < self->chunk.stop) {
+        const size_t seen = self->chunk.size - self->chunk.position;
+        if (seen > limit + 1) return too_long(self, self->chunk.line);
+        if (!wr_source_is_files(self->source)) break;
+        WR_TRY(load(self, self->base + self->chunk.position, WR_MIN(seen * 4, limit + 2)));
+        WR_TRY(parse(self));
+    }
+    return WR_OK;
+}
+
+// Ends the chunk before the first whole record that is over the limit.
+static wr_status check_record_sizes(reading *self) {
+    const size_t limit = self->source->input->context->limits.max_record_size;
+    for (size_t i = 0; i < self->batches.count; i++) {
+        wr_batch *batch = self->batches.items[i];
+        const uint32_t *starts = batch->origin->starts;
+        for (uint32_t row = 0; starts[batch->size] - starts[0] > limit && row < batch->size;
+             row++) {
+            wr_str record = {batch->origin->text + starts[row], starts[row + 1] - starts[row]};
+            if (wr_str_trim(record).size <= limit) continue;
+            batch->count = row;
+            while (self->batches.count > i + 1)
+                wr_batch_release(self->batches.items[--self->batches.count]);
+            wr_origin_drop_faults_from(batch->origin, row);
+            batch->size = row;
+            return too_long(self, batch->origin->lines[row]);
+        }
+    }
+    return WR_OK;
+}
+
+// In turn: checks the guess against where the chunk before ended, and says where this one does.
+static wr_status place_text(reading *self) {
+    wr_partition *partition = self->share->partition;
+    const uint64_t start = partition->position;
+    if (start < self->share->from || start >= self->share->to) {
+        release_batches(self); // a record from before covers the chunk, or is still unfinished
+        return WR_OK;
+    }
+    if (start != self->start) {
+        release_batches(self);
+        self->chunk.line = 0;
+        WR_TRY(load(self, start, OVERHANG_BYTES));
+        WR_TRY(parse(self));
+    }
+    wr_status status = finish_last_record(self);
+    if (status == WR_OK || status == WR_BAD_ROW) {
+        wr_status sizes = check_record_sizes(self);
+        status = sizes != WR_OK ? sizes : status;
+    }
+    for (size_t i = 0; i < self->batches.count; i++)
+        self->batches.items[i]->origin->first_line = partition->line;
+    partition->position = self->base + self->chunk.position;
+    partition->line += self->chunk.line;
+    return status;
+}
+
+static wr_status make_batches(reading *self) {
+    const wr_share *share = self->share;
+    for (uint32_t first = (uint32_t)share->from, count; first < share->to; first += count) {
+        count = WR_MIN((uint32_t)share->to - first, self->task->worker.batch_rows);
+        WR_TRY(keep(
+            self, share->pushed
+                      ? wr_source_from_pushed(self->task, self->source, share->pushed, first, count)
+                      : wr_source_from_values(self->task, self->source, first, count)));
+    }
+    return WR_OK;
+}
+
+// Takes the first turn, and returns the position of the chunk's first row.
+static uint64_t read_rows(reading *self, uint64_t turn) {
+    wr_partition *partition = self->share->partition;
+    const bool is_text = self->source->input && !self->share->pushed;
+    wr_status status = is_text ? parse_on_a_guess(self) : make_batches(self);
+    wr_gate_wait(&self->source->placed, turn);
+    if (status == WR_OK && is_text) status = place_text(self);
+    if (status != WR_OK && status != WR_BAD_ROW) release_batches(self);
+    const uint64_t position = partition->rows;
+    for (size_t i = 0; i < self->batches.count; i++) {
+        wr_batch *batch = self->batches.items[i];
+        batch->origin->partition = partition;
+        if (!is_text) batch->origin->first_line = partition->rows + 1;
+        partition->rows += batch->size;
+    }
+    wr_gate_pass(&self->source->placed);
+    return position;
+}
+
+static bool compute_and_mark(reading *self, uint64_t turn, uint64_t position) {
+    const wr_source *source = self->source;
+    wr_partition *partition = self->share->partition;
+    bool ok = true;
+    for (size_t i = 0; ok && i < self->batches.count; i++) {
+        ok = wr_source_compute(self->task, partition, self->batches.items[i], position);
+        position += self->batches.items[i]->size;
+    }
+    if (source->mark_count) wr_gate_wait(&self->source->marked, turn);
+    for (size_t i = 0; ok && i < self->batches.count; i++) {
+        wr_batch *batch = self->batches.items[i];
+        ok = wr_source_mark(source, partition->trackers, batch,
+                            self->share->pushed ? batch->parent : NULL);
+    }
+    for (uint32_t i = 0; i < source->mark_count; i++)
+        self->share->promised[i] = partition->trackers[i].watermark;
+    if (source->mark_count) wr_gate_pass(&self->source->marked);
+    return ok;
+}
+
+static wr_status pass_on(reading *self) {
+    wr_task *task = self->task;
+    wr_share *share = self->share;
+    for (size_t i = 0; i < self->batches.count && !task->stop_origin; i++) {
+        wr_batch *batch = self->batches.items[i];
+        if (!wr_source_refuse_faults(task, self->source, batch))
+            return wr_error_no_memory(&task->error);
+        WR_TRY(wr_flow_rows(task, self->source->node, batch));
+        share->rows += task->stop_origin ? task->stop_row + 1 : batch->size;
+        // What came before a bad row still closes its windows, and nothing after it does.
+        for (uint32_t mark = 0; task->stop_origin && mark < self->source->mark_count; mark++)
+            share->promised[mark] = batch->origin->marks->trails[mark].watermarks[task->stop_row];
+        wr_batch_release(batch);
+        self->batches.items[i] = NULL;
+    }
+    return WR_OK;
+}
+
+void wr_chunk_run(wr_task *task) {
+    wr_source *source = task->network->head->source;
+    reading self = {.task = task,
+                    .source = source,
+                    .share = &source->shares[task->index],
+                    .arena = {.pool = task->worker.pool}};
+    const uint64_t turn = source->turns_before + task->index;
+    const uint64_t position = read_rows(&self, turn);
+    wr_block_release(self.chunk.block);
+    if (compute_and_mark(&self, turn, position)) {
+        (void)!pass_on(&self); // the task holds any failure
+    } else {
+        (void)wr_error_no_memory(&task->error);
+    }
+    release_batches(&self);
+    wr_arena_clear(&self.arena);
+}

@@ -1,0 +1,105 @@
+#include "runtime/flow.h"
+
+#include "runtime/sink.h"
+#include "runtime/stage.h"
+
+wr_status wr_flow_next(wr_task *task, wr_node *node, wr_op *op, wr_batch **out) {
+    *out = op->ready;
+    op->ready = NULL;
+    if (*out || !node->plan.op->next) return WR_OK;
+    task->running = node;
+    wr_status status = node->plan.op->next(op, &task->worker, out);
+    if (status != WR_OK) {
+        wr_batch_release(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+static wr_status drain(wr_task *task, wr_node *node, wr_op *op) {
+    for (;;) {
+        wr_batch *batch;
+        WR_TRY(wr_flow_next(task, node, op, &batch));
+        if (!batch) return WR_OK;
+        wr_status status = wr_flow_rows(task, node, batch);
+        wr_batch_release(batch);
+        WR_TRY(status);
+    }
+}
+
+wr_status wr_flow_rows(wr_task *task, wr_node *from, wr_batch *batch) {
+    if (batch->count == 0) return WR_OK;
+    atomic_fetch_add_explicit(&from->rows_out, batch->count, memory_order_relaxed);
+    for (size_t i = 0; i < from->consumers.count; i++) {
+        const wr_edge edge = from->consumers.items[i];
+        wr_node *to = edge.node;
+        if (!to->live) continue;
+        atomic_fetch_add_explicit(&to->rows_in, batch->count, memory_order_relaxed);
+        if (to->sink) {
+            WR_TRY(wr_sink_prepare(task, to, batch));
+        } else if (to->lanes) {
+            WR_TRY(wr_stage_route(task, edge, batch));
+        } else {
+            task->running = to;
+            WR_TRY(to->plan.op->push(to->instances[task->seat], &task->worker, edge.input, batch));
+            WR_TRY(drain(task, to, to->instances[task->seat]));
+        }
+    }
+    return WR_OK;
+}
+
+void wr_flow_tick(wr_task *task) {
+    const wr_network *network = task->network;
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        wr_node *node = network->nodes.items[i];
+        if (!node->live || !node->instances || !node->plan.op->tick) continue;
+        wr_op *op = node->instances[task->seat];
+        if (node->plan.op->tick(op, &task->worker, network->now_us) != WR_OK ||
+            drain(task, node, op) != WR_OK)
+            return;
+    }
+}
+
+static wr_status pass_progress(wr_task *task, wr_node *from, const wr_progress *progress);
+
+static wr_status progress_through(wr_task *task, wr_edge edge, const wr_progress *progress) {
+    wr_node *node = edge.node;
+    if (!node->plan.op->progress) return pass_progress(task, node, progress);
+    wr_op *op = node->instances[task->network->config.threads];
+    WR_TRY(node->plan.op->progress(op, &task->worker, edge.input, progress));
+    for (size_t i = 0; i < op->promises.count; i++)
+        WR_TRY(pass_progress(task, node, &op->promises.items[i]));
+    op->promises.count = 0;
+    return WR_OK;
+}
+
+static wr_status pass_progress(wr_task *task, wr_node *from, const wr_progress *progress) {
+    from->ended |= progress->kind == WR_PROGRESS_END;
+    for (size_t i = 0; i < from->consumers.count; i++) {
+        const wr_edge edge = from->consumers.items[i];
+        if (!edge.node->live) continue;
+        if (edge.node->sink) {
+            edge.node->ended |= progress->kind == WR_PROGRESS_END;
+        } else if (edge.node->lanes) {
+            WR_TRY(wr_stage_post_progress(task->network, edge, progress, &task->error));
+        } else {
+            WR_TRY(progress_through(task, edge, progress));
+        }
+    }
+    return WR_OK;
+}
+
+static void promise(wr_network *network, wr_node *head, wr_progress progress) {
+    wr_task *task = wr_task_between_steps(network);
+    if (pass_progress(task, head, &progress) != WR_OK) wr_network_fail(network, head, &task->error);
+}
+
+void wr_flow_watermark(wr_network *network, wr_node *head, uint32_t column, int64_t watermark) {
+    if (watermark <= head->watermarks[column] || head->ended) return;
+    head->watermarks[column] = watermark;
+    promise(network, head, (wr_progress){WR_PROGRESS_WATERMARK, column, watermark});
+}
+
+void wr_flow_end(wr_network *network, wr_node *head) {
+    if (!head->ended) promise(network, head, (wr_progress){.kind = WR_PROGRESS_END});
+}

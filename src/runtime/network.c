@@ -1,0 +1,203 @@
+// Building a network, and taking it apart. scheduler.c runs it.
+#include "runtime/outputs.h"
+#include "runtime/sink.h"
+#include "runtime/source.h"
+#include "runtime/stage.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+// Enough that the wait for a round's last chunk is a small part of the round.
+enum { CHUNKS_FOR_EACH_THREAD = 8 };
+
+int64_t *wr_network_no_watermarks(wr_network *network, size_t count) {
+    int64_t *watermarks = WR_NEW_RAW(&network->arena, int64_t, count);
+    for (size_t i = 0; watermarks && i < count; i++) watermarks[i] = WR_NO_WATERMARK;
+    return watermarks;
+}
+
+void wr_network_warn(const wr_network *network, const char *format, ...) {
+    if (!network->config.notify) return;
+    char message[2560];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    network->config.notify(network->config.notify_context, WR_WARNING, message);
+}
+
+static bool create_seats(wr_network *network) {
+    wr_budget *budget = wr_network_budget(network);
+    network->seats = WR_NEW(&network->arena, wr_seat, network->config.threads);
+    bool ok = network->seats != NULL;
+    for (uint32_t i = 0; network->seats && i < network->config.threads; i++) {
+        wr_seat *seat = &network->seats[i];
+        wr_pool_init(&seat->pool, budget);
+        seat->evaluator = wr_evaluator_create(budget, (uint64_t)network->now_us * 1024 + i);
+        seat->reader = wr_reader_create(&seat->pool);
+        ok &= seat->evaluator && seat->reader;
+    }
+    return ok;
+}
+
+wr_status wr_network_create(const wr_network_config *config, wr_network **out, wr_error *err) {
+    wr_network *network = *out = wr_alloc_zeroed(config->budget, sizeof *network);
+    if (!network) return wr_error_no_memory(err);
+    network->config = *config;
+    network->system = config->connect->system;
+    network->arena.pool = config->connect->pool;
+    network->state.parent = config->budget;
+    network->commit_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    network->now_us = network->system->wall_clock_us(network->system);
+    network->flushed_at_us = wr_network_clock_us(network);
+    if (create_seats(network) && wr_tasks_create(network, config->threads * CHUNKS_FOR_EACH_THREAD))
+        return WR_OK;
+    wr_network_destroy(network);
+    *out = NULL;
+    return wr_error_no_memory(err);
+}
+
+static bool connect_inputs(wr_network *network, wr_node *node) {
+    for (uint32_t i = 0; i < node->plan.input_count; i++) {
+        wr_node *input = network->nodes.items[node->plan.inputs[i]];
+        if (!WR_ARENA_PUSH(&network->arena, &input->consumers, (wr_edge){node, i})) return false;
+        wr_node *theirs = wr_node_meeting(input), *ours = wr_node_meeting(node);
+        if (theirs != ours) ours->meeting = theirs;
+    }
+    return true;
+}
+
+static wr_status add_node(wr_network *network, const wr_node_plan *plan, wr_error *err) {
+    wr_node *node = WR_NEW(&network->arena, wr_node, 1);
+    if (!node) return wr_error_no_memory(err);
+    node->plan = *plan;
+    node->live = true;
+    node->budget.parent = wr_network_budget(network);
+    node->watermarks = wr_network_no_watermarks(network, plan->schema.count);
+    if (!node->watermarks || !WR_ARENA_PUSH(&network->arena, &network->nodes, node) ||
+        !connect_inputs(network, node))
+        return wr_error_no_memory(err);
+    if (plan->kind == WR_NODE_SOURCE) return wr_source_open(network, node, err);
+    return plan->kind == WR_NODE_OP ? wr_operator_open(network, node, err) : WR_OK;
+}
+
+// A node can join a running one, but not one that has ended or that nothing kept alive.
+static wr_status check_inputs(const wr_network *network, const wr_network_plan *plan,
+                              wr_error *err) {
+    size_t pipes = 0;
+    for (uint32_t i = 0; i < plan->node_count; i++) {
+        const wr_node_plan *node = &plan->nodes[i];
+        const wr_source_spec *source = node->kind == WR_NODE_SOURCE ? node->spec : NULL;
+        pipes += source && source->input && wr_input_kind_of(source->input) == WR_INPUT_PIPE;
+        for (uint32_t j = 0; i >= network->nodes.count && j < node->input_count; j++) {
+            if (node->inputs[j] < network->nodes.count &&
+                !network->nodes.items[node->inputs[j]]->live)
+                return WR_FAIL(err, WR_BAD_SCRIPT, "the input of %s has ended", node->name);
+        }
+    }
+    if (pipes < WR_WAIT_FILES_MAX) return WR_OK;
+    return WR_FAIL(err, WR_BAD_SCRIPT, "a script may read at most %d pipes", WR_WAIT_FILES_MAX - 1);
+}
+
+wr_status wr_network_extend(wr_network *network, const wr_network_plan *plan, wr_error *err) {
+    const size_t first = network->nodes.count;
+    WR_TRY(check_inputs(network, plan, err));
+    wr_status status = WR_OK;
+    for (size_t i = first; status == WR_OK && i < plan->node_count; i++)
+        status = add_node(network, &plan->nodes[i], err);
+    if (status == WR_OK) status = wr_outputs_open(network, first, err);
+    for (size_t i = first; status != WR_OK && i < network->nodes.count; i++)
+        network->nodes.items[i]->ended = true;
+    wr_network_retire(network);
+    if (status == WR_NO_MEMORY) wr_network_explain_memory(network, err);
+    return status;
+}
+
+void wr_network_drop_sink(wr_network *network, uint32_t node) {
+    network->nodes.items[node]->ended = true;
+    wr_network_retire(network);
+}
+
+void wr_network_retire(wr_network *network) {
+    for (size_t i = network->nodes.count; i--;) {
+        wr_node *node = network->nodes.items[i];
+        if (!node->live) continue;
+        bool wanted = node->sink && !node->sink->output.closed_downstream;
+        for (size_t j = 0; j < node->consumers.count; j++)
+            wanted |= node->consumers.items[j].node->live;
+        if (wanted && !node->ended) continue;
+        node->live = false;
+        wr_error err;
+        if (node->sink && wr_sink_close(network, node->sink, &err) != WR_OK)
+            wr_network_fail(network, node, &err);
+        if (node->source) wr_source_close(node->source);
+        wr_operator_close(network, node);
+    }
+}
+
+void wr_network_release_results(wr_network *network) {
+    for (size_t i = 0; i < network->results.count; i++) wr_batch_release(network->results.items[i]);
+    network->results.count = 0;
+    network->results_taken = false;
+}
+
+size_t wr_network_take(wr_network *network, wr_batch *const **batches) {
+    if (network->results_taken) wr_network_release_results(network);
+    network->results_taken = true;
+    *batches = network->results.items;
+    return network->results.count;
+}
+
+wr_counts wr_network_node_counts(const wr_network *network, uint32_t index) {
+    if (index >= network->nodes.count) return (wr_counts){0};
+    const wr_node *node = network->nodes.items[index];
+    wr_counts counts = {.rows_in = node->source ? node->source->rows_in : node->rows_in,
+                        .rows_out = node->sink ? node->sink->rows : node->rows_out,
+                        .peak_state_bytes = node->lanes ? node->budget.peak : 0};
+    memcpy(counts.rejected, node->rejected, sizeof counts.rejected);
+    return counts;
+}
+
+wr_counts wr_network_counts(const wr_network *network) {
+    wr_counts counts = {.peak_state_bytes = network->state.peak};
+    memcpy(counts.rejected, network->rejects.counts, sizeof counts.rejected);
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        const wr_node *node = network->nodes.items[i];
+        if (node->source) counts.rows_in += node->source->rows_in;
+        if (node->sink) counts.rows_out += node->sink->rows;
+    }
+    return counts;
+}
+
+void wr_network_progress(const wr_network *network, uint64_t *done, uint64_t *total) {
+    *done = *total = 0;
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        const wr_source *source = network->nodes.items[i]->source;
+        *done += source ? source->bytes_read : 0;
+        *total += source ? source->bytes_total : 0;
+    }
+}
+
+void wr_network_destroy(wr_network *network) {
+    if (!network) return;
+    wr_budget *budget = wr_network_budget(network);
+    wr_network_close_all(network);
+    wr_network_release_results(network);
+    WR_ARRAY_FREE(budget, &network->results);
+    wr_tasks_destroy(network);
+    for (uint32_t i = 0; network->seats && i < network->config.threads; i++) {
+        wr_evaluator_destroy(network->seats[i].evaluator);
+        wr_reader_destroy(network->seats[i].reader);
+        wr_pool_destroy(&network->seats[i].pool);
+    }
+    wr_arena_clear(&network->arena);
+    wr_free(budget, network, sizeof *network);
+}
+
+void wr_network_close_all(wr_network *network) {
+    for (size_t i = 0; i < network->nodes.count; i++) network->nodes.items[i]->ended = true;
+    wr_network_retire(network);
+    wr_error err;
+    if (wr_output_close(&network->rejects.file, &err) != WR_OK)
+        wr_network_fail(network, NULL, &err);
+}

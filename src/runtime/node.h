@@ -1,0 +1,148 @@
+// The inside of a network, shared by the files of this folder.
+//
+// Nodes are numbered so that each comes after its inputs. A source or a stateful operator heads
+// a stage, which takes in the stateless operators below it, down to the next such operators and
+// sinks. One stage runs at a time, as parallel tasks: a source's chunks, or an operator's lanes.
+#ifndef WR_NODE_H
+#define WR_NODE_H
+
+#include "connect/output.h"
+#include "format/reader.h"
+#include "runtime/gate.h"
+#include "runtime/network.h"
+
+typedef struct wr_node wr_node;
+typedef struct wr_task wr_task;
+
+typedef struct {
+    wr_node *node;
+    uint32_t input;
+} wr_edge;
+
+typedef struct {
+    uint32_t input;
+    wr_batch *batch; // NULL for progress
+    wr_progress progress;
+} wr_message;
+
+// One instance of a stateful operator, with what waits for it.
+typedef struct {
+    wr_op *op;
+    WR_ARRAY(wr_message) inbox;
+    size_t taken;        // of the inbox
+    size_t rows_waiting; // in the rest of it
+    wr_batch *pushed;    // until its output has been drained
+    bool draining, resting;
+    bool ended;
+    int64_t *watermarks; // promised so far, by column
+
+    // The instant up to which the lane has emitted, after its last step and the one before.
+    int64_t frontier, earlier_frontier;
+} wr_lane;
+
+struct wr_node {
+    wr_node_plan plan;
+    WR_ARRAY(wr_edge) consumers;
+    bool live;        // a sink below it still wants rows
+    bool ended;       // it has promised the end, or is a sink that takes no more
+    wr_node *meeting; // leads to the node that stands for all those connected with this one
+    wr_budget budget;
+
+    struct wr_source *source;
+    struct wr_sink *sink;
+    wr_op **instances; // of a stateless operator: for each worker, and last for progress
+    wr_lane *lanes;    // of a stateful one
+    uint32_t lane_count;
+    wr_schema keys;
+    int64_t *watermarks; // of a stage's head: passed on so far, by column
+
+    atomic_uint_fast64_t rows_in, rows_out;
+    uint64_t rejected[WR_REASON_COUNT];
+};
+
+static inline wr_node *wr_node_meeting(wr_node *node) {
+    while (node->meeting) node = node->meeting;
+    return node;
+}
+
+// What belongs to one of the threads that may run a network's tasks.
+typedef struct {
+    wr_pool pool;
+    wr_evaluator *evaluator;
+    wr_reader *reader;
+} wr_seat;
+
+typedef struct {
+    uint64_t counts[WR_REASON_COUNT];
+    wr_output file;
+    bool warned;
+    int64_t warned_at_us;
+    bool has_example;
+    wr_reason example_reason;
+    wr_error example; // the first since the last warning
+} wr_rejects;
+
+struct wr_network {
+    wr_network_config config;
+    wr_system *system;
+    wr_arena arena;
+    wr_budget state; // above every stateful operator's
+    WR_ARRAY(wr_node *) nodes;
+    wr_seat *seats;
+
+    // The step that is running.
+    wr_task *tasks;
+    uint32_t task_capacity, task_count;
+    void (*run_task)(wr_task *task);
+    wr_node *head;
+    atomic_uint next_task;
+    pthread_mutex_t commit_lock;
+    uint32_t committed;
+    bool committing;
+    uint64_t rows_delivered;
+    int64_t now_us;
+
+    // A bad row lets what came before it finish. It then ends the run, unless nothing wants
+    // the rows of `failed` any more.
+    wr_node *failed;
+    bool failed_twice;
+    wr_error failure;
+
+    wr_rejects rejects;
+    WR_ARRAY(wr_batch *) results;
+    bool results_taken;
+    int64_t flushed_at_us;
+    uint64_t rounds;
+    bool finished;
+};
+
+static inline wr_budget *wr_network_budget(const wr_network *network) {
+    return network->config.budget;
+}
+
+static inline int64_t wr_network_clock_us(const wr_network *network) {
+    return network->system->steady_clock_us(network->system);
+}
+
+// An array of WR_NO_WATERMARK that lasts as long as the network, or NULL.
+WR_MUST_USE int64_t *wr_network_no_watermarks(wr_network *network, size_t count);
+
+WR_PRINTF(2, 3) void wr_network_warn(const wr_network *network, const char *format, ...);
+
+// Closes the nodes that have ended, and those that no sink needs any more; or all of them.
+void wr_network_retire(wr_network *network);
+void wr_network_close_all(wr_network *network);
+
+void wr_network_release_results(wr_network *network);
+
+// If a limit is why memory ran out, rewrites the error to say so and to name who holds most.
+void wr_network_explain_memory(const wr_network *network, wr_error *err);
+
+// The first failure stands. Any but a bad row ends the run at once.
+void wr_network_fail(wr_network *network, wr_node *head, const wr_error *err);
+
+static inline bool wr_network_has_failed(const wr_network *network) {
+    return network->failure.status != WR_OK;
+}
+
+#endif

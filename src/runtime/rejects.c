@@ -1,0 +1,352 @@
+#include "runtime/rejects.h"
+
+#include "data/print.h"
+#include "json/json.h"
+
+#include <stdio.h>
+
+static const int64_t warning_interval_us = 10 * WR_US_PER_SECOND;
+
+const char *wr_reason_name(wr_reason reason) {
+    static const char *const names[WR_REASON_COUNT] = {"late", "no_time", "future", "malformed",
+                                                       "error"};
+    return names[reason];
+}
+
+wr_time_label wr_time_name(wr_type type, int64_t time) {
+    static_assert(sizeof(wr_time_label) > WR_PRINT_MAX, "room for any value");
+    wr_time_label label;
+    char *end = type.kind == WR_TIMESTAMP ? wr_print_timestamp(label.text, time)
+                : type.kind == WR_DATE    ? wr_print_date(label.text, time)
+                                          : wr_print_bigint(label.text, time);
+    *end = '\0';
+    return label;
+}
+
+// ---- In a task
+
+typedef struct {
+    wr_refusal refusal;
+    wr_node *node;
+    const wr_origin *origin; // or NULL
+    uint32_t origin_row;
+    uint64_t line; // 0 without an origin
+    wr_str column; // whose value is at fault, if one is
+    const char *hint;
+    uint32_t mark; // that a late row is behind, or WR_NONE
+} reject;
+
+static void add_columns(wr_buffer *out, const wr_batch *batch, wr_schema schema, uint32_t row) {
+    const char *separator = "";
+    wr_buffer_add_char(out, '{');
+    for (uint32_t column = 0; column < schema.count; column++) {
+        const wr_field *field = &schema.fields[column];
+        if (field->type.kind == WR_BYTES || (field->name.size && field->name.data[0] == '$'))
+            continue; // the plan's own
+        wr_value value = wr_vector_get(&batch->columns[column], row);
+        wr_buffer_add_text(out, separator);
+        wr_json_quote(out, field->name);
+        wr_buffer_add_char(out, ':');
+        wr_print_json(out, &value);
+        separator = ",";
+    }
+    wr_buffer_add_char(out, '}');
+}
+
+static wr_str record_of(const reject *refused) {
+    const uint32_t *starts = refused->origin->starts + refused->origin_row;
+    return (wr_str){refused->origin->text + starts[0], starts[1] - starts[0]};
+}
+
+static void add_row(wr_buffer *out, const reject *refused) {
+    const wr_origin *origin = refused->origin;
+    if (origin && origin->text) {
+        wr_layout_record_json(origin->partition->layout, record_of(refused), out);
+    } else if (origin && origin->marks->whole) {
+        add_columns(out, origin->marks->whole, origin->partition->source->spec->stored,
+                    refused->origin_row);
+    } else {
+        add_columns(out, refused->refusal.batch, refused->refusal.schema, refused->refusal.row);
+    }
+}
+
+// The watermark that a late row is behind: the one whose stamps it shows, or else the first.
+static uint32_t find_mark(const reject *refused) {
+    const wr_source *source = refused->origin->partition->source;
+    const wr_marks *marks = refused->origin->marks;
+    const int64_t *stamps = refused->refusal.batch->columns[refused->refusal.time_column].stamps;
+    uint32_t found = WR_NONE;
+    for (uint32_t i = source->mark_count; i--;) {
+        const wr_vector *time = &marks->batch->columns[source->marks[i].column];
+        const int64_t *watermarks = marks->trails[i].watermarks;
+        if (watermarks == stamps) return i;
+        if (wr_vector_has(time, refused->origin_row) &&
+            time->i64[refused->origin_row] < watermarks[refused->origin_row])
+            found = i;
+    }
+    return found;
+}
+
+static void word_lateness(const reject *refused, wr_error *out) {
+    const wr_vector *time = &refused->refusal.batch->columns[refused->refusal.time_column];
+    int64_t value = time->i64[refused->refusal.row], watermark = time->stamps[refused->refusal.row];
+    wr_str name = refused->refusal.schema.fields[refused->refusal.time_column].name;
+    if (refused->mark != WR_NONE) {
+        const wr_source *source = refused->origin->partition->source;
+        const wr_marks *marks = refused->origin->marks;
+        time = &marks->batch->columns[source->marks[refused->mark].column];
+        value = time->i64[refused->origin_row];
+        watermark = marks->trails[refused->mark].watermarks[refused->origin_row];
+        name = source->node->plan.schema.fields[source->marks[refused->mark].column].name;
+    }
+    wr_error_set(out, WR_BAD_ROW, "%s is %s, and the watermark was already at %s",
+                 wr_quote(name).text, wr_time_name(time->type, value).text,
+                 wr_time_name(time->type, watermark).text);
+}
+
+static void word(const reject *refused, wr_error *out) {
+    if (refused->refusal.reason == WR_REASON_LATE) {
+        word_lateness(refused, out);
+    } else {
+        wr_error_set(out, WR_BAD_ROW, "%s", refused->refusal.detail);
+    }
+}
+
+static void describe(wr_task *task, const reject *refused, wr_error *out) {
+    word(refused, out);
+    if (refused->hint) wr_error_hint(out, "%s", refused->hint);
+    wr_buffer place = {.budget = wr_network_budget(task->network)}, row = place;
+    if (refused->origin) {
+        wr_buffer_printf(&place, "%s, %s %" PRIu64,
+                         wr_quote(wr_str_of(refused->origin->partition->name)).text,
+                         refused->origin->text ? "line" : "row", refused->line);
+    } else {
+        wr_buffer_add_text(&place, refused->node->plan.name);
+    }
+    if (refused->column.size)
+        wr_buffer_printf(&place, ", column %s", wr_quote(refused->column).text);
+    // A fault in reading quotes its value. One in computing does not, so the row is shown.
+    if (refused->refusal.reason == WR_REASON_ERROR) {
+        const bool is_text = refused->origin && refused->origin->text;
+        if (!is_text) add_row(&row, refused);
+        wr_str shown = is_text ? wr_str_trim(record_of(refused)) : wr_buffer_str(&row);
+        if (shown.size > 2) wr_buffer_printf(&place, ", in the row %s", wr_quote(shown).text);
+    }
+    wr_error_where(out, "%.*s", (int)place.size, place.size ? place.data : "");
+    wr_buffer_free(&place);
+    wr_buffer_free(&row);
+}
+
+static void write_line(wr_buffer *out, const reject *refused) {
+    wr_error detail;
+    word(refused, &detail);
+    wr_buffer_add_text(out, "{\"source\":");
+    wr_json_quote(out, wr_str_of(refused->origin ? refused->origin->partition->name
+                                                 : refused->node->plan.name));
+    if (refused->origin) {
+        wr_buffer_printf(out, ",\"line\":%" PRIu64, refused->line);
+    } else {
+        wr_buffer_add_text(out, ",\"line\":null");
+    }
+    if (refused->column.size) {
+        wr_buffer_add_text(out, ",\"column\":");
+        wr_json_quote(out, refused->column);
+    }
+    wr_buffer_printf(out,
+                     ",\"reason\":\"%s\",\"detail\":", wr_reason_name(refused->refusal.reason));
+    wr_json_quote(out, wr_str_of(detail.message));
+    wr_buffer_add_text(out, ",\"row\":");
+    add_row(out, refused);
+    wr_buffer_add_text(out, "}\n");
+}
+
+static bool tally(wr_task *task, const reject *refused) {
+    wr_tally entry = {.node = refused->node, .reason = refused->refusal.reason, .count = 1};
+    if (refused->mark != WR_NONE) {
+        const wr_trail *trail = &refused->origin->marks->trails[refused->mark];
+        const uint32_t row = refused->origin_row;
+        entry.mark = &refused->origin->partition->source->marks[refused->mark];
+        int64_t largest = trail->largest
+                              ? trail->largest[row]
+                              : wr_add_clamped(trail->watermarks[row], entry.mark->spec->slack);
+        entry.slack_needed = wr_subtract_clamped(
+            largest, refused->origin->marks->batch->columns[entry.mark->column].i64[row]);
+    }
+    for (size_t i = 0; i < task->tallies.count; i++) {
+        wr_tally *known = &task->tallies.items[i];
+        if (known->node != entry.node || known->reason != entry.reason || known->mark != entry.mark)
+            continue;
+        known->count++;
+        known->slack_needed = WR_MAX(known->slack_needed, entry.slack_needed);
+        return true;
+    }
+    return WR_ARRAY_PUSH(wr_network_budget(task->network), &task->tallies, entry);
+}
+
+// Operators further down see only the rows before a bad one, so an error there is an earlier one.
+static void stop_at(wr_task *task, const reject *refused) {
+    if (task->error.status != WR_OK && task->error.status != WR_BAD_ROW) return;
+    if (task->stop_origin && task->stop_origin == refused->origin &&
+        task->stop_row <= refused->origin_row)
+        return;
+    describe(task, refused, &task->error);
+    wr_error_hint(&task->error,
+                  "%s%sTo count such rows and go on, use --on-error skip; --rejects keeps them.",
+                  refused->hint ? refused->hint : "", refused->hint ? "\n" : "");
+    task->stop_origin = refused->origin;
+    task->stop_row = refused->origin_row;
+}
+
+static bool refuse(wr_task *task, reject *refused) {
+    const wr_network *network = task->network;
+    const wr_reason reason = refused->refusal.reason;
+    const wr_origin *origin = refused->origin = refused->refusal.batch->origin;
+    refused->mark = WR_NONE;
+    if (origin) {
+        refused->origin_row = wr_batch_origin_row(refused->refusal.batch, refused->refusal.row);
+        refused->line = origin->first_line + origin->lines[refused->origin_row];
+        if (reason == WR_REASON_LATE) refused->mark = find_mark(refused);
+    }
+    if (!network->config.skip_errors &&
+        (reason == WR_REASON_MALFORMED || reason == WR_REASON_ERROR)) {
+        stop_at(task, refused);
+        return false;
+    }
+    if (refused->line < task->example_line) {
+        task->example_line = refused->line;
+        task->example_reason = reason;
+        describe(task, refused, &task->example);
+    }
+    if (network->config.rejects_path) write_line(&task->reject_lines, refused);
+    if (tally(task, refused) && !task->reject_lines.failed) return true;
+    (void)wr_error_no_memory(&task->error);
+    return false;
+}
+
+bool wr_rejects_refuse(wr_worker *worker, const wr_refusal *refusal) {
+    wr_task *task = (wr_task *)worker;
+    reject refused = {.refusal = *refusal, .node = task->running};
+    if (refusal->reason == WR_REASON_NO_TIME)
+        refused.column = refusal->schema.fields[refusal->time_column].name;
+    return refuse(task, &refused);
+}
+
+bool wr_rejects_refuse_fault(wr_task *task, const wr_source *source, const wr_batch *batch,
+                             const wr_fault *fault) {
+    const wr_schema schema = source->node->plan.schema;
+    reject refused = {
+        .refusal = {fault->reason, batch, fault->row, schema, fault->message, WR_NONE},
+        .node = source->node,
+        .hint = fault->hint};
+    if (fault->column != WR_NONE) refused.column = schema.fields[fault->column].name;
+    return refuse(task, &refused);
+}
+
+wr_status wr_rejects_commit(wr_task *task, wr_error *err) {
+    wr_rejects *rejects = &task->network->rejects;
+    if (task->tallies.count == 0) return WR_OK;
+    for (size_t i = 0; i < task->tallies.count; i++) {
+        const wr_tally *entry = &task->tallies.items[i];
+        rejects->counts[entry->reason] += entry->count;
+        entry->node->rejected[entry->reason] += entry->count;
+        if (entry->mark)
+            entry->mark->slack_needed = WR_MAX(entry->mark->slack_needed, entry->slack_needed);
+    }
+    if (!rejects->has_example) {
+        rejects->has_example = true;
+        rejects->example_reason = task->example_reason;
+        rejects->example = task->example;
+    }
+    if (!rejects->file.system) return WR_OK;
+    return wr_output_write(&rejects->file, wr_buffer_str(&task->reject_lines), err);
+}
+
+// ---- Warnings
+
+typedef struct {
+    char text[256];
+} phrase;
+
+// "3 rows (2 late, 1 malformed)"
+static phrase count_by_reason(const wr_rejects *rejects) {
+    phrase out;
+    uint64_t total = 0;
+    for (int reason = 0; reason < WR_REASON_COUNT; reason++) total += rejects->counts[reason];
+    int size =
+        snprintf(out.text, sizeof out.text, "%" PRIu64 " row%s", total, total == 1 ? "" : "s");
+    const char *separator = " (";
+    for (int reason = 0; reason < WR_REASON_COUNT; reason++) {
+        if (!rejects->counts[reason]) continue;
+        size += snprintf(out.text + size, sizeof out.text - (size_t)size, "%s%" PRIu64 " %s",
+                         separator, rejects->counts[reason], wr_reason_name(reason));
+        separator = ", ";
+    }
+    (void)snprintf(out.text + size, sizeof out.text - (size_t)size, ")");
+    return out;
+}
+
+void wr_rejects_warn(wr_network *network) {
+    wr_rejects *rejects = &network->rejects;
+    if (!rejects->has_example) return;
+    const int64_t now_us = wr_network_clock_us(network);
+    if (rejects->warned && now_us - rejects->warned_at_us < warning_interval_us) return;
+    const wr_error *example = &rejects->example;
+    const char *reason = wr_reason_name(rejects->example_reason);
+    if (rejects->warned) {
+        wr_network_warn(network, "Refused %s so far. A recent one (%s): %s: %s.",
+                        count_by_reason(rejects).text, reason, example->where, example->message);
+    } else {
+        wr_network_warn(network, "Refused a row (%s): %s: %s.%s%s", reason, example->where,
+                        example->message, example->hint[0] ? " " : "", example->hint);
+    }
+    rejects->warned = true;
+    rejects->warned_at_us = now_us;
+    rejects->has_example = false;
+}
+
+// Rounded up to a unit that leaves two or three digits, and spelled as SLACK takes it.
+static phrase slack_name(wr_kind kind, int64_t ticks) {
+    static const struct {
+        int64_t micros, from;
+        const char *name;
+    } units[] = {{WR_US_PER_DAY, 10, "DAY"},      {WR_US_PER_HOUR, 3, "HOUR"},
+                 {WR_US_PER_MINUTE, 3, "MINUTE"}, {WR_US_PER_SECOND, 1, "SECOND"},
+                 {1000, 1, "MILLISECOND"},        {1, 0, "MICROSECOND"}};
+    const char *unit = kind == WR_DATE ? "DAY" : "";
+    for (size_t i = 0; kind == WR_TIMESTAMP && !*unit && i < WR_COUNT(units); i++) {
+        if (ticks / units[i].micros < units[i].from) continue;
+        ticks = ticks / units[i].micros + (ticks % units[i].micros != 0);
+        unit = units[i].name;
+    }
+    phrase out;
+    (void)snprintf(out.text, sizeof out.text, "%" PRId64 "%s%s%s", ticks, *unit ? " " : "", unit,
+                   *unit && ticks != 1 ? "S" : "");
+    return out;
+}
+
+void wr_rejects_sum_up(wr_network *network) {
+    wr_rejects_warn(network);
+    if (!network->rejects.warned) return;
+    wr_buffer advice = {.budget = wr_network_budget(network)};
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        const wr_source *source = network->nodes.items[i]->source;
+        for (uint32_t m = 0; source && m < source->mark_count; m++) {
+            const wr_mark *mark = &source->marks[m];
+            const wr_field *field = &source->node->plan.schema.fields[mark->column];
+            if (mark->slack_needed < 0) continue;
+            wr_buffer_printf(&advice, " SLACK %s on %s would have kept the late ones.",
+                             slack_name(field->type.kind, mark->slack_needed).text,
+                             wr_quote(field->name).text);
+        }
+    }
+    if (network->config.rejects_path) {
+        wr_buffer_printf(&advice, " They are in %s.",
+                         wr_quote(wr_str_of(network->config.rejects_path)).text);
+    } else {
+        wr_buffer_add_text(&advice, " To keep refused rows, add --rejects FILE.");
+    }
+    const char *text = wr_buffer_text(&advice);
+    wr_network_warn(network, "Refused %s in all.%s", count_by_reason(&network->rejects).text,
+                    text ? text : "");
+    wr_buffer_free(&advice);
+}

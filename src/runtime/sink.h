@@ -1,0 +1,56 @@
+// Where results leave the network: as text, which tasks write in parallel, or as batches, for a
+// terminal's table and for the program that embeds Weir.
+//
+// The lanes of a windowed operator each emit in the order of their instants. A sink merges them,
+// so windows come out in order whatever the number of threads.
+#ifndef WR_SINK_H
+#define WR_SINK_H
+
+#include "format/terminal_table.h"
+#include "format/writer.h"
+#include "runtime/task.h"
+
+// Rows of one lane that wait to be merged.
+typedef struct wr_piece {
+    struct wr_piece *next;
+    wr_block *block; // holds this struct and its arrays
+    uint32_t count, merged;
+    int64_t *instants;
+    wr_batch *batch; // or else:
+    char *text;
+    size_t *ends; // of each row's text
+} wr_piece;
+
+typedef struct {
+    wr_piece *first, *last;
+} wr_piece_queue;
+
+typedef struct wr_sink {
+    wr_output output; // not open if the program takes the batches
+    wr_format_options format;
+    const wr_writer *writer;
+    wr_terminal_table *table;
+    uint64_t rows, rows_in_table;
+    wr_piece_queue *queues; // for each lane
+    bool begun;
+} wr_sink;
+
+// Opens the file and leaves it as it is; wr_sink_begin() empties it.
+WR_MUST_USE wr_status wr_sink_open(wr_network *network, wr_node *node, wr_error *err);
+WR_MUST_USE wr_status wr_sink_begin(wr_sink *sink, wr_error *err);
+
+// In a task, and at its commit, with the task's text.
+WR_MUST_USE wr_status wr_sink_prepare(wr_task *task, wr_node *node, wr_batch *batch);
+WR_MUST_USE wr_status wr_sink_accept(wr_network *network, wr_delivery *delivery, wr_str text,
+                                     wr_error *err);
+
+// Lets out the waiting rows up to an instant that every lane has reached.
+void wr_sinks_merge(wr_network *network, int64_t frontier);
+
+WR_MUST_USE wr_status wr_sink_flush(wr_sink *sink, wr_error *err);
+WR_MUST_USE wr_status wr_sink_close(wr_network *network, wr_sink *sink,
+                                    wr_error *err); // repeatable
+
+void wr_piece_free(wr_piece *piece); // accepts NULL
+
+#endif

@@ -1,0 +1,193 @@
+#include "runtime/rejects.h"
+#include "runtime/source.h"
+
+// A rank holds the partition above this many bits of position.
+enum { POSITION_BITS = 42 };
+
+static bool add_fault(wr_batch *batch, wr_fault fault) {
+    return fault.message && WR_ARENA_PUSH(&batch->arena, &batch->origin->faults, fault);
+}
+
+// Takes out of the selection the rows with a fault that holds for every query.
+static bool deselect_broken(wr_batch *batch) {
+    uint64_t broken[WR_BATCH_ROWS_MAX / 64] = {0};
+    bool any = false;
+    for (size_t i = 0; i < batch->origin->faults.count; i++) {
+        const wr_fault *fault = &batch->origin->faults.items[i];
+        if (fault->column == WR_NONE) wr_bit_set(broken, fault->row);
+        any |= fault->column == WR_NONE;
+    }
+    if (!any) return true;
+    uint32_t *rows = WR_NEW_RAW(&batch->arena, uint32_t, batch->count), count = 0;
+    for (uint32_t i = 0; rows && i < batch->count; i++) {
+        if (!wr_bit(broken, batch->rows[i])) rows[count++] = batch->rows[i];
+    }
+    batch->rows = rows;
+    batch->count = count;
+    return rows != NULL;
+}
+
+static bool fill_sequence(wr_batch *batch, wr_vector *out, wr_kind kind, int64_t first,
+                          int64_t step) {
+    if (!wr_vector_init(out, WR_TYPE(kind), batch->size, &batch->arena)) return false;
+    for (uint32_t row = 0; row < batch->size; row++) out->i64[row] = first + step * row;
+    return true;
+}
+
+static bool evaluate(wr_task *task, wr_batch *batch, uint32_t column,
+                     const wr_source_column *spec) {
+    wr_eval eval = wr_op_eval(&task->worker, batch, &batch->arena);
+    wr_vector result;
+    if (!wr_eval_vector(&eval, spec->expr, batch->rows, batch->count, &result)) return false;
+    batch->columns[column] = result;
+    for (uint32_t row = 0; eval.failures.count && !spec->quiet && row < batch->size; row++) {
+        const char *message = eval.failures.messages[row];
+        if (message && !add_fault(batch, (wr_fault){row, column, WR_REASON_ERROR, message, NULL}))
+            return false;
+    }
+    return true;
+}
+
+static bool find_future_rows(wr_task *task, wr_batch *batch, const wr_mark *mark) {
+    const wr_vector *time = &batch->columns[mark->column];
+    int64_t latest = wr_add_clamped(task->worker.now_us, mark->spec->max_ahead_us);
+    if (time->type.kind == WR_DATE) latest = wr_floor_div(latest, WR_US_PER_DAY);
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const uint32_t row = batch->rows[i];
+        if (!wr_vector_has(time, row) || time->i64[row] <= latest) continue;
+        const char *message =
+            wr_arena_printf(&batch->arena, "its time, %s, is past the clock by more than MAX AHEAD",
+                            wr_time_name(time->type, time->i64[row]).text);
+        if (!add_fault(batch, (wr_fault){row, WR_NONE, WR_REASON_FUTURE, message, NULL}))
+            return false;
+    }
+    return deselect_broken(batch);
+}
+
+bool wr_source_compute(wr_task *task, const wr_partition *partition, wr_batch *batch,
+                       uint64_t position) {
+    const wr_source *source = partition->source;
+    const int64_t rank = (int64_t)((uint64_t)partition->index << POSITION_BITS | position);
+    bool ok = deselect_broken(batch);
+    for (uint32_t column = source->wanted_count; ok && column < batch->column_count; column++) {
+        const wr_source_column *spec = &source->spec->columns[column];
+        wr_vector *out = &batch->columns[column];
+        switch (spec->kind) {
+        case WR_COLUMN_ROW_SEQ:
+            ok = fill_sequence(batch, out, WR_BIGINT, (int64_t)position, 1);
+            break;
+        case WR_COLUMN_RANK: ok = fill_sequence(batch, out, WR_BIGINT, rank, 1); break;
+        case WR_COLUMN_ARRIVAL_TIME:
+            ok = fill_sequence(batch, out, WR_TIMESTAMP, task->worker.now_us, 0);
+            break;
+        default: ok = evaluate(task, batch, column, spec); break;
+        }
+    }
+    for (uint32_t i = 0; ok && i < source->mark_count; i++) {
+        if (source->marks[i].spec->max_ahead_us >= 0)
+            ok = find_future_rows(task, batch, &source->marks[i]);
+    }
+    return ok;
+}
+
+bool wr_source_mark(const wr_source *source, wr_tracker *trackers, wr_batch *batch,
+                    const wr_batch *whole) {
+    wr_marks *marks =
+        wr_arena_alloc(&batch->arena, sizeof *marks + source->mark_count * sizeof(wr_trail));
+    if (!marks) return false;
+    *marks = (wr_marks){.batch = batch, .whole = whole};
+    batch->origin->marks = marks;
+    for (uint32_t i = 0; i < source->mark_count; i++) {
+        const wr_mark *mark = &source->marks[i];
+        wr_trail *trail = &marks->trails[i];
+        if (!wr_tracker_advance(&trackers[i], mark->spec, batch, mark->column, &batch->arena,
+                                trail))
+            return false;
+        batch->columns[mark->column].stamps = trail->any_behind ? trail->watermarks : NULL;
+    }
+    return true;
+}
+
+bool wr_source_refuse_faults(wr_task *task, const wr_source *source, wr_batch *batch) {
+    const wr_origin *origin = batch->origin;
+    if (origin->faults.count == 0) return true;
+    const wr_fault **worst = WR_NEW(&batch->arena, const wr_fault *, batch->size);
+    uint32_t *rows = WR_NEW_RAW(&batch->arena, uint32_t, batch->size), count = 0;
+    if (!worst || !rows) return false;
+    // A row is refused once: for its structure, or else for its first bad column.
+    for (const wr_fault *fault = origin->faults.items;
+         fault < origin->faults.items + origin->faults.count; fault++) {
+        if (!worst[fault->row] || fault->column + 1 < worst[fault->row]->column + 1)
+            worst[fault->row] = fault;
+    }
+    for (uint32_t row = 0; row < batch->size; row++) {
+        if (worst[row] && !wr_rejects_refuse_fault(task, source, batch, worst[row])) break;
+        if (!worst[row] || (source->spec->guarded && worst[row]->column != WR_NONE))
+            rows[count++] = row;
+    }
+    batch->rows = rows;
+    batch->count = count;
+    return true;
+}
+
+// Rows that were never text are numbered as if each were a line.
+static wr_batch *create_batch(wr_task *task, const wr_source *source, uint32_t count) {
+    wr_batch *batch = wr_batch_create(task->worker.pool, count, source->node->plan.schema.count);
+    if (batch) batch->origin = WR_NEW(&batch->arena, wr_origin, 1);
+    if (batch && batch->origin) {
+        batch->origin->lines = wr_all_rows;
+        return batch;
+    }
+    wr_batch_release(batch);
+    return NULL;
+}
+
+wr_batch *wr_source_from_pushed(wr_task *task, const wr_source *source, wr_batch *pushed,
+                                uint32_t first, uint32_t count) {
+    wr_batch *batch = create_batch(task, source, count);
+    if (!batch) return NULL;
+    batch->parent = count == pushed->size
+                        ? wr_batch_retain(pushed)
+                        : wr_batch_gather(task->worker.pool, pushed, pushed->rows + first, count,
+                                          pushed->column_count);
+    if (!batch->parent) {
+        wr_batch_release(batch);
+        return NULL;
+    }
+    for (uint32_t column = 0; column < source->wanted_count; column++)
+        batch->columns[column] = batch->parent->columns[source->wanted[column]];
+    return batch;
+}
+
+static bool set_value(wr_task *task, wr_batch *batch, uint32_t row, uint32_t column,
+                      const wr_expr *expr) {
+    wr_eval eval = wr_op_eval(&task->worker, &(wr_batch){.size = 1}, &batch->arena);
+    wr_vector one, *out = &batch->columns[column];
+    if (!wr_eval_vector(&eval, expr, wr_all_rows, 1, &one)) return false;
+    if (eval.failures.count && !add_fault(batch, (wr_fault){row, column, WR_REASON_ERROR,
+                                                            eval.failures.messages[0], NULL}))
+        return false;
+    if (!wr_vector_has(&one, 0)) return wr_vector_set_null(out, row, batch->size, &batch->arena);
+    const size_t width = wr_kind_width(out->type.kind);
+    memcpy((char *)out->values + row * width, one.values, width);
+    return true;
+}
+
+wr_batch *wr_source_from_values(wr_task *task, const wr_source *source, uint32_t first,
+                                uint32_t count) {
+    const wr_source_spec *spec = source->spec;
+    wr_batch *batch = create_batch(task, source, count);
+    bool ok = batch != NULL;
+    for (uint32_t column = 0; ok && column < source->wanted_count; column++) {
+        const uint32_t field = source->wanted[column];
+        ok = wr_vector_init(&batch->columns[column], spec->stored.fields[field].type, count,
+                            &batch->arena);
+        for (uint32_t row = 0; ok && row < count; row++) {
+            ok = set_value(task, batch, row, column,
+                           spec->values[(size_t)(first + row) * spec->stored.count + field]);
+        }
+    }
+    if (ok) return batch;
+    wr_batch_release(batch);
+    return NULL;
+}

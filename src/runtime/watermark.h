@@ -1,0 +1,31 @@
+// One partition's watermark on one column, moved row by row.
+#ifndef WR_WATERMARK_H
+#define WR_WATERMARK_H
+
+#include "runtime/network_plan.h"
+#include "state/timers.h"
+
+typedef struct {
+    int64_t watermark;
+    int64_t largest;        // of the trusted times
+    uint32_t jumps;         // untrusted rows in succession
+    int64_t least_jump;     // the least of their times
+    wr_timers largest_rows; // for SLACK n ROWS: the n + 1 largest times
+} wr_tracker;
+
+wr_tracker wr_tracker_make(wr_budget *budget);
+void wr_tracker_destroy(wr_tracker *tracker);
+
+// What a batch met, by slot.
+typedef struct {
+    int64_t *watermarks; // as the rows before left it
+    int64_t *largest;    // likewise; NULL where the watermark plus the slack says as much
+    bool any_behind;
+} wr_trail;
+
+// Moves the watermark past the live rows. False if memory ran out.
+WR_MUST_USE bool wr_tracker_advance(wr_tracker *tracker, const wr_watermark_spec *spec,
+                                    const wr_batch *batch, uint32_t column, wr_arena *arena,
+                                    wr_trail *trail);
+
+#endif
