@@ -1,0 +1,212 @@
+// Scalar expressions, and the SQL functions that are inlined into them.
+#include "data/parse.h"
+#include "plan/binder.h"
+
+bool wr_bind_text(wr_planner *p, const wr_ast_expr *ast, wr_str *out) {
+    *out = ast->kind == WR_AST_PARAMETER ? ast->parameter->value : ast->text;
+    if (ast->kind != WR_AST_PARAMETER || !ast->parameter->null) return true;
+    return WR_REFUSE(p, ast->at, "Give it a value.", "the parameter %s cannot be NULL here",
+                     wr_quote(ast->parameter->name.text).text);
+}
+
+static const wr_expr *bind_duration(wr_planner *p, const wr_ast_expr *ast) {
+    wr_str text;
+    if (!wr_bind_text(p, ast->args.items[0], &text)) return NULL;
+    text = wr_str_trim(text);
+    if (ast->unit != WR_AST_NO_UNIT) {
+        double amount;
+        if (!wr_parse_double(text, &amount))
+            return WR_REFUSE(p, ast->args.items[0]->at, "Write a duration like 5 SECONDS.",
+                             "%s is not a number of %s", wr_quote(text).text,
+                             wr_ast_unit_name(ast->unit));
+        wr_buffer whole = wr_planner_buffer(p);
+        wr_buffer_add(&whole, text);
+        wr_buffer_printf(&whole, " %s", wr_ast_unit_name(ast->unit));
+        text.size = whole.size;
+        if (!(text.data = wr_planner_keep(p, &whole))) return NULL;
+    }
+    wr_value value = {.type = WR_TYPE(WR_INTERVAL)};
+    if (wr_parse_interval(text, &value.as.interval)) return wr_expr_constant(&p->builder, value);
+    return WR_REFUSE(p, ast->at, "Write a duration like 5 SECONDS or INTERVAL '1 day 2 hours'.",
+                     "%s is not a duration, or is too long for one", wr_quote(text).text);
+}
+
+bool wr_bind_arguments(const wr_scope *scope, const wr_ast_expr *call, wr_exprs *out) {
+    for (size_t i = 0; i < call->args.count; i++) {
+        const wr_expr *arg = wr_bind_expr(scope, call->args.items[i]);
+        if (!arg || !WR_ADD(scope->binder->p, out, arg)) return false;
+    }
+    return true;
+}
+
+static bool check_argument_count(wr_planner *p, const wr_ast_statement *function,
+                                 const wr_ast_expr *call) {
+    const size_t count = function->columns.count;
+    if (call->args.count == count) return true;
+    return WR_REFUSE(p, call->at, "Give it one value for each argument in its CREATE FUNCTION.",
+                     "the function %s takes %zu argument%s, not %zu",
+                     wr_quote(function->name.text).text, count, count == 1 ? "" : "s",
+                     call->args.count);
+}
+
+static wr_scope function_scope(const wr_scope *caller, const wr_definition *definition,
+                               const wr_expr *const *arguments) {
+    wr_scope body = *caller;
+    body.catalog = definition->before;
+    body.function = definition->statement;
+    body.arguments = arguments;
+    body.inlining = true;
+    return body;
+}
+
+static const wr_expr *inline_function(const wr_scope *scope, const wr_definition *definition,
+                                      const wr_ast_expr *call) {
+    wr_planner *p = scope->binder->p;
+    const wr_ast_statement *function = definition->statement;
+    wr_exprs args = {0};
+    if (!check_argument_count(p, function, call) || !wr_bind_arguments(scope, call, &args))
+        return NULL;
+    for (size_t i = 0; i < args.count; i++) {
+        const wr_type type = function->columns.items[i].type;
+        if (type.kind == WR_NULL) continue;
+        args.items[i] = wr_expr_coerce(&p->builder, args.items[i], type);
+        if (!wr_planner_placed(p, args.items[i], call->args.items[i]->at)) return NULL;
+    }
+    const wr_scope body = function_scope(scope, definition, args.items);
+    return wr_bind_expr(&body, function->body);
+}
+
+static bool is_source_function(wr_str name) {
+    return wr_name_equal(name, WR_STR("row_seq")) || wr_name_equal(name, WR_STR("arrival_time"));
+}
+
+static bool check_builtin(wr_planner *p, wr_catalog catalog, const wr_ast_expr *call) {
+    const wr_str name = call->name.text;
+    if (call->is_operator || wr_expr_is_function(name)) return true;
+    if (is_source_function(name))
+        return WR_REFUSE(p, call->at,
+                         "Give it a column of its own in CREATE STREAM, with no arguments: "
+                         "t AS arrival_time(), or n AS row_seq().",
+                         "%s can only define a column of a stream", wr_quote(name).text);
+    wr_suggestion suggestion = {.wanted = name};
+    wr_catalog_suggest(catalog, WR_CATALOG_FUNCTIONS, &suggestion);
+    wr_aggregate_suggest(&suggestion);
+    wr_expr_suggest_function(&suggestion);
+    wr_planner_refuse(p, call->name.at,
+                      "Define it with CREATE FUNCTION before its first use. A function cannot "
+                      "call itself.",
+                      "there is no function %s", wr_quote(name).text);
+    wr_error_suggest(p->err, &suggestion);
+    return false;
+}
+
+static bool check_scalar_syntax(wr_planner *p, const wr_ast_expr *call) {
+    const char *part = call->star          ? "*"
+                       : call->distinct    ? "DISTINCT"
+                       : call->filter      ? "FILTER"
+                       : call->order.count ? "ORDER BY"
+                                           : NULL;
+    if (!part) return true;
+    return WR_REFUSE(p, call->at, "Remove it, or call an aggregate such as count or sum.",
+                     "%s is not an aggregate, so it cannot take %s", wr_quote(call->name.text).text,
+                     part);
+}
+
+static const wr_definition *find_function(wr_catalog catalog, const wr_ast_expr *call) {
+    return call->is_operator ? NULL
+                             : wr_catalog_find(catalog, WR_CATALOG_FUNCTIONS, call->name.text);
+}
+
+static bool is_aggregate(const wr_ast_expr *call, wr_aggregate_order *needs) {
+    return !call->is_operator && call->name.text.data[0] != '$' &&
+           wr_aggregate_find(call->name.text, needs);
+}
+
+static const wr_expr *bind_call(const wr_scope *scope, const wr_ast_expr *call) {
+    wr_planner *p = scope->binder->p;
+    const wr_definition *function = find_function(scope->catalog, call);
+    wr_aggregate_order needs;
+    if (!function && is_aggregate(call, &needs)) return wr_bind_aggregate(scope, call, needs);
+    if (!function && !check_builtin(p, scope->catalog, call)) return NULL;
+    if (!check_scalar_syntax(p, call)) return NULL;
+    if (function) return inline_function(scope, function, call);
+
+    wr_exprs args = {0};
+    if (!wr_bind_arguments(scope, call, &args)) return NULL;
+    return wr_expr_call(&p->builder, call->name.text, args.items, (uint32_t)args.count);
+}
+
+static const wr_expr *bind_node(const wr_scope *scope, const wr_ast_expr *ast) {
+    wr_planner *p = scope->binder->p;
+    switch (ast->kind) {
+    case WR_AST_NULL: return wr_planner_null(p, WR_TYPE(WR_NULL));
+    case WR_AST_BOOLEAN: return wr_planner_boolean(p, ast->truth);
+    case WR_AST_NUMBER: return wr_expr_number(&p->builder, ast->text);
+    case WR_AST_STRING: return wr_expr_quoted(&p->builder, ast->text);
+    case WR_AST_PARAMETER:
+        return ast->parameter->null ? wr_planner_null(p, WR_TYPE(WR_NULL))
+                                    : wr_expr_quoted(&p->builder, ast->parameter->value);
+    case WR_AST_NAME: return wr_bind_name(scope, ast);
+    case WR_AST_CAST:
+        return wr_expr_cast(&p->builder, wr_bind_expr(scope, ast->args.items[0]), ast->type,
+                            ast->lenient);
+    case WR_AST_DURATION: return bind_duration(p, ast);
+    case WR_AST_CALL: return bind_call(scope, ast);
+    default: return WR_REFUSE(p, ast->at, "Name a column.", "* cannot stand in an expression");
+    }
+}
+
+const wr_expr *wr_bind_expr(const wr_scope *scope, const wr_ast_expr *ast) {
+    wr_binder *b = scope->binder;
+    if (!wr_planner_nest(b->p, b->expr_depth + 1, "expressions", ast->at) ||
+        !wr_planner_spend(b->p, scope->inlining ? WR_WORK_INLINE : 0))
+        return NULL;
+    b->expr_depth++;
+    const wr_expr *bound = bind_node(scope, ast);
+    b->expr_depth--;
+    return wr_planner_placed(b->p, bound, ast->at);
+}
+
+const wr_expr *wr_bind_condition(const wr_scope *scope, const wr_ast_expr *ast) {
+    wr_planner *p = scope->binder->p;
+    const wr_expr *condition = wr_bind_expr(scope, ast);
+    if (!condition) return NULL;
+    if (condition->type.kind != WR_BOOLEAN && condition->type.kind != WR_NULL &&
+        !condition->flexible)
+        return WR_REFUSE(p, ast->at, "Compare it with something, as in x > 0 or x IS NOT NULL.",
+                         "%s needs a BOOLEAN, not %s", scope->clause,
+                         wr_type_name(condition->type).text);
+    return wr_planner_placed(p, wr_expr_coerce(&p->builder, condition, WR_TYPE(WR_BOOLEAN)),
+                             ast->at);
+}
+
+static bool check_names(const wr_scope *body, const wr_ast_expr *ast) {
+    wr_planner *p = body->binder->p;
+    if (ast->kind == WR_AST_NAME) return wr_bind_name(body, ast);
+    if (ast->kind == WR_AST_CALL) {
+        const wr_definition *callee = find_function(body->catalog, ast);
+        wr_aggregate_order needs;
+        if (callee ? !check_argument_count(p, callee->statement, ast)
+                   : !is_aggregate(ast, &needs) && !check_builtin(p, body->catalog, ast))
+            return false;
+    }
+    for (size_t i = 0; i < ast->args.count; i++) {
+        if (!check_names(body, ast->args.items[i])) return false;
+    }
+    for (size_t i = 0; i < ast->order.count; i++) {
+        if (!check_names(body, ast->order.items[i].expr)) return false;
+    }
+    return !ast->filter || check_names(body, ast->filter);
+}
+
+bool wr_check_function(wr_binder *b, const wr_definition *definition) {
+    // The arguments' types are not known yet. JSON is the one with which any name is right.
+    const size_t count = definition->statement->columns.count;
+    const wr_expr **arguments = WR_MAKE(b->p, const wr_expr *, count);
+    const wr_column *any = wr_column_create(b->p, WR_STR("argument"), WR_TYPE(WR_JSON));
+    if (!arguments || !any) return false;
+    for (size_t i = 0; i < count; i++) arguments[i] = any->ref;
+    const wr_scope caller = wr_scope_of(b, definition->before, "a function", NULL);
+    const wr_scope body = function_scope(&caller, definition, arguments);
+    return check_names(&body, definition->statement->body);
+}

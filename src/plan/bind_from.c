@@ -1,0 +1,122 @@
+// FROM: named inputs, subqueries, table functions and UNNEST, with their aliases and brackets.
+#include "plan/binder.h"
+
+static void refuse_relation(wr_planner *p, wr_namespace names, const wr_ast_from *ast) {
+    const wr_str name = ast->name.text;
+    if (wr_catalog_find(names.catalog, WR_CATALOG_SINKS, name)) {
+        wr_planner_refuse(p, ast->name.at, "Put its query in a view, and select from that in both.",
+                          "%s is a sink, and cannot be read", wr_quote(name).text);
+        return;
+    }
+    wr_suggestion suggestion = {.wanted = name};
+    for (const wr_with *with = names.with; with; with = with->outer)
+        wr_suggestion_offer(&suggestion, with->definition->name.text);
+    wr_catalog_suggest(names.catalog, WR_CATALOG_RELATIONS, &suggestion);
+    wr_suggestion_offer(&suggestion, WR_STR("stdin"));
+    wr_planner_refuse(p, ast->name.at,
+                      "Declare it with CREATE STREAM before its first use, or read a file by its "
+                      "path in single quotes: FROM 'trades.csv'.",
+                      "there is no stream, table or view %s", wr_quote(name).text);
+    wr_error_suggest(p->err, &suggestion);
+}
+
+static bool bind_named(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_relation *out) {
+    const wr_str name = ast->name.text;
+    for (wr_with *with = names.with; with; with = with->outer) {
+        if (!wr_planner_spend(b->p, 1)) return false;
+        if (wr_name_equal(with->definition->name.text, name))
+            return wr_bind_with(b, with) && wr_relation_copy(b->p, &with->bound, out);
+    }
+    const wr_definition *definition = wr_catalog_find(names.catalog, WR_CATALOG_RELATIONS, name);
+    if (definition || wr_name_equal(name, WR_STR("stdin")))
+        return wr_bind_relation(b, definition, WR_STR("-"), ast->at, out);
+    refuse_relation(b->p, names, ast);
+    return false;
+}
+
+static void set_table(wr_relation *rows, wr_str table) {
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        rows->columns.items[i].table = table;
+        rows->columns.items[i].literal = NULL;
+    }
+}
+
+static const wr_expr *bind_array(wr_binder *b, wr_catalog catalog, const wr_ast_expr *ast,
+                                 const wr_from *from) {
+    wr_planner *p = b->p;
+    const wr_scope scope = wr_scope_of(b, catalog, "UNNEST", from);
+    const wr_expr *array = wr_bind_expr(&scope, ast);
+    if (array) array = wr_expr_path_as_json(&p->builder, array);
+    if (!array) return NULL;
+    if (array->type.kind != WR_JSON && array->type.kind != WR_NULL && !array->flexible)
+        return WR_REFUSE(p, ast->at, "Declare the column as JSON, or cast it with ::JSON.",
+                         "UNNEST needs a JSON array, not %s", wr_type_name(array->type).text);
+    return wr_planner_placed(p, wr_expr_coerce(&p->builder, array, WR_TYPE(WR_JSON)), ast->at);
+}
+
+// A window can stay open across UNNEST if it would be the same over the elements as over the rows.
+static bool must_form_first(const wr_planner *p, const wr_window *window, const wr_expr *array) {
+    return wr_window_precedes_where(window) || window->shape.kind == WR_WINDOW_PER_ROW ||
+           wr_columns_find_in(p, &window->bounds, array);
+}
+
+static bool bind_unnest(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_from *from) {
+    wr_planner *p = b->p;
+    if (!(ast->input ? wr_bind_from(b, names, ast->input, from) : wr_bind_one_row(p, &from->rows)))
+        return false;
+    const wr_expr *array = bind_array(b, names.catalog, ast->expr, from);
+    if (!array ||
+        (from->window && must_form_first(p, from->window, array) && !wr_from_form_window(p, from)))
+        return false;
+
+    wr_named_column columns[] = {{.name = ast->alias.text}, {.name = WR_STR("ordinality")}};
+    if (!columns[0].name.size) columns[0].name = WR_STR("unnest");
+    wr_relation added = {.columns = {.items = columns, .count = ast->ordinality ? 2 : 1}};
+    set_table(&added, columns[0].name);
+    if (!wr_relation_rename(p, &added, &ast->column_aliases)) return false;
+
+    wr_rel *node = wr_rel_unnest(p, from->rows.node, array, columns[0].name, columns[1].name);
+    if (!node) return false;
+    node->keep_empty = ast->outer;
+    from->rows.node = node;
+    for (size_t i = 0; i < added.columns.count; i++) {
+        columns[i].column = node->made.items[i];
+        if (!WR_ADD(p, &from->rows.columns, columns[i])) return false;
+    }
+    return true;
+}
+
+static bool bind_function(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_from *from) {
+    if (!wr_bind_from(b, names, ast->input, from)) return false;
+    const wr_str table = from->rows.columns.items[0].table;
+    return wr_bind_window(b, names.catalog, ast->function, false, table, from);
+}
+
+static bool bind_input(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_from *from) {
+    wr_str path;
+    switch (ast->kind) {
+    case WR_AST_FROM_NAME: return bind_named(b, names, ast, &from->rows);
+    case WR_AST_FROM_PATH:
+        return wr_bind_text(b->p, ast->expr, &path) &&
+               wr_bind_relation(b, NULL, path, ast->at, &from->rows);
+    case WR_AST_FROM_QUERY: return wr_bind_query(b, names, ast->query, &from->rows);
+    case WR_AST_FROM_FUNCTION: return bind_function(b, names, ast, from);
+    default: return bind_unnest(b, names, ast, from);
+    }
+}
+
+bool wr_bind_from(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_from *out) {
+    const bool wraps = ast->input != NULL;
+    if (!wr_planner_nest(b->p, b->query_depth + wraps, "views and subqueries", ast->at))
+        return false;
+    b->query_depth += wraps;
+    bool ok = bind_input(b, names, ast, out);
+    b->query_depth -= wraps;
+    if (!ok || ast->kind == WR_AST_FROM_UNNEST) return ok;
+
+    wr_str table = ast->alias.text;
+    if (!table.size && ast->kind == WR_AST_FROM_NAME) table = ast->name.text;
+    if (table.size) set_table(&out->rows, table);
+    return wr_relation_rename(b->p, &out->rows, &ast->column_aliases) &&
+           (!ast->bracket || wr_bind_window(b, names.catalog, ast->bracket, true, table, out));
+}

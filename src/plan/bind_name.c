@@ -1,0 +1,272 @@
+// Column names: finding them, following them into JSON, and making them up for select items.
+#include "plan/binder.h"
+
+enum { NAMES_IN_A_HINT = 12 };
+
+bool wr_relation_add(wr_planner *p, wr_relation *rows, wr_str name, wr_column *column) {
+    return column && WR_ADD(p, &rows->columns, (wr_named_column){.name = name, .column = column});
+}
+
+bool wr_relation_copy(wr_planner *p, const wr_relation *rows, wr_relation *out) {
+    const size_t count = rows->columns.count;
+    if (!wr_planner_spend(p, count * WR_WORK_COPY * 4)) return false;
+    *out = *rows;
+    out->columns.capacity = count;
+    out->columns.items = wr_planner_copy(p, rows->columns.items, sizeof(wr_named_column) * count);
+    return out->columns.items;
+}
+
+bool wr_relation_rename(wr_planner *p, wr_relation *rows, const wr_ast_names *names) {
+    const size_t count = rows->columns.count;
+    if (names->count > count)
+        return WR_REFUSE(p, names->items[count].at, "Remove the names that are left over.",
+                         "%zu names are given for %zu column%s", names->count, count,
+                         count == 1 ? "" : "s");
+    for (size_t i = 0; i < names->count; i++) rows->columns.items[i].name = names->items[i].text;
+    return true;
+}
+
+// How many of the parts, joined by dots, spell the column's name; or 0.
+static size_t parts_that_spell(wr_str name, const wr_ast_name *parts, size_t count) {
+    for (size_t used = 0; used < count; used++) {
+        if (wr_name_equal(name, parts[used].text)) return used + 1;
+        const char *dot = count > 1 && name.size ? memchr(name.data, '.', name.size) : NULL;
+        if (!dot) return 0;
+        size_t size = (size_t)(dot - name.data);
+        if (!wr_name_equal((wr_str){name.data, size}, parts[used].text)) return 0;
+        name = (wr_str){dot + 1, name.size - size - 1};
+    }
+    return 0;
+}
+
+// A qualified match beats a bare one, and of those that are alike, the longest wins.
+bool wr_relation_find(wr_planner *p, const wr_relation *rows, const wr_ast_expr *name,
+                      const wr_named_column **found, size_t *parts) {
+    const wr_ast_name *all = name->parts.items;
+    const size_t count = name->parts.count;
+    *found = NULL;
+    *parts = 0;
+    if (!wr_planner_spend(p, rows->columns.count)) return false;
+
+    bool ambiguous = false;
+    for (size_t skip = count > 1 ? 2 : 1; skip-- > 0 && !*found;) {
+        for (size_t i = 0; i < rows->columns.count; i++) {
+            const wr_named_column *column = &rows->columns.items[i];
+            if (skip ? !wr_name_equal(column->table, all[0].text) : column->shadowed) continue;
+            size_t used = parts_that_spell(column->name, all + skip, count - skip);
+            if (!used || used + skip < *parts) continue;
+            ambiguous = used + skip == *parts && (ambiguous || column->column != (*found)->column);
+            *found = column;
+            *parts = used + skip;
+        }
+    }
+    if (!ambiguous) return true;
+    return WR_REFUSE(p, name->at, "Qualify it with its table, or rename one of them with AS.",
+                     "%s is ambiguous: several columns have that name",
+                     wr_quote((*found)->name).text);
+}
+
+bool wr_outputs_find(wr_planner *p, const wr_outputs *outputs, wr_ast_name name,
+                     const wr_output **found) {
+    *found = NULL;
+    if (!wr_planner_spend(p, outputs->count)) return false;
+    for (size_t i = 0; i < outputs->count; i++) {
+        const wr_output *output = &outputs->items[i];
+        if (!wr_name_equal(output->name, name.text)) continue;
+        if (*found && !wr_expr_equal((*found)->expr, output->expr))
+            return WR_REFUSE(p, name.at, "Give them different names with AS, or use a position.",
+                             "%s is ambiguous: several selected columns have that name",
+                             wr_quote(name.text).text);
+        *found = output;
+    }
+    return true;
+}
+
+static void hint_columns(wr_planner *p, const wr_relation *rows) {
+    wr_buffer names = wr_planner_buffer(p);
+    size_t shown = WR_MIN(rows->columns.count, NAMES_IN_A_HINT);
+    for (size_t i = 0; i < shown; i++)
+        wr_buffer_printf(&names, "%s%s", i ? ", " : "", wr_quote(rows->columns.items[i].name).text);
+    if (shown < rows->columns.count)
+        wr_buffer_printf(&names, " and %zu more", rows->columns.count - shown);
+    const char *text = wr_buffer_text(&names);
+    if (text) wr_error_hint(p->err, "The columns are %s.", text);
+    wr_buffer_free(&names);
+}
+
+static bool is_window_bound(wr_str name) {
+    return wr_name_equal(name, WR_STR("window_start")) ||
+           wr_name_equal(name, WR_STR("window_end")) || wr_name_equal(name, WR_STR("window_time"));
+}
+
+void wr_refuse_column(wr_planner *p, const wr_relation *rows, const wr_outputs *aliases,
+                      wr_ast_name name) {
+    wr_suggestion suggestion = {.wanted = name.text};
+    for (size_t i = 0; i < rows->columns.count; i++)
+        wr_suggestion_offer(&suggestion, rows->columns.items[i].name);
+    for (size_t i = 0; aliases && i < aliases->count; i++)
+        wr_suggestion_offer(&suggestion, aliases->items[i].name);
+
+    wr_planner_refuse(p, name.at, NULL, "there is no column %s", wr_quote(name.text).text);
+    if (is_window_bound(name.text)) {
+        wr_error_hint(p->err, "Only a window has it: add one after the input in FROM, such as "
+                              "[RANGE 1 MINUTE SLIDE 1 MINUTE], or select it in the subquery.");
+    } else if (!rows->columns.count) {
+        wr_error_hint(p->err, "Name an input with FROM. Text is written in single quotes.");
+    } else if (!wr_error_suggest(p->err, &suggestion)) {
+        hint_columns(p, rows);
+    }
+}
+
+static bool is_table(const wr_relation *rows, wr_str name) {
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        if (wr_name_equal(rows->columns.items[i].table, name)) return true;
+    }
+    return false;
+}
+
+static void refuse_unknown(const wr_scope *scope, const wr_ast_expr *name, bool is_alias) {
+    wr_planner *p = scope->binder->p;
+    const wr_ast_name *parts = name->parts.items;
+    const wr_quoted first = wr_quote(parts[0].text);
+    if (scope->function) {
+        wr_suggestion suggestion = {.wanted = parts[0].text};
+        for (size_t i = 0; i < scope->function->columns.count; i++)
+            wr_suggestion_offer(&suggestion, scope->function->columns.items[i].name.text);
+        wr_planner_refuse(p, parts[0].at, "A function sees only its own arguments.",
+                          "the function %s has no argument %s",
+                          wr_quote(scope->function->name.text).text, first.text);
+        wr_error_suggest(p->err, &suggestion);
+    } else if (!scope->from) {
+        wr_planner_refuse(p, name->at, "Write a literal, or a parameter such as ${name}.",
+                          "%s cannot use the column %s", scope->clause, first.text);
+    } else if (is_alias) {
+        wr_planner_refuse(p, name->at, "Repeat its expression, or select from a subquery.",
+                          "%s cannot use %s, which is named in the select list", scope->clause,
+                          first.text);
+    } else {
+        bool qualified = name->parts.count > 1 && is_table(&scope->from->rows, parts[0].text);
+        wr_refuse_column(p, &scope->from->rows, scope->aliases_allowed ? scope->aliases : NULL,
+                         parts[qualified]);
+    }
+}
+
+static const wr_expr *follow_path(const wr_scope *scope, const wr_expr *value,
+                                  const wr_ast_expr *name, size_t first) {
+    wr_planner *p = scope->binder->p;
+    const size_t count = name->parts.count;
+    if (!value || first == count) return value;
+    if (!wr_planner_nest(p, scope->binder->expr_depth + count - first, "expressions", name->at))
+        return NULL;
+    if (value->type.kind != WR_JSON && !wr_expr_is_path(value))
+        return WR_REFUSE(
+            p, name->parts.items[first].at,
+            "A dotted path starts at a JSON column. Declare it as JSON, or write "
+            "(x::JSON).name.",
+            "%s is %s, so it has no member %s", wr_quote(name->parts.items[first - 1].text).text,
+            wr_type_name(value->type).text, wr_quote(name->parts.items[first].text).text);
+    for (size_t i = first; value && i < count; i++) {
+        const wr_expr *member = wr_expr_quoted(&p->builder, name->parts.items[i].text);
+        value = member ? WR_CALL(p, ".", value, member) : NULL;
+    }
+    return value;
+}
+
+static const wr_expr *bind_argument(const wr_scope *scope, const wr_ast_expr *name) {
+    for (size_t i = 0; i < scope->function->columns.count; i++) {
+        if (!wr_name_equal(scope->function->columns.items[i].name.text, name->parts.items[0].text))
+            continue;
+        const wr_expr *value = scope->arguments[i];
+        if (!wr_planner_inline(scope->binder->p, value, scope->binder->expr_depth, name->at))
+            return NULL;
+        return follow_path(scope, value, name, 1);
+    }
+    refuse_unknown(scope, name, false);
+    return NULL;
+}
+
+const wr_expr *wr_bind_output_again(const wr_scope *scope, const wr_output *output) {
+    if (!output->ast) return output->expr;
+    wr_scope inner = *scope;
+    inner.aliases = NULL;
+    inner.inlining = true;
+    return wr_bind_expr(&inner, output->ast);
+}
+
+// After grouping, a column that no key reads could only be an error, so an alias is meant.
+static bool is_grouped_away(const wr_scope *scope, wr_column *column) {
+    const wr_aggregation *aggregation = scope->aggregation;
+    if (!aggregation || scope->in_aggregate) return false;
+    const wr_columns only = {.items = &column, .count = 1};
+    for (size_t i = 0; i < aggregation->keys.count; i++) {
+        if (wr_columns_find_in(scope->binder->p, &only, aggregation->keys.items[i].expr))
+            return false;
+    }
+    return aggregation->keys.count || aggregation->calls.count;
+}
+
+const wr_expr *wr_bind_name(const wr_scope *scope, const wr_ast_expr *name) {
+    if (scope->function) return bind_argument(scope, name);
+    wr_planner *p = scope->binder->p;
+    const wr_named_column *found = NULL;
+    size_t parts = 0;
+    if (scope->from && !wr_relation_find(p, &scope->from->rows, name, &found, &parts)) return NULL;
+
+    const wr_output *alias = NULL;
+    bool may_be_alias = !found || (name->parts.count == 1 && is_grouped_away(scope, found->column));
+    if (scope->aliases && may_be_alias &&
+        !wr_outputs_find(p, scope->aliases, name->parts.items[0], &alias))
+        return NULL;
+    if (alias && scope->aliases_allowed)
+        return follow_path(scope, wr_bind_output_again(scope, alias), name, 1);
+    if (found) return follow_path(scope, found->column->ref, name, parts);
+    refuse_unknown(scope, name, alias != NULL);
+    return NULL;
+}
+
+// ---- Names of select items, as PostgreSQL gives them
+
+static bool lower_case(wr_planner *p, wr_str text, wr_str *out) {
+    char *lower = wr_planner_copy(p, text.data, text.size);
+    for (size_t i = 0; lower && i < text.size; i++) {
+        if (lower[i] >= 'A' && lower[i] <= 'Z') lower[i] += 'a' - 'A';
+    }
+    *out = (wr_str){lower, text.size};
+    return lower;
+}
+
+static bool name_call(wr_planner *p, const wr_ast_expr *call, wr_str *out) {
+    if (!call->is_operator) return lower_case(p, call->name.text, out);
+    static const char *const names[][2] = {
+        {"case", "case"},           {"date_part", "extract"},     {"strpos", "position"},
+        {"substring", "substring"}, {"btrim", "btrim"},           {"ltrim", "ltrim"},
+        {"rtrim", "rtrim"},         {"now", "current_timestamp"}, {"at time zone", "timezone"}};
+    if (wr_str_equal(call->name.text, WR_STR("."))) *out = call->args.items[1]->text;
+    for (size_t i = 0; i < WR_COUNT(names); i++) {
+        if (wr_name_equal(call->name.text, wr_str_of(names[i][0]))) *out = wr_str_of(names[i][1]);
+    }
+    return true;
+}
+
+bool wr_default_name(wr_planner *p, const wr_relation *rows, const wr_ast_expr *ast, wr_str *out) {
+    const wr_ast_expr *inner = ast;
+    while (inner->kind == WR_AST_CAST) inner = inner->args.items[0];
+
+    *out = (wr_str){0};
+    if (inner->kind == WR_AST_NAME) {
+        const wr_named_column *found;
+        size_t parts;
+        if (!wr_relation_find(p, rows, inner, &found, &parts)) return false;
+        const size_t count = inner->parts.count;
+        *out = found && parts == count ? found->name : inner->parts.items[count - 1].text;
+    } else if (inner->kind == WR_AST_CALL && !name_call(p, inner, out)) {
+        return false;
+    }
+    if (out->size) return true;
+    if (ast->kind == WR_AST_CAST) {
+        const wr_type_label type = wr_type_name(ast->type);
+        return lower_case(p, (wr_str){type.text, strcspn(type.text, "(")}, out);
+    }
+    *out = ast->kind == WR_AST_DURATION ? WR_STR("interval") : WR_STR("?column?");
+    return true;
+}

@@ -1,0 +1,97 @@
+// A script's statements. Its sinks and its SELECT are bound first, and with them whatever they
+// use; the other definitions are then bound only to find their faults.
+#include "plan/binder.h"
+
+static bool bind_definition(wr_binder *b, const wr_definition *definition, wr_relation *out) {
+    const wr_ast_statement *statement = definition->statement;
+    if (statement->kind != WR_AST_VIEW) return wr_bind_stream(b, definition, out);
+    return wr_bind_query(b, (wr_namespace){.catalog = definition->before}, statement->query, out) &&
+           wr_relation_rename(b->p, out, &statement->column_aliases);
+}
+
+bool wr_bind_relation(wr_binder *b, const wr_definition *definition, wr_str path, wr_str at,
+                      wr_relation *out) {
+    if (!wr_planner_spend(b->p, b->relations.count)) return false;
+    for (size_t i = 0; i < b->relations.count; i++) {
+        const wr_bound_relation *bound = &b->relations.items[i];
+        if (bound->definition == definition && (definition || wr_str_equal(bound->path, path)))
+            return wr_relation_copy(b->p, &bound->relation, out);
+    }
+    wr_bound_relation bound = {.definition = definition, .path = path};
+    return (definition ? bind_definition(b, definition, &bound.relation)
+                       : wr_bind_path(b, path, at, &bound.relation)) &&
+           WR_ADD(b->p, &b->relations, bound) && wr_relation_copy(b->p, &bound.relation, out);
+}
+
+static wr_rel *bind_sink(wr_binder *b, wr_catalog catalog, const wr_ast_statement *statement) {
+    wr_planner *p = b->p;
+    const wr_connect_options *options = NULL;
+    if (statement->kind == WR_AST_SINK) {
+        if (!(options = wr_bind_options(p, statement))) return NULL;
+        if (!options->path)
+            return WR_REFUSE(
+                p, statement->name.at,
+                "Add WITH (path = 'file.csv'), or WITH (path = '-') for standard output.",
+                "the sink %s has no path to write", wr_quote(statement->name.text).text);
+    }
+    wr_relation rows;
+    if (!wr_bind_query(b, (wr_namespace){.catalog = catalog}, statement->query, &rows) ||
+        !wr_relation_rename(p, &rows, &statement->column_aliases))
+        return NULL;
+
+    wr_rel *node = wr_rel_create(p, WR_REL_SINK, rows.node);
+    wr_field *fields = node ? WR_MAKE(p, wr_field, rows.columns.count) : NULL;
+    if (!fields) return NULL;
+    for (size_t i = 0; i < rows.columns.count; i++) {
+        const wr_named_column *named = &rows.columns.items[i];
+        fields[i] = (wr_field){named->name, named->column->type};
+        if (!WR_ADD(p, &node->operands, named->column)) return NULL;
+    }
+    node->sink =
+        (wr_rel_sink){statement->name.text, {fields, (uint32_t)rows.columns.count}, options};
+    return node;
+}
+
+static bool has_passed(wr_binder *b, bool bound) {
+    bool passed = bound || b->gave_up;
+    b->gave_up = false;
+    return passed;
+}
+
+static bool check_definition(wr_binder *b, const wr_definition *definition) {
+    const wr_ast_statement *statement = definition->statement;
+    b->p->at = statement->name.at;
+    if (statement->kind == WR_AST_FUNCTION) return wr_check_function(b, definition);
+    wr_relation unused;
+    return statement->kind == WR_AST_SINK ||
+           has_passed(b, wr_bind_relation(b, definition, (wr_str){0}, statement->name.at, &unused));
+}
+
+bool wr_bind_script(wr_planner *p, const wr_ast_script *script, wr_rels *sinks) {
+    wr_binder b = {.p = p};
+    wr_catalog catalog = p->options->catalog;
+    WR_ARRAY(const wr_definition *) definitions = {0};
+    for (size_t i = 0; i < script->statements.count; i++) {
+        const wr_ast_statement *statement = script->statements.items[i];
+        const bool is_select = statement->kind == WR_AST_QUERY;
+        p->at = is_select ? statement->query->at : statement->name.at;
+        if (!wr_planner_spend(p, i)) return false; // each look in the catalog passes all before it
+        if (is_select || statement->kind == WR_AST_SINK) {
+            wr_rel *sink = bind_sink(&b, catalog, statement);
+            if (!sink || !WR_ADD(p, sinks, sink)) return false;
+        }
+        if (!is_select &&
+            (!wr_planner_check(p, wr_catalog_add(&catalog, statement, &p->arena, p->err), p->at) ||
+             !WR_ADD(p, &definitions, catalog.newest)))
+            return false;
+    }
+
+    b.only_checking = true;
+    for (size_t i = 0; i < definitions.count; i++) {
+        if (!check_definition(&b, definitions.items[i])) return false;
+    }
+    for (size_t i = 0; i < b.withs.count; i++) {
+        if (!has_passed(&b, wr_bind_with(&b, b.withs.items[i]))) return false;
+    }
+    return true;
+}

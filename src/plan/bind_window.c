@@ -1,0 +1,347 @@
+// Brackets and window table functions: their time column, their geometry and their bounds.
+#include "plan/binder.h"
+
+enum { FIRST_MONDAY = 4, CANDIDATES_MAX = 6 }; // 1970-01-05
+
+typedef struct {
+    wr_scope constants;
+    const wr_ast_window *ast;
+    wr_window *window;
+} window_binding;
+
+static const wr_scope *clause(window_binding *w, const char *in_bracket, const char *in_function) {
+    w->constants.clause = w->window->bracket ? in_bracket : in_function;
+    return &w->constants;
+}
+
+// ---- The time column
+
+static size_t list_candidates(const wr_relation *rows, bool numbers, wr_buffer *list) {
+    size_t count = 0;
+    for (size_t i = 0; i < rows->columns.count && count < CANDIDATES_MAX; i++) {
+        const wr_named_column *named = &rows->columns.items[i];
+        const wr_kind kind = named->column->type.kind;
+        if (wr_kind_is_i64(kind) && (kind == WR_BIGINT) == numbers)
+            wr_buffer_printf(list, "%s%s", count++ ? ", " : "", wr_quote(named->name).text);
+    }
+    return count;
+}
+
+static void *refuse_no_time(wr_planner *p, const wr_relation *rows, wr_str at) {
+    wr_planner_refuse(
+        p, at,
+        "No column is a TIMESTAMP, a DATE or a BIGINT. Convert one in a subquery, "
+        "and name it with WATTR inside the bracket.",
+        "this window needs a time column, and its input has no watermark to name one");
+    wr_buffer list = wr_planner_buffer(p);
+    bool any = list_candidates(rows, false, &list) || list_candidates(rows, true, &list);
+    const char *names = wr_buffer_text(&list);
+    if (any && names)
+        wr_error_hint(p->err,
+                      "Name it with WATTR inside the bracket, or declare WATERMARK FOR it on the "
+                      "stream. It could be %s.",
+                      names);
+    wr_buffer_free(&list);
+    return NULL;
+}
+
+static wr_column *bind_time_name(const wr_scope *scope, const wr_ast_expr *name) {
+    wr_planner *p = scope->binder->p;
+    const wr_expr *time = wr_bind_expr(scope, name);
+    if (!time) return NULL;
+    if (time->kind != WR_EXPR_COLUMN)
+        return WR_REFUSE(p, name->at,
+                         "Give it a type and a name in a computed column or a subquery, as in "
+                         "SELECT *, a.b::TIMESTAMP AS ts.",
+                         "a window's time must be a column, not a path into JSON");
+    return wr_check_time_type(p, name->at, time->type, name->at) ? wr_column_read_by(p, time)
+                                                                 : NULL;
+}
+
+static wr_column *find_time(window_binding *w, const wr_from *from) {
+    wr_planner *p = w->constants.binder->p;
+    const wr_ast_window *ast = w->ast;
+    const wr_scope scope = wr_scope_of(w->constants.binder, w->constants.catalog, "WATTR", from);
+    const wr_ast_expr *name = ast->column ? ast->column : ast->slide_column;
+    if (!name) {
+        bool has_time = from->rows.time && !from->rows.time_dropped;
+        return has_time ? from->rows.time : refuse_no_time(p, &from->rows, ast->at);
+    }
+    wr_column *time = bind_time_name(&scope, name);
+    if (!time || !ast->slide_column) return time;
+    const wr_column *slides_by = bind_time_name(&scope, ast->slide_column);
+    if (!slides_by || slides_by == time) return slides_by ? time : NULL;
+    return WR_REFUSE(p, ast->slide_column->at, "Slide by the same column, or write SLIDE 1 ROW.",
+                     "a window that slides by another column than its range's is not supported");
+}
+
+// From here on, the column's names stand for its twin that has the bracket's watermark.
+static wr_column *apply_slack(window_binding *w, wr_relation *rows, const wr_column *time) {
+    wr_binder *b = w->constants.binder;
+    const wr_ast_watermark *ast = w->ast->watermark;
+    const wr_watermark_spec *spec = wr_bind_watermark(b, w->constants.catalog, ast, time);
+    wr_column *twin = spec ? wr_rel_with_watermark(b->p, &rows->node, time, spec, ast->at) : NULL;
+    for (size_t i = 0; twin && i < rows->columns.count; i++) {
+        if (rows->columns.items[i].column == time) rows->columns.items[i].column = twin;
+    }
+    if (rows->time == time) rows->time = twin;
+    return twin;
+}
+
+static bool bind_time(window_binding *w, wr_from *from) {
+    const wr_ast_window *ast = w->ast;
+    const bool counts_rows = ast->kind == WR_AST_WINDOW_ROWS;
+    if (counts_rows && !ast->column && !ast->watermark) return true;
+    wr_column *time = find_time(w, from);
+    if (time && ast->watermark) time = apply_slack(w, &from->rows, time);
+    if (!time) return false;
+    if (!from->rows.time || from->rows.time_dropped) from->rows.time = time;
+    from->rows.time_dropped = false;
+    w->window->time = counts_rows ? NULL : time;
+    return true;
+}
+
+// ---- Geometry
+
+static bool is_in_weeks(const wr_ast_expr *length) {
+    if (length->kind == WR_AST_DURATION) {
+        if (length->unit != WR_AST_NO_UNIT) return length->unit == WR_AST_WEEK;
+        length = length->args.items[0];
+    }
+    wr_str amount,
+        text = length->kind == WR_AST_PARAMETER ? length->parameter->value : length->text;
+    return wr_ast_duration_split(text, &amount) == WR_AST_WEEK;
+}
+
+static bool bind_zone(window_binding *w) {
+    wr_planner *p = w->constants.binder->p;
+    const wr_ast_expr *ast = w->ast->time_zone;
+    const wr_column *time = w->window->time;
+    if (time->type.kind == WR_BIGINT)
+        return WR_REFUSE(p, ast->at, "Remove it, or make the column a TIMESTAMP.",
+                         "TIME ZONE needs a calendar, but %s is a BIGINT",
+                         wr_quote(wr_column_name(p, time)).text);
+    const wr_expr *name = wr_bind_constant(clause(w, "TIME ZONE", "TIME ZONE"), ast, WR_TEXT);
+    if (!name) return false;
+    if (name->type.kind != WR_TEXT || name->constant.null)
+        return WR_REFUSE(p, ast->at, "Write TIME ZONE 'Europe/Berlin'.",
+                         "TIME ZONE needs the name of a zone");
+    const wr_zone *zone;
+    wr_status status = wr_zone_load(wr_text_str(&name->constant.as.text), &p->arena, &zone, p->err);
+    if (!wr_planner_check(p, status, ast->at)) return false;
+    if (time->type.kind == WR_TIMESTAMP) w->window->shape.zone = zone;
+    return true;
+}
+
+// A range or a slide, in the shape's units.
+static bool to_units(const wr_scope *scope, const wr_ast_expr *ast, const wr_windows *shape,
+                     wr_length length, int64_t *out) {
+    wr_planner *p = scope->binder->p;
+    if (shape->unit == WR_UNIT_MONTH && length.ticks)
+        return WR_REFUSE(p, ast->at, "Write both lengths in months or years, or both in days.",
+                         "%s mixes months with shorter units", scope->clause);
+    if (shape->unit == WR_UNIT_DAY && length.ticks % shape->ticks_per_day)
+        return WR_REFUSE(p, ast->at,
+                         "Remove TIME ZONE. To shift shorter windows, use OFFSET, as in OFFSET 30 "
+                         "MINUTES.",
+                         "with TIME ZONE, %s must be whole days, weeks or months", scope->clause);
+    *out = shape->unit == WR_UNIT_MONTH ? length.months
+           : shape->unit == WR_UNIT_DAY ? length.ticks / shape->ticks_per_day
+                                        : length.ticks;
+    if (*out > 0) return true;
+    return WR_REFUSE(p, ast->at, "Give it a larger value.", "%s must be more than zero",
+                     scope->clause);
+}
+
+static bool bind_offset(window_binding *w) {
+    wr_planner *p = w->constants.binder->p;
+    const wr_ast_window *ast = w->ast;
+    wr_windows *shape = &w->window->shape;
+    wr_length length = {0};
+    if (ast->offset &&
+        !wr_bind_length(clause(w, "OFFSET", "the offset"), ast->offset, w->window->time, &length))
+        return false;
+    if (length.months && shape->unit != WR_UNIT_MONTH)
+        return WR_REFUSE(p, ast->offset->at, "Write it in days.",
+                         "only windows of months can be shifted by months");
+
+    int64_t offset = length.ticks;
+    if (shape->unit == WR_UNIT_DAY) {
+        offset = wr_floor_div(length.ticks, shape->ticks_per_day);
+        if (is_in_weeks(shape->kind == WR_WINDOW_CUMULATE ? ast->range : ast->slide))
+            offset += FIRST_MONDAY;
+        shape->day_starts_at = wr_floor_mod(length.ticks, shape->ticks_per_day);
+    } else if (shape->unit == WR_UNIT_MONTH) {
+        if (length.ticks / shape->ticks_per_day / 28)
+            return WR_REFUSE(p, ast->offset->at, "Write it in months and days.",
+                             "windows of months can be shifted by less than 28 days");
+        offset = length.months;
+        shape->day_starts_at = length.ticks;
+    }
+    shape->offset =
+        wr_floor_mod(offset, shape->kind == WR_WINDOW_CUMULATE ? shape->range : shape->slide);
+    return true;
+}
+
+static bool check_overlap(window_binding *w) {
+    wr_planner *p = w->constants.binder->p;
+    const wr_windows *shape = &w->window->shape;
+    if (shape->kind == WR_WINDOW_CUMULATE && shape->range % shape->slide)
+        return WR_REFUSE(p, w->ast->range->at, "Write CUMULATE(s, ts, step, size), the step first.",
+                         "the size of CUMULATE must be a multiple of its step");
+    const uint64_t per_row = (uint64_t)((shape->range - 1) / shape->slide) + 1;
+    const uint64_t limit = p->options->limits.max_windows_per_row;
+    if (per_row <= limit) return true;
+    return WR_REFUSE(
+        p, w->ast->at,
+        "Slide further or shorten the range, or raise the setting max_windows_per_row.",
+        "each row would be in %" PRIu64 " windows, and the limit is %" PRIu64, per_row, limit);
+}
+
+static bool bind_sliding(window_binding *w, wr_window_kind kind) {
+    const wr_ast_window *ast = w->ast;
+    const wr_ast_expr *range_ast = kind == WR_WINDOW_LANDMARK ? ast->slide : ast->range;
+    const wr_column *time = w->window->time;
+    const wr_scope range_scope = *clause(w, ast->range ? "RANGE" : "SLIDE", "the window's size");
+    const wr_scope slide_scope = *clause(w, "SLIDE", "the window's step");
+    wr_windows *shape = &w->window->shape;
+    wr_length range, slide;
+    if (!wr_bind_length(&range_scope, range_ast, time, &range) ||
+        !wr_bind_length(&slide_scope, ast->slide, time, &slide) ||
+        (ast->time_zone && !bind_zone(w)))
+        return false;
+
+    shape->kind = kind;
+    shape->unit = range.months || slide.months ? WR_UNIT_MONTH
+                  : ast->time_zone             ? WR_UNIT_DAY
+                                               : WR_UNIT_TICK;
+    shape->ticks_per_day = time->type.kind == WR_TIMESTAMP ? WR_US_PER_DAY : 1;
+    return to_units(&range_scope, range_ast, shape, range, &shape->range) &&
+           to_units(&slide_scope, ast->slide, shape, slide, &shape->slide) && bind_offset(w) &&
+           check_overlap(w);
+}
+
+static bool bind_per_row(window_binding *w) {
+    wr_planner *p = w->constants.binder->p;
+    const wr_ast_window *ast = w->ast;
+    wr_windows *shape = &w->window->shape;
+    shape->kind = WR_WINDOW_PER_ROW;
+    if (!wr_bind_ticks(clause(w, "RANGE", "RANGE"), ast->range, w->window->time, 1,
+                       &shape->range) ||
+        !wr_bind_row_count(clause(w, "SLIDE", "SLIDE"), ast->slide, 1, &shape->slide))
+        return false;
+    if (shape->slide != 1)
+        return WR_REFUSE(p, ast->slide->at, "Write SLIDE 1 ROW, or slide by a length of time.",
+                         "a range of time can slide by one row, but not by several");
+    if (ast->partition_by.count)
+        return WR_REFUSE(p, ast->partition_by.items[0]->at,
+                         "Use GROUP BY, which gives every group of each row's window.",
+                         "PARTITION BY is not supported with SLIDE 1 ROW");
+    return true;
+}
+
+static bool bind_shape(window_binding *w) {
+    const wr_ast_window *ast = w->ast;
+    wr_window *window = w->window;
+    wr_windows *shape = &window->shape;
+    if (ast->kind == WR_AST_WINDOW_RANGE) return bind_sliding(w, WR_WINDOW_FIXED);
+    if (ast->kind == WR_AST_WINDOW_CUMULATE) return bind_sliding(w, WR_WINDOW_CUMULATE);
+    if (ast->kind == WR_AST_WINDOW_LANDMARK) return bind_sliding(w, WR_WINDOW_LANDMARK);
+
+    if (ast->offset || ast->time_zone)
+        return WR_REFUSE(w->constants.binder->p, (ast->offset ? ast->offset : ast->time_zone)->at,
+                         "Remove it.", "%s applies only to windows that slide by a length of time",
+                         ast->offset ? "OFFSET" : "TIME ZONE");
+    if (ast->kind == WR_AST_WINDOW_PER_ROW) return bind_per_row(w);
+    if (ast->kind == WR_AST_WINDOW_SESSION) {
+        window->kind = WR_BY_SESSION;
+        const wr_scope *gap = clause(w, "SESSION", "the session's gap");
+        return wr_bind_ticks(gap, ast->range, window->time, 1, &shape->range);
+    }
+    window->kind = WR_BY_ROWS;
+    return wr_bind_row_count(clause(w, "ROWS", "ROWS"), ast->range, 1, &shape->range) &&
+           wr_bind_row_count(clause(w, "SLIDE", "SLIDE"), ast->slide, 1, &shape->slide) &&
+           check_overlap(w);
+}
+
+// ---- Bounds
+
+// A table function's column replaces an older one of that name. A bracket's only hides it, and
+// leaves it its table's name.
+static bool displace(wr_relation *rows, wr_str name, bool bracket) {
+    bool any = false;
+    size_t kept = 0;
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        wr_named_column named = rows->columns.items[i];
+        bool clashes = wr_name_equal(named.name, name);
+        any |= clashes;
+        named.shadowed |= clashes;
+        if (!clashes || bracket) rows->columns.items[kept++] = named;
+    }
+    rows->columns.count = kept;
+    return any && bracket;
+}
+
+static bool name_bounds(wr_planner *p, wr_window *window, wr_str table, wr_relation *rows) {
+    static const char *const names[] = {"window_start", "window_end", "window_time"};
+    const wr_type type = window->time ? window->time->type : WR_TYPE(WR_BIGINT);
+    for (size_t i = 0; i < WR_COUNT(names); i++) {
+        const wr_str name = wr_str_of(names[i]);
+        wr_column *bound = wr_column_create(p, name, type);
+        if (!bound || !WR_ADD(p, &window->bounds, bound)) return false;
+        bound->bound = (wr_window_bound)i;
+        bound->never_null = i != WR_WINDOW_START || window->shape.kind != WR_WINDOW_LANDMARK;
+        wr_named_column named = {.name = name, .column = bound, .not_in_star = window->bracket};
+        if (!displace(rows, name, window->bracket)) named.table = table;
+        if (!WR_ADD(p, &rows->columns, named)) return false;
+    }
+    return true;
+}
+
+bool wr_bind_window(wr_binder *b, wr_catalog catalog, const wr_ast_window *ast, bool bracket,
+                    wr_str table, wr_from *from) {
+    wr_planner *p = b->p;
+    if (from->window && from->window->bracket)
+        return WR_REFUSE(p, ast->at, "Put the first window in a subquery or a view.",
+                         "this input already has a window");
+    if (from->window && !wr_from_form_window(p, from)) return false;
+    *from = (wr_from){.rows = from->rows};
+
+    window_binding w = {wr_scope_of(b, catalog, NULL, NULL), ast, WR_MAKE(p, wr_window, 1)};
+    if (!w.window) return false;
+    w.window->bracket = bracket;
+    if (!bind_time(&w, from) || !bind_shape(&w)) return false;
+
+    const wr_scope scope = wr_scope_of(b, catalog, "PARTITION BY", from);
+    for (size_t i = 0; i < ast->partition_by.count; i++) {
+        const wr_expr *key = wr_bind_expr(&scope, ast->partition_by.items[i]);
+        if (!wr_group_keys_add(p, &from->partition, key, (wr_str){0})) return false;
+    }
+    from->window = w.window;
+    return name_bounds(p, w.window, table, &from->rows);
+}
+
+bool wr_window_precedes_where(const wr_window *window) {
+    return window->kind == WR_BY_ROWS || (window->kind == WR_BY_SESSION && !window->bracket);
+}
+
+bool wr_from_form_window(wr_planner *p, wr_from *from) {
+    const wr_window *window = from->window;
+    wr_relation *rows = &from->rows;
+    if (from->formed) return true;
+    from->formed = true;
+    if (!window->bracket && window->kind == WR_BY_TIME)
+        return (rows->node = wr_rel_expand(p, rows->node, window));
+
+    if (window->kind == WR_BY_ROWS)
+        rows->node = wr_rel_in_arrival_order(p, rows->node, rows->time, UINT64_MAX);
+    wr_terms order = {0};
+    wr_columns keys = {0};
+    if (!wr_rel_arrival(p, rows->node, rows->time, &order) ||
+        !wr_group_keys_columns(p, &from->partition, &keys) ||
+        !(rows->node = wr_rel_collect(p, rows->node, keys, window, order)))
+        return false;
+    from->number = rows->node->made.items[rows->node->made.count - 1];
+    if (window->bracket && window->time) rows->time = window->bounds.items[WR_WINDOW_TIME];
+    return true;
+}

@@ -1,0 +1,211 @@
+#include "plan/describe.h"
+
+#include "data/print.h"
+
+void wr_describe_columns(wr_buffer *out, const wr_columns *columns, const wr_str *names) {
+    for (size_t i = 0; i < columns->count; i++) {
+        if (i) wr_buffer_add_text(out, ", ");
+        wr_buffer_add(out, names[columns->items[i]->id]);
+    }
+}
+
+static void add_amount(wr_buffer *out, int64_t amount, const char *unit) {
+    wr_buffer_printf(out, "%" PRId64 " %s%s", amount, unit, amount == 1 ? "" : "S");
+}
+
+// In the largest unit that it is a whole number of.
+static void add_length(wr_buffer *out, const char *clause, int64_t ticks, wr_kind kind) {
+    static const struct {
+        const char *name;
+        int64_t micros;
+    } units[] = {{"DAY", WR_US_PER_DAY},       {"HOUR", WR_US_PER_HOUR},
+                 {"MINUTE", WR_US_PER_MINUTE}, {"SECOND", WR_US_PER_SECOND},
+                 {"MILLISECOND", 1000},        {"MICROSECOND", 1}};
+    wr_buffer_add_text(out, clause);
+    if (kind == WR_BIGINT || !ticks) {
+        wr_buffer_printf(out, "%" PRId64, ticks);
+    } else if (kind == WR_DATE) {
+        add_amount(out, ticks, "DAY");
+    } else {
+        size_t unit = 0;
+        while (ticks % units[unit].micros) unit++;
+        add_amount(out, ticks / units[unit].micros, units[unit].name);
+    }
+}
+
+void wr_describe_watermark(wr_buffer *out, const wr_column *column) {
+    const wr_watermark_spec *spec = column->source.watermark;
+    const wr_kind kind = column->type.kind;
+    if (spec->slack < 0) {
+        wr_buffer_add_text(out, "a counter");
+    } else if (spec->by_rows) {
+        wr_buffer_add_text(out, "SLACK ");
+        add_amount(out, spec->slack, "ROW");
+    } else {
+        add_length(out, "SLACK ", spec->slack, kind);
+    }
+    if (spec->max_jump >= 0) add_length(out, " MAX JUMP ", spec->max_jump, kind);
+    if (spec->max_ahead_us >= 0) add_length(out, " MAX AHEAD ", spec->max_ahead_us, WR_TIMESTAMP);
+    if (spec->idle_us >= 0) add_length(out, " IDLE ", spec->idle_us, WR_TIMESTAMP);
+}
+
+static void add_units(wr_buffer *out, const char *clause, int64_t units, const wr_window *window) {
+    if (window->shape.unit == WR_UNIT_TICK) {
+        add_length(out, clause, units, window->time->type.kind);
+    } else {
+        wr_buffer_add_text(out, clause);
+        add_amount(out, units, window->shape.unit == WR_UNIT_DAY ? "DAY" : "MONTH");
+    }
+}
+
+static void add_sliding(wr_buffer *out, const wr_window *window) {
+    const wr_windows *shape = &window->shape;
+    const bool cumulates = shape->kind == WR_WINDOW_CUMULATE;
+    if (shape->kind == WR_WINDOW_LANDMARK) {
+        wr_buffer_add_text(out, "RANGE UNBOUNDED");
+    } else {
+        add_units(out, cumulates ? "CUMULATE " : "RANGE ", shape->range, window);
+    }
+    if (shape->kind == WR_WINDOW_PER_ROW) {
+        wr_buffer_add_text(out, " SLIDE 1 ROW");
+    } else {
+        add_units(out, cumulates ? " STEP " : " SLIDE ", shape->slide, window);
+    }
+    if (shape->offset) add_units(out, " OFFSET ", shape->offset, window);
+    if (shape->day_starts_at)
+        add_length(out, shape->offset ? " + " : " OFFSET ", shape->day_starts_at,
+                   window->time->type.kind);
+    if (shape->zone) wr_buffer_printf(out, " TIME ZONE '%s'", wr_zone_name(shape->zone));
+}
+
+static void add_window(wr_buffer *out, const wr_window *window, const wr_str *names) {
+    const wr_windows *shape = &window->shape;
+    wr_buffer_add_char(out, '[');
+    if (window->kind == WR_BY_ROWS) {
+        wr_buffer_printf(out, "ROWS %" PRId64 " SLIDE %" PRId64 "]", shape->range, shape->slide);
+        return;
+    }
+    if (window->kind == WR_BY_SESSION) {
+        add_units(out, "SESSION ", shape->range, window);
+    } else {
+        add_sliding(out, window);
+    }
+    wr_buffer_add_text(out, " WATTR ");
+    wr_buffer_add(out, names[window->time->id]);
+    wr_buffer_add_char(out, ']');
+}
+
+static void add_exprs(wr_buffer *out, const wr_expr *const *exprs, size_t count,
+                      const char *separator, const wr_str *names) {
+    for (size_t i = 0; i < count; i++) {
+        if (i) wr_buffer_add_text(out, separator);
+        wr_expr_print(out, exprs[i], names);
+    }
+}
+
+static void add_order(wr_buffer *out, const wr_order_term *terms, size_t count,
+                      const wr_str *names) {
+    for (size_t i = 0; i < count; i++) {
+        wr_buffer_add_text(out, i ? ", " : "ORDER BY ");
+        wr_expr_print(out, terms[i].expr, names);
+        if (terms[i].descending) wr_buffer_add_text(out, " DESC");
+        if (terms[i].nulls_first != terms[i].descending)
+            wr_buffer_add_text(out, terms[i].nulls_first ? " NULLS FIRST" : " NULLS LAST");
+    }
+}
+
+static void add_call(wr_buffer *out, const wr_rel_call *call, const wr_str *names) {
+    const wr_aggregate_request *request = &call->request;
+    wr_buffer_printf(out, "%s(%s", call->aggregate->name, request->distinct ? "DISTINCT " : "");
+    if (!request->arg_count) wr_buffer_add_char(out, '*');
+    add_exprs(out, request->args, request->arg_count, ", ", names);
+    if (request->order_count) wr_buffer_add_char(out, ' ');
+    add_order(out, request->order, request->order_count, names);
+    wr_buffer_add_char(out, ')');
+    if (!call->filter) return;
+    wr_buffer_add_text(out, " FILTER (WHERE ");
+    wr_expr_print(out, call->filter, names);
+    wr_buffer_add_char(out, ')');
+}
+
+static void add_grouping(wr_buffer *out, const wr_rel *node, const wr_str *names) {
+    const size_t start = out->size;
+    for (size_t i = 0; i < node->calls.count; i++) {
+        if (i) wr_buffer_add_text(out, ", ");
+        add_call(out, &node->calls.items[i], names);
+    }
+    if (node->window) {
+        if (out->size > start) wr_buffer_add_char(out, ' ');
+        add_window(out, node->window, names);
+    }
+    if (!node->operands.count) return;
+    wr_buffer_add_text(out, out->size > start ? " GROUP BY " : "GROUP BY ");
+    wr_describe_columns(out, &node->operands, names);
+}
+
+static void add_path(wr_buffer *out, const wr_connect_options *options, const char *dash) {
+    if (options && strcmp(options->path, "-") != 0) {
+        wr_buffer_add_text(out, wr_quote(wr_str_of(options->path)).text);
+    } else {
+        wr_buffer_add_text(out, dash);
+    }
+}
+
+static void add_source(wr_buffer *out, const wr_rel_source *source) {
+    if (!source->options) {
+        wr_buffer_printf(out, "%" PRIu32 " row%s", source->spec.value_rows,
+                         source->spec.value_rows == 1 ? "" : "s");
+    } else if (source->options->path) {
+        wr_buffer_add_text(out, "reads ");
+        add_path(out, source->options, "standard input");
+    } else {
+        wr_buffer_add_text(out, "takes the rows that a program pushes");
+    }
+}
+
+static void add_limit(wr_buffer *out, const wr_rel *node, const char *before) {
+    if (node->limit != UINT64_MAX) {
+        wr_buffer_printf(out, "%sLIMIT %" PRIu64, before, node->limit);
+        before = " ";
+    }
+    if (node->offset) wr_buffer_printf(out, "%sOFFSET %" PRIu64, before, node->offset);
+}
+
+void wr_describe_node(wr_buffer *out, const wr_rel *node, const wr_str *names) {
+    switch (node->kind) {
+    case WR_REL_SOURCE: add_source(out, node->source); break;
+    case WR_REL_FILTER:
+        add_exprs(out, node->conjuncts.items, node->conjuncts.count, " AND ", names);
+        break;
+    case WR_REL_JUDGE:
+        wr_buffer_add_text(out, "refuses rows that are late or have no time, by ");
+        if (node->window) {
+            add_window(out, node->window, names);
+        } else {
+            wr_describe_columns(out, &node->operands, names);
+        }
+        break;
+    case WR_REL_UNNEST:
+        wr_describe_columns(out, &node->operands, names);
+        if (node->keep_empty) wr_buffer_add_text(out, ", keeping rows with no elements");
+        break;
+    case WR_REL_EXPAND: add_window(out, node->window, names); break;
+    case WR_REL_GROUP:
+    case WR_REL_COLLECT: add_grouping(out, node, names); break;
+    case WR_REL_SORT:
+        add_order(out, node->order.items, node->order.count, names);
+        add_limit(out, node, " ");
+        break;
+    case WR_REL_LIMIT: add_limit(out, node, ""); break;
+    case WR_REL_SINK:
+        wr_buffer_add_text(out, "writes ");
+        add_path(out, node->sink.options, node->sink.options ? "standard output" : "the result");
+        break;
+    case WR_REL_GUARD:
+        wr_buffer_add_text(out,
+                           "drops rows with a bad value in a column that is read from here on");
+        break;
+    case WR_REL_PROJECT:
+    case WR_REL_UNION: break;
+    }
+}

@@ -1,0 +1,154 @@
+// The nodes that keep no rows, and how watermarks pass through the plan.
+#include "plan/logical.h"
+
+bool wr_rel_check_depth(wr_planner *p, size_t depth) {
+    if (depth <= wr_rel_depth_max(p)) return true;
+    return WR_REFUSE(p, p->at,
+                     "Stack fewer views and subqueries, or raise the setting max_nesting.",
+                     "rows would pass through more than %zu operators", wr_rel_depth_max(p));
+}
+
+static wr_rel *create(wr_planner *p, wr_rel_kind kind) {
+    wr_rel *node = wr_planner_spend(p, WR_WORK_MAKE * 4) ? WR_MAKE(p, wr_rel, 1) : NULL;
+    if (node) *node = (wr_rel){.kind = kind, .limit = UINT64_MAX, .step = WR_NONE, .at_end = true};
+    return node;
+}
+
+static bool add_input(wr_planner *p, wr_rel *node, wr_rel *input) {
+    node->depth = WR_MAX(node->depth, input->depth + 1);
+    node->flow = input->flow;
+    node->extent = WR_MAX(node->extent, input->extent);
+    node->on_pipe |= input->on_pipe;
+    node->at_end &= input->at_end;
+    return wr_rel_check_depth(p, node->depth) && WR_ADD(p, &node->inputs, input);
+}
+
+wr_rel *wr_rel_create(wr_planner *p, wr_rel_kind kind, wr_rel *input) {
+    wr_rel *node = input ? create(p, kind) : NULL;
+    return node && add_input(p, node, input) ? node : NULL;
+}
+
+wr_rel *wr_rel_create_source(wr_planner *p, const wr_rel_source *source) {
+    wr_rel *node = create(p, WR_REL_SOURCE);
+    if (!node || !(node->source = wr_planner_copy(p, source, sizeof *source))) return NULL;
+    const wr_input *input = source->spec.input;
+    if (!input) return node;
+    node->flow = wr_input_partition_count(input) > 1 ? WR_FLOW_PARTITIONED : WR_FLOW_IN_ORDER;
+    node->extent = source->is_table ? WR_BOUNDED : WR_UNBOUNDED;
+    node->on_pipe = wr_input_kind_of(input) != WR_INPUT_FILES && !source->is_table;
+    node->at_end = false;
+    return node;
+}
+
+bool wr_rel_make(wr_planner *p, wr_rel *node, wr_column *column) {
+    if (!node || !column) return false;
+    if (node->kind == WR_REL_PROJECT) column->timing = wr_rel_timing(p, wr_rel_input(node), column);
+    column->home = node;
+    return WR_ADD(p, &node->made, column);
+}
+
+wr_rel *wr_rel_filter(wr_planner *p, wr_rel *input, wr_exprs conjuncts) {
+    if (!conjuncts.count) return input;
+    wr_rel *node = wr_rel_create(p, WR_REL_FILTER, input);
+    if (node) node->conjuncts = conjuncts;
+    return node;
+}
+
+wr_rel *wr_rel_project(wr_planner *p, wr_rel *input, const wr_columns *columns) {
+    wr_rel *node = input;
+    for (size_t i = 0; i < columns->count; i++) {
+        if (columns->items[i]->home) continue;
+        if (node == input) node = wr_rel_create(p, WR_REL_PROJECT, input);
+        if (!wr_rel_make(p, node, columns->items[i])) return NULL;
+    }
+    return node;
+}
+
+wr_column *wr_rel_compute(wr_planner *p, wr_rel **node, const wr_expr *expr, wr_str name) {
+    wr_columns defined = {0};
+    wr_column *column = wr_column_for(p, expr, name, &defined);
+    return column && (*node = wr_rel_project(p, *node, &defined)) ? column : NULL;
+}
+
+wr_rel *wr_rel_judge(wr_planner *p, wr_rel *input, const wr_columns *times) {
+    wr_rel *node = input;
+    for (size_t i = 0; node && i < times->count; i++) {
+        wr_column *time = times->items[i];
+        if (time->never_null && wr_rel_timing(p, input, time) != WR_STAMPED) continue;
+        if (node == input) node = wr_rel_create(p, WR_REL_JUDGE, input);
+        if (!node || !WR_ADD(p, &node->operands, time)) return NULL;
+    }
+    return node;
+}
+
+wr_rel *wr_rel_unnest(wr_planner *p, wr_rel *input, const wr_expr *array, wr_str element_name,
+                      wr_str position_name) {
+    wr_column *column = wr_rel_compute(p, &input, array, (wr_str){0});
+    wr_rel *node = column ? wr_rel_create(p, WR_REL_UNNEST, input) : NULL;
+    bool ok = node && WR_ADD(p, &node->operands, column) &&
+              wr_rel_make(p, node, wr_column_create(p, element_name, WR_TYPE(WR_JSON))) &&
+              wr_rel_make(p, node, wr_column_create(p, position_name, WR_TYPE(WR_BIGINT)));
+    return ok ? node : NULL;
+}
+
+wr_rel *wr_rel_expand(wr_planner *p, wr_rel *input, const wr_window *window) {
+    wr_rel *node = wr_rel_create(p, WR_REL_EXPAND, input);
+    if (!node) return NULL;
+    node->window = window;
+    for (size_t i = 0; i < window->bounds.count; i++) {
+        window->bounds.items[i]->timing = wr_rel_timing(p, input, window->time);
+        if (!wr_rel_make(p, node, window->bounds.items[i])) return NULL;
+    }
+    return node;
+}
+
+wr_rel *wr_rel_limit(wr_planner *p, wr_rel *input, uint64_t offset, uint64_t limit) {
+    wr_rel *node = wr_rel_create(p, WR_REL_LIMIT, input);
+    if (!node) return NULL;
+    node->offset = offset;
+    node->limit = limit;
+    if (limit != UINT64_MAX) node->extent = WR_BOUNDED;
+    return node;
+}
+
+wr_rel *wr_rel_union(wr_planner *p, wr_rels inputs) {
+    wr_rel *node = create(p, WR_REL_UNION);
+    if (!node) return NULL;
+    for (size_t i = 0; i < inputs.count; i++) {
+        if (!add_input(p, node, inputs.items[i])) return NULL;
+    }
+    node->flow = node->at_end ? WR_FLOW_GROUPED : WR_FLOW_PARTITIONED;
+    return node;
+}
+
+wr_column *wr_rel_union_column(wr_planner *p, wr_rel *node, wr_str name, wr_column **branches) {
+    wr_column *column = wr_column_create(p, name, branches[0]->type);
+    if (!column || !wr_rel_make(p, node, column)) return NULL;
+    column->branches = branches;
+    column->bound = branches[0]->bound;
+    column->never_null = true;
+    bool in_all = true;
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        wr_timing timing = wr_rel_timing(p, node->inputs.items[i], branches[i]);
+        in_all &= timing != WR_UNWATERMARKED;
+        column->timing = WR_MAX(column->timing, timing);
+        column->never_null &= branches[i]->never_null;
+        if (branches[i]->bound != column->bound) column->bound = WR_NOT_A_BOUND;
+    }
+    if (!in_all) column->timing = WR_UNWATERMARKED;
+    return column;
+}
+
+wr_timing wr_rel_timing(wr_planner *p, const wr_rel *node, const wr_column *column) {
+    if (!column->home) column = column->definition ? wr_column_behind(p, column->definition) : NULL;
+    if (!column || column->timing == WR_UNWATERMARKED) return WR_UNWATERMARKED;
+    for (; node != column->home; node = wr_rel_input(node)) {
+        p->work++;
+        if (node->kind == WR_REL_SORT || node->kind == WR_REL_GROUP ||
+            node->kind == WR_REL_COLLECT) {
+            bool passed_on = column == node->time || wr_columns_hold(&node->other_times, column);
+            return passed_on ? WR_NEVER_LATE : WR_UNWATERMARKED;
+        }
+    }
+    return column->timing;
+}

@@ -1,0 +1,194 @@
+// The logical plan: a graph of relational operators in which a source, a view or a WITH query is
+// one node, however often it is used.
+//
+// Invariants:
+//   L1. A node offers the columns that it makes and, unless it is a grouping or a union, all that
+//       its input offers. Which of them have names is the binder's affair, and which are carried
+//       is settled by pruning. So a hidden column added to a source is at once at hand above it.
+//   L2. A projection computes its columns from those of its input, never from each other.
+//   L3. No path through the graph is longer than wr_rel_depth_max(), so a walk may recurse.
+#ifndef WR_LOGICAL_H
+#define WR_LOGICAL_H
+
+#include "ops/windows.h"
+#include "plan/planner.h"
+
+// How much memory something can take if every stream is endless; from best to worst.
+typedef enum { WR_BOUNDED, WR_BOUNDED_PER_KEY, WR_UNBOUNDED } wr_state_bound;
+
+// How the order in which a node's rows flow compares with their arrival order.
+typedef enum {
+    WR_FLOW_IN_ORDER,
+    WR_FLOW_GROUPED,     // they come as progress releases them, so a sort by rank restores it
+    WR_FLOW_PARTITIONED, // only a watermark says when the rows before one have all come
+} wr_flow;
+
+typedef struct {
+    enum { WR_BY_TIME, WR_BY_SESSION, WR_BY_ROWS } kind;
+    wr_windows shape;  // a session's gap is its range; row windows count rows
+    wr_column *time;   // NULL for row windows
+    wr_columns bounds; // by wr_window_bound
+    bool bracket;      // else it is a table function
+} wr_window;
+
+typedef struct {
+    wr_aggregate_request request;
+    const wr_aggregate *aggregate;
+    const wr_expr *filter; // or NULL
+    wr_column *result;
+
+    // Set by the grouping that takes it.
+    wr_columns inputs;
+    wr_column *filter_column;
+} wr_rel_call;
+
+typedef WR_ARRAY(wr_rel_call) wr_rel_calls;
+
+typedef struct {
+    const char *label;                 // "stream trades", "'trades.csv'"
+    wr_str stream;                     // its name, if it was declared
+    const wr_connect_options *options; // NULL for VALUES
+    bool is_table;
+    wr_source_spec spec; // its `columns` are set by lowering
+} wr_rel_source;
+
+typedef struct {
+    wr_str name; // empty for the script's SELECT
+    wr_schema schema;
+    const wr_connect_options *options;
+} wr_rel_sink;
+
+typedef enum {
+    WR_REL_SOURCE,  // source
+    WR_REL_FILTER,  // conjuncts
+    WR_REL_PROJECT, // adds the columns that it makes
+    WR_REL_GUARD,   // reads
+    WR_REL_JUDGE,   // operands are the times; window, if lateness goes by its geometry
+    WR_REL_UNNEST,  // operands[0] is the array; makes the element and its position; keep_empty
+    WR_REL_EXPAND,  // window; makes its bounds
+    WR_REL_GROUP,   // operands are the keys; calls; window, or else time and other_times
+
+    // Holds each window's rows until it closes, and gives them with its bounds and a number, which
+    // is the last column that it makes. Operands are the keys; window; order; pruning adds a call.
+    WR_REL_COLLECT,
+
+    WR_REL_SORT,  // operands[0] is the key; order; time, if it streams; limit
+    WR_REL_LIMIT, // offset, limit
+    WR_REL_UNION,
+    WR_REL_SINK, // operands are what it writes; sink
+} wr_rel_kind;
+
+typedef WR_ARRAY(wr_rel *) wr_rels;
+
+struct wr_rel {
+    wr_rel_kind kind;
+    wr_rels inputs;
+    wr_columns made;
+
+    // What follows from its inputs.
+    uint32_t depth;
+    wr_flow flow;
+    wr_state_bound extent; // of all its rows together
+    bool on_pipe;          // some of them come from a pipe or a program
+    bool at_end;           // they all come at once, when its input ends
+
+    // Its definition. The kinds above say which of these they use.
+    wr_columns operands, other_times;
+    wr_exprs conjuncts;
+    wr_column *time;
+    const wr_window *window;
+    wr_rel_calls calls;
+    wr_terms order;
+    uint64_t offset, limit;
+    bool keep_empty;
+    const bool *reads;
+    wr_rel_source *source;
+    wr_rel_sink sink;
+
+    wr_column *rank; // of a source or a union, once something has asked for it
+
+    // Set by the stages after binding.
+    uint32_t visit, consumers;
+    wr_columns needed; // of a source: in the order in which it yields them
+    uint64_t id;
+    uint32_t step; // the node of the network that yields its rows, or WR_NONE
+};
+
+static inline wr_rel *wr_rel_input(const wr_rel *node) {
+    return node->inputs.items[0];
+}
+
+static inline size_t wr_rel_depth_max(const wr_planner *p) {
+    return (size_t)p->options->limits.max_nesting * 8;
+}
+
+WR_MUST_USE bool wr_rel_check_depth(wr_planner *p, size_t depth);
+
+// ---- Building. Those that would do nothing return their input.
+
+wr_rel *wr_rel_create(wr_planner *p, wr_rel_kind kind, wr_rel *input);
+wr_rel *wr_rel_create_source(wr_planner *p, const wr_rel_source *source);
+
+// Makes the node the column's home.
+WR_MUST_USE bool wr_rel_make(wr_planner *p, wr_rel *node, wr_column *column);
+
+wr_rel *wr_rel_filter(wr_planner *p, wr_rel *input, wr_exprs conjuncts);
+
+// Computes those of the columns that have no home yet.
+wr_rel *wr_rel_project(wr_planner *p, wr_rel *input, const wr_columns *columns);
+
+// The column that holds an expression's value at *node, which may become a projection over it.
+wr_column *wr_rel_compute(wr_planner *p, wr_rel **node, const wr_expr *expr, wr_str name);
+
+// Refuses the rows that are behind the watermark of one of these columns, or NULL in one.
+wr_rel *wr_rel_judge(wr_planner *p, wr_rel *input, const wr_columns *times);
+
+wr_rel *wr_rel_unnest(wr_planner *p, wr_rel *input, const wr_expr *array, wr_str element_name,
+                      wr_str position_name);
+wr_rel *wr_rel_expand(wr_planner *p, wr_rel *input, const wr_window *window);
+wr_rel *wr_rel_limit(wr_planner *p, wr_rel *input, uint64_t offset, uint64_t limit);
+
+// It has no columns until they are added. `branches` has one of the same type for each input.
+wr_rel *wr_rel_union(wr_planner *p, wr_rels inputs);
+wr_column *wr_rel_union_column(wr_planner *p, wr_rel *node, wr_str name, wr_column **branches);
+
+// These two come with the judge and the projections that go before them. Keys may have no home.
+
+// Without a window, a key that has a watermark closes groups: `preferred`, if it is one.
+wr_rel *wr_rel_group(wr_planner *p, wr_rel *input, wr_columns keys, wr_rel_calls calls,
+                     const wr_window *window, const wr_column *preferred);
+wr_rel *wr_rel_collect(wr_planner *p, wr_rel *input, wr_columns keys, const wr_window *window,
+                       wr_terms order);
+
+// Gives a collecting node the call that gathers the columns that are needed of it.
+WR_MUST_USE bool wr_rel_collect_needed(wr_planner *p, wr_rel *node);
+
+// ---- Progress
+
+// A column with no home is judged as if a projection over the node computed it.
+wr_timing wr_rel_timing(wr_planner *p, const wr_rel *node, const wr_column *column);
+
+// ---- Order. `time` is the stream's, and may be NULL.
+
+// Appends the terms of the rows' rank, and builds the hidden columns that they read.
+WR_MUST_USE bool wr_rel_rank(wr_planner *p, wr_rel *node, wr_terms *terms);
+
+// Likewise for their arrival order, which over several partitions starts with their time.
+WR_MUST_USE bool wr_rel_arrival(wr_planner *p, wr_rel *node, const wr_column *time,
+                                wr_terms *terms);
+
+// The terms are columns; ties go by rank. Only the first `limit` rows are wanted.
+wr_rel *wr_rel_sort(wr_planner *p, wr_rel *input, wr_terms terms, uint64_t limit);
+
+// Makes the rows flow in arrival order, unless that is unknown.
+wr_rel *wr_rel_in_arrival_order(wr_planner *p, wr_rel *input, const wr_column *time,
+                                uint64_t limit);
+
+// ---- A watermark for one use
+
+// A column with the same values as `column` and that watermark, at *node, which may be replaced.
+// Other uses of the nodes below do not change. `at` is the clause that declares it.
+wr_column *wr_rel_with_watermark(wr_planner *p, wr_rel **node, const wr_column *column,
+                                 const wr_watermark_spec *watermark, wr_str at);
+
+#endif

@@ -1,0 +1,144 @@
+// A watermark that one bracket declares. It can only be kept where rows are read, so the column is
+// traced down to its sources, and each gets a further column that has the watermark. Nothing else
+// reads that column, and so no other use of the same nodes can tell.
+#include "plan/logical.h"
+
+typedef struct {
+    const wr_watermark_spec *watermark;
+    wr_str name, at;
+    const wr_expr *lowest; // the column as an expression over the first source or union below it
+    bool hides_errors;     // a source computes it quietly, ahead of filters that may discard a row
+} tracer;
+
+static void *refuse_trace(wr_planner *p, const tracer *t, const char *reason) {
+    return WR_REFUSE(p, t->at,
+                     "Remove it, and declare the watermark where the rows are read: with WATERMARK "
+                     "FOR on the stream, or with SLACK in the innermost bracket.",
+                     "SLACK cannot apply to %s, which %s", wr_quote(t->name).text, reason);
+}
+
+static const wr_expr *inline_definition(wr_planner *p, const wr_expr *part, const void *node) {
+    if (part->kind != WR_EXPR_COLUMN) return part;
+    const wr_column *column = wr_column_read_by(p, part);
+    return column->home == node ? column->definition : part;
+}
+
+static const wr_expr *read_branch(wr_planner *p, const wr_expr *part, const void *branch) {
+    if (part->kind != WR_EXPR_COLUMN) return part;
+    return wr_column_read_by(p, part)->branches[*(const size_t *)branch]->ref;
+}
+
+static const wr_expr *read_instead(wr_planner *p, const wr_expr *part, const void *column) {
+    (void)p;
+    return part->kind == WR_EXPR_COLUMN ? ((const wr_column *)column)->ref : part;
+}
+
+static bool watermarks_equal(const wr_watermark_spec *a, const wr_watermark_spec *b) {
+    return a->by_rows == b->by_rows && a->slack == b->slack && a->max_jump == b->max_jump &&
+           a->max_ahead_us == b->max_ahead_us && a->idle_us == b->idle_us;
+}
+
+static wr_column *source_column(wr_planner *p, const tracer *t, wr_rel *source,
+                                const wr_expr *definition) {
+    if (!wr_planner_spend(p, source->made.count)) return NULL;
+    for (size_t i = 0; i < source->made.count; i++) {
+        wr_column *other = source->made.items[i];
+        if (other->for_one_use && watermarks_equal(other->source.watermark, t->watermark) &&
+            wr_expr_equal(other->definition, definition))
+            return other;
+    }
+    const wr_column *original =
+        definition->kind == WR_EXPR_COLUMN ? wr_column_read_by(p, definition) : NULL;
+    wr_column *column =
+        wr_column_create(p, original ? wr_column_name(p, original) : t->name, definition->type);
+    if (!column) return NULL;
+    column->definition = definition;
+    column->original = original;
+    column->for_one_use = true;
+    column->timing = WR_STAMPED;
+    column->source = (wr_source_column){
+        .kind = WR_COLUMN_COMPUTED, .quiet = !original, .watermark = t->watermark};
+    return wr_rel_make(p, source, column) ? column : NULL;
+}
+
+static const wr_expr *stamp_source(wr_planner *p, tracer *t, wr_rel *source, const wr_expr *expr) {
+    if (source->source->is_table)
+        return WR_REFUSE(p, t->at, "Remove SLACK, or declare the input with CREATE STREAM.",
+                         "a table has no watermark");
+
+    // The slack is in the units of the traced column, so it moves only to one of the same kind.
+    const wr_column *behind = wr_column_behind(p, expr);
+    if (behind && behind->type.kind == expr->type.kind) {
+        if (behind->original) behind = behind->original;
+        const wr_column *repeat = source_column(p, t, source, behind->ref);
+        return repeat ? wr_planner_rewrite(p, expr, read_instead, repeat) : NULL;
+    }
+    if (wr_expr_is_volatile(expr)) return refuse_trace(p, t, "depends on now() or random()");
+    t->hides_errors |= wr_expr_can_fail(expr);
+    const wr_column *computed = source_column(p, t, source, expr);
+    return computed ? computed->ref : NULL;
+}
+
+static const wr_expr *stamp(wr_planner *p, tracer *t, wr_rel *node, const wr_expr *expr);
+
+static const wr_expr *stamp_union(wr_planner *p, tracer *t, wr_rel *node, const wr_expr *expr) {
+    wr_column **branches = WR_MAKE(p, wr_column *, node->inputs.count);
+    if (!branches) return NULL;
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        wr_rel **input = &node->inputs.items[i];
+        const wr_expr *in_branch = wr_planner_rewrite(p, expr, read_branch, &i);
+        branches[i] = wr_rel_compute(p, input, stamp(p, t, *input, in_branch), t->name);
+        if (!branches[i]) return NULL;
+    }
+    const wr_column *column = wr_rel_union_column(p, node, t->name, branches);
+    return column ? column->ref : NULL;
+}
+
+// An expression with the same value at the node, through which the new watermark passes.
+static const wr_expr *stamp(wr_planner *p, tracer *t, wr_rel *node, const wr_expr *expr) {
+    for (; expr && node->kind != WR_REL_SOURCE && node->kind != WR_REL_UNION;
+         node = wr_rel_input(node)) {
+        if (!wr_planner_spend(p, WR_WORK_COPY)) return NULL;
+        bool is_made_here = wr_columns_find_in(p, &node->made, expr);
+        switch (node->kind) {
+        case WR_REL_FILTER: break;
+        case WR_REL_PROJECT:
+            if (!is_made_here) break;
+            expr = wr_planner_rewrite(p, expr, inline_definition, node);
+            if (!wr_planner_inline(p, expr, 1, t->at)) return NULL;
+            break;
+        case WR_REL_UNNEST:
+            if (is_made_here) return refuse_trace(p, t, "comes from the elements of UNNEST");
+            break;
+        case WR_REL_EXPAND:
+            if (is_made_here) return refuse_trace(p, t, "comes from the bounds of a window");
+            break;
+        case WR_REL_SORT:
+        case WR_REL_LIMIT: return refuse_trace(p, t, "has been through ORDER BY or LIMIT");
+        default: return refuse_trace(p, t, "has been through a grouping or a window");
+        }
+    }
+    if (!expr) return NULL;
+    if (!t->lowest) t->lowest = expr;
+    return node->kind == WR_REL_SOURCE ? stamp_source(p, t, node, expr)
+                                       : stamp_union(p, t, node, expr);
+}
+
+// Computes a missing time once more, so that a row that has come this far raises its error.
+static wr_rel *raise_hidden_errors(wr_planner *p, const tracer *t, wr_rel *node,
+                                   const wr_column *time) {
+    const wr_expr *is_missing = WR_CALL(p, "is null", time->ref);
+    const wr_expr *is_truly_missing = WR_CALL(p, "is null", t->lowest);
+    const wr_expr *otherwise = wr_planner_boolean(p, true);
+    const wr_expr *test = WR_CALL(p, "case", is_missing, is_truly_missing, otherwise);
+    wr_exprs conjuncts = {0};
+    return test && WR_ADD(p, &conjuncts, test) ? wr_rel_filter(p, node, conjuncts) : NULL;
+}
+
+wr_column *wr_rel_with_watermark(wr_planner *p, wr_rel **node, const wr_column *column,
+                                 const wr_watermark_spec *watermark, wr_str at) {
+    tracer t = {.watermark = watermark, .name = wr_column_name(p, column), .at = at};
+    wr_column *time = wr_rel_compute(p, node, stamp(p, &t, *node, column->ref), t.name);
+    if (time && t.hides_errors) *node = raise_hidden_errors(p, &t, *node, time);
+    return *node ? time : NULL;
+}

@@ -1,0 +1,332 @@
+#include "plan/lower.h"
+
+#include "base/hash.h"
+#include "ops/expand.h"
+#include "ops/filter.h"
+#include "ops/guard.h"
+#include "ops/judge.h"
+#include "ops/limit.h"
+#include "ops/project.h"
+#include "ops/sort.h"
+#include "ops/union.h"
+#include "ops/unnest.h"
+#include "plan/describe.h"
+
+// ---- Steps
+
+static const char *list_watermarks(wr_planner *p, const wr_rel *node, const wr_columns *columns) {
+    wr_buffer text = wr_planner_buffer(p);
+    for (size_t i = 0; i < columns->count; i++) {
+        const wr_column *column = columns->items[i];
+        if (!wr_rel_timing(p, node, column)) continue;
+        if (text.size) wr_buffer_add_text(&text, ", ");
+        wr_buffer_add(&text, wr_column_name(p, column));
+        if (node->kind != WR_REL_SOURCE) continue;
+        wr_buffer_add_text(&text, " (");
+        wr_describe_watermark(&text, column);
+        wr_buffer_add_char(&text, ')');
+    }
+    return wr_planner_keep(p, &text);
+}
+
+// For a source or a projection, that includes how it computes the columns that it yields.
+static const char *define(wr_planner *p, const wr_rel *node, const wr_columns *columns) {
+    wr_buffer text = wr_planner_buffer(p);
+    wr_describe_node(&text, node, p->names.items);
+    for (size_t i = 0; i < columns->count; i++) {
+        const wr_column *column = columns->items[i];
+        if (column->home != node || !column->definition || column->type.kind == WR_BYTES) continue;
+        if (text.size) wr_buffer_add_text(&text, node->kind == WR_REL_SOURCE ? "; " : ", ");
+        const size_t start = text.size;
+        wr_expr_print(&text, column->definition, p->names.items);
+        const wr_str name = wr_column_name(p, column);
+        if (text.failed || wr_str_equal(name, (wr_str){text.data + start, text.size - start}))
+            continue;
+        wr_buffer_add_text(&text, " AS ");
+        wr_buffer_add(&text, name);
+    }
+    return wr_planner_keep(p, &text);
+}
+
+// A node's id is that of its rows. The steps that only pass them on differ in name and columns.
+static uint64_t id_of_step(const wr_lowering *l, const wr_step_request *request) {
+    const wr_rel *node = request->node;
+    if (!request->helps && node->kind != WR_REL_PROJECT && node->kind != WR_REL_GUARD)
+        return node->id;
+    uint64_t id = wr_hash_word(node->id, wr_hash_bytes(wr_str_of(request->name)));
+    for (size_t i = 0; i < request->columns.count; i++)
+        id = wr_hash_word(id, wr_hash_bytes(l->fingerprints[request->columns.items[i]->id]));
+    return id;
+}
+
+uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
+    wr_planner *p = l->p;
+    const wr_columns *columns = &request.columns;
+    if (!request.name || !request.spec || !wr_planner_spend(p, columns->count * WR_WORK_COPY))
+        return WR_NONE;
+    wr_field *fields = WR_MAKE(p, wr_field, columns->count);
+    const uint32_t *input = wr_planner_copy(p, &request.input, sizeof request.input);
+    if (!fields || !input) return WR_NONE;
+    for (size_t i = 0; i < columns->count; i++)
+        fields[i] = (wr_field){wr_column_name(p, columns->items[i]), columns->items[i]->type};
+
+    wr_step step = {.columns = *columns,
+                    .definition = request.helps ? "" : define(p, request.node, columns),
+                    .watermarks = list_watermarks(p, request.node, columns)};
+    if (!step.definition || !step.watermarks ||
+        (!request.helps && !wr_analyse_state(p, request.node, &step.state)))
+        return WR_NONE;
+    const wr_node_plan node = {.kind = WR_NODE_OP,
+                               .name = request.name,
+                               .id = id_of_step(l, &request),
+                               .schema = {fields, (uint32_t)columns->count},
+                               .inputs = input,
+                               .input_count = request.input != WR_NONE,
+                               .op = request.op,
+                               .spec = request.spec,
+                               .would_bound = step.state.would_bound};
+    bool ok = WR_ADD(p, &l->out->nodes, node) && WR_ADD(p, &l->out->steps, step);
+    return ok ? (uint32_t)l->out->nodes.count - 1 : WR_NONE;
+}
+
+static wr_columns columns_of(const wr_lowering *l, uint32_t step) {
+    return l->out->steps.items[step].columns;
+}
+
+// ---- Positions
+
+static void set_positions(const wr_columns *columns) {
+    for (size_t i = columns->count; i-- > 0;) columns->items[i]->position = (uint32_t)i;
+}
+
+static const wr_expr *read_by_position(wr_planner *p, const wr_expr *part, const void *unused) {
+    (void)unused;
+    if (part->kind != WR_EXPR_COLUMN) return part;
+    return wr_expr_column(&p->builder, wr_column_read_by(p, part)->position, part->type);
+}
+
+static const wr_expr *by_position(wr_planner *p, const wr_expr *expr) {
+    return wr_planner_rewrite(p, expr, read_by_position, NULL);
+}
+
+// Lowers a node's input, and sets the positions of its columns.
+static uint32_t lower_input(wr_lowering *l, const wr_rel *node) {
+    uint32_t step = wr_lower(l, wr_rel_input(node));
+    if (step != WR_NONE) set_positions(&l->out->steps.items[step].columns);
+    return step;
+}
+
+// Yields `columns` from the rows of `input`: a projection's own input, or else the node itself.
+static uint32_t project(wr_lowering *l, const wr_rel *node, wr_rel *input,
+                        const wr_columns *columns) {
+    wr_planner *p = l->p;
+    const uint32_t step = wr_lower(l, input);
+    if (step == WR_NONE) return WR_NONE;
+    const wr_columns have = columns_of(l, step);
+    if (have.count == columns->count &&
+        (!have.count || !memcmp(have.items, columns->items, have.count * sizeof(wr_column *))))
+        return step;
+
+    const wr_expr **exprs = WR_MAKE(p, const wr_expr *, columns->count);
+    uint32_t *watermark_from = WR_MAKE(p, uint32_t, columns->count);
+    if (!exprs || !watermark_from) return WR_NONE;
+    set_positions(&have);
+    for (size_t i = 0; i < columns->count; i++) {
+        const wr_column *column = columns->items[i];
+        const wr_expr *value =
+            column->home == node && node != input ? column->definition : column->ref;
+        if (!(exprs[i] = by_position(p, value))) return WR_NONE;
+        const wr_column *behind = wr_column_behind(p, value);
+        watermark_from[i] = behind && wr_rel_timing(p, input, behind) ? behind->position : WR_NONE;
+    }
+    const void *spec = WR_SPEC(l, wr_project_spec, exprs, watermark_from);
+    return wr_lower_add(
+        l, (wr_step_request){node, "project", &wr_project_op, spec, step, *columns, node == input});
+}
+
+// A projection that has one consumer can yield its columns just as that wants them, unless
+// computing one twice would give two values.
+static bool can_rearrange(const wr_rel *node) {
+    if (node->kind != WR_REL_PROJECT || node->consumers != 1) return false;
+    for (size_t i = 0; i < node->made.count; i++) {
+        if (wr_expr_is_volatile(node->made.items[i]->definition)) return false;
+    }
+    return true;
+}
+
+uint32_t wr_lower_as(wr_lowering *l, wr_rel *node, const wr_columns *columns) {
+    uint32_t step = project(l, node, can_rearrange(node) ? wr_rel_input(node) : node, columns);
+    set_positions(columns);
+    return step;
+}
+
+// ---- Nodes
+
+static uint32_t lower_source(wr_lowering *l, const wr_rel *node) {
+    wr_planner *p = l->p;
+    wr_source_column *columns = WR_MAKE(p, wr_source_column, node->needed.count);
+    if (!columns) return WR_NONE;
+    set_positions(&node->needed);
+    for (size_t i = 0; i < node->needed.count; i++) {
+        const wr_column *column = node->needed.items[i];
+        columns[i] = column->source;
+        if (column->definition && !(columns[i].expr = by_position(p, column->definition)))
+            return WR_NONE;
+    }
+    wr_rel_source *source = node->source;
+    source->spec.columns = columns;
+    uint32_t step = wr_lower_add(l, (wr_step_request){node, source->label, NULL, &source->spec,
+                                                      WR_NONE, node->needed, false});
+    if (step != WR_NONE) l->out->nodes.items[step].kind = WR_NODE_SOURCE;
+    return step;
+}
+
+static const void *filter_spec(wr_lowering *l, const wr_rel *node) {
+    const wr_expr *condition = by_position(l->p, wr_planner_all_of(l->p, &node->conjuncts));
+    return condition ? WR_SPEC(l, wr_filter_spec, condition) : NULL;
+}
+
+static const void *judge_spec(wr_lowering *l, const wr_rel *node) {
+    wr_time_test *tests = WR_MAKE(l->p, wr_time_test, node->operands.count);
+    if (!tests) return NULL;
+    for (size_t i = 0; i < node->operands.count; i++) {
+        const wr_column *time = node->operands.items[i];
+        tests[i] = (wr_time_test){time->position, wr_rel_timing(l->p, node, time) == WR_STAMPED,
+                                  node->window ? &node->window->shape : NULL};
+    }
+    return WR_SPEC(l, wr_judge_spec, tests, (uint32_t)node->operands.count);
+}
+
+// The operators that only choose among rows pass on whatever columns they get.
+static uint32_t lower_selection(wr_lowering *l, const wr_rel *node) {
+    wr_step_request step = {.node = node, .input = lower_input(l, node)};
+    if (step.input == WR_NONE) return WR_NONE;
+    step.columns = columns_of(l, step.input);
+    if (node->kind == WR_REL_FILTER) {
+        step.name = "filter", step.op = &wr_filter_op, step.spec = filter_spec(l, node);
+    } else if (node->kind == WR_REL_JUDGE) {
+        step.name = "judge", step.op = &wr_judge_op, step.spec = judge_spec(l, node);
+    } else if (node->kind == WR_REL_GUARD) {
+        step.name = "guard", step.op = &wr_guard_op,
+        step.spec = WR_SPEC(l, wr_guard_spec, node->reads);
+    } else {
+        step.name = "limit", step.op = &wr_limit_op;
+        step.spec = WR_SPEC(l, wr_limit_spec, node->offset, node->limit);
+    }
+    return wr_lower_add(l, step);
+}
+
+// The columns that a node passes on for its consumers, and `also`, unless that is NULL.
+static bool list_carried(wr_planner *p, const wr_rel *node, wr_column *also, wr_columns *carried) {
+    wr_set_start(p, carried);
+    for (size_t i = 0; i < node->needed.count; i++) {
+        wr_column *column = node->needed.items[i];
+        if (column->home != node && !wr_set_add(p, carried, column)) return false;
+    }
+    return !also || wr_set_add(p, carried, also);
+}
+
+// UNNEST and the table functions copy each column for each repeat, so they get no spare ones.
+static uint32_t lower_repetition(wr_lowering *l, wr_rel *node) {
+    wr_planner *p = l->p;
+    const bool unnests = node->kind == WR_REL_UNNEST;
+    wr_column *operand = unnests ? node->operands.items[0] : node->window->time;
+    wr_step_request step = {.node = node};
+    wr_columns carried;
+    if (!list_carried(p, node, operand, &carried) ||
+        (step.input = wr_lower_as(l, wr_rel_input(node), &carried)) == WR_NONE ||
+        !wr_columns_append(p, &step.columns, &carried) ||
+        !wr_columns_append(p, &step.columns, &node->made))
+        return WR_NONE;
+    if (unnests) {
+        step.name = "unnest", step.op = &wr_unnest_op;
+        step.spec = WR_SPEC(l, wr_unnest_spec, operand->position, node->keep_empty);
+    } else {
+        step.name = "expand windows", step.op = &wr_expand_op;
+        step.spec = WR_SPEC(l, wr_expand_spec, node->window->shape, operand->position,
+                            wr_rel_timing(p, node, operand) != WR_UNWATERMARKED);
+    }
+    return wr_lower_add(l, step);
+}
+
+static uint32_t lower_sort(wr_lowering *l, wr_rel *node) {
+    wr_planner *p = l->p;
+    wr_step_request step = {.node = node, .name = "sort", .op = &wr_sort_op};
+    wr_columns keyed = {0};
+    if (!list_carried(p, node, node->time, &step.columns) ||
+        !wr_columns_append(p, &keyed, &step.columns) ||
+        !wr_columns_append(p, &keyed, &node->operands) ||
+        (step.input = wr_lower_as(l, wr_rel_input(node), &keyed)) == WR_NONE)
+        return WR_NONE;
+    step.spec = WR_SPEC(l, wr_sort_spec, (uint32_t)step.columns.count,
+                        node->time ? node->time->position : WR_NONE, node->limit);
+    return wr_lower_add(l, step);
+}
+
+static uint32_t lower_union(wr_lowering *l, wr_rel *node) {
+    wr_planner *p = l->p;
+    const wr_columns *needed = &node->needed;
+    uint32_t *inputs = WR_MAKE(p, uint32_t, node->inputs.count);
+    bool *watermarked = WR_MAKE(p, bool, needed->count);
+    if (!inputs || !watermarked) return WR_NONE;
+    for (size_t input = 0; input < node->inputs.count; input++) {
+        wr_columns branch = {0};
+        for (size_t i = 0; i < needed->count; i++) {
+            if (!WR_ADD(p, &branch, needed->items[i]->branches[input])) return WR_NONE;
+        }
+        if ((inputs[input] = wr_lower_as(l, node->inputs.items[input], &branch)) == WR_NONE)
+            return WR_NONE;
+    }
+    for (size_t i = 0; i < needed->count; i++) watermarked[i] = needed->items[i]->timing;
+    const void *spec = WR_SPEC(l, wr_union_spec, watermarked);
+    uint32_t step = wr_lower_add(
+        l, (wr_step_request){node, "union all", &wr_union_op, spec, WR_NONE, *needed, false});
+    if (step == WR_NONE) return WR_NONE;
+    l->out->nodes.items[step].inputs = inputs;
+    l->out->nodes.items[step].input_count = (uint32_t)node->inputs.count;
+    return step;
+}
+
+static uint32_t lower_sink(wr_lowering *l, wr_rel *node) {
+    const wr_rel_sink *sink = &node->sink;
+    const uint32_t input = wr_lower_as(l, wr_rel_input(node), &node->operands);
+    if (input == WR_NONE) return WR_NONE;
+    const char *name =
+        sink->options ? wr_planner_text(l->p, "sink %s", wr_quote(sink->name).text) : "select";
+    const void *spec = WR_SPEC(l, wr_sink_spec, sink->options);
+    uint32_t step = wr_lower_add(l, (wr_step_request){node, name, NULL, spec, input, {0}, false});
+    if (step == WR_NONE) return WR_NONE;
+    l->out->nodes.items[step].kind = WR_NODE_SINK;
+    l->out->nodes.items[step].schema = sink->schema;
+    return step;
+}
+
+static uint32_t lower_node(wr_lowering *l, wr_rel *node) {
+    switch (node->kind) {
+    case WR_REL_SOURCE: return lower_source(l, node);
+    case WR_REL_PROJECT: return project(l, node, wr_rel_input(node), &node->needed);
+    case WR_REL_UNNEST:
+    case WR_REL_EXPAND: return lower_repetition(l, node);
+    case WR_REL_GROUP:
+    case WR_REL_COLLECT: return wr_lower_grouping(l, node);
+    case WR_REL_SORT: return lower_sort(l, node);
+    case WR_REL_UNION: return lower_union(l, node);
+    case WR_REL_SINK: return lower_sink(l, node);
+    default: return lower_selection(l, node);
+    }
+}
+
+uint32_t wr_lower(wr_lowering *l, wr_rel *node) {
+    if (node->step == WR_NONE) node->step = lower_node(l, node);
+    return node->step;
+}
+
+bool wr_lower_plan(wr_planner *p, const wr_rels *nodes, wr_lowered *out) {
+    wr_lowering l = {p, out, wr_identify_nodes(p, nodes)};
+    if (!l.fingerprints) return false;
+    for (size_t i = 0; i < nodes->count; i++) {
+        wr_rel *node = nodes->items[i];
+        if (node->kind == WR_REL_SINK && wr_lower(&l, node) == WR_NONE) return false;
+    }
+    return true;
+}

@@ -1,0 +1,57 @@
+// Lowers a rewritten logical plan to operators. Here columns get their positions, and a projection
+// is added wherever an operator wants them otherwise than they come.
+#ifndef WR_LOWER_H
+#define WR_LOWER_H
+
+#include "plan/state.h"
+
+// What explain tells of a node of the network, beyond its wr_node_plan.
+typedef struct {
+    wr_columns columns;     // of its output
+    const char *definition; // may be empty
+    const char *watermarks; // likewise
+    wr_state_report state;
+} wr_step;
+
+typedef struct {
+    WR_ARRAY(wr_node_plan) nodes;
+    WR_ARRAY(wr_step) steps; // one for each node
+} wr_lowered;
+
+// `nodes` has each after its inputs.
+WR_MUST_USE bool wr_lower_plan(wr_planner *p, const wr_rels *nodes, wr_lowered *out);
+
+void wr_explain_text(const wr_lowered *network, wr_buffer *out);
+
+// ---- Between the files that do it. A step is named by its index, and WR_NONE is a failure.
+
+typedef struct {
+    wr_planner *p;
+    wr_lowered *out;
+    const wr_str *fingerprints;
+} wr_lowering;
+
+// The step that yields a node's rows, with at least the columns that are needed of it.
+uint32_t wr_lower(wr_lowering *l, wr_rel *node);
+
+// Likewise, with exactly these columns. Afterwards each column's `position` is its place there.
+uint32_t wr_lower_as(wr_lowering *l, wr_rel *node, const wr_columns *columns);
+
+// Adds a step that does the work of `node`, or with `helps`, a part of it that needs no telling.
+typedef struct {
+    const wr_rel *node;
+    const char *name;
+    const wr_op_class *op;
+    const void *spec;
+    uint32_t input;
+    wr_columns columns;
+    bool helps;
+} wr_step_request;
+
+uint32_t wr_lower_add(wr_lowering *l, wr_step_request request);
+
+#define WR_SPEC(l, type, ...) wr_planner_copy((l)->p, &(type){__VA_ARGS__}, sizeof(type))
+
+uint32_t wr_lower_grouping(wr_lowering *l, wr_rel *node);
+
+#endif

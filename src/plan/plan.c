@@ -1,0 +1,91 @@
+#include "plan/plan.h"
+
+#include "plan/binder.h"
+#include "plan/lower.h"
+#include "plan/rewrite.h"
+
+typedef struct {
+    wr_plan plan; // first, so that one is the other
+    wr_plan_options options;
+    wr_planner planner;
+    wr_lowered lowered;
+} whole_plan;
+
+static bool list_ends(wr_planner *p, const wr_rels *nodes, wr_plan *plan) {
+    WR_ARRAY(wr_pushed_input) pushed = {0};
+    for (size_t i = 0; i < nodes->count; i++) {
+        const wr_rel *node = nodes->items[i];
+        const wr_rel_source *source = node->source;
+        if (node->kind == WR_REL_SINK && !node->sink.options) {
+            plan->has_select = true;
+            plan->select = node->sink.schema;
+        }
+        if (source && source->options && !source->options->path &&
+            !WR_ADD(p, &pushed,
+                    (wr_pushed_input){source->stream, source->spec.input, source->spec.stored}))
+            return false;
+    }
+    plan->pushed = pushed.items;
+    plan->pushed_count = (uint32_t)pushed.count;
+    return true;
+}
+
+static bool list_messages(wr_planner *p, const wr_lowered *lowered, wr_plan *plan) {
+    WR_ARRAY(wr_plan_message) messages = {0};
+    for (size_t i = 0; i < lowered->steps.count; i++) {
+        const wr_plan_message message = lowered->steps.items[i].state.message;
+        bool is_new = message.text != NULL;
+        for (size_t earlier = 0; is_new && earlier < messages.count; earlier++)
+            is_new = strcmp(messages.items[earlier].text, message.text) != 0;
+        if (is_new && !WR_ADD(p, &messages, message)) return false;
+    }
+    plan->messages = messages.items;
+    plan->message_count = (uint32_t)messages.count;
+    return true;
+}
+
+static bool make_plan(whole_plan *whole, const wr_ast_script *script) {
+    wr_planner *p = &whole->planner;
+    wr_lowered *lowered = &whole->lowered;
+    wr_rels sinks = {0}, nodes = {0};
+    if (!wr_bind_script(p, script, &sinks) || !wr_rewrite_plan(p, &sinks, &nodes) ||
+        !wr_lower_plan(p, &nodes, lowered))
+        return false;
+    whole->plan.network = (wr_network_plan){lowered->nodes.items, (uint32_t)lowered->nodes.count};
+    return list_ends(p, &nodes, &whole->plan) && list_messages(p, lowered, &whole->plan);
+}
+
+wr_status wr_plan_create(const wr_ast_script *script, const wr_plan_options *options, wr_plan **out,
+                         wr_error *err) {
+    *out = NULL;
+    wr_pool *pool = options->connect->pool;
+    whole_plan *whole = wr_alloc_zeroed(pool->budget, sizeof *whole);
+    if (!whole) return wr_error_no_memory(err);
+    wr_planner *p = &whole->planner;
+    whole->options = *options;
+    *p = (wr_planner){.options = &whole->options,
+                      .arena = {.pool = pool},
+                      .builder = {.arena = &p->arena, .err = err, .limits = options->limits},
+                      .err = err};
+    if (!make_plan(whole, script)) {
+        wr_plan_destroy(&whole->plan);
+        return err->status;
+    }
+    p->err = p->builder.err = NULL;
+    *out = &whole->plan;
+    return WR_OK;
+}
+
+void wr_plan_explain(const wr_plan *plan, wr_buffer *out) {
+    wr_explain_text(&((const whole_plan *)plan)->lowered, out);
+}
+
+void wr_plan_destroy(wr_plan *plan) {
+    if (!plan) return;
+    whole_plan *whole = (whole_plan *)plan;
+    wr_planner *p = &whole->planner;
+    for (size_t i = 0; i < p->inputs.count; i++) wr_input_close(p->inputs.items[i]);
+    wr_expr_builder_release(&p->builder);
+    wr_arena_clear(&p->arena);
+    wr_free(p->arena.pool->budget, whole, sizeof *whole);
+}

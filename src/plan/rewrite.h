@@ -1,0 +1,28 @@
+// Makes a bound plan ready to lower: moves filters down, works out which columns each node must
+// yield, drops what nothing needs, and guards the consumers of sources. Results do not change.
+#ifndef WR_REWRITE_H
+#define WR_REWRITE_H
+
+#include "plan/logical.h"
+
+// Lists the nodes that feed the sinks in `nodes`, each after its inputs.
+WR_MUST_USE bool wr_rewrite_plan(wr_planner *p, const wr_rels *sinks, wr_rels *nodes);
+
+// ---- Its steps. They take the nodes in that order, with their consumers counted.
+
+// Sets each node's `needed`.
+WR_MUST_USE bool wr_prune_columns(wr_planner *p, const wr_rels *nodes);
+
+// Starts the set of what a node reads from one input in order to yield `needed`.
+WR_MUST_USE bool wr_columns_read(wr_planner *p, const wr_rel *node, size_t input,
+                                 const wr_columns *needed, wr_columns *set);
+
+// Whether its MAX AHEAD refuses rows for every query, even one that does not read it.
+static inline bool wr_column_screens_rows(const wr_column *column) {
+    const wr_watermark_spec *watermark = column->source.watermark;
+    return watermark && watermark->max_ahead_us >= 0 && !column->for_one_use;
+}
+
+WR_MUST_USE bool wr_guard_sources(wr_planner *p, const wr_rels *nodes);
+
+#endif

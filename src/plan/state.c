@@ -1,0 +1,133 @@
+#include "plan/state.h"
+
+static const char *const the_end = "only the end of input";
+
+const char *wr_state_bound_name(wr_state_bound bound) {
+    static const char *const names[] = {"bounded", "bounded per key", "unbounded"};
+    return names[bound];
+}
+
+static const wr_rel_call *first_growing_call(const wr_rel *node) {
+    for (size_t i = 0; i < node->calls.count; i++) {
+        if (node->calls.items[i].aggregate->grows) return &node->calls.items[i];
+    }
+    return NULL;
+}
+
+static const char *watermark_on(wr_planner *p, const wr_column *time) {
+    return wr_planner_text(p, "the watermark on %s", wr_quote(wr_column_name(p, time)).text);
+}
+
+// Input that itself comes only at the end has already been reported.
+static bool waits_on_pipe(const wr_rel *node) {
+    const wr_rel *input = wr_rel_input(node);
+    return input->on_pipe && !input->at_end && input->extent != WR_BOUNDED;
+}
+
+static bool report_wait(wr_planner *p, const wr_rel *node, wr_severity severity, const char *what,
+                        wr_state_report *out) {
+    if (!what || !out->would_bound) return false;
+    if (!waits_on_pipe(node)) return true;
+    out->message.severity = severity;
+    out->message.text =
+        wr_planner_text(p, "%s only when the input ends. %s", what, out->would_bound);
+    return out->message.text;
+}
+
+static bool analyse_open_ended_window(wr_planner *p, const wr_rel *node, wr_state_report *out) {
+    const wr_column *time = node->window->time;
+    const wr_str name = wr_column_name(p, time);
+    const char *slack = time->type.kind == WR_TIMESTAMP ? "SLACK 5 SECONDS"
+                        : time->type.kind == WR_DATE    ? "SLACK 1 DAY"
+                                                        : "SLACK 10";
+    out->bound = WR_UNBOUNDED;
+    out->freed_by = the_end;
+    out->would_bound =
+        wr_planner_text(p,
+                        "Say how far out of order its rows can come: %s%s%sdeclare WATERMARK FOR "
+                        "%.*s %s on the stream.",
+                        node->window->bracket ? "add " : "", node->window->bracket ? slack : "",
+                        node->window->bracket ? " inside the bracket, or " : "",
+                        (int)WR_MIN(name.size, 64), name.data, slack);
+    const char *what = wr_planner_text(p, "The column %s has no watermark, so its windows close",
+                                       wr_quote(name).text);
+    return report_wait(p, node, WR_WARNING, what, out);
+}
+
+static bool analyse_window(wr_planner *p, const wr_rel *node, wr_state_report *out) {
+    const wr_window *window = node->window;
+    const wr_state_bound groups = node->operands.count ? WR_BOUNDED_PER_KEY : WR_BOUNDED;
+    const bool collects = node->kind == WR_REL_COLLECT;
+    out->holds = collects ? "the rows of each open window" : "the groups of each open window";
+    if (window->kind == WR_BY_ROWS) {
+        out->freed_by = "each window's last row";
+        out->bound = groups;
+        out->would_bound = "Each key keeps its place for ever. A window of time would free it.";
+        out->order_varies = wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
+        return true;
+    }
+    if (!wr_rel_timing(p, wr_rel_input(node), window->time))
+        return analyse_open_ended_window(p, node, out);
+    if (window->shape.kind != WR_WINDOW_LANDMARK)
+        return (out->freed_by = watermark_on(p, window->time));
+
+    out->holds = collects ? "every row so far" : "every group so far";
+    out->freed_by = the_end;
+    out->bound = first_growing_call(node) ? WR_UNBOUNDED : groups;
+    out->would_bound = "Give the window a RANGE other than UNBOUNDED.";
+    return true;
+}
+
+static bool analyse_groups(wr_planner *p, const wr_rel *node, wr_state_report *out) {
+    out->holds = node->operands.count ? "its open groups" : "one group";
+    if (node->time) return (out->freed_by = watermark_on(p, node->time));
+
+    static const char *const advice = "Add a window, or group by time_bucket(duration, t), where t "
+                                      "is a column with a watermark.";
+    const wr_rel_call *growing = first_growing_call(node);
+    out->freed_by = the_end;
+    out->bound = growing ? WR_UNBOUNDED : node->operands.count ? WR_BOUNDED_PER_KEY : WR_BOUNDED;
+    out->would_bound =
+        growing ? wr_planner_text(p, "The state of %s grows with the rows. %s",
+                                  wr_quote(wr_column_name(p, growing->result)).text, advice)
+                : advice;
+    const char *what = node->operands.count ? "No watermark closes these groups, so they come out"
+                                            : "An aggregate of all rows comes out";
+    return report_wait(p, node, WR_NOTE, what, out);
+}
+
+static bool analyse_sort(wr_planner *p, const wr_rel *node, wr_state_report *out) {
+    if (node->time) {
+        out->holds = "the rows that the watermark has not passed";
+        return (out->freed_by = watermark_on(p, node->time));
+    }
+    const bool limited = node->limit != UINT64_MAX;
+    out->holds = limited ? "the first rows so far" : "every row";
+    out->freed_by = the_end;
+    out->bound = limited ? WR_BOUNDED : WR_UNBOUNDED;
+    out->would_bound = "Start ORDER BY with a column that has a watermark, in ascending order.";
+    return report_wait(p, node, WR_NOTE, "Sorted rows come out", out);
+}
+
+static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
+    switch (node->kind) {
+    case WR_REL_GROUP:
+    case WR_REL_COLLECT:
+        return node->window ? analyse_window(p, node, out) : analyse_groups(p, node, out);
+    case WR_REL_SORT: return analyse_sort(p, node, out);
+    case WR_REL_LIMIT:
+        out->order_varies = wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
+        return true;
+    default: return true;
+    }
+}
+
+bool wr_analyse_state(wr_planner *p, const wr_rel *node, wr_state_report *out) {
+    *out = (wr_state_report){0};
+    if (!analyse(p, node, out)) return false;
+
+    // It cannot hold more than all of its input.
+    if (out->holds) out->bound = WR_MIN(out->bound, wr_rel_input(node)->extent);
+    if (out->bound == WR_BOUNDED) out->would_bound = NULL;
+    return true;
+}
