@@ -12,12 +12,17 @@ typedef struct {
 // Marks an entry that a later one has replaced. No value has this hash.
 enum { REPLACED = 0 };
 
-// A slot of the index is 0, or an entry's offset above the low bits of its hash, the lowest set.
-enum { TAG_BITS = 24, TAG_MASK = (1 << TAG_BITS) - 1 };
+// Of the index; all zero if empty. It has the hash, so most entries are passed over unread.
+typedef struct {
+    uint32_t hash;
+    uint32_t place; // the entry's offset, in units of its alignment
+} slot;
+
+enum { ALIGNMENT = _Alignof(header) };
 
 static size_t stored_size(const wr_entry *entry) {
     size_t size = sizeof(header) + entry->value.size + entry->identity.size + entry->key.size;
-    return wr_round_up(size, _Alignof(header));
+    return wr_round_up(size, ALIGNMENT);
 }
 
 static inline wr_entry entry_at(const char *stored) {
@@ -58,60 +63,68 @@ static inline wr_str identity_of(const wr_entry *entry) {
     return entry->identity.size ? entry->identity : entry->value;
 }
 
-static uint64_t slot_for(size_t offset, uint32_t hash) {
-    return (uint64_t)offset << TAG_BITS | (hash & TAG_MASK);
+static inline size_t home_of(uint32_t hash, uint32_t bits) {
+    return (uint64_t)hash << bits >> 32;
 }
 
-// The slot that holds the entry's equal, or else the empty one where it belongs.
-static inline size_t probe(const wr_heap *heap, const wr_entries *set, const wr_entry *entry) {
-    const uint64_t *slots = wr_heap_read(heap, set->index);
-    size_t mask = ((size_t)1 << set->index_bits) - 1;
-    size_t at = entry->hash >> (32 - set->index_bits);
-    for (; slots[at]; at = (at + 1) & mask) {
-        if ((slots[at] ^ entry->hash) & TAG_MASK) continue;
-        wr_entry kept =
-            entry_at((const char *)wr_heap_read(heap, set->pile.block) + (slots[at] >> TAG_BITS));
-        if (wr_str_equal(identity_of(&kept), identity_of(entry))) break;
-    }
-    return at;
+static inline wr_entry entry_in(const wr_heap *heap, const wr_entries *set, slot found) {
+    const char *pile = wr_heap_read(heap, set->pile.block);
+    return entry_at(pile + (size_t)found.place * ALIGNMENT);
 }
 
-static bool rebuild_index(wr_heap *heap, wr_entries *set, uint32_t bits) {
+static bool grow_index(wr_heap *heap, wr_entries *set, uint32_t bits) {
     wr_handle index = wr_set_slots(heap, bits);
     if (!index) return false;
+    slot *slots = wr_heap_edit(heap, index);
+    size_t mask = ((size_t)1 << bits) - 1;
+    for (size_t from = 0; set->index && from < (size_t)1 << set->index_bits; from++) {
+        slot moved = ((const slot *)wr_heap_read(heap, set->index))[from];
+        if (!moved.hash) continue;
+        size_t to = home_of(moved.hash, bits);
+        while (slots[to].hash) to = (to + 1) & mask;
+        slots[to] = moved;
+    }
     wr_heap_free(heap, set->index);
     set->index = index;
     set->index_bits = bits;
-    uint64_t *slots = wr_heap_edit(heap, index);
-    wr_entry entry;
-    for (size_t end = 0; wr_entries_next(heap, &set->pile, &end, &entry);)
-        slots[probe(heap, set, &entry)] = slot_for(end - stored_size(&entry), entry.hash);
     return true;
 }
 
-static inline bool add_distinct(wr_heap *heap, wr_entries *set, const wr_entry *entry) {
+static bool append_at_slot(wr_heap *heap, wr_entries *set, const wr_entry *entry, size_t at) {
+    size_t place = set->pile.size / ALIGNMENT;
+    if (place > UINT32_MAX || !append(heap, &set->pile, entry)) return false;
+    ((slot *)wr_heap_edit(heap, set->index))[at] = (slot){entry->hash, (uint32_t)place};
+    return true;
+}
+
+// For a repeat that comes earlier in the order than the entry at slot `at`.
+static bool replace(wr_heap *heap, wr_entries *set, const wr_entry *entry, size_t at) {
+    slot found = ((const slot *)wr_heap_read(heap, set->index))[at];
+    wr_entry old = entry_in(heap, set, found);
+    size_t offset = (size_t)found.place * ALIGNMENT;
+    if (stored_size(entry) == stored_size(&old)) // it fits there, so the pile need not grow
+        return append(heap, &(wr_pile){set->pile.block, offset}, entry);
+    if (!append_at_slot(heap, set, entry, at)) return false;
+    header *head = (void *)((char *)wr_heap_edit(heap, set->pile.block) + offset);
+    head->hash = REPLACED;
+    return true;
+}
+
+static WR_ALWAYS_INLINE bool add_distinct(wr_heap *heap, wr_entries *set, const wr_entry *entry) {
     uint32_t bits = wr_set_bits((size_t)set->count + 1);
-    if (WR_UNLIKELY(bits > set->index_bits) && !rebuild_index(heap, set, bits)) return false;
+    if (WR_UNLIKELY(bits > set->index_bits) && !grow_index(heap, set, bits)) return false;
 
-    size_t at = probe(heap, set, entry), offset = set->pile.size;
-    uint64_t slot = ((const uint64_t *)wr_heap_read(heap, set->index))[at];
-    if (slot) {
-        if (entry->key.size == 0) return true;
-        size_t old_offset = slot >> TAG_BITS;
-        wr_entry old = entry_at((const char *)wr_heap_read(heap, set->pile.block) + old_offset);
-        if (wr_str_compare(entry->key, old.key) >= 0) return true;
-
-        // The entry goes where the old one was if it fits, so that the pile does not grow.
-        if (stored_size(entry) == stored_size(&old))
-            return append(heap, &(wr_pile){set->pile.block, old_offset}, entry);
-        if (!append(heap, &set->pile, entry)) return false;
-        ((header *)(void *)((char *)wr_heap_edit(heap, set->pile.block) + old_offset))->hash =
-            REPLACED;
-    } else {
-        if (!append(heap, &set->pile, entry)) return false;
-        set->count++;
+    const slot *slots = wr_heap_read(heap, set->index);
+    size_t at = home_of(entry->hash, bits);
+    for (; slots[at].hash; at = (at + 1) & (((size_t)1 << bits) - 1)) {
+        if (slots[at].hash != entry->hash) continue;
+        wr_entry old = entry_in(heap, set, slots[at]);
+        if (!wr_str_equal(identity_of(&old), identity_of(entry))) continue;
+        return entry->key.size == 0 || wr_str_compare(entry->key, old.key) >= 0 ||
+               replace(heap, set, entry, at);
     }
-    ((uint64_t *)wr_heap_edit(heap, set->index))[at] = slot_for(offset, entry->hash);
+    if (!append_at_slot(heap, set, entry, at)) return false;
+    set->count++;
     return true;
 }
 
@@ -124,13 +137,15 @@ static inline wr_str key_of(const wr_vector *keys, uint32_t row, uint64_t room[2
     return (wr_str){(const char *)room, 2 * sizeof *room};
 }
 
-static inline bool add_row(const wr_updating *call, void *state, uint32_t row) {
+// `hash` is 0 if it is yet to be worked out. Without DISTINCT, any other will do.
+static WR_ALWAYS_INLINE bool add_row(const wr_updating *call, void *state, uint32_t row,
+                                     uint32_t hash) {
     const wr_entries_plan *plan = call->aggregate->prepared;
     const wr_vector *inputs = call->inputs;
     for (uint32_t at = 0; at < plan->needed_count; at++) {
         if (!wr_vector_has(&inputs[at], row)) return true;
     }
-    wr_entry entry = {.hash = 1};
+    wr_entry entry = {.hash = hash};
     uint64_t key_room[2];
     if (plan->key != WR_NONE) entry.key = key_of(&inputs[plan->key], row, key_room);
     if (plan->identity != WR_NONE) entry.identity = wr_text_str(&inputs[plan->identity].texts[row]);
@@ -144,13 +159,44 @@ static inline bool add_row(const wr_updating *call, void *state, uint32_t row) {
         wr_row_encode(inputs, plan->value_count, row, end + sizeof(header));
     }
     if (!plan->distinct) return append(call->heap, state, &entry);
-    entry.hash |= (uint32_t)wr_hash_bytes(identity_of(&entry));
+    if (!hash) entry.hash = (uint32_t)wr_hash_bytes(identity_of(&entry)) | 1;
     return add_distinct(call->heap, state, &entry);
 }
 
+static inline uint32_t hash_text(const wr_text *text) {
+    if (text->size > WR_TEXT_INLINE) return (uint32_t)wr_hash_bytes(wr_text_str(text)) | 1;
+    return (uint32_t)wr_hash_word(wr_hash_word(0, text->words[0]), text->words[1]) | 1;
+}
+
+// Hashes a run of rows and fetches their slots first, so that the cache misses overlap.
+static bool add_distinct_texts(const wr_updating *call) {
+    enum { RUN = 32 };
+    const wr_vector *texts = call->inputs;
+    for (uint32_t start = 0; start < call->count; start += RUN) {
+        uint32_t hashes[RUN] = {0}, count = WR_MIN(call->count - start, RUN);
+        const uint32_t *rows = call->rows + start;
+        for (uint32_t at = 0; at < count; at++) {
+            if (!wr_vector_has(texts, rows[at])) continue;
+            hashes[at] = hash_text(&texts->texts[rows[at]]);
+            const wr_entries *set = wr_state_at(call->states, start + at);
+            if (!set->index) continue;
+            const slot *slots = wr_heap_read(call->heap, set->index);
+            __builtin_prefetch(&slots[home_of(hashes[at], set->index_bits)]);
+        }
+        for (uint32_t at = 0; at < count; at++) {
+            if (!add_row(call, wr_state_at(call->states, start + at), rows[at], hashes[at]))
+                return false;
+        }
+    }
+    return true;
+}
+
 bool wr_entries_update(const wr_updating *call) {
+    const wr_entries_plan *plan = call->aggregate->prepared;
+    if (plan->distinct && plan->plain) return add_distinct_texts(call);
     for (uint32_t at = 0; at < call->count; at++) {
-        if (!add_row(call, wr_state_at(call->states, at), call->rows[at])) return false;
+        if (!add_row(call, wr_state_at(call->states, at), call->rows[at], !plan->distinct))
+            return false;
     }
     return true;
 }

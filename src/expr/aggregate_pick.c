@@ -56,7 +56,7 @@ static inline int compare_text(const wr_text *a, const wr_text *b) {
     return THREE_WAY(order, 0);
 }
 
-static inline int compare(wr_kind kind, const void *a, const void *b) {
+static WR_ALWAYS_INLINE int compare(wr_kind kind, const void *a, const void *b) {
     switch (kind) {
     case WR_DECIMAL: return THREE_WAY(*(const wr_i128 *)a, *(const wr_i128 *)b);
     case WR_BIGINT:
@@ -109,23 +109,36 @@ static WR_ALWAYS_INLINE bool offer(const pick_plan *plan, wr_heap *heap, char *s
     return true;
 }
 
-static bool pick_update(const wr_updating *call) {
-    const pick_plan plan = *(const pick_plan *)call->aggregate->prepared;
+// Inlined for each number of inputs, so that the loops over cells unroll.
+static WR_ALWAYS_INLINE bool offer_rows(const wr_updating *call, uint32_t input_count) {
+    pick_plan plan = *(const pick_plan *)call->aggregate->prepared;
+    plan.count = input_count;
     size_t widths[CELLS_MAX];
-    for (uint32_t at = 0; at < plan.count; at++) widths[at] = wr_kind_width(plan.cells[at].kind);
-
+    bool has_nulls = false;
+    for (uint32_t at = 0; at < plan.count; at++) {
+        widths[at] = wr_kind_width(plan.cells[at].kind);
+        has_nulls |= call->inputs[at].valid != NULL;
+    }
     for (uint32_t index = 0; index < call->count; index++) {
         uint32_t row = call->rows[index];
         const void *values[CELLS_MAX] = {0};
         bool whole = true;
-        for (uint32_t at = 0; at < plan.count; at++) {
+        for (uint32_t at = 0; has_nulls && at < plan.count; at++)
             whole &= wr_vector_has(&call->inputs[at], row);
+        for (uint32_t at = 0; at < plan.count; at++)
             values[at] = (const char *)call->inputs[at].values + row * widths[at];
-        }
         if (whole && !offer(&plan, call->heap, wr_state_at(call->states, index), values))
             return false;
     }
     return true;
+}
+
+static bool pick_update(const wr_updating *call) {
+    switch (call->aggregate->input_count) {
+    case 1: return offer_rows(call, 1);
+    case 2: return offer_rows(call, 2);
+    default: return offer_rows(call, CELLS_MAX);
+    }
 }
 
 static inline bool offer_state(WR_STEP_MERGE) {
