@@ -142,21 +142,21 @@ static const char *near_keyword(const wr_parser *p, wr_str word, size_t *distanc
     for (size_t i = 0; i < p->tried_count; i++)
         wr_suggestion_offer(&suggestion, first_word(p->tried[i]));
     *distance = suggestion.distance;
-    return word.size >= 3 && suggestion.distance <= (word.size < 6 ? 1 : 2) ? suggestion.best.data
-                                                                            : NULL;
+    return word.size >= 3 && suggestion.distance > 0 &&
+                   suggestion.distance <= (word.size < 6 ? 1 : 2)
+               ? suggestion.best.data
+               : NULL;
 }
 
-static bool blame(wr_parser *p, wr_str word, const char *phrase) {
-    bool first = wr_syntax_error(p, word, "%s cannot stand here", wr_quote(word).text);
-    if (first) wr_error_hint(p->err, "Did you mean %s?", phrase);
-    return first;
+static void blame(wr_parser *p, wr_str word, const char *phrase) {
+    if (wr_syntax_error(p, word, "%s is not a keyword", wr_quote(word).text))
+        wr_error_hint(p->err, "Did you mean %s?", phrase);
 }
 
-void wr_refuse_misspelling(wr_parser *p) {
+void wr_refuse_misspelling(wr_parser *p, wr_str word) {
     size_t distance;
-    const char *near =
-        p->token.kind == WR_TOKEN_WORD ? near_keyword(p, p->token.text, &distance) : NULL;
-    if (near) blame(p, p->token.text, near);
+    const char *near = near_keyword(p, word, &distance);
+    if (near) blame(p, word, near);
 }
 
 bool wr_expected(wr_parser *p, const char *what) {

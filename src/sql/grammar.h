@@ -69,8 +69,8 @@ void wr_not_yet(wr_parser *p, wr_str at, const char *what, const char *hint); //
 // Refuses the phrase if it is at the cursor.
 void wr_refuse(wr_parser *p, const char *phrase, const char *hint);
 
-// Fails if the word at the cursor is nearly a keyword that could have stood there.
-void wr_refuse_misspelling(wr_parser *p);
+// Fails if the word is nearly a keyword that has been tried at the cursor.
+void wr_refuse_misspelling(wr_parser *p, wr_str word);
 
 void wr_check_depth(wr_parser *p, uint32_t depth, wr_str at);
 void wr_enter(wr_parser *p); // around each rule that can come back to itself

@@ -100,7 +100,7 @@ static const wr_ast_from *parse_join(wr_parser *p, const wr_ast_from *input) {
     bool outer = !cross && (wr_accept(p, "LEFT JOIN") || wr_accept(p, "LEFT OUTER JOIN"));
     if (!cross && !outer && !wr_accept(p, "INNER JOIN") && !wr_accept(p, "JOIN")) return NULL;
     if (!at_unnest(p)) {
-        if (wr_follows(p, "(")) wr_refuse_misspelling(p);
+        if (wr_follows(p, "(")) wr_refuse_misspelling(p, p->token.text);
         refuse_join(p, wr_span_from(p, start));
     }
     wr_ast_from *from = parse_unnest(p, input);

@@ -52,7 +52,7 @@ static const wr_ast_expr *parse_interval(wr_parser *p, wr_str start) {
     if (wr_amount_size(text) == text.size) {
         unit = wr_parse_unit(p, word_touches_previous(p));
         // Otherwise INTERVAL '5' MINTUE would be five seconds with an alias.
-        if (!unit && text.size) wr_refuse_misspelling(p);
+        if (!unit && text.size && wr_at_name(p)) wr_refuse_misspelling(p, p->token.text);
         if (!unit && amount->kind == WR_AST_NUMBER) wr_expected(p, "a unit such as SECONDS");
     } else if ((unit = wr_ast_duration_split(text, &text))) {
         amount = wr_new_string(p, text, amount->at);

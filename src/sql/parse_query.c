@@ -31,6 +31,11 @@ static wr_ast_item parse_item(wr_parser *p) {
     if (qualified || wr_at(p, "*")) return (wr_ast_item){.expr = parse_star(p, qualified)};
     wr_ast_item item = {.expr = wr_parse_expr(p)};
     item.alias = wr_parse_alias(p);
+
+    // In `SELECT DISTINT t.a`, the keyword passed for a column, and t for its alias.
+    bool ends = p->token.kind != WR_TOKEN_SYMBOL || wr_at(p, ",") || wr_at(p, ";") || wr_at(p, ")");
+    if (!ends && item.alias.text.size && !wr_at(p, "DISTINCT"))
+        wr_refuse_misspelling(p, item.expr->at);
     return item;
 }
 
