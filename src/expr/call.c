@@ -2,6 +2,7 @@
 
 #include "data/print.h"
 #include "expr/function.h"
+#include "json/json.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -76,6 +77,23 @@ void wr_return_scratch(wr_call *call, uint32_t row) {
     } else {
         wr_return_copy(call, row, wr_buffer_str(scratch));
     }
+}
+
+void wr_call_add_element(wr_call *call, const wr_str *text) {
+    wr_buffer *scratch = &call->eval->evaluator->scratch;
+    if (wr_call_scratch_full(call)) return;
+    wr_buffer_add_char(scratch, scratch->size ? ',' : '[');
+    if (text) {
+        wr_json_quote(scratch, *text);
+    } else {
+        wr_buffer_add_text(scratch, "null");
+    }
+}
+
+void wr_return_array(wr_call *call, uint32_t row) {
+    wr_buffer *scratch = &call->eval->evaluator->scratch;
+    wr_buffer_add_text(scratch, scratch->size ? "]" : "[]");
+    wr_return_scratch(call, row);
 }
 
 static WR_ALWAYS_INLINE void copy_rows(size_t width, wr_operand from, const uint32_t *rows,

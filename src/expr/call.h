@@ -120,6 +120,11 @@ static inline bool wr_call_scratch_full(const wr_call *call) {
     return scratch->failed || scratch->size > wr_call_text_max(call);
 }
 
+// For a JSON array of text: adds an element, which is null if `text` is NULL, to the buffer, and
+// returns what has been added.
+void wr_call_add_element(wr_call *call, const wr_str *text);
+void wr_return_array(wr_call *call, uint32_t row);
+
 // Memory that lasts as long as the batch, or NULL.
 WR_MUST_USE void *wr_call_alloc(wr_call *call, size_t size);
 

@@ -3,6 +3,7 @@
 #include "expr/eval.h"
 
 #include "expr/function.h"
+#include "expr/regex.h"
 #include "expr/time.h"
 
 bool wr_failures_add(wr_failures *failures, uint32_t row, const char *message, uint32_t size,
@@ -34,6 +35,7 @@ wr_evaluator *wr_evaluator_create(wr_budget *budget, uint64_t seed) {
 
 void wr_evaluator_release(wr_evaluator *evaluator) {
     wr_buffer_free(&evaluator->scratch);
+    wr_regex_scratch_destroy(evaluator->regex);
     wr_zone_cache_destroy(evaluator->zones);
 }
 

@@ -118,7 +118,9 @@ static const wr_expr *fold(wr_expr_builder *builder, const wr_expr *call) {
         wr_error_no_memory(builder->err);
         call = NULL;
     } else if (eval.failures.count == 0) {
-        call = make_constant(builder, wr_vector_get(&result, 0));
+        wr_expr *constant = make_constant(builder, wr_vector_get(&result, 0));
+        if (constant) constant->is_text_array = call->is_text_array;
+        call = constant;
     }
     wr_evaluator_release(&evaluator);
     wr_arena_clear(&arena);
@@ -179,6 +181,7 @@ static const wr_expr *make_call(wr_expr_builder *builder, const wr_function *fun
     *call = (wr_expr){.kind = WR_EXPR_CALL,
                       .type = type,
                       .flexible = flexible,
+                      .is_text_array = function->flags & WR_TEXT_ARRAY,
                       .function = function,
                       .args = own_args,
                       .arg_count = count,

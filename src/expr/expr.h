@@ -22,6 +22,7 @@ typedef struct wr_expr {
     // A quoted literal, a parameter or a dotted path into JSON: TEXT, unless its context asks
     // for another type.
     bool flexible;
+    bool is_text_array; // JSON from regexp_match() or its kin, whose subscripts count from 1
 
     const struct wr_function *function;
     const void *prepared; // what the function worked out from its constant arguments
@@ -59,6 +60,7 @@ const wr_expr *wr_expr_number(wr_expr_builder *builder, wr_str digits); // BIGIN
 //   "like", "ilike"        text, pattern, and optionally the escape
 //   "case"                 condition, result, condition, result, ..., and always an ELSE
 //   "at time zone"         a timestamp and a zone
+//   "[]"                   JSON and a subscript
 //   "."                    JSON and a constant name: a step of a dotted path; flexible
 const wr_expr *wr_expr_call(wr_expr_builder *builder, wr_str name, const wr_expr *const *args,
                             uint32_t count);

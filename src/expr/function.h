@@ -23,6 +23,7 @@ enum {
     WR_LENIENT = 1 << 4,       // a row that would fail is NULL
     WR_FLEXIBLE = 1 << 5,      // its result is a path's: see wr_expr.flexible
     WR_CONSTANT_TAIL = 1 << 6, // only the first argument is evaluated; the others are prepared
+    WR_TEXT_ARRAY = 1 << 7,    // its JSON result stands for a PostgreSQL array of text
 };
 
 struct wr_function {

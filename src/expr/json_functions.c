@@ -189,12 +189,35 @@ static const wr_expr *bind_build(wr_expr_builder *builder, const wr_function *fu
     return wr_expr_apply(builder, function, WR_TYPE(WR_JSON), args, count);
 }
 
+// JSON counts from 0. The functions that give arrays of text count from 1, as in PostgreSQL,
+// where regexp_match(...)[1] is the usual way to get a group.
+static const wr_expr *bind_subscript(wr_expr_builder *builder, const wr_function *function,
+                                     const wr_expr **args, uint32_t count) {
+    (void)function, (void)count;
+    if (!args[0]->is_text_array || args[1]->type.kind != WR_BIGINT)
+        return wr_expr_binary(builder, "->", args[0], args[1]);
+    return wr_expr_binary(builder, "$element", args[0], args[1]);
+}
+
+static void element(wr_call *call) {
+    WR_EACH_ROW(call, row) {
+        int64_t position = wr_i64_arg(call, 1, row);
+        wr_str part = {0};
+        bool found =
+            position > 0 && wr_json_element(wr_text_arg(call, 0, row), position - 1, &part);
+        return_part(call, row, found, part);
+    }
+}
+
 enum { SAFE = WR_NEVER_FAILS };
 
 const wr_function wr_json_functions[] = {
     {".", "jt:t", SAFE | WR_FLEXIBLE, step, .variant = AS_TEXT | ANY_CASE},
     {"->", "jt:j", SAFE, .kernel = step},
     {"->", "ji:j", SAFE, .kernel = step},
+    {"[]", "jt", .bind = bind_subscript},
+    {"[]", "ji", .bind = bind_subscript},
+    {"$element", "ji:t", SAFE, element, .variant = AS_TEXT},
     {"->>", "jt:t", SAFE, step, .variant = AS_TEXT},
     {"->>", "ji:t", SAFE, step, .variant = AS_TEXT},
     {"json_extract_path|jsonb_extract_path", "jt*:j", SAFE, .kernel = extract_path},

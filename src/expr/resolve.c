@@ -6,10 +6,11 @@
 #include <stdio.h>
 
 static const wr_function *const tables[] = {
-    wr_logic_functions,       wr_comparison_functions, wr_arithmetic_functions,
-    wr_math_functions,        wr_decimal_functions,    wr_time_arithmetic_functions,
-    wr_time_bucket_functions, wr_time_part_functions,  wr_text_functions,
-    wr_like_functions,        wr_json_functions};
+    wr_logic_functions,       wr_comparison_functions,  wr_arithmetic_functions,
+    wr_math_functions,        wr_decimal_functions,     wr_time_arithmetic_functions,
+    wr_time_bucket_functions, wr_time_part_functions,   wr_time_format_functions,
+    wr_text_functions,        wr_text_search_functions, wr_format_functions,
+    wr_like_functions,        wr_regex_functions,       wr_json_functions};
 
 // Walks the functions that have a name, or all of them if the name is empty.
 typedef struct {

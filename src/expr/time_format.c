@@ -1,0 +1,65 @@
+// strftime, strptime, to_char, to_timestamp and to_date. The variant is the pattern's language.
+#include "expr/function.h"
+#include "expr/time.h"
+#include "expr/time_pattern.h"
+
+static wr_status compile(const wr_expr *call, wr_str text, wr_time_pattern *out, wr_error *err) {
+    return wr_time_pattern_compile(text, (wr_time_language)call->function->variant,
+                                   call->type.kind != WR_TEXT, out, err);
+}
+
+static bool prepare_pattern(wr_expr_builder *builder, wr_expr *call) {
+    if (!wr_expr_is_known(call->args[1])) return true;
+    wr_time_pattern *pattern = wr_expr_alloc(builder, sizeof *pattern);
+    call->prepared = pattern;
+    return pattern && compile(call, wr_expr_text(call->args[1]), pattern, builder->err) == WR_OK;
+}
+
+// NULL after failing the row.
+static const wr_time_pattern *pattern_arg(wr_call *call, uint32_t row, wr_time_pattern *room) {
+    if (call->expr->prepared) return call->expr->prepared;
+    wr_error err;
+    if (compile(call->expr, wr_text_arg(call, 1, row), room, &err) == WR_OK) return room;
+    wr_call_fail(call, row, "%s", err.message);
+    return NULL;
+}
+
+static void write_times(wr_call *call) {
+    wr_time_pattern room;
+    WR_EACH_ROW(call, row) {
+        const wr_time_pattern *pattern = pattern_arg(call, row, &room);
+        if (!pattern) continue;
+        wr_time_pattern_write(pattern, wr_i64_arg(call, 0, row), wr_call_scratch(call));
+        wr_return_scratch(call, row);
+    }
+}
+
+static void read_times(wr_call *call) {
+    wr_time_pattern room;
+    WR_EACH_ROW(call, row) {
+        const wr_time_pattern *pattern = pattern_arg(call, row, &room);
+        if (!pattern) continue;
+        wr_str text = wr_text_arg(call, 0, row);
+        int64_t time;
+        if (!wr_time_pattern_read(pattern, text, &time)) {
+            wr_call_fail(call, row, "%s is not a time in the pattern %s", wr_quote(text).text,
+                         wr_quote(wr_text_arg(call, 1, row)).text);
+        } else if (call->expr->type.kind == WR_DATE) {
+            wr_return_date(call, row, wr_floor_div(time, WR_US_PER_DAY));
+        } else {
+            wr_return_timestamp(call, row, time);
+        }
+    }
+}
+
+#define PATTERN(language) .prepare = prepare_pattern, .variant = (language)
+
+const wr_function wr_time_format_functions[] = {
+    {"strftime", "st:t", 0, write_times, PATTERN(WR_LIKE_STRFTIME)},
+    {"strptime", "tt:s", 0, read_times, PATTERN(WR_LIKE_STRFTIME)},
+    {"try_strptime", "tt:s", WR_LENIENT, read_times, PATTERN(WR_LIKE_STRFTIME)},
+    {"to_char", "st:t", 0, write_times, PATTERN(WR_LIKE_TO_CHAR)},
+    {"to_timestamp", "tt:s", 0, read_times, PATTERN(WR_LIKE_TO_CHAR)},
+    {"to_date", "tt:d", 0, read_times, PATTERN(WR_LIKE_TO_CHAR)},
+    {0},
+};
