@@ -74,7 +74,7 @@ static void prepare(job *j, weir_engine *engine) {
 static int finish(job *j, int exit_status) {
     if (j->status < 0 && j->status != WEIR_CANCELLED) {
         const char *message = j->error ? weir_error_message(j->error) : "out of memory";
-        const char *option = wr_cli_option_in(strrchr(message, '\n') ? strrchr(message, '\n') : "");
+        const char *option = wr_cli_option_in(message);
         wr_screen_message("error", message);
         if (option) fprintf(stderr, "  On the command line, that is %s.\n", option);
         exit_status = j->status == WEIR_BAD_SCRIPT ? WR_EXIT_USAGE : WR_EXIT_FAILED;

@@ -10,6 +10,7 @@
 #ifndef WR_ENGINE_H
 #define WR_ENGINE_H
 
+#include "engine/feed.h"
 #include "engine/script.h"
 #include "engine/settings.h"
 #include "plan/plan.h"
@@ -47,6 +48,7 @@ struct weir_query {
 
     wr_plan *plan;       // NULL until it is planned
     wr_network *network; // NULL until it has started
+    wr_feed *feeds;      // one for each of the plan's pushed inputs; under the engine's lock
     weir_query *next_reader;
     bool done;
     wr_error failure; // once its status is not WR_OK, the answer to every call that would work

@@ -5,7 +5,8 @@
 
 typedef struct {
     weir_query *query;
-    const wr_pushed_input *pushed;
+    wr_schema stored;
+    wr_feed *feed;
 } reader;
 
 typedef WR_ARRAY(reader) readers;
@@ -21,7 +22,8 @@ static wr_status refuse_stream(const weir_engine *engine, wr_str stream, wr_erro
     if (wr_catalog_find(engine->catalog, WR_CATALOG_RELATIONS, stream)) {
         wr_error_set(err, WR_BAD_SCRIPT, "no running query takes rows pushed into %s",
                      wr_quote(stream).text);
-        wr_error_hint(err, "Declare the stream with no path, and start a query that reads it.");
+        wr_error_hint(err, "The stream must have no path, and a query that reads it must have "
+                           "started since it was last ended.");
     } else {
         wr_suggestion suggestion = {.wanted = stream};
         wr_catalog_suggest(engine->catalog, WR_CATALOG_RELATIONS, &suggestion);
@@ -36,8 +38,9 @@ static wr_status find_readers(weir_engine *engine, wr_str stream, readers *found
     for (weir_query *query = engine->readers; query; query = query->next_reader) {
         for (uint32_t i = 0; i < query->plan->pushed_count; i++) {
             const wr_pushed_input *pushed = &query->plan->pushed[i];
-            if (wr_name_equal(pushed->stream, stream) &&
-                !WR_ARRAY_PUSH(&engine->budget, found, (reader){query, pushed}))
+            reader candidate = {query, pushed->stored, &query->feeds[i]};
+            if (wr_name_equal(pushed->stream, stream) && !candidate.feed->ended &&
+                !WR_ARRAY_PUSH(&engine->budget, found, candidate))
                 return wr_error_no_memory(err);
         }
     }
@@ -60,9 +63,9 @@ static wr_status import(reader to, const delivery *given, parcels *out, wr_error
         uint32_t count = (uint32_t)WR_MIN(length - first, query->settings.batch_rows);
         if (!WR_ARRAY_RESERVE(&query->engine->budget, out, 1)) return wr_error_no_memory(err);
         wr_batch *batch;
-        WR_TRY(wr_arrow_import(given->schema, given->rows, first, count, to.pushed->stored,
-                               &query->pool, &batch, err));
-        out->items[out->count++] = (parcel){to.pushed->input, batch};
+        WR_TRY(wr_arrow_import(given->schema, given->rows, first, count, to.stored, &query->pool,
+                               &batch, err));
+        out->items[out->count++] = (parcel){to.feed->input, batch};
         first += count;
     } while (first < length);
     return WR_OK;
@@ -85,16 +88,28 @@ static wr_status push_rows(weir_engine *engine, const readers *to, const deliver
     return status;
 }
 
+// A query that has started since the last text first gets the header and the unfinished record.
+static wr_status push_text(const readers *to, wr_str text, wr_error *err) {
+    const wr_feed *earlier = NULL;
+    for (size_t i = 0; i < to->count; i++) {
+        if (to->items[i].feed->has_text) earlier = to->items[i].feed;
+    }
+    for (size_t i = 0; earlier && i < to->count; i++) {
+        if (to->items[i].feed->has_text) continue;
+        if (earlier->kept.failed) return wr_error_no_memory(err);
+        WR_TRY(wr_feed_push(to->items[i].feed, wr_buffer_str(&earlier->kept), err));
+    }
+    for (size_t i = 0; i < to->count; i++) WR_TRY(wr_feed_push(to->items[i].feed, text, err));
+    return WR_OK;
+}
+
 static wr_status deliver(weir_engine *engine, const readers *to, const delivery *given,
                          wr_error *err) {
     if (given->rows) return push_rows(engine, to, given, err);
-    for (size_t i = 0; i < to->count; i++) {
-        wr_input *input = to->items[i].pushed->input;
-        if (given->text) {
-            WR_TRY(wr_input_push_text(input, *given->text, err));
-        } else {
-            wr_input_push_end(input);
-        }
+    WR_TRY(push_text(to, given->text ? *given->text : (wr_str){0}, err));
+    for (size_t i = 0; !given->text && i < to->count; i++) {
+        to->items[i].feed->ended = true;
+        wr_input_push_end(to->items[i].feed->input);
     }
     return WR_OK;
 }

@@ -54,6 +54,8 @@ void weir_query_close(weir_query *query) {
     if (!query) return;
     wr_engine_dismiss(query->engine, query);
     wr_network_destroy(query->network);
+    for (uint32_t i = 0; query->feeds && i < query->plan->pushed_count; i++)
+        wr_buffer_free(&query->feeds[i].kept);
     wr_plan_destroy(query->plan);
     if (query->script && !query->script->in_catalog) wr_script_destroy(query->script);
     wr_arena_clear(&query->arena);

@@ -54,8 +54,8 @@ static weir_error *render(weir_engine *engine, const wr_script *script, const wr
 
 static void explain_limit(const wr_budget *budget, wr_error *err) {
     if (err->status != WR_NO_MEMORY || err->hint[0] || !atomic_load(&budget->exceeded)) return;
-    wr_error_hint(err, "The limit is %zu bytes. Raise it with the setting memory_limit.",
-                  budget->limit);
+    wr_error_hint(err, "The limit is %s. Raise it with the setting memory_limit.",
+                  wr_size_name(budget->limit).text);
 }
 
 weir_status wr_report(weir_engine *engine, const wr_script *script, wr_status status,

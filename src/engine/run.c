@@ -21,6 +21,11 @@ static wr_status open_network(weir_query *query, wr_error *err) {
     WR_TRY(wr_catalog_commit(&trial, &query->script->tree, &query->arena, err));
     WR_TRY(check_not_cancelled(query, err));
 
+    query->feeds = WR_NEW(&query->arena, wr_feed, query->plan->pushed_count);
+    if (!query->feeds) return wr_error_no_memory(err);
+    for (uint32_t i = 0; i < query->plan->pushed_count; i++)
+        query->feeds[i] = wr_feed_of(query->plan->pushed[i].input, &query->budget);
+
     const wr_settings *settings = &query->settings;
     wr_network_config config = {.connect = &query->connect,
                                 .workers = query->engine->workers,
@@ -35,9 +40,7 @@ static wr_status open_network(weir_query *query, wr_error *err) {
                                 .output_format = query->output_format,
                                 .notify = notify,
                                 .notify_context = query};
-    const wr_network_config *kept = wr_arena_copy(&query->arena, &config, sizeof config);
-    if (!kept) return wr_error_no_memory(err);
-    WR_TRY(wr_network_create(kept, &query->network, err));
+    WR_TRY(wr_network_create(&config, &query->network, err));
     WR_TRY(wr_network_extend(query->network, &query->plan->network, err));
     return wr_engine_admit(query->engine, query, err);
 }

@@ -23,8 +23,8 @@ void wr_script_destroy(wr_script *script) {
 
 static wr_status check_size(size_t size, const wr_limits *limits, wr_error *err) {
     if (size <= limits->max_script_size) return WR_OK;
-    wr_error_set(err, WR_BAD_SCRIPT, "the script is larger than %zu bytes",
-                 limits->max_script_size);
+    wr_error_set(err, WR_BAD_SCRIPT, "the script is larger than the limit of %s",
+                 wr_size_name(limits->max_script_size).text);
     wr_error_hint(err, "Raise the limit with the setting max_script_size.");
     return WR_BAD_SCRIPT;
 }

@@ -148,9 +148,13 @@ static const char *near_keyword(const wr_parser *p, wr_str word, size_t *distanc
                : NULL;
 }
 
+static void suggest(wr_parser *p, const char *phrase) {
+    size_t size = strcspn(phrase, "([.");
+    wr_error_hint(p->err, "Did you mean %.*s?", (int)(phrase[size] ? size - 1 : size), phrase);
+}
+
 static void blame(wr_parser *p, wr_str word, const char *phrase) {
-    if (wr_syntax_error(p, word, "%s is not a keyword", wr_quote(word).text))
-        wr_error_hint(p->err, "Did you mean %s?", phrase);
+    if (wr_syntax_error(p, word, "%s is not a keyword", wr_quote(word).text)) suggest(p, phrase);
 }
 
 void wr_refuse_misspelling(wr_parser *p, wr_str word) {
@@ -184,7 +188,7 @@ bool wr_expected(wr_parser *p, const char *what) {
     bool is_string = found.kind == WR_TOKEN_STRING;
     bool first = wr_syntax_error(p, found.text, "expected %s, but found %s", what,
                                  is_string ? "a string" : wr_quote(found.text).text);
-    if (first && near) wr_error_hint(p->err, "Did you mean %s?", near);
+    if (first && near) suggest(p, near);
     return first && !near;
 }
 

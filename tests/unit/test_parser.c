@@ -245,7 +245,7 @@ static void misspelt_keywords_get_suggestions(void **state) {
         {"SELECT * FROM s CROSS JOIN UNEST(a)", "UNEST", "Did you mean UNNEST?"},
         {"CREATE STRAEM s", "STRAEM", "Did you mean STREAM?"},
         {"CREATE STREAM s (a BIGNT)", "BIGNT", "Did you mean BIGINT?"},
-        {"CREATE STREAM s (WATERMRK FOR a AS a)", "WATERMRK", "Did you mean WATERMARK?"},
+        {"CREATE STREAM s (WATERMRK FOR a AS a)", "WATERMRK", "Did you mean WATERMARK FOR?"},
     };
     check_errors(cases, WR_COUNT(cases));
 }
