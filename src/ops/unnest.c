@@ -59,12 +59,13 @@ static bool next_element(unnest_op *self, wr_worker *worker, uint32_t *row, wr_s
     return false;
 }
 
-static bool add_columns(wr_batch *out, const wr_str *elements, const int64_t *positions) {
+static bool add_columns(wr_batch *out, const wr_str *elements, const int64_t *positions,
+                        uint32_t count) {
     wr_vector *element = &out->columns[out->column_count - 2], *position = element + 1;
     if (!wr_vector_init(element, WR_TYPE(WR_JSON), out->size, &out->arena) ||
         !wr_vector_init(position, WR_TYPE(WR_BIGINT), out->size, &out->arena))
         return false;
-    for (uint32_t row = 0; row < out->size; row++) {
+    for (uint32_t row = 0; row < count; row++) {
         position->i64[row] = positions[row];
         if (!positions[row] && !wr_vector_set_null(position, row, out->size, &out->arena))
             return false;
@@ -91,7 +92,7 @@ static wr_status unnest_next(wr_op *op, wr_worker *worker, wr_batch **out) {
         return WR_OK;
     }
     *out = wr_batch_gather(worker->pool, self->in, rows, count, op->output.count);
-    return wr_op_status(worker, *out && add_columns(*out, elements, positions));
+    return wr_op_status(worker, *out && add_columns(*out, elements, positions, count));
 }
 
 const wr_op_class wr_unnest_op = {

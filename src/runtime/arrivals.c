@@ -168,6 +168,7 @@ void wr_arrivals_wait(wr_network *network, int64_t timeout_us) {
     wr_waker *waker = network->config.connect->waker;
     watch watched;
     watched.files[0] = waker->file;
+    memset(watched.ready, 0, sizeof watched.ready);
     watched.count = 1;
     watched.any_live = false;
     watched.timeout_us = timeout_us < 0 ? INT64_MAX : timeout_us;

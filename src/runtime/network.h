@@ -68,7 +68,7 @@ typedef struct {
 } wr_counts;
 
 wr_counts wr_network_counts(const wr_network *network);
-wr_counts wr_network_node_counts(const wr_network *network, uint32_t node);
+wr_counts wr_network_node_counts(const wr_network *network, uint32_t index);
 
 // Bytes of input files read so far, and in all.
 void wr_network_progress(const wr_network *network, uint64_t *done, uint64_t *total);

@@ -82,7 +82,7 @@ static bool grow_index(wr_table *table) {
     uint32_t slot_count = table->slot_count ? table->slot_count * 2 : 4;
     uint64_t *slots = wr_alloc_zeroed(table->entries.budget, slot_count * sizeof *slots);
     if (!slots) return false;
-    for (uint32_t at = 0; at < table->slot_count; at++) {
+    for (uint32_t at = 0; table->slots && at < table->slot_count; at++) {
         if (table->slots[at]) place(slots, slot_count - 1, table->slots[at]);
     }
     wr_free(table->entries.budget, table->slots, table->slot_count * sizeof *slots);
