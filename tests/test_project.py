@@ -34,6 +34,8 @@ def test_the_static_library_holds_no_one_compilers_bytecode():
         ("base/a.c", "ops/x.h", False),
         ("base/a.c", "../ops/x.h", False),
         ("ops/a.c", "weir.h", False),
+        ("data/a.c", "weir.h", False),
+        ("data/arrow_import.c", "weir.h", True),
         ("engine/a.c", "weir.h", True),
         ("cli/run.c", "weir.h", True),
         ("cli/run.c", "cli/x.h", True),
