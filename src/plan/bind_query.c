@@ -16,12 +16,6 @@ static bool declare_withs(wr_binder *b, const wr_ast_query *query, wr_namespace 
     wr_planner *p = b->p;
     for (size_t i = 0; i < query->with.count; i++) {
         const wr_ast_with *definition = &query->with.items[i];
-        if (!wr_planner_spend(p, i)) return false;
-        for (size_t earlier = 0; earlier < i; earlier++) {
-            if (wr_name_equal(query->with.items[earlier].name.text, definition->name.text))
-                return WR_REFUSE(p, definition->name.at, "Give it another name.",
-                                 "WITH defines %s twice", wr_quote(definition->name.text).text);
-        }
         wr_with *with = WR_MAKE(p, wr_with, 1);
         if (!with || !WR_ADD(p, &b->withs, with)) return false;
         *with =

@@ -36,7 +36,7 @@ static bool add_selected(select_binding *s, wr_output output) {
     if (s->selected.count == limit)
         return WR_REFUSE(s->p, output.at, "Select fewer, or raise the setting max_columns.",
                          "a query can have at most %" PRIu32 " columns", limit);
-    return wr_planner_spend(s->p, WR_WORK_MAKE) && WR_ADD(s->p, &s->selected, output) &&
+    return wr_planner_spend(s->p, WR_WORK_COPY * 4) && WR_ADD(s->p, &s->selected, output) &&
            WR_ADD(s->p, &s->outputs, output);
 }
 

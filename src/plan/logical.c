@@ -8,8 +8,17 @@ bool wr_rel_check_depth(wr_planner *p, size_t depth) {
                      "rows would pass through more than %zu operators", wr_rel_depth_max(p));
 }
 
+bool wr_rel_is_volatile(const wr_rel *node) {
+    bool found = false;
+    for (size_t i = 0; i < node->made.count; i++)
+        found |= wr_expr_is_volatile(node->made.items[i]->definition);
+    for (size_t i = 0; i < node->conjuncts.count; i++)
+        found |= wr_expr_is_volatile(node->conjuncts.items[i]);
+    return found;
+}
+
 static wr_rel *create(wr_planner *p, wr_rel_kind kind) {
-    wr_rel *node = wr_planner_spend(p, WR_WORK_MAKE * 4) ? WR_MAKE(p, wr_rel, 1) : NULL;
+    wr_rel *node = wr_planner_spend(p, WR_WORK_MAKE * 2) ? WR_MAKE(p, wr_rel, 1) : NULL;
     if (node) *node = (wr_rel){.kind = kind, .limit = UINT64_MAX, .step = WR_NONE, .at_end = true};
     return node;
 }
@@ -142,7 +151,7 @@ wr_column *wr_rel_union_column(wr_planner *p, wr_rel *node, wr_str name, wr_colu
 wr_timing wr_rel_timing(wr_planner *p, const wr_rel *node, const wr_column *column) {
     if (!column->home) column = column->definition ? wr_column_behind(p, column->definition) : NULL;
     if (!column || column->timing == WR_UNWATERMARKED) return WR_UNWATERMARKED;
-    for (; node != column->home; node = wr_rel_input(node)) {
+    for (; !wr_rel_makes(node, column); node = wr_rel_input(node)) {
         p->work++;
         if (node->kind == WR_REL_SORT || node->kind == WR_REL_GROUP ||
             node->kind == WR_REL_COLLECT) {

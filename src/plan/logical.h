@@ -80,6 +80,13 @@ typedef enum {
 
 typedef WR_ARRAY(wr_rel *) wr_rels;
 
+typedef struct {
+    wr_rel **link; // among its consumer's inputs
+    wr_columns read;
+} wr_rel_use;
+
+typedef WR_ARRAY(wr_rel_use) wr_rel_uses;
+
 struct wr_rel {
     wr_rel_kind kind;
     wr_rels inputs;
@@ -108,7 +115,9 @@ struct wr_rel {
     wr_column *rank; // of a source or a union, once something has asked for it
 
     // Set by the stages after binding.
+    const wr_rel *copy_of; // if pruning has split it off from that node, to do the same
     uint32_t visit, consumers;
+    wr_rel_uses uses;
     wr_columns needed; // of a source: in the order in which it yields them
     uint64_t id;
     uint32_t step; // the node of the network that yields its rows, or WR_NONE
@@ -118,9 +127,21 @@ static inline wr_rel *wr_rel_input(const wr_rel *node) {
     return node->inputs.items[0];
 }
 
+static inline bool wr_rel_makes(const wr_rel *node, const wr_column *column) {
+    return column->home == (node->copy_of ? node->copy_of : node);
+}
+
+// Whether it deals with each row alone, and gives at most that row.
+static inline bool wr_rel_maps_rows(const wr_rel *node) {
+    return node->kind == WR_REL_FILTER || node->kind == WR_REL_PROJECT;
+}
+
 static inline size_t wr_rel_depth_max(const wr_planner *p) {
     return (size_t)p->options->limits.max_nesting * 8;
 }
+
+// Whether a filter or a projection uses now() or random(), so that its work cannot be repeated.
+bool wr_rel_is_volatile(const wr_rel *node);
 
 WR_MUST_USE bool wr_rel_check_depth(wr_planner *p, size_t depth);
 

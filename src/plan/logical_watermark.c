@@ -98,7 +98,7 @@ static const wr_expr *stamp_union(wr_planner *p, tracer *t, wr_rel *node, const 
 static const wr_expr *stamp(wr_planner *p, tracer *t, wr_rel *node, const wr_expr *expr) {
     for (; expr && node->kind != WR_REL_SOURCE && node->kind != WR_REL_UNION;
          node = wr_rel_input(node)) {
-        if (!wr_planner_spend(p, WR_WORK_COPY)) return NULL;
+        if (!wr_planner_spend(p, WR_WORK_COPY + node->made.count)) return NULL;
         bool is_made_here = wr_columns_find_in(p, &node->made, expr);
         switch (node->kind) {
         case WR_REL_FILTER: break;

@@ -35,7 +35,8 @@ static const char *define(wr_planner *p, const wr_rel *node, const wr_columns *c
     wr_describe_node(&text, node, p->names.items);
     for (size_t i = 0; i < columns->count; i++) {
         const wr_column *column = columns->items[i];
-        if (column->home != node || !column->definition || column->type.kind == WR_BYTES) continue;
+        if (!wr_rel_makes(node, column) || !column->definition || column->type.kind == WR_BYTES)
+            continue;
         if (text.size) wr_buffer_add_text(&text, node->kind == WR_REL_SOURCE ? "; " : ", ");
         const size_t start = text.size;
         wr_expr_print(&text, column->definition, p->names.items);
@@ -134,7 +135,7 @@ static uint32_t project(wr_lowering *l, const wr_rel *node, wr_rel *input,
     for (size_t i = 0; i < columns->count; i++) {
         const wr_column *column = columns->items[i];
         const wr_expr *value =
-            column->home == node && node != input ? column->definition : column->ref;
+            wr_rel_makes(node, column) && node != input ? column->definition : column->ref;
         if (!(exprs[i] = by_position(p, value))) return WR_NONE;
         const wr_column *behind = wr_column_behind(p, value);
         watermark_from[i] = behind && wr_rel_timing(p, input, behind) ? behind->position : WR_NONE;
@@ -147,11 +148,7 @@ static uint32_t project(wr_lowering *l, const wr_rel *node, wr_rel *input,
 // A projection that has one consumer can yield its columns just as that wants them, unless
 // computing one twice would give two values.
 static bool can_rearrange(const wr_rel *node) {
-    if (node->kind != WR_REL_PROJECT || node->consumers != 1) return false;
-    for (size_t i = 0; i < node->made.count; i++) {
-        if (wr_expr_is_volatile(node->made.items[i]->definition)) return false;
-    }
-    return true;
+    return node->kind == WR_REL_PROJECT && node->consumers == 1 && !wr_rel_is_volatile(node);
 }
 
 uint32_t wr_lower_as(wr_lowering *l, wr_rel *node, const wr_columns *columns) {

@@ -75,7 +75,7 @@ WR_MUST_USE bool wr_planner_nest(wr_planner *p, size_t depth, const char *what, 
 
 // Views, functions and * let a short script ask for a huge plan, so whatever can cost more than
 // the text that asks for it is charged, in steps of about one comparison.
-enum { WR_WORK_COPY = 16, WR_WORK_MAKE = 128, WR_WORK_INLINE = 1024 };
+enum { WR_WORK_COPY = 16, WR_WORK_MAKE = 512, WR_WORK_INLINE = 1024 };
 
 WR_MUST_USE bool wr_planner_spend(wr_planner *p, uint64_t work);
 

@@ -71,7 +71,7 @@ static bool does_nothing(const wr_rel *node) {
     if (node->kind == WR_REL_FILTER) return !node->conjuncts.count;
     if (node->kind != WR_REL_PROJECT) return false;
     for (size_t i = 0; i < node->needed.count; i++) {
-        if (node->needed.items[i]->home == node) return false;
+        if (wr_rel_makes(node, node->needed.items[i])) return false;
     }
     return true;
 }
@@ -91,7 +91,7 @@ bool wr_rewrite_plan(wr_planner *p, const wr_rels *sinks, wr_rels *nodes) {
     for (size_t i = 0; i < nodes->count; i++) {
         if (nodes->items[i]->kind == WR_REL_FILTER && !push_down(p, nodes->items[i])) return false;
     }
-    if (!list_nodes(&r) || !wr_prune_columns(p, nodes)) return false;
+    if (!list_nodes(&r) || !wr_prune_columns(p, nodes) || !list_nodes(&r)) return false;
     bypass_idle_nodes(nodes);
     return list_nodes(&r) && wr_guard_sources(p, nodes) && list_nodes(&r);
 }

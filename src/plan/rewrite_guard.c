@@ -9,10 +9,6 @@ typedef struct {
     bool *reads;
 } consumer;
 
-static bool only_maps_rows(const wr_rel *node) {
-    return node->kind == WR_REL_FILTER || node->kind == WR_REL_PROJECT;
-}
-
 static bool can_spoil_a_row(const wr_column *column) {
     const wr_watermark_spec *watermark = column->source.watermark;
     return column->source.kind == WR_COLUMN_STORED || (watermark && watermark->max_ahead_us >= 0) ||
@@ -45,7 +41,7 @@ static consumer follow_chain(wr_planner *p, wr_rel **link) {
     for (;; link = &(*link)->inputs.items[0]) {
         p->work++;
         if (!c.place && (*link)->consumers > 1) c.place = link;
-        if (!only_maps_rows(*link)) break;
+        if (!wr_rel_maps_rows(*link)) break;
     }
     if (c.place && (*link)->kind == WR_REL_SOURCE) c.source = *link;
     return c;
@@ -55,7 +51,7 @@ bool wr_guard_sources(wr_planner *p, const wr_rels *nodes) {
     WR_ARRAY(consumer) consumers = {0};
     for (size_t at = 0; at < nodes->count; at++) {
         wr_rel *node = nodes->items[at];
-        for (size_t i = 0; !only_maps_rows(node) && i < node->inputs.count; i++) {
+        for (size_t i = 0; !wr_rel_maps_rows(node) && i < node->inputs.count; i++) {
             consumer c = follow_chain(p, &node->inputs.items[i]);
             if (c.source && (!find_reads(p, node, i, &c) || !WR_ADD(p, &consumers, c)))
                 return false;

@@ -3,6 +3,8 @@
 // depend on who reads it.
 #include "plan/rewrite.h"
 
+#include "base/hash.h"
+
 #include <stdlib.h>
 
 static bool add_own_reads(wr_planner *p, const wr_rel *node, wr_columns *set) {
@@ -28,10 +30,10 @@ bool wr_columns_read(wr_planner *p, const wr_rel *node, size_t input, const wr_c
     const bool is_grouping = node->kind == WR_REL_GROUP || node->kind == WR_REL_COLLECT;
     for (size_t i = 0; !is_grouping && i < needed->count; i++) {
         wr_column *column = needed->items[i];
-        bool ok = column->home != node ? wr_set_add(p, set, column)
-                  : column->branches   ? wr_set_add(p, set, column->branches[input])
-                  : column->definition ? wr_set_add_inputs(p, set, column->definition)
-                                       : true;
+        bool ok = !wr_rel_makes(node, column) ? wr_set_add(p, set, column)
+                  : column->branches          ? wr_set_add(p, set, column->branches[input])
+                  : column->definition        ? wr_set_add_inputs(p, set, column->definition)
+                                              : true;
         if (!ok) return false;
     }
     return add_own_reads(p, node, set);
@@ -96,28 +98,86 @@ static int compare_ids(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-// Its consumers have each appended what they need.
 static bool settle(wr_planner *p, wr_rel *node) {
     wr_columns set;
     wr_set_start(p, &set);
-    if (!wr_set_add_all(p, &set, &node->needed)) return false;
+    for (size_t i = 0; i < node->uses.count; i++) {
+        if (!wr_set_add_all(p, &set, &node->uses.items[i].read)) return false;
+    }
     if (node->kind == WR_REL_SOURCE) return settle_source(p, node, &set);
     if (set.count) qsort(set.items, set.count, sizeof(wr_column *), compare_ids);
     node->needed = set;
-    return node->kind != WR_REL_COLLECT || wr_rel_collect_needed(p, node);
+    if (node->kind == WR_REL_COLLECT && !wr_rel_collect_needed(p, node)) return false;
+
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        wr_rel_use use = {.link = &node->inputs.items[i]};
+        if (!wr_columns_read(p, node, i, &node->needed, &use.read) ||
+            !WR_ADD(p, &(*use.link)->uses, use))
+            return false;
+    }
+    return true;
+}
+
+// A hash of the columns that can fail among those that a use has computed for it, by the chain of
+// filters and projections that ends at the node.
+static bool hash_risks(wr_planner *p, const wr_rel *node, wr_columns needed, uint64_t *hash) {
+    for (*hash = 0; wr_rel_maps_rows(node); node = wr_rel_input(node)) {
+        for (size_t i = 0; i < needed.count; i++) {
+            const wr_column *column = needed.items[i];
+            if (wr_rel_makes(node, column) && wr_expr_can_fail(column->definition))
+                *hash += wr_hash_word(0, column->id);
+        }
+        const wr_columns above = needed;
+        if (!wr_planner_spend(p, 1) || !wr_columns_read(p, node, 0, &above, &needed)) return false;
+    }
+    return true;
+}
+
+static wr_rel *copy_node(wr_planner *p, const wr_rel *node) {
+    wr_rel *copy = wr_rel_create(p, node->kind, wr_rel_input(node));
+    if (!copy) return NULL;
+    copy->copy_of = node;
+    copy->made = node->made;
+    copy->conjuncts = node->conjuncts;
+    return copy;
+}
+
+// A row that fails in a projection is lost to all its consumers, but one query must not change
+// another's result. So uses that risk different failures get separate copies of a shared node.
+static bool settle_shared(wr_planner *p, wr_rel *node) {
+    typedef struct {
+        uint64_t risks;
+        wr_rel *node;
+    } variant;
+    WR_ARRAY(variant) variants = {0};
+    const wr_rel_uses uses = node->uses;
+    node->uses = (wr_rel_uses){0};
+    for (size_t i = 0; i < uses.count; i++) {
+        uint64_t risks;
+        if (!hash_risks(p, node, uses.items[i].read, &risks) ||
+            !wr_planner_spend(p, variants.count))
+            return false;
+        size_t at = 0;
+        while (at < variants.count && variants.items[at].risks != risks) at++;
+        if (at == variants.count) {
+            wr_rel *serving = at ? copy_node(p, node) : node;
+            if (!serving || !WR_ADD(p, &variants, (variant){risks, serving})) return false;
+        }
+        wr_rel *serving = *uses.items[i].link = variants.items[at].node;
+        if (!WR_ADD(p, &serving->uses, uses.items[i])) return false;
+    }
+    for (size_t i = 0; i < variants.count; i++) {
+        if (!settle(p, variants.items[i].node)) return false;
+    }
+    return true;
 }
 
 bool wr_prune_columns(wr_planner *p, const wr_rels *nodes) {
     for (size_t at = nodes->count; at-- > 0;) {
         wr_rel *node = nodes->items[at];
-        if (!settle(p, node)) return false;
-        for (size_t input = 0; input < node->inputs.count; input++) {
-            wr_columns read;
-            if (!wr_columns_read(p, node, input, &node->needed, &read)) return false;
-            for (size_t i = 0; i < read.count; i++) {
-                if (!WR_ADD(p, &node->inputs.items[input]->needed, read.items[i])) return false;
-            }
-        }
+        bool may_split =
+            node->uses.count > 1 && wr_rel_maps_rows(node) && !wr_rel_is_volatile(node);
+        if (!(may_split ? settle_shared(p, node) : settle(p, node))) return false;
     }
     return true;
 }
