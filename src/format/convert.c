@@ -321,7 +321,7 @@ void wr_convert_column(wr_filling *fill, uint32_t column, wr_cells cells) {
     kernel_state state = {.type = own->type,
                           .date_words = {0, UINT64_MAX},
                           .zone = layout->time_zone,
-                          .epoch_exponent = wr_epoch_exponent(own),
+                          .epoch_exponent = wr_epoch_exponent(own->epoch_unit_ns),
                           .json = layout->syntax.format == WR_FORMAT_JSONL,
                           .careful = fill->unusual_text};
     switch (own->type.kind) {

@@ -30,16 +30,27 @@ static bool is_number(wr_str text) {
     return wr_parse_double(text, &number) && __builtin_isfinite(number);
 }
 
+// For a column in which the sample had no value: the unit that makes this one a time between 2001
+// and 2286, or 0 if there is none. Zero is the same in every unit.
+static int64_t evident_unit_ns(wr_str text) {
+    double number;
+    if (!wr_parse_double(text, &number)) return 0;
+    for (int64_t unit = 1; unit <= 1000000000; unit *= 1000) {
+        double seconds = number * (double)unit / 1e9;
+        if (number == 0 || (seconds >= 1e9 && seconds < 1e10)) return unit;
+    }
+    return 0;
+}
+
 static bool parse_time(const wr_layout *layout, const wr_layout_column *column, wr_str text,
                        int64_t *out) {
-    int exponent = wr_epoch_exponent(column);
+    int64_t unit_ns = column->unsettled ? evident_unit_ns(text) : column->epoch_unit_ns;
+    int exponent = wr_epoch_exponent(unit_ns);
     wr_i128 value;
     bool rounded;
     wr_type micros = {WR_DECIMAL, WR_DECIMAL_DIGITS_MAX, (uint8_t)WR_MAX(exponent, 0)};
-    if ((!column->epoch_unit_ns && !column->unsettled) ||
-        !wr_parse_decimal(text, micros, &value, &rounded))
+    if (!unit_ns || !wr_parse_decimal(text, micros, &value, &rounded))
         return wr_parse_timestamp(text, layout->time_zone, out);
-    if (column->unsettled && (value || rounded)) return false;
     if (exponent < 0) value = (value + (value < 0 ? -500 : 500)) / 1000;
     *out = (int64_t)value;
     return value >= WR_TIMESTAMP_MIN && value <= WR_TIMESTAMP_MAX;

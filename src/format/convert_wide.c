@@ -303,7 +303,8 @@ wr_wide_kernel *wr_wide_kernel_for(const wr_filling *fill, const wr_layout_colum
     case WR_DOUBLE: return read_doubles;
     case WR_TEXT: return fill->unusual_text ? NULL : read_texts;
     case WR_TIMESTAMP:
-        if (column->epoch_unit_ns) return wr_epoch_exponent(column) >= 0 ? read_epochs : NULL;
+        if (column->epoch_unit_ns)
+            return wr_epoch_exponent(column->epoch_unit_ns) >= 0 ? read_epochs : NULL;
         return fill->layout->time_zone ? NULL : read_timestamps;
     default: return NULL;
     }

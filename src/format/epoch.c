@@ -105,8 +105,6 @@ bool wr_layout_is_settled(const wr_layout *layout) {
 }
 
 wr_status wr_layout_settle(wr_layout *layout, wr_str rows, wr_pool *pool, wr_error *err) {
-    // A line with no end counts only if it is alone: then it is probably the last, not a part.
-    bool alone = layout->unsettled_count && rows.size && !memchr(rows.data, '\n', rows.size);
-    wr_sample_cursor cursor = {.syntax = &layout->syntax, .parts = {rows}, .head_is_all = alone};
+    wr_sample_cursor cursor = {.syntax = &layout->syntax, .parts = {rows}};
     return wr_layout_settle_units(layout, cursor, pool) ? WR_OK : wr_error_no_memory(err);
 }

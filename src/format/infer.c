@@ -128,7 +128,8 @@ static wr_status refuse_unknown(const inference *work, const wr_reading *first, 
         wr_error_where(err, "%s, first row", name.text);
         return WR_BAD_ROW;
     }
-    wr_error_set(err, WR_BAD_ROW, "%s is empty, so its columns are unknown", name.text);
+    wr_error_set(err, WR_BAD_ROW, "%s is empty or has no keys, so its columns are unknown",
+                 name.text);
     wr_error_hint(err,
                   "Declare them, as in: CREATE STREAM s (id BIGINT, name TEXT) WITH (path = ...)");
     return WR_BAD_ROW;

@@ -188,14 +188,14 @@ static void add_cells(const wr_layout *layout, const wr_record *record, wr_buffe
     wr_buffer_free(&scratch);
 }
 
-void wr_layout_record_json(const wr_layout *layout, wr_str text, wr_buffer *out) {
-    if (!text.size) text = WR_STR("\n");
-    wr_record record = wr_record_at(&layout->syntax, text.data, text.data + text.size);
-    if (record.state != WR_RECORD_SOUND) {
-        wr_json_quote(out, record.text);
+void wr_layout_record_json(const wr_layout *layout, wr_str record, wr_buffer *out) {
+    if (!record.size) record = WR_STR("\n");
+    wr_record found = wr_record_at(&layout->syntax, record.data, record.data + record.size);
+    if (found.state != WR_RECORD_SOUND) {
+        wr_json_quote(out, found.text);
     } else if (layout->syntax.format == WR_FORMAT_CSV) {
-        add_cells(layout, &record, out);
+        add_cells(layout, &found, out);
     } else {
-        wr_json_compact(out, wr_str_trim(record.text));
+        wr_json_compact(out, wr_str_trim(found.text));
     }
 }

@@ -50,8 +50,8 @@ uint64_t wr_layout_first_line(const wr_layout *layout);
 WR_MUST_USE wr_status wr_layout_settle(wr_layout *layout, wr_str rows, wr_pool *pool,
                                        wr_error *err);
 
-// Whether wr_layout_settle has nothing left to do. Until then, a number other than 0 in a
-// TIMESTAMP column is a fault.
+// Whether wr_layout_settle has nothing left to do. Until then, an epoch time is read only if its
+// own size leaves no doubt of its unit.
 bool wr_layout_is_settled(const wr_layout *layout);
 
 #endif

@@ -14,10 +14,9 @@ typedef struct {
     bool unsettled; // no value has shown that yet
 } wr_layout_column;
 
-// The column's unit is 10 to this power microseconds.
-static inline int wr_epoch_exponent(const wr_layout_column *column) {
-    int64_t unit = column->epoch_unit_ns;
-    return 3 * ((unit > 1) + (unit > 1000) + (unit > 1000000) - 1);
+// The unit is 10 to this power microseconds.
+static inline int wr_epoch_exponent(int64_t unit_ns) {
+    return 3 * ((unit_ns > 1) + (unit_ns > 1000) + (unit_ns > 1000000) - 1);
 }
 
 // The column that a JSON key feeds. Of a record's keys that feed the same one, a key spelled

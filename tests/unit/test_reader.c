@@ -84,6 +84,18 @@ static void the_unit_is_settled_by_later_rows(void **state) {
     assert_non_null(strstr(t->faults.data, "time_format"));
 }
 
+static void an_unsettled_column_takes_only_evident_times(void **state) {
+    trial *t = *state;
+    t->schema = (wr_schema){id_and_time, 2};
+    assert_ok(trial_read(t, WR_STR("id,ts\n1,0\n")));
+    assert_string_equal(t->rows.data, "2:[1][1970-01-01T00:00:00Z]");
+    // A line with no end settles nothing, since it may be half written.
+    assert_ok(trial_read_sampled(t, WR_STR("id,ts\n1,1709294400123"), 6));
+    assert_string_equal(t->rows.data, "2:[1][2024-03-01T12:00:00.123Z]");
+    assert_ok(trial_read_sampled(t, WR_STR("id,ts\n1,17092944"), 6));
+    assert_string_equal(t->rows.data, "2:[1]!");
+}
+
 static void a_late_misfit_gets_a_declaration(void **state) {
     trial *t = *state;
     assert_ok(trial_read_sampled(t, WR_STR("id,unit price\n1,2\n2,2.5\n007,3\n"), 18));
@@ -179,6 +191,7 @@ int main(void) {
         TRIAL(a_sample_may_start_inside_quotes),
         TRIAL(several_inputs_share_their_columns),
         TRIAL(the_unit_is_settled_by_later_rows),
+        TRIAL(an_unsettled_column_takes_only_evident_times),
         TRIAL(a_late_misfit_gets_a_declaration),
         TRIAL(chunk_starts_are_guessed),
         TRIAL(records_are_shown_as_json),

@@ -173,8 +173,7 @@ static void add_json_line(example *e, uint32_t untidiness) {
         "[]",
         "{\"a\": [1, {\"note\": \"}\"}]}",
         "123456789012345678901234567890123456789012345678901234567890123456789",
-        "\"a string that runs on for more than one word of a bitmap, and then for another word "
-        "too\""};
+        "\"a string that runs on for more than one word of a bitmap, and so takes two looks\""};
     static const char *const spaces[] = {"", " ", "\t ", "  "};
     uint32_t count = untidiness ? pick(&e->seed, 7) : 4;
     wr_buffer_printf(&e->input, "%s{", spaces[pick(&e->seed, untidiness + 1)]);
@@ -221,7 +220,7 @@ static void json_structure(void **state) {
         for (uint32_t left = pick(&e.seed, 30); left; left--)
             damage(&e.input, 3, "\"\\,:{}[]\n\t 0-.e\xC3", &e.seed);
         wr_str rest = wr_buffer_str(&e.input);
-        for (uint32_t number = 1; rest.size; number++) {
+        for (uint32_t number = 1; rest.data && rest.size; number++) {
             const char *end = memchr(rest.data, '\n', rest.size);
             size_t size = end ? (size_t)(end + 1 - rest.data) : rest.size;
             expect_json_line(&e, wr_str_trim((wr_str){rest.data, size}), number);
