@@ -118,10 +118,10 @@ static void hint_declaration(wr_filling *fill, uint32_t column, wr_kind kind, co
 // A reason that is the same whether the type was declared or inferred, or NULL.
 static const char *known_cause(const wr_layout_column *column, wr_str text, unsigned looks) {
     wr_kind kind = column->type.kind;
-    if ((looks & WR_LOOKS_LOCAL_NUMBER) &&
+    if ((looks & WR_LOOKS_ODD_NUMBER) &&
         (kind == WR_BIGINT || kind == WR_DOUBLE || kind == WR_DECIMAL))
-        return "Decimal commas and thousands separators are not supported yet; as TEXT, the column "
-               "can be converted with replace().";
+        return "Decimal commas, thousands separators and other minus signs are not supported yet; "
+               "as TEXT, the column can be converted with replace().";
     if (kind != WR_TIMESTAMP && kind != WR_DATE) return NULL;
     if (looks & WR_LOOKS_LOCAL_TIME)
         return "Times must be like 2026-01-31 09:30:00, and time_format takes no pattern yet; as "

@@ -49,6 +49,38 @@ static bool is_local_number(wr_str text) {
     return text.data[at] == point && decimals && at + 1 + decimals == text.size;
 }
 
+// Removes the first of the marks that the text starts with.
+static bool take_mark(wr_str *text, const char *const *marks, size_t count) {
+    for (size_t at = 0; at < count; at++) {
+        size_t size = strlen(marks[at]);
+        if (text->size < size || memcmp(text->data, marks[at], size) != 0) continue;
+        *text = (wr_str){text->data + size, text->size - size};
+        return true;
+    }
+    return false;
+}
+
+// A minus as accountants or typesetters write it, or digits grouped by spaces or apostrophes.
+static bool is_dressed_number(wr_str text) {
+    static const char *const minuses[] = {"-", "\u2212", "("}, *const points[] = {".", ","};
+    static const char *const gaps[] = {" ", "'", "\u00A0", "\u202F", ","};
+    char first = text.data[0], last = text.data[text.size - 1];
+    if (first == '(' && last != ')') return false;
+    text.size -= first == '(' || (last == '-' && wr_is_digit(first));
+    (void)take_mark(&text, minuses, WR_COUNT(minuses));
+    for (size_t digits = digits_at(text, 0); digits; digits = digits_at(text, 0)) {
+        wr_str rest = text = (wr_str){text.data + digits, text.size - digits};
+        if (!text.size) return true;
+        if (take_mark(&rest, gaps, WR_COUNT(gaps)) && digits <= 3 && digits_at(rest, 0) == 3) {
+            text = rest;
+        } else {
+            return take_mark(&text, points, WR_COUNT(points)) && text.size &&
+                   digits_at(text, 0) == text.size;
+        }
+    }
+    return false;
+}
+
 // Whether `word` is one of the names, or its first three letters.
 static bool is_named(wr_str word, const char *const *names, size_t count) {
     for (size_t at = 0; at < count; at++) {
@@ -121,6 +153,7 @@ static unsigned text_looks(wr_str text, bool may_be_number) {
     if (wr_parse_date(text, &value)) return WR_LOOKS_DATE;
     if (wr_parse_timestamp(text, NULL, &value)) return WR_LOOKS_TIMESTAMP;
     if (may_be_number && is_local_number(text)) return WR_LOOKS_LOCAL_NUMBER;
+    if (may_be_number && is_dressed_number(text)) return WR_LOOKS_DRESSED_NUMBER;
     return is_numbered_time(text) || is_worded_time(text) ? WR_LOOKS_LOCAL_TIME : WR_LOOKS_TEXT;
 }
 
@@ -139,7 +172,8 @@ wr_kind wr_kind_for_looks(unsigned looks) {
     if (looks == WR_LOOKS_BOOLEAN) return WR_BOOLEAN;
     if (looks == WR_LOOKS_INTEGER) return WR_BIGINT;
     if (looks == WR_LOOKS_DATE) return WR_DATE;
-    if ((looks & numbers) && !(looks & ~(numbers | WR_LOOKS_NOT_FINITE))) return WR_DOUBLE;
+    const unsigned beside_numbers = WR_LOOKS_NOT_FINITE | WR_LOOKS_DRESSED_NUMBER;
+    if ((looks & numbers) && !(looks & ~(numbers | beside_numbers))) return WR_DOUBLE;
     return looks && !(looks & ~times) ? WR_TIMESTAMP : WR_TEXT;
 }
 
@@ -147,7 +181,7 @@ wr_kind wr_kind_widened(wr_kind kind, unsigned looks) {
     unsigned own = kind == WR_BIGINT ? WR_LOOKS_INTEGER
                    : kind == WR_DATE ? WR_LOOKS_DATE
                                      : WR_LOOKS_TEXT;
-    if (looks & (WR_LOOKS_LOCAL_NUMBER | WR_LOOKS_LOCAL_TIME)) return WR_TEXT;
+    if (looks & (WR_LOOKS_ODD_NUMBER | WR_LOOKS_LOCAL_TIME)) return WR_TEXT;
     wr_kind wider = wr_kind_for_looks(own | looks);
     return wider == kind ? WR_TEXT : wider;
 }

@@ -18,9 +18,12 @@ enum {
 
     // Spellings that cannot be read yet. Their columns still get the type, so that a query which
     // uses one stops, where text would compare and sort wrongly in silence.
-    WR_LOOKS_LOCAL_NUMBER = 1 << 8, // 3,5 or 1,234.5
-    WR_LOOKS_LOCAL_TIME = 1 << 9,   // 03/04/2024 or 1 Mar 2024
+    WR_LOOKS_LOCAL_NUMBER = 1 << 8,    // 3,5 or 1,234.5
+    WR_LOOKS_LOCAL_TIME = 1 << 9,      // 03/04/2024 or 1 Mar 2024
+    WR_LOOKS_DRESSED_NUMBER = 1 << 10, // (7.5), 7.5- or 1 234; only beside plain numbers
 };
+
+enum { WR_LOOKS_ODD_NUMBER = WR_LOOKS_LOCAL_NUMBER | WR_LOOKS_DRESSED_NUMBER };
 
 // Whether the cell is NULL in a column that is not text.
 bool wr_cell_is_absent(const wr_syntax *syntax, wr_str cell);

@@ -4,7 +4,9 @@
 
 // There are only line_count line feeds, so if each is where it should be, no other end is one.
 static bool is_regular(const wr_scan *scan, const char *bytes, size_t cell_count) {
-    if (scan->needs_second_look || scan->line_count * cell_count > scan->end_count) return false;
+    if (scan->needs_second_look || scan->quoted_breaks ||
+        scan->line_count * cell_count > scan->end_count)
+        return false;
     const uint32_t *last = scan->ends + cell_count - 1;
     unsigned differences = 0;
     for (size_t line = 0; line < scan->line_count; line++)
@@ -33,6 +35,12 @@ static inline wr_bounds without_return(wr_bounds cell, const char *bytes) {
     return cell;
 }
 
+static uint32_t count_line_feeds(const char *at, const char *end) {
+    uint32_t count = 0;
+    for (; (at = memchr(at, '\n', (size_t)(end - at))); at++) count++;
+    return count;
+}
+
 static void add_irregular_rows(wr_filling *fill) {
     const wr_layout *layout = fill->layout;
     const wr_scan *scan = &fill->reader->scan;
@@ -56,6 +64,7 @@ static void add_irregular_rows(wr_filling *fill) {
                     without_return(cell, bytes);
             }
             wr_filling_add_line(fill, before[count]);
+            if (scan->quoted_breaks) fill->chunk->line += count_line_feeds(at, at + size);
         }
         before += count;
     }

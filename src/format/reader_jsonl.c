@@ -8,7 +8,7 @@
 #include "format/reader_parts.h"
 #include "json/scan.h"
 
-enum { LEADS_MAX = 1024, LEAD_SLOTS = 2 * LEADS_MAX };
+enum { LEADS_MAX = 1024, LEAD_SLOTS = 2 * LEADS_MAX, GUESS_BITS = 8 };
 
 typedef struct lead {
     uint64_t words[2], masks[2]; // the first 16 bytes
@@ -17,13 +17,15 @@ typedef struct lead {
     const char *text;
     uint32_t size;
     bool exact;
+    bool opens; // the object
 } lead;
 
 struct wr_key_cache {
     lead start, none; // `start` comes before each line; `none` matches nothing
     uint32_t count;
-    uint16_t slots[LEAD_SLOTS]; // 1 + an index into `leads`, or 0
-    lead leads[LEADS_MAX + 1];  // the last is used afresh each time, once the others are taken
+    uint16_t slots[LEAD_SLOTS];        // 1 + an index into `leads`, or 0
+    uint16_t guesses[1 << GUESS_BITS]; // the same: the last lead found with these first bytes
+    lead leads[LEADS_MAX + 1]; // the last is used afresh each time, once the others are taken
 };
 
 // The lines of a batch, with the scan's bitmaps.
@@ -103,7 +105,7 @@ static lead *add_lead(wr_filling *fill, const lead *shape, wr_str key, uint16_t 
 // Reads the lead at `at`, which starts with `opener`. NULL if there is none.
 static lead *find_lead(wr_filling *fill, const scanned_text *text, const char *at, const char *end,
                        char opener) {
-    lead shape = {.text = at};
+    lead shape = {.text = at, .opens = opener == '{'};
     at = wr_json_skip_space(at, end);
     if (*at != opener) return NULL;
     const char *key = wr_json_skip_space(at + 1, end);
@@ -126,6 +128,23 @@ static lead *find_lead(wr_filling *fill, const scanned_text *text, const char *a
     }
 }
 
+static WR_ALWAYS_INLINE bool is_at(const lead *known, const char *at) {
+    return matches(known, at) && !wr_json_is_space(at[known->size]);
+}
+
+// Where keys change their order, their first letters usually tell which is next.
+static WR_ALWAYS_INLINE lead *guess_lead(wr_filling *fill, const scanned_text *text, const char *at,
+                                         const char *end, bool first) {
+    wr_key_cache *cache = fill->reader->keys;
+    uint16_t *guess =
+        &cache->guesses[(wr_load_u64(at) << 16) * 0x9E3779B97F4A7C15 >> (64 - GUESS_BITS)];
+    lead *found = *guess ? &cache->leads[*guess - 1] : &cache->none;
+    if (found->opens == first && is_at(found, at)) return found;
+    found = find_lead(fill, text, at, end, first ? '{' : ',');
+    if (found) *guess = (uint16_t)(found - cache->leads + 1);
+    return found;
+}
+
 // Whether the line is one sound object. Its wanted values are then in the table.
 static WR_ALWAYS_INLINE bool walk_line(wr_filling *fill, const scanned_text *text,
                                        const char *bytes, const char *at, const char *end,
@@ -134,9 +153,9 @@ static WR_ALWAYS_INLINE bool walk_line(wr_filling *fill, const scanned_text *tex
     lead *previous = &cache->start;
     do {
         lead *current = previous->next;
-        if (WR_UNLIKELY(!matches(current, at) || wr_json_is_space(at[current->size]))) {
+        if (WR_UNLIKELY(!is_at(current, at))) {
             bool first = previous == &cache->start;
-            current = find_lead(fill, text, at, end, first ? '{' : ',');
+            current = guess_lead(fill, text, at, end, first);
             if (!current) {
                 at = wr_json_skip_space(at, end);
                 if (first || *at != '}') return false;
@@ -164,6 +183,7 @@ static bool reset_leads(wr_reader *reader) {
     cache->start = (lead){.next = &cache->none};
     cache->count = 0;
     memset(cache->slots, 0, sizeof cache->slots);
+    memset(cache->guesses, 0, sizeof cache->guesses);
     return true;
 }
 

@@ -37,7 +37,7 @@ static inline bool ends_last_record(uint64_t line_feeds, size_t at, size_t stop)
 static WR_ALWAYS_INLINE void scan_csv(wr_mask_ops ops, const wr_scan_range *range, wr_scan *scan) {
     const wr_scan_range in = *range;
     uint32_t *out = scan->ends, *full = out + WR_SCAN_ENDS_MAX, line_count = 0;
-    uint64_t unusual = 0, crlf = 0, suspect = 0;
+    uint64_t unusual = 0, crlf = 0, quoted_breaks = 0, suspect = 0;
     csv_carry carry = {.separates = 1};
     for (size_t at = in.start; at < in.size; at += 64) {
         const char *block = in.bytes + at;
@@ -61,8 +61,8 @@ static WR_ALWAYS_INLINE void scan_csv(wr_mask_ops ops, const wr_scan_range *rang
             }
             uint64_t closing = quotes & ~inside, after_closing = closing << 1 | carry.closes;
             unusual |= after_closing & quotes;
-            suspect |=
-                (line_feeds & inside) | (after_closing & ~(separators | quotes | returns) & valid);
+            quoted_breaks |= line_feeds & inside;
+            suspect |= after_closing & ~(separators | quotes | returns) & valid;
             line_feeds &= ~inside, returns &= ~inside, separators &= ~inside;
             carry.inside = 0 - (inside >> 63);
             carry.closes = closing >> 63;
@@ -83,6 +83,7 @@ static WR_ALWAYS_INLINE void scan_csv(wr_mask_ops ops, const wr_scan_range *rang
     scan->line_count = line_count;
     scan->unusual_text = unusual;
     scan->crlf = crlf;
+    scan->quoted_breaks = quoted_breaks;
     scan->needs_second_look = suspect;
 }
 

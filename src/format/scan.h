@@ -27,7 +27,8 @@ typedef struct {
     // These may be true for what lies in the last block, past the last line end.
     bool unusual_text;      // escapes or, in CSV, bytes past ASCII
     bool crlf;              // in CSV
-    bool needs_second_look; // a CSV record has a quoted line break, a lone CR or a stray quote
+    bool quoted_breaks;     // in CSV, a line feed inside quotes
+    bool needs_second_look; // a CSV record has a lone CR, or text after a closing quote
 
     // For JSON, a bit for each byte from `start` on: set for those that end the plain part of a
     // string, and for those that are not digits.

@@ -1,5 +1,10 @@
 // Any bytes must give the same rows, or the same refusal, on the portable path a row at a time as
 // on the fastest. The first byte chooses the options and whether the columns are declared.
+//
+//   cmake -S . -B build-fuzz -DCMAKE_C_COMPILER=clang -DWEIR_SANITIZE=address,fuzzer-no-link
+//   cmake --build build-fuzz --target weir_static
+//   clang -fsanitize=address,fuzzer -Isrc tests/fuzz/fuzz_reader.c build-fuzz/libweir.a
+//       -lutf8proc -lm -o build-fuzz/fuzz_reader
 #include "../unit/reading.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
