@@ -83,7 +83,7 @@ typedef enum {
     //   BETWEEN, CASE x WHEN        comparisons that share the node x
     //   CASE with no ELSE           an ELSE NULL
     //   (x).name                    "." with a STRING
-    //   x[i]                        "->"
+    //   x[i]                        "[]"
     //   EXTRACT(f FROM x)           date_part('f', x)
     //   POSITION(a IN b)            strpos(b, a)
     //   SUBSTRING, TRIM             substring(x, from, for); btrim, ltrim or rtrim(x, characters)

@@ -67,7 +67,7 @@ static const wr_ast_expr *parse_postfix(wr_parser *p) {
         } else if (wr_accept(p, "[")) {
             const wr_ast_expr *index = wr_parse_expr(p);
             wr_expect(p, "]");
-            expr = wr_apply(p, "->", at, expr, index);
+            expr = wr_apply(p, "[]", at, expr, index);
         } else if (wr_accept(p, ".")) {
             wr_ast_name key = wr_parse_label(p, "a key after '.'");
             expr = wr_apply(p, ".", at, expr, wr_new_string(p, key.text, key.at));

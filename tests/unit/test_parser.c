@@ -97,7 +97,7 @@ static void operators_bind_as_in_postgresql(void **state) {
         {"a NOT ILIKE 'x' || b ESCAPE '!'", "(not (ilike a (|| 'x' b) '!'))"},
         {"a->'b'->>0 ~* 'c'", "(~* (->> (-> a 'b') 0) 'c')"},
         {"ts AT TIME ZONE 'UTC' + 1 DAY", "(+ (at time zone ts 'UTC') <1days>)"},
-        {"a.b[1].from", "(. (-> a/b 1) 'from')"},
+        {"a.b[1].from", "(. ([] a/b 1) 'from')"},
         {"CASE a WHEN 1 THEN b END", "(case (= a 1) b NULL)"},
         {"CASE WHEN end THEN end ELSE end END end", "(case end end end)@end"},
     };
