@@ -14,6 +14,7 @@
 
 #include "base/system.h"
 #include "cli/gen_options.h"
+#include "cli/screen.h"
 #include "data/print.h"
 
 enum {
@@ -196,7 +197,6 @@ int wr_cli_gen(int argc, char **argv) {
     if (status == WR_OK) status = generate(&gen, &err);
     if (status == WR_OK) return 0;
 
-    fprintf(stderr, "error: %s\n", err.message);
-    if (err.hint[0]) fprintf(stderr, "%s\n", err.hint);
+    wr_screen_error("%s%s%s", err.message, err.hint[0] ? "\n  " : "", err.hint);
     return status == WR_BAD_SCRIPT ? 2 : 1;
 }

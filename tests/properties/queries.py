@@ -10,6 +10,7 @@ from .watermarks import Watermark, random_slack
 from .windows import Rows, Window
 
 BOUNDS = ["window_start", "window_end", "window_time"]
+STREAMING_ORDER = "\nORDER BY window_end,"
 KEYS = [[], ["k"], ["g"], ["k", "g"], ["b", "k"], ["v % 3"], ["d"], ["x", "note"]]
 
 
@@ -35,6 +36,9 @@ class Query:
             return None
         if time is None:
             return "no_time"
+        waits_for_time = self.grouped or self.distinct or self.ending.startswith(STREAMING_ORDER)
+        if self.window.only_repeats_rows and not waits_for_time:
+            return None
         return "late" if watermark is not None and self.window.is_late(time, watermark) else None
 
     def select_list(self, aggregates: list[str]) -> str:
@@ -55,23 +59,29 @@ class Query:
     def early_conditions(self) -> str:
         return conjunction([] if self.window.formed_before_where else self.own_conditions)
 
-    def duckdb(self, events: str = "events") -> str:
+    def windowed(self, events: str, verdict: str) -> str:
+        """DuckDB's SQL for the rows with that verdict, once in each window, after WHERE."""
         typed = str if isinstance(self.window, Rows) else self.axis.typed
+        keys = self.columns if self.grouped or self.distinct else []
+        return f"""(
+            WITH accepted AS (FROM {events} WHERE {verdict} AND {self.early_conditions()})
+            FROM (SELECT *, {typed("lo")} AS window_start, {typed("hi")} AS window_end,
+                {typed(self.window.last_tick)} AS window_time FROM ({self.window.members(keys)}))
+            {where(self.own_conditions + self.window_conditions)})"""
+
+    def duckdb(self, events: str = "events") -> str:
         grouping = ", ".join([*BOUNDS, "copy", *self.columns])
-        return f"""
-            WITH accepted AS (FROM {events} WHERE verdict IS NULL AND {self.early_conditions()}),
-            members AS ({self.window.members(self.columns if self.grouped else [])}),
-            windowed AS (SELECT *, {typed("lo")} AS window_start, {typed("hi")} AS window_end,
-                {typed(self.window.last_tick)} AS window_time FROM members)
-            SELECT {self.select_list([x.duckdb for x in self.aggregates])} FROM windowed
-            {where(self.own_conditions + self.window_conditions)}
+        return f"""SELECT {self.select_list([x.duckdb for x in self.aggregates])}
+            FROM {self.windowed(events, "verdict IS NULL")}
             {f"GROUP BY {grouping}" if self.grouped or self.distinct else ""}
             {self.having}{self.ending}"""
 
     def duckdb_rejects(self) -> str:
-        return (
-            f"SELECT line, verdict FROM events WHERE verdict NOT NULL AND {self.early_conditions()}"
-        )
+        refused = f"verdict NOT NULL AND {self.early_conditions()}"
+        if self.window.only_repeats_rows:  # WHERE may remove all the copies of a late row
+            late = self.windowed("events", "verdict = 'late'")
+            refused += f" AND (verdict <> 'late' OR id IN (SELECT id FROM {late}))"
+        return f"SELECT line, verdict FROM events WHERE {refused}"
 
     def sort(self, rng) -> None:
         """Orders by the window and then all that identifies a row, so that the order is total."""

@@ -17,22 +17,19 @@ from .watermarks import random_watermark
 from .windows import KINDS, ON_ANY_AXIS, Fixed, Window, random_window
 
 
-def source_for(rng, kind, axis, shape=None):
-    source = random_source(rng, axis, shape or random_shape(rng))
-    if kind == "rows" and not source.is_one_partition:
-        give_time(rng, source)  # without one, the order of several partitions does not repeat
-    return source
-
-
 def give_time(rng, source):
     for stream in source.streams:
         stream.watermarks = {"t": random_watermark(rng, source.axis, "t")}
 
 
-def start(weir, database, rng, kind, grouped=True):
+def start(weir, database, rng, kind, grouped=True, ordered=False):
     axis, window = random_window(rng, kind)
-    source = source_for(rng, kind, axis)
+    source = random_source(rng, axis, random_shape(rng))
+    if kind == "rows" and not source.is_one_partition:
+        give_time(rng, source)  # without one, the order of several partitions does not repeat
     query = random_query(rng, source, window, grouped)
+    if ordered:
+        query.sort(rng)
     trial = Trial(weir, database, source)
     trial.judge(query)
     return trial, query
@@ -57,8 +54,7 @@ def test_rows_of_each_window(weir, database, kind, rng):
 @pytest.mark.parametrize("kind", ["hop", "cumulate", "session", "rows"])
 @random_examples
 def test_order_by_and_limit(weir, database, kind, rng):
-    trial, query = start(weir, database, rng, kind, grouped=not one_in(rng, 4))
-    query.sort(rng)
+    trial, query = start(weir, database, rng, kind, grouped=not one_in(rng, 4), ordered=True)
     if one_in(rng, 2):
         query.ending += f" LIMIT {rng.randint(0, 12)}"
         trial.rejects = None  # a satisfied LIMIT ends the query

@@ -26,6 +26,11 @@ class Window:
     has_start = True
     last_tick = "hi - 1"
 
+    @property
+    def only_repeats_rows(self) -> bool:
+        """Such a table function passes a late row on, for a grouping or a sort to refuse."""
+        return self.function is not None and not self.formed_before_where
+
     def is_late(self, time: int, watermark: int) -> bool:
         return time < watermark
 
