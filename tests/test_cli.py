@@ -13,9 +13,11 @@ import termios
 import time
 
 import pytest
+
 from harness import PATIENCE_S, PROGRAM, ROOT
 
-PIPED = """CREATE STREAM s (t BIGINT, v BIGINT, WATERMARK FOR t AS t) WITH (path = '-', format = 'csv');
+PIPED = """CREATE STREAM s (t BIGINT, v BIGINT, WATERMARK FOR t AS t)
+WITH (path = '-', format = 'csv');
 SELECT window_start, sum(v) AS total FROM s [RANGE 10 SLIDE 10]"""
 RATIOS = "SELECT 10 / v AS ratio FROM 'in.csv'"
 
@@ -93,6 +95,7 @@ def test_options_go_anywhere_in_any_spelling(weir, words):
         ("run q.sql -f xml", "csv, jsonl or table"),
         ("run q.sql --set n", "NAME=VALUE"),
         ("run q.sql --stats no/folder.json", "no/folder.json"),
+        ("run q.sql --rejects -", "--rejects cannot be '-'"),
         ("run q.sql --state dir", "--state is not supported yet"),
         ("run q.sql --at-end=hold", "--at-end is not supported yet"),
         ("explain q.sql -f dot", "not supported yet"),
@@ -119,6 +122,19 @@ def test_a_script_error_names_the_file_and_marks_the_place(weir):
         "      ^^^^\n"
         "  Did you mean FROM?\n"
     )
+
+
+def test_a_script_may_come_slowly_through_a_pipe(weir):
+    with weir.start("run", "-") as live:
+        live.send("SELECT 1")
+        wait_for(lambda: unread_bytes(live.process.stdin) == 0)
+        live.send("+ 2 AS n")
+        assert live.finish().stdout == "n\n3\n"
+
+
+def test_a_cast_to_bare_numeric_keeps_an_exact_numbers_digits(weir):
+    sql = "SELECT 1.5::NUMERIC, CAST(0.1234567890123 AS DECIMAL), 7::NUMERIC, 5e-1::DOUBLE::NUMERIC"
+    assert weir.rows(sql) == [("1.5", "0.1234567890123", "7", "0.500000000")]
 
 
 def test_parameters_come_from_set_then_the_environment(weir):

@@ -1,5 +1,6 @@
 #include "engine/script.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 wr_script *wr_script_create(wr_budget *parent, size_t memory_limit) {
@@ -47,7 +48,11 @@ static int read_text(wr_buffer *text, wr_system *system, int file, size_t most) 
     while (text->size <= most) {
         char *room = wr_buffer_reserve(text, STEP);
         size_t got = 0;
-        int code = room ? system->read(system, file, -1, room, STEP, &got) : 0;
+        if (!room) return 0; // the buffer remembers
+        bool ready = false;
+        system->wait(system, &file, &ready, 1, -1);
+        int code = ready ? system->read(system, file, -1, room, STEP, &got) : EAGAIN;
+        if (code == EAGAIN) continue;
         if (code || got == 0) return code;
         text->size += got;
     }

@@ -121,7 +121,13 @@ static wr_status parse_choice(setting which, wr_str value, const char *yes, cons
 }
 
 // An empty path means none.
-static wr_status copy_path(wr_str value, wr_arena *arena, const char **out, wr_error *err) {
+static wr_status copy_path(setting which, wr_str value, wr_arena *arena, const char **out,
+                           wr_error *err) {
+    if (wr_str_equal(value, WR_STR("-"))) {
+        wr_error_set(err, WR_BAD_SCRIPT, "%s cannot be '-'", known[which].name);
+        wr_error_hint(err, "Standard output holds only results. Name a file, or /dev/stderr.");
+        return WR_BAD_SCRIPT;
+    }
     const char *path = value.size ? wr_arena_text(arena, value) : NULL;
     if (value.size && !path) return wr_error_no_memory(err);
     *out = path;
@@ -136,8 +142,8 @@ static wr_status apply(wr_settings *settings, setting which, wr_str value, wr_ar
     case ON_ERROR: return parse_choice(which, value, "skip", "stop", &settings->skip_errors, err);
     case PUSHED_STREAMS:
         return parse_choice(which, value, "true", "false", &settings->pushed_streams, err);
-    case REJECTS: return copy_path(value, arena, &settings->rejects_path, err);
-    case STATS: return copy_path(value, arena, &settings->stats_path, err);
+    case REJECTS: return copy_path(which, value, arena, &settings->rejects_path, err);
+    case STATS: return copy_path(which, value, arena, &settings->stats_path, err);
     case SIMD: return wr_simd_parse(value, &settings->simd, err);
     case THREADS: settings->threads = (uint32_t)amount; break;
     case BATCH_ROWS: settings->batch_rows = (uint32_t)WR_MIN(amount, WR_BATCH_ROWS_MAX); break;

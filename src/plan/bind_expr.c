@@ -136,6 +136,14 @@ static const wr_expr *bind_call(const wr_scope *scope, const wr_ast_expr *call) 
     return wr_expr_call(&p->builder, call->name.text, args.items, (uint32_t)args.count);
 }
 
+static const wr_expr *bind_cast(const wr_scope *scope, const wr_ast_expr *ast) {
+    const wr_expr *in = wr_bind_expr(scope, ast->args.items[0]);
+    wr_type type = ast->type;
+    if (in && ast->any_scale && (in->type.kind == WR_DECIMAL || in->type.kind == WR_BIGINT))
+        type.scale = in->type.scale;
+    return wr_expr_cast(&scope->binder->p->builder, in, type, ast->lenient);
+}
+
 static const wr_expr *bind_node(const wr_scope *scope, const wr_ast_expr *ast) {
     wr_planner *p = scope->binder->p;
     switch (ast->kind) {
@@ -147,9 +155,7 @@ static const wr_expr *bind_node(const wr_scope *scope, const wr_ast_expr *ast) {
         return ast->parameter->null ? wr_planner_null(p, WR_TYPE(WR_NULL))
                                     : wr_expr_quoted(&p->builder, ast->parameter->value);
     case WR_AST_NAME: return wr_bind_name(scope, ast);
-    case WR_AST_CAST:
-        return wr_expr_cast(&p->builder, wr_bind_expr(scope, ast->args.items[0]), ast->type,
-                            ast->lenient);
+    case WR_AST_CAST: return bind_cast(scope, ast);
     case WR_AST_DURATION: return bind_duration(p, ast);
     case WR_AST_CALL: return bind_call(scope, ast);
     default: return WR_REFUSE(p, ast->at, "Name a column.", "* cannot stand in an expression");

@@ -101,7 +101,8 @@ struct wr_ast_expr {
     const wr_ast_parameter *parameter;
     wr_ast_names parts;
     wr_type type;
-    bool lenient; // TRY_CAST
+    bool lenient;   // TRY_CAST
+    bool any_scale; // DECIMAL with no digits given; `type` is for a value with no scale of its own
     wr_ast_unit unit;
 
     wr_ast_name name;
@@ -112,6 +113,7 @@ struct wr_ast_expr {
     wr_ast_order order; // inside the parentheses, or with `within_group`, after them
     bool within_group;
 
+    bool calls_random;
     uint32_t depth;  // of the tree under this node, itself included
     uint64_t weight; // its nodes, counting a shared one at each use; the parser bounds it
 };

@@ -106,6 +106,7 @@ wr_ast_unit wr_parse_unit(wr_parser *p, bool abbreviated);
 
 wr_ast_expr *wr_new_expr(wr_parser *p, wr_ast_expr_kind kind, wr_str at);
 wr_ast_expr *wr_new_string(wr_parser *p, wr_str text, wr_str at);
+wr_ast_expr *wr_new_one(wr_parser *p, wr_str at);
 wr_ast_expr *wr_new_operator(wr_parser *p, const char *name, wr_str at);
 void wr_add_child(wr_parser *p, wr_ast_expr *parent, const wr_ast_expr *child); // counts it only
 void wr_add_arg(wr_parser *p, wr_ast_expr *parent, const wr_ast_expr *arg);
@@ -133,6 +134,7 @@ void wr_refuse_subquery(wr_parser *p);
 
 bool wr_at_typed_literal(wr_parser *p);
 wr_type wr_parse_type(wr_parser *p);
+void wr_parse_cast_type(wr_parser *p, wr_ast_expr *cast);
 
 wr_ast_watermark wr_parse_watermark(wr_parser *p);
 const wr_ast_window *wr_parse_bracket(wr_parser *p);            // or NULL

@@ -13,6 +13,12 @@ wr_ast_expr *wr_new_string(wr_parser *p, wr_str text, wr_str at) {
     return string;
 }
 
+wr_ast_expr *wr_new_one(wr_parser *p, wr_str at) {
+    wr_ast_expr *one = wr_new_expr(p, WR_AST_NUMBER, at);
+    one->text = WR_STR("1");
+    return one;
+}
+
 wr_ast_expr *wr_new_operator(wr_parser *p, const char *name, wr_str at) {
     wr_ast_expr *call = wr_new_expr(p, WR_AST_CALL, at);
     call->name = (wr_ast_name){wr_str_of(name), at};
@@ -22,6 +28,7 @@ wr_ast_expr *wr_new_operator(wr_parser *p, const char *name, wr_str at) {
 
 void wr_add_child(wr_parser *p, wr_ast_expr *parent, const wr_ast_expr *child) {
     if (p->status != WR_OK) return;
+    parent->calls_random |= child->calls_random;
     parent->depth = WR_MAX(parent->depth, child->depth + 1);
     wr_check_depth(p, parent->depth, parent->at);
 

@@ -8,7 +8,13 @@ static void parse_cast(wr_parser *p, wr_ast_expr *call) {
     call->lenient = wr_spells(call->name.text, "TRY_CAST");
     wr_add_arg(p, call, wr_parse_expr(p));
     wr_expect(p, "AS");
-    call->type = wr_parse_type(p);
+    wr_parse_cast_type(p, call);
+}
+
+static void parse_date(wr_parser *p, wr_ast_expr *call) {
+    call->kind = WR_AST_CAST;
+    call->type = WR_TYPE(WR_DATE);
+    wr_add_arg(p, call, wr_parse_expr(p));
 }
 
 static void parse_extract(wr_parser *p, wr_ast_expr *call) {
@@ -37,11 +43,7 @@ static void parse_substring(wr_parser *p, wr_ast_expr *call) {
     const wr_ast_expr *start = wr_accept(p, "FROM") ? wr_parse_expr(p) : NULL;
     const wr_ast_expr *count = wr_accept(p, "FOR") ? wr_parse_expr(p) : NULL;
     if (!start && wr_accept(p, "FROM")) start = wr_parse_expr(p);
-    if (!start && count) {
-        wr_ast_expr *first = wr_new_expr(p, WR_AST_NUMBER, count->at);
-        first->text = WR_STR("1");
-        start = first;
-    }
+    if (!start && count) start = wr_new_one(p, count->at);
     if (start) wr_add_arg(p, call, start);
     if (count) wr_add_arg(p, call, count);
 }
@@ -115,12 +117,21 @@ const wr_ast_expr *wr_parse_call(wr_parser *p) {
     } special[] = {
         {"CAST", parse_cast},         {"TRY_CAST", parse_cast},       {"EXTRACT", parse_extract},
         {"POSITION", parse_position}, {"SUBSTRING", parse_substring}, {"OVERLAY", parse_overlay},
-        {"TRIM", parse_trim},
+        {"TRIM", parse_trim},         {"DATE", parse_date},
     };
+    static const char *const group_windows[] = {"TUMBLE",        "TUMBLE_START", "TUMBLE_END",
+                                                "HOP",           "HOP_START",    "HOP_END",
+                                                "SESSION_START", "SESSION_END",  NULL};
+    if (wr_token_is_any(p->token, group_windows) &&
+        wr_syntax_error(p, p->token.text, "a window goes in FROM, not in an expression"))
+        wr_error_hint(
+            p->err,
+            "Write FROM s [RANGE 1 MINUTE SLIDE 1 MINUTE], and select window_start or window_end.");
     wr_refuse(p, "EXISTS", NULL);
     wr_token name = p->token;
     wr_ast_expr *call = wr_new_expr(p, WR_AST_CALL, name.text);
     call->name = wr_parse_name(p, "a function's name");
+    call->calls_random = wr_spells(call->name.text, "RANDOM");
     wr_expect(p, "(");
     for (size_t i = 0; i < WR_COUNT(special); i++) {
         if (!wr_token_is(name, special[i].name)) continue;

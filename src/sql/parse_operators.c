@@ -22,37 +22,13 @@ typedef struct {
 } binary_operator;
 
 static const binary_operator binary_operators[] = {
-    {"=", "=", COMPARISON},
-    {"<>", "<>", COMPARISON},
-    {"!=", "<>", COMPARISON},
-    {"<", "<", COMPARISON},
-    {"<=", "<=", COMPARISON},
-    {">", ">", COMPARISON},
-    {">=", ">=", COMPARISON},
-    {"||", "||", OTHER},
-    {"->", "->", OTHER},
-    {"->>", "->>", OTHER},
-    {"~", "~", OTHER},
-    {"~*", "~*", OTHER},
-    {"!~", "!~", OTHER},
-    {"!~*", "!~*", OTHER},
-    {"+", "+", SUM},
-    {"-", "-", SUM},
-    {"*", "*", PRODUCT},
-    {"/", "/", PRODUCT},
-    {"%", "%", PRODUCT},
-    {"^", "^", POWER},
-    {"&", "&", OTHER},
-    {"|", "|", OTHER},
-    {"#", "#", OTHER},
-    {"<<", "<<", OTHER},
-    {">>", ">>", OTHER},
-    {"#>", "#>", OTHER},
-    {"#>>", "#>>", OTHER},
-    {"@>", "@>", OTHER},
-    {"<@", "<@", OTHER},
-    {"?", "?", OTHER},
-    {"AT TIME ZONE", "at time zone", TIME_ZONE},
+    {"=", "=", COMPARISON},   {"<>", "<>", COMPARISON}, {"!=", "<>", COMPARISON},
+    {"<", "<", COMPARISON},   {"<=", "<=", COMPARISON}, {">", ">", COMPARISON},
+    {">=", ">=", COMPARISON}, {"||", "||", OTHER},      {"->", "->", OTHER},
+    {"->>", "->>", OTHER},    {"~", "~", OTHER},        {"~*", "~*", OTHER},
+    {"!~", "!~", OTHER},      {"!~*", "!~*", OTHER},    {"+", "+", SUM},
+    {"-", "-", SUM},          {"*", "*", PRODUCT},      {"/", "/", PRODUCT},
+    {"%", "%", PRODUCT},      {"^", "^", POWER},        {"AT TIME ZONE", "at time zone", TIME_ZONE},
 };
 
 static const wr_ast_expr *parse_from_level(wr_parser *p, precedence level);
@@ -62,8 +38,9 @@ static const wr_ast_expr *parse_postfix(wr_parser *p) {
     for (;;) {
         wr_str at = p->token.text;
         if (wr_accept(p, "::")) {
-            wr_type type = wr_parse_type(p);
-            expr = wr_new_cast(p, expr->at, expr, type);
+            wr_ast_expr *cast = wr_new_cast(p, expr->at, expr, WR_TYPE(WR_NULL));
+            wr_parse_cast_type(p, cast);
+            expr = cast;
         } else if (wr_accept(p, "[")) {
             const wr_ast_expr *index = wr_parse_expr(p);
             wr_expect(p, "]");
@@ -209,10 +186,20 @@ static const wr_ast_expr *parse_binary(wr_parser *p, const wr_ast_expr *left,
     return wr_apply(p, binary->name, at, left, right);
 }
 
+static void refuse_other_operators(wr_parser *p) {
+    static const char *const bitwise[] = {"&", "|", "#", "<<", ">>", NULL};
+    static const char *const on_json[] = {"#>", "#>>", "@>", "<@", "?", NULL};
+    if (wr_token_is_any(p->token, bitwise))
+        wr_not_yet(p, p->token.text, "a bitwise operator", NULL);
+    if (wr_token_is_any(p->token, on_json))
+        wr_not_yet(p, p->token.text, "this JSON operator", "Use a.b.c, -> or ->>.");
+    wr_refuse(p, "COLLATE", "Text compares by code point.");
+}
+
 static const wr_ast_expr *parse_infix(wr_parser *p, const wr_ast_expr *left, precedence level) {
     const binary_operator *binary = binary_at(p);
     if (binary) return binary->level >= level ? parse_binary(p, left, binary) : NULL;
-    wr_refuse(p, "COLLATE", "Text compares by code point.");
+    refuse_other_operators(p);
     const wr_ast_expr *expr = level <= MEMBERSHIP ? parse_membership(p, left) : NULL;
     if (!expr && level <= IS) expr = parse_is(p, left);
     if (!expr && level <= AND) expr = parse_chain(p, left, AND);

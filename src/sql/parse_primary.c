@@ -62,6 +62,14 @@ static const wr_ast_expr *parse_interval(wr_parser *p, wr_str start) {
     return wr_new_duration(p, start, amount, unit);
 }
 
+// After INTERVAL: (n) MINUTE.
+static const wr_ast_expr *parse_computed_interval(wr_parser *p, wr_str start) {
+    const wr_ast_expr *count = wr_parse_primary(p);
+    wr_ast_unit unit = wr_parse_unit(p, false);
+    if (!unit) wr_expected(p, "a unit such as SECONDS");
+    return wr_apply(p, "*", start, count, wr_new_duration(p, start, wr_new_one(p, start), unit));
+}
+
 const wr_ast_expr *wr_parse_column(wr_parser *p) {
     wr_ast_expr *column = wr_new_expr(p, WR_AST_NAME, p->token.text);
     WR_APPEND(p, &column->parts, wr_parse_name(p, "a column's name"));
@@ -92,6 +100,11 @@ static const wr_ast_expr *parse_case(wr_parser *p, wr_str start) {
     wr_add_arg(p, call,
                wr_accept(p, "ELSE") ? wr_parse_expr(p) : wr_new_expr(p, WR_AST_NULL, start));
     wr_expect(p, "END");
+    // Each WHEN has its own copy of the operand, and would draw its own number.
+    if (operand && operand->calls_random && call->args.count > 3) {
+        wr_not_yet(p, operand->at, "random() in the operand of CASE",
+                   "Give it a name in a subquery, and use that.");
+    }
     call->at = wr_span_from(p, start);
     return call;
 }
@@ -127,6 +140,10 @@ static const wr_ast_expr *parse_keyword_operand(wr_parser *p) {
     }
     if (wr_accept(p, "CASE")) return parse_case(p, start);
     if (is_literal(wr_peek(p)) && wr_accept(p, "INTERVAL")) return parse_interval(p, start);
+    if (wr_at(p, "INTERVAL (")) {
+        wr_advance(p);
+        return parse_computed_interval(p, start);
+    }
     if (wr_at_typed_literal(p)) {
         wr_type type = wr_parse_type(p);
         if (!is_literal(p->token)) wr_expected(p, "a string");

@@ -63,6 +63,8 @@ static wr_ast_query *parse_select(wr_parser *p) {
     wr_ast_query *select = new_query(p, WR_AST_SELECT, p->previous);
     wr_refuse(p, "DISTINCT ON", "Use GROUP BY with first() or arg_min().");
     select->distinct = !wr_accept(p, "ALL") && wr_accept(p, "DISTINCT");
+    if (wr_token_is(p->token, "TOP") && wr_peek(p).kind == WR_TOKEN_NUMBER)
+        wr_not_yet(p, p->token.text, "TOP", "Put LIMIT at the end of the query.");
     do {
         wr_check_column_count(p, select->items.count + 1);
         WR_APPEND(p, &select->items, parse_item(p));
@@ -183,9 +185,7 @@ static bool accept_rows(wr_parser *p) {
 
 // After FETCH.
 static const wr_ast_expr *parse_fetch(wr_parser *p) {
-    wr_ast_expr *one = wr_new_expr(p, WR_AST_NUMBER, p->previous);
-    one->text = WR_STR("1");
-    const wr_ast_expr *count = one;
+    const wr_ast_expr *count = wr_new_one(p, p->previous);
     if (!wr_accept(p, "NEXT")) wr_expect(p, "FIRST");
     if (!accept_rows(p)) {
         count = wr_parse_arithmetic(p);

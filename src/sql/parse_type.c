@@ -105,3 +105,9 @@ wr_type wr_parse_type(wr_parser *p) {
     }
     return WR_TYPE(WR_NULL);
 }
+
+void wr_parse_cast_type(wr_parser *p, wr_ast_expr *cast) {
+    cast->type = wr_parse_type(p);
+    cast->any_scale = cast->type.kind == WR_DECIMAL && !wr_spells(p->previous, ")");
+    cast->at = wr_span_from(p, cast->at);
+}

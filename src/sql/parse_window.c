@@ -8,8 +8,8 @@ static const char *const bracket_words[] = {
 
 // No alias can follow a length, so its unit may be abbreviated even after a space.
 static const wr_ast_expr *parse_length(wr_parser *p) {
-    wr_token next = wr_peek(p);
-    if (wr_token_is_any(p->token, bracket_words) && next.kind == WR_TOKEN_NUMBER)
+    wr_token_kind next = wr_peek(p).kind;
+    if (wr_token_is_any(p->token, bracket_words) && next != WR_TOKEN_SYMBOL)
         wr_expected(p, "a length such as 5 SECONDS");
     const wr_ast_expr *length = wr_parse_arithmetic(p);
     if (length->kind != WR_AST_NUMBER && length->kind != WR_AST_PARAMETER) return length;

@@ -359,7 +359,7 @@ static void errors_show_their_place(void **state) {
     weir_query_close(query);
 
     char sql[2000];
-    snprintf(sql, sizeof sql, "SELECT %0900d ? ) + %0900d", 1, 2);
+    snprintf(sql, sizeof sql, "SELECT %0900d + ) + %0900d", 1, 2);
     weir_status status = weir_execute(*state, sql, &error);
     assert_true(strlen(weir_error_message(error)) < 400);
     expect_error(status, WEIR_BAD_SCRIPT, &error, "column 911:\n    ...000");
