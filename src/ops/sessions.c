@@ -7,7 +7,9 @@
 
 #include "ops/aggregator.h"
 #include "state/ordered.h"
-#include "state/timers.h"
+#include "state/wheel.h"
+
+enum { PREFETCH_DISTANCE = 32 };
 
 typedef struct {
     wr_ordered_node start;
@@ -20,8 +22,8 @@ typedef struct {
     wr_aggregator aggregator;
     wr_table keys; // to the root of the key's sessions
     wr_store sessions;
-    wr_timers timers;
-    int64_t watermark;
+    wr_wheel timers;
+    size_t emitted; // of the timers that have fired, which are those of ended sessions
 } sessions_op;
 
 // A row that bridges two sessions joins them at once, but their states only after the update.
@@ -47,13 +49,12 @@ static wr_status sessions_open(wr_op *op, wr_worker *worker) {
     wr_store_init(&self->sessions, (uint32_t)sizeof(session) + self->aggregator.state_size,
                   op->budget);
     self->timers.budget = op->budget;
-    self->watermark = WR_NO_WATERMARK;
     return wr_op_status(worker, ok && wr_store_add(&self->sessions) == 0);
 }
 
 static void sessions_close(wr_op *op) {
     sessions_op *self = (sessions_op *)op;
-    wr_timers_destroy(&self->timers);
+    wr_wheel_destroy(&self->timers);
     wr_store_destroy(&self->sessions);
     wr_table_destroy(&self->keys);
     wr_aggregator_close(&self->aggregator);
@@ -65,7 +66,7 @@ static char *state_of(sessions_op *self, uint32_t id) {
 
 static uint32_t start_session(sessions_op *self, uint32_t key, int64_t time, int64_t end) {
     uint32_t id = wr_store_add(&self->sessions);
-    if (id == WR_NONE || !wr_timers_add(&self->timers, (wr_timer){end, id})) return 0;
+    if (id == WR_NONE || !wr_wheel_add(&self->timers, (wr_timer){end, id})) return 0;
     *session_at(self, id) = (session){.start.time = time, .end = end, .key = key};
     wr_ordered_insert(&self->sessions, wr_table_value(&self->keys, key), id);
     return id;
@@ -142,39 +143,47 @@ static wr_status sessions_push(wr_op *op, wr_worker *worker, uint32_t input, wr_
     return wr_op_status(worker, ok);
 }
 
+// Leaves fired only the timers of sessions that have ended, in the order of their ends.
+static bool find_ended(sessions_op *self, int64_t watermark) {
+    if (!wr_wheel_advance(&self->timers, watermark)) return false;
+    wr_timer_list *fired = &self->timers.fired;
+    size_t ended = 0;
+    for (size_t i = 0; i < fired->count; i++) {
+        if (i + PREFETCH_DISTANCE < fired->count)
+            prefetch_record(&self->sessions, (uint32_t)fired->items[i + PREFETCH_DISTANCE].payload);
+        const uint32_t id = (uint32_t)fired->items[i].payload;
+        const session *due = wr_store_read(&self->sessions, id);
+        if (due->key == WR_NONE) {
+            wr_store_remove(&self->sessions, id);
+        } else if (due->end <= watermark) {
+            fired->items[ended++] = (wr_timer){due->end, id};
+        } else if (!wr_wheel_add(&self->timers, (wr_timer){due->end, id})) {
+            return false;
+        }
+    }
+    fired->count = ended;
+    return wr_wheel_sort_fired(&self->timers);
+}
+
 static wr_status sessions_progress(wr_op *op, wr_worker *worker, uint32_t input,
                                    const wr_progress *p) {
     (void)input;
     sessions_op *self = (sessions_op *)op;
     const wr_sessions_spec *spec = op->spec;
-    if (p->kind == WR_PROGRESS_END) {
-        self->watermark = INT64_MAX;
-        return wr_op_status(worker, wr_op_promise(op, *p));
-    }
+    if (p->kind == WR_PROGRESS_END)
+        return wr_op_status(worker, find_ended(self, INT64_MAX) && wr_op_promise(op, *p));
     if (!spec->watermarked || p->column != spec->time) return WR_OK;
-    self->watermark = p->watermark;
     wr_bounds open = {WR_NO_WATERMARK, p->watermark, p->watermark};
-    return wr_op_status(worker, wr_op_promise_bounds(op, op->output.count - 3, open));
+    return wr_op_status(worker, find_ended(self, p->watermark) &&
+                                    wr_op_promise_bounds(op, op->output.count - 3, open));
 }
 
-// Lists sessions that have ended, in the order of their ends.
 static uint32_t take_ended(sessions_op *self, uint32_t *ids, uint32_t room) {
+    wr_timer_list *ended = &self->timers.fired;
     uint32_t count = 0;
-    for (const wr_timer *first; count < room && (first = wr_timers_first(&self->timers)) &&
-                                first->time <= self->watermark;) {
-        const uint32_t id = (uint32_t)first->payload;
-        const session *due = wr_store_read(&self->sessions, id);
-        if (due->key != WR_NONE && due->end > first->time) {
-            wr_timers_replace_first(&self->timers, (wr_timer){due->end, id});
-            continue;
-        }
-        wr_timers_take(&self->timers);
-        if (due->key == WR_NONE) {
-            wr_store_remove(&self->sessions, id);
-        } else {
-            ids[count++] = id;
-        }
-    }
+    while (count < room && self->emitted < ended->count)
+        ids[count++] = (uint32_t)ended->items[self->emitted++].payload;
+    if (self->emitted == ended->count) self->emitted = ended->count = 0;
     return count;
 }
 
@@ -188,6 +197,7 @@ static wr_status sessions_next(wr_op *op, wr_worker *worker, wr_batch **out) {
         keys[i] = session_at(self, ids[i])->key;
         states[i] = state_of(self, ids[i]);
     }
+    wr_table_prefetch_entries(&self->keys, keys, count);
     wr_results results = {.op = op, .worker = worker, .aggregator = &self->aggregator};
     bool ok = wr_results_add(&results, &self->keys, keys, count);
     for (uint32_t i = 0; ok && i < count; i++) {
@@ -210,7 +220,7 @@ static wr_status sessions_next(wr_op *op, wr_worker *worker, wr_batch **out) {
 
 static bool sessions_is_waiting(const wr_op *op) {
     const wr_sessions_spec *spec = op->spec;
-    return spec->watermarked && wr_timers_first(&((const sessions_op *)op)->timers);
+    return spec->watermarked && ((const sessions_op *)op)->timers.count;
 }
 
 const wr_op_class wr_sessions_op = {.size = sizeof(sessions_op),

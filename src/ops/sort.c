@@ -2,7 +2,7 @@
 
 #include "data/row_codec.h"
 #include "state/keyed_rows.h"
-#include "state/timers.h"
+#include "state/wheel.h"
 
 // With a limit, rows pile up to twice as many, and at least this, before the rest are let go.
 enum { LEAST_ROWS_TO_TRIM = 1024 };
@@ -10,25 +10,23 @@ enum { LEAST_ROWS_TO_TRIM = 1024 };
 typedef struct {
     wr_op op;
     wr_heap *heap;
-    wr_timers waiting;            // the rows of a sort that streams, by time
+    wr_wheel waiting;             // the rows of a sort that streams, by time
     WR_ARRAY(wr_sort_entry) rows; // else all of them; and then those that are coming out
     size_t emitted;               // of `rows`
     wr_handle last_wanted;        // once `limit` rows are known to precede all after it
-    int64_t watermark;
     bool ended;
 } sort_op;
 
 static wr_status sort_open(wr_op *op, wr_worker *worker) {
     sort_op *self = (sort_op *)op;
     self->waiting.budget = op->budget;
-    self->watermark = WR_NO_WATERMARK;
     self->heap = wr_heap_create(op->budget);
     return wr_op_status(worker, self->heap != NULL);
 }
 
 static void sort_close(wr_op *op) {
     sort_op *self = (sort_op *)op;
-    wr_timers_destroy(&self->waiting);
+    wr_wheel_destroy(&self->waiting);
     WR_ARRAY_FREE(op->budget, &self->rows);
     wr_heap_destroy(self->heap);
 }
@@ -54,7 +52,7 @@ static bool add_row(sort_op *self, const wr_batch *in, uint32_t row) {
     if (spec->time != WR_NONE) {
         const wr_vector *time = &in->columns[spec->time];
         int64_t due = wr_vector_has(time, row) ? time->i64[row] : INT64_MAX;
-        return wr_timers_add(&self->waiting, (wr_timer){due, kept});
+        return wr_wheel_add(&self->waiting, (wr_timer){due, kept});
     }
     if (!WR_ARRAY_PUSH(self->op.budget, &self->rows, (wr_sort_entry){.row = kept})) return false;
     return self->rows.count < LEAST_ROWS_TO_TRIM || self->rows.count / 2 < spec->limit ||
@@ -68,45 +66,46 @@ static wr_status sort_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batc
     return wr_op_status(worker, ok);
 }
 
+// Moves the rows at or before `time` to `rows`, in order.
+static bool release(sort_op *self, int64_t time) {
+    wr_timer_list *fired = &self->waiting.fired;
+    self->rows.count = self->emitted = 0;
+    if (!wr_wheel_advance(&self->waiting, time) || !wr_wheel_sort_fired(&self->waiting) ||
+        !WR_ARRAY_RESERVE(self->op.budget, &self->rows, fired->count))
+        return false;
+    for (size_t i = 0, first_tie = 0; i < fired->count; i++) {
+        self->rows.items[self->rows.count++] = (wr_sort_entry){.row = fired->items[i].payload};
+        if (i + 1 < fired->count && fired->items[i + 1].time == fired->items[i].time) continue;
+        if (i > first_tie && !wr_keyed_rows_sort(self->heap, self->rows.items + first_tie,
+                                                 i + 1 - first_tie, self->op.budget))
+            return false;
+        first_tie = i + 1;
+    }
+    fired->count = 0;
+    return true;
+}
+
 static wr_status sort_progress(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p) {
     (void)input;
     sort_op *self = (sort_op *)op;
     const wr_sort_spec *spec = op->spec;
+    bool ok = true;
     if (p->kind == WR_PROGRESS_END) {
         self->ended = true;
-        return wr_op_status(worker, sort_and_trim(self) && wr_op_promise(op, *p));
+        ok = spec->time == WR_NONE ? sort_and_trim(self) : release(self, INT64_MAX);
+    } else if (p->column == spec->time) {
+        ok = release(self, p->watermark - 1);
+    } else {
+        return WR_OK;
     }
-    if (p->column != spec->time) return WR_OK;
-    self->watermark = p->watermark;
-    return wr_op_status(worker, wr_op_promise(op, *p));
-}
-
-// Moves rows that the watermark has passed to `rows`, all those of one time together.
-static bool take_passed(sort_op *self, size_t wanted) {
-    self->rows.count = self->emitted = 0;
-    const wr_timer *first = wr_timers_first(&self->waiting);
-    while (self->rows.count < wanted && first && (self->ended || first->time < self->watermark)) {
-        const size_t start = self->rows.count;
-        for (const int64_t time = first->time; first && first->time == time;
-             first = wr_timers_first(&self->waiting)) {
-            wr_sort_entry entry = {.row = wr_timers_take(&self->waiting).payload};
-            if (!WR_ARRAY_PUSH(self->op.budget, &self->rows, entry)) return false;
-        }
-        if (!wr_keyed_rows_sort(self->heap, self->rows.items + start, self->rows.count - start,
-                                self->op.budget))
-            return false;
-    }
-    return true;
+    return wr_op_status(worker, ok && wr_op_promise(op, *p));
 }
 
 static wr_status sort_next(wr_op *op, wr_worker *worker, wr_batch **result) {
     sort_op *self = (sort_op *)op;
     const wr_sort_spec *spec = op->spec;
-    const bool streams = spec->time != WR_NONE;
-    if (streams && self->emitted == self->rows.count && !take_passed(self, worker->batch_rows))
-        return wr_error_no_memory(worker->err);
     const uint32_t size = (uint32_t)WR_MIN(self->rows.count - self->emitted, worker->batch_rows);
-    if (size == 0 || !(streams || self->ended)) return WR_OK;
+    if (size == 0 || (spec->time == WR_NONE && !self->ended)) return WR_OK;
 
     wr_batch *out = *result = wr_op_open_batch(op, worker, size);
     if (!out) return wr_error_no_memory(worker->err);
@@ -124,7 +123,7 @@ static wr_status sort_next(wr_op *op, wr_worker *worker, wr_batch **result) {
 }
 
 static bool sort_is_waiting(const wr_op *op) {
-    return wr_timers_first(&((const sort_op *)op)->waiting) != NULL;
+    return ((const sort_op *)op)->waiting.count > 0;
 }
 
 const wr_op_class wr_sort_op = {.size = sizeof(sort_op),

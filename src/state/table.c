@@ -213,6 +213,15 @@ bool wr_table_find_or_add(wr_table *table, wr_keys keys, const uint32_t *picks, 
     }
 }
 
+void wr_table_prefetch_entries(const wr_table *table, const uint32_t *ids, uint32_t count) {
+    if (table->slot_count < PREFETCH_FROM_SLOTS) return;
+    for (uint32_t i = 0; i < count; i++) __builtin_prefetch(wr_store_read(&table->entries, ids[i]));
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t tag = wr_load_u64(wr_store_read(&table->entries, ids[i]));
+        __builtin_prefetch(&table->slots[hash_of_tag(tag) & (table->slot_count - 1)]);
+    }
+}
+
 void wr_table_remove(wr_table *table, uint32_t id) {
     uint64_t *slots = table->slots;
     const uint32_t mask = table->slot_count - 1;

@@ -5,6 +5,7 @@
 #include "state/keyed_rows.h"
 #include "state/ordered.h"
 #include "state/slices.h"
+#include "state/wheel.h"
 
 #include <math.h>
 
@@ -171,6 +172,34 @@ static void timers_come_out_in_order(void **state) {
     wr_timers_destroy(&timers);
 }
 
+static void wheel_fires_each_timer_once_when_due(void **state) {
+    fixture *f = *state;
+    enum { COUNT = 30000 };
+    wr_wheel wheel = {.budget = &f->budget};
+    int64_t *times = WR_NEW(&f->arena, int64_t, COUNT), watermark = -(INT64_C(1) << 44);
+    size_t added = 0, fired = 0;
+    while (watermark < INT64_MAX) {
+        for (uint32_t more = draw(f, 200); more-- && added < COUNT; added++) {
+            times[added] = watermark + 1 + ((int64_t)draw(f, 1000) << draw(f, 36));
+            assert_true(wr_wheel_add(&wheel, (wr_timer){times[added], added}));
+        }
+        int64_t earlier = watermark + 1;
+        watermark = added < COUNT ? watermark + ((int64_t)draw(f, 1000) << draw(f, 32)) : INT64_MAX;
+        assert_true(wr_wheel_advance(&wheel, watermark) && wr_wheel_sort_fired(&wheel));
+        for (size_t i = 0; i < wheel.fired.count; i++, fired++) {
+            const wr_timer timer = wheel.fired.items[i];
+            assert_true(earlier <= timer.time && timer.time <= watermark);
+            assert_int_equal(times[timer.payload], timer.time);
+            times[timer.payload] = INT64_MIN;
+            earlier = timer.time;
+        }
+        wheel.fired.count = 0;
+        assert_int_equal(wheel.count, added - fired);
+    }
+    assert_int_equal(fired, COUNT);
+    wr_wheel_destroy(&wheel);
+}
+
 static uint32_t depth_of(const wr_store *store, uint32_t id) {
     if (!id) return 0;
     const wr_ordered_node *node = wr_store_read(store, id);
@@ -251,10 +280,15 @@ static void rows_sort_by_key_and_keep_ties_in_order(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(key_groups_are_stable),    TEST(equal_doubles_are_one_key),
-        TEST(table_matches_an_array),   TEST(store_lists_its_changes),
-        TEST(timers_come_out_in_order), TEST(tree_stays_shallow_on_sorted_times),
-        TEST(slices_keep_keys_apart),   TEST(rows_sort_by_key_and_keep_ties_in_order),
+        TEST(key_groups_are_stable),
+        TEST(equal_doubles_are_one_key),
+        TEST(table_matches_an_array),
+        TEST(store_lists_its_changes),
+        TEST(timers_come_out_in_order),
+        TEST(tree_stays_shallow_on_sorted_times),
+        TEST(wheel_fires_each_timer_once_when_due),
+        TEST(slices_keep_keys_apart),
+        TEST(rows_sort_by_key_and_keep_ties_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
