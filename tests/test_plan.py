@@ -366,6 +366,7 @@ def test_order(weir, sql, expected):
 @pytest.mark.parametrize(
     ("sql", "expected"),
     [
+        ("SELECT DISTINCT k FROM s", ["a", "b"]),
         (f"SELECT v FROM s {TENS}", ["1", "2"]),
         (f"SELECT max(t - window_start) FROM s {TENS}", ["2"]),
         (f"SELECT DISTINCT count(*) FROM s {TENS} GROUP BY k", ["1"]),
@@ -426,6 +427,14 @@ def test_an_unread_watermark_matters_only_with_max_ahead(weir):
     )
     check(weir, sql.format(""), "1 2")
     check(weir, sql.format("MAX AHEAD 1 DAY"), "1", {"future": 1})
+
+
+def test_distinct_gives_the_same_rows_from_a_pipe(weir):
+    for tuning in TUNINGS:
+        for rest, expected in ("", "a b"), ("LIMIT 1", "a"), ("ORDER BY 1 DESC LIMIT 1", "b"):
+            sql = f"SELECT DISTINCT k FROM stdin {rest}"
+            rows = weir.rows(sql, *tuning, stdin="k\nb\nb\na\nb\na\n")
+            assert sorted(k for (k,) in rows) == expected.split()
 
 
 def test_row_seq_closes_a_window_with_its_last_row(weir):

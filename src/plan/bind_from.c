@@ -106,7 +106,7 @@ static bool bind_input(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
 }
 
 bool wr_bind_from(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_from *out) {
-    const bool wraps = ast->input != NULL;
+    const bool wraps = ast->kind == WR_AST_FROM_FUNCTION || ast->kind == WR_AST_FROM_UNNEST;
     if (!wr_planner_nest(b->p, b->query_depth + wraps, "views and subqueries", ast->at))
         return false;
     b->query_depth += wraps;

@@ -1,9 +1,6 @@
 // Constants that shape a query: lengths of time, counts of rows, and the watermarks made of them.
 #include "plan/binder.h"
 
-// Window arithmetic adds a few lengths to a time, and must not overflow.
-#define LENGTH_MAX ((INT64_C(1) << 61) - 1)
-
 const wr_expr *wr_bind_constant(const wr_scope *scope, const wr_ast_expr *ast, wr_kind if_quoted) {
     wr_planner *p = scope->binder->p;
     const wr_expr *value = wr_bind_expr(scope, ast);
@@ -24,7 +21,7 @@ static bool check_least(const wr_scope *scope, const wr_ast_expr *ast, int64_t v
 }
 
 static bool check_size(const wr_scope *scope, const wr_ast_expr *ast, wr_i128 size) {
-    if (size >= -LENGTH_MAX && size <= LENGTH_MAX) return true;
+    if (size >= -WR_LENGTH_MAX && size <= WR_LENGTH_MAX) return true;
     return WR_REFUSE(scope->binder->p, ast->at, "Give it a smaller value.", "%s is too large",
                      scope->clause);
 }
@@ -43,7 +40,7 @@ bool wr_bind_row_count(const wr_scope *scope, const wr_ast_expr *ast, int64_t le
                          "%s needs a whole number, not %s", scope->clause,
                          kind_of_value(&count->constant, &label));
     // So many rows never come, and the bound leaves room to add two counts.
-    *out = WR_MIN(count->constant.as.i64, LENGTH_MAX);
+    *out = WR_MIN(count->constant.as.i64, WR_LENGTH_MAX);
     return check_least(scope, ast, *out, least);
 }
 

@@ -55,7 +55,8 @@ bool wr_relation_find(wr_planner *p, const wr_relation *rows, const wr_ast_expr 
             if (skip ? !wr_name_equal(column->table, all[0].text) : column->shadowed) continue;
             size_t used = parts_that_spell(column->name, all + skip, count - skip);
             if (!used || used + skip < *parts) continue;
-            ambiguous = used + skip == *parts && (ambiguous || column->column != (*found)->column);
+            ambiguous = *found && used + skip == *parts &&
+                        (ambiguous || column->column != (*found)->column);
             *found = column;
             *parts = used + skip;
         }

@@ -148,15 +148,15 @@ static bool bind_sort_term(select_binding *s, const wr_ast_order_term *term) {
          !wr_outputs_find(s->p, &s->selected, ast->parts.items[0], &output)))
         return false;
 
-    size_t at = output ? (size_t)(output - s->selected.items) : s->outputs.count;
+    wr_output added = {.at = ast->at, .ast = ast};
+    const size_t at = output ? (size_t)(output - s->selected.items) : s->outputs.count;
     if (!output) {
         const wr_scope scope = scope_of(s, "ORDER BY", s->query->kind == WR_AST_SELECT, true);
-        const wr_expr *expr = wr_bind_expr(&scope, ast);
-        if (!expr ||
-            !WR_ADD(s->p, &s->outputs, (wr_output){.at = ast->at, .ast = ast, .expr = expr}))
+        if (!(added.expr = wr_bind_expr(&scope, ast)) || !WR_ADD(s->p, &s->outputs, added))
             return false;
+        output = &added;
     }
-    return wr_check_orderable(s->p, s->outputs.items[at].expr, ast->at) &&
+    return wr_check_orderable(s->p, output->expr, ast->at) &&
            WR_ADD(s->p, &s->order, (sort_term){at, term->descending, term->nulls_first});
 }
 

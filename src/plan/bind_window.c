@@ -202,7 +202,8 @@ static bool bind_sliding(window_binding *w, wr_window_kind kind) {
     const wr_ast_window *ast = w->ast;
     const wr_ast_expr *range_ast = kind == WR_WINDOW_LANDMARK ? ast->slide : ast->range;
     const wr_column *time = w->window->time;
-    const wr_scope range_scope = *clause(w, ast->range ? "RANGE" : "SLIDE", "the window's size");
+    const wr_scope range_scope =
+        *clause(w, kind == WR_WINDOW_LANDMARK ? "SLIDE" : "RANGE", "the window's size");
     const wr_scope slide_scope = *clause(w, "SLIDE", "the window's step");
     wr_windows *shape = &w->window->shape;
     wr_length range, slide;

@@ -13,6 +13,9 @@
 #include "ops/windows.h"
 #include "plan/planner.h"
 
+// Window arithmetic adds a few lengths to a time, and must not overflow.
+#define WR_LENGTH_MAX ((INT64_C(1) << 61) - 1)
+
 // How much memory something can take if every stream is endless; from best to worst.
 typedef enum { WR_BOUNDED, WR_BOUNDED_PER_KEY, WR_UNBOUNDED } wr_state_bound;
 
@@ -108,6 +111,7 @@ struct wr_rel {
     wr_terms order;
     uint64_t offset, limit;
     bool keep_empty;
+    bool at_once; // of a grouping: each key comes out with its first row
     const bool *reads;
     wr_rel_source *source;
     wr_rel_sink sink;

@@ -99,9 +99,21 @@ static bool choose_times(wr_planner *p, wr_rel *node, const wr_columns *times,
             return false;
     }
     if (!node->time) {
-        node->at_end = true;
+        // A group with no calls is final as soon as it exists. Only on a pipe is that worth
+        // forgoing the workers' own aggregation.
+        node->at_once = node->on_pipe && node->operands.count && !node->calls.count;
+        node->at_end |= !node->at_once;
         wr_state_bound groups = node->operands.count ? WR_BOUNDED_PER_KEY : WR_BOUNDED;
         node->extent = WR_MIN(node->extent, groups);
+    }
+    return true;
+}
+
+// A key's first row is a row window of its own, and such windows come with bounds.
+static bool make_unread_bounds(wr_planner *p, wr_rel *node) {
+    for (int bound = 0; bound < WR_NOT_A_BOUND; bound++) {
+        if (!wr_rel_make(p, node, wr_column_create(p, WR_STR("unused"), WR_TYPE(WR_BIGINT))))
+            return false;
     }
     return true;
 }
@@ -125,7 +137,7 @@ wr_rel *wr_rel_group(wr_planner *p, wr_rel *input, wr_columns keys, wr_rel_calls
         if (!wr_rel_make(p, node, calls.items[i].result)) return NULL;
     }
     bool ok = window ? make_bounds(p, node) : choose_times(p, node, &times, preferred);
-    return ok ? node : NULL;
+    return ok && (!node->at_once || make_unread_bounds(p, node)) ? node : NULL;
 }
 
 wr_rel *wr_rel_collect(wr_planner *p, wr_rel *input, wr_columns keys, const wr_window *window,

@@ -106,8 +106,9 @@ static bool drop_repeats(wr_planner *p, wr_terms *terms) {
 }
 
 wr_rel *wr_rel_sort(wr_planner *p, wr_rel *input, wr_terms terms, uint64_t limit) {
-    if (!wr_rel_rank(p, input, &terms) || !drop_repeats(p, &terms)) return NULL;
+    if (!wr_rel_rank(p, input, &terms)) return NULL;
     if (!terms.count) return input; // only a single row has no rank
+    if (!drop_repeats(p, &terms)) return NULL;
 
     wr_column *time = wr_column_read_by(p, terms.items[0].expr);
     bool streams = !terms.items[0].descending && wr_rel_timing(p, input, time);

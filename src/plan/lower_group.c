@@ -77,6 +77,11 @@ static bool choose_operator(wr_lowering *l, const wr_columns *operands, wr_step_
     if (!lower_calls(p, node, &grouping)) return false;
     const bool watermarked = window && window->time && wr_rel_timing(p, input, window->time);
 
+    if (node->at_once) {
+        step->name = "distinct", step->op = &wr_row_windows_op;
+        step->spec = WR_SPEC(l, wr_row_windows_spec, grouping, 1, WR_LENGTH_MAX);
+        return step->spec;
+    }
     if (window && window->kind == WR_BY_ROWS) {
         step->name = "row windows", step->op = &wr_row_windows_op;
         step->spec =
@@ -128,6 +133,7 @@ uint32_t wr_lower_grouping(wr_lowering *l, wr_rel *node) {
         if (!WR_ADD(p, &step.columns, node->calls.items[i].result)) return WR_NONE;
     }
     if (node->window && !wr_columns_append(p, &step.columns, &node->window->bounds)) return WR_NONE;
+    if (node->at_once && !wr_columns_append(p, &step.columns, &node->made)) return WR_NONE;
     step.name = name_by_keys(p, step.name, node);
     const uint32_t groups = wr_lower_add(l, step);
     return groups != WR_NONE && node->kind == WR_REL_COLLECT ? unpack(l, node, groups) : groups;

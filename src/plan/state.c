@@ -91,6 +91,7 @@ static bool analyse_groups(wr_planner *p, const wr_rel *node, wr_state_report *o
         growing ? wr_planner_text(p, "The state of %s grows with the rows. %s",
                                   wr_quote(wr_column_name(p, growing->result)).text, advice)
                 : advice;
+    if (node->at_once) return true;
     const char *what = node->operands.count ? "No watermark closes these groups, so they come out"
                                             : "An aggregate of all rows comes out";
     return report_wait(p, node, WR_NOTE, what, out);
