@@ -51,7 +51,8 @@ static bool make_plan(whole_plan *whole, const wr_ast_script *script) {
     if (!wr_bind_script(p, script, &sinks) || !wr_rewrite_plan(p, &sinks, &nodes) ||
         !wr_lower_plan(p, &nodes, lowered))
         return false;
-    whole->plan.network = (wr_network_plan){lowered->nodes.items, (uint32_t)lowered->nodes.count};
+    whole->plan.network = (wr_network_plan){lowered->nodes.items, (uint32_t)lowered->nodes.count,
+                                            p->inputs.items, p->inputs.count};
     return list_ends(p, &nodes, &whole->plan) && list_messages(p, lowered, &whole->plan);
 }
 

@@ -70,6 +70,10 @@ typedef struct {
 typedef struct {
     const wr_node_plan *nodes;
     uint32_t node_count;
+
+    // All that the script names, whether or not a node reads them. No output may overwrite one.
+    wr_input *const *inputs;
+    size_t input_count;
 } wr_network_plan;
 
 #endif

@@ -1,7 +1,6 @@
 #include "runtime/outputs.h"
 
 #include "runtime/sink.h"
-#include "runtime/source.h"
 
 typedef struct {
     const char *name;
@@ -9,7 +8,11 @@ typedef struct {
     bool borrowed;
 } written_file;
 
-typedef WR_ARRAY(written_file) written_files;
+typedef struct {
+    wr_network *network;
+    const wr_network_plan *plan;
+    WR_ARRAY(written_file) files;
+} claims;
 
 static wr_status clash(const written_file *file, const char *problem, wr_error *err) {
     wr_error_set(err, WR_BAD_SCRIPT, "%s %s", wr_quote(wr_str_of(file->name)).text, problem);
@@ -18,18 +21,18 @@ static wr_status clash(const written_file *file, const char *problem, wr_error *
 }
 
 // Terminals and /dev/null may be shared, since nothing in them can be overwritten.
-static wr_status claim(wr_network *network, written_files *claimed, written_file file,
-                       wr_error *err) {
-    for (size_t i = 0; i < claimed->count; i++) {
-        const written_file *other = &claimed->items[i];
+static wr_status claim(claims *claimed, written_file file, wr_error *err) {
+    wr_network *network = claimed->network;
+    for (size_t i = 0; i < claimed->files.count; i++) {
+        const written_file *other = &claimed->files.items[i];
         if (file.borrowed && other->borrowed)
             return clash(&file, "would get the rows of two queries", err);
         if (file.info.regular && wr_same_file(&file.info, &other->info))
             return clash(&file, "would overwrite another output", err);
     }
-    for (size_t i = 0; file.info.regular && i < network->nodes.count; i++) {
-        const wr_source *source = network->nodes.items[i]->source;
-        if (source && source->input && wr_input_reads(source->input, &file.info))
+    for (size_t i = 0; file.info.regular && i < claimed->plan->input_count; i++) {
+        const wr_input *input = claimed->plan->inputs[i];
+        if (input && wr_input_reads(input, &file.info))
             return clash(&file, "is an input, and would be overwritten", err);
     }
     wr_file_info script;
@@ -37,30 +40,29 @@ static wr_status claim(wr_network *network, written_files *claimed, written_file
         network->system->describe(network->system, network->config.script_path, -1, &script) == 0 &&
         wr_same_file(&file.info, &script))
         return clash(&file, "is the script, and would be overwritten", err);
-    return WR_ARENA_PUSH(&network->arena, claimed, file) ? WR_OK : wr_error_no_memory(err);
+    return WR_ARENA_PUSH(&network->arena, &claimed->files, file) ? WR_OK : wr_error_no_memory(err);
 }
 
-static wr_status claim_output(wr_network *network, written_files *claimed, const wr_output *output,
-                              wr_error *err) {
+static wr_status claim_output(claims *claimed, const wr_output *output, wr_error *err) {
     if (!output->system) return WR_OK;
-    return claim(network, claimed, (written_file){output->name, output->info, output->borrowed},
-                 err);
+    return claim(claimed, (written_file){output->name, output->info, output->borrowed}, err);
 }
 
-static wr_status check_all(wr_network *network, wr_error *err) {
-    written_files claimed = {0};
+static wr_status check_all(wr_network *network, const wr_network_plan *plan, wr_error *err) {
+    claims claimed = {.network = network, .plan = plan};
     for (size_t i = 0; i < network->nodes.count; i++) {
         const wr_sink *sink = network->nodes.items[i]->sink;
-        if (sink) WR_TRY(claim_output(network, &claimed, &sink->output, err));
+        if (sink) WR_TRY(claim_output(&claimed, &sink->output, err));
     }
-    WR_TRY(claim_output(network, &claimed, &network->rejects.file, err));
+    WR_TRY(claim_output(&claimed, &network->rejects.file, err));
     written_file stats = {.name = network->config.stats_path};
     if (!stats.name || network->system->describe(network->system, stats.name, -1, &stats.info))
         return WR_OK;
-    return claim(network, &claimed, stats, err);
+    return claim(&claimed, stats, err);
 }
 
-wr_status wr_outputs_open(wr_network *network, size_t first, wr_error *err) {
+wr_status wr_outputs_open(wr_network *network, const wr_network_plan *plan, size_t first,
+                          wr_error *err) {
     wr_output *rejects = &network->rejects.file;
     const bool opens_rejects = network->config.rejects_path && !rejects->system;
     for (size_t i = first; i < network->nodes.count; i++) {
@@ -71,7 +73,7 @@ wr_status wr_outputs_open(wr_network *network, size_t first, wr_error *err) {
         WR_TRY(wr_output_open(rejects, network->system, network->config.rejects_path,
                               wr_network_budget(network), err));
     }
-    WR_TRY(check_all(network, err));
+    WR_TRY(check_all(network, plan, err));
     for (size_t i = first; i < network->nodes.count; i++) {
         wr_sink *sink = network->nodes.items[i]->sink;
         if (sink) WR_TRY(wr_sink_begin(sink, err));

@@ -6,6 +6,7 @@
 #include "runtime/node.h"
 
 // For the sinks from node `first` on and, the first time, the rejects.
-WR_MUST_USE wr_status wr_outputs_open(wr_network *network, size_t first, wr_error *err);
+WR_MUST_USE wr_status wr_outputs_open(wr_network *network, const wr_network_plan *plan,
+                                      size_t first, wr_error *err);
 
 #endif

@@ -263,7 +263,8 @@ static void sinks_come_and_go_between_rounds(void **state) {
     nodes[count].spec =
         &(wr_sink_spec){&(wr_connect_options){"added", {.format = WR_FORMAT_JSONL}}};
     wr_error err;
-    assert_ok(wr_network_extend(query->network, &(wr_network_plan){nodes, count + 1}, &err));
+    assert_ok(wr_network_extend(query->network,
+                                &(wr_network_plan){.nodes = nodes, .node_count = count + 1}, &err));
     assert_int_equal(weir_query_next(query, 10, &rows, NULL), WEIR_WAITING);
     wr_network_drop_sink(query->network, count - 1);
     assert_int_equal(weir_query_next(query, 10, &rows, NULL), WEIR_WAITING);
