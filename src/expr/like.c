@@ -76,10 +76,11 @@ static bool prepare_like(wr_expr_builder *builder, wr_expr *call) {
     if (problem) return wr_expr_refuse(builder, NULL, "%s", problem);
     call->can_fail = call->args[0]->can_fail;
 
-    // A character may be a byte longer in lower case.
-    plain_pattern *plain = wr_expr_alloc(builder, sizeof *plain + 2 * pattern.size + 8);
+    // Lower case at most triples a character's bytes, so this buffer never has to grow.
+    size_t room = 3 * pattern.size + 8;
+    plain_pattern *plain = wr_expr_alloc(builder, sizeof *plain + room);
     if (!plain) return false;
-    wr_buffer text = {.data = (char *)(plain + 1), .capacity = 2 * pattern.size + 8};
+    wr_buffer text = {.data = (char *)(plain + 1), .capacity = room};
     for (size_t at = 0; at < pattern.size;) {
         token next = take_token(pattern, escape, &at);
         if (next.kind == ANY_RUN) {

@@ -56,13 +56,20 @@ static double logarithm(double base, double x) {
     return log2(x) / log2(base);
 }
 
+static double power(double base, double exponent) {
+    bool fractional = floor(exponent) != exponent;
+    return (base == 0 && exponent < 0) || (base < 0 && fractional) ? NAN : pow(base, exponent);
+}
+
 enum { POWER, LOGARITHM, ANGLE };
 
 static void of_two(wr_call *call) {
     int which = call->expr->function->variant;
     WR_EACH_ROW(call, row) {
         double a = wr_f64_arg(call, 0, row), b = wr_f64_arg(call, 1, row);
-        double result = which == POWER ? pow(a, b) : which == ANGLE ? atan2(a, b) : logarithm(a, b);
+        double result = which == POWER   ? power(a, b)
+                        : which == ANGLE ? atan2(a, b)
+                                         : logarithm(a, b);
         return_checked(call, row, result, a, b);
     }
 }

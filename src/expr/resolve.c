@@ -110,6 +110,7 @@ enum {
     COST_EXACT_WIDENING = 10,
     COST_TO_DOUBLE = 12,
     COST_UNUSUAL = 20,
+    COST_LAST_RESORT = 100,
     COST_IMPOSSIBLE = 1 << 20,
 };
 
@@ -142,7 +143,7 @@ static unsigned cost_of(const wr_expr *arg, char letter) {
         return COST_EXACT_WIDENING;
     if ((from == WR_BIGINT || from == WR_DECIMAL) && to == WR_DOUBLE) return COST_TO_DOUBLE;
     bool whole = from == WR_DECIMAL && arg->type.scale == 0; // such as extract(year FROM t)
-    if ((whole && to == WR_BIGINT) || (from == WR_TEXT && to == WR_JSON)) return COST_UNUSUAL;
+    if ((whole && to == WR_BIGINT) || (from == WR_TEXT && to == WR_JSON)) return COST_LAST_RESORT;
     return COST_IMPOSSIBLE;
 }
 
