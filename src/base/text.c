@@ -32,7 +32,17 @@ static int32_t next_folded(wr_str text, size_t *at) {
     return utf8proc_tolower(code);
 }
 
+static char fold_ascii(char c) {
+    return (char)(c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c);
+}
+
 bool wr_name_equal(wr_str a, wr_str b) {
+    // Most names are ASCII, and those that are alike tend to differ at the end.
+    for (; a.size && b.size; a.size--, b.size--) {
+        char x = a.data[a.size - 1], y = b.data[b.size - 1];
+        if ((x | y) & 0x80) break;
+        if (fold_ascii(x) != fold_ascii(y)) return false;
+    }
     size_t in_a = 0, in_b = 0;
     while (in_a < a.size && in_b < b.size) {
         if (next_folded(a, &in_a) != next_folded(b, &in_b)) return false;
@@ -93,10 +103,6 @@ wr_size_label wr_size_name(size_t bytes) {
 }
 
 enum { SUGGESTION_BYTES_MAX = 64 };
-
-static char fold_ascii(char c) {
-    return (char)(c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c);
-}
 
 // Insertions, deletions, replacements and swaps of neighbours.
 static size_t edit_distance(wr_str a, wr_str b) {

@@ -19,7 +19,7 @@ static wr_status parse(wr_str sql, size_t fail_at, wr_buffer *shown, wr_buffer *
     wr_budget budget = {0};
     char *text = wr_alloc(&budget, sql.size);
     assert_non_null(text);
-    memcpy(text, sql.data, sql.size);
+    if (sql.data) memcpy(text, sql.data, sql.size);
     budget.fail_countdown = fail_at;
     wr_pool pool;
     wr_pool_init(&pool, &budget);
