@@ -78,9 +78,8 @@ static int finish(job *j, int exit_status) {
         wr_screen_message("error", message);
         if (option) fprintf(stderr, "  On the command line, that is %s.\n", option);
         exit_status = j->status == WEIR_BAD_SCRIPT ? WR_EXIT_USAGE : WR_EXIT_FAILED;
-    } else if (exit_status == 0 && wr_signals_caught()) {
-        exit_status = WR_EXIT_SIGNAL + wr_signals_caught();
     }
+    if (wr_signals_caught()) exit_status = WR_EXIT_SIGNAL + wr_signals_caught();
     wr_signals_cancel(NULL);
     weir_query_close(j->query);
     weir_error_free(j->error);
