@@ -64,6 +64,12 @@ static inline uint32_t wr_load_u32(const void *at) {
     return word;
 }
 
+// GCC drops a call to a function that only prefetches, unless something in it is volatile.
+static WR_ALWAYS_INLINE void wr_prefetch(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
 // Bitmaps are arrays of 64-bit words, least significant bit first.
 static inline size_t wr_bitmap_words(size_t bits) {
     return (bits + 63) / 64;

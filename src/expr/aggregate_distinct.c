@@ -81,8 +81,8 @@ static bool words_update(const wr_updating *call) {
         uint32_t ahead = WR_MIN(at + PREFETCH_AHEAD, call->count - 1), row = call->rows[at];
         const word_set *later = wr_state_at(states, ahead);
         if (later->table) {
-            __builtin_prefetch((const uint64_t *)wr_heap_read(call->heap, later->table) +
-                               home_of(word_at(&input, call->rows[ahead]), later->bits));
+            wr_prefetch((const uint64_t *)wr_heap_read(call->heap, later->table) +
+                        home_of(word_at(&input, call->rows[ahead]), later->bits));
         }
         if (wr_vector_has(&input, row) &&
             !add_word(call->heap, wr_state_at(states, at), word_at(&input, row)))

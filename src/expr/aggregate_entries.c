@@ -181,7 +181,7 @@ static bool add_distinct_texts(const wr_updating *call) {
             const wr_entries *set = wr_state_at(call->states, start + at);
             if (!set->index) continue;
             const slot *slots = wr_heap_read(call->heap, set->index);
-            __builtin_prefetch(&slots[home_of(hashes[at], set->index_bits)]);
+            wr_prefetch(&slots[home_of(hashes[at], set->index_bits)]);
         }
         for (uint32_t at = 0; at < count; at++) {
             if (!add_row(call, wr_state_at(call->states, start + at), rows[at], hashes[at]))

@@ -110,8 +110,8 @@ static bool merge_bridged(sessions_op *self, const bridges *bridged) {
 
 static void prefetch_record(const wr_store *store, uint32_t id) {
     const char *record = wr_store_read(store, id);
-    __builtin_prefetch(record);
-    __builtin_prefetch(record + store->record_size - 1);
+    wr_prefetch(record);
+    wr_prefetch(record + store->record_size - 1);
 }
 
 static bool add_rows(sessions_op *self, const wr_batch *in, wr_arena *scratch) {

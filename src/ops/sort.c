@@ -110,8 +110,7 @@ static wr_status sort_next(wr_op *op, wr_worker *worker, wr_batch **result) {
     wr_batch *out = *result = wr_op_open_batch(op, worker, size);
     if (!out) return wr_error_no_memory(worker->err);
     const wr_sort_entry *entries = self->rows.items + self->emitted;
-    for (uint32_t i = 0; i < size; i++)
-        __builtin_prefetch(wr_heap_read(self->heap, entries[i].row));
+    for (uint32_t i = 0; i < size; i++) wr_prefetch(wr_heap_read(self->heap, entries[i].row));
     for (; out->count < size; out->count++, self->emitted++) {
         wr_handle row = entries[out->count].row;
         if (!wr_row_decode(wr_keyed_row_values(self->heap, row), out->columns, out->column_count,

@@ -190,12 +190,12 @@ static void prefetch(const wr_table *table, const uint64_t *keys, const uint32_t
     const size_t width = table->layout->width;
     const uint32_t mask = table->slot_count - 1;
     for (uint32_t i = 0; i < count; i++)
-        __builtin_prefetch(&table->slots[hash_of_tag(keys[picks[i] * width]) & mask]);
+        wr_prefetch(&table->slots[hash_of_tag(keys[picks[i] * width]) & mask]);
     for (uint32_t i = 0; i < count; i++) {
         uint64_t slot = table->slots[hash_of_tag(keys[picks[i] * width]) & mask];
         const char *entry = wr_store_read(&table->entries, id_of_slot(slot) + !slot);
-        __builtin_prefetch(entry);
-        __builtin_prefetch(entry + table->entries.record_size - 1);
+        wr_prefetch(entry);
+        wr_prefetch(entry + table->entries.record_size - 1);
     }
 }
 
@@ -215,10 +215,10 @@ bool wr_table_find_or_add(wr_table *table, wr_keys keys, const uint32_t *picks, 
 
 void wr_table_prefetch_entries(const wr_table *table, const uint32_t *ids, uint32_t count) {
     if (table->slot_count < PREFETCH_FROM_SLOTS) return;
-    for (uint32_t i = 0; i < count; i++) __builtin_prefetch(wr_store_read(&table->entries, ids[i]));
+    for (uint32_t i = 0; i < count; i++) wr_prefetch(wr_store_read(&table->entries, ids[i]));
     for (uint32_t i = 0; i < count; i++) {
         const uint64_t tag = wr_load_u64(wr_store_read(&table->entries, ids[i]));
-        __builtin_prefetch(&table->slots[hash_of_tag(tag) & (table->slot_count - 1)]);
+        wr_prefetch(&table->slots[hash_of_tag(tag) & (table->slot_count - 1)]);
     }
 }
 
