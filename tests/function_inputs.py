@@ -1,4 +1,4 @@
-"""Awkward inputs for scalar functions, as tables that Weir, PostgreSQL and DuckDB can all declare."""
+"""Awkward inputs for scalar functions, as tables that Weir, PostgreSQL and DuckDB all read."""
 
 from dataclasses import dataclass
 

@@ -6,8 +6,9 @@ import re
 from decimal import Decimal
 
 import duckdb
-import function_answers
 import pytest
+
+import function_answers
 from function_answers import FAILS
 from function_inputs import TABLES
 

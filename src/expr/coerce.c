@@ -36,10 +36,11 @@ static bool firm_type(wr_expr_builder *builder, const wr_expr *const *exprs, uin
         if (common.kind == WR_NULL || widens(common, type)) {
             common = type;
         } else if (!widens(type, common)) {
-            return wr_expr_refuse(builder, "Convert one of them with CAST.",
-                                  to_compare ? "cannot compare %s with %s"
-                                             : "%s and %s have no type in common",
-                                  wr_type_name(common).text, wr_type_name(exprs[at]->type).text);
+            wr_expr_refuse(builder, "Convert one of them with CAST.",
+                           to_compare ? "cannot compare %s with %s"
+                                      : "%s and %s have no type in common",
+                           wr_type_name(common).text, wr_type_name(exprs[at]->type).text);
+            return false;
         }
     }
     // A quoted literal keeps its decimals too.

@@ -1,11 +1,11 @@
-// LIKE and ILIKE. A constant pattern that is one piece of text, with or without % at its ends,
-// becomes a plain comparison or search.
+// LIKE and ILIKE. A constant pattern whose only wildcard is % becomes a list of pieces: the first
+// is a prefix, the last a suffix, and those between are searched for in turn.
 #include "expr/function.h"
 #include "expr/utf8.h"
 
 typedef struct {
-    bool any_start, any_end;
-    wr_str text;
+    size_t count; // one more than the wildcards
+    wr_str pieces[];
 } plain_pattern;
 
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     wr_str text;
 } token;
 
-static token take_token(wr_str pattern, wr_str escape, size_t *at) {
+static WR_ALWAYS_INLINE token take_token(wr_str pattern, wr_str escape, size_t *at) {
     bool escaped = escape.size && pattern.data[*at] == escape.data[0] &&
                    wr_str_starts_with(wr_str_slice(pattern, *at, pattern.size), escape);
     if (escaped) *at += escape.size;
@@ -41,18 +41,26 @@ static bool token_matches(token next, wr_str text, size_t at, bool any_case) {
     return any_case ? wr_name_equal(character, next.text) : wr_str_equal(character, next.text);
 }
 
+// Where the rest of a pattern, which starts with `next`, could first match at or after `from`.
+static size_t next_candidate(wr_str text, size_t from, token next, bool any_case) {
+    if (next.kind != LITERAL || any_case) return from;
+    const char *found = memchr(text.data + from, next.text.data[0], text.size - from);
+    return found ? (size_t)(found - text.data) : text.size;
+}
+
 // Only the latest % ever needs to take more, so there is no recursion and no exponential case.
 static bool matches(wr_str text, wr_str pattern, wr_str escape, bool any_case) {
     size_t in_text = 0, in_pattern = 0, retry_text = 0, retry_pattern = WR_NOT_FOUND;
     while (in_text < text.size || in_pattern < pattern.size) {
         if (in_pattern < pattern.size) {
+            bool follows_run = in_pattern == retry_pattern;
             token next = take_token(pattern, escape, &in_pattern);
             if (next.kind == ANY_RUN) {
                 if (in_pattern == pattern.size) return true;
                 retry_pattern = in_pattern;
-                retry_text = in_text;
                 continue;
             }
+            if (follows_run) in_text = retry_text = next_candidate(text, in_text, next, any_case);
             if (in_text == text.size) return false;
             if (token_matches(next, text, in_text, any_case)) {
                 in_text = wr_utf8_next(text, in_text);
@@ -60,7 +68,7 @@ static bool matches(wr_str text, wr_str pattern, wr_str escape, bool any_case) {
             }
         }
         if (retry_pattern == WR_NOT_FOUND) return false;
-        in_text = retry_text = wr_utf8_next(text, retry_text);
+        in_text = wr_utf8_next(text, retry_text);
         in_pattern = retry_pattern;
     }
     return true;
@@ -77,33 +85,42 @@ static bool prepare_like(wr_expr_builder *builder, wr_expr *call) {
     call->can_fail = call->args[0]->can_fail;
 
     // Lower case at most triples a character's bytes, so this buffer never has to grow.
-    size_t room = 3 * pattern.size + 8;
-    plain_pattern *plain = wr_expr_alloc(builder, sizeof *plain + room);
-    if (!plain) return false;
-    wr_buffer text = {.data = (char *)(plain + 1), .capacity = room};
+    wr_buffer text = {.capacity = 3 * pattern.size + 8};
+    text.data = wr_expr_alloc(builder, text.capacity);
+    plain_pattern *plain =
+        wr_expr_alloc(builder, sizeof *plain + (pattern.size + 1) * sizeof(wr_str));
+    if (!text.data || !plain) return false;
+    plain->pieces[plain->count++].data = text.data;
     for (size_t at = 0; at < pattern.size;) {
         token next = take_token(pattern, escape, &at);
+        if (next.kind == ANY_CHARACTER) return true;
         if (next.kind == ANY_RUN) {
-            *(text.size ? &plain->any_end : &plain->any_start) = true;
-        } else if (next.kind != LITERAL || plain->any_end) {
-            return true;
+            plain->pieces[plain->count++].data = text.data + text.size;
         } else if (call->function->variant) {
             wr_utf8_add_in_case(&text, next.text, WR_LOWER_CASE);
         } else {
             wr_buffer_add(&text, next.text);
         }
+        wr_str *piece = &plain->pieces[plain->count - 1];
+        piece->size = (size_t)(text.data + text.size - piece->data);
     }
-    plain->text = wr_buffer_str(&text);
     call->prepared = plain;
     return true;
 }
 
 static bool matches_plain(wr_str text, const plain_pattern *pattern) {
-    if (pattern->any_start && pattern->any_end)
-        return wr_str_find(text, 0, pattern->text) != WR_NOT_FOUND;
-    if (pattern->any_start) return wr_str_ends_with(text, pattern->text);
-    return pattern->any_end ? wr_str_starts_with(text, pattern->text)
-                            : wr_str_equal(text, pattern->text);
+    wr_str first = pattern->pieces[0], last = pattern->pieces[pattern->count - 1];
+    if (pattern->count == 1) return wr_str_equal(text, first);
+    if (text.size < first.size + last.size || !wr_str_starts_with(text, first) ||
+        !wr_str_ends_with(text, last))
+        return false;
+    text.size -= last.size;
+    for (size_t piece = 1, at = first.size; piece < pattern->count - 1; piece++) {
+        at = wr_str_find(text, at, pattern->pieces[piece]);
+        if (at == WR_NOT_FOUND) return false;
+        at += pattern->pieces[piece].size;
+    }
+    return true;
 }
 
 // The variant ignores letter case.

@@ -194,32 +194,31 @@ static wr_status find_cached(wr_regex_scratch *scratch, wr_str pattern, wr_str f
     return WR_OK;
 }
 
-wr_regex_search wr_regex_start(wr_call *call, uint32_t row) {
-    wr_regex_search search = {call, row, call->expr->prepared, wr_text_arg(call, 0, row),
-                              .failed = true};
+void wr_regex_start(wr_regex_search *search, wr_call *call, uint32_t row) {
+    *search = (wr_regex_search){call, row, call->expr->prepared, wr_text_arg(call, 0, row),
+                                .failed = true};
     wr_regex_scratch *scratch = scratch_of(call->eval->evaluator);
     wr_status status = scratch ? WR_OK : WR_NO_MEMORY;
-    if (scratch && !search.regex) {
+    if (scratch && !search->regex) {
         int variant = call->expr->function->variant;
         wr_str flags = wr_text_arg_or(call, variant & WR_REGEX_FLAGS_AT, row, WR_STR(""));
         wr_error err;
         status =
-            find_cached(scratch, wr_text_arg(call, 1, row), flags, variant, &search.regex, &err);
+            find_cached(scratch, wr_text_arg(call, 1, row), flags, variant, &search->regex, &err);
         if (status == WR_BAD_SCRIPT) {
             wr_call_fail(call, row, "%s", err.message);
-            return search;
+            return;
         }
     }
-    if (status != WR_OK || !make_room(scratch, search.regex)) {
+    if (status != WR_OK || !make_room(scratch, search->regex)) {
         call->out_of_memory = true;
-    } else if (wr_utf8_valid_prefix(search.text) < search.text.size) { // matching relies on it
-        wr_call_fail(call, row, "%s is not valid UTF-8", wr_quote(search.text).text);
+    } else if (wr_utf8_valid_prefix(search->text) < search->text.size) { // matching relies on it
+        wr_call_fail(call, row, "%s is not valid UTF-8", wr_quote(search->text).text);
     } else {
-        search.failed = false;
-        search.group_count = search.regex->group_count;
-        search.global = search.regex->global;
+        search->failed = false;
+        search->group_count = search->regex->group_count;
+        search->global = search->regex->global;
     }
-    return search;
 }
 
 bool wr_regex_next(wr_regex_search *search) {

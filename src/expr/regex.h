@@ -33,7 +33,7 @@ typedef struct {
     const size_t *offsets;
 } wr_regex_search;
 
-wr_regex_search wr_regex_start(wr_call *call, uint32_t row);
+void wr_regex_start(wr_regex_search *search, wr_call *call, uint32_t row);
 bool wr_regex_next(wr_regex_search *search);
 
 // Group 0 is the whole match. False if there is no such group, or it took no part.

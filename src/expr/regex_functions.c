@@ -9,7 +9,8 @@ static uint32_t select_matching(wr_call *call, uint32_t *kept) {
     bool negated = call->expr->function->variant & NEGATED;
     uint32_t count = 0;
     WR_EACH_ROW(call, row) {
-        wr_regex_search search = wr_regex_start(call, row);
+        wr_regex_search search;
+        wr_regex_start(&search, call, row);
         kept[count] = row;
         count += wr_regex_next(&search) != negated;
     }
@@ -29,12 +30,11 @@ static int64_t count_arg(wr_regex_search *search, uint32_t at, int64_t least, in
 }
 
 // Starts at the character that argument `at` names, if there is one.
-static wr_regex_search search_from(wr_call *call, uint32_t row, uint32_t at) {
-    wr_regex_search search = wr_regex_start(call, row);
-    int64_t skipped = count_arg(&search, at, 1, 1) - 1;
-    bool past_end = skipped && skipped > wr_utf8_length(search.text);
-    search.next = wr_utf8_offset(search.text, skipped) + past_end;
-    return search;
+static void start_from(wr_regex_search *search, wr_call *call, uint32_t row, uint32_t at) {
+    wr_regex_start(search, call, row);
+    int64_t skipped = count_arg(search, at, 1, 1) - 1;
+    bool past_end = skipped && skipped > wr_utf8_length(search->text);
+    search->next = wr_utf8_offset(search->text, skipped) + past_end;
 }
 
 static void return_group(wr_regex_search *search, bool found, int64_t group) {
@@ -49,7 +49,8 @@ static void return_group(wr_regex_search *search, bool found, int64_t group) {
 // The first group if there is one, else the whole match.
 static void substring(wr_call *call) {
     WR_EACH_ROW(call, row) {
-        wr_regex_search search = wr_regex_start(call, row);
+        wr_regex_search search;
+        wr_regex_start(&search, call, row);
         return_group(&search, wr_regex_next(&search), search.group_count > 0);
     }
 }
@@ -57,7 +58,8 @@ static void substring(wr_call *call) {
 // text, pattern, start, which match, flags, group
 static void nth_substring(wr_call *call) {
     WR_EACH_ROW(call, row) {
-        wr_regex_search search = search_from(call, row, 2);
+        wr_regex_search search;
+        start_from(&search, call, row, 2);
         int64_t left = count_arg(&search, 3, 1, 1), group = count_arg(&search, 5, 0, 0);
         while (left && wr_regex_next(&search)) left--;
         return_group(&search, left == 0, group == 1 && !search.group_count ? 0 : group);
@@ -67,7 +69,8 @@ static void nth_substring(wr_call *call) {
 // As in DuckDB, no match gives empty text.
 static void extract(wr_call *call) {
     WR_EACH_ROW(call, row) {
-        wr_regex_search search = wr_regex_start(call, row);
+        wr_regex_search search;
+        wr_regex_start(&search, call, row);
         int64_t group = count_arg(&search, 2, 0, 0);
         wr_str text = WR_STR("");
         if (wr_regex_next(&search)) wr_regex_group(&search, group, &text);
@@ -82,7 +85,8 @@ static void add_group(wr_regex_search *search, int64_t group) {
 
 static void extract_all(wr_call *call) {
     WR_EACH_ROW(call, row) {
-        wr_regex_search search = wr_regex_start(call, row);
+        wr_regex_search search;
+        wr_regex_start(&search, call, row);
         int64_t group = count_arg(&search, 2, 0, 0);
         wr_call_scratch(call);
         while (wr_regex_next(&search)) add_group(&search, group);
@@ -92,7 +96,8 @@ static void extract_all(wr_call *call) {
 
 static void groups(wr_call *call) {
     WR_EACH_ROW(call, row) {
-        wr_regex_search search = wr_regex_start(call, row);
+        wr_regex_search search;
+        wr_regex_start(&search, call, row);
         if (!wr_regex_next(&search)) {
             wr_return_null(call, row);
             continue;
@@ -106,7 +111,8 @@ static void groups(wr_call *call) {
 
 static void count_matches(wr_call *call) {
     WR_EACH_ROW(call, row) {
-        wr_regex_search search = search_from(call, row, 2);
+        wr_regex_search search;
+        start_from(&search, call, row, 2);
         int64_t count = 0;
         while (wr_regex_next(&search)) count++;
         call->out.i64[row] = count;
@@ -116,7 +122,8 @@ static void count_matches(wr_call *call) {
 // An empty match at either end of the text, or straight after another match, splits nothing.
 static void split(wr_call *call) {
     WR_EACH_ROW(call, row) {
-        wr_regex_search search = wr_regex_start(call, row);
+        wr_regex_search search;
+        wr_regex_start(&search, call, row);
         wr_call_scratch(call);
         size_t start = 0;
         while (wr_regex_next(&search)) {
@@ -146,7 +153,8 @@ static void add_replacement(wr_buffer *out, const wr_regex_search *search, wr_st
 // text, pattern, replacement, then flags, or else: start, which match (0 for all), flags
 static void replace(wr_call *call) {
     WR_EACH_ROW(call, row) {
-        wr_regex_search search = search_from(call, row, 3);
+        wr_regex_search search;
+        start_from(&search, call, row, 3);
         int64_t wanted = count_arg(&search, 4, 0, !search.global);
         wr_buffer *out = wr_call_scratch(call);
         size_t copied = 0;

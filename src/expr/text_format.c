@@ -240,7 +240,7 @@ static bool prepare_number(wr_expr_builder *builder, wr_expr *call) {
 
 static const wr_expr *bind_number(wr_expr_builder *builder, const wr_function *function,
                                   const wr_expr **args, uint32_t count) {
-    number_pattern pattern;
+    number_pattern pattern = {0};
     if (!read_number_pattern(builder, args[1], &pattern)) return NULL;
     args[0] = wr_expr_cast(builder, args[0],
                            wr_decimal_type(WR_DECIMAL_DIGITS_MAX, pattern.decimals), false);
