@@ -76,7 +76,7 @@ wr_status wr_expr_common_type(wr_expr_builder *builder, const wr_expr *const *ex
 }
 
 bool wr_expr_unify(wr_expr_builder *builder, const wr_expr **exprs, uint32_t count) {
-    wr_type common;
+    wr_type common = WR_TYPE(WR_NULL);
     if (wr_expr_common_type(builder, exprs, count, &common) != WR_OK) return false;
     for (uint32_t at = 0; at < count; at++) {
         exprs[at] = wr_expr_cast(builder, exprs[at], common, false);

@@ -239,8 +239,7 @@ static void any_allocation_may_fail(void **state) {
         "(and (~ #2 'twel.e') (~ #2 #2) (= (regexp_replace 'abc' 'b' 'x') 'axc'))",
         "(or (> (/ 1 (- #0 1)) 0) (in (upper (. (. #4 'a') 'b')) 'X\tY' #2))",
         "(< #1 (coalesce ('at time zone' #1 (case (> #0 0) 'Asia/Tokyo' #2)) #5))",
-        "(ilike (concat (json_object 'a' #4) (string_to_array #2 ' ') (to_char #1 'Day')) "
-        "'%FRI%')"};
+        "(ilike (concat (json_object 'a' #4) (string_split #2 ' ') (to_char #1 'Dy')) '%FRI%')"};
     for (size_t at = 0; at < WR_COUNT(sources); at++) {
         bool was_hit = true;
         for (size_t nth = 1; was_hit; nth++) {
