@@ -145,7 +145,7 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
 }
 
 static wr_str from_first_record(const wr_syntax *syntax, wr_str part) {
-    size_t start = wr_record_guess_start(syntax, part.data, part.size);
+    size_t start = wr_record_safe_start(syntax, part.data, part.size);
     return start < part.size ? (wr_str){part.data + start, part.size - start} : (wr_str){0};
 }
 

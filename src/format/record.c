@@ -139,6 +139,31 @@ size_t wr_record_guess_start(const wr_syntax *syntax, const char *bytes, size_t 
     return (size_t)(first + 1 - bytes);
 }
 
+// Where the next record starts, if `at` is inside a quoted cell. NULL if no quote could end one.
+static const char *record_after_quoted(const wr_syntax *syntax, const char *at, const char *end) {
+    for (; (at = memchr(at, '"', (size_t)(end - at))) && at + 1 < end; at += 2) {
+        if (at[1] == '"') continue;
+        bool ends_cell = at[1] == syntax->delimiter || at[1] == '\n' || at[1] == '\r';
+        return ends_cell ? csv_record(syntax, at + 1, end).next : NULL;
+    }
+    return NULL;
+}
+
+// The first line feed is either between records or inside a quoted cell. Both readings are
+// followed until they agree.
+size_t wr_record_safe_start(const wr_syntax *syntax, const char *bytes, size_t size) {
+    const char *line_feed = size ? memchr(bytes, '\n', size) : NULL;
+    if (!line_feed) return size;
+    const char *end = bytes + size, *outside = line_feed + 1;
+    const char *inside =
+        syntax->format == WR_FORMAT_CSV ? record_after_quoted(syntax, outside, end) : NULL;
+    while (inside && inside != outside) {
+        const char **behind = inside < outside ? &inside : &outside;
+        *behind = csv_record(syntax, *behind, end).next;
+    }
+    return (size_t)(outside - bytes);
+}
+
 wr_cell_cursor wr_cells_open(const wr_syntax *syntax, const wr_record *record) {
     wr_cell_cursor cursor = {.syntax = syntax, .index = WR_NONE};
     cursor.rest =

@@ -52,6 +52,10 @@ void wr_record_explain(const wr_syntax *syntax, const wr_record *record, wr_erro
 // Where the first sound record after bytes[0] probably starts, or `size`.
 size_t wr_record_guess_start(const wr_syntax *syntax, const char *bytes, size_t size);
 
+// The same for a caller that cannot check the guess: it passes over whatever may be part of a
+// quoted cell.
+size_t wr_record_safe_start(const wr_syntax *syntax, const char *bytes, size_t size);
+
 // Walks the cells of a sound or ragged record.
 typedef struct {
     const wr_syntax *syntax;

@@ -65,6 +65,16 @@ static void a_sample_may_start_inside_quotes(void **state) {
     assert_string_equal(describe(*state, &sample, 1), "n BIGINT;x DOUBLE;note TEXT;");
 }
 
+static void lines_in_quotes_tell_no_types(void **state) {
+    static const char rows[] =
+        "1,\"\na,b\nc,d\ne,f\ng,h\n\"\"i,j\"\n2,\"\"\n3,\",\nk,l\n,\"\n4,\"m\"\n"
+        "5,n\n6.5,o\n";
+    for (size_t cut = 0; rows[cut] != '5'; cut++) {
+        wr_sample sample = {.head = WR_STR("n,note\n0,a\n"), .tail = wr_str_of(rows + cut)};
+        assert_string_equal(describe(*state, &sample, 1), "n DOUBLE;note TEXT;");
+    }
+}
+
 static void several_inputs_share_their_columns(void **state) {
     wr_sample samples[] = {{.head = WR_STR("a,b\n1,\n"), .head_is_all = true},
                            {.head_is_all = true},
@@ -189,6 +199,7 @@ int main(void) {
         TRIAL(a_header_is_enough_to_start),
         TRIAL(inference_waits_for_a_whole_row),
         TRIAL(a_sample_may_start_inside_quotes),
+        TRIAL(lines_in_quotes_tell_no_types),
         TRIAL(several_inputs_share_their_columns),
         TRIAL(the_unit_is_settled_by_later_rows),
         TRIAL(an_unsettled_column_takes_only_evident_times),
