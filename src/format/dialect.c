@@ -83,6 +83,20 @@ static bool is_json_array(wr_str text) {
     return !rest.size || rest.data[0] == '{' || rest.data[0] == ']';
 }
 
+// A feed may open with a banner, or in the middle of a line. No line of a sound CSV is an object
+// with a key, since the quotes of that would be doubled.
+static bool objects_follow(wr_str text, wr_schema expected) {
+    enum { LINES_TRIED = 10 };
+    if (expected.count == 1 && wr_name_equal(wr_str_trim(first_line(text)), expected.fields->name))
+        return false;
+    for (int tried = 0; text.size && tried < LINES_TRIED; tried++) {
+        wr_str line = first_line(text), json = wr_str_trim(line);
+        if (starts_with(json, WR_STR("{\"")) && !wr_json_problem(json, UINT32_MAX)) return true;
+        text = (wr_str){text.data + line.size, text.size - line.size};
+    }
+    return false;
+}
+
 static wr_status detect_jsonl(const wr_reading *reading, const wr_sample *sample, wr_str content,
                               wr_dialect *dialect, wr_error *err) {
     static const char hint[] = "Give one whole object a line, as this does: jq -c '%s'";
@@ -134,7 +148,9 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
         return WR_OK;
     }
     if (options->format == WR_FORMAT_UNKNOWN) {
-        bool json = !options->delimiter && (content.data[0] == '{' || is_json_array(content));
+        bool json = !options->delimiter &&
+                    (content.data[0] == '{' || is_json_array(content) ||
+                     (options->header == WR_DETECT && objects_follow(content, expected)));
         if (content.size == 1 && !sample->head_is_all && !is_whole(first_line(out->table)))
             return WR_OK;
         out->syntax.format = json ? WR_FORMAT_JSONL : WR_FORMAT_CSV;

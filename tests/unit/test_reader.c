@@ -75,6 +75,16 @@ static void lines_in_quotes_tell_no_types(void **state) {
     }
 }
 
+static void json_may_follow_a_banner_or_half_a_line(void **state) {
+    trial *t = *state;
+    assert_ok(trial_read(t, WR_STR("Listening on :80\n\n{\"a\":1}\n")));
+    assert_string_equal(t->rows.data, "1:broken 3:[1]");
+    assert_ok(trial_read(t, WR_STR("1,\"b\":2}\n{\"a\":3,\"b\":4}\n")));
+    assert_string_equal(t->rows.data, "1:broken 2:[3][4]");
+    assert_ok(trial_read(t, WR_STR("a\n\"\n{\"\"b\"\":1}\n\"\n")));
+    assert_string_equal(t->rows.data, "2:[\n{\"b\":1}\n]");
+}
+
 static void several_inputs_share_their_columns(void **state) {
     wr_sample samples[] = {{.head = WR_STR("a,b\n1,\n"), .head_is_all = true},
                            {.head_is_all = true},
@@ -200,6 +210,7 @@ int main(void) {
         TRIAL(inference_waits_for_a_whole_row),
         TRIAL(a_sample_may_start_inside_quotes),
         TRIAL(lines_in_quotes_tell_no_types),
+        TRIAL(json_may_follow_a_banner_or_half_a_line),
         TRIAL(several_inputs_share_their_columns),
         TRIAL(the_unit_is_settled_by_later_rows),
         TRIAL(an_unsettled_column_takes_only_evident_times),
