@@ -59,10 +59,10 @@ typedef struct weir_engine weir_engine;
 typedef struct weir_query weir_query;
 typedef struct weir_error weir_error;
 
-// Failures are negative. Later versions may add to them.
+// Failures are negative. Later versions may add failures, so test for them with `< 0`.
 typedef enum {
     WEIR_OK = 0,
-    WEIR_WAITING = 1,     // no rows came in time
+    WEIR_WAITING = 1,     // all input so far has been answered, and no more came in time
     WEIR_DONE = 2,        // the query has ended
     WEIR_BAD_SCRIPT = -1, // bad SQL, a bad setting or call, or a missing input
     WEIR_BAD_DATA = -2,   // a row that cannot be read or computed
@@ -135,6 +135,7 @@ WEIR_API weir_status weir_query_set(weir_query *query, const char *name, const c
 WEIR_API weir_status weir_query_write_to(weir_query *query, int fd, const char *format,
                                          weir_error **error);
 
+// Later versions may add to these.
 typedef enum { WEIR_NOTE = 0, WEIR_WARNING = 1 } weir_severity;
 typedef void weir_message_callback(void *context, weir_severity severity, const char *message);
 
@@ -154,8 +155,10 @@ WEIR_API weir_status weir_query_explain(weir_query *query, const char *format, c
 // The next two call this if need be.
 WEIR_API weir_status weir_query_start(weir_query *query, weir_error **error);
 
-// Works until there are rows, and returns WEIR_OK with a batch that the caller releases. Returns
-// WEIR_WAITING once `timeout_ms` has passed (-1: never), and WEIR_DONE at the end.
+// Works until there are rows, and returns WEIR_OK with a batch that the caller releases, or
+// WEIR_DONE at the end. Once `timeout_ms` has passed (-1: never), it returns WEIR_WAITING if it
+// needs more input, and otherwise an empty batch. So calling it for as long as it returns WEIR_OK
+// takes every row that is due.
 WEIR_API weir_status weir_query_next(weir_query *query, int64_t timeout_ms, struct ArrowArray *rows,
                                      weir_error **error);
 

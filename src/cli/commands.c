@@ -162,7 +162,8 @@ static void run_to_end(job *j) {
         if (done >= total) break;
         struct ArrowArray none;
         j->status = weir_query_next(j->query, BAR_INTERVAL_MS, &none, &j->error);
-        if (j->status != WEIR_WAITING) return;
+        if (none.release) none.release(&none);
+        if (j->status != WEIR_OK && j->status != WEIR_WAITING) return;
     }
     j->status = weir_query_run(j->query, NULL, NULL, &j->error);
 }

@@ -67,40 +67,47 @@ weir_status weir_query_start(weir_query *query, weir_error **error) {
     return start(query) == WR_OK ? WEIR_OK : wr_report_query(query, error);
 }
 
-// One step of the network. It may give rows and fail too: they were final before the failure.
-static void step(weir_query *query, int64_t timeout_us, struct ArrowArray *rows) {
+static void export_rows(weir_query *query, wr_batch *const *batches, size_t count,
+                        struct ArrowArray *rows) {
+    wr_error err;
+    if (wr_arrow_export(query->plan->select, batches, count, rows, &err) == WR_OK) return;
+    query->failure = err;
+    *rows = (struct ArrowArray){0};
+}
+
+// One step of the network, which waits for input until the deadline (INT64_MAX: for ever). Returns
+// whether time is left. It may give rows and fail too: they were final before the failure.
+static bool step(weir_query *query, int64_t deadline_us, struct ArrowArray *rows) {
+    wr_system *system = &query->engine->system;
+    const bool timed = deadline_us != INT64_MAX;
+    const int64_t timeout_us =
+        timed ? WR_MAX(deadline_us - system->steady_clock_us(system), 0) : -1;
     wr_network_state state = WR_NETWORK_BUSY;
     query->failure.status = wr_network_step(query->network, timeout_us, &state, &query->failure);
     query->done = state == WR_NETWORK_DONE;
 
     wr_batch *const *batches;
     size_t count = wr_network_take(query->network, &batches);
-    if (count) {
-        wr_error err;
-        if (wr_arrow_export(query->plan->select, batches, count, rows, &err) != WR_OK) {
-            query->failure = err;
-            *rows = (struct ArrowArray){0};
-        } else if (rows->length == 0) {
-            rows->release(rows);
-        }
-    }
+    const bool in_time = !timed || system->steady_clock_us(system) < deadline_us;
+    // With work left over, even an empty batch tells the caller to ask again.
+    const bool cut_short = !in_time && state == WR_NETWORK_BUSY;
+    if (count || cut_short) export_rows(query, batches, count, rows);
     if (query->done || query->failure.status != WR_OK) wr_engine_dismiss(query->engine, query);
+    return in_time;
 }
 
 weir_status weir_query_next(weir_query *query, int64_t timeout_ms, struct ArrowArray *rows,
                             weir_error **error) {
     *rows = (struct ArrowArray){0};
     wr_system *system = &query->engine->system;
-    int64_t left_us = timeout_ms < 0 || timeout_ms > INT64_MAX / 2000 ? -1 : timeout_ms * 1000;
-    int64_t deadline_us = left_us < 0 ? 0 : system->steady_clock_us(system) + left_us;
+    const int64_t deadline_us = timeout_ms < 0 || timeout_ms > INT64_MAX / 2000
+                                    ? INT64_MAX
+                                    : system->steady_clock_us(system) + timeout_ms * 1000;
     for (bool in_time = true; start(query) == WR_OK;) {
         if (query->done) return WEIR_DONE;
         if (!in_time) return WEIR_WAITING;
-        step(query, left_us, rows);
+        in_time = step(query, deadline_us, rows);
         if (rows->release) return WEIR_OK;
-        if (left_us < 0) continue;
-        left_us = deadline_us - system->steady_clock_us(system);
-        in_time = left_us > 0;
     }
     return wr_report_query(query, error);
 }

@@ -104,7 +104,7 @@ static void expect_rows(weir_query *query, const char *wanted, weir_status last)
     struct ArrowArray rows;
     weir_status status;
     while ((status = weir_query_next(query, last == WEIR_WAITING ? 0 : -1, &rows, NULL)) == 0) {
-        assert_true(rows.length > 0);
+        assert_true(rows.length > 0 || last == WEIR_WAITING);
         collect(&text, &rows);
         rows.release(&rows);
     }
@@ -126,6 +126,16 @@ static void a_cursor_gives_each_window_once_it_is_final(void **state) {
     assert_ok(weir_push_end(*state, "S", NULL));
     expect_rows(query, "10,7;", WEIR_DONE);
     expect_rows(query, "", WEIR_DONE);
+    weir_query_close(query);
+}
+
+static void polling_takes_all_that_is_due(void **state) {
+    weir_query *query = start(*state, SUMS);
+    assert_ok(push_text(*state, "t,v\n"));
+    for (int row = 0; row < 20000; row++) assert_ok(push_text(*state, "1,1\n"));
+    assert_ok(push_row(*state, 2, 1));
+    assert_ok(push_text(*state, "10,1\n"));
+    expect_rows(query, "0,20001;", WEIR_WAITING);
     weir_query_close(query);
 }
 
@@ -450,6 +460,7 @@ static void any_allocation_may_fail(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ENGINE_TEST(a_cursor_gives_each_window_once_it_is_final),
+        ENGINE_TEST(polling_takes_all_that_is_due),
         ENGINE_TEST(text_may_stop_anywhere),
         ENGINE_TEST(queries_join_and_leave_a_stream),
         ENGINE_TEST(a_query_may_join_at_any_byte_of_the_text),
