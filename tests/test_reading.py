@@ -191,3 +191,16 @@ def test_what_cannot_be_read_stops_with_its_cause(weir, data, cause):
 def test_a_missing_column_gets_a_suggestion(weir):
     assert "Did you mean 'price'" in read(weir, "price\n1\n", "prise INT", status=1).stderr
     assert "skip = 1" in read(weir, "Sales\na,b\n1,2\n3,4\n", "a INT", status=1).stderr
+
+
+def test_files_of_a_glob_may_differ_in_the_columns_that_are_not_read(weir):
+    weir.write("1.csv", "a,b\n1,2\n")
+    weir.write("2.csv", "c;a\n3;4\n")
+    assert weir.rows("SELECT a FROM '*.csv'") == [("1",), ("4",)]
+    message = weir.run("SELECT * FROM '*.csv'", status=1).stderr
+    assert "'1.csv' has no column 'c'\n  Another file of the glob has it." in message
+
+
+def test_each_line_of_a_hint_is_indented(weir):
+    message = read(weir, "a,b\n1,2\n3,4\n5,6,7\n", status=1).stderr
+    assert "around it.\n  To count such rows" in message

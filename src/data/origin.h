@@ -36,6 +36,10 @@ typedef struct {
 
     WR_ARRAY(wr_fault) faults; // in any order; lives in the batch's arena
 
+    // The first key or header that inference did not see, although all that it saw is read: its
+    // values are being left out. `data` is NULL if there is none.
+    wr_str unread_name;
+
     // The runtime sets these, and only it looks inside.
     const struct wr_partition *partition;
     const struct wr_marks *marks;

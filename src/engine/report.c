@@ -40,7 +40,11 @@ static weir_error *render(weir_engine *engine, const wr_script *script, const wr
     wr_buffer_add_text(&text, err->message);
     if (err->at.data) show_place(engine, script, err->at, &text);
     if (err->where[0]) wr_buffer_printf(&text, "\n  at %s", err->where);
-    if (err->hint[0]) wr_buffer_printf(&text, "\n  %s", err->hint);
+    for (const char *line = err->hint; *line;) {
+        size_t size = strcspn(line, "\n");
+        wr_buffer_printf(&text, "\n  %.*s", (int)size, line);
+        line += size + (line[size] != '\0');
+    }
 
     const char *message = wr_buffer_text(&text);
     weir_error *error = message ? wr_alloc(NULL, sizeof *error) : NULL;

@@ -15,8 +15,8 @@ static uint32_t find_cell(const wr_dialect *dialect, wr_str name) {
 }
 
 static wr_status refuse_missing(const wr_reading *reading, const wr_sample *sample,
-                                const wr_dialect *dialect, wr_schema schema, wr_str name,
-                                wr_error *err) {
+                                const wr_dialect *dialect, wr_schema schema, bool inferred,
+                                wr_str name, wr_error *err) {
     bool any_found = false;
     for (uint32_t at = 0; at < schema.count; at++)
         any_found |= find_cell(dialect, schema.fields[at].name) != WR_NONE;
@@ -30,6 +30,11 @@ static wr_status refuse_missing(const wr_reading *reading, const wr_sample *samp
 
     wr_error_set(err, WR_BAD_ROW, "the header of %s has no column %s",
                  wr_quote(wr_str_of(reading->name)).text, wr_quote(name).text);
+    if (inferred) {
+        wr_error_hint(err, "Another file of the glob has it. Select the columns that all files "
+                           "share, or read each kind of file as a stream of its own.");
+        return WR_BAD_ROW;
+    }
     wr_suggestion suggestion = {.wanted = name};
     for (uint32_t cell = 0; cell < dialect->syntax.cell_count; cell++)
         wr_suggestion_offer(&suggestion, dialect->names[cell]);
@@ -43,19 +48,33 @@ static wr_status refuse_missing(const wr_reading *reading, const wr_sample *samp
     return WR_BAD_ROW;
 }
 
+static wr_str first_unread_header(const wr_dialect *dialect, const wr_layout *layout) {
+    if (!layout->wants_all || layout->column_count == dialect->syntax.cell_count)
+        return (wr_str){0};
+    for (uint32_t cell = 0; cell < dialect->syntax.cell_count; cell++) {
+        uint32_t at = 0;
+        while (at < layout->column_count && layout->columns[at].cell != cell) at++;
+        if (at == layout->column_count) return dialect->names[cell];
+    }
+    return (wr_str){0};
+}
+
 static wr_status match_cells(const wr_reading *reading, const wr_sample *sample,
                              const wr_dialect *dialect, wr_schema schema, wr_layout *layout,
                              wr_error *err) {
     for (uint32_t at = 0; !layout->inferred && at < schema.count; at++) {
         if (find_cell(dialect, schema.fields[at].name) == WR_NONE)
-            return refuse_missing(reading, sample, dialect, schema, schema.fields[at].name, err);
+            return refuse_missing(reading, sample, dialect, schema, false, schema.fields[at].name,
+                                  err);
     }
     for (uint32_t at = 0; at < layout->column_count; at++) {
         wr_layout_column *column = &layout->columns[at];
         column->cell = find_cell(dialect, column->name);
         if (column->cell == WR_NONE)
-            return refuse_missing(reading, sample, dialect, schema, column->name, err);
+            return refuse_missing(reading, sample, dialect, schema, layout->inferred, column->name,
+                                  err);
     }
+    layout->unread_header = first_unread_header(dialect, layout);
     return WR_OK;
 }
 
@@ -144,6 +163,7 @@ wr_status wr_layout_detect(const wr_reading *reading, const wr_sample *sample, w
                           .simd = reading->simd,
                           .time_zone = reading->options->time_zone,
                           .inferred = inferred,
+                          .wants_all = inferred && wanted_count == schema.count,
                           .first_byte = dialect.first_byte,
                           .first_line = dialect.first_line,
                           .column_count = wanted_count,

@@ -36,12 +36,14 @@ struct wr_layout {
     wr_simd simd;
     const wr_zone *time_zone;
     bool inferred;
+    bool wants_all; // of the inferred columns, so that any other would probably be wanted too
     uint64_t first_byte, first_line;
 
     wr_layout_column *columns; // the wanted ones
     uint32_t column_count, unsettled_count;
 
     const wr_str *cell_names; // in CSV
+    wr_str unread_header;     // for wr_origin's unread_name
 
     wr_names keys;                    // in JSON: the wanted columns by name
     WR_ARRAY(wr_key_binding) renamed; // keys that inference gave another name

@@ -65,11 +65,21 @@ static void place_csv_cells(wr_filling *fill, const wr_record *record, wr_bounds
         row[column * fill->table_stride] = cells[layout->columns[column].cell];
 }
 
-static void place_json_cells(wr_filling *fill, const wr_record *record, wr_bounds *row) {
+wr_key_target wr_filling_find_key(wr_filling *fill, wr_str key) {
     const wr_layout *layout = fill->layout;
-    for (wr_cell_cursor at = wr_cells_open(&layout->syntax, record); wr_cells_next(&at);) {
-        wr_key_target target =
-            wr_layout_find_key(layout, wr_key_name(&layout->syntax, at.key, &fill->reader->text));
+    wr_str name = wr_key_name(&layout->syntax, key, &fill->reader->text);
+    wr_key_target target = wr_layout_find_key(layout, name);
+    wr_str *unread = &fill->batch->origin->unread_name;
+    if (target.column == WR_NONE && layout->wants_all && !unread->data) {
+        *unread = (wr_str){wr_arena_text(&fill->batch->arena, name), name.size};
+        fill->failed |= !unread->data;
+    }
+    return target;
+}
+
+static void place_json_cells(wr_filling *fill, const wr_record *record, wr_bounds *row) {
+    for (wr_cell_cursor at = wr_cells_open(&fill->layout->syntax, record); wr_cells_next(&at);) {
+        wr_key_target target = wr_filling_find_key(fill, at.key);
         if (target.column == WR_NONE) continue;
         wr_bounds *cell = &row[target.column * fill->table_stride];
         if (target.exact || cell->end == 0) *cell = wr_bounds_of(at.cell, fill->chunk->bytes);
@@ -109,8 +119,10 @@ static bool start_batch(wr_filling *fill, uint32_t column_count) {
     fill->starts = WR_NEW_RAW(&batch->arena, uint32_t, 2 * (size_t)row_limit + 1);
     if (!batch->origin || !fill->starts) return false;
     fill->lines = fill->starts + row_limit + 1;
-    *batch->origin =
-        (wr_origin){.text = fill->chunk->bytes, .starts = fill->starts, .lines = fill->lines};
+    *batch->origin = (wr_origin){.text = fill->chunk->bytes,
+                                 .starts = fill->starts,
+                                 .lines = fill->lines,
+                                 .unread_name = fill->layout->unread_header};
     return true;
 }
 

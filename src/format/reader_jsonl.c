@@ -91,8 +91,7 @@ static WR_ALWAYS_INLINE const char *skip_value(const scanned_text *text, const c
 static lead *add_lead(wr_filling *fill, const lead *shape, wr_str key, uint16_t *slot) {
     wr_key_cache *cache = fill->reader->keys;
     const wr_layout *layout = fill->layout;
-    wr_key_target target =
-        wr_layout_find_key(layout, wr_key_name(&layout->syntax, key, &fill->reader->text));
+    wr_key_target target = wr_filling_find_key(fill, key);
     lead *added = &cache->leads[cache->count];
     *added = *shape;
     added->next = &cache->none;

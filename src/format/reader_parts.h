@@ -73,6 +73,9 @@ WR_MUST_USE bool wr_filling_add_table(wr_filling *fill);
 // found a byte at a time, and put into the table.
 void wr_filling_add_record(wr_filling *fill, const wr_record *record);
 
+// The column that a JSON key feeds, given with its quotes. Notes one that inference did not see.
+wr_key_target wr_filling_find_key(wr_filling *fill, wr_str key);
+
 void wr_filling_add_fault(wr_filling *fill, uint32_t row, uint32_t column, const wr_error *fault);
 
 static inline bool wr_filling_has_room(const wr_filling *fill) {

@@ -125,6 +125,38 @@ static void a_late_misfit_gets_a_declaration(void **state) {
     assert_non_null(strstr(t->faults.data, "(id TEXT, \"unit price\" BIGINT)"));
 }
 
+// Reads the rows of `input` into the columns inferred from `sampled`.
+static void expect_unread(trial *t, wr_str sampled, wr_str input, const char *name) {
+    wr_reading reading = trial_reading(t);
+    wr_schema schema;
+    wr_layout *layout;
+    assert_ok(
+        wr_infer_schema(&reading, &(wr_sample){.head = sampled}, 1, &t->arena, &schema, &t->err));
+    assert_ok(wr_layout_detect(&reading, &(wr_sample){.head = input}, schema, true, wr_all_rows,
+                               schema.count, &t->arena, &layout, &t->err));
+    char *bytes = padded_copy(input, &t->seed);
+    wr_chunk chunk = {.bytes = bytes,
+                      .position = wr_layout_first_byte(layout),
+                      .stop = input.size,
+                      .size = input.size,
+                      .at_end = true};
+    wr_reader *reader = wr_reader_create(&t->pool);
+    wr_batch *batch;
+    assert_ok(wr_reader_next(reader, layout, &chunk, t->max_rows, schema.count, &batch, &t->err));
+    assert_true(wr_str_equal(batch->origin->unread_name, wr_str_of(name)));
+    wr_batch_release(batch);
+    wr_reader_destroy(reader);
+    free(bytes);
+}
+
+static void a_column_that_inference_missed_is_named(void **state) {
+    wr_str json = WR_STR("{\"a\":1}\n"), csv = WR_STR("a\n1\n");
+    expect_unread(*state, json, WR_STR("{\"a\":1}\n{\"A\":2}\n"), "");
+    expect_unread(*state, json, WR_STR("{\"a\":1}\n{\"b\":2,\"c\":3}\n"), "b");
+    expect_unread(*state, csv, csv, "");
+    expect_unread(*state, csv, WR_STR("b,A\n1,2\n"), "b");
+}
+
 static void chunk_starts_are_guessed(void **state) {
     trial *t = *state;
     wr_layout *layout = layout_of(t, WR_STR("a,b\nx,y\n"));
@@ -215,6 +247,7 @@ int main(void) {
         TRIAL(the_unit_is_settled_by_later_rows),
         TRIAL(an_unsettled_column_takes_only_evident_times),
         TRIAL(a_late_misfit_gets_a_declaration),
+        TRIAL(a_column_that_inference_missed_is_named),
         TRIAL(chunk_starts_are_guessed),
         TRIAL(records_are_shown_as_json),
         TRIAL(records_may_outgrow_the_scratch_space),
