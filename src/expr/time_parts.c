@@ -168,7 +168,7 @@ static bool prepare_extract(wr_expr_builder *builder, wr_expr *call) {
 // Whole fields are DECIMAL, not BIGINT, so that dividing one keeps the fraction, as in PostgreSQL.
 static const wr_expr *bind_extract(wr_expr_builder *builder, const wr_function *function,
                                    const wr_expr **args, uint32_t count) {
-    wr_time_part part;
+    wr_time_part part = WR_EPOCH;
     if (!wr_time_part_of(builder, args[0], WR_ISO_YEAR, &part)) return NULL;
     if (part == WR_EPOCH) return wr_expr_unary(builder, "epoch", args[1]);
     bool fractional = part == WR_SECOND || part == WR_MILLISECOND;

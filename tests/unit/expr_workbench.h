@@ -168,7 +168,7 @@ static inline void check_values(const char *source, const char *expected) {
         size_t size = strcspn(expected, "|");
         const char *alone = values_of(expr, &row, 1);
         assert_true(wr_str_equal(wr_str_of(alone), (wr_str){expected, size}));
-        expected += size + 1;
+        expected += size + (expected[size] == '|');
     }
 }
 

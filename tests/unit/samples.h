@@ -114,7 +114,7 @@ static inline wr_vector column_of(samples *s, wr_type type, const char *cells) {
         wr_value value = {.type = type, .null = wr_str_equal(text, WR_STR("~"))};
         assert_true(value.null || parse_sample(text, type, &value.as));
         set_cell(s, &column, row, size, &value);
-        cells += text.size + 1;
+        cells += text.size + (cells[text.size] == '|');
     }
     return column;
 }

@@ -97,7 +97,8 @@ static void make_columns(fixture *f, const wr_field *fields, wr_vector *columns)
 static void table_matches_an_array(void **state) {
     fixture *f = *state;
     wr_field fields[WIDE];
-    for (uint32_t i = 0; i < WIDE; i++) fields[i] = (wr_field){.type = {i ? WR_BIGINT : WR_TEXT}};
+    for (uint32_t i = 0; i < WIDE; i++)
+        fields[i] = (wr_field){.type = WR_TYPE(i ? WR_BIGINT : WR_TEXT)};
     const wr_key_layout layout = wr_key_layout_of((wr_schema){fields, WIDE});
     wr_table table;
     wr_table_init(&table, &layout, sizeof(uint32_t), f->heap, &f->budget);
