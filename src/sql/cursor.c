@@ -25,6 +25,12 @@ wr_token wr_peek(const wr_parser *p) {
     return token_after(p, p->token.text);
 }
 
+wr_token wr_peek_at(const wr_parser *p, size_t ahead) {
+    wr_token token = p->token;
+    while (ahead--) token = token_after(p, token.text);
+    return token;
+}
+
 bool wr_token_is(wr_token token, const char *keyword) {
     return (token.kind == WR_TOKEN_WORD || token.kind == WR_TOKEN_SYMBOL) &&
            wr_spells(token.text, keyword);

@@ -56,6 +56,12 @@ wr_ast_unit wr_ast_duration_split(wr_str text, wr_str *amount) {
     return unit;
 }
 
+bool wr_token_is_unit(wr_token token) {
+    const wr_ast_unit unit = unit_spelled(token.text);
+    return unit &&
+           (wr_token_is(token, units[unit].singular) || wr_token_is(token, units[unit].plural));
+}
+
 wr_ast_unit wr_parse_unit(wr_parser *p, bool abbreviated) {
     if (p->token.kind != WR_TOKEN_WORD) return WR_AST_NO_UNIT;
     for (wr_ast_unit unit = WR_AST_MICROSECOND; unit <= WR_AST_YEAR; unit++) {

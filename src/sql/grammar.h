@@ -45,6 +45,7 @@ typedef struct {
 
 void wr_advance(wr_parser *p);
 wr_token wr_peek(const wr_parser *p); // the token after the cursor's
+wr_token wr_peek_at(const wr_parser *p, size_t ahead);
 bool wr_token_is(wr_token token, const char *keyword);
 bool wr_token_is_any(wr_token token, const char *const *keywords); // the list ends in NULL
 
@@ -99,7 +100,8 @@ void wr_check_column_count(wr_parser *p, size_t count);
 
 // ---- duration.c
 
-size_t wr_amount_size(wr_str text); // of the signed decimal number that starts the text, or 0
+size_t wr_amount_size(wr_str text);    // of the signed decimal number that starts the text, or 0
+bool wr_token_is_unit(wr_token token); // written in full
 wr_ast_unit wr_parse_unit(wr_parser *p, bool abbreviated);
 
 // ---- nodes.c
@@ -130,6 +132,7 @@ const wr_ast_expr *wr_parse_primary(wr_parser *p);
 const wr_ast_expr *wr_parse_literal(wr_parser *p); // at a number, a string or a parameter
 const wr_ast_expr *wr_parse_column(wr_parser *p);  // a, or a.b.c
 const wr_ast_expr *wr_parse_call(wr_parser *p);    // at a name that a parenthesis follows
+void wr_refuse_over(wr_parser *p, const char *what);
 void wr_refuse_subquery(wr_parser *p);
 
 bool wr_at_typed_literal(wr_parser *p);

@@ -85,9 +85,15 @@ static void parse_ordinary(wr_parser *p, wr_ast_expr *call) {
     call->distinct = !wr_accept(p, "ALL") && wr_accept(p, "DISTINCT");
     p->doubtful_name = p->token.text;
     wr_parse_args(p, call);
-    if (wr_token_is(p->token, "=>")) wr_not_yet(p, p->token.text, "a named argument", NULL);
+    if (wr_token_is(p->token, "=>"))
+        wr_not_yet(p, p->token.text, "a named argument", "Give the arguments by position.");
     if (wr_at(p, "ORDER")) parse_call_order(p, call);
     if (p->doubtful_name.data == p->previous.data) (void)wr_at(p, "DISTINCT");
+}
+
+void wr_refuse_over(wr_parser *p, const char *what) {
+    wr_not_yet(p, p->token.text, what,
+               "For one result in each window, put [RANGE ... SLIDE ...] after the input in FROM.");
 }
 
 static void parse_aggregate_clauses(wr_parser *p, wr_ast_expr *call) {
@@ -107,7 +113,7 @@ static void parse_aggregate_clauses(wr_parser *p, wr_ast_expr *call) {
         wr_expect(p, ")");
     }
     wr_refuse(p, "IGNORE NULLS", "Use FILTER (WHERE x IS NOT NULL).");
-    wr_refuse(p, "OVER", "For one result in each window, use [RANGE ... SLIDE ...] after FROM.");
+    if (wr_at(p, "OVER")) wr_refuse_over(p, "a function with OVER");
 }
 
 const wr_ast_expr *wr_parse_call(wr_parser *p) {
@@ -127,7 +133,7 @@ const wr_ast_expr *wr_parse_call(wr_parser *p) {
         wr_error_hint(
             p->err,
             "Write FROM s [RANGE 1 MINUTE SLIDE 1 MINUTE], and select window_start or window_end.");
-    wr_refuse(p, "EXISTS", NULL);
+    wr_refuse(p, "EXISTS", "A subquery can stand in FROM or in WITH.");
     wr_token name = p->token;
     wr_ast_expr *call = wr_new_expr(p, WR_AST_CALL, name.text);
     call->name = wr_parse_name(p, "a function's name");

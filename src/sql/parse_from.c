@@ -16,7 +16,8 @@ static void parse_table_function(wr_parser *p, wr_ast_from *from) {
 static void parse_relation_name(wr_parser *p, wr_ast_from *from) {
     wr_str start = p->token.text;
     if (wr_at(p, "WEIR . REJECTS"))
-        wr_not_yet(p, start, "the stream weir.rejects", "Have the rejects written to a file.");
+        wr_not_yet(p, start, "the stream weir.rejects",
+                   "Write them to a file with --rejects FILE, and read that.");
     bool is_path = wr_at(p, ".") || wr_at(p, "/") || wr_at(p, "~");
     if (!is_path) from->name = wr_parse_name(p, "a stream, a view or a file's path");
     if ((is_path || wr_at(p, ".") || wr_at(p, "/") || wr_at(p, "-")) &&
@@ -67,7 +68,8 @@ static wr_ast_from *parse_unnest(wr_parser *p, const wr_ast_from *input) {
     wr_check_depth(p, from->depth, start);
     wr_expect(p, "UNNEST (");
     from->expr = wr_parse_expr(p);
-    if (wr_at(p, ",")) wr_not_yet(p, start, "UNNEST of several arrays", NULL);
+    if (wr_at(p, ","))
+        wr_not_yet(p, start, "UNNEST of several arrays", "Write a CROSS JOIN UNNEST for each.");
     wr_expect(p, ")");
     from->ordinality = wr_accept(p, "WITH ORDINALITY");
     from->at = wr_span_from(p, start);

@@ -59,7 +59,28 @@ static const wr_ast_expr *parse_interval(wr_parser *p, wr_str start) {
     }
     if (wr_token_is(p->token, "TO") || wr_follows(p, "TO"))
         wr_not_yet(p, start, "an interval with TO", "Write it as INTERVAL '1 hour 30 minutes'.");
+    // Flink wants DAY(3) for an amount of three digits. Here an amount has no such limit.
+    if (unit && wr_peek(p).kind == WR_TOKEN_NUMBER && wr_accept(p, "(")) {
+        wr_advance(p);
+        wr_expect(p, ")");
+    }
     return wr_new_duration(p, start, amount, unit);
+}
+
+// INTERVAL -5 MINUTE. Without the unit, it is a column named interval, less 5.
+static bool at_signed_interval(const wr_parser *p) {
+    if (!wr_token_is(p->token, "INTERVAL") || !(wr_follows(p, "-") || wr_follows(p, "+")))
+        return false;
+    const wr_token amount = wr_peek_at(p, 2), unit = wr_peek_at(p, 3);
+    return amount.kind == WR_TOKEN_NUMBER && wr_token_is_unit(unit);
+}
+
+static const wr_ast_expr *parse_signed_interval(wr_parser *p, wr_str start) {
+    wr_advance(p);
+    const bool negative = wr_token_is(p->token, "-");
+    wr_advance(p);
+    const wr_ast_expr *duration = parse_interval(p, start);
+    return negative ? wr_apply(p, "-", start, duration, NULL) : duration;
 }
 
 // After INTERVAL: (n) MINUTE.
@@ -140,6 +161,7 @@ static const wr_ast_expr *parse_keyword_operand(wr_parser *p) {
     }
     if (wr_accept(p, "CASE")) return parse_case(p, start);
     if (is_literal(wr_peek(p)) && wr_accept(p, "INTERVAL")) return parse_interval(p, start);
+    if (at_signed_interval(p)) return parse_signed_interval(p, start);
     if (wr_at(p, "INTERVAL (")) {
         wr_advance(p);
         return parse_computed_interval(p, start);

@@ -22,7 +22,8 @@ static const wr_ast_expr *parse_star(wr_parser *p, bool qualified) {
     if (qualified) WR_APPEND(p, &star->parts, wr_parse_name(p, "a relation's name"));
     wr_expect(p, qualified ? ". *" : "*");
     star->at = wr_span_from(p, star->at);
-    wr_refuse(p, "EXCLUDE", "List the columns that you want.");
+    if (wr_at(p, "EXCLUDE") || wr_at(p, "EXCEPT ("))
+        wr_not_yet(p, p->token.text, "leaving columns out of *", "List the columns that you want.");
     return star;
 }
 
@@ -80,8 +81,9 @@ static wr_ast_query *parse_select(wr_parser *p) {
         parse_group_by(p, select);
     }
     if (wr_accept(p, "HAVING")) select->having = wr_parse_expr(p);
-    wr_refuse(p, "WINDOW", NULL);
-    wr_refuse(p, "QUALIFY", NULL);
+    if (wr_at(p, "WINDOW")) wr_refuse_over(p, "the WINDOW clause");
+    wr_refuse(p, "QUALIFY",
+              "For the top row of each window or group, use arg_max(x, by) or arg_min(x, by).");
     return select;
 }
 
@@ -161,7 +163,8 @@ static wr_ast_query *parse_union(wr_parser *p) {
 
 // After WITH.
 static void parse_with(wr_parser *p, wr_ast_query *clauses) {
-    if (!wr_follows(p, "AS")) wr_refuse(p, "RECURSIVE", NULL);
+    if (!wr_follows(p, "AS") && wr_at(p, "RECURSIVE"))
+        wr_not_yet(p, p->token.text, "WITH RECURSIVE", NULL);
     do {
         wr_ast_with with = {.name = wr_parse_name(p, "a name for the query")};
         with.columns = wr_parse_column_names(p);

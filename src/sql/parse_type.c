@@ -42,12 +42,21 @@ static const struct {
     {"JSONB", WR_JSON},
 };
 
+// The token after the word at the cursor and its (p) or (p, s), if it has one.
+static wr_token after_sizes(const wr_parser *p) {
+    if (!wr_follows(p, "(") || wr_peek_at(p, 2).kind != WR_TOKEN_NUMBER) return wr_peek(p);
+    const size_t close = wr_token_is(wr_peek_at(p, 3), ",") ? 5 : 3;
+    return wr_token_is(wr_peek_at(p, close), ")") ? wr_peek_at(p, close + 1) : wr_peek(p);
+}
+
 bool wr_at_typed_literal(wr_parser *p) {
     if (wr_at(p, "TIMESTAMP WITH TIME") || wr_at(p, "TIMESTAMP WITHOUT TIME") ||
         wr_at(p, "DOUBLE PRECISION"))
         return true;
-    wr_token_kind next = wr_peek(p).kind;
-    if (next != WR_TOKEN_STRING && next != WR_TOKEN_PARAMETER) return false;
+    const wr_token next = after_sizes(p);
+    if (wr_at(p, "TIMESTAMP (") && (wr_token_is(next, "WITH") || wr_token_is(next, "WITHOUT")))
+        return true;
+    if (next.kind != WR_TOKEN_STRING && next.kind != WR_TOKEN_PARAMETER) return false;
     for (size_t i = 0; i < WR_COUNT(spellings); i++) {
         if (wr_token_is(p->token, spellings[i].phrase)) return true;
     }

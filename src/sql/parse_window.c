@@ -40,8 +40,11 @@ static bool accept_length(wr_parser *p, const char *phrase, const wr_ast_expr **
 
 static bool accept_watermark_part(wr_parser *p, wr_ast_watermark *watermark) {
     wr_refuse(p, "SLACK ADAPTIVE", "Give a fixed slack, such as SLACK 5 SECONDS.");
-    wr_refuse(p, "PUNCTUATED", NULL);
-    wr_refuse(p, "PER", NULL);
+    if (wr_at(p, "PUNCTUATED"))
+        wr_not_yet(p, p->token.text, "a PUNCTUATED watermark", "Use SLACK, as in SLACK 5 SECONDS.");
+    if (wr_at(p, "PER"))
+        wr_not_yet(p, p->token.text, "a watermark PER key",
+                   "Use one SLACK that is enough for every key, or a glob with a file for each.");
     if (accept_part(p, "SLACK", watermark->slack || watermark->as)) {
         watermark->slack = parse_length(p);
         watermark->by_rows = accept_rows_unit(p);
@@ -58,6 +61,11 @@ wr_ast_watermark wr_parse_watermark(wr_parser *p) {
     wr_ast_watermark watermark = {.at = p->token.text};
     wr_expect(p, "WATERMARK FOR");
     watermark.column = wr_parse_name(p, "a column's name");
+    if (wr_at(p, ".") &&
+        wr_syntax_error(p, watermark.column.at, "a watermark is declared for a column, not a path"))
+        wr_error_hint(p->err,
+                      "Compute a column, as in ts AS a.b::TIMESTAMP or ts AS epoch_ms(a.b). "
+                      "If the column's own name has dots, put it in double quotes.");
     if (wr_accept(p, "AS")) watermark.as = wr_parse_arithmetic(p);
     while (accept_watermark_part(p, &watermark)) continue;
     if (!watermark.as && !watermark.slack && wr_expected(p, "AS or SLACK"))
@@ -93,6 +101,9 @@ static bool accept_size(wr_parser *p, bracket *b) {
         window->range = parse_length(p);
         window->kind = accept_rows_unit(p) ? WR_AST_WINDOW_ROWS : WR_AST_WINDOW_RANGE;
     } else if (accept_part(p, "ROWS", b->sized)) {
+        if (wr_at(p, "UNBOUNDED"))
+            wr_not_yet(p, p->token.text, "ROWS UNBOUNDED",
+                       "Write RANGE UNBOUNDED, and SLIDE by time.");
         window->range = parse_length(p);
         window->kind = WR_AST_WINDOW_ROWS;
     } else if (accept_part(p, "SESSION", b->sized)) {
@@ -112,7 +123,7 @@ static bool accept_attribute(wr_parser *p, const char *phrase, const wr_ast_expr
     if (wr_accept(p, "ROW - NUM")) {
         b->row_number = wr_span_from(p, start);
     } else {
-        *column = wr_parse_column(p);
+        *column = wr_parse_arithmetic(p);
     }
     return true;
 }
@@ -146,12 +157,16 @@ static void check_slide(wr_parser *p, bracket *b) {
     if (window->kind == WR_AST_WINDOW_SESSION) {
         if (window->slide) wr_syntax_error(p, window->slide->at, "a SESSION has no SLIDE");
     } else if (!window->slide) {
-        wr_not_yet(p, window->at, "a window without SLIDE",
-                   "Add SLIDE for one result in each window: [RANGE 1 MINUTE SLIDE 1 MINUTE].");
+        wr_not_yet(
+            p, window->at, "a window without SLIDE",
+            window->kind == WR_AST_WINDOW_ROWS
+                ? "Add SLIDE for one result in each window: [ROWS 100 SLIDE 10]."
+                : "Add SLIDE for one result in each window: [RANGE 1 MINUTE SLIDE 1 MINUTE].");
     } else if (b->slides_by_rows && window->kind == WR_AST_WINDOW_RANGE) {
         window->kind = WR_AST_WINDOW_PER_ROW;
     } else if (b->slides_by_rows && window->kind == WR_AST_WINDOW_LANDMARK) {
-        wr_not_yet(p, window->at, "RANGE UNBOUNDED with a SLIDE in rows", NULL);
+        wr_not_yet(p, window->at, "RANGE UNBOUNDED with a SLIDE in rows",
+                   "Slide by a length of time, or along a column declared as n AS row_seq().");
     }
     if (b->row_number.size && window->kind != WR_AST_WINDOW_ROWS &&
         window->kind != WR_AST_WINDOW_PER_ROW &&
@@ -175,8 +190,9 @@ static void keep_watermark(wr_parser *p, bracket *b) {
 const wr_ast_window *wr_parse_bracket(wr_parser *p) {
     wr_str start = p->token.text;
     if (!wr_accept(p, "[")) return NULL;
-    wr_refuse(p, "NOW", NULL);
-    wr_refuse(p, "FOR", "Use [RANGE ... SLIDE ...].");
+    if (wr_at(p, "NOW") || wr_at(p, "FOR"))
+        wr_not_yet(p, p->token.text, wr_at(p, "NOW") ? "a [NOW] window" : "a [FOR ...] window",
+                   "Use a window that slides, such as [RANGE 1 MINUTE SLIDE 1 MINUTE].");
     bracket b = {.window = WR_NODE(p, wr_ast_window)};
     while (accept_bracket_part(p, &b)) (void)wr_accept(p, ",");
     if (!wr_accept(p, "]"))
@@ -211,7 +227,7 @@ static void expect_argument(wr_parser *p, const window_function *function) {
 
 static const wr_ast_expr *parse_time_column(wr_parser *p) {
     bool described = wr_accept(p, "DESCRIPTOR (");
-    const wr_ast_expr *column = wr_parse_column(p);
+    const wr_ast_expr *column = wr_parse_arithmetic(p);
     if (described) wr_expect(p, ")");
     return column;
 }
@@ -226,7 +242,7 @@ static void parse_session_keys(wr_parser *p, wr_ast_window *window) {
     }
     do WR_APPEND(p, keys, wr_at(p, "DESCRIPTOR (") ? parse_time_column(p) : parse_length(p));
     while (wr_accept(p, ","));
-    if (keys->count >= 3 && keys->items[keys->count - 2]->kind == WR_AST_NAME) {
+    if (keys->count >= 3) {
         window->range = keys->items[--keys->count];
         window->column = keys->items[--keys->count];
     } else if (wr_expected(p, "keys, a time column and a gap")) {
@@ -259,7 +275,9 @@ bool wr_parse_window_function(wr_parser *p, wr_ast_from *from) {
     from->function = window;
     from->name = wr_parse_name(p, "a table function");
     wr_expect(p, "(");
-    if (wr_follows(p, "=>")) wr_not_yet(p, p->token.text, "a named argument", NULL);
+    if (wr_follows(p, "=>") &&
+        wr_syntax_error(p, p->token.text, "a named argument is not supported yet"))
+        wr_error_hint(p->err, "Write it as %s.", function->usage);
     if (!wr_follows(p, ",")) (void)wr_accept(p, "TABLE");
     from->input = wr_parse_relation(p);
     from->depth = from->input->depth + 1;

@@ -11,8 +11,9 @@ static void add_column(wr_parser *p, wr_ast_statement *statement, const char *wh
 
 static void parse_column(wr_parser *p, wr_ast_statement *statement) {
     static const char *const constraints[] = {"PRIMARY KEY", "PUNCTUATED ON", "CLUSTERED ON"};
-    for (size_t i = 0; i < WR_COUNT(constraints); i++) wr_refuse(p, constraints[i], NULL);
-    if (wr_follows(p, "(")) wr_refuse(p, "UNIQUE", NULL);
+    static const char *const without = "Without it, each row of the input is a row of the stream.";
+    for (size_t i = 0; i < WR_COUNT(constraints); i++) wr_refuse(p, constraints[i], without);
+    if (wr_follows(p, "(")) wr_refuse(p, "UNIQUE", without);
     if (wr_follows(p, "FOR")) {
         WR_APPEND(p, &statement->watermarks, wr_parse_watermark(p));
         return;
@@ -26,8 +27,8 @@ static void parse_column(wr_parser *p, wr_ast_statement *statement) {
     }
     wr_refuse(p, "NOT NULL", "Leave it out, and filter with IS NOT NULL.");
     wr_refuse(p, "DEFAULT", "Use coalesce() in a computed column.");
-    wr_refuse(p, "PRIMARY KEY", NULL);
-    wr_refuse(p, "UNIQUE", NULL);
+    wr_refuse(p, "PRIMARY KEY", without);
+    wr_refuse(p, "UNIQUE", without);
     add_column(p, statement, "column", column);
 }
 
@@ -93,7 +94,7 @@ static void parse_sink(wr_parser *p, wr_ast_statement *statement) {
     if (!wr_at(p, "WITH") && wr_expected(p, "WITH"))
         wr_error_hint(p->err, "Write CREATE SINK name WITH (path = 'out.csv') AS SELECT ...");
     parse_options(p, statement);
-    wr_refuse(p, "QOS", NULL);
+    wr_refuse(p, "QOS", "Leave it out: a sink gets every row, and a slow one slows its input.");
     wr_expect(p, "AS");
     statement->query = wr_parse_query(p);
 }
