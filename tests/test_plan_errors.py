@@ -29,6 +29,10 @@ ERRORS = [
     ("CREATE VIEW v AS SELECT * FROM «v»", "no stream, table or view 'v'", "before its first use"),
     ("CREATE SINK out WITH (path = 'o.csv') AS SELECT 1; SELECT 1 FROM «out»", "is a sink", "view"),
     # Functions.
+    ("SELECT «cas»(n) FROM s", "no function 'cas'", "Did you mean 'cos'"),
+    ("SELECT «unnest»(req) FROM s", "no function", "CROSS JOIN UNNEST"),
+    ("SELECT «lag»(n) FROM s", "no function", "OVER are not supported yet"),
+    ("SELECT * «EXCEPT» (n) FROM s", "leaving columns out of", "List the columns"),
     ("SELECT «sun»(n) FROM s", "no function 'sun'", "Did you mean"),
     ("SELECT «abs(DISTINCT n)» FROM s", "not an aggregate", "Remove"),
     ("SELECT «row_seq()» FROM s", "only define a column of a stream", "CREATE STREAM"),
@@ -60,7 +64,9 @@ ERRORS = [
     # Windows.
     (f"SELECT 1 FROM (SELECT n, d FROM s) «[{MINUTE}]»", "needs a time column", "could be 'd'"),
     (f"SELECT 1 FROM s [{MINUTE} WATTR «name»]", "'name' is TEXT", "strptime"),
-    (f"SELECT 1 FROM s [{MINUTE} WATTR «req.at»]", "not a path", "computed column"),
+    (f"SELECT 1 FROM s [{MINUTE} WATTR «'ts'»]", "cannot be a constant", "single quotes"),
+    (f"SELECT 1 FROM s [{MINUTE} WATTR «abs(price)»]", "is DOUBLE", "to_timestamp"),
+    (f"CREATE STREAM x (WATERMARK FOR «req».at SLACK 0) {PATH}", "not a path", "Compute a column"),
     ("SELECT 1 FROM s [RANGE «10» SLIDE 10]", "RANGE needs a duration", "unit"),
     ("SELECT 1 FROM s [RANGE «1 DAY» SLIDE 1 DAY WATTR n]", "plain whole number", "epoch_ms"),
     ("SELECT 1 FROM s [RANGE «1 HOUR» SLIDE 1 HOUR WATTR d]", "whole days", "TIMESTAMP"),

@@ -22,7 +22,7 @@ typedef struct {
 #define ORDERED(order) DISTINCT_ITS_OWN, order
 
 static const definition definitions[] = {
-    {"count", "* or x", 0, 1, wr_bind_count, 0, DISTINCT_COUNTED, WR_ORDER_NONE},
+    {"count", "x", 0, 1, wr_bind_count, 0, DISTINCT_COUNTED, WR_ORDER_NONE},
     {"sum", "x", 1, 1, wr_bind_sum, 0, WRAPPED},
     {"avg", "x", 1, 1, wr_bind_avg, 0, WRAPPED},
     {"min", "x", 1, 1, wr_bind_extreme, WR_LEAST, UNORDERED},
@@ -50,10 +50,22 @@ static const definition definitions[] = {
     {.name = "approx_top_k"},
     {.name = "reservoir_sample"},
     {.name = "histogram"},
+    {.name = "estimate_count"},
     {.name = "merge_agg"},
 };
 
+// What PostgreSQL, DuckDB and Flink also call them.
+static const char *const synonyms[][2] = {
+    {"any_value", "first"}, {"argmax", "arg_max"},     {"argmin", "arg_min"},
+    {"every", "bool_and"},  {"json_agg", "array_agg"}, {"jsonb_agg", "array_agg"},
+    {"list", "array_agg"},  {"listagg", "string_agg"}, {"max_by", "arg_max"},
+    {"mean", "avg"},        {"min_by", "arg_min"},     {"quantile_cont", "percentile_cont"},
+};
+
 static const definition *find_definition(wr_str name) {
+    for (size_t at = 0; at < WR_COUNT(synonyms); at++) {
+        if (wr_name_equal(name, wr_str_of(synonyms[at][0]))) name = wr_str_of(synonyms[at][1]);
+    }
     for (size_t at = 0; at < WR_COUNT(definitions); at++) {
         if (wr_name_equal(name, wr_str_of(definitions[at].name))) return &definitions[at];
     }
@@ -83,8 +95,8 @@ static wr_status check_request(const definition *found, const wr_aggregate_reque
         wr_error_suggest(err, &suggestion);
     } else if (!found->bind) {
         wr_error_set(err, WR_BAD_SCRIPT, "%s is not supported yet", found->name);
-        wr_error_hint(err, "The exact aggregates are, such as count(DISTINCT x), median(x), "
-                           "percentile_cont and array_agg(x).");
+        wr_error_hint(err, "Use an exact aggregate, such as count(DISTINCT x), median(x), "
+                           "percentile_cont(x, 0.95) or array_agg(x).");
     } else if (request->arg_count < found->least_args || request->arg_count > found->most_args) {
         wr_error_set(err, WR_BAD_SCRIPT, "%s cannot take %" PRIu32 " argument%s", found->name,
                      request->arg_count, request->arg_count == 1 ? "" : "s");

@@ -43,6 +43,7 @@ typedef struct {
     wr_limits limits;
     struct wr_expr_resource *resources;
     const wr_limits *kept_limits; // the copy in the arena that calls point to
+    uint64_t random_calls;
 } wr_expr_builder;
 
 void wr_expr_builder_release(wr_expr_builder *builder); // once no expression is in use
@@ -62,6 +63,7 @@ const wr_expr *wr_expr_number(wr_expr_builder *builder, wr_str digits); // BIGIN
 //   "at time zone"         a timestamp and a zone
 //   "[]"                   JSON and a subscript
 //   "."                    JSON and a constant name: a step of a dotted path; flexible
+//   "$time"                text that is a timestamp, or a count from 1970 in an evident unit
 const wr_expr *wr_expr_call(wr_expr_builder *builder, wr_str name, const wr_expr *const *args,
                             uint32_t count);
 
@@ -81,6 +83,9 @@ WR_MUST_USE wr_status wr_expr_common_type(wr_expr_builder *builder, const wr_exp
 // A flexible path into JSON as the JSON that it leads to; anything else unchanged.
 bool wr_expr_is_path(const wr_expr *expr);
 const wr_expr *wr_expr_path_as_json(wr_expr_builder *builder, const wr_expr *expr);
+
+// JSON as flexible text, as if a path had led to it; anything else unchanged.
+const wr_expr *wr_expr_unwrap(wr_expr_builder *builder, const wr_expr *expr);
 
 typedef struct {
     const wr_expr *expr;

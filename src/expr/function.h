@@ -113,7 +113,4 @@ static inline bool wr_expr_is_unwrapped(const wr_expr *expr) {
     return expr->flexible && expr->kind == WR_EXPR_CALL;
 }
 
-// JSON as flexible text, as if a path had led to it; anything else unchanged.
-const wr_expr *wr_expr_unwrap(wr_expr_builder *builder, const wr_expr *expr);
-
 #endif

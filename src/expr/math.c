@@ -166,11 +166,25 @@ static void pi(wr_call *call) {
     }
 }
 
+// A call has one value for each row of a batch, however many parts of an expression share it, as
+// the uses of a SQL function's argument do. So the value is a hash of the batch, the call and the
+// row.
+static bool number_call(wr_expr_builder *builder, wr_expr *call) {
+    uint64_t *number = wr_expr_alloc(builder, sizeof *number);
+    if (number) *number = builder->random_calls++;
+    call->prepared = number;
+    return number;
+}
+
 static void uniform(wr_call *call) {
-    uint64_t *state = &call->eval->evaluator->random_state;
+    const uint64_t step = 0x9E3779B97F4A7C15;
+    wr_eval *eval = call->eval;
+    while (!eval->random_seed)
+        eval->random_seed = wr_hash_word(0, eval->evaluator->random_state += step);
+    const uint64_t start = wr_hash_word(eval->random_seed, *(const uint64_t *)call->expr->prepared);
     WR_EACH_ROW(call, row) {
-        *state += 0x9E3779B97F4A7C15;
-        call->out.f64[row] = (double)(wr_hash_word(wr_hash_word(0, *state), 0) >> 11) * 0x1p-53;
+        const uint64_t bits = wr_hash_word(wr_hash_word(0, start + step * row), 0);
+        call->out.f64[row] = (double)(bits >> 11) * 0x1p-53;
     }
 }
 
@@ -217,6 +231,6 @@ const wr_function wr_math_functions[] = {
     {"isinf", "f:b", SAFE, classify, .variant = FP_INFINITE},
     {"isfinite", "f:b", SAFE, classify, .variant = FP_NORMAL},
     {"pi", ":f", SAFE, .kernel = pi},
-    {"random", ":f", SAFE | WR_VOLATILE, .kernel = uniform},
+    {"random", ":f", SAFE | WR_VOLATILE, .kernel = uniform, .prepare = number_call},
     {0},
 };

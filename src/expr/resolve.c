@@ -52,6 +52,15 @@ static bool is_word(wr_str name) {
     return name.data[0] >= 'a' && name.data[0] <= 'z';
 }
 
+// Whether it is written as a call. The others are SQL's keywords and operators.
+static bool is_callable(wr_str name) {
+    static const char *const keywords[] = {"and", "or", "not", "case", "in", "like", "ilike"};
+    for (size_t at = 0; at < WR_COUNT(keywords); at++) {
+        if (wr_str_equal(name, wr_str_of(keywords[at]))) return false;
+    }
+    return is_word(name) && !memchr(name.data, ' ', name.size);
+}
+
 bool wr_expr_is_function(wr_str name) {
     return name.size && next_function(&(function_cursor){.name = name});
 }
@@ -61,8 +70,7 @@ void wr_expr_suggest_function(wr_suggestion *suggestion) {
     for (const wr_function *function; (function = next_function(&cursor));) {
         for (const char *names = function->names; names;) {
             wr_str name = next_name(&names);
-            if (is_word(name) && !memchr(name.data, ' ', name.size))
-                wr_suggestion_offer(suggestion, name);
+            if (is_callable(name)) wr_suggestion_offer(suggestion, name);
         }
     }
 }

@@ -1,4 +1,5 @@
 // strftime, strptime, to_char, to_timestamp and to_date. The variant is the pattern's language.
+#include "data/parse.h"
 #include "expr/function.h"
 #include "expr/time.h"
 #include "expr/time_pattern.h"
@@ -52,6 +53,35 @@ static void read_times(wr_call *call) {
     }
 }
 
+// Of seconds, milliseconds, microseconds and nanoseconds, at most one makes a number a time from
+// 2001 to 2286.
+static bool read_epoch(wr_str text, int64_t *out) {
+    const wr_i128 first_ns = (wr_i128)1000000000 * 1000000000;
+    wr_i128 scaled;
+    bool rounded;
+    if (!wr_parse_decimal(text, (wr_type){WR_DECIMAL, WR_DECIMAL_DIGITS_MAX, 9}, &scaled, &rounded))
+        return false;
+    for (int64_t per_ns = 1; per_ns <= 1000000000; per_ns *= 1000) {
+        const wr_i128 ns = scaled / per_ns;
+        if (ns < first_ns || ns >= first_ns * 10) continue;
+        *out = (int64_t)((ns + 500) / 1000);
+        return true;
+    }
+    return false;
+}
+
+static void read_evident_times(wr_call *call) {
+    WR_EACH_ROW(call, row) {
+        const wr_str text = wr_str_trim(wr_text_arg(call, 0, row));
+        int64_t *out = &call->out.i64[row];
+        if (!wr_parse_timestamp(text, NULL, out) && !read_epoch(text, out))
+            wr_call_fail(call, row,
+                         "%s is neither an ISO 8601 time nor evidently an epoch time; say how to "
+                         "read it with to_timestamp(), epoch_ms() or strptime()",
+                         wr_quote(text).text);
+    }
+}
+
 #define PATTERN(language) .prepare = prepare_pattern, .variant = (language)
 
 const wr_function wr_time_format_functions[] = {
@@ -61,5 +91,6 @@ const wr_function wr_time_format_functions[] = {
     {"to_char", "st:t", 0, write_times, PATTERN(WR_LIKE_TO_CHAR)},
     {"to_timestamp", "tt:s", 0, read_times, PATTERN(WR_LIKE_TO_CHAR)},
     {"to_date", "tt:d", 0, read_times, PATTERN(WR_LIKE_TO_CHAR)},
+    {"$time", "t:s", 0, .kernel = read_evident_times},
     {0},
 };

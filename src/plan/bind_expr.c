@@ -1,5 +1,6 @@
 // Scalar expressions, and the SQL functions that are inlined into them.
 #include "data/parse.h"
+#include "expr/decimal.h"
 #include "plan/binder.h"
 
 bool wr_bind_text(wr_planner *p, const wr_ast_expr *ast, wr_str *out) {
@@ -80,6 +81,38 @@ static bool is_source_function(wr_str name) {
     return wr_name_equal(name, WR_STR("row_seq")) || wr_name_equal(name, WR_STR("arrival_time"));
 }
 
+// For names that users bring from other systems, where a near spelling would mislead.
+static const char *advice_on(wr_str name) {
+    static const char over[] = "Functions with OVER are not supported yet. In a group or a window, "
+                               "use first(x), last(x) or arg_max(x, by).";
+    static const char *const advice[][2] = {
+        {"unnest", "UNNEST goes in FROM: FROM s CROSS JOIN UNNEST(array) AS t(x)."},
+        {"json_array_elements", "Write FROM s CROSS JOIN UNNEST(array) AS t(x)."},
+        {"count_if", "Write count(*) FILTER (WHERE condition)."},
+        {"len", "Write length(text), or json_array_length(array)."},
+        {"json_extract", "Write a dotted path such as a.b.c, or use -> and ->>."},
+        {"json_value", "Write a dotted path such as a.b.c, or use -> and ->>."},
+        {"date_add", "Add a duration: ts + INTERVAL '1 day'."},
+        {"date_format", "Write strftime(ts, '%Y-%m-%d') or to_char(ts, 'YYYY-MM-DD')."},
+        {"timestampdiff", "Write date_diff('second', from, to), or subtract the times."},
+        {"to_timestamp_ltz", "Write to_timestamp(seconds) or epoch_ms(millis)."},
+        {"proctime", "Declare a column of the stream: t AS arrival_time()."},
+        {"today", "Write current_date."},
+        {"mode", "Count each value in a subquery, and take arg_max(value, count)."},
+        {"lag", over},
+        {"lead", over},
+        {"first_value", over},
+        {"last_value", over},
+        {"row_number", over},
+        {"rank", over},
+        {"dense_rank", over},
+    };
+    for (size_t i = 0; i < WR_COUNT(advice); i++) {
+        if (wr_name_equal(name, wr_str_of(advice[i][0]))) return advice[i][1];
+    }
+    return NULL;
+}
+
 static bool check_builtin(wr_planner *p, wr_catalog catalog, const wr_ast_expr *call) {
     const wr_str name = call->name.text;
     if (call->is_operator || wr_expr_is_function(name)) return true;
@@ -88,6 +121,9 @@ static bool check_builtin(wr_planner *p, wr_catalog catalog, const wr_ast_expr *
                          "Give it a column of its own in CREATE STREAM, with no arguments: "
                          "t AS arrival_time(), or n AS row_seq().",
                          "%s can only define a column of a stream", wr_quote(name).text);
+    const char *advice = advice_on(name);
+    if (advice)
+        return WR_REFUSE(p, call->name.at, advice, "there is no function %s", wr_quote(name).text);
     wr_suggestion suggestion = {.wanted = name};
     wr_catalog_suggest(catalog, WR_CATALOG_FUNCTIONS, &suggestion);
     wr_aggregate_suggest(&suggestion);
@@ -122,8 +158,16 @@ static bool is_aggregate(const wr_ast_expr *call, wr_aggregate_order *needs) {
            wr_aggregate_find(call->name.text, needs);
 }
 
+// Its digits alone are too many for a BIGINT.
+static bool is_least_bigint(const wr_ast_expr *call) {
+    return call->is_operator && wr_str_equal(call->name.text, WR_STR("-")) &&
+           call->args.count == 1 && call->args.items[0]->kind == WR_AST_NUMBER &&
+           wr_str_equal(call->args.items[0]->text, WR_STR("9223372036854775808"));
+}
+
 static const wr_expr *bind_call(const wr_scope *scope, const wr_ast_expr *call) {
     wr_planner *p = scope->binder->p;
+    if (is_least_bigint(call)) return wr_planner_bigint(p, INT64_MIN);
     const wr_definition *function = find_function(scope->catalog, call);
     wr_aggregate_order needs;
     if (!function && is_aggregate(call, &needs)) return wr_bind_aggregate(scope, call, needs);
@@ -141,6 +185,10 @@ static const wr_expr *bind_cast(const wr_scope *scope, const wr_ast_expr *ast) {
     wr_type type = ast->type;
     if (in && ast->any_scale && (in->type.kind == WR_DECIMAL || in->type.kind == WR_BIGINT))
         type.scale = in->type.scale;
+    wr_type own;
+    if (in && ast->any_scale && in->flexible && in->kind == WR_EXPR_CONSTANT &&
+        wr_decimal_type_of_text(wr_str_trim(wr_text_str(&in->constant.as.text)), &own))
+        type.scale = own.scale;
     return wr_expr_cast(&scope->binder->p->builder, in, type, ast->lenient);
 }
 

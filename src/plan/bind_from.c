@@ -69,7 +69,8 @@ static bool bind_unnest(wr_binder *b, wr_namespace names, const wr_ast_from *ast
         (from->window && must_form_first(p, from->window, array) && !wr_from_form_window(p, from)))
         return false;
 
-    wr_named_column columns[] = {{.name = ast->alias.text}, {.name = WR_STR("ordinality")}};
+    wr_named_column columns[] = {{.name = ast->alias.text, .is_element = true},
+                                 {.name = WR_STR("ordinality")}};
     if (!columns[0].name.size) columns[0].name = WR_STR("unnest");
     wr_relation added = {.columns = {.items = columns, .count = ast->ordinality ? 2 : 1}};
     set_table(&added, columns[0].name);

@@ -3,6 +3,11 @@
 
 enum { NAMES_IN_A_HINT = 12 };
 
+const wr_expr *wr_named_value(wr_planner *p, const wr_named_column *named) {
+    const wr_expr *ref = named->column->ref;
+    return named->is_element ? wr_expr_unwrap(&p->builder, ref) : ref;
+}
+
 bool wr_relation_add(wr_planner *p, wr_relation *rows, wr_str name, wr_column *column) {
     return column && WR_ADD(p, &rows->columns, (wr_named_column){.name = name, .column = column});
 }
@@ -220,7 +225,7 @@ const wr_expr *wr_bind_name(const wr_scope *scope, const wr_ast_expr *name) {
         return NULL;
     if (alias && scope->aliases_allowed)
         return follow_path(scope, wr_bind_output_again(scope, alias), name, 1);
-    if (found) return follow_path(scope, found->column->ref, name, parts);
+    if (found) return follow_path(scope, wr_named_value(p, found), name, parts);
     refuse_unknown(scope, name, alias != NULL);
     return NULL;
 }

@@ -35,14 +35,24 @@ typedef struct {
     wr_columns *converted; // for each input: the columns that give it the union's types
 } union_binding;
 
+static bool are_elements(const union_binding *u, size_t at) {
+    for (size_t i = 0; i < u->count; i++) {
+        if (!u->inputs[i].columns.items[at].is_element) return false;
+    }
+    return true;
+}
+
 static wr_column **convert_column(const union_binding *u, size_t at) {
     wr_planner *p = u->p;
     const wr_expr **values = WR_MAKE(p, const wr_expr *, u->count);
     wr_column **branches = WR_MAKE(p, wr_column *, u->count);
     if (!values || !branches) return NULL;
+    const bool stays_json = are_elements(u, at);
     for (size_t i = 0; i < u->count; i++) {
         const wr_named_column *named = &u->inputs[i].columns.items[at];
-        values[i] = named->literal ? named->literal : named->column->ref;
+        values[i] = named->literal ? named->literal
+                    : stays_json   ? named->column->ref
+                                   : wr_named_value(p, named);
     }
     wr_type type;
     wr_status status = wr_expr_common_type(&p->builder, values, (uint32_t)u->count, &type);
@@ -115,6 +125,7 @@ static bool unite(const union_binding *u, wr_relation *out) {
         const wr_str name = u->inputs[0].columns.items[at].name;
         if (!wr_relation_add(p, out, name, wr_rel_union_column(p, out->node, name, columns[at])))
             return false;
+        out->columns.items[at].is_element = are_elements(u, at);
     }
     return choose_time(u, out);
 }

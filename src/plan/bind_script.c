@@ -23,6 +23,39 @@ bool wr_bind_relation(wr_binder *b, const wr_definition *definition, wr_str path
            WR_ADD(b->p, &b->relations, bound) && wr_relation_copy(b->p, &bound.relation, out);
 }
 
+static size_t count_named(const wr_relation *rows, size_t end, wr_str name) {
+    size_t count = 0;
+    for (size_t i = 0; i < end; i++) count += wr_name_equal(rows->columns.items[i].name, name);
+    return count;
+}
+
+// Readers find values by name, so the second count becomes count_1, or the next name that is free.
+static bool make_names_distinct(wr_planner *p, wr_relation *rows) {
+    const size_t count = rows->columns.count;
+    for (size_t at = count; at-- > 0;) {
+        wr_str *name = &rows->columns.items[at].name;
+        const wr_str stem = *name;
+        for (size_t suffix = count_named(rows, at, stem); suffix; suffix++) {
+            const char *text = wr_planner_text(p, "%.*s_%zu", (int)stem.size, stem.data, suffix);
+            if (!text || !wr_planner_spend(p, count)) return false;
+            if (count_named(rows, count, wr_str_of(text))) continue;
+            *name = wr_str_of(text);
+            break;
+        }
+    }
+    return wr_planner_spend(p, count * count / 2);
+}
+
+static bool write_elements_as_text(wr_planner *p, wr_relation *rows) {
+    wr_columns defined = {0};
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        wr_named_column *named = &rows->columns.items[i];
+        named->column = wr_column_for(p, wr_named_value(p, named), named->name, &defined);
+        if (!named->column) return false;
+    }
+    return (rows->node = wr_rel_project(p, rows->node, &defined));
+}
+
 static wr_rel *bind_sink(wr_binder *b, wr_catalog catalog, const wr_ast_statement *statement) {
     wr_planner *p = b->p;
     const wr_connect_options *options = NULL;
@@ -36,7 +69,8 @@ static wr_rel *bind_sink(wr_binder *b, wr_catalog catalog, const wr_ast_statemen
     }
     wr_relation rows;
     if (!wr_bind_query(b, (wr_namespace){.catalog = catalog}, statement->query, &rows) ||
-        !wr_relation_rename(p, &rows, &statement->column_aliases))
+        !wr_relation_rename(p, &rows, &statement->column_aliases) ||
+        !make_names_distinct(p, &rows) || !write_elements_as_text(p, &rows))
         return NULL;
 
     wr_rel *node = wr_rel_create(p, WR_REL_SINK, rows.node);

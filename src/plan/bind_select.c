@@ -49,9 +49,10 @@ static bool expand_star(select_binding *s, const wr_ast_name *table, wr_str at) 
         if (named->not_in_star) continue;
         if (table && !wr_name_equal(named->table, table->text)) {
             if (named->table.size) wr_suggestion_offer(&suggestion, named->table);
-        } else if (!add_selected(s, (wr_output){named->name, at, NULL, named->column->ref})) {
-            return false;
+            continue;
         }
+        const wr_expr *value = wr_named_value(s->p, named);
+        if (!value || !add_selected(s, (wr_output){named->name, at, NULL, value})) return false;
     }
     if (s->selected.count > before) return true;
     if (!table) return WR_REFUSE(s->p, at, "Name an input with FROM.", "* has no columns to give");
@@ -264,7 +265,11 @@ static bool project(select_binding *s, wr_columns *columns, wr_relation *out) {
     wr_columns defined = {0};
     for (size_t i = 0; i < s->outputs.count; i++) {
         const wr_output *output = &s->outputs.items[i];
-        const wr_expr *expr = output->expr;
+        // An element of UNNEST stays JSON, so that an outer query can still reach into it.
+        const wr_expr *json = wr_expr_path_as_json(&p->builder, output->expr);
+        if (!json) return false;
+        const bool is_element = json != output->expr && json->kind == WR_EXPR_COLUMN;
+        const wr_expr *expr = is_element ? json : output->expr;
         const bool is_null = expr->type.kind == WR_NULL;
         const bool is_literal = is_null || (expr->flexible && expr->kind == WR_EXPR_CONSTANT);
         const bool is_named = !wr_str_equal(output->name, WR_STR("?column?"));
@@ -273,6 +278,7 @@ static bool project(select_binding *s, wr_columns *columns, wr_relation *out) {
         if (!column || !WR_ADD(p, columns, column)) return false;
         if (i >= s->selected.count) continue;
         if (!wr_relation_add(p, out, output->name, column)) return false;
+        out->columns.items[i].is_element = is_element;
         if (is_literal && expr->kind == WR_EXPR_CONSTANT) out->columns.items[i].literal = expr;
     }
     return (out->node = wr_rel_project(p, s->from->rows.node, &defined));

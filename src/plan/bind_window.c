@@ -1,4 +1,5 @@
 // Brackets and window table functions: their time column, their geometry and their bounds.
+#include "data/parse.h"
 #include "plan/binder.h"
 
 enum { FIRST_MONDAY = 4, CANDIDATES_MAX = 6 }; // 1970-01-05
@@ -30,8 +31,8 @@ static size_t list_candidates(const wr_relation *rows, bool numbers, wr_buffer *
 static void *refuse_no_time(wr_planner *p, const wr_relation *rows, wr_str at) {
     wr_planner_refuse(
         p, at,
-        "No column is a TIMESTAMP, a DATE or a BIGINT. Convert one in a subquery, "
-        "and name it with WATTR inside the bracket.",
+        "No column is a TIMESTAMP, a DATE or a BIGINT. Inside the bracket, name a path into JSON "
+        "or convert a column, as in WATTR a.b or WATTR to_timestamp(seconds).",
         "this window needs a time column, and its input has no watermark to name one");
     wr_buffer list = wr_planner_buffer(p);
     bool any = list_candidates(rows, false, &list) || list_candidates(rows, true, &list);
@@ -45,34 +46,58 @@ static void *refuse_no_time(wr_planner *p, const wr_relation *rows, wr_str at) {
     return NULL;
 }
 
-static wr_column *bind_time_name(const wr_scope *scope, const wr_ast_expr *name) {
-    wr_planner *p = scope->binder->p;
-    const wr_expr *time = wr_bind_expr(scope, name);
-    if (!time) return NULL;
-    if (time->kind != WR_EXPR_COLUMN)
-        return WR_REFUSE(p, name->at,
-                         "Give it a type and a name in a computed column or a subquery, as in "
-                         "SELECT *, a.b::TIMESTAMP AS ts.",
-                         "a window's time must be a column, not a path into JSON");
-    return wr_check_time_type(p, name->at, time->type, name->at) ? wr_column_read_by(p, time)
-                                                                 : NULL;
+// A length that is measured along the time column, or NULL.
+static const wr_ast_expr *length_of_time(const wr_ast_window *ast) {
+    if (ast->kind != WR_AST_WINDOW_ROWS) return ast->range ? ast->range : ast->slide;
+    return ast->watermark && !ast->watermark->by_rows ? ast->watermark->slack : NULL;
 }
 
-static wr_column *find_time(window_binding *w, const wr_from *from) {
+// A path into JSON is a BIGINT if the window's lengths are plain numbers, and else a TIMESTAMP.
+static const wr_expr *settle_path(window_binding *w, const wr_expr *path) {
+    wr_planner *p = w->constants.binder->p;
+    const wr_ast_expr *ast = length_of_time(w->ast);
+    const wr_expr *length = ast ? wr_bind_expr(clause(w, "a length", "a length"), ast) : NULL;
+    if (ast && !length) return NULL;
+    int64_t number;
+    const bool is_quoted = length && length->flexible && length->kind == WR_EXPR_CONSTANT;
+    const bool counts = is_quoted ? wr_parse_bigint(wr_text_str(&length->constant.as.text), &number)
+                                  : length && length->type.kind != WR_INTERVAL;
+    return counts ? wr_expr_coerce(&p->builder, path, WR_TYPE(WR_BIGINT))
+                  : WR_CALL(p, "$time", path);
+}
+
+static const wr_expr *bind_time_value(window_binding *w, const wr_from *from,
+                                      const wr_ast_expr *ast) {
+    wr_planner *p = w->constants.binder->p;
+    const wr_scope scope =
+        wr_scope_of(w->constants.binder, w->constants.catalog, "a window's time", from);
+    const wr_expr *time = wr_bind_expr(&scope, ast);
+    if (time && wr_expr_is_path(time)) time = wr_planner_placed(p, settle_path(w, time), ast->at);
+    if (!time) return NULL;
+    if (time->kind == WR_EXPR_CONSTANT)
+        return WR_REFUSE(p, ast->at, "Name a column, without single quotes.",
+                         "a window's time cannot be a constant");
+    return wr_check_time_type(p, ast->at, time->type, ast->at) ? time : NULL;
+}
+
+static wr_column *find_time(window_binding *w, wr_from *from) {
     wr_planner *p = w->constants.binder->p;
     const wr_ast_window *ast = w->ast;
-    const wr_scope scope = wr_scope_of(w->constants.binder, w->constants.catalog, "WATTR", from);
-    const wr_ast_expr *name = ast->column ? ast->column : ast->slide_column;
-    if (!name) {
+    const wr_ast_expr *named = ast->column ? ast->column : ast->slide_column;
+    if (!named) {
         bool has_time = from->rows.time && !from->rows.time_dropped;
         return has_time ? from->rows.time : refuse_no_time(p, &from->rows, ast->at);
     }
-    wr_column *time = bind_time_name(&scope, name);
-    if (!time || !ast->slide_column) return time;
-    const wr_column *slides_by = bind_time_name(&scope, ast->slide_column);
-    if (!slides_by || slides_by == time) return slides_by ? time : NULL;
-    return WR_REFUSE(p, ast->slide_column->at, "Slide by the same column, or write SLIDE 1 ROW.",
-                     "a window that slides by another column than its range's is not supported");
+    const wr_expr *time = bind_time_value(w, from, named);
+    const wr_expr *slides_by =
+        time && ast->slide_column ? bind_time_value(w, from, ast->slide_column) : time;
+    if (!slides_by) return NULL;
+    if (!wr_expr_equal(slides_by, time))
+        return WR_REFUSE(
+            p, ast->slide_column->at, "Slide by the same column, or write SLIDE 1 ROW.",
+            "a window that slides by another column than its range's is not supported");
+    const wr_str name = named->kind == WR_AST_NAME ? named->at : (wr_str){0};
+    return wr_rel_compute(p, &from->rows.node, time, name);
 }
 
 // From here on, the column's names stand for its twin that has the bracket's watermark.
@@ -168,7 +193,8 @@ static bool bind_offset(window_binding *w) {
     int64_t offset = length.ticks;
     if (shape->unit == WR_UNIT_DAY) {
         offset = wr_floor_div(length.ticks, shape->ticks_per_day);
-        if (is_in_weeks(shape->kind == WR_WINDOW_CUMULATE ? ast->range : ast->slide))
+        const int64_t period = shape->kind == WR_WINDOW_CUMULATE ? shape->range : shape->slide;
+        if (period % 7 == 0 && (is_in_weeks(ast->slide) || (ast->range && is_in_weeks(ast->range))))
             offset += FIRST_MONDAY;
         shape->day_starts_at = wr_floor_mod(length.ticks, shape->ticks_per_day);
     } else if (shape->unit == WR_UNIT_MONTH) {

@@ -12,6 +12,7 @@ typedef struct {
     wr_str table, name;
     wr_column *column;
     const wr_expr *literal; // if it was an untyped literal, which a union may still give a type
+    bool is_element;        // of UNNEST: JSON that is read as if a dotted path had led to it
     bool not_in_star;
     bool shadowed; // by a window's column: only table.name finds it
 } wr_named_column;
@@ -177,6 +178,8 @@ const wr_expr *wr_group_keys_apply(wr_planner *p, const wr_group_keys *keys, con
 // there is none; only an ambiguous name fails.
 WR_MUST_USE bool wr_relation_find(wr_planner *p, const wr_relation *rows, const wr_ast_expr *name,
                                   const wr_named_column **found, size_t *parts);
+
+const wr_expr *wr_named_value(wr_planner *p, const wr_named_column *named);
 
 WR_MUST_USE bool wr_relation_add(wr_planner *p, wr_relation *rows, wr_str name, wr_column *column);
 WR_MUST_USE bool wr_relation_copy(wr_planner *p, const wr_relation *rows, wr_relation *out);

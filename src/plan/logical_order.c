@@ -136,5 +136,7 @@ wr_rel *wr_rel_in_arrival_order(wr_planner *p, wr_rel *input, const wr_column *t
     } else if (input->flow != WR_FLOW_GROUPED) {
         return input;
     }
-    return wr_rel_sort(p, input, terms, limit);
+    wr_rel *sorted = wr_rel_sort(p, input, terms, limit);
+    if (sorted && sorted != input) sorted->implied = true;
+    return sorted;
 }

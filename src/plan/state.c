@@ -106,6 +106,12 @@ static bool analyse_sort(wr_planner *p, const wr_rel *node, wr_state_report *out
     out->holds = limited ? "the first rows so far" : "every row";
     out->freed_by = the_end;
     out->bound = limited ? WR_BOUNDED : WR_UNBOUNDED;
+    if (node->implied) {
+        out->would_bound = "Add a window, whose groups are counted as it closes.";
+        return report_wait(
+            p, node, WR_NOTE,
+            "LIMIT and ROWS count groups in the order of their keys, so they come out", out);
+    }
     out->would_bound = "Start ORDER BY with a column that has a watermark, in ascending order.";
     return report_wait(p, node, WR_NOTE, "Sorted rows come out", out);
 }
