@@ -160,9 +160,21 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
     return wr_csv_detect(reading, sample, expected, arena, out, err);
 }
 
+static bool is_mostly_sound(const wr_syntax *syntax, wr_str text) {
+    enum { RECORDS_TRIED = 100 };
+    int tried = 0, sound = 0;
+    for (wr_record record; tried < RECORDS_TRIED && wr_record_take(syntax, &text, false, &record);
+         tried++)
+        sound += record.state == WR_RECORD_SOUND;
+    return sound * 4 >= tried * 3;
+}
+
+// A part of a CSV may lie wholly inside one long quoted cell. Then few of its lines pass for rows.
 static wr_str from_first_record(const wr_syntax *syntax, wr_str part) {
     size_t start = wr_record_safe_start(syntax, part.data, part.size);
-    return start < part.size ? (wr_str){part.data + start, part.size - start} : (wr_str){0};
+    if (start == part.size) return (wr_str){0};
+    wr_str rows = {part.data + start, part.size - start};
+    return syntax->format != WR_FORMAT_CSV || is_mostly_sound(syntax, rows) ? rows : (wr_str){0};
 }
 
 wr_sample_cursor wr_sample_open(const wr_dialect *dialect, const wr_sample *sample) {

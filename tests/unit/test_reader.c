@@ -73,6 +73,9 @@ static void lines_in_quotes_tell_no_types(void **state) {
         wr_sample sample = {.head = WR_STR("n,note\n0,a\n"), .tail = wr_str_of(rows + cut)};
         assert_string_equal(describe(*state, &sample, 1), "n DOUBLE;note TEXT;");
     }
+    wr_sample letter = {.head = WR_STR("n,note\n0,a\n"),
+                        .middle = WR_STR("ello\nDear Ann,\nall is well\nand so on\nYours, Bob\n")};
+    assert_string_equal(describe(*state, &letter, 1), "n BIGINT;note TEXT;");
 }
 
 static void json_may_follow_a_banner_or_half_a_line(void **state) {
