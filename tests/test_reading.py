@@ -204,3 +204,9 @@ def test_files_of_a_glob_may_differ_in_the_columns_that_are_not_read(weir):
 def test_each_line_of_a_hint_is_indented(weir):
     message = read(weir, "a,b\n1,2\n3,4\n5,6,7\n", status=1).stderr
     assert "around it.\n  To count such rows" in message
+
+
+@pytest.mark.parametrize("rest", ["", ", 1 AS n"])
+def test_own_output_reads_back_when_names_hold_other_separators(weir, rest):
+    written = weir.run(f"""SELECT 'a;b;c|d' AS "x;y;z|w"{rest}""").stdout
+    assert read(weir, written).stdout == written

@@ -36,7 +36,8 @@ static inline bool is_mistakable(const wr_writer *writer, wr_str text) {
 }
 
 // Puts the CSV cell that runs from `start` to the buffer's end in quotes, if it needs them.
-static void quote_cell(const wr_writer *writer, wr_buffer *out, size_t start) {
+// A reader finds the separator from the header, so a name is also quoted for any usual one.
+static void quote_cell(const wr_writer *writer, wr_buffer *out, size_t start, bool is_name) {
     if (!wr_buffer_reserve(out, 0)) return;
     wr_str text = {out->data + start, out->size - start};
     size_t quotes = 0;
@@ -45,6 +46,7 @@ static void quote_cell(const wr_writer *writer, wr_buffer *out, size_t start) {
         char c = text.data[at];
         quotes += c == '"';
         special |= (c == writer->delimiter) | (c == '\n') | (c == '\r');
+        special |= is_name && (c == ',' || c == ';' || c == '\t' || c == '|');
     }
     if (!quotes && !special && !is_mistakable(writer, text)) return;
 
@@ -74,7 +76,7 @@ static void write_cell(const wr_writer *writer, const wr_value *value, wr_buffer
     } else {
         wr_print_value(out, value);
     }
-    quote_cell(writer, out, start);
+    quote_cell(writer, out, start, false);
 }
 
 // ---- The fast way. Each step takes the place to write at and returns the next, or NULL if
@@ -276,7 +278,7 @@ void wr_writer_header(const wr_writer *writer, wr_buffer *out) {
         if (at) wr_buffer_add_char(out, writer->delimiter);
         size_t start = out->size;
         wr_buffer_add(out, writer->schema.fields[at].name);
-        quote_cell(writer, out, start);
+        quote_cell(writer, out, start, true);
     }
     wr_buffer_add_char(out, '\n');
 }
