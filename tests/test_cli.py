@@ -286,8 +286,3 @@ def test_the_progress_bar_is_erased_before_each_result(weir):
     assert count > 0
     assert shown == results
     assert on_a_terminal(weir, *args, "-q", stall_s=0.7) == results
-
-
-def test_json_output_has_no_repeated_key(weir):
-    result = weir.run('SELECT 1 a, 2 a, 3 a_2, 4 "A", 5 "A", 6 a', "-f", "jsonl")
-    assert result.stdout == '{"a":1,"a_3":2,"a_2":3,"A":4,"A_4":5,"a_5":6}\n'

@@ -5,7 +5,6 @@
 
 #include "data/print.h"
 #include "data/print_digits.h"
-#include "format/names.h"
 #include "json/json.h"
 
 #include <math.h>
@@ -301,33 +300,13 @@ static bool could_be_in_a_value(char c) {
     return is_one_of(c, " +-.:0123456789") || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
 }
 
-// Readers of JSON keep one value of a repeated key, so a repeated name gets a number.
-static wr_str *json_keys(wr_schema schema, wr_arena *arena) {
-    wr_str *keys = WR_NEW(arena, wr_str, schema.count);
-    uint32_t *suffixes = WR_NEW(arena, uint32_t, schema.count);
-    wr_names taken = {0};
-    if (!keys || !suffixes) return NULL;
-    for (uint32_t at = 0; at < schema.count; at++) {
-        keys[at] = schema.fields[at].name;
-        if (!wr_names_add(&taken, keys[at], at, arena)) return NULL;
-    }
-    for (uint32_t at = 0; at < schema.count; at++) {
-        uint32_t first = wr_names_find(&taken, keys[at]); // which may differ in letter case
-        while (!wr_str_equal(keys[first], keys[at])) first++;
-        if (first == at) continue;
-        keys[at] = wr_names_add_numbered(&taken, keys[at], &suffixes[first], at, arena);
-        if (!keys[at].data) return NULL;
-    }
-    return keys;
-}
-
 static wr_str *json_leads(wr_schema schema, wr_arena *arena) {
-    wr_str *leads = json_keys(schema, arena);
+    wr_str *leads = WR_NEW(arena, wr_str, schema.count);
     wr_buffer lead = {.budget = arena->pool->budget};
     for (uint32_t at = 0; leads && at < schema.count; at++) {
         lead.size = 0;
         wr_buffer_add_char(&lead, at ? ',' : '{');
-        wr_json_quote(&lead, leads[at]);
+        wr_json_quote(&lead, schema.fields[at].name);
         wr_buffer_add_char(&lead, ':');
         leads[at] = (wr_str){wr_arena_text(arena, wr_buffer_str(&lead)), lead.size};
         if (lead.failed || !leads[at].data) leads = NULL;
