@@ -64,6 +64,7 @@ ERRORS = [
     # Windows.
     (f"SELECT 1 FROM (SELECT n, d FROM s) «[{MINUTE}]»", "needs a time column", "could be 'd'"),
     (f"SELECT 1 FROM s [{MINUTE} WATTR «name»]", "'name' is TEXT", "strptime"),
+    (f"SELECT 1 FROM s [{MINUTE} WATTR «SLACK» 5 SECONDS]", "expected a time column", "WATTR ts"),
     (f"SELECT 1 FROM s [{MINUTE} WATTR «'ts'»]", "cannot be a constant", "single quotes"),
     (f"SELECT 1 FROM s [{MINUTE} WATTR «abs(price)»]", "is DOUBLE", "to_timestamp"),
     (f"CREATE STREAM x (WATERMARK FOR «req».at SLACK 0) {PATH}", "not a path", "Compute a column"),

@@ -89,13 +89,15 @@ static wr_column *find_time(window_binding *w, wr_from *from) {
         return has_time ? from->rows.time : refuse_no_time(p, &from->rows, ast->at);
     }
     const wr_expr *time = bind_time_value(w, from, named);
-    const wr_expr *slides_by =
-        time && ast->slide_column ? bind_time_value(w, from, ast->slide_column) : time;
-    if (!slides_by) return NULL;
-    if (!wr_expr_equal(slides_by, time))
-        return WR_REFUSE(
-            p, ast->slide_column->at, "Slide by the same column, or write SLIDE 1 ROW.",
-            "a window that slides by another column than its range's is not supported");
+    if (!time) return NULL;
+    if (ast->slide_column) {
+        const wr_expr *slides_by = bind_time_value(w, from, ast->slide_column);
+        if (!slides_by) return NULL;
+        if (!wr_expr_equal(slides_by, time))
+            return WR_REFUSE(p, ast->slide_column->at,
+                             "Slide by the same column, or write SLIDE 1 ROW.",
+                             "SATTR on another column than the window's time is not supported");
+    }
     const wr_str name = named->kind == WR_AST_NAME ? named->at : (wr_str){0};
     return wr_rel_compute(p, &from->rows.node, time, name);
 }

@@ -120,6 +120,10 @@ static bool accept_attribute(wr_parser *p, const char *phrase, const wr_ast_expr
                              bracket *b) {
     if (!accept_part(p, phrase, *column)) return false;
     wr_str start = p->token.text;
+    const bool next_part =
+        wr_token_is_any(p->token, bracket_words) && wr_peek(p).kind == WR_TOKEN_NUMBER;
+    if ((next_part || wr_at(p, "]")) && wr_expected(p, "a time column"))
+        wr_error_hint(p->err, "Name it, as in %s ts.", phrase);
     if (wr_accept(p, "ROW - NUM")) {
         b->row_number = wr_span_from(p, start);
     } else {
