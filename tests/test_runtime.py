@@ -192,3 +192,50 @@ def test_a_missing_file_suggests_a_near_one(weir):
     weir.write("logs/trades.csv", "a\n1\n")
     assert "'trades.csv'?" in weir.run("SELECT * FROM 'logs/trade.csv'", status=2).stderr
     assert "glob" in weir.run("SELECT * FROM 'logs'", status=2).stderr
+
+
+@each_setting
+def test_an_error_in_a_result_leaves_the_windows_before_it_whole(weir, setting):
+    bad = {37_123, 51_000, 51_001, 51_002, 55_555}
+    weir.write("in.csv", table(60_000, v=lambda i: int(i not in bad)))
+    sql = f"{S} SELECT window_end, 1 / sum(v) FROM s [RANGE 10 SLIDE 10] GROUP BY k"
+    result = weir.run(sql, *setting, status=1)
+    ends = [int(end) for end, _ in result.rows]
+    assert sum(end < 380 for end in ends) == 37_000
+    assert max(ends) <= 380
+    assert ":380" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT * FROM HOP((SELECT * FROM s WHERE t > 900), t, 1, 3000) LIMIT 3",
+        "SELECT * FROM HOP(s, t, 1, 100000) LIMIT 3",
+        "SELECT max(repeat('ab', 999 + v)) FROM s",
+        "SELECT repeat('ab', 999 + v) FROM s",
+    ],
+)
+def test_rounds_shrink_when_rows_grow(weir, query):
+    weir.write("in.csv", table(100_000))
+    sql = f"{S} CREATE SINK out WITH (path = '/dev/null') AS {query}"
+    assert stats_of(weir, sql, "--threads", 2, "--memory-limit", "96MB")["rows_out"] > 0
+
+
+def test_two_stars_match_folders_at_any_depth(weir):
+    for number, folder in enumerate(["d", "d/e", "d/e/[f]", "d/g/h/i"]):
+        weir.write(f"{folder}/part.csv", f"a\n{number}\n")
+    os.symlink("..", weir.folder / "d/e/loop")
+    for pattern in ("d/**/*.csv", "**/part.csv", "d/**/**/*.csv", "d/**"):
+        assert weir.rows(f"SELECT count(*), sum(a) FROM '{pattern}'") == [("4", "6")]
+
+
+def test_rejects_can_share_a_redirected_standard_error(weir):
+    weir.write("in.csv", "t,k,v\n50,1,1\n12,2,2\n")
+    log = weir.write("log", "kept\n")
+    sql = f"{S} SELECT count(*) FROM s [RANGE 10 SLIDE 10]"
+    with log.open("a") as errors:
+        command = [PROGRAM, "run", "-c", sql, "--rejects", "/dev/stderr"]
+        subprocess.run(command, cwd=weir.folder, stderr=errors, stdout=subprocess.PIPE, check=True)
+    first, *rest = weir.read("log").splitlines()
+    assert first == "kept"
+    assert [json.loads(line)["line"] for line in rest if not line.startswith("weir:")] == [3]

@@ -1,10 +1,10 @@
 #include "base/system.h"
 
 #include "base/calendar.h"
+#include "base/glob.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -77,28 +77,9 @@ static int describe_file(wr_system *system, const char *path, int file, wr_file_
     return 0;
 }
 
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-// A folder that cannot be listed would otherwise lose its files in silence.
-static int stop_at_unreadable(const char *folder, int code) {
-    (void)folder;
-    return code != ENOENT && code != ENOTDIR;
-}
-
 static int glob_files(wr_system *system, const char *pattern, wr_arena *arena, wr_paths *paths) {
     (void)system;
-    glob_t found = {0};
-    int result = glob(pattern, GLOB_NOSORT | GLOB_BRACE, stop_at_unreadable, &found);
-    int code = result == GLOB_NOSPACE ? ENOMEM : result == GLOB_ABORTED ? EACCES : 0;
-    if (result == 0) qsort((void *)found.gl_pathv, found.gl_pathc, sizeof(char *), compare_paths);
-    for (size_t i = 0; result == 0 && !code && i < found.gl_pathc; i++) {
-        const char *path = wr_arena_text(arena, wr_str_of(found.gl_pathv[i]));
-        if (!path || !WR_ARENA_PUSH(arena, paths, path)) code = ENOMEM;
-    }
-    globfree(&found);
-    return code;
+    return wr_glob(pattern, arena, paths);
 }
 
 static int read_file(wr_system *system, int file, int64_t offset, char *into, size_t size,

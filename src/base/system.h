@@ -43,7 +43,7 @@ struct wr_system {
     // Describes `path`, or if that is NULL, `file`.
     int (*describe)(wr_system *system, const char *path, int file, wr_file_info *info);
 
-    // Appends the paths that match, in byte order, allocating from `arena`.
+    // Fills an empty list with the paths that match, in byte order, allocating from `arena`.
     int (*glob)(wr_system *system, const char *pattern, wr_arena *arena, wr_paths *paths);
 
     // With an offset, fills the buffer unless the file ends. With -1, takes what has arrived.

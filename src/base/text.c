@@ -97,7 +97,8 @@ wr_size_label wr_size_name(size_t bytes) {
         (void)snprintf(label.text, sizeof label.text, "%zu.%zu %s", bytes / scale, tenths,
                        units[unit]);
     } else {
-        (void)snprintf(label.text, sizeof label.text, "%zu %s", bytes / scale, units[unit]);
+        (void)snprintf(label.text, sizeof label.text, "%zu %s", bytes / scale,
+                       bytes == 1 ? "byte" : units[unit]);
     }
     return label;
 }

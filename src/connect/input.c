@@ -69,7 +69,9 @@ static wr_status missing(wr_input *input, const char *path, int code, wr_error *
             wr_suggestion_offer(&suggestion, wr_str_of(slash ? slash + 1 : beside.items[i]));
         }
     }
-    if (!wr_error_suggest(err, &suggestion) && code == ENOENT && path[0] != '/')
+    if (wr_str_equal(suggestion.best, suggestion.wanted)) {
+        wr_error_hint(err, "It is a link to something that does not exist.");
+    } else if (!wr_error_suggest(err, &suggestion) && code == ENOENT && path[0] != '/')
         wr_error_hint(err, "A path is relative to the working directory.");
     return WR_BAD_SCRIPT;
 }

@@ -27,6 +27,8 @@ wr_status wr_connect_options_set(wr_connect_options *options, bool writing, wr_s
     }
     if (wr_name_equal(name, WR_STR("connector")))
         return wr_name_equal(value, WR_STR("file")) ? WR_OK : not_yet("connector", value, err);
+    if (!writing && wr_name_equal(name, WR_STR("follow")) && wr_name_equal(value, WR_STR("false")))
+        return WR_OK;
     if (is_planned(name)) return not_yet("option", name, err);
 
     bool known;

@@ -1,6 +1,7 @@
 #include "connect/output.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 // Larger writes skip the buffer, since copying them would cost more than the call.
 enum { DIRECT_BYTES = 32 * 1024, WAITING_BYTES_MAX = 128 * 1024 };
@@ -11,10 +12,23 @@ static wr_status check(const wr_output *output, int code, wr_status status, wr_e
     return status;
 }
 
+// Opened a second time, a redirected standard stream would be emptied and then written over.
+static int standard_stream(wr_system *system, const char *path, const wr_file_info *info) {
+    wr_file_info errors;
+    if (strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
+    bool is_stderr =
+        strcmp(path, "/dev/stderr") == 0 ||
+        (info->regular && system->describe(system, NULL, STDERR_FILENO, &errors) == 0 &&
+         wr_same_file(info, &errors));
+    return is_stderr ? STDERR_FILENO : -1;
+}
+
 wr_status wr_output_open(wr_output *output, wr_system *system, const char *path, wr_budget *budget,
                          wr_error *err) {
     *output = (wr_output){.name = path, .waiting = {.budget = budget}};
     output->created = system->describe(system, path, -1, &output->info) == ENOENT;
+    const int stream = standard_stream(system, path, &output->info);
+    if (stream >= 0) return wr_output_borrow(output, system, stream, budget, err);
     WR_TRY(check(output, system->open(system, path, WR_OPEN_WRITE, &output->file), WR_BAD_SCRIPT,
                  err));
     output->system = system;
@@ -25,7 +39,9 @@ wr_status wr_output_open(wr_output *output, wr_system *system, const char *path,
 wr_status wr_output_borrow(wr_output *output, wr_system *system, int file, wr_budget *budget,
                            wr_error *err) {
     *output = (wr_output){.system = system,
-                          .name = file == 1 ? "stdout" : "the output",
+                          .name = file == STDOUT_FILENO   ? "stdout"
+                                  : file == STDERR_FILENO ? "stderr"
+                                                          : "the output",
                           .file = file,
                           .borrowed = true,
                           .waiting = {.budget = budget}};

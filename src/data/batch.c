@@ -90,3 +90,12 @@ void wr_batch_release(wr_batch *batch) {
         batch = parent;
     }
 }
+
+size_t wr_batch_bytes(const wr_batch *batch) {
+    size_t bytes = 0;
+    for (; batch; batch = batch->parent) {
+        for (const wr_block *block = batch->arena.blocks; block; block = block->next)
+            bytes += block->capacity;
+    }
+    return bytes;
+}

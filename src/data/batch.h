@@ -44,6 +44,9 @@ WR_MUST_USE wr_batch *wr_batch_gather(wr_pool *pool, wr_batch *parent, const uin
 wr_batch *wr_batch_retain(wr_batch *batch);
 void wr_batch_release(wr_batch *batch); // accepts NULL
 
+// The memory that it keeps alive, its parents' included, but not the input's.
+size_t wr_batch_bytes(const wr_batch *batch);
+
 static inline uint32_t wr_batch_origin_row(const wr_batch *batch, uint32_t row) {
     return batch->origin_rows ? batch->origin_rows[row] : row;
 }

@@ -96,7 +96,13 @@ static wr_status expand_progress(wr_op *op, wr_worker *worker, uint32_t input,
     return wr_op_status(worker, ok);
 }
 
-const wr_op_class wr_expand_op = {.size = sizeof(expand_op),
+static uint64_t expand_copies(const void *spec) {
+    const wr_windows *windows = &((const wr_expand_spec *)spec)->windows;
+    return (uint64_t)((windows->range - 1) / windows->slide + 1);
+}
+
+const wr_op_class wr_expand_op = {.copies = expand_copies,
+                                  .size = sizeof(expand_op),
                                   .push = expand_push,
                                   .progress = expand_progress,
                                   .next = expand_next};

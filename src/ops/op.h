@@ -72,6 +72,9 @@ typedef struct {
     // Yields a batch that the caller releases, perhaps with no live rows, or NULL.
     wr_status (*next)(wr_op *op, wr_worker *worker, wr_batch **out);
 
+    // For a stateless operator that repeats rows: the most copies that it makes of one.
+    uint64_t (*copies)(const void *spec);
+
     // Whether further progress could make it yield rows, and so is worth waking up for.
     bool (*is_waiting)(const wr_op *op);
 } wr_op_class;

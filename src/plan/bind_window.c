@@ -2,7 +2,7 @@
 #include "data/parse.h"
 #include "plan/binder.h"
 
-enum { FIRST_MONDAY = 4, CANDIDATES_MAX = 6 }; // 1970-01-05
+enum { FIRST_MONDAY = -3, CANDIDATES_MAX = 6 }; // 1969-12-29, as for time_bucket
 
 typedef struct {
     wr_scope constants;

@@ -117,6 +117,14 @@ static void warn_of_future(wr_source *source) {
     }
 }
 
+// A writer that a signal killed leaves unfinished windows, or half a line.
+static bool end_may_be_cut_short(const wr_source *source) {
+    const wr_str pending = wr_input_pending(source->input);
+    return source->input->ended && source->input->kind == WR_INPUT_PIPE &&
+           (source->network->state.used ||
+            (pending.size && pending.data[pending.size - 1] != '\n'));
+}
+
 static void receive(wr_source *source) {
     wr_network *network = source->network;
     wr_error err;
@@ -124,7 +132,7 @@ static void receive(wr_source *source) {
     if (wr_input_receive(source->input, &changed, &err) != WR_OK)
         wr_network_fail(network, source->node, &err);
     source->stalled = !changed;
-    if (source->input->ended && source->input->kind == WR_INPUT_PIPE && network->state.used) {
+    if (end_may_be_cut_short(source)) {
         bool woken;
         network->system->wait(network->system, &network->config.connect->waker->file, &woken, 1,
                               END_GRACE_US);

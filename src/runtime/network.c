@@ -99,6 +99,20 @@ static wr_status check_inputs(const wr_network *network, const wr_network_plan *
     return WR_FAIL(err, WR_BAD_SCRIPT, "a script may read at most %d pipes", WR_WAIT_FILES_MAX - 1);
 }
 
+static void count_copies(wr_network *network) {
+    for (size_t i = network->nodes.count; i--;) {
+        wr_node *node = network->nodes.items[i];
+        node->copies = 1;
+        for (size_t j = 0; j < node->consumers.count; j++) {
+            const wr_node *below = node->consumers.items[j].node;
+            if (!below->instances) continue;
+            uint64_t own = below->plan.op->copies ? below->plan.op->copies(below->plan.spec) : 1;
+            node->copies =
+                WR_MAX(node->copies, WR_MIN(WR_MIN(own, UINT32_MAX) * below->copies, UINT32_MAX));
+        }
+    }
+}
+
 wr_status wr_network_extend(wr_network *network, const wr_network_plan *plan, wr_error *err) {
     const size_t first = network->nodes.count;
     WR_TRY(check_inputs(network, plan, err));
@@ -108,6 +122,7 @@ wr_status wr_network_extend(wr_network *network, const wr_network_plan *plan, wr
     if (status == WR_OK) status = wr_outputs_open(network, plan, first, err);
     for (size_t i = first; status != WR_OK && i < network->nodes.count; i++)
         network->nodes.items[i]->ended = true;
+    count_copies(network);
     wr_network_retire(network);
     if (status == WR_NO_MEMORY) wr_network_explain_memory(network, err);
     return status;

@@ -38,6 +38,8 @@ typedef struct {
 
     // The instant up to which the lane has emitted, after its last step and the one before.
     int64_t frontier, earlier_frontier;
+
+    wr_error bad_row; // that has halted it, at its frontier
 } wr_lane;
 
 struct wr_node {
@@ -46,6 +48,7 @@ struct wr_node {
     bool live;        // a sink below it still wants rows
     bool ended;       // it has promised the end, or is a sink that takes no more
     wr_node *meeting; // leads to the node that stands for all those connected with this one
+    uint64_t copies;  // the most rows that the rest of its stage makes of one of its own
     wr_budget budget;
 
     struct wr_source *source;
@@ -99,7 +102,7 @@ struct wr_network {
     pthread_mutex_t commit_lock;
     uint32_t committed;
     bool committing;
-    uint64_t rows_delivered;
+    uint64_t bytes_delivered;
     int64_t now_us;
 
     // A bad row lets what came before it finish. It then ends the run, unless nothing wants

@@ -5,7 +5,7 @@
 typedef struct {
     const char *name;
     wr_file_info info;
-    bool borrowed;
+    int borrowed; // its descriptor, or -1
 } written_file;
 
 typedef struct {
@@ -25,9 +25,10 @@ static wr_status claim(claims *claimed, written_file file, wr_error *err) {
     wr_network *network = claimed->network;
     for (size_t i = 0; i < claimed->files.count; i++) {
         const written_file *other = &claimed->files.items[i];
-        if (file.borrowed && other->borrowed)
-            return clash(&file, "would get the rows of two queries", err);
-        if (file.info.regular && wr_same_file(&file.info, &other->info))
+        if (file.borrowed >= 0 && file.borrowed == other->borrowed)
+            return clash(&file, "would get the rows of two outputs", err);
+        if (file.info.regular && wr_same_file(&file.info, &other->info) &&
+            (file.borrowed < 0 || other->borrowed < 0))
             return clash(&file, "would overwrite another output", err);
     }
     for (size_t i = 0; file.info.regular && i < claimed->plan->input_count; i++) {
@@ -45,7 +46,9 @@ static wr_status claim(claims *claimed, written_file file, wr_error *err) {
 
 static wr_status claim_output(claims *claimed, const wr_output *output, wr_error *err) {
     if (!output->system) return WR_OK;
-    return claim(claimed, (written_file){output->name, output->info, output->borrowed}, err);
+    return claim(claimed,
+                 (written_file){output->name, output->info, output->borrowed ? output->file : -1},
+                 err);
 }
 
 static wr_status check_all(wr_network *network, const wr_network_plan *plan, wr_error *err) {
@@ -55,7 +58,7 @@ static wr_status check_all(wr_network *network, const wr_network_plan *plan, wr_
         if (sink) WR_TRY(claim_output(&claimed, &sink->output, err));
     }
     WR_TRY(claim_output(&claimed, &network->rejects.file, err));
-    written_file stats = {.name = network->config.stats_path};
+    written_file stats = {.name = network->config.stats_path, .borrowed = -1};
     if (!stats.name || network->system->describe(network->system, stats.name, -1, &stats.info))
         return WR_OK;
     return claim(&claimed, stats, err);

@@ -195,6 +195,8 @@ static void stop_at(wr_task *task, const reject *refused) {
                   refused->hint ? refused->hint : "", refused->hint ? "\n" : "");
     task->stop_origin = refused->origin;
     task->stop_row = refused->origin_row;
+    const int64_t *instants = refused->refusal.batch->instants;
+    task->stop_instant = instants ? instants[refused->refusal.row] : INT64_MAX;
 }
 
 static bool refuse(wr_task *task, reject *refused) {
@@ -339,7 +341,9 @@ void wr_rejects_sum_up(wr_network *network) {
                              wr_quote(field->name).text);
         }
     }
-    if (network->config.rejects_path) {
+    if (network->rejects.file.closed_downstream) {
+        wr_buffer_add_text(&advice, " Not all of them could be written to the rejects.");
+    } else if (network->config.rejects_path) {
         wr_buffer_printf(&advice, " They are in %s.",
                          wr_quote(wr_str_of(network->config.rejects_path)).text);
     } else {

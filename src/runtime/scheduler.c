@@ -39,7 +39,8 @@ void wr_network_explain_memory(const wr_network *network, wr_error *err) {
         wr_error_hint(err, "Raise --memory-limit, or lower --threads or --batch-rows.");
         return;
     }
-    wr_error_set(err, WR_NO_MEMORY, "the memory limit of %s was reached: %s holds %s", limit.text,
+    wr_error_set(err, WR_NO_MEMORY,
+                 "the memory limit of %s was reached: besides the buffers, %s holds %s", limit.text,
                  wr_quote(wr_str_of(largest->plan.name)).text,
                  wr_size_name(largest->budget.peak).text);
     const char *advice = largest->plan.would_bound;

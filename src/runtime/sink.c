@@ -93,6 +93,7 @@ wr_status wr_sink_prepare(wr_task *task, wr_node *node, wr_batch *batch) {
     }
     if (!node->sink->writer) {
         delivery->batch = wr_batch_retain(batch);
+        task->bytes_held += wr_batch_bytes(batch);
         return WR_OK;
     }
     delivery->text_from = task->text.size;

@@ -8,7 +8,8 @@ enum {
     BYTES_FOR_EACH_BATCH_ROW = 256,
     FIRST_ROUND_BYTES = 4096,
     ROUND_BYTES_MIN = 16,
-    ROWS_FOR_EACH_THREAD = 256 * 1024, // that a round may leave waiting
+    OUTPUT_FOR_EACH_THREAD = 16 << 20, // bytes that a round may leave waiting
+    BYTES_FOR_A_COPIED_BYTE = 4,
     FILES_KEPT_OPEN = 64,
 };
 
@@ -186,7 +187,8 @@ static uint64_t add_chunks(planned_round *planned, wr_partition *partition, uint
     const uint64_t wanted = WR_MIN(end - from, planned->source->round_bytes - planned->bytes);
     // Small batches take more memory than their text, so their chunks are small too.
     uint64_t size = WR_MIN(CHUNK_BYTES, (uint64_t)config->batch_rows * BYTES_FOR_EACH_BATCH_ROW);
-    size = WR_MIN(size, WR_MAX(SMALL_CHUNK_BYTES, wanted / (config->threads * UINT64_C(2)) + 1));
+    size = WR_MIN(size, WR_MAX(SMALL_CHUNK_BYTES / planned->source->node->copies,
+                               wanted / (config->threads * UINT64_C(2)) + 1));
     for (end = from + wanted; from < end && has_room(planned);) {
         const uint64_t to = WR_MIN(from + size, end);
         add_share(planned, partition, from, to, NULL);
@@ -196,22 +198,34 @@ static uint64_t add_chunks(planned_round *planned, wr_partition *partition, uint
     return from;
 }
 
+static uint64_t room_for_output(const wr_network *network) {
+    const uint64_t usual = (uint64_t)network->config.threads * OUTPUT_FOR_EACH_THREAD;
+    const size_t limit = wr_network_budget(network)->limit;
+    return limit ? WR_MIN(usual, limit / 8) : usual;
+}
+
+// A filter may start to pass rows at any time, so the copies that could be made of them count
+// whether or not the last round saw any.
+static void limit_round(wr_source *source, uint64_t bytes) {
+    const uint64_t full = (uint64_t)source->network->task_capacity * CHUNK_BYTES;
+    const uint64_t copied =
+        room_for_output(source->network) / (source->node->copies * BYTES_FOR_A_COPIED_BYTE);
+    source->round_bytes = WR_MAX(ROUND_BYTES_MIN, WR_MIN(bytes, WR_MIN(full, copied)));
+}
+
+// Rounds grow until they are full, or until what they make would be too much to hold.
 static void run(const planned_round *planned) {
     wr_source *source = planned->source;
     wr_network *network = source->network;
     if (planned->count == 0) return;
-    network->rows_delivered = 0;
+    network->bytes_delivered = 0;
     wr_tasks_run(network, source->node, planned->count, true, wr_chunk_run);
     source->turns_before += planned->count;
 
-    // Rounds grow until they are full, or until what they make would be too much to hold.
-    const uint64_t room = (uint64_t)network->config.threads * ROWS_FOR_EACH_THREAD;
-    const uint64_t bearable = (uint64_t)planned->bytes * room / (network->rows_delivered + 1);
-    const uint64_t full = (uint64_t)network->task_capacity * CHUNK_BYTES;
-    if (planned->bytes) {
-        source->round_bytes =
-            WR_MAX(ROUND_BYTES_MIN, WR_MIN(WR_MIN(source->round_bytes * 4, full), bearable));
-    }
+    // A small round's output is mostly the overhead of its batches, and says little.
+    const uint64_t room = room_for_output(network), made = network->bytes_delivered;
+    limit_round(source,
+                made < room / 4 ? source->round_bytes * 4 : planned->bytes * room / (made + 1));
 }
 
 static uint64_t file_size(const wr_partition *partition) {
@@ -323,6 +337,7 @@ void wr_source_promise(wr_source *source) {
 void wr_source_round(wr_source *source) {
     wr_error err;
     wr_status status = WR_OK;
+    limit_round(source, source->round_bytes);
     if (!source->input) {
         read_values(source);
     } else if (wr_source_is_files(source)) {

@@ -108,6 +108,7 @@ static bool split(wr_task *task, wr_edge edge, wr_batch *batch, wr_arena *scratc
 }
 
 wr_status wr_stage_route(wr_task *task, wr_edge edge, wr_batch *batch) {
+    task->bytes_held += wr_batch_bytes(batch);
     wr_arena scratch = {.pool = task->worker.pool};
     bool ok = edge.node->lane_count == 1 ? send(task, edge, 0, wr_batch_retain(batch))
                                          : split(task, edge, batch, &scratch);
@@ -141,9 +142,25 @@ static bool lane_has_work(const wr_lane *lane) {
     return lane->draining || lane->taken < lane->inbox.count;
 }
 
+// After a bad row, the other lanes go on as far as its instant, since one of them may meet an
+// earlier one, and so that the windows before it come out whole.
+static const wr_lane *first_halted(const wr_node *node) {
+    const wr_lane *first = NULL;
+    for (const wr_lane *lane = node->lanes; lane < node->lanes + node->lane_count; lane++) {
+        if (lane->bad_row.status != WR_OK && (!first || lane->frontier < first->frontier))
+            first = lane;
+    }
+    return first;
+}
+
+static bool may_work(const wr_lane *lane, const wr_lane *halted) {
+    return lane_has_work(lane) && (!halted || lane->frontier < halted->frontier);
+}
+
 bool wr_stage_has_work(const wr_node *node) {
+    const wr_lane *halted = node->lanes ? first_halted(node) : NULL;
     for (uint32_t i = 0; i < node->lane_count; i++) {
-        if (lane_has_work(&node->lanes[i])) return true;
+        if (may_work(&node->lanes[i], halted)) return true;
     }
     return false;
 }
@@ -180,13 +197,6 @@ static wr_status take_message(wr_task *task, wr_node *node, wr_lane *lane) {
     return node->plan.op->push(lane->op, &task->worker, message.input, message.batch);
 }
 
-static size_t bytes_held(const wr_batch *batch) {
-    size_t bytes = 0;
-    for (const wr_block *block = batch->arena.blocks; block; block = block->next)
-        bytes += block->capacity;
-    return bytes;
-}
-
 static wr_status work_lane(wr_task *task, wr_node *node, wr_lane *lane) {
     for (size_t bytes = 0;
          bytes < STEP_OUTPUT_BYTES && lane_has_work(lane) && !wr_task_has_stopped(task);) {
@@ -201,7 +211,7 @@ static wr_status work_lane(wr_task *task, wr_node *node, wr_lane *lane) {
             continue;
         }
         if (batch->instants) lane->frontier = batch->instants[batch->size - 1];
-        bytes += bytes_held(batch);
+        bytes += wr_batch_bytes(batch);
         wr_status status = wr_flow_rows(task, node, batch);
         wr_batch_release(batch);
         task->stop_origin = NULL;
@@ -224,7 +234,10 @@ static void run_lane(wr_task *task) {
     if (lane->resting) return;
     if (node->lane_count > 1) task->lane = task->index;
     lane->earlier_frontier = lane->frontier;
-    (void)!work_lane(task, node, lane); // the task holds any failure
+    if (work_lane(task, node, lane) != WR_OK || task->error.status != WR_BAD_ROW) return;
+    lane->bad_row = task->error;
+    lane->frontier = task->stop_instant;
+    task->error.status = WR_OK;
 }
 
 static void pass_on_promises(wr_network *network, wr_node *node) {
@@ -243,16 +256,21 @@ void wr_stage_step(wr_network *network, wr_node *node) {
     // Sinks hold a lane's rows until the others reach the same instant, so a lane that is more
     // than a step ahead rests. The one furthest behind never does.
     const int64_t behind = least_frontier(node);
+    const wr_lane *halted = first_halted(node);
     size_t rows = 0;
     bool amid_output = false;
     for (wr_lane *lane = node->lanes; lane < node->lanes + node->lane_count; lane++) {
-        lane->resting = lane->frontier > behind && lane->earlier_frontier > behind;
+        lane->resting =
+            !may_work(lane, halted) || (lane->frontier > behind && lane->earlier_frontier > behind);
         rows += lane->rows_waiting;
         amid_output |= lane->draining;
     }
     wr_tasks_run(network, node, node->lane_count, amid_output || rows >= ROWS_WORTH_THREADS,
                  run_lane);
-    if (node->lane_count > 1)
-        wr_sinks_merge(network, network->failed == node ? INT64_MAX : least_frontier(node));
-    if (network->failed != node) pass_on_promises(network, node);
+    halted = first_halted(node);
+    int64_t reached = least_frontier(node);
+    if (halted && reached == halted->frontier) reached = wr_subtract_clamped(reached, 1);
+    if (node->lane_count > 1) wr_sinks_merge(network, reached);
+    if (halted && !wr_stage_has_work(node)) wr_network_fail(network, node, &halted->bad_row);
+    if (!halted && network->failed != node) pass_on_promises(network, node);
 }

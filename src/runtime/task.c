@@ -55,6 +55,7 @@ static wr_task *begin(wr_network *network, uint32_t index, uint32_t seat) {
     task->index = index;
     task->seat = seat;
     task->lane = WR_NONE;
+    task->bytes_held = 0;
     task->text.budget = task->reject_lines.budget = wr_network_budget(network);
     task->example_line = UINT64_MAX;
     task->error.status = WR_OK;
@@ -68,9 +69,9 @@ wr_task *wr_task_between_steps(wr_network *network) {
 
 static wr_status deliver(wr_task *task, wr_error *err) {
     wr_network *network = task->network;
+    network->bytes_delivered += task->bytes_held + task->text.size;
     for (size_t i = 0; i < task->deliveries.count; i++) {
         wr_delivery *delivery = &task->deliveries.items[i];
-        network->rows_delivered += delivery->rows;
         WR_TRY(delivery->to->sink
                    ? wr_sink_accept(network, delivery, wr_buffer_str(&task->text), err)
                    : wr_stage_accept(network, delivery, err));

@@ -35,6 +35,7 @@ struct wr_task {
 
     WR_ARRAY(wr_delivery) deliveries;
     wr_buffer text;
+    size_t bytes_held; // by the batches among them
 
     WR_ARRAY(wr_tally) tallies;
     wr_buffer reject_lines;
@@ -46,6 +47,7 @@ struct wr_task {
     wr_error error;
     const wr_origin *stop_origin; // valid while the row's batch is
     uint32_t stop_row;
+    int64_t stop_instant;
 };
 
 WR_MUST_USE bool wr_tasks_create(wr_network *network, uint32_t most_for_a_step);
