@@ -210,3 +210,13 @@ def test_each_line_of_a_hint_is_indented(weir):
 def test_own_output_reads_back_when_names_hold_other_separators(weir, rest):
     written = weir.run(f"""SELECT 'a;b;c|d' AS "x;y;z|w"{rest}""").stdout
     assert read(weir, written).stdout == written
+
+
+def test_a_column_that_the_sample_lacks_brings_a_warning(weir):
+    lines = '{"a":1,"b":2}\n' * 20_000
+    weir.write("in.jsonl", lines + '{"a":1,"rare":3}\n' + lines * 2)
+    assert "'in.jsonl' has a column 'rare'" in weir.run("SELECT * FROM 'in.jsonl'").stderr
+    assert weir.run("SELECT a FROM 'in.jsonl'").stderr == ""
+    for n in range(100):
+        weir.write(f"{n:02}.csv", "a,rare\n1,2\n" if n == 1 else "a\n1\n")
+    assert "'01.csv' has a column 'rare'" in weir.run("SELECT * FROM '*.csv'").stderr

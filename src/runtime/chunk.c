@@ -173,6 +173,10 @@ static uint64_t read_rows(reading *self, uint64_t turn) {
         batch->origin->partition = partition;
         if (!is_text) batch->origin->first_line = partition->rows + 1;
         partition->rows += batch->size;
+        if (batch->origin->unread_name.data && !self->source->unread_in) {
+            self->source->unread_name = wr_quote(batch->origin->unread_name);
+            self->source->unread_in = partition->name;
+        }
     }
     wr_gate_pass(&self->source->placed);
     return position;

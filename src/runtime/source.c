@@ -334,6 +334,15 @@ void wr_source_promise(wr_source *source) {
     }
 }
 
+static void warn_of_unread(wr_source *source) {
+    if (!source->unread_in || source->warned_of_unread) return;
+    source->warned_of_unread = true;
+    wr_network_warn(source->network,
+                    "%s has a column %s that the sample lacked, so it is left out. To read it, "
+                    "declare the stream's columns.",
+                    wr_quote(wr_str_of(source->unread_in)).text, source->unread_name.text);
+}
+
 void wr_source_round(wr_source *source) {
     wr_error err;
     wr_status status = WR_OK;
@@ -348,5 +357,6 @@ void wr_source_round(wr_source *source) {
         status = read_arrived(source, &err);
     }
     if (status != WR_OK) wr_network_fail(source->network, source->node, &err);
+    warn_of_unread(source);
     wr_source_promise(source);
 }

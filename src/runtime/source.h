@@ -74,6 +74,11 @@ typedef struct wr_source {
     uint64_t rows_in, bytes_read, bytes_total;
     uint64_t served_in_round;
 
+    // The first column that inference missed, and the input that has it.
+    wr_quoted unread_name;
+    const char *unread_in;
+    bool warned_of_unread;
+
     // Of a pipe or a pushed input.
     bool stalled;            // nothing more can be read until more arrives
     int64_t silent_since_us; // -1 if it is not silent
