@@ -39,6 +39,10 @@ static int64_t watermark_of(const wr_source *source) {
     return source->node->ended ? INT64_MAX : source->node->watermarks[source->marks[0].column];
 }
 
+static bool has_own_watermark(const wr_source *source) {
+    return source->rows_in > 0 || source->marks[0].spec->idle_us < 0;
+}
+
 static bool follows_clock(const wr_source *source, const wr_mark *mark) {
     return source->spec->columns[mark->column].kind == WR_COLUMN_ARRIVAL_TIME;
 }
@@ -46,8 +50,7 @@ static bool follows_clock(const wr_source *source, const wr_mark *mark) {
 static bool holds_back_another(const wr_source *source) {
     const wr_network *network = source->network;
     if (source->warned_of_silence || !source->mark_count) return false;
-    if (source->marks[0].spec->idle_us >= 0 && watermark_of(source) != WR_NO_WATERMARK)
-        return false;
+    if (source->marks[0].spec->idle_us >= 0) return false;
     for (size_t i = 0; i < network->nodes.count; i++) {
         const wr_source *other = network->nodes.items[i]->source;
         if (other && are_comparable(source, other) && watermark_of(other) > watermark_of(source))
@@ -73,6 +76,18 @@ static int64_t silence_in_ticks(wr_type type, int64_t silent_us) {
                                      : 0;
 }
 
+// An idle source that has never had a row has no time of its own to go on from, so it keeps step
+// with the sources that its rows would meet.
+static int64_t least_of_others(const wr_source *source) {
+    int64_t least = INT64_MAX;
+    for (size_t i = 0; i < source->network->nodes.count; i++) {
+        const wr_source *other = source->network->nodes.items[i]->source;
+        if (other && are_comparable(source, other) && has_own_watermark(other))
+            least = WR_MIN(least, watermark_of(other));
+    }
+    return least == INT64_MAX ? WR_NO_WATERMARK : least;
+}
+
 static void pass_silence(wr_source *source, int64_t silent_us) {
     wr_partition *partition = source->partitions;
     for (uint32_t i = 0; i < source->mark_count; i++) {
@@ -80,8 +95,11 @@ static void pass_silence(wr_source *source, int64_t silent_us) {
         int64_t watermark = WR_NO_WATERMARK;
         if (follows_clock(source, mark) && !mark->spec->by_rows) {
             watermark = wr_subtract_clamped(source->network->now_us, mark->spec->slack);
-        } else if (mark->spec->idle_us >= 0 && silent_us >= mark->spec->idle_us &&
-                   mark->silent_from != WR_NO_WATERMARK) {
+        } else if (mark->spec->idle_us < 0 || silent_us < mark->spec->idle_us) {
+            continue;
+        } else if (i == 0 && !has_own_watermark(source)) {
+            watermark = least_of_others(source);
+        } else if (mark->silent_from != WR_NO_WATERMARK) {
             wr_type type = source->node->plan.schema.fields[mark->column].type;
             watermark = wr_add_clamped(mark->silent_from, silence_in_ticks(type, silent_us));
         }
@@ -93,7 +111,7 @@ static void pass_silence(wr_source *source, int64_t silent_us) {
         source->warned_of_silence = true;
         wr_network_warn(source->network,
                         "%s has been silent for a minute, and holds back the watermark. Add IDLE "
-                        "to its watermark to let time move on after its last row.",
+                        "to its watermark to let time move on without it.",
                         wr_quote(wr_str_of(partition->name)).text);
     }
 }

@@ -252,8 +252,8 @@ def calendar(rng, name: str) -> tuple[Axis, Calendar]:
     axis = Axis("TIMESTAMP", "HOUR", HOUR, origin)
     if name != "DAY":
         axis = Axis("TIMESTAMP", "DAY", 24 * HOUR, origin)
-    if name == "WEEK":  # 1970-01-05 was a Monday
-        slide, window = 1, Calendar(size=7 * size, slide=7, offset=4, zone=zone, unit="day")
+    if name == "WEEK":  # 1969-12-29 was a Monday
+        window = Calendar(size=7 * size, slide=7 * slide, offset=-3, zone=zone, unit="day")
     else:
         window = Calendar(size=size, slide=slide, zone=zone, unit=name.lower())
     bracket = f"RANGE {size} {name}S SLIDE {slide} {name}S"

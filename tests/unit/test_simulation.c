@@ -200,6 +200,19 @@ static void a_pipe_that_holds_back_another_is_named(void **state) {
     assert_null(strchr(sim.messages + 1, '@'));
 }
 
+static void an_idle_pipe_that_never_spoke_holds_nothing_back(void **state) {
+    (void)state;
+    sim = (world){.next = (arrival[]){{500, FEED_A, AT("01") AT("11")},
+                                      {5000, FEED_A, AT("21")},
+                                      {90000, FEED_A, ""},
+                                      {90000, FEED_B, ""},
+                                      {0}}};
+    assert_ok(run(STREAM("a", "") STREAM("b", "IDLE 2 SECONDS")
+                      COUNT_OF("(SELECT * FROM a UNION ALL SELECT * FROM b)")));
+    assert_ptr_equal(strstr(sim.output, "@0 n\n@2000 1\n@5050 1\n@900"), sim.output);
+    assert_string_equal(sim.messages, "");
+}
+
 static void a_time_from_the_future_is_refused_or_warned_of(void **state) {
     (void)state;
     const arrival rows[] = {{0, FEED_A, AT("01") "2031-01-01 00:00:00\n"},
@@ -281,6 +294,7 @@ int main(void) {
         cmocka_unit_test(back_pressure_is_not_silence),
         cmocka_unit_test(arrival_time_follows_the_clock),
         cmocka_unit_test(a_pipe_that_holds_back_another_is_named),
+        cmocka_unit_test(an_idle_pipe_that_never_spoke_holds_nothing_back),
         cmocka_unit_test(a_time_from_the_future_is_refused_or_warned_of),
         cmocka_unit_test(warnings_come_at_a_bounded_rate),
         cmocka_unit_test(every_failed_write_fails_the_run),
