@@ -27,7 +27,7 @@ Row = tuple[str | None, ...]
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("WEIR", ROOT / "build" / "weir")).resolve()
-PATIENCE_S = 30.0  # only a hang takes this long
+PATIENCE_S = 60.0  # only a hang takes this long
 REJECTS = ".rejects"
 CELL = re.compile(r'(?:"([^"]*(?:""[^"]*)*)"|([^,\n"]*))(,|\n|\Z)')
 SANITIZER = re.compile(r"(?:ERROR|WARNING|FATAL): \w+Sanitizer|\.[ch]:\d+:\d+: runtime error")

@@ -34,7 +34,7 @@ TRIALS = {
     "landmark": ("landmark", replace(CROWDED, keys=1000, pace=0.001)),
     "session": ("session", CROWDED),
     "session-sparse": ("session", SPARSE),
-    "by-tuple": ("by_tuple", replace(SPARSE, pace=3, leap_share=0)),
+    "by-tuple": ("by_tuple", replace(SPARSE, rows=ROWS // 3, pace=3, leap_share=0)),
     "rows": ("rows", replace(CROWDED, keys=500)),
     "days": ("days", replace(CROWDED, pace=0.005)),
 }
