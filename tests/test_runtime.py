@@ -239,3 +239,19 @@ def test_rejects_can_share_a_redirected_standard_error(weir):
     first, *rest = weir.read("log").splitlines()
     assert first == "kept"
     assert [json.loads(line)["line"] for line in rest if not line.startswith("weir:")] == [3]
+
+
+@pytest.mark.parametrize("window", ["RANGE 10 SLIDE 5", "RANGE 10 SLIDE 1 ROW", "SESSION 10"])
+def test_a_time_that_leaves_no_room_for_a_window_is_refused(weir, window):
+    weir.write("in.csv", f"t\n1\n{2**63 - 1}\n{-(2**63)}\n{2**62 - 1}\n{1 - 2**62}\n")
+    sql = f"SELECT min(t), window_end - window_start FROM 'in.csv' [{window} WATTR t]"
+    result = weir.run(sql, "--on-error", "skip")
+    assert set(result.rows) == {(str(t), "10") for t in (1, 2**62 - 1, 1 - 2**62)}
+    assert result.reasons == {"error": 2}
+
+
+def test_grouping_by_a_number_made_from_a_time_keeps_late_rows(weir):
+    weir.write("in.csv", "t,k,v\n50,1,1\n12,2,2\n")
+    sql = f"{S} SELECT t / 10, count(*) FROM s GROUP BY 1 ORDER BY 1"
+    assert weir.rows(sql) == [("1", "1"), ("5", "1")]
+    assert weir.explain(sql).endswith("state: bounded per key\n")

@@ -261,7 +261,16 @@ bool wr_rises_always(const wr_expr *call, uint32_t at) {
     return true;
 }
 
+// A key such as t / 10 also never decreases, but it is not a time: grouping by it must keep late
+// rows. So arithmetic other than a shift counts only on the way to a timestamp.
+static bool gives_a_time(const wr_expr *call) {
+    if (call->type.kind != WR_BIGINT) return wr_kind_is_i64(call->type.kind);
+    return wr_expr_is_call(call, "+") || wr_expr_is_call(call, "-") ||
+           wr_expr_is_call(call, "time_bucket") || wr_expr_is_call(call, "epoch_ms");
+}
+
 uint32_t wr_expr_monotone_column(const wr_expr *expr) {
+    bool becomes_timestamp = false;
     while (expr->kind == WR_EXPR_CALL) {
         uint32_t varying = WR_NONE;
         for (uint32_t at = 0; at < expr->arg_count; at++) {
@@ -271,6 +280,8 @@ uint32_t wr_expr_monotone_column(const wr_expr *expr) {
         }
         if (varying == WR_NONE || !expr->function->rises || !expr->function->rises(expr, varying))
             return WR_NONE;
+        if (!becomes_timestamp && !gives_a_time(expr)) return WR_NONE;
+        becomes_timestamp |= expr->type.kind == WR_TIMESTAMP;
         expr = expr->args[varying];
     }
     return expr->kind == WR_EXPR_COLUMN ? expr->column : WR_NONE;

@@ -115,8 +115,8 @@ bool wr_expr_can_fail(const wr_expr *expr);
 bool wr_expr_is_volatile(const wr_expr *expr); // it uses now() or random()
 void wr_expr_mark_columns(const wr_expr *expr, bool *used);
 
-// The one column of which this is a function that never decreases, so that a watermark passes
-// through it; else WR_NONE.
+// If this is a time that never decreases as one column rises, so that a watermark passes through
+// it, that column; else WR_NONE.
 uint32_t wr_expr_monotone_column(const wr_expr *expr);
 
 // As normalised SQL. With no names, column c is "#c".

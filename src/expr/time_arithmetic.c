@@ -356,7 +356,7 @@ const wr_function wr_time_arithmetic_functions[] = {
     {"make_timestamp|make_timestamptz", "iiiiif:s", .kernel = make_timestamp},
     {"make_timestamp|make_timestamptz", "iiiiifz:s", 0, make_timestamp, .prepare = wr_prepare_zone},
     {"make_interval", "|iiiiiif:v", .kernel = make_interval},
-    {"last_day", "s:d", 0, last_day, .rises = wr_rises_always},
+    {"last_day", "s:d", 0, .kernel = last_day},
     {"at time zone", "sz:s", 0, to_wall, .prepare = wr_prepare_zone, .rises = wall_rises},
     {"timezone", "zs", .bind = bind_timezone},
     {"to_utc_timestamp", "sz:s", 0, from_wall, .prepare = wr_prepare_zone, .rises = wall_rises},

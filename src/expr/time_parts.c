@@ -214,7 +214,7 @@ const wr_function wr_time_part_functions[] = {
     {"epoch", "s:f", SAFE, epoch, .rises = wr_rises_always},
     {"epoch", "v:f", SAFE, .kernel = epoch},
     {"epoch_ms", "v:i", SAFE, .kernel = epoch},
-    {"year", "s:i", SAFE, part_function, .rises = wr_rises_always, .variant = WR_YEAR},
+    {"year", "s:i", SAFE, part_function, .variant = WR_YEAR},
     {"isoyear", "s:i", SAFE, part_function, .variant = WR_ISO_YEAR},
     {"quarter", "s:i", SAFE, part_function, .variant = WR_QUARTER},
     {"month", "s:i", SAFE, part_function, .variant = WR_MONTH},

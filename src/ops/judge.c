@@ -20,7 +20,7 @@ static bool all_pass(const wr_time_test *test, const wr_batch *in) {
     const wr_vector *time = &in->columns[test->column];
     if (time->valid || (test->watermarked && time->stamps) || has_gaps(test->windows)) return false;
     bool fit = true;
-    if (test->windows && time->type.kind == WR_BIGINT) {
+    if (test->needs_bounds && time->type.kind == WR_BIGINT) {
         for (uint32_t i = 0; i < in->count; i++)
             fit &= wr_time_fits_windows(time->i64[in->rows[i]]);
     }
@@ -40,7 +40,7 @@ static bool is_repeat(judge_op *self, const wr_batch *in, uint32_t row, uint32_t
 static wr_time_verdict judge_row(judge_op *self, wr_worker *worker, const wr_time_test *test,
                                  const wr_batch *in, uint32_t row) {
     wr_time_verdict verdict =
-        wr_time_check(&self->op, worker, in, row, test->column, test->windows != NULL);
+        wr_time_check(&self->op, worker, in, row, test->column, test->needs_bounds);
     if (verdict != WR_TIME_FINE) return verdict;
     const wr_vector *time = &in->columns[test->column];
     bool late = test->watermarked && time->stamps && time->i64[row] < time->stamps[row];

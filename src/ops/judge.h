@@ -13,6 +13,8 @@ typedef struct {
     // If set, a row is late when its earliest window has ended, and a row in a gap is dropped.
     // If NULL, it is late when it is behind the watermark.
     const wr_windows *windows;
+
+    bool needs_bounds; // for a window of any kind, so the time must leave room for them
 } wr_time_test;
 
 typedef struct {

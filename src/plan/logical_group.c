@@ -6,8 +6,7 @@ static wr_rel *judge_window(wr_planner *p, wr_rel *input, const wr_window *windo
     if (window->kind == WR_BY_ROWS) return input;
     wr_rel *node = wr_rel_create(p, WR_REL_JUDGE, input);
     if (!node || !WR_ADD(p, &node->operands, window->time)) return NULL;
-    if (window->kind == WR_BY_TIME && window->shape.kind != WR_WINDOW_PER_ROW)
-        node->window = window;
+    node->window = window;
     return node;
 }
 

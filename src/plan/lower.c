@@ -186,10 +186,13 @@ static const void *filter_spec(wr_lowering *l, const wr_rel *node) {
 static const void *judge_spec(wr_lowering *l, const wr_rel *node) {
     wr_time_test *tests = WR_MAKE(l->p, wr_time_test, node->operands.count);
     if (!tests) return NULL;
+    // Sessions and per-row windows have no ends that are fixed in advance to judge a row by.
+    const wr_window *window = node->window;
+    bool has_ends = window && window->kind == WR_BY_TIME && window->shape.kind != WR_WINDOW_PER_ROW;
     for (size_t i = 0; i < node->operands.count; i++) {
         const wr_column *time = node->operands.items[i];
         tests[i] = (wr_time_test){time->position, wr_rel_timing(l->p, node, time) == WR_STAMPED,
-                                  node->window ? &node->window->shape : NULL};
+                                  has_ends ? &window->shape : NULL, window != NULL};
     }
     return WR_SPEC(l, wr_judge_spec, tests, (uint32_t)node->operands.count);
 }
