@@ -3,7 +3,6 @@ project(weir VERSION 0.1.0 LANGUAGES C)
 
 option(WEIR_TESTS "Build the C tests and the example" OFF)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
-option(WEIR_LTO "Optimise across files, if the compiler is GCC and can" OFF)
 set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -28,17 +27,6 @@ if(WEIR_SANITIZE)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
 endif()
 
-# Only GCC makes objects that hold machine code beside their bytecode, as libweir.a needs.
-if(WEIR_LTO AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_OBJCOPY)
-  include(CheckLinkerFlag)
-  check_linker_flag(C "-flto=auto;-ffat-lto-objects" WEIR_LTO_WORKS)
-  set(use_lto ${WEIR_LTO_WORKS})
-endif()
-if(use_lto)
-  add_compile_options(-flto=auto -ffat-lto-objects)
-  add_link_options(-flto=auto -ffp-contract=off)
-endif()
-
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc libxxhash)
@@ -55,16 +43,11 @@ target_link_libraries(weir_static PUBLIC weir_objects)
 target_link_libraries(weir_shared PRIVATE weir_objects)
 target_include_directories(weir_shared PUBLIC include)
 set_target_properties(weir_static weir_shared PROPERTIES OUTPUT_NAME weir)
-if(use_lto)
-  # Any other version of GCC would refuse to link this one's bytecode.
-  add_custom_command(TARGET weir_static POST_BUILD VERBATIM
-    COMMAND ${CMAKE_OBJCOPY} -R .gnu.lto_* -R .gnu.debuglto_* $<TARGET_FILE:weir_static>)
-endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 if(cli_sources)
   add_executable(weir ${cli_sources})
-  target_link_libraries(weir PRIVATE weir_objects)
+  target_link_libraries(weir PRIVATE weir_static)
 endif()
 
 if(WEIR_TESTS)

@@ -20,12 +20,6 @@ def test_the_shared_library_exports_the_header_and_nothing_else():
     assert {line.split()[-1] for line in symbols.splitlines()} == set(declared)
 
 
-def test_the_static_library_holds_no_one_compilers_bytecode():
-    sections = output_of("objdump", "--section-headers", PROGRAM.with_name("libweir.a"))
-    assert ".text" in sections
-    assert ".gnu.lto" not in sections
-
-
 @pytest.mark.parametrize(
     ("file", "header", "allowed"),
     [
