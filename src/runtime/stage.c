@@ -93,6 +93,7 @@ static bool split(wr_task *task, wr_edge edge, wr_batch *batch, wr_arena *scratc
     uint32_t *rows = WR_NEW_RAW(scratch, uint32_t, (size_t)lane_count * count);
     if (!rows || !wr_keys_build(&layout, batch->columns, batch->rows, count, scratch, &keys))
         return false;
+    assert(lane_count > 0);
     uint32_t *ends[WR_KEY_GROUPS] = {0};
     for (size_t lane = 0; lane < lane_count; lane++) ends[lane] = rows + lane * count;
     for (size_t i = 0; i < count; i++) {
