@@ -86,14 +86,16 @@ def test_grouping_by_time(weir, database, rng):
     if axis.type == "TIMESTAMP":
         buckets[f"date_trunc('{axis.unit_name.lower()}', t)"] = axis.unit
     bucket = rng.choice(list(buckets))
-    window = Fixed(size=buckets[bucket], slide=buckets[bucket])
+    width = buckets[bucket]
+    origin = -3 if axis.type == "DATE" and width % 7 == 0 else 0  # weeks start on a Monday
+    window = Fixed(size=width, slide=width, offset=origin)
     conditions = [rng.choice(CONDITIONS)] * one_in(rng, 3)
     trial = Trial(weir, database, source)
     query = Query(window, axis, source.name, [], [], own_conditions=conditions)
     trial.judge(replace(query, uses_time=source.has_watermark))
 
     key, total = rng.choice(["k", "g"]), random_aggregate(rng, CONDITIONS, [], set())
-    start_of_bucket = axis.typed(f"tick - (tick % {window.size} + {window.size}) % {window.size}")
+    start_of_bucket = axis.typed(f"tick - ((tick - {origin}) % {width} + {width}) % {width}")
     trial.expect(f"""SELECT {start_of_bucket} AS bucket, {key}, {total.duckdb} AS total
         FROM events{where([*conditions, "verdict IS NULL"])} GROUP BY 1, 2""")
     sql = f"""SELECT {bucket} AS bucket, {key}, {total.weir} AS total
