@@ -156,6 +156,7 @@ def test_windows_on_a_path_close_as_the_pipe_runs(weir):
 
 
 def test_a_limit_on_groups_says_why_it_waits(weir):
-    result = weir.run("SELECT DISTINCT k FROM stdin LIMIT 1", stdin="k,v\nb,1\na,2\n")
-    assert result.rows == [("a",)]
+    sql = "SELECT k, sum(v) FROM stdin [PARTITION BY k ROWS 1 SLIDE 1] LIMIT 1"
+    result = weir.run(sql, stdin="k,v\nb,1\na,2\n")
+    assert result.rows == [("a", "2")]
     assert "order of their keys" in result.stderr

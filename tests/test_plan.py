@@ -429,9 +429,9 @@ def test_an_unread_watermark_matters_only_with_max_ahead(weir):
     check(weir, sql.format("MAX AHEAD 1 DAY"), "1", {"future": 1})
 
 
-def test_distinct_gives_the_same_rows_from_a_pipe(weir):
+def test_distinct_on_a_pipe_goes_by_each_keys_first_row(weir):
     for tuning in TUNINGS:
-        for rest, expected in ("", "a b"), ("LIMIT 1", "a"), ("ORDER BY 1 DESC LIMIT 1", "b"):
+        for rest, expected in ("", "a b"), ("LIMIT 1", "b"), ("ORDER BY 1 LIMIT 1", "a"):
             sql = f"SELECT DISTINCT k FROM stdin {rest}"
             rows = weir.rows(sql, *tuning, stdin="k\nb\nb\na\nb\na\n")
             assert sorted(k for (k,) in rows) == expected.split()

@@ -255,3 +255,27 @@ def test_grouping_by_a_number_made_from_a_time_keeps_late_rows(weir):
     sql = f"{S} SELECT t / 10, count(*) FROM s GROUP BY 1 ORDER BY 1"
     assert weir.rows(sql) == [("1", "1"), ("5", "1")]
     assert weir.explain(sql).endswith("state: bounded per key\n")
+
+
+def test_distinct_with_a_limit_ends_an_open_pipe(weir):
+    with weir.live(STREAM.format("-") + "SELECT DISTINCT k FROM s LIMIT 3", "--threads", 3) as live:
+        live.send("t,k,v", "1,9,1", "1,9,1", "1,4,1", "1,7,1", "1,2,1")
+        assert live.wait().rows == [("9",), ("4",), ("7",)]
+
+
+def test_a_sort_by_one_bound_holds_back_the_watermarks_of_the_others(weir):
+    # The steps of one cumulating window share a start, so the sort keeps them until its last.
+    sql = (
+        STREAM.format("-")
+        + """
+        CREATE VIEW steps AS SELECT window_start AS opens, window_end AS closes, sum(v) AS total
+          FROM CUMULATE(s, t, 10, 30) GROUP BY window_start, window_end ORDER BY opens;
+        SELECT window_end, sum(total) FROM steps [RANGE 20 SLIDE 20 WATTR closes]"""
+    )
+    with weir.live(sql) as live:
+        live.send("t,k,v", "1,1,1", "12,1,2", "26,1,4")
+        assert live.receive() == ["window_end,sum"]
+        assert live.is_silent()
+        live.send("35,1,8")
+        assert live.receive(2) == ["20,1", "40,10"]
+        assert live.finish().stdout == "60,16\n80,8\n"

@@ -28,8 +28,9 @@ typedef struct {
     size_t queued; // of those
 } row_windows_op;
 
-static uint32_t row_windows_key_count(const void *spec) {
-    return ((const wr_row_windows_spec *)spec)->grouping.key_count;
+static uint32_t row_windows_key_count(const void *spec_pointer) {
+    const wr_row_windows_spec *spec = spec_pointer;
+    return spec->in_order ? 0 : spec->grouping.key_count;
 }
 
 static wr_status row_windows_open(wr_op *op, wr_worker *worker) {

@@ -9,6 +9,7 @@
 typedef struct {
     wr_grouping grouping;
     int64_t size, slide; // below 2^61
+    bool in_order; // windows of different keys come out as they fill too, which takes one lane
 } wr_row_windows_spec;
 
 extern const wr_op_class wr_row_windows_op;

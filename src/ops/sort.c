@@ -8,24 +8,40 @@
 enum { LEAST_ROWS_TO_TRIM = 1024 };
 
 typedef struct {
+    wr_timers waiting; // its value in each waiting row, with the row's own time as the payload
+    int64_t watermark;
+} other_time;
+
+typedef struct {
     wr_op op;
     wr_heap *heap;
     wr_wheel waiting;             // the rows of a sort that streams, by time
     WR_ARRAY(wr_sort_entry) rows; // else all of them; and then those that are coming out
     size_t emitted;               // of `rows`
     wr_handle last_wanted;        // once `limit` rows are known to precede all after it
+    other_time *others;
+    int64_t watermark;
     bool ended;
 } sort_op;
 
 static wr_status sort_open(wr_op *op, wr_worker *worker) {
     sort_op *self = (sort_op *)op;
+    const wr_sort_spec *spec = op->spec;
     self->waiting.budget = op->budget;
+    self->watermark = WR_NO_WATERMARK;
     self->heap = wr_heap_create(op->budget);
-    return wr_op_status(worker, self->heap != NULL);
+    self->others = wr_alloc(op->budget, spec->other_time_count * sizeof(other_time));
+    for (uint32_t i = 0; self->others && i < spec->other_time_count; i++)
+        self->others[i] = (other_time){{.budget = op->budget}, WR_NO_WATERMARK};
+    return wr_op_status(worker, self->heap && self->others);
 }
 
 static void sort_close(wr_op *op) {
     sort_op *self = (sort_op *)op;
+    const wr_sort_spec *spec = op->spec;
+    for (uint32_t i = 0; self->others && i < spec->other_time_count; i++)
+        wr_timers_destroy(&self->others[i].waiting);
+    wr_free(op->budget, self->others, spec->other_time_count * sizeof(other_time));
     wr_wheel_destroy(&self->waiting);
     WR_ARRAY_FREE(op->budget, &self->rows);
     wr_heap_destroy(self->heap);
@@ -52,6 +68,13 @@ static bool add_row(sort_op *self, const wr_batch *in, uint32_t row) {
     if (spec->time != WR_NONE) {
         const wr_vector *time = &in->columns[spec->time];
         int64_t due = wr_vector_has(time, row) ? time->i64[row] : INT64_MAX;
+        for (uint32_t i = 0; i < spec->other_time_count; i++) {
+            const wr_vector *other = &in->columns[spec->other_times[i]];
+            if (wr_vector_has(other, row) &&
+                !wr_timers_add(&self->others[i].waiting,
+                               (wr_timer){other->i64[row], (uint64_t)due}))
+                return false;
+        }
         return wr_wheel_add(&self->waiting, (wr_timer){due, kept});
     }
     if (!WR_ARRAY_PUSH(self->op.budget, &self->rows, (wr_sort_entry){.row = kept})) return false;
@@ -85,20 +108,36 @@ static bool release(sort_op *self, int64_t time) {
     return true;
 }
 
+static bool promise_other_times(sort_op *self, const wr_progress *p) {
+    const wr_sort_spec *spec = self->op.spec;
+    for (uint32_t i = 0; i < spec->other_time_count; i++) {
+        other_time *other = &self->others[i];
+        if (spec->other_times[i] == p->column) other->watermark = p->watermark;
+        const wr_timer *least;
+        while ((least = wr_timers_first(&other->waiting)) &&
+               (int64_t)least->payload < self->watermark)
+            wr_timers_take(&other->waiting);
+        const int64_t held = least ? WR_MIN(least->time, other->watermark) : other->watermark;
+        if (!wr_op_promise_watermark(&self->op, spec->other_times[i], held)) return false;
+    }
+    return true;
+}
+
 static wr_status sort_progress(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p) {
     (void)input;
     sort_op *self = (sort_op *)op;
     const wr_sort_spec *spec = op->spec;
-    bool ok = true;
     if (p->kind == WR_PROGRESS_END) {
         self->ended = true;
-        ok = spec->time == WR_NONE ? sort_and_trim(self) : release(self, INT64_MAX);
-    } else if (p->column == spec->time) {
-        ok = release(self, p->watermark - 1);
-    } else {
-        return WR_OK;
+        bool sorted = spec->time == WR_NONE ? sort_and_trim(self) : release(self, INT64_MAX);
+        return wr_op_status(worker, sorted && wr_op_promise(op, *p));
     }
-    return wr_op_status(worker, ok && wr_op_promise(op, *p));
+    if (p->column == spec->time) {
+        self->watermark = p->watermark;
+        if (!release(self, p->watermark - 1) || !wr_op_promise(op, *p))
+            return wr_error_no_memory(worker->err);
+    }
+    return wr_op_status(worker, promise_other_times(self, p));
 }
 
 static wr_status sort_next(wr_op *op, wr_worker *worker, wr_batch **result) {

@@ -102,6 +102,7 @@ static bool choose_times(wr_planner *p, wr_rel *node, const wr_columns *times,
         // forgoing the workers' own aggregation.
         node->at_once = node->on_pipe && node->operands.count && !node->calls.count;
         node->at_end |= !node->at_once;
+        if (node->at_once) node->flow = wr_rel_input(node)->flow;
         wr_state_bound groups = node->operands.count ? WR_BOUNDED_PER_KEY : WR_BOUNDED;
         node->extent = WR_MIN(node->extent, groups);
     }

@@ -105,6 +105,19 @@ static bool drop_repeats(wr_planner *p, wr_terms *terms) {
     return true;
 }
 
+// A window's bounds move together and are never late, so sorting by one keeps the others'
+// watermarks. Any other column could have rows behind its own, which a sort does not refuse.
+static bool pass_on_bounds(wr_planner *p, wr_rel *node) {
+    const wr_window *window = node->time ? node->time->home->window : NULL;
+    for (size_t i = 0; window && i < window->bounds.count; i++) {
+        wr_column *bound = window->bounds.items[i];
+        if (bound != node->time && wr_rel_timing(p, wr_rel_input(node), bound) == WR_NEVER_LATE &&
+            !WR_ADD(p, &node->other_times, bound))
+            return false;
+    }
+    return true;
+}
+
 wr_rel *wr_rel_sort(wr_planner *p, wr_rel *input, wr_terms terms, uint64_t limit) {
     if (!wr_rel_rank(p, input, &terms)) return NULL;
     if (!terms.count) return input; // only a single row has no rank
@@ -124,7 +137,7 @@ wr_rel *wr_rel_sort(wr_planner *p, wr_rel *input, wr_terms terms, uint64_t limit
     node->limit = limit;
     node->flow = WR_FLOW_IN_ORDER;
     node->at_end |= !streams;
-    return node;
+    return pass_on_bounds(p, node) ? node : NULL;
 }
 
 wr_rel *wr_rel_in_arrival_order(wr_planner *p, wr_rel *input, const wr_column *time,

@@ -258,8 +258,15 @@ static uint32_t lower_sort(wr_lowering *l, wr_rel *node) {
         !wr_columns_append(p, &keyed, &node->operands) ||
         (step.input = wr_lower_as(l, wr_rel_input(node), &keyed)) == WR_NONE)
         return WR_NONE;
+    WR_ARRAY(uint32_t) others = {0};
+    for (size_t i = 0; i < node->other_times.count; i++) {
+        const wr_column *time = node->other_times.items[i];
+        if (wr_columns_hold(&step.columns, time) && !WR_ADD(p, &others, time->position))
+            return WR_NONE;
+    }
     step.spec = WR_SPEC(l, wr_sort_spec, (uint32_t)step.columns.count,
-                        node->time ? node->time->position : WR_NONE, node->limit);
+                        node->time ? node->time->position : WR_NONE, node->limit, others.items,
+                        (uint32_t)others.count);
     return wr_lower_add(l, step);
 }
 

@@ -79,13 +79,13 @@ static bool choose_operator(wr_lowering *l, const wr_columns *operands, wr_step_
 
     if (node->at_once) {
         step->name = "distinct", step->op = &wr_row_windows_op;
-        step->spec = WR_SPEC(l, wr_row_windows_spec, grouping, 1, WR_LENGTH_MAX);
+        step->spec = WR_SPEC(l, wr_row_windows_spec, grouping, 1, WR_LENGTH_MAX, true);
         return step->spec;
     }
     if (window && window->kind == WR_BY_ROWS) {
         step->name = "row windows", step->op = &wr_row_windows_op;
-        step->spec =
-            WR_SPEC(l, wr_row_windows_spec, grouping, window->shape.range, window->shape.slide);
+        step->spec = WR_SPEC(l, wr_row_windows_spec, grouping, window->shape.range,
+                             window->shape.slide, false);
         return step->spec;
     }
     if (window && window->kind == WR_BY_SESSION) {
