@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 // Larger writes skip the buffer, since copying them would cost more than the call.
-enum { DIRECT_BYTES = 32 * 1024, WAITING_BYTES_MAX = 128 * 1024 };
+enum { DIRECT_BYTES = 32 * 1024, WAITING_BYTES_MAX = 32 * 1024 };
 
 static wr_status check(const wr_output *output, int code, wr_status status, wr_error *err) {
     if (!code) return WR_OK;

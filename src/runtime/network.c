@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 // Enough that the wait for a round's last chunk is a small part of the round.
-enum { CHUNKS_FOR_EACH_THREAD = 8 };
+enum { CHUNKS_FOR_EACH_THREAD = 32 };
 
 int64_t *wr_network_no_watermarks(wr_network *network, size_t count) {
     int64_t *watermarks = WR_NEW_RAW(&network->arena, int64_t, count);

@@ -204,10 +204,14 @@ static uint64_t room_for_output(const wr_network *network) {
     return limit ? WR_MIN(usual, limit / 8) : usual;
 }
 
+static uint64_t longest_round(const wr_network *network) {
+    return (uint64_t)network->task_capacity * CHUNK_BYTES;
+}
+
 // A filter may start to pass rows at any time, so the copies that could be made of them count
 // whether or not the last round saw any.
 static void limit_round(wr_source *source, uint64_t bytes) {
-    const uint64_t full = (uint64_t)source->network->task_capacity * CHUNK_BYTES;
+    const uint64_t full = longest_round(source->network);
     const uint64_t copied =
         room_for_output(source->network) / (source->node->copies * BYTES_FOR_A_COPIED_BYTE);
     source->round_bytes = WR_MAX(ROUND_BYTES_MIN, WR_MIN(bytes, WR_MIN(full, copied)));
@@ -224,8 +228,10 @@ static void run(const planned_round *planned) {
 
     // A small round's output is mostly the overhead of its batches, and says little.
     const uint64_t room = room_for_output(network), made = network->bytes_delivered;
-    limit_round(source,
-                made < room / 4 ? source->round_bytes * 4 : planned->bytes * room / (made + 1));
+    uint64_t next = made < room / 4 ? source->round_bytes * 4 : planned->bytes * room / (made + 1);
+    // Rows that wait for the next stage should still be in a cache when it comes to them.
+    if (made > planned->bytes / 8) next = WR_MIN(next, longest_round(network) / 4);
+    limit_round(source, next);
 }
 
 static uint64_t file_size(const wr_partition *partition) {
