@@ -135,6 +135,7 @@ wr_status wr_source_open(wr_network *network, wr_node *node, wr_error *err) {
                           .partitions = WR_NEW(&network->arena, wr_partition, count),
                           .turns = {.budget = wr_network_budget(network)},
                           .round_bytes = FIRST_ROUND_BYTES,
+                          .round_chunks = network->task_capacity / 4,
                           .silent_since_us = -1};
     source->placed = WR_GATE_INIT;
     source->marked = WR_GATE_INIT;
@@ -170,7 +171,7 @@ typedef struct {
 } planned_round;
 
 static bool has_room(const planned_round *planned) {
-    return planned->count < planned->source->network->task_capacity &&
+    return planned->count < planned->source->round_chunks &&
            planned->bytes < planned->source->round_bytes;
 }
 
@@ -204,14 +205,10 @@ static uint64_t room_for_output(const wr_network *network) {
     return limit ? WR_MIN(usual, limit / 8) : usual;
 }
 
-static uint64_t longest_round(const wr_network *network) {
-    return (uint64_t)network->task_capacity * CHUNK_BYTES;
-}
-
 // A filter may start to pass rows at any time, so the copies that could be made of them count
 // whether or not the last round saw any.
 static void limit_round(wr_source *source, uint64_t bytes) {
-    const uint64_t full = longest_round(source->network);
+    const uint64_t full = (uint64_t)source->round_chunks * CHUNK_BYTES;
     const uint64_t copied =
         room_for_output(source->network) / (source->node->copies * BYTES_FOR_A_COPIED_BYTE);
     source->round_bytes = WR_MAX(ROUND_BYTES_MIN, WR_MIN(bytes, WR_MIN(full, copied)));
@@ -230,7 +227,7 @@ static void run(const planned_round *planned) {
     const uint64_t room = room_for_output(network), made = network->bytes_delivered;
     uint64_t next = made < room / 4 ? source->round_bytes * 4 : planned->bytes * room / (made + 1);
     // Rows that wait for the next stage should still be in a cache when it comes to them.
-    if (made > planned->bytes / 8) next = WR_MIN(next, longest_round(network) / 4);
+    source->round_chunks = network->task_capacity / (made > planned->bytes / 8 ? 4 : 1);
     limit_round(source, next);
 }
 

@@ -70,7 +70,8 @@ typedef struct wr_source {
     wr_share *shares;
     wr_gate placed, marked; // the two turns
     uint64_t turns_before;  // tasks of earlier rounds
-    size_t round_bytes;
+    size_t round_bytes;     // the most that the next round may take
+    uint32_t round_chunks;
     uint64_t rows_in, bytes_read, bytes_total;
     uint64_t served_in_round;
 
