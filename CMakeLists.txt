@@ -45,10 +45,8 @@ target_include_directories(weir_shared PUBLIC include)
 set_target_properties(weir_static weir_shared PROPERTIES OUTPUT_NAME weir)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-if(cli_sources)
-  add_executable(weir ${cli_sources})
-  target_link_libraries(weir PRIVATE weir_static)
-endif()
+add_executable(weir ${cli_sources})
+target_link_libraries(weir PRIVATE weir_static)
 
 if(WEIR_TESTS)
   enable_testing()
