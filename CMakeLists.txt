@@ -29,7 +29,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc libxxhash)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET
+                  expat libpcre2-8 libutf8proc libxxhash libzstd zlib)
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
@@ -46,7 +47,8 @@ set_target_properties(weir_static weir_shared PROPERTIES OUTPUT_NAME weir)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(weir ${cli_sources})
-target_link_libraries(weir PRIVATE weir_static)
+pkg_check_modules(LINE_EDITING REQUIRED IMPORTED_TARGET libedit)
+target_link_libraries(weir PRIVATE weir_static PkgConfig::LINE_EDITING)
 
 if(WEIR_TESTS)
   enable_testing()

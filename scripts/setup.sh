@@ -22,6 +22,10 @@ has_package() {
     libpcre2-dev) pkg-config --exists libpcre2-8 ;;
     libutf8proc-dev) pkg-config --exists libutf8proc ;;
     libxxhash-dev) pkg-config --exists libxxhash ;;
+    zlib1g-dev) pkg-config --exists zlib ;;
+    libzstd-dev) pkg-config --exists libzstd ;;
+    libexpat1-dev) pkg-config --exists expat ;;
+    libedit-dev) pkg-config --exists libedit ;;
     libcmocka-dev) pkg-config --exists cmocka ;;
     libclang-rt-dev) echo 'int main(void) {}' | clang -fsanitize=address -x c - -o /dev/null ;;
     tzdata) test -e "${TZDIR:-/usr/share/zoneinfo}/Europe/Berlin" ;;
@@ -54,8 +58,8 @@ install_packages() {
 }
 
 BUILD_PACKAGES="gcc libc6-dev cmake ninja-build pkg-config libpcre2-dev libutf8proc-dev
-    libxxhash-dev tzdata"
-TEST_PACKAGES="libcmocka-dev python3-venv ca-certificates"
+    libxxhash-dev zlib1g-dev libzstd-dev libexpat1-dev libedit-dev tzdata"
+TEST_PACKAGES="libcmocka-dev python3-venv ca-certificates zstd"
 
 # Takes a requirements file. A copy in .venv records that it has been installed.
 install_python_tools() {

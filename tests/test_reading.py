@@ -1,4 +1,4 @@
-"""The reading rules of docs/formats.md, as a user meets them."""
+"""The reading rules of docs/reading.md, as a user meets them."""
 
 import csv
 import gzip

@@ -75,3 +75,23 @@ wr_status wr_input_infer(wr_input *input, wr_arena *arena, wr_schema *out, wr_er
     if (input->kind == WR_INPUT_PIPE) return infer_from_pipe(input, arena, out, err);
     return WR_FAIL(err, WR_BAD_SCRIPT, "a stream with no path must declare its columns");
 }
+
+wr_status wr_input_describe(wr_input *input, wr_schema inferred, wr_buffer *out, wr_error *err) {
+    wr_arena scratch = {.pool = input->context->pool};
+    uint32_t *wanted = WR_NEW(&scratch, uint32_t, inferred.count);
+    wr_status status = wanted ? wr_input_open_part(input, 0, err) : wr_error_no_memory(err);
+    for (uint32_t i = 0; wanted && i < inferred.count; i++) wanted[i] = i;
+    const wr_reading reading = wr_input_reading(input, 0);
+    wr_layout *layout = NULL;
+    for (uint32_t attempt = 0; status == WR_OK && !layout; attempt++) {
+        wr_sample sample = {.head = wr_input_pending(input), .head_is_all = input->ended};
+        if (input->kind == WR_INPUT_FILES)
+            status = wr_input_sample(input, 0, attempt, &scratch, &sample, err);
+        if (status == WR_OK)
+            status = wr_layout_detect(&reading, &sample, inferred, true, wanted, inferred.count,
+                                      &scratch, &layout, err);
+    }
+    if (layout) wr_layout_describe(layout, out);
+    wr_arena_clear(&scratch);
+    return status;
+}

@@ -174,7 +174,7 @@ static bool check_text(const wr_layout *layout, wr_kind kind, wr_str text, wr_er
 }
 
 static bool is_null(const wr_syntax *syntax, wr_kind kind, wr_str cell) {
-    if (!cell.size || (syntax->format == WR_FORMAT_JSONL && cell.data[0] == 'n')) return true;
+    if (wr_cell_is_null(syntax, cell)) return true;
     return kind != WR_TEXT && wr_cell_is_absent(syntax, cell);
 }
 

@@ -42,7 +42,8 @@ static uint32_t count_expected_names(const survey *rows, const wr_names *expecte
     uint32_t count = 0;
     if (!has_cells(&rows->records[0])) return 0;
     for (wr_cell_cursor at = wr_cells_open(&rows->syntax, &rows->records[0]); wr_cells_next(&at);)
-        count += wr_names_find(expected, wr_str_trim(wr_cell_inside(at.cell))) != WR_NONE;
+        count +=
+            wr_names_find(expected, wr_str_trim(wr_cell_inside(&rows->syntax, at.cell))) != WR_NONE;
     return count;
 }
 

@@ -122,6 +122,7 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
     out->syntax = (wr_syntax){.format = options->format,
                               .max_nesting = reading->limits.max_nesting,
                               .null = options->null};
+    if (options->format == WR_FORMAT_JSON) out->syntax.format = WR_FORMAT_JSONL;
     WR_TRY(check_signature(reading, head, err));
     if (starts_with(head, WR_STR("\xEF\xBB\xBF")))
         out->table = (wr_str){head.data + 3, head.size - 3};

@@ -22,8 +22,8 @@ static bool is_compact_date(wr_str text) {
            wr_parse_date((wr_str){text.data, 8}, &days) && !memchr(text.data, '.', text.size);
 }
 
-static void vote(ballot *box, wr_str cell) {
-    wr_str text = wr_str_trim(wr_cell_inside(cell));
+static void vote(ballot *box, const wr_syntax *syntax, wr_str cell) {
+    wr_str text = wr_str_trim(wr_cell_inside(syntax, cell));
     double number;
     int64_t time;
     if (!wr_parse_double(text, &number)) {
@@ -47,12 +47,12 @@ static void vote_record(const wr_layout *layout, const wr_record *record, const 
     const wr_syntax *syntax = &layout->syntax;
     for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);) {
         uint32_t column =
-            syntax->format == WR_FORMAT_CSV
+            !wr_syntax_has_keys(syntax)
                 ? by_cell[at.index]
                 : wr_layout_find_key(layout, wr_key_name(syntax, at.key, scratch)).column;
         if (column == WR_NONE || !layout->columns[column].unsettled) continue;
-        if (!syntax->null.data || !wr_str_equal(wr_cell_inside(at.cell), syntax->null))
-            vote(&boxes[column], at.cell);
+        if (!syntax->null.data || !wr_str_equal(wr_cell_inside(syntax, at.cell), syntax->null))
+            vote(&boxes[column], syntax, at.cell);
     }
 }
 
@@ -79,7 +79,7 @@ bool wr_layout_settle_units(wr_layout *layout, wr_sample_cursor rows, wr_pool *p
     if (!layout->unsettled_count) return true;
     wr_arena arena = {.pool = pool};
     wr_buffer scratch = {.budget = pool->budget};
-    uint32_t cell_count = layout->syntax.format == WR_FORMAT_CSV ? layout->syntax.cell_count : 0;
+    uint32_t cell_count = wr_syntax_has_keys(&layout->syntax) ? 0 : layout->syntax.cell_count;
     ballot *boxes = WR_NEW(&arena, ballot, layout->column_count);
     uint32_t *by_cell = WR_NEW_RAW(&arena, uint32_t, cell_count);
     bool ok = boxes && by_cell;

@@ -1,6 +1,9 @@
 #include "format/format.h"
 
 #include "data/parse.h"
+#include "expr/time_pattern.h"
+
+#include <iconv.h>
 
 typedef struct {
     wr_format_options *options;
@@ -22,30 +25,57 @@ static bool is_among(wr_str word, const char *const *names) {
     return *names != NULL;
 }
 
-// Takes the name of a format, which is also its extension.
-static bool choose_format(wr_format_options *options, wr_str name) {
-    if (wr_is_word(name, "jsonl") || wr_is_word(name, "ndjson")) {
-        options->format = WR_FORMAT_JSONL;
-    } else if (wr_is_word(name, "csv") || wr_is_word(name, "tsv")) {
-        options->format = WR_FORMAT_CSV;
-        if (!options->delimiter && wr_is_word(name, "tsv")) options->delimiter = '\t';
-    } else {
-        return false;
-    }
-    return true;
+enum { READING = 1, WRITING = 2 };
+
+static const struct {
+    const char *name;
+    wr_format format;
+    int uses;
+    bool is_extension;
+} known_formats[] = {
+    {"csv", WR_FORMAT_CSV, READING | WRITING, true},
+    {"tsv", WR_FORMAT_CSV, READING | WRITING, true},
+    {"jsonl", WR_FORMAT_JSONL, READING | WRITING, true},
+    {"ndjson", WR_FORMAT_JSONL, READING | WRITING, true},
+    {"json", WR_FORMAT_JSON, READING | WRITING, true},
+    {"lines", WR_FORMAT_LINES, READING | WRITING, false},
+    {"regex", WR_FORMAT_REGEX, READING, false},
+    {"logfmt", WR_FORMAT_LOGFMT, READING, true},
+    {"xml", WR_FORMAT_XML, READING, true},
+    {"table", WR_FORMAT_TABLE, WRITING, false},
+};
+
+static size_t find_format(wr_str name) {
+    size_t at = 0;
+    while (at < WR_COUNT(known_formats) && !wr_is_word(name, known_formats[at].name)) at++;
+    return at;
+}
+
+static void choose_format(wr_format_options *options, size_t at) {
+    options->format = known_formats[at].format;
+    if (!options->delimiter && strcmp(known_formats[at].name, "tsv") == 0)
+        options->delimiter = '\t';
 }
 
 static wr_status set_format(const setting *set) {
-    static const char *const later[] = {"json", "lines", "regex", "xml", "debezium", NULL};
-    if (choose_format(set->options, set->value)) return WR_OK;
-    if (set->writing && wr_is_word(set->value, "table")) {
-        set->options->format = WR_FORMAT_TABLE;
+    const size_t at = find_format(set->value);
+    const bool known = at < WR_COUNT(known_formats);
+    if (known && (known_formats[at].uses & (set->writing ? WRITING : READING))) {
+        choose_format(set->options, at);
         return WR_OK;
     }
-    wr_error_set(set->err, WR_BAD_SCRIPT, "the format %s is %s", wr_quote(set->value).text,
-                 is_among(set->value, later) ? "not supported yet" : "unknown");
-    wr_error_hint(set->err, "Use 'csv', 'tsv', or 'jsonl' for one JSON object a line.");
+    wr_error_set(set->err, WR_BAD_SCRIPT, "the format %s %s", wr_quote(set->value).text,
+                 known ? (set->writing ? "can only be read" : "can only be written")
+                 : wr_is_word(set->value, "debezium") ? "is not supported yet"
+                                                      : "is unknown");
+    wr_error_hint(set->err, "Use 'csv', 'tsv', 'jsonl', 'json'%s.",
+                  set->writing ? " or 'lines'" : ", 'lines', 'regex', 'logfmt' or 'xml'");
     return WR_BAD_SCRIPT;
+}
+
+static wr_status keep_text(const setting *set, wr_str *out) {
+    *out = (wr_str){wr_arena_text(set->arena, set->value), set->value.size};
+    return out->data ? WR_OK : wr_error_no_memory(set->err);
 }
 
 static wr_status set_header(const setting *set) {
@@ -68,8 +98,7 @@ static wr_status set_delimiter(const setting *set) {
 }
 
 static wr_status set_null(const setting *set) {
-    set->options->null = (wr_str){wr_arena_text(set->arena, set->value), set->value.size};
-    return set->options->null.data ? WR_OK : wr_error_no_memory(set->err);
+    return keep_text(set, &set->options->null);
 }
 
 static wr_status set_skip(const setting *set) {
@@ -88,9 +117,15 @@ static wr_status set_time_format(const setting *set) {
             return WR_OK;
         }
     }
-    return refuse(set, "time_format",
-                  "Use 'epoch_s', 'epoch_ms', 'epoch_us' or 'epoch_ns'. Patterns are not supported "
-                  "here yet: declare the column as TEXT and convert it with strptime().");
+    if (!set->value.size || !memchr(set->value.data, '%', set->value.size)) {
+        return refuse(set, "time_format",
+                      "Use strptime's codes, as in '%d/%m/%Y %H:%M', or one of 'epoch_s', "
+                      "'epoch_ms', 'epoch_us' and 'epoch_ns'.");
+    }
+    wr_time_pattern pattern;
+    if (wr_time_pattern_compile(set->value, WR_LIKE_STRFTIME, true, &pattern, set->err) != WR_OK)
+        return set->err->status = WR_BAD_SCRIPT;
+    return keep_text(set, &set->options->time_pattern);
 }
 
 static wr_status set_time_zone(const setting *set) {
@@ -98,22 +133,43 @@ static wr_status set_time_zone(const setting *set) {
 }
 
 static wr_status set_decimal(const setting *set) {
-    if (wr_is_word(set->value, ".")) return WR_OK;
-    return refuse(set, "decimal", "Only '.' is supported yet.");
+    if (!wr_is_word(set->value, ".") && !wr_is_word(set->value, ","))
+        return refuse(set, "decimal", "Use '.' or ','.");
+    set->options->decimal = set->value.data[0];
+    return WR_OK;
 }
 
+// A slash would ask iconv to drop or replace what it cannot convert.
 static wr_status set_encoding(const setting *set) {
-    if (wr_is_word(set->value, "utf-8") || wr_is_word(set->value, "utf8")) return WR_OK;
-    return refuse(set, "encoding", "Only 'utf-8' is supported yet; iconv converts other text.");
+    wr_str name;
+    WR_TRY(keep_text(set, &name));
+    const bool plain = name.size && strcspn(name.data, "/") == name.size;
+    iconv_t converter = plain ? iconv_open("UTF-8", name.data) : NULL;
+    if (!plain || (intptr_t)converter == -1) {
+        return refuse(set, "encoding",
+                      "Use a name such as 'utf-8', 'utf-16' or 'windows-1252'. 'iconv -l' lists "
+                      "them all.");
+    }
+    iconv_close(converter);
+    set->options->encoding = name.data;
+    return WR_OK;
 }
 
 static wr_status set_excel(const setting *set) {
     uint8_t excel;
-    if (wr_parse_boolean(set->value, &excel) && !excel) return WR_OK;
-    return refuse(set, "excel", "Output for spreadsheets is not supported yet.");
+    if (!wr_parse_boolean(set->value, &excel)) return refuse(set, "excel", "Use true or false.");
+    set->options->excel = excel;
+    return WR_OK;
 }
 
-enum { READING = 1, WRITING = 2 };
+static wr_status set_pattern(const setting *set) {
+    return keep_text(set, &set->options->pattern);
+}
+
+static wr_status set_element(const setting *set) {
+    if (!set->value.size) return refuse(set, "element", "Name the element that holds one row.");
+    return keep_text(set, &set->options->element);
+}
 
 static const struct {
     const char *name;
@@ -129,6 +185,8 @@ static const struct {
     {"skip", READING, set_skip},
     {"time_format", READING, set_time_format},
     {"time_zone", READING, set_time_zone},
+    {"pattern", READING, set_pattern},
+    {"element", READING, set_element},
     {"excel", WRITING, set_excel},
 };
 
@@ -152,22 +210,38 @@ wr_status wr_format_options_set(wr_format_options *options, bool writing, wr_str
     return WR_OK;
 }
 
+// Takes "gz" off "trades.csv.gz", and then "csv".
+static wr_str take_extension(wr_str *name) {
+    const char *dot = name->size ? memrchr(name->data, '.', name->size) : NULL;
+    if (!dot) return WR_STR("");
+    const wr_str extension = {dot + 1, (size_t)(name->data + name->size - dot - 1)};
+    name->size = (size_t)(dot - name->data);
+    return extension;
+}
+
 wr_status wr_format_options_from_path(wr_format_options *options, const char *path, wr_error *err) {
-    static const char *const compressed[] = {"gz", "zst", "bz2", "xz", "zip", NULL};
-    static const char *const foreign[] = {"xml", "parquet", "xlsx", "xls", "avro", "arrow", NULL};
-    const char *dot = strrchr(path, '.');
-    wr_str extension = wr_str_of(dot ? dot + 1 : "");
-    if (is_among(extension, compressed)) {
-        wr_error_set(err, WR_BAD_SCRIPT, "%s names a compressed file, which is not supported yet",
+    static const char *const archives[] = {"bz2", "xz", "lz4", "zip", "7z", "tar", "tgz", NULL};
+    static const char *const foreign[] = {"parquet", "xlsx", "xls", "avro", "arrow", NULL};
+    wr_str name = wr_str_of(path), extension = take_extension(&name);
+    options->compression = wr_is_word(extension, "gz") ? WR_GZIP
+                           : wr_is_word(extension, "zst") || wr_is_word(extension, "zstd")
+                               ? WR_ZSTD
+                               : WR_UNCOMPRESSED;
+    if (options->compression) extension = take_extension(&name);
+    if (is_among(extension, archives)) {
+        wr_error_set(err, WR_BAD_SCRIPT, "%s names a kind of archive that is not supported",
                      wr_quote(wr_str_of(path)).text);
-        wr_error_hint(err, "Pipe it through gzip or zstd, as in: gzip -dc FILE | weir run ...");
+        wr_error_hint(err, "Use .gz or .zst, or a pipe, as in: xz -dc FILE | weir run ...");
         return WR_BAD_SCRIPT;
     }
-    if (options->format != WR_FORMAT_UNKNOWN || choose_format(options, extension)) return WR_OK;
-    if (wr_is_word(extension, "json")) options->format = WR_FORMAT_JSONL;
+    if (!options->format && options->pattern.data) options->format = WR_FORMAT_REGEX;
+    if (!options->format && options->element.data) options->format = WR_FORMAT_XML;
+    if (options->format) return WR_OK;
+    const size_t at = find_format(extension);
+    if (at < WR_COUNT(known_formats) && known_formats[at].is_extension) choose_format(options, at);
     if (!is_among(extension, foreign)) return WR_OK;
     wr_error_set(err, WR_BAD_SCRIPT, "the format of %s is not supported",
                  wr_quote(wr_str_of(path)).text);
-    wr_error_hint(err, "Use CSV or JSON Lines. If the file is one of those, set format.");
+    wr_error_hint(err, "Use CSV or JSON. If the file is one of those, set format.");
     return WR_BAD_SCRIPT;
 }

@@ -8,8 +8,15 @@ typedef enum {
     WR_FORMAT_UNKNOWN, // by extension, then by content
     WR_FORMAT_CSV,
     WR_FORMAT_JSONL,
+    WR_FORMAT_JSON, // an array of objects, or objects that follow each other
+    WR_FORMAT_LINES,
+    WR_FORMAT_REGEX, // read only, as are the next two
+    WR_FORMAT_LOGFMT,
+    WR_FORMAT_XML,   // the decoder turns it into JSON objects
     WR_FORMAT_TABLE, // for terminals; written only
 } wr_format;
+
+typedef enum { WR_UNCOMPRESSED, WR_GZIP, WR_ZSTD } wr_compression;
 
 typedef enum { WR_DETECT, WR_YES, WR_NO } wr_choice;
 
@@ -20,8 +27,17 @@ typedef struct {
     wr_choice header;
     wr_str null;           // how NULL is spelled, if `data` is set
     uint64_t skip;         // lines before the header
-    int64_t epoch_unit_ns; // from time_format
+    char decimal;          // '.' or ','
+    const char *encoding;  // a name that iconv knows
+    int64_t epoch_unit_ns; // from time_format, or else ...
+    wr_str time_pattern;   // ... strptime's codes, which have been checked
     const wr_zone *time_zone;
+    wr_str pattern; // of the format regex: an expression, or the name of a ready one
+    wr_str element; // of the format xml
+    bool excel;
+
+    // From the extension. It decides how a file is written; a file is read by its content.
+    wr_compression compression;
 } wr_format_options;
 
 // Sets one option from its value as text. For a name that it does not know, it offers its own

@@ -51,7 +51,7 @@ static wr_status add_record(inference *work, const wr_reading *reading, const wr
     work->record_count++;
     uint32_t place = WR_NONE;
     for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);) {
-        if (syntax->format == WR_FORMAT_CSV) {
+        if (!wr_syntax_has_keys(syntax)) {
             place = places[at.index];
         } else {
             wr_str name = wr_key_name(syntax, at.key, &work->scratch);
@@ -61,7 +61,7 @@ static wr_status add_record(inference *work, const wr_reading *reading, const wr
                 WR_TRY(find_spelling(work, reading, name, &place, err));
         }
         spelling *own = &work->spellings.items[place], *first = &work->spellings.items[own->first];
-        if (!(own->looks & WR_LOOKS_TEXT) || syntax->format == WR_FORMAT_JSONL)
+        if (!(own->looks & WR_LOOKS_TEXT) || wr_syntax_is_json(syntax))
             own->looks |= wr_cell_looks(syntax, at.cell);
         first->apart |= first->last_record == work->record_count && first->last_spelling != place;
         first->last_record = work->record_count;

@@ -3,6 +3,7 @@
 #ifndef WR_LAYOUT_H
 #define WR_LAYOUT_H
 
+#include "base/buffer.h"
 #include "base/cpu.h"
 #include "base/limits.h"
 #include "data/type.h"
@@ -43,6 +44,13 @@ WR_MUST_USE wr_status wr_layout_detect(const wr_reading *reading, const wr_sampl
 // The byte at which the rows start, and its line, counting from 1.
 uint64_t wr_layout_first_byte(const wr_layout *layout);
 uint64_t wr_layout_first_line(const wr_layout *layout);
+
+// Appends what detection settled, as one short phrase a line: "separated by ';'".
+void wr_layout_describe(const wr_layout *layout, wr_buffer *out);
+
+// Appends whole sentences about whatever was passed over or assumed that a user may not expect,
+// such as title lines. Usually there is nothing. `name` is the input's.
+void wr_layout_note(const wr_layout *layout, const char *name, wr_buffer *out);
 
 // Settles what the sample left open, such as the unit of an epoch time on a pipe, from rows that
 // are about to be read. `rows` starts at a record. Costs nothing once all is settled. No reader

@@ -3,9 +3,9 @@
 #include "data/parse.h"
 
 bool wr_cell_is_absent(const wr_syntax *syntax, wr_str cell) {
-    wr_str text = wr_str_trim(wr_cell_inside(cell));
+    wr_str text = wr_str_trim(wr_cell_inside(syntax, cell));
     if (!text.size) return true;
-    if (syntax->format == WR_FORMAT_JSONL && cell.data[0] == 'n') return true;
+    if (wr_cell_is_null(syntax, cell)) return true;
     if (syntax->null.data) return wr_str_equal(text, syntax->null);
     return text.size <= 4 && !wr_is_digit(text.data[0]) &&
            (wr_is_word(text, "na") || wr_is_word(text, "null") || wr_is_word(text, "n/a") ||
@@ -159,10 +159,10 @@ static unsigned text_looks(wr_str text, bool may_be_number) {
 
 unsigned wr_cell_looks(const wr_syntax *syntax, wr_str cell) {
     if (wr_cell_is_absent(syntax, cell)) return 0;
-    bool json = syntax->format == WR_FORMAT_JSONL;
+    bool json = wr_syntax_is_json(syntax);
     if (json && (cell.data[0] == '{' || cell.data[0] == '[')) return WR_LOOKS_NESTED;
-    // JSON says which values are strings; CSV writers often quote everything.
-    return text_looks(wr_str_trim(wr_cell_inside(cell)), !json || !wr_cell_is_quoted(cell));
+    return text_looks(wr_str_trim(wr_cell_inside(syntax, cell)),
+                      !wr_syntax_has_types(syntax) || !wr_cell_is_quoted(syntax, cell));
 }
 
 wr_kind wr_kind_for_looks(unsigned looks) {

@@ -134,7 +134,8 @@ static wr_cells without_named_nulls(const wr_filling *fill, wr_kind kind, wr_cel
     for (uint32_t row = 0; row < fill->row_count; row++) {
         wr_bounds bounds = wr_cells_bounds(cells, row);
         wr_str cell = wr_bounds_text(bounds, fill->chunk->bytes);
-        bool null = wr_str_equal(quotes_protect ? cell : wr_cell_inside(cell), syntax->null);
+        bool null =
+            wr_str_equal(quotes_protect ? cell : wr_cell_inside(syntax, cell), syntax->null);
         column[row] = null ? WR_EMPTY_CELL : bounds;
     }
     return (wr_cells){(const uint32_t *)column, 2};

@@ -187,8 +187,8 @@ bool wr_cells_next(wr_cell_cursor *cursor) {
 
 wr_str wr_cell_text(const wr_syntax *syntax, wr_str cell, wr_buffer *scratch) {
     bool csv = syntax->format == WR_FORMAT_CSV;
-    wr_str inside = wr_cell_inside(cell);
-    if (!wr_cell_is_quoted(cell) || !memchr(inside.data, csv ? '"' : '\\', inside.size))
+    wr_str inside = wr_cell_inside(syntax, cell);
+    if (!wr_cell_is_quoted(syntax, cell) || !memchr(inside.data, csv ? '"' : '\\', inside.size))
         return inside;
     char *out = wr_buffer_reserve(scratch, cell.size);
     if (!out) return WR_STR("");

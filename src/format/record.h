@@ -18,6 +18,21 @@ typedef struct {
     wr_str null;
 } wr_syntax;
 
+// Whether cells are found by their keys, and not by their places.
+static inline bool wr_syntax_has_keys(const wr_syntax *syntax) {
+    return syntax->format != WR_FORMAT_CSV;
+}
+
+// Whether each cell is a JSON value.
+static inline bool wr_syntax_is_json(const wr_syntax *syntax) {
+    return syntax->format != WR_FORMAT_CSV;
+}
+
+// Whether quotes say that a value is no number. CSV writers often quote everything.
+static inline bool wr_syntax_has_types(const wr_syntax *syntax) {
+    return syntax->format != WR_FORMAT_CSV;
+}
+
 typedef enum {
     WR_RECORD_SOUND,
     WR_RECORD_BLANK,
@@ -68,13 +83,18 @@ typedef struct {
 wr_cell_cursor wr_cells_open(const wr_syntax *syntax, const wr_record *record);
 bool wr_cells_next(wr_cell_cursor *cursor);
 
-static inline bool wr_cell_is_quoted(wr_str cell) {
-    return cell.size >= 2 && cell.data[0] == '"';
+// An empty cell, or JSON's null: NULL in a column of any type.
+static inline bool wr_cell_is_null(const wr_syntax *syntax, wr_str cell) {
+    return !cell.size || (wr_syntax_is_json(syntax) && cell.data[0] == 'n');
+}
+
+static inline bool wr_cell_is_quoted(const wr_syntax *syntax, wr_str cell) {
+    return syntax->format != WR_FORMAT_LINES && cell.size >= 2 && cell.data[0] == '"';
 }
 
 // Without its quotes, but with its escapes.
-static inline wr_str wr_cell_inside(wr_str cell) {
-    return wr_cell_is_quoted(cell) ? (wr_str){cell.data + 1, cell.size - 2} : cell;
+static inline wr_str wr_cell_inside(const wr_syntax *syntax, wr_str cell) {
+    return wr_cell_is_quoted(syntax, cell) ? (wr_str){cell.data + 1, cell.size - 2} : cell;
 }
 
 // What the cell says. It is written to `scratch`, replacing what was there, only if it has
