@@ -46,6 +46,7 @@ struct weir_query {
     weir_message_callback *on_message;
     void *message_context;
 
+    wr_input *sampled;   // NULL but after wr_query_sample()
     wr_plan *plan;       // NULL until it is planned
     wr_network *network; // NULL until it has started
     wr_feed *feeds;      // one for each of the plan's pushed inputs; under the engine's lock
@@ -64,6 +65,18 @@ wr_catalog wr_engine_catalog(weir_engine *engine);
 
 // Plans the query unless that has been done. A failure is in query->failure.
 WR_MUST_USE wr_status wr_query_plan(weir_query *query);
+
+// Puts the query's settings into its budget and into `connect`.
+void wr_query_apply_settings(weir_query *query);
+
+// ---- sample.c, for a caller that must see an input's columns before it can write its script
+
+// Opens an input for a query that is not yet planned, and infers its columns. Borrows the options.
+WR_MUST_USE wr_status wr_query_sample(weir_query *query, const wr_connect_options *options,
+                                      wr_schema *columns, wr_error *err);
+
+// Replaces the script. Its one source reads the sampled input, whatever path it names.
+WR_MUST_USE wr_status wr_query_rewrite(weir_query *query, wr_str sql, wr_error *err);
 
 // ---- report.c
 

@@ -57,6 +57,7 @@ void weir_query_close(weir_query *query) {
     for (uint32_t i = 0; query->feeds && i < query->plan->pushed_count; i++)
         wr_buffer_free(&query->feeds[i].kept);
     wr_plan_destroy(query->plan);
+    wr_input_close(query->sampled);
     if (query->script && !query->script->in_catalog) wr_script_destroy(query->script);
     wr_arena_clear(&query->arena);
     wr_pool_destroy(&query->pool);
@@ -124,18 +125,23 @@ void weir_query_on_message(weir_query *query, weir_message_callback *callback, v
     query->message_context = context;
 }
 
-static wr_status plan(weir_query *query, wr_error *err) {
-    WR_TRY(wr_script_bind(query->script, query->bindings.items, query->bindings.count, err));
+void wr_query_apply_settings(weir_query *query) {
     query->budget.limit = query->settings.memory_limit;
     query->connect = (wr_connect_context){.system = &query->engine->system,
                                           .pool = &query->pool,
                                           .waker = &query->waker,
                                           .limits = query->settings.limits,
                                           .simd = query->settings.simd};
+}
+
+static wr_status plan(weir_query *query, wr_error *err) {
+    WR_TRY(wr_script_bind(query->script, query->bindings.items, query->bindings.count, err));
+    wr_query_apply_settings(query);
     wr_plan_options options = {.catalog = wr_engine_catalog(query->engine),
                                .connect = &query->connect,
                                .limits = query->settings.limits,
-                               .allow_pushed = query->settings.pushed_streams};
+                               .allow_pushed = query->settings.pushed_streams,
+                               .opened = query->sampled};
     return wr_plan_create(&query->script->tree, &options, &query->plan, err);
 }
 

@@ -48,7 +48,9 @@ static wr_rel *open_source(wr_binder *b, wr_rel_source *source, const wr_connect
     wr_planner *p = b->p;
     if (!source->label || !WR_ADD(p, &p->inputs, NULL)) return NULL;
     wr_input **input = &p->inputs.items[p->inputs.count - 1];
-    wr_status status = wr_input_open(p->options->connect, options, source->stream, input, p->err);
+    *input = p->options->opened;
+    wr_status status =
+        *input ? WR_OK : wr_input_open(p->options->connect, options, source->stream, input, p->err);
     if (!wr_planner_check(p, status, at)) return NULL;
     source->spec.input = *input;
     source->options = options;

@@ -85,7 +85,9 @@ void wr_plan_destroy(wr_plan *plan) {
     if (!plan) return;
     whole_plan *whole = (whole_plan *)plan;
     wr_planner *p = &whole->planner;
-    for (size_t i = 0; i < p->inputs.count; i++) wr_input_close(p->inputs.items[i]);
+    for (size_t i = 0; i < p->inputs.count; i++) {
+        if (p->inputs.items[i] != whole->options.opened) wr_input_close(p->inputs.items[i]);
+    }
     wr_expr_builder_release(&p->builder);
     wr_arena_clear(&p->arena);
     wr_free(p->arena.pool->budget, whole, sizeof *whole);

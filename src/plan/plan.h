@@ -17,6 +17,9 @@ typedef struct {
 
     // Whether a program can push rows into a stream that has no path.
     bool allow_pushed;
+
+    // If not NULL, the script's one source reads this, and the plan does not close it.
+    wr_input *opened;
 } wr_plan_options;
 
 typedef struct {
