@@ -3,8 +3,8 @@
 #ifndef WR_DIALECT_H
 #define WR_DIALECT_H
 
+#include "base/names.h"
 #include "format/layout.h"
-#include "format/names.h"
 #include "format/record.h"
 
 typedef struct {
@@ -17,6 +17,8 @@ typedef struct {
     bool has_header;
     wr_str table;          // the head, from the first line that is neither skipped nor blank
     uint64_t table_line;   // that line's number
+    uint64_t title_lines;  // how many of those above it were found to be a title
+    wr_str title;          // the first of them
     const wr_str *headers; // for each cell, as written
     const wr_str *names;   // the same, made distinct and never empty
     wr_names cells;        // by name

@@ -75,7 +75,7 @@ static void count_votes(wr_layout *layout, const ballot *boxes) {
     }
 }
 
-bool wr_layout_settle_units(wr_layout *layout, wr_sample_cursor rows, wr_pool *pool) {
+static bool wr_layout_settle_units(wr_layout *layout, wr_sample_cursor rows, wr_pool *pool) {
     if (!layout->unsettled_count) return true;
     wr_arena arena = {.pool = pool};
     wr_buffer scratch = {.budget = pool->budget};
@@ -107,4 +107,17 @@ bool wr_layout_is_settled(const wr_layout *layout) {
 wr_status wr_layout_settle(wr_layout *layout, wr_str rows, wr_pool *pool, wr_error *err) {
     wr_sample_cursor cursor = {.syntax = &layout->syntax, .parts = {rows}};
     return wr_layout_settle_units(layout, cursor, pool) ? WR_OK : wr_error_no_memory(err);
+}
+
+wr_status wr_layout_study(wr_layout *layout, const wr_reading *reading, const wr_sample *sample,
+                          const wr_dialect *dialect, wr_arena *arena, wr_error *err) {
+    layout->time_zone = reading->options->time_zone;
+    for (uint32_t at = 0; at < layout->column_count; at++) {
+        wr_layout_column *column = &layout->columns[at];
+        column->epoch_unit_ns = reading->options->epoch_unit_ns;
+        column->unsettled = column->type.kind == WR_TIMESTAMP && !column->epoch_unit_ns;
+        layout->unsettled_count += column->unsettled;
+    }
+    bool ok = wr_layout_settle_units(layout, wr_sample_open(dialect, sample), arena->pool);
+    return ok ? WR_OK : wr_error_no_memory(err);
 }

@@ -106,6 +106,28 @@ static wr_status set_skip(const setting *set) {
     if (!wr_parse_bigint(set->value, &lines) || lines < 0)
         return refuse(set, "skip", "Give the number of lines above the header, such as 2.");
     set->options->skip = (uint64_t)lines;
+    set->options->skip_is_set = true;
+    return WR_OK;
+}
+
+static wr_status set_tidy(const setting *set) {
+    uint8_t tidy;
+    if (!wr_parse_boolean(set->value, &tidy)) return refuse(set, "tidy", "Use true or false.");
+    set->options->tidy = tidy ? WR_YES : WR_NO;
+    return WR_OK;
+}
+
+static wr_status set_year(const setting *set) {
+    char date[] = "YYYY-01-01";
+    int64_t days;
+    if (set->value.size == 4 || set->value.size == 7)
+        memcpy(date, set->value.data, set->value.size);
+    if (!wr_parse_date(wr_str_of(date), &days)) {
+        return refuse(
+            set, "year",
+            "Give a year, such as 2024, or the first of twelve months, such as '2024-11'.");
+    }
+    set->options->year_start = wr_civil_from_days(days);
     return WR_OK;
 }
 
@@ -117,10 +139,12 @@ static wr_status set_time_format(const setting *set) {
             return WR_OK;
         }
     }
+    set->options->serial_days = wr_is_word(set->value, "excel");
+    if (set->options->serial_days) return WR_OK;
     if (!set->value.size || !memchr(set->value.data, '%', set->value.size)) {
         return refuse(set, "time_format",
                       "Use strptime's codes, as in '%d/%m/%Y %H:%M', or one of 'epoch_s', "
-                      "'epoch_ms', 'epoch_us' and 'epoch_ns'.");
+                      "'epoch_ms', 'epoch_us', 'epoch_ns' and 'excel'.");
     }
     wr_time_pattern pattern;
     if (wr_time_pattern_compile(set->value, WR_LIKE_STRFTIME, true, &pattern, set->err) != WR_OK)
@@ -183,6 +207,8 @@ static const struct {
     {"decimal", READING | WRITING, set_decimal},
     {"encoding", READING | WRITING, set_encoding},
     {"skip", READING, set_skip},
+    {"tidy", READING, set_tidy},
+    {"year", READING, set_year},
     {"time_format", READING, set_time_format},
     {"time_zone", READING, set_time_zone},
     {"pattern", READING, set_pattern},

@@ -2,6 +2,7 @@
 #ifndef WR_FORMAT_H
 #define WR_FORMAT_H
 
+#include "base/calendar.h"
 #include "base/zone.h"
 
 typedef enum {
@@ -26,11 +27,15 @@ typedef struct {
     char delimiter;
     wr_choice header;
     wr_str null;           // how NULL is spelled, if `data` is set
-    uint64_t skip;         // lines before the header
+    uint64_t skip;         // lines before the header, if ...
+    bool skip_is_set;      // ... they are not to be detected
+    wr_choice tidy;        // whether rows that hold no data, such as totals, are passed over
     char decimal;          // '.' or ','
     const char *encoding;  // a name that iconv knows
     int64_t epoch_unit_ns; // from time_format, or else ...
+    bool serial_days;      // ... days as spreadsheets count them, or else ...
     wr_str time_pattern;   // ... strptime's codes, which have been checked
+    wr_civil year_start;   // a time with no year is in the twelve months from this, if it is set
     const wr_zone *time_zone;
     wr_str pattern; // of the format regex: an expression, or the name of a ready one
     wr_str element; // of the format xml

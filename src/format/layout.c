@@ -105,7 +105,7 @@ static bool match_keys(wr_layout *layout, wr_schema schema, wr_arena *arena) {
     for (uint32_t at = 0; at < layout->column_count; at++) {
         if (!wr_names_add(&layout->keys, layout->columns[at].name, at, arena)) return false;
     }
-    return !layout->inferred || bind_renamed_keys(layout, schema, arena);
+    return bind_renamed_keys(layout, schema, arena);
 }
 
 wr_key_target wr_layout_find_key(const wr_layout *layout, wr_str name) {
@@ -119,20 +119,16 @@ wr_key_target wr_layout_find_key(const wr_layout *layout, wr_str name) {
     return (wr_key_target){column, column == WR_NONE};
 }
 
-static bool add_columns(wr_layout *layout, const wr_format_options *options, wr_schema schema,
-                        const uint32_t *wanted, wr_arena *arena) {
+static bool add_columns(wr_layout *layout, wr_schema schema, const uint32_t *wanted,
+                        wr_arena *arena) {
     layout->columns = WR_NEW(arena, wr_layout_column, layout->column_count);
     if (!layout->columns) return false;
     for (uint32_t at = 0; at < layout->column_count; at++) {
         const wr_field *field = &schema.fields[wanted[at]];
         wr_str name = wr_str_trim(field->name);
-        bool unsettled = field->type.kind == WR_TIMESTAMP && !options->epoch_unit_ns;
         layout->columns[at] = (wr_layout_column){.name = {wr_arena_text(arena, name), name.size},
                                                  .type = field->type,
-                                                 .cell = wanted[at],
-                                                 .epoch_unit_ns = options->epoch_unit_ns,
-                                                 .unsettled = unsettled};
-        layout->unsettled_count += unsettled;
+                                                 .cell = wanted[at]};
         if (!layout->columns[at].name.data) return false;
     }
     return true;
@@ -161,14 +157,13 @@ wr_status wr_layout_detect(const wr_reading *reading, const wr_sample *sample, w
     if (!layout) return wr_error_no_memory(err);
     *layout = (wr_layout){.syntax = dialect.syntax,
                           .simd = reading->simd,
-                          .time_zone = reading->options->time_zone,
                           .inferred = inferred,
                           .wants_all = inferred && wanted_count == schema.count,
                           .first_byte = dialect.first_byte,
                           .first_line = dialect.first_line,
                           .column_count = wanted_count,
                           .cell_names = dialect.names};
-    bool ok = add_columns(layout, reading->options, schema, wanted, arena);
+    bool ok = add_columns(layout, schema, wanted, arena);
     if (ok && layout->syntax.format == WR_FORMAT_JSONL) {
         ok = match_keys(layout, schema, arena);
     } else if (ok && dialect.has_header && !dialect.empty) {
@@ -177,8 +172,8 @@ wr_status wr_layout_detect(const wr_reading *reading, const wr_sample *sample, w
         layout->syntax.cell_count = schema.count;
         ok = name_cells_by_schema(layout, schema, arena);
     }
-    if (!ok || !wr_layout_settle_units(layout, wr_sample_open(&dialect, sample), arena->pool))
-        return wr_error_no_memory(err);
+    if (!ok) return wr_error_no_memory(err);
+    WR_TRY(wr_layout_study(layout, reading, sample, &dialect, arena, err));
     *out = layout;
     return WR_OK;
 }

@@ -52,7 +52,10 @@ struct wr_layout {
 // Takes the result of wr_key_name.
 wr_key_target wr_layout_find_key(const wr_layout *layout, wr_str name);
 
-// Settles the units of epoch times from the records that `rows` has left.
-WR_MUST_USE bool wr_layout_settle_units(wr_layout *layout, wr_sample_cursor rows, wr_pool *pool);
+// Completes a layout whose columns have been matched: settles from the sample how they spell
+// their numbers and times, and refuses one that could be read in two ways.
+WR_MUST_USE wr_status wr_layout_study(wr_layout *layout, const wr_reading *reading,
+                                      const wr_sample *sample, const wr_dialect *dialect,
+                                      wr_arena *arena, wr_error *err);
 
 #endif

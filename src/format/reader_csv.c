@@ -53,6 +53,7 @@ static void add_irregular_rows(wr_filling *fill) {
         const char *at = bytes + fill->chunk->position;
         size_t size = before[count] - fill->chunk->position;
         if (count != layout->syntax.cell_count ||
+            wr_syntax_sets_aside(&layout->syntax, (wr_str){at, size}) ||
             (scan->needs_second_look && (memchr(at, '"', size) || memchr(at, '\r', size)))) {
             wr_record record = wr_record_at(&layout->syntax, at, at + size + 1);
             wr_filling_add_record(fill, &record);
@@ -73,7 +74,8 @@ static void add_irregular_rows(wr_filling *fill) {
 void wr_fill_from_csv(wr_filling *fill) {
     wr_scan *scan = &fill->reader->scan;
     scan->ends[-1] = (uint32_t)fill->chunk->position - 1;
-    if (is_regular(scan, fill->chunk->bytes, fill->layout->syntax.cell_count)) {
+    if (!fill->layout->syntax.asides &&
+        is_regular(scan, fill->chunk->bytes, fill->layout->syntax.cell_count)) {
         add_regular_rows(fill);
     } else {
         add_irregular_rows(fill);

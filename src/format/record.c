@@ -38,6 +38,7 @@ static wr_record csv_record(const wr_syntax *syntax, const char *at, const char 
     end_record(&record, at, stop, end);
     if (record.state == WR_RECORD_SOUND && record.cell_count != syntax->cell_count)
         record.state = wr_str_trim(record.text).size ? WR_RECORD_RAGGED : WR_RECORD_BLANK;
+    if (wr_syntax_sets_aside(syntax, record.text)) record.state = WR_RECORD_BLANK;
     return record;
 }
 

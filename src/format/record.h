@@ -10,13 +10,34 @@
 #include "format/format.h"
 #include "json/json.h"
 
+// Lines among the rows of a CSV that hold no data.
+typedef enum {
+    WR_ASIDE_HEADER, // again, where files were joined
+    WR_ASIDE_UNITS,
+    WR_ASIDE_SEPARATORS,
+    WR_ASIDE_TOTALS,
+    WR_ASIDE_COUNT,
+} wr_aside;
+
 typedef struct {
     wr_format format;
     char delimiter;
     uint32_t cell_count; // of a CSV record
     uint32_t max_nesting;
     wr_str null;
+    const wr_str *asides; // by wr_aside, the text of each that the input has; NULL if none
+    bool padded;          // the spaces around a CSV cell are not part of it
 } wr_syntax;
+
+// Such a line counts as blank.
+static inline bool wr_syntax_sets_aside(const wr_syntax *syntax, wr_str line) {
+    if (!syntax->asides || !line.size) return false;
+    line.size -= line.data[line.size - 1] == '\r';
+    for (int kind = 0; kind < WR_ASIDE_COUNT; kind++) {
+        if (line.size && wr_str_equal(line, syntax->asides[kind])) return true;
+    }
+    return false;
+}
 
 // Whether cells are found by their keys, and not by their places.
 static inline bool wr_syntax_has_keys(const wr_syntax *syntax) {
