@@ -131,7 +131,7 @@ WEIR_API weir_status weir_query_set(weir_query *query, const char *name, const c
                                     weir_error **error);
 
 // Before it starts: has the SELECT written to an open file descriptor, which stays open, as
-// "csv", "jsonl" or "table", instead of coming out as batches.
+// "csv", "tsv", "jsonl", "json", "lines" or "table", instead of coming out as batches.
 WEIR_API weir_status weir_query_write_to(weir_query *query, int fd, const char *format,
                                          weir_error **error);
 

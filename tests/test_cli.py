@@ -92,7 +92,7 @@ def test_options_go_anywhere_in_any_spelling(weir, words):
         ("run q.sql --on-error ignore", "--on-error must be stop or skip"),
         ("run q.sql --memory-limit lots", "512MB"),
         ("run q.sql --quiet=yes", "takes no value"),
-        ("run q.sql -f xml", "csv, jsonl or table"),
+        ("run q.sql -f xml", "json, lines or table"),
         ("run q.sql --set n", "NAME=VALUE"),
         ("run q.sql --stats no/folder.json", "no/folder.json"),
         ("run q.sql --rejects -", "--rejects cannot be '-'"),

@@ -43,9 +43,9 @@ static void wait_for_files(wr_system *system, const int *files, bool *ready, siz
 
 static int open_file(wr_system *system, const char *path, wr_open_mode mode, int *file) {
     (void)system;
-    // Without O_NONBLOCK, opening a named pipe would wait for its writer, beyond cancelling.
-    int flags = mode == WR_OPEN_READ ? O_RDONLY | O_NONBLOCK : O_WRONLY | O_CREAT;
-    *file = open(path, flags | O_CLOEXEC | O_NOCTTY, 0666);
+    // Without O_NONBLOCK, opening a named pipe would wait for its other end, beyond cancelling.
+    int flags = mode == WR_OPEN_READ ? O_RDONLY : O_WRONLY | O_CREAT;
+    *file = open(path, flags | O_NONBLOCK | O_CLOEXEC | O_NOCTTY, 0666);
     return *file < 0 ? errno : 0;
 }
 
@@ -72,7 +72,8 @@ static int describe_file(wr_system *system, const char *path, int file, wr_file_
                            .inode = status.st_ino,
                            .size = (uint64_t)status.st_size,
                            .regular = S_ISREG(status.st_mode),
-                           .directory = S_ISDIR(status.st_mode)};
+                           .directory = S_ISDIR(status.st_mode),
+                           .pipe = S_ISFIFO(status.st_mode)};
     if (!path && info->regular) info->position = (uint64_t)lseek(file, 0, SEEK_CUR);
     return 0;
 }

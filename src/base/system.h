@@ -9,7 +9,7 @@ typedef struct {
     uint64_t device, inode;
     uint64_t size;
     uint64_t position; // of an open regular file
-    bool regular, directory;
+    bool regular, directory, pipe;
 } wr_file_info;
 
 static inline bool wr_same_file(const wr_file_info *a, const wr_file_info *b) {
@@ -18,7 +18,7 @@ static inline bool wr_same_file(const wr_file_info *a, const wr_file_info *b) {
 
 typedef enum {
     WR_OPEN_READ,
-    WR_OPEN_WRITE, // creates the file if need be, and leaves its contents
+    WR_OPEN_WRITE, // creates the file, or leaves its contents; ENXIO if no one reads a named pipe
 } wr_open_mode;
 
 typedef WR_ARRAY(const char *) wr_paths;

@@ -42,7 +42,7 @@ struct weir_query {
     wr_script *script;
     WR_ARRAY(wr_ast_parameter) bindings;
     int output_file; // -1: the SELECT comes out as batches
-    wr_format output_format;
+    wr_format_options output_format;
     weir_message_callback *on_message;
     void *message_context;
 

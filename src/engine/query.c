@@ -100,19 +100,20 @@ weir_status weir_query_set(weir_query *query, const char *name, const char *valu
 }
 
 static wr_status set_output(weir_query *query, int fd, wr_str format, wr_error *err) {
-    static const char *const names[] = {
-        [WR_FORMAT_CSV] = "csv", [WR_FORMAT_JSONL] = "jsonl", [WR_FORMAT_TABLE] = "table"};
     if (query->network)
         return WR_FAIL(err, WR_BAD_SCRIPT, "the output cannot change once the query has started");
     if (fd < 0) return WR_FAIL(err, WR_BAD_SCRIPT, "%d is not a file descriptor", fd);
-    for (wr_format i = 0; i < WR_COUNT(names); i++) {
-        if (!names[i] || !wr_name_equal(format, wr_str_of(names[i]))) continue;
-        query->output_file = fd;
-        query->output_format = i;
-        return WR_OK;
+    wr_format_options options = {0};
+    bool known;
+    if (wr_format_options_set(&options, true, WR_STR("format"), format, &query->arena, &known,
+                              &(wr_suggestion){0}, err) != WR_OK) {
+        return WR_FAIL(err, WR_BAD_SCRIPT,
+                       "the format must be csv, tsv, jsonl, json, lines or table, not %s",
+                       wr_quote(format).text);
     }
-    return WR_FAIL(err, WR_BAD_SCRIPT, "the format must be csv, jsonl or table, not %s",
-                   wr_quote(format).text);
+    query->output_file = fd;
+    query->output_format = options;
+    return WR_OK;
 }
 
 weir_status weir_query_write_to(weir_query *query, int fd, const char *format, weir_error **error) {

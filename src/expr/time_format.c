@@ -30,7 +30,7 @@ static void write_times(wr_call *call) {
     WR_EACH_ROW(call, row) {
         const wr_time_pattern *pattern = pattern_arg(call, row, &room);
         if (!pattern) continue;
-        wr_time_pattern_write(pattern, wr_i64_arg(call, 0, row), wr_call_scratch(call));
+        wr_time_pattern_write(pattern, wr_i64_arg(call, 0, row), 0, wr_call_scratch(call));
         wr_return_scratch(call, row);
     }
 }

@@ -68,7 +68,9 @@ WR_MUST_USE wr_status wr_time_pattern_compile(wr_str text, wr_time_language lang
                                               bool for_reading, wr_time_pattern *out,
                                               wr_error *err);
 
-void wr_time_pattern_write(const wr_time_pattern *pattern, int64_t timestamp, wr_buffer *out);
+// Writes what clocks show that are `offset_us`, a whole number of minutes, ahead of UTC.
+void wr_time_pattern_write(const wr_time_pattern *pattern, int64_t timestamp, int64_t offset_us,
+                           wr_buffer *out);
 
 // False unless all of the text is a time that exists. It may lie a day outside the years 1 to 9999.
 WR_MUST_USE bool wr_time_pattern_read(const wr_time_pattern *pattern, wr_str text, int64_t *out);

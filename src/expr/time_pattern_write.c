@@ -76,14 +76,24 @@ static void write_word(wr_buffer *out, const wr_time_item *item, wr_str word) {
         wr_buffer_add_char(out, ' ');
 }
 
-void wr_time_pattern_write(const wr_time_pattern *pattern, int64_t timestamp, wr_buffer *out) {
-    const moment time = {timestamp, wr_floor_div(timestamp, WR_US_PER_DAY),
-                         wr_floor_mod(timestamp, WR_US_PER_DAY), wr_civil_of(timestamp)};
+static void write_offset(wr_buffer *out, int64_t offset_us) {
+    const int minutes = (int)(WR_MAX(offset_us, -offset_us) / WR_US_PER_MINUTE);
+    wr_buffer_printf(out, "%c%02d", offset_us < 0 ? '-' : '+', minutes / 60);
+    if (minutes % 60) wr_buffer_printf(out, ":%02d", minutes % 60);
+}
+
+void wr_time_pattern_write(const wr_time_pattern *pattern, int64_t timestamp, int64_t offset_us,
+                           wr_buffer *out) {
+    const int64_t wall = timestamp + offset_us;
+    const moment time = {timestamp, wr_floor_div(wall, WR_US_PER_DAY),
+                         wr_floor_mod(wall, WR_US_PER_DAY), wr_civil_of(wall)};
     for (uint32_t at = 0; at < pattern->count; at++) {
         const wr_time_item *item = &pattern->items[at];
         const char *word = word_of(item->field, &time);
         if (item->field == WR_TIME_LITERAL) {
             wr_buffer_add(out, item->text);
+        } else if (offset_us && (item->field == WR_TIME_OFFSET || item->field == WR_TIME_ZONE)) {
+            write_offset(out, offset_us);
         } else if (word) {
             write_word(out, item, wr_str_of(word));
         } else {

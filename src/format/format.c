@@ -147,7 +147,7 @@ static wr_status set_time_format(const setting *set) {
                       "'epoch_ms', 'epoch_us', 'epoch_ns' and 'excel'.");
     }
     wr_time_pattern pattern;
-    if (wr_time_pattern_compile(set->value, WR_LIKE_STRFTIME, true, &pattern, set->err) != WR_OK)
+    if (wr_time_pattern_compile(set->value, WR_LIKE_STRFTIME, !set->writing, &pattern, set->err))
         return set->err->status = WR_BAD_SCRIPT;
     return keep_text(set, &set->options->time_pattern);
 }
@@ -209,8 +209,8 @@ static const struct {
     {"skip", READING, set_skip},
     {"tidy", READING, set_tidy},
     {"year", READING, set_year},
-    {"time_format", READING, set_time_format},
-    {"time_zone", READING, set_time_zone},
+    {"time_format", READING | WRITING, set_time_format},
+    {"time_zone", READING | WRITING, set_time_zone},
     {"pattern", READING, set_pattern},
     {"element", READING, set_element},
     {"excel", WRITING, set_excel},

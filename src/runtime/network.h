@@ -26,7 +26,7 @@ typedef struct {
     // The script's SELECT, and a sink whose path is '-', write to this file, which stays open.
     // With -1, the SELECT's rows wait for wr_network_take().
     int output_file;
-    wr_format output_format;
+    wr_format_options output_format;
 
     // Called on the stepping thread, with one or more whole sentences.
     void (*notify)(void *context, wr_severity severity, const char *message);

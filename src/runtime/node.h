@@ -141,7 +141,7 @@ void wr_network_release_results(wr_network *network);
 // If a limit is why memory ran out, rewrites the error to say so and to name who holds most.
 void wr_network_explain_memory(const wr_network *network, wr_error *err);
 
-// The first failure stands. Any but a bad row ends the run at once.
+// The first failure stands, but a cancellation hides none. Any but a bad row ends the run at once.
 void wr_network_fail(wr_network *network, wr_node *head, const wr_error *err);
 
 static inline bool wr_network_has_failed(const wr_network *network) {

@@ -14,7 +14,7 @@ enum {
 void wr_network_fail(wr_network *network, wr_node *head, const wr_error *err) {
     const wr_status earlier = network->failure.status;
     // A bad row further down came from rows before the one that failed above it.
-    if (earlier != WR_OK && earlier != WR_BAD_ROW) return;
+    if (earlier != WR_OK && earlier != WR_BAD_ROW && earlier != WR_CANCELLED) return;
     if (earlier == WR_BAD_ROW && err->status == WR_BAD_ROW && head == network->failed) return;
     network->failure = *err;
     network->failed = head;

@@ -18,7 +18,8 @@ static wr_status open_output(wr_network *network, wr_node *node, wr_error *err) 
         WR_TRY(wr_format_options_from_path(&sink->format, options->path, err));
         return wr_output_open(&sink->output, network->system, options->path, config->budget, err);
     }
-    if (sink->format.format == WR_FORMAT_UNKNOWN) sink->format.format = config->output_format;
+    if (sink->format.format == WR_FORMAT_UNKNOWN) sink->format.format = config->output_format.format;
+    if (!sink->format.delimiter) sink->format.delimiter = config->output_format.delimiter;
     if (config->output_file >= 0)
         return wr_output_borrow(&sink->output, network->system, config->output_file, config->budget,
                                 err);
