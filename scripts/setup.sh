@@ -83,6 +83,27 @@ configure() {
 $output"
 }
 
+# Takes a folder, a compiler and sanitizers, then CMake's options. Assertions stay on, and -O1 keeps
+# the build short.
+configure_sanitized() {
+    folder=$1 compiler=$2 sanitizers=$3
+    shift 3
+    configure "$folder" -DCMAKE_C_COMPILER="$compiler" -DWEIR_SANITIZE="$sanitizers" \
+        -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" -DWEIR_TESTS=ON -DWEIR_WERROR=ON "$@"
+}
+
+configure_fuzzing() {
+    configure_sanitized "$1" clang address,undefined -DWEIR_FUZZ=ON
+}
+
+# Takes the calling script and its arguments, and starts it again without random addresses.
+# Sanitizers before GCC 14 and clang 18 crash at start-up where the kernel spreads them widely.
+fix_addresses() {
+    if [ -z "${WEIR_FIXED_ADDRESSES:-}" ] && setarch -R true 2>/dev/null; then
+        WEIR_FIXED_ADDRESSES=1 exec setarch -R "$@"
+    fi
+}
+
 # Takes a folder that has the C tests built, then pytest's options.
 run_tests() {
     folder=$1

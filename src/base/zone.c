@@ -13,6 +13,9 @@
 
 enum { NAME_MAX_SIZE = 128, FILE_MAX_SIZE = 1 << 20, FOLDER_DEPTH_MAX = 3, HEADER_SIZE = 44 };
 
+// How far outside its year a rule's change can fall: its time of day may be 167 hours either way.
+enum { RULE_DRIFT_DAYS = 10 };
+
 #define OFFSET_MAX (26 * WR_US_PER_HOUR)
 #define FAR_AWAY (INT64_MAX / 2) // times past this are not given to the calendar
 
@@ -62,8 +65,10 @@ static void narrow_period(wr_zone_period *period, int64_t instant, int64_t chang
 // Narrows the period that follows a zone's last listed change.
 static void apply_rule(const yearly_rule *rule, int64_t instant, wr_zone_period *period) {
     if (instant < -FAR_AWAY || instant > FAR_AWAY) return;
-    int32_t now = wr_civil_from_days(wr_floor_div(instant, WR_US_PER_DAY)).year;
-    for (int32_t year = now - 1; year <= now + 1; year++) {
+    const int64_t today = wr_floor_div(instant, WR_US_PER_DAY);
+    const int32_t first = wr_civil_from_days(today - RULE_DRIFT_DAYS).year - 1;
+    const int32_t last = wr_civil_from_days(today + RULE_DRIFT_DAYS).year + 1;
+    for (int32_t year = first; year <= last; year++) {
         narrow_period(period, instant, rule_wall_time(&rule->end, year) - rule->summer,
                       rule->standard);
         narrow_period(period, instant, rule_wall_time(&rule->start, year) - rule->standard,
@@ -98,15 +103,18 @@ int64_t wr_zone_to_wall(const wr_zone *zone, int64_t instant) {
 }
 
 int64_t wr_zone_from_wall(const wr_zone *zone, int64_t wall) {
-    wr_zone_period period = wr_zone_period_at(zone, wr_subtract_clamped(wall, OFFSET_MAX));
-    int64_t instant = wr_subtract_clamped(wall, period.offset);
-    while (instant >= period.end && period.end != INT64_MAX) {
-        period = wr_zone_period_at(zone, period.end);
-        int64_t later = wr_subtract_clamped(wall, period.offset);
-        if (later < period.start) break; // the clocks jumped over it
-        instant = later;
+    const int64_t latest = wr_add_clamped(wall, OFFSET_MAX);
+    int64_t before_jump = wall;
+    for (int64_t from = wr_subtract_clamped(wall, OFFSET_MAX);;) {
+        const wr_zone_period period = wr_zone_period_at(zone, from);
+        const int64_t instant = wr_subtract_clamped(wall, period.offset);
+        if (instant >= period.start) {
+            if (instant < period.end) return instant;
+            before_jump = instant; // unless the clocks go back over it soon after
+        }
+        if (period.end >= latest) return before_jump;
+        from = period.end;
     }
-    return instant;
 }
 
 // Reading offsets and rules. Each function consumes the front of *text.
@@ -260,8 +268,8 @@ static wr_zone *zone_create(wr_str name, size_t count, wr_arena *arena) {
     return zone->name && zone->changes && zone->offsets ? zone : NULL;
 }
 
-static wr_status read_tzif(wr_str file, wr_str name, wr_arena *arena, const wr_zone **out,
-                           wr_error *err) {
+wr_status wr_zone_from_tzif(wr_str file, wr_str name, wr_arena *arena, const wr_zone **out,
+                            wr_error *err) {
     bool has_second_block = file.size > 4 && file.data[4] >= '2';
     tzif_block block;
     if (take_block(&file, 4, &block) && (!has_second_block || take_block(&file, 8, &block)) &&
@@ -383,7 +391,7 @@ static wr_status load_file(int file, const char *name, wr_arena *arena, const wr
             return WR_FAILED;
         }
     }
-    return read_tzif((wr_str){bytes, size}, wr_str_of(name), arena, out, err);
+    return wr_zone_from_tzif((wr_str){bytes, size}, wr_str_of(name), arena, out, err);
 }
 
 wr_status wr_zone_load(wr_str name, wr_arena *arena, const wr_zone **out, wr_error *err) {

@@ -14,6 +14,10 @@ typedef struct wr_zone wr_zone;
 WR_MUST_USE wr_status wr_zone_load(wr_str name, wr_arena *arena, const wr_zone **out,
                                    wr_error *err);
 
+// The same from the contents of a file.
+WR_MUST_USE wr_status wr_zone_from_tzif(wr_str file, wr_str name, wr_arena *arena,
+                                        const wr_zone **out, wr_error *err);
+
 // In these, a NULL zone is UTC.
 const char *wr_zone_name(const wr_zone *zone);
 

@@ -1,0 +1,16 @@
+# Each fuzz_NAME.c is a target, and running it on corpus/NAME is a test.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${fuzz_sources})
+  get_filename_component(target ${source} NAME_WE)
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE weir_static)
+  if(WEIR_FUZZ)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${target} PRIVATE replay.c)
+  endif()
+
+  string(REPLACE fuzz_ "" name ${target})
+  file(GLOB seeds CONFIGURE_DEPENDS corpus/${name}/*)
+  add_test(NAME ${target} COMMAND ${target} ${seeds})
+endforeach()
