@@ -124,6 +124,7 @@ static size_t edit_distance(wr_str a, wr_str b) {
 }
 
 void wr_suggestion_offer(wr_suggestion *suggestion, wr_str candidate) {
+    if (suggestion->listener) suggestion->listener(suggestion->context, candidate);
     wr_str wanted = suggestion->wanted;
     if (wanted.size > SUGGESTION_BYTES_MAX || candidate.size > SUGGESTION_BYTES_MAX) return;
     size_t distance = edit_distance(wanted, candidate);

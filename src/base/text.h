@@ -53,6 +53,10 @@ typedef struct {
     wr_str wanted;
     wr_str best;
     size_t distance;
+
+    // Optional: hears every candidate, near or not.
+    void (*listener)(void *context, wr_str candidate);
+    void *context;
 } wr_suggestion;
 
 void wr_suggestion_offer(wr_suggestion *suggestion, wr_str candidate);

@@ -43,6 +43,11 @@ static wr_status choose_kind(wr_input *input, wr_error *err) {
 
 static wr_status open_stdin(wr_input *input, const wr_connect_options *options, wr_error *err) {
     wr_system *system = input->context->system;
+    if (input->context->no_stdin || input->context->only_files) {
+        wr_error_set(err, WR_BAD_SCRIPT, "standard input is in use, so a query cannot read it");
+        wr_error_hint(err, "Read a file, or pipe the rows into: weir run -c SQL");
+        return WR_BAD_SCRIPT;
+    }
     WR_TRY(add_parts(input, options, &(const char *){"stdin"}, 1, err));
     input->is_stdin = true;
     input->parts[0].file = STDIN_FILENO;
@@ -83,6 +88,8 @@ static wr_status check_part(const wr_input *input, const wr_input_part *part, wr
         wr_error_hint(err, "Name the files in it with a glob, such as 'logs/*.csv'.");
         return WR_BAD_SCRIPT;
     }
+    if (input->context->only_files && !part->info.regular)
+        return WR_FAIL(err, WR_BAD_SCRIPT, "%s is not a regular file", name.text);
     if (part->info.regular || input->part_count == 1) return WR_OK;
     wr_error_set(err, WR_BAD_SCRIPT, "%s is not a regular file, as a glob's must be", name.text);
     wr_error_hint(err, "Declare a stream for each pipe, and join them with UNION ALL.");

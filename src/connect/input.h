@@ -15,6 +15,8 @@ typedef struct {
     wr_waker *waker;
     wr_limits limits;
     wr_simd simd;
+    bool no_stdin;   // it belongs to the program
+    bool only_files; // a mere look must not open a pipe, or wait
 } wr_connect_context;
 
 typedef enum { WR_INPUT_FILES, WR_INPUT_PIPE, WR_INPUT_PUSHED } wr_input_kind;

@@ -38,6 +38,7 @@ struct weir_query {
     wr_arena arena;
     wr_waker waker;
     wr_connect_context connect;
+    bool only_files; // set before it is planned; see wr_connect_context
 
     wr_script *script;
     WR_ARRAY(wr_ast_parameter) bindings;

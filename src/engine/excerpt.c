@@ -78,7 +78,8 @@ void wr_script_show(const wr_script *script, wr_str at, wr_buffer *out) {
         add_shown(out, wr_str_of(script->path));
         wr_buffer_add_text(out, ", ");
     }
-    wr_buffer_printf(out, "line %zu, column %zu:\n    %s", line_number(text, fault), column,
+    wr_buffer_printf(out, "line %" PRIu64 ", column %zu:\n    %s",
+                     script->lines_before + line_number(text, fault), column,
                      first > start ? "..." : "");
     add_shown(out, (wr_str){text.data + first, last - first});
     wr_buffer_printf(out, "%s\n    %s", last < end ? "..." : "", first > start ? "   " : "");

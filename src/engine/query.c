@@ -132,7 +132,9 @@ void wr_query_apply_settings(weir_query *query) {
                                           .pool = &query->pool,
                                           .waker = &query->waker,
                                           .limits = query->settings.limits,
-                                          .simd = query->settings.simd};
+                                          .simd = query->settings.simd,
+                                          .no_stdin = !query->settings.standard_input,
+                                          .only_files = query->only_files};
 }
 
 static wr_status plan(weir_query *query, wr_error *err) {

@@ -38,6 +38,7 @@ static wr_status open_network(weir_query *query, wr_error *err) {
                                 .stats_path = settings->stats_path,
                                 .output_file = query->output_file,
                                 .output_format = query->output_format,
+                                .table_style = settings->table_style,
                                 .notify = notify,
                                 .notify_context = query};
     WR_TRY(wr_network_create(&config, &query->network, err));
@@ -58,7 +59,7 @@ static wr_status start(weir_query *query) {
     const wr_plan *plan = query->plan;
     for (uint32_t i = 0; i < plan->message_count; i++)
         notify(query, plan->messages[i].severity, plan->messages[i].text);
-    if (plan->network.node_count == 0)
+    if (plan->network.node_count == 0 && !query->script->is_part)
         notify(query, WR_NOTE, "The script has no SELECT and no sink, so it reads nothing.");
     return WR_OK;
 }

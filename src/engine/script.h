@@ -13,6 +13,8 @@ typedef struct wr_script {
     wr_arena arena;
     wr_buffer text;   // never changes once it is parsed
     const char *path; // or NULL
+    bool is_part;     // of a longer one
+    uint64_t lines_before;
     wr_ast_script tree;
 
     bool in_catalog;

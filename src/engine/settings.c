@@ -22,6 +22,9 @@ typedef enum {
     MEMORY_LIMIT,
     SIMD,
     PUSHED_STREAMS,
+    STANDARD_INPUT,
+    TABLE_WIDTH,
+    TABLE_COLOR,
     MAX_RECORD_SIZE,
     MAX_SCRIPT_SIZE,
     MAX_COLUMNS,
@@ -43,6 +46,9 @@ static const struct {
     [MEMORY_LIMIT] = {"memory_limit", AMOUNT_MAX, true},
     [SIMD] = {.name = "simd"},
     [PUSHED_STREAMS] = {.name = "pushed_streams"},
+    [STANDARD_INPUT] = {.name = "standard_input"},
+    [TABLE_WIDTH] = {"table_width", UINT16_MAX, false},
+    [TABLE_COLOR] = {.name = "table_color"},
     [MAX_RECORD_SIZE] = {"max_record_size", TEXT_SIZE_MAX, true},
     [MAX_SCRIPT_SIZE] = {"max_script_size", TEXT_SIZE_MAX, true},
     [MAX_COLUMNS] = {"max_columns", COLUMNS_MAX, false},
@@ -55,6 +61,7 @@ wr_settings wr_settings_default(void) {
     return (wr_settings){.threads = WR_MIN(cores, THREADS_MAX),
                          .batch_rows = WR_BATCH_ROWS_MAX,
                          .pushed_streams = true,
+                         .standard_input = true,
                          .memory_limit = wr_system_memory() / 5 * 4,
                          .simd = wr_simd_best(),
                          .limits = WR_DEFAULT_LIMITS};
@@ -142,11 +149,16 @@ static wr_status apply(wr_settings *settings, setting which, wr_str value, wr_ar
     case ON_ERROR: return parse_choice(which, value, "skip", "stop", &settings->skip_errors, err);
     case PUSHED_STREAMS:
         return parse_choice(which, value, "true", "false", &settings->pushed_streams, err);
+    case STANDARD_INPUT:
+        return parse_choice(which, value, "true", "false", &settings->standard_input, err);
+    case TABLE_COLOR:
+        return parse_choice(which, value, "true", "false", &settings->table_style.color, err);
     case REJECTS: return copy_path(which, value, arena, &settings->rejects_path, err);
     case STATS: return copy_path(which, value, arena, &settings->stats_path, err);
     case SIMD: return wr_simd_parse(value, &settings->simd, err);
     case THREADS: settings->threads = (uint32_t)amount; break;
     case BATCH_ROWS: settings->batch_rows = (uint32_t)WR_MIN(amount, WR_BATCH_ROWS_MAX); break;
+    case TABLE_WIDTH: settings->table_style.width = (uint32_t)amount; break;
     case MEMORY_LIMIT: settings->memory_limit = amount; break;
     case MAX_RECORD_SIZE: settings->limits.max_record_size = amount; break;
     case MAX_SCRIPT_SIZE: settings->limits.max_script_size = amount; break;

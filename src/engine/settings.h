@@ -5,14 +5,16 @@
 #include "base/arena.h"
 #include "base/cpu.h"
 #include "base/limits.h"
+#include "format/terminal_table.h"
 
 typedef struct {
     uint32_t threads, batch_rows;
     bool skip_errors;
-    bool pushed_streams;
+    bool pushed_streams, standard_input;
     size_t memory_limit;
     wr_simd simd;
     wr_limits limits;
+    wr_table_style table_style;
     const char *rejects_path, *stats_path; // or NULL
 } wr_settings;
 

@@ -1,79 +1,82 @@
 #include "format/terminal_table.h"
 
 #include "data/print.h"
+#include "format/display.h"
 
-#include <utf8proc.h>
+enum {
+    GAP = 2,
+    NARROWEST_WRAP = 16, // text is hard to read in less
 
-// A value wider than this pushes the rest of its own row aside, and leaves the others alone.
-enum { WIDTH_MAX = 100, GAP = 2 };
+    // With no screen to fit, a wider value pushes the rest of its own row aside, and leaves the
+    // other rows alone.
+    WIDEST_ALIGNED = 100,
+};
+
+#define BOLD "\033[1m"
+#define FAINT "\033[2m"
+#define PLAIN "\033[0m"
 
 typedef struct {
     size_t end; // in `text`, where the next starts
-    size_t width;
+    const char *color;
 } cell;
+
+typedef struct {
+    size_t needed; // by its widest value so far
+    size_t width;
+    bool to_right;
+
+    // What is left to write of its cell in the row at hand.
+    wr_str rest;
+    const char *color;
+} column;
 
 struct wr_terminal_table {
     wr_schema schema;
+    wr_table_style style;
     wr_budget *budget;
-    bool has_heading; // the first waiting row holds the names
-    WR_ARRAY(cell) cells;
+    WR_ARRAY(cell) cells; // the names, then the waiting rows
     wr_buffer text, scratch;
-    size_t widths[];
+    size_t widest_name;
+    uint64_t rows_written;
+    column columns[];
 };
 
 static size_t size_of(wr_schema schema) {
-    return sizeof(wr_terminal_table) + schema.count * sizeof(size_t);
+    return sizeof(wr_terminal_table) + schema.count * sizeof(column);
 }
 
-// Controls, line separators, and the marks that make a terminal reorder a line.
-static bool is_unsafe(int32_t code) {
-    return code < 0x20 || (code >= 0x7F && code <= 0x9F) || code == 0x061C || code == 0x200E ||
-           code == 0x200F || (code >= 0x2028 && code <= 0x202E) ||
-           (code >= 0x2066 && code <= 0x2069);
+static wr_str text_of(const wr_terminal_table *table, size_t index) {
+    const size_t start = index ? table->cells.items[index - 1].end : 0;
+    const size_t size = table->cells.items[index].end - start;
+    return (wr_str){size ? table->text.data + start : "", size};
 }
 
-// `code` is negative if `byte` starts no character.
-static void add_escape(wr_buffer *out, int32_t code, uint8_t byte) {
-    if (code == '\n' || code == '\r' || code == '\t') {
-        wr_buffer_printf(out, "\\%c", code == '\n' ? 'n' : code == '\r' ? 'r' : 't');
-    } else if (code < 0x80) {
-        wr_buffer_printf(out, "\\x%02X", byte);
-    } else {
-        wr_buffer_printf(out, "\\u%04" PRIX32, code);
-    }
+static bool add_cell(wr_terminal_table *table, uint32_t at, wr_str text, const char *color) {
+    wr_display_escape(&table->text, text);
+    const cell added = {table->text.size, table->style.color ? color : NULL};
+    if (table->text.failed || !WR_ARRAY_PUSH(table->budget, &table->cells, added)) return false;
+    const size_t width = wr_display_fit(text_of(table, table->cells.count - 1), SIZE_MAX).width;
+    if (table->style.width || width <= WIDEST_ALIGNED)
+        table->columns[at].needed = WR_MAX(table->columns[at].needed, width);
+    return true;
 }
 
-static bool add_cell(wr_terminal_table *table, uint32_t column, wr_str text) {
-    wr_buffer *out = &table->text;
-    size_t width = 0;
-    for (size_t at = 0; at < text.size;) {
-        const uint8_t *bytes = (const uint8_t *)text.data + at;
-        int32_t code;
-        ptrdiff_t got = utf8proc_iterate(bytes, (ptrdiff_t)(text.size - at), &code);
-        size_t size = got > 0 ? (size_t)got : 1, before = out->size;
-        if (is_unsafe(code)) {
-            add_escape(out, code, *bytes);
-            width += out->size - before;
-        } else {
-            wr_buffer_add(out, (wr_str){text.data + at, size});
-            width += (size_t)utf8proc_charwidth(code);
-        }
-        at += size;
-    }
-    if (width <= WIDTH_MAX) table->widths[column] = WR_MAX(table->widths[column], width);
-    return !out->failed && WR_ARRAY_PUSH(table->budget, &table->cells, (cell){out->size, width});
-}
-
-wr_terminal_table *wr_terminal_table_create(wr_schema schema, wr_budget *budget) {
+wr_terminal_table *wr_terminal_table_create(wr_schema schema, wr_table_style style,
+                                            wr_budget *budget) {
     wr_terminal_table *table = wr_alloc_zeroed(budget, size_of(schema));
     if (!table) return NULL;
     table->schema = schema;
+    table->style = style;
     table->budget = table->text.budget = table->scratch.budget = budget;
-    table->has_heading = true;
-    for (uint32_t column = 0; column < schema.count; column++) {
-        if (add_cell(table, column, schema.fields[column].name)) continue;
-        wr_terminal_table_destroy(table);
-        return NULL;
+    for (uint32_t at = 0; at < schema.count; at++) {
+        if (!add_cell(table, at, schema.fields[at].name, BOLD)) {
+            wr_terminal_table_destroy(table);
+            return NULL;
+        }
+        const wr_kind kind = schema.fields[at].type.kind;
+        table->columns[at].to_right = kind == WR_BIGINT || kind == WR_DOUBLE || kind == WR_DECIMAL;
+        table->widest_name = WR_MAX(table->widest_name, table->columns[at].needed);
     }
     return table;
 }
@@ -87,7 +90,7 @@ void wr_terminal_table_destroy(wr_terminal_table *table) {
 }
 
 // Text that would pass for NULL, or for nothing at all, is shown in quotes.
-static bool add_value(wr_terminal_table *table, uint32_t column, const wr_value *value) {
+static bool add_value(wr_terminal_table *table, uint32_t at, const wr_value *value) {
     wr_buffer *shown = &table->scratch;
     shown->size = 0;
     bool quoted = false;
@@ -102,55 +105,153 @@ static bool add_value(wr_terminal_table *table, uint32_t column, const wr_value 
         wr_print_value(shown, value);
     }
     if (quoted) wr_buffer_add_char(shown, '"');
-    return !shown->failed && add_cell(table, column, wr_buffer_str(shown));
+    return !shown->failed && add_cell(table, at, wr_buffer_str(shown), value->null ? FAINT : NULL);
 }
 
 bool wr_terminal_table_add(wr_terminal_table *table, const wr_batch *batch) {
-    for (uint32_t at = 0; at < batch->count; at++) {
-        for (uint32_t column = 0; column < table->schema.count; column++) {
-            wr_value value = wr_vector_get(&batch->columns[column], batch->rows[at]);
-            if (add_value(table, column, &value)) continue;
-            table->cells.count -= column; // only whole rows wait
+    for (uint32_t row = 0; row < batch->count; row++) {
+        for (uint32_t at = 0; at < table->schema.count; at++) {
+            wr_value value = wr_vector_get(&batch->columns[at], batch->rows[row]);
+            if (add_value(table, at, &value)) continue;
+            table->cells.count -= at; // only whole rows wait
             return false;
         }
     }
     return true;
 }
 
+// ---- Widths
+
+static size_t width_when_wrapped(const wr_terminal_table *table, uint32_t at, size_t wrap) {
+    const wr_kind kind = table->schema.fields[at].type.kind;
+    const size_t needed = table->columns[at].needed;
+    return kind == WR_TEXT || kind == WR_JSON ? WR_MIN(needed, wrap) : needed;
+}
+
+static bool fits_screen(const wr_terminal_table *table, size_t wrap) {
+    size_t total = 0;
+    for (uint32_t at = 0; at < table->schema.count; at++)
+        total += (at ? GAP : 0) + width_when_wrapped(table, at, wrap);
+    return total <= table->style.width;
+}
+
+// The widest that text can be if the table is to fit, or 0 if it cannot.
+static size_t choose_wrap(const wr_terminal_table *table) {
+    if (!table->style.width) return SIZE_MAX;
+    if (!fits_screen(table, NARROWEST_WRAP)) return 0;
+    size_t wrap = NARROWEST_WRAP;
+    while (wrap < table->style.width && fits_screen(table, wrap + 1)) wrap++;
+    return wrap;
+}
+
+// Says whether any has changed.
+static bool set_widths(wr_terminal_table *table, size_t wrap) {
+    bool changed = false;
+    for (uint32_t at = 0; at < table->schema.count; at++) {
+        const size_t width = width_when_wrapped(table, at, wrap);
+        changed |= width != table->columns[at].width;
+        table->columns[at].width = width;
+    }
+    return changed;
+}
+
+// ---- Writing
+
 static void repeat(wr_buffer *out, wr_str piece, size_t count) {
     while (count--) wr_buffer_add(out, piece);
 }
 
-static void write_row(const wr_terminal_table *table, size_t first, wr_buffer *out) {
-    size_t owed = 0; // spaces are written only when something follows them
-    for (uint32_t column = 0; column < table->schema.count; column++) {
-        const cell *shown = &table->cells.items[first + column];
-        size_t start = first + column ? shown[-1].end : 0;
-        size_t slack = table->widths[column] - WR_MIN(shown->width, table->widths[column]);
-        wr_kind kind = table->schema.fields[column].type.kind;
-        bool right = kind == WR_BIGINT || kind == WR_DOUBLE || kind == WR_DECIMAL;
-        repeat(out, WR_STR(" "), owed + (right ? slack : 0));
-        if (shown->end > start)
-            wr_buffer_add(out, (wr_str){table->text.data + start, shown->end - start});
-        owed = GAP + (right ? 0 : slack);
-    }
-    wr_buffer_add_char(out, '\n');
+// Breaks after a space, unless that would leave most of the line empty.
+static wr_display_span next_line(wr_str text, size_t width) {
+    const wr_display_span line = wr_display_fit(text, width);
+    if (line.size == text.size) return line;
+    const char *space = memrchr(text.data, ' ', line.size);
+    if (!space || (size_t)(space - text.data) < line.size / 2) return line;
+    return wr_display_fit((wr_str){text.data, (size_t)(space - text.data) + 1}, width);
 }
 
-static void write_rule(const wr_terminal_table *table, wr_buffer *out) {
-    for (uint32_t column = 0; column < table->schema.count; column++) {
-        repeat(out, WR_STR(" "), column ? GAP : 0);
-        repeat(out, WR_STR("─"), table->widths[column]);
+// Writes one line of each column's cell, and says whether any has more.
+static bool write_line(column *columns, uint32_t count, bool wraps, wr_buffer *out) {
+    size_t owed = 0; // spaces are written only when something follows them
+    bool more = false;
+    for (column *own = columns; own < columns + count; own++) {
+        const wr_display_span line = next_line(own->rest, wraps ? own->width : SIZE_MAX);
+        const size_t slack = own->width - WR_MIN(line.width, own->width);
+        owed += own->to_right ? slack : 0;
+        if (line.size) {
+            repeat(out, WR_STR(" "), owed);
+            if (own->color) wr_buffer_add_text(out, own->color);
+            wr_buffer_add(out, (wr_str){own->rest.data, line.size});
+            if (own->color) wr_buffer_add_text(out, PLAIN);
+            owed = 0;
+        }
+        owed += GAP + (own->to_right ? 0 : slack);
+        own->rest = (wr_str){own->rest.data + line.size, own->rest.size - line.size};
+        more |= own->rest.size > 0;
     }
     wr_buffer_add_char(out, '\n');
+    return more;
+}
+
+static void load_cell(const wr_terminal_table *table, size_t index, column *into) {
+    into->rest = text_of(table, index);
+    into->color = table->cells.items[index].color;
+}
+
+static void write_row(wr_terminal_table *table, size_t first, wr_buffer *out) {
+    for (uint32_t at = 0; at < table->schema.count; at++)
+        load_cell(table, first + at, &table->columns[at]);
+    while (write_line(table->columns, table->schema.count, table->style.width, out)) continue;
+}
+
+static void write_rule(const column *columns, uint32_t count, bool color, wr_buffer *out) {
+    if (color) wr_buffer_add_text(out, FAINT);
+    for (uint32_t at = 0; at < count; at++) {
+        repeat(out, WR_STR(" "), at ? GAP : 0);
+        repeat(out, WR_STR("─"), columns[at].width);
+    }
+    wr_buffer_add_text(out, color ? PLAIN "\n" : "\n");
+}
+
+static void write_heading(wr_terminal_table *table, wr_buffer *out) {
+    if (table->rows_written) wr_buffer_add_char(out, '\n');
+    write_row(table, 0, out);
+    write_rule(table->columns, table->schema.count, table->style.color, out);
+}
+
+// A row as a list, under a rule. The names' own row gives just the names.
+static void write_list(const wr_terminal_table *table, size_t first, wr_buffer *out) {
+    const size_t room = WR_MAX(table->style.width, 2 * GAP) - GAP;
+    const size_t name_width = WR_MIN(table->widest_name, room / 2);
+    column pair[] = {{.width = name_width}, {.width = room - name_width, .rest = WR_STR("")}};
+    write_rule(pair, WR_COUNT(pair), table->style.color, out);
+    for (uint32_t at = 0; at < table->schema.count; at++) {
+        load_cell(table, at, &pair[0]);
+        if (first) load_cell(table, first + at, &pair[1]);
+        while (write_line(pair, WR_COUNT(pair), true, out)) continue;
+    }
 }
 
 void wr_terminal_table_flush(wr_terminal_table *table, bool last, wr_buffer *out) {
-    if (table->has_heading && table->cells.count == table->schema.count && !last) return;
-    for (size_t first = 0; first < table->cells.count; first += table->schema.count) {
-        write_row(table, first, out);
-        if (table->has_heading) write_rule(table, out);
-        table->has_heading = false;
+    const uint32_t count = table->schema.count;
+    const bool has_rows = table->cells.count > count;
+    if (!count || (!has_rows && (table->rows_written || !last))) return;
+
+    const size_t wrap = choose_wrap(table);
+    if (wrap) {
+        const bool moved = set_widths(table, wrap);
+        if (!table->rows_written || (moved && table->style.width)) write_heading(table, out);
+    } else if (!has_rows) {
+        write_list(table, 0, out);
     }
-    table->cells.count = table->text.size = 0;
+    for (size_t first = count; first < table->cells.count; first += count) {
+        if (wrap) {
+            write_row(table, first, out);
+        } else {
+            write_list(table, first, out);
+        }
+        table->rows_written++;
+    }
+    table->cells.count = count;
+    table->text.size = table->cells.items[count - 1].end;
 }

@@ -1,16 +1,25 @@
 // Rows as aligned columns, for a person at a terminal. Rows wait until the next flush, so that
 // the first of them choose the widths; a later, wider value widens its column from there on.
 // Nothing is cut short, and no character that would command the terminal gets through.
+//
+// On a screen of known width, the heading is repeated whenever the columns move, long text wraps
+// within its column, and if that is not enough, each row becomes a list of names and values.
 #ifndef WR_TERMINAL_TABLE_H
 #define WR_TERMINAL_TABLE_H
 
 #include "base/buffer.h"
 #include "data/batch.h"
 
+typedef struct {
+    uint32_t width; // of the screen, in cells; 0 if there is none
+    bool color;
+} wr_table_style;
+
 typedef struct wr_terminal_table wr_terminal_table;
 
 // Borrows the schema.
-WR_MUST_USE wr_terminal_table *wr_terminal_table_create(wr_schema schema, wr_budget *budget);
+WR_MUST_USE wr_terminal_table *wr_terminal_table_create(wr_schema schema, wr_table_style style,
+                                                        wr_budget *budget);
 void wr_terminal_table_destroy(wr_terminal_table *table); // accepts NULL
 
 // Copies the live rows. False if memory ran out.

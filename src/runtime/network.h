@@ -4,6 +4,7 @@
 #ifndef WR_NETWORK_H
 #define WR_NETWORK_H
 
+#include "format/terminal_table.h"
 #include "runtime/network_plan.h"
 #include "runtime/workers.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     // With -1, the SELECT's rows wait for wr_network_take().
     int output_file;
     wr_format_options output_format;
+    wr_table_style table_style; // on that file
 
     // Called on the stepping thread, with one or more whole sentences.
     void (*notify)(void *context, wr_severity severity, const char *message);

@@ -18,7 +18,8 @@ static wr_status open_output(wr_network *network, wr_node *node, wr_error *err) 
         WR_TRY(wr_format_options_from_path(&sink->format, options->path, err));
         return wr_output_open(&sink->output, network->system, options->path, config->budget, err);
     }
-    if (sink->format.format == WR_FORMAT_UNKNOWN) sink->format.format = config->output_format.format;
+    if (sink->format.format == WR_FORMAT_UNKNOWN)
+        sink->format.format = config->output_format.format;
     if (!sink->format.delimiter) sink->format.delimiter = config->output_format.delimiter;
     if (config->output_file >= 0)
         return wr_output_borrow(&sink->output, network->system, config->output_file, config->budget,
@@ -38,7 +39,10 @@ wr_status wr_sink_open(wr_network *network, wr_node *node, wr_error *err) {
     if (!sink->output.system) return WR_OK;
     if (sink->format.format == WR_FORMAT_UNKNOWN) sink->format.format = WR_FORMAT_CSV;
     if (sink->format.format == WR_FORMAT_TABLE) {
-        sink->table = wr_terminal_table_create(node->plan.schema, wr_network_budget(network));
+        const wr_table_style style =
+            sink->output.borrowed ? network->config.table_style : (wr_table_style){0};
+        sink->table =
+            wr_terminal_table_create(node->plan.schema, style, wr_network_budget(network));
     } else {
         sink->writer = wr_writer_create(&sink->format, node->plan.schema, &network->arena);
     }

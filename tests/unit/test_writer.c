@@ -161,7 +161,8 @@ static const char *shown(samples *s, wr_terminal_table *table, const char *names
 
 static void tables_align_by_display_width(void **state) {
     samples *s = *state;
-    wr_terminal_table *table = wr_terminal_table_create((wr_schema){table_fields, 2}, &s->budget);
+    wr_terminal_table *table =
+        wr_terminal_table_create((wr_schema){table_fields, 2}, (wr_table_style){0}, &s->budget);
     assert_string_equal(shown(s, table, "東京|e\xCC\x81|~|NULL|", "1|-20|3|~|5"),
                         "name       n\n"
                         "──────  ────\n"
@@ -179,7 +180,8 @@ static void tables_align_by_display_width(void **state) {
 
 static void a_table_without_rows_gets_its_heading_last(void **state) {
     samples *s = *state;
-    wr_terminal_table *table = wr_terminal_table_create((wr_schema){table_fields, 2}, &s->budget);
+    wr_terminal_table *table =
+        wr_terminal_table_create((wr_schema){table_fields, 2}, (wr_table_style){0}, &s->budget);
     wr_terminal_table_flush(table, false, &s->text);
     assert_string_equal(take_text(s), "");
     wr_terminal_table_flush(table, true, &s->text);
