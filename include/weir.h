@@ -97,6 +97,14 @@ WEIR_API weir_status weir_execute(weir_engine *engine, const char *sql, weir_err
 WEIR_API weir_status weir_catalog(weir_engine *engine, char **json, weir_error **error);
 WEIR_API void weir_text_free(char *text); // accepts NULL
 
+// Samples a file, a glob or "-", and gives the CREATE STREAM statement that reads it. `options`
+// are those of WITH, each as "name=value", and end with NULL. It may be NULL itself, as may
+// `stream`, the name. On a pipe, this waits for rows and uses them up. Free the statement with
+// weir_text_free().
+WEIR_API weir_status weir_describe_input(weir_engine *engine, const char *path,
+                                         const char *const *options, const char *stream, char **sql,
+                                         weir_error **error);
+
 // These feed a stream that was declared with no path to every started query that reads it, and
 // fail if there is none. They copy what they are given. Rows are a struct array, matched by
 // column name; text is CSV or JSON Lines, and may stop in the middle of a line.

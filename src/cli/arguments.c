@@ -2,9 +2,22 @@
 
 #include "cli/screen.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-typedef enum { SETTING, SQL, FORMAT, STATS, BINDING, QUIET, HELP, VERSION, NOT_YET } option_kind;
+typedef enum {
+    SETTING,
+    SQL,
+    FORMAT,
+    STATS,
+    NAME,
+    BINDING,
+    WITH,
+    QUIET,
+    HELP,
+    VERSION,
+    NOT_YET
+} option_kind;
 
 typedef struct {
     const char *name;
@@ -17,6 +30,8 @@ static const option options[] = {
     {"--command", SQL, 'c', NULL},
     {"--format", FORMAT, 'f', NULL},
     {"--set", BINDING, 0, NULL},
+    {"--with", WITH, 0, NULL},
+    {"--name", NAME, 0, NULL},
     {"--quiet", QUIET, 'q', NULL},
     {"--help", HELP, 'h', NULL},
     {"--version", VERSION, 'V', NULL},
@@ -120,6 +135,15 @@ static bool set(const parser *p, const option *given, const char *value) {
     return false;
 }
 
+bool wr_cli_list_add(wr_cli_list *list, const char *item) {
+    const char **items = reallocarray((void *)list->items, list->count + 2, sizeof *items);
+    if (!items) return wr_screen_error("out of memory");
+    items[list->count++] = item;
+    items[list->count] = NULL;
+    list->items = items;
+    return true;
+}
+
 // `value` is what was attached to the option, or NULL.
 static bool apply(parser *p, const option *given, const char *value) {
     wr_cli_arguments *out = p->out;
@@ -140,12 +164,13 @@ static bool apply(parser *p, const option *given, const char *value) {
         if (out->sql)
             return wr_screen_error("-c is given twice\n  Put semicolons between statements.");
         out->sql = value;
-    } else if (given->kind == BINDING) {
+    } else if (given->kind == BINDING || given->kind == WITH) {
         if (*value == '=' || !strchr(value, '='))
-            return wr_screen_error("--set needs NAME=VALUE, not '%s'", value);
-        out->bindings[out->binding_count++] = value;
+            return wr_screen_error("%s needs NAME=VALUE, not '%s'", given->name, value);
+        return wr_cli_list_add(given->kind == WITH ? &out->source_options : &out->bindings, value);
     }
     if (given->kind == FORMAT) out->format = value;
+    if (given->kind == NAME) out->name = value;
     if (given->kind == STATS) out->stats_path = value;
     return !given->setting || set(p, given, value);
 }
@@ -195,4 +220,9 @@ bool wr_cli_parse(int argc, char **argv, weir_engine *engine, wr_cli_arguments *
         }
     }
     return true;
+}
+
+void wr_cli_arguments_free(wr_cli_arguments *arguments) {
+    free((void *)arguments->bindings.items);
+    free((void *)arguments->source_options.items);
 }

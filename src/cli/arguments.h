@@ -8,18 +8,27 @@
 
 enum { WR_EXIT_FAILED = 1, WR_EXIT_USAGE = 2, WR_EXIT_SIGNAL = 128 };
 
+// The values of an option that may be repeated. They end with NULL.
+typedef struct {
+    const char **items;
+    size_t count;
+} wr_cli_list;
+
 // The text is borrowed from argv, and NULL where it was not given.
 typedef struct {
     const char *command;
     const char *operand, *surplus; // the next two words that are not options
-    const char *sql, *format, *stats_path;
+    const char *sql, *format, *stats_path, *name;
     bool quiet, help, version;
-    const char **bindings; // each NAME=VALUE; the caller gives room for argc of them
-    size_t binding_count;
+    wr_cli_list bindings, source_options; // of --set and --with; each is NAME=VALUE
 } wr_cli_arguments;
 
 // Applies the options that are settings to the engine. Says what is wrong before it gives false.
 bool wr_cli_parse(int argc, char **argv, weir_engine *engine, wr_cli_arguments *out);
+void wr_cli_arguments_free(wr_cli_arguments *arguments);
+
+// Borrows the item. Says so before it gives false, if memory has run out.
+bool wr_cli_list_add(wr_cli_list *list, const char *item);
 
 // The option for a setting that the message names, such as "--max-nesting", or NULL.
 const char *wr_cli_option_in(const char *message);

@@ -29,6 +29,11 @@ int wr_cli_print(const char *text) {
 
 static bool check_script_given(const wr_cli_arguments *arguments) {
     const char *command = arguments->command, *path = arguments->operand;
+    if (arguments->source_options.count || arguments->name) {
+        return wr_screen_error("%s is not an option of %s\n  Declare the input in the script. "
+                               "'weir describe FILE' writes that statement.",
+                               arguments->name ? "--name" : "--with", command);
+    }
     if (!path && !arguments->sql) {
         return wr_screen_error("%s needs a script\n  Use 'weir %s FILE.sql' or 'weir %s -c SQL'.",
                                command, command, command);
@@ -66,8 +71,8 @@ static void prepare(job *j, weir_engine *engine) {
         j->status = weir_prepare_file(engine, path, &j->query, &j->error);
     }
     wr_signals_cancel(j->query);
-    for (size_t i = 0; i < arguments->binding_count && j->status == WEIR_OK; i++)
-        j->status = bind_value(j, arguments->bindings[i]);
+    for (size_t i = 0; i < arguments->bindings.count && j->status == WEIR_OK; i++)
+        j->status = bind_value(j, arguments->bindings.items[i]);
 }
 
 // Says what went wrong, closes the query, and gives the exit status.
@@ -97,6 +102,34 @@ int wr_cli_explain(weir_engine *engine, const wr_cli_arguments *arguments) {
     }
     int exit_status = text ? wr_cli_print(text) : 0;
     weir_text_free(text);
+    return finish(&j, exit_status);
+}
+
+static bool check_input_given(const wr_cli_arguments *arguments) {
+    if (!arguments->operand)
+        return wr_screen_error(
+            "describe needs a file\n  Use 'weir describe FILE', or - for a pipe.");
+    if (arguments->surplus) {
+        return wr_screen_error("describe takes one path, so '%s' is one argument too many\n"
+                               "  Put a glob in quotes: weir describe 'logs/*.csv'",
+                               arguments->surplus);
+    }
+    if (arguments->format) {
+        return wr_screen_error("describe writes SQL, so it takes no --format\n"
+                               "  For the file's format, use --with format=%s.",
+                               arguments->format);
+    }
+    return !arguments->sql || wr_screen_error("describe takes a file, not -c SQL");
+}
+
+int wr_cli_describe(weir_engine *engine, const wr_cli_arguments *arguments) {
+    if (!check_input_given(arguments)) return WR_EXIT_USAGE;
+    job j = {.arguments = arguments};
+    char *sql;
+    j.status = weir_describe_input(engine, arguments->operand, arguments->source_options.items,
+                                   arguments->name, &sql, &j.error);
+    int exit_status = sql ? wr_cli_print(sql) : 0;
+    weir_text_free(sql);
     return finish(&j, exit_status);
 }
 

@@ -1,4 +1,4 @@
-// `weir run`, `weir explain` and `weir help`. Each returns the exit status.
+// `weir run`, `weir explain`, `weir describe` and `weir help`. Each returns the exit status.
 #ifndef WR_CLI_COMMANDS_H
 #define WR_CLI_COMMANDS_H
 
@@ -6,8 +6,9 @@
 
 int wr_cli_run(weir_engine *engine, const wr_cli_arguments *arguments);
 int wr_cli_explain(weir_engine *engine, const wr_cli_arguments *arguments);
+int wr_cli_describe(weir_engine *engine, const wr_cli_arguments *arguments);
 
-// The help for "run", for "explain", or else for the whole program.
+// The help for a command, or else for the whole program.
 const char *wr_cli_help(const char *command);
 
 // Writes text to standard output.

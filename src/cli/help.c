@@ -9,6 +9,7 @@ static const char program_help[] =
     "Usage:\n"
     "  weir run (FILE.sql | -c SQL)      run a script until its inputs end\n"
     "  weir explain (FILE.sql | -c SQL)  show its plan, its progress and its state bounds\n"
+    "  weir describe FILE                show its columns, as a CREATE STREAM statement\n"
     "  weir gen KIND                     write a seeded test stream\n"
     "  weir help [COMMAND]               show this, or a command's options\n"
     "  weir --version\n"
@@ -82,7 +83,27 @@ static const char explain_help[] =
     "  weir explain -c \"SELECT symbol, count(*)\n"
     "      FROM 'trades.csv' [SESSION 30 SECONDS WATTR ts SLACK 5 SECONDS] GROUP BY symbol\"\n";
 
+static const char describe_help[] =
+    "Usage: weir describe FILE [OPTION...]\n"
+    "\n"
+    "Samples a file and prints the CREATE STREAM statement that reads it, with comments on\n"
+    "what was detected. FILE may be a glob in quotes, or - for standard input.\n"
+    "\n"
+    "Options:\n"
+    "      --with NAME=VALUE  an option of the source, such as delimiter=';' or header=false;\n"
+    "                         may be repeated\n"
+    "      --name NAME        of the stream (default: from the file's name)\n"
+    "  -h, --help\n"
+    "\n"
+    "The limits of 'weir run' are accepted too.\n"
+    "\n"
+    "Examples:\n"
+    "  weir describe trades.csv > report.sql\n"
+    "\n"
+    "  weir describe 'sales/*.csv.gz' --name sales --with time_format=%d/%m/%Y\n";
+
 const char *wr_cli_help(const char *command) {
     if (command && strcmp(command, "run") == 0) return run_help;
+    if (command && strcmp(command, "describe") == 0) return describe_help;
     return command && strcmp(command, "explain") == 0 ? explain_help : program_help;
 }

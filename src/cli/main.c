@@ -6,12 +6,12 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static const char *const commands[] = {"run", "explain", "gen", "help", "version", NULL};
-static const char *const later_commands[] = {"describe", "profile", "serve", "node", "shell", NULL};
+static const char *const commands[] = {"run",  "explain", "describe", "gen",
+                                       "help", "version", NULL};
+static const char *const later_commands[] = {"profile", "serve", "node", "shell", NULL};
 
 static bool is(const char *word, const char *command) {
     return word && strcmp(word, command) == 0;
@@ -58,6 +58,7 @@ static int dispatch(weir_engine *engine, const wr_cli_arguments *arguments) {
     }
     if (is(command, "run")) return wr_cli_run(engine, arguments);
     if (is(command, "explain")) return wr_cli_explain(engine, arguments);
+    if (is(command, "describe")) return wr_cli_describe(engine, arguments);
     if (command) return refuse_command(command);
     if (arguments->sql) {
         wr_screen_error("the command is missing\n  Use 'weir run -c SQL'.");
@@ -85,8 +86,8 @@ int main(int argc, char **argv) {
 
     int exit_status = WR_EXIT_FAILED;
     weir_engine *engine = NULL;
-    wr_cli_arguments arguments = {.bindings = calloc((size_t)argc + 1, sizeof(const char *))};
-    if (!arguments.bindings || weir_open(&engine, NULL) != WEIR_OK) {
+    wr_cli_arguments arguments = {0};
+    if (weir_open(&engine, NULL) != WEIR_OK) {
         wr_screen_error("out of memory");
     } else if (wr_cli_parse(argc, argv, engine, &arguments)) {
         exit_status = dispatch(engine, &arguments);
@@ -94,6 +95,6 @@ int main(int argc, char **argv) {
         exit_status = WR_EXIT_USAGE;
     }
     weir_close(engine);
-    free((void *)arguments.bindings);
+    wr_cli_arguments_free(&arguments);
     return exit_status;
 }

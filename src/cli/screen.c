@@ -28,6 +28,21 @@ static struct {
     bool in_line; // the results so far end in the middle of one
 } screen = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+bool wr_screen_is_capable(int file) {
+    const char *terminal = getenv("TERM");
+    return isatty(file) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+bool wr_screen_has_color(int file) {
+    const char *refusal = getenv("NO_COLOR");
+    return wr_screen_is_capable(file) && !(refusal && *refusal);
+}
+
+unsigned wr_screen_width(int file) {
+    struct winsize size;
+    return ioctl(file, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
 static double now_s(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

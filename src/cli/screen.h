@@ -8,6 +8,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// Whether the file is a terminal that takes escape sequences, and whether colours are wanted too.
+bool wr_screen_is_capable(int file);
+bool wr_screen_has_color(int file);
+
+// Of the terminal, in cells; 0 if the file is none, or does not say.
+unsigned wr_screen_width(int file);
+
 // Prints "weir: error: ..." and gives false.
 __attribute__((format(printf, 1, 2))) bool wr_screen_error(const char *format, ...);
 void wr_screen_message(const char *label, const char *message);
