@@ -322,7 +322,7 @@ void wr_convert_column(wr_filling *fill, uint32_t column, wr_cells cells) {
                           .date_words = {0, UINT64_MAX},
                           .zone = layout->time_zone,
                           .epoch_exponent = wr_epoch_exponent(own->epoch_unit_ns),
-                          .json = layout->syntax.format == WR_FORMAT_JSONL,
+                          .json = wr_syntax_is_json(&layout->syntax),
                           .careful = fill->unusual_text};
     switch (own->type.kind) {
     case WR_BOOLEAN: convert_with(read_boolean, state, fill, column, cells); break;

@@ -1,6 +1,7 @@
 #include "format/dialect.h"
 
 #include "format/csv_header.h"
+#include "format/dialect_parts.h"
 
 wr_status wr_reading_blame(const wr_reading *reading, uint64_t line, wr_error *err) {
     wr_error_where(err, "%s, line %" PRIu64, wr_quote(wr_str_of(reading->name)).text, line);
@@ -13,10 +14,6 @@ wr_status wr_reading_check_width(const wr_reading *reading, size_t column_count,
                  wr_quote(wr_str_of(reading->name)).text, reading->limits.max_columns);
     wr_error_hint(err, "The setting max_columns raises this limit.");
     return WR_BAD_ROW;
-}
-
-static bool starts_with(wr_str text, wr_str prefix) {
-    return text.size >= prefix.size && memcmp(text.data, prefix.data, prefix.size) == 0;
 }
 
 static wr_status refuse(const wr_reading *reading, const char *what, const char *hint,
@@ -44,7 +41,7 @@ static wr_status check_signature(const wr_reading *reading, wr_str head, wr_erro
         {WR_STR("<?xml"), "is XML", export},
     };
     for (size_t at = 0; at < WR_COUNT(kinds); at++) {
-        if (starts_with(head, kinds[at].signature))
+        if (wr_starts_with(head, kinds[at].signature))
             return refuse(reading, kinds[at].what, kinds[at].hint, err);
     }
     if (head.size && memchr(head.data, '\0', WR_MIN(head.size, 8))) {
@@ -54,17 +51,7 @@ static wr_status check_signature(const wr_reading *reading, wr_str head, wr_erro
     return WR_OK;
 }
 
-// The first line, with its line feed if it has one.
-static wr_str first_line(wr_str text) {
-    const char *line_feed = text.size ? memchr(text.data, '\n', text.size) : NULL;
-    return line_feed ? (wr_str){text.data, (size_t)(line_feed + 1 - text.data)} : text;
-}
-
-static bool is_whole(wr_str line) {
-    return line.size && line.data[line.size - 1] == '\n';
-}
-
-static wr_status check_line_ends(const wr_reading *reading, wr_str line, wr_error *err) {
+wr_status wr_reading_check_line_ends(const wr_reading *reading, wr_str line, wr_error *err) {
     line = wr_str_trim(line);
     if (!line.size || !memchr(line.data, '\r', line.size)) return WR_OK;
     return refuse(reading, "has line ends of a lone carriage return (CR)",
@@ -76,44 +63,6 @@ static void pass_line(wr_dialect *dialect, wr_str line) {
     dialect->table_line++;
 }
 
-// An array of objects, as opposed to a header such as "[id],[name]".
-static bool is_json_array(wr_str text) {
-    if (text.data[0] != '[') return false;
-    wr_str rest = wr_str_trim((wr_str){text.data + 1, text.size - 1});
-    return !rest.size || rest.data[0] == '{' || rest.data[0] == ']';
-}
-
-// A feed may open with a banner, or in the middle of a line. No line of a sound CSV is an object
-// with a key, since the quotes of that would be doubled.
-static bool objects_follow(wr_str text, wr_schema expected) {
-    enum { LINES_TRIED = 10 };
-    if (expected.count == 1 && wr_name_equal(wr_str_trim(first_line(text)), expected.fields->name))
-        return false;
-    for (int tried = 0; text.size && tried < LINES_TRIED; tried++) {
-        wr_str line = first_line(text), json = wr_str_trim(line);
-        if (starts_with(json, WR_STR("{\"")) && !wr_json_problem(json, UINT32_MAX)) return true;
-        text = (wr_str){text.data + line.size, text.size - line.size};
-    }
-    return false;
-}
-
-static wr_status detect_jsonl(const wr_reading *reading, const wr_sample *sample, wr_str content,
-                              wr_dialect *dialect, wr_error *err) {
-    static const char hint[] = "Give one whole object a line, as this does: jq -c '%s'";
-    wr_str line = first_line(content);
-    bool array = is_json_array(content);
-    if (array || (is_whole(line) && wr_str_equal(wr_str_trim(line), WR_STR("{")))) {
-        (void)refuse(reading, array ? "is a JSON array" : "is JSON spread over several lines", "",
-                     err);
-        wr_error_hint(err, hint, array ? ".[]" : ".");
-        return WR_BAD_ROW;
-    }
-    line = first_line(dialect->table);
-    dialect->known = is_whole(line) || sample->head_is_all;
-    if (!dialect->known || !wr_json_problem(line, UINT32_MAX)) return WR_OK;
-    return check_line_ends(reading, line, err);
-}
-
 wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, wr_schema expected,
                             wr_arena *arena, wr_dialect *out, wr_error *err) {
     const wr_format_options *options = reading->options;
@@ -122,20 +71,19 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
     out->syntax = (wr_syntax){.format = options->format,
                               .max_nesting = reading->limits.max_nesting,
                               .null = options->null};
-    if (options->format == WR_FORMAT_JSON) out->syntax.format = WR_FORMAT_JSONL;
     WR_TRY(check_signature(reading, head, err));
-    if (starts_with(head, WR_STR("\xEF\xBB\xBF")))
+    if (wr_starts_with(head, WR_STR("\xEF\xBB\xBF")))
         out->table = (wr_str){head.data + 3, head.size - 3};
 
     for (uint64_t skipped = 0; skipped < options->skip && out->table.size; skipped++) {
-        wr_str line = first_line(out->table);
-        if (!is_whole(line)) WR_TRY(check_line_ends(reading, line, err));
+        wr_str line = wr_first_line(out->table);
+        if (!wr_line_is_whole(line)) WR_TRY(wr_reading_check_line_ends(reading, line, err));
         pass_line(out, line);
     }
     out->first_byte = (uint64_t)(out->table.data - head.data);
     out->first_line = out->table_line;
-    while (out->table.size && !wr_str_trim(first_line(out->table)).size)
-        pass_line(out, first_line(out->table));
+    while (out->table.size && !wr_str_trim(wr_first_line(out->table)).size)
+        pass_line(out, wr_first_line(out->table));
 
     wr_str content = wr_str_trim(out->table);
     if (!content.size) {
@@ -149,15 +97,13 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
         return WR_OK;
     }
     if (options->format == WR_FORMAT_UNKNOWN) {
-        bool json = !options->delimiter &&
-                    (content.data[0] == '{' || is_json_array(content) ||
-                     (options->header == WR_DETECT && objects_follow(content, expected)));
-        if (content.size == 1 && !sample->head_is_all && !is_whole(first_line(out->table)))
+        bool json = !options->delimiter && wr_json_is_likely(options, content, expected);
+        if (content.size == 1 && !sample->head_is_all && !wr_line_is_whole(wr_first_line(out->table)))
             return WR_OK;
         out->syntax.format = json ? WR_FORMAT_JSONL : WR_FORMAT_CSV;
     }
-    if (out->syntax.format == WR_FORMAT_JSONL)
-        return detect_jsonl(reading, sample, content, out, err);
+    if (out->syntax.format != WR_FORMAT_CSV)
+        return wr_json_detect(reading, sample, expected, arena, out, err);
     return wr_csv_detect(reading, sample, expected, arena, out, err);
 }
 

@@ -38,6 +38,7 @@ static const struct {
     {"jsonl", WR_FORMAT_JSONL, READING | WRITING, true},
     {"ndjson", WR_FORMAT_JSONL, READING | WRITING, true},
     {"json", WR_FORMAT_JSON, READING | WRITING, true},
+    {"geojson", WR_FORMAT_JSON, READING, true},
     {"lines", WR_FORMAT_LINES, READING | WRITING, false},
     {"regex", WR_FORMAT_REGEX, READING, false},
     {"logfmt", WR_FORMAT_LOGFMT, READING, true},
@@ -261,10 +262,10 @@ wr_status wr_format_options_from_path(wr_format_options *options, const char *pa
         return WR_BAD_SCRIPT;
     }
     if (!options->format && options->pattern.data) options->format = WR_FORMAT_REGEX;
-    if (!options->format && options->element.data) options->format = WR_FORMAT_XML;
     if (options->format) return WR_OK;
     const size_t at = find_format(extension);
     if (at < WR_COUNT(known_formats) && known_formats[at].is_extension) choose_format(options, at);
+    if (options->element.data && options->format != WR_FORMAT_JSON) options->format = WR_FORMAT_XML;
     if (!is_among(extension, foreign)) return WR_OK;
     wr_error_set(err, WR_BAD_SCRIPT, "the format of %s is not supported",
                  wr_quote(wr_str_of(path)).text);

@@ -38,7 +38,7 @@ typedef struct {
     wr_civil year_start;   // a time with no year is in the twelve months from this, if it is set
     const wr_zone *time_zone;
     wr_str pattern; // of the format regex: an expression, or the name of a ready one
-    wr_str element; // of the format xml
+    wr_str element; // in xml, that of a row; in json, the key of the array of rows
     bool excel;
 
     // From the extension. It decides how a file is written; a file is read by its content.

@@ -1,6 +1,7 @@
 // Matches the columns of a schema with the cells or keys of one input.
 #include "data/parse.h"
 #include "format/csv_header.h"
+#include "format/json_rows.h"
 #include "format/layout_parts.h"
 #include "format/reader.h"
 
@@ -164,7 +165,7 @@ wr_status wr_layout_detect(const wr_reading *reading, const wr_sample *sample, w
                           .column_count = wanted_count,
                           .cell_names = dialect.names};
     bool ok = add_columns(layout, schema, wanted, arena);
-    if (ok && layout->syntax.format == WR_FORMAT_JSONL) {
+    if (ok && wr_syntax_has_keys(&layout->syntax)) {
         ok = match_keys(layout, schema, arena);
     } else if (ok && dialect.has_header && !dialect.empty) {
         WR_TRY(match_cells(reading, sample, &dialect, schema, layout, err));
@@ -205,7 +206,9 @@ static void add_cells(const wr_layout *layout, const wr_record *record, wr_buffe
 
 void wr_layout_record_json(const wr_layout *layout, wr_str record, wr_buffer *out) {
     if (!record.size) record = WR_STR("\n");
-    wr_record found = wr_record_at(&layout->syntax, record.data, record.data + record.size);
+    wr_record found = layout->syntax.format == WR_FORMAT_JSON
+                          ? wr_json_row_of(&layout->syntax, record)
+                          : wr_record_at(&layout->syntax, record.data, record.data + record.size);
     if (found.state != WR_RECORD_SOUND) {
         wr_json_quote(out, found.text);
     } else if (layout->syntax.format == WR_FORMAT_CSV) {

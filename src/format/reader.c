@@ -35,9 +35,7 @@ bool wr_filling_add_table(wr_filling *fill) {
         fill->failed = true;
         return false;
     }
-    wr_bounds *table = fill->table = reader->table.items;
-    size_t count = (columns - 1) * fill->table_stride;
-    for (size_t at = 0; at < count; at++) table[at] = WR_EMPTY_CELL;
+    fill->table = reader->table.items;
     return true;
 }
 
@@ -90,8 +88,7 @@ void wr_filling_add_record(wr_filling *fill, const wr_record *record) {
     const wr_layout *layout = fill->layout;
     wr_chunk *chunk = fill->chunk;
     uint32_t row = fill->row_count;
-    for (uint32_t column = 0; column < layout->column_count; column++)
-        fill->table[column * fill->table_stride + row] = WR_EMPTY_CELL;
+    wr_filling_clear_rows(fill, 1);
     if (record->state == WR_RECORD_SOUND) {
         if (layout->syntax.format == WR_FORMAT_CSV) {
             place_csv_cells(fill, record, fill->table + row);
@@ -103,8 +100,9 @@ void wr_filling_add_record(wr_filling *fill, const wr_record *record) {
         wr_record_explain(&layout->syntax, record, &fault);
         wr_filling_add_fault(fill, row, WR_NONE, &fault);
     }
-    fill->starts[row] = (uint32_t)chunk->position;
-    fill->lines[row] = chunk->line;
+    fill->starts[row] = (uint32_t)(record->text.data - chunk->bytes);
+    fill->lines[row] = chunk->line + record->breaks_before;
+    fill->text_end = fill->starts[row] + (uint32_t)record->text.size;
     fill->row_count += record->state != WR_RECORD_BLANK;
     chunk->position = (size_t)(record->next - chunk->bytes);
     chunk->line += record->line_breaks;
@@ -113,11 +111,13 @@ void wr_filling_add_record(wr_filling *fill, const wr_record *record) {
 static bool start_batch(wr_filling *fill, uint32_t column_count) {
     uint32_t row_limit = fill->row_limit;
     wr_batch *batch = fill->batch = wr_batch_create(fill->reader->pool, row_limit, column_count);
+    fill->failed = true;
     if (!batch) return false;
     batch->input = wr_block_retain(fill->chunk->block);
     batch->origin = WR_NEW(&batch->arena, wr_origin, 1);
     fill->starts = WR_NEW_RAW(&batch->arena, uint32_t, 2 * (size_t)row_limit + 1);
     if (!batch->origin || !fill->starts) return false;
+    fill->failed = false;
     fill->lines = fill->starts + row_limit + 1;
     *batch->origin = (wr_origin){.text = fill->chunk->bytes,
                                  .starts = fill->starts,
@@ -143,7 +143,7 @@ static wr_cells without_named_nulls(const wr_filling *fill, wr_kind kind, wr_cel
 
 static void finish_batch(wr_filling *fill) {
     const wr_layout *layout = fill->layout;
-    fill->starts[fill->row_count] = (uint32_t)fill->chunk->position;
+    fill->starts[fill->row_count] = WR_MAX((uint32_t)fill->chunk->position, fill->text_end);
     fill->batch->size = fill->batch->count = fill->row_count;
     for (uint32_t column = 0; !fill->failed && column < layout->column_count; column++) {
         wr_cells cells =
@@ -153,78 +153,94 @@ static void finish_batch(wr_filling *fill) {
         if (layout->syntax.null.size)
             cells = without_named_nulls(fill, layout->columns[column].type.kind, cells);
         wr_convert_column(fill, column, cells);
+        if (layout->syntax.format == WR_FORMAT_JSON) wr_json_compact_column(fill, column, cells);
     }
 }
 
-static bool scan(wr_filling *fill, uint32_t max_rows) {
+static bool add_bitmaps(wr_reader *reader) {
+    wr_scan *scan = &reader->scan;
+    if (scan->string_stops) return true;
+    scan->string_stops = WR_NEW_RAW(&reader->arena, uint64_t, 2 * WR_SCAN_WORDS_ROOM);
+    if (scan->string_stops) scan->digit_stops = scan->string_stops + WR_SCAN_WORDS_ROOM;
+    return scan->string_stops != NULL;
+}
+
+// Lowers the batch's limit to the number of lines that it finds.
+static void scan(wr_filling *fill) {
     const wr_layout *layout = fill->layout;
     const wr_chunk *chunk = fill->chunk;
-    wr_reader *reader = fill->reader;
-    size_t columns = (size_t)layout->column_count + 1;
-    wr_scan_range range = {chunk->bytes,
-                           chunk->position,
-                           chunk->stop,
-                           chunk->size,
-                           (uint32_t)WR_MIN(max_rows, WR_MAX(TABLE_CELLS_MAX / columns, 1)),
-                           layout->syntax.delimiter};
+    wr_scan *found = &fill->reader->scan;
+    wr_scan_range range = {chunk->bytes, chunk->position, chunk->stop,
+                           chunk->size,  fill->row_limit, layout->syntax.delimiter};
     if (layout->syntax.format == WR_FORMAT_CSV) {
-        wr_scan_csv(layout->simd, &range, &reader->scan);
+        wr_scan_csv(layout->simd, &range, found);
     } else {
-        if (!reader->scan.string_stops) {
-            reader->scan.string_stops =
-                WR_NEW_RAW(&reader->arena, uint64_t, 2 * WR_SCAN_WORDS_ROOM);
-            if (!reader->scan.string_stops) return false;
-            reader->scan.digit_stops = reader->scan.string_stops + WR_SCAN_WORDS_ROOM;
-        }
-        wr_scan_jsonl(layout->simd, &range, &reader->scan);
+        wr_scan_jsonl(layout->simd, &range, found);
     }
-    fill->row_limit = WR_MIN(range.max_lines, reader->scan.line_count);
-    fill->unusual_text = reader->scan.unusual_text;
-    return true;
+    fill->row_limit = WR_MIN(fill->row_limit, found->line_count);
+    fill->unusual_text = found->unusual_text;
 }
 
-// Leaves fill->batch NULL if the next record is unfinished. False if memory ran out.
-static bool fill_batch(wr_filling *fill, uint32_t max_rows, uint32_t column_count) {
+// For a record that has no line end, or is too long for a scan.
+static void fill_from_one_record(wr_filling *fill, uint32_t column_count) {
     const wr_chunk *chunk = fill->chunk;
+    const char *at = chunk->bytes + chunk->position;
+    if (!chunk->at_end && !memchr(at, '\n', chunk->size - chunk->position)) return;
+    wr_record record = wr_record_at(&fill->layout->syntax, at, chunk->bytes + chunk->size);
+    if (!record.terminated && !chunk->at_end) return;
+    fill->row_limit = 1;
+    fill->unusual_text = true;
+    if (start_batch(fill, column_count) && wr_filling_add_table(fill))
+        wr_filling_add_record(fill, &record);
+}
+
+// Takes nothing if the next record is unfinished.
+static void add_rows(wr_filling *fill, uint32_t column_count) {
+    enum { USUAL_JSON_ROW_SIZE_MIN = 8 };
     const wr_syntax *syntax = &fill->layout->syntax;
-    if (!scan(fill, max_rows)) return false;
-    if (fill->row_limit) {
-        if (!start_batch(fill, column_count)) return false;
+    fill->failed = wr_syntax_is_json(syntax) && !add_bitmaps(fill->reader);
+    if (fill->failed) return;
+    if (syntax->format == WR_FORMAT_JSON) {
+        const size_t rows = (fill->chunk->stop - fill->chunk->position) / USUAL_JSON_ROW_SIZE_MIN;
+        fill->row_limit = (uint32_t)WR_MIN(fill->row_limit, rows + 1);
+        if (start_batch(fill, column_count)) wr_fill_from_json(fill);
+        return;
+    }
+    scan(fill);
+    if (!fill->row_limit) {
+        fill_from_one_record(fill, column_count);
+    } else if (start_batch(fill, column_count)) {
         if (syntax->format == WR_FORMAT_CSV) {
             wr_fill_from_csv(fill);
         } else {
             wr_fill_from_jsonl(fill);
         }
-    } else { // the record has no line end, or is too long for a scan
-        const char *at = chunk->bytes + chunk->position;
-        if (!chunk->at_end && !memchr(at, '\n', chunk->size - chunk->position)) return true;
-        wr_record record = wr_record_at(syntax, at, chunk->bytes + chunk->size);
-        if (!record.terminated && !chunk->at_end) return true;
-        fill->row_limit = 1;
-        fill->unusual_text = true;
-        if (!start_batch(fill, column_count) || !wr_filling_add_table(fill)) return false;
-        wr_filling_add_record(fill, &record);
     }
-    if (fill->row_count) finish_batch(fill);
-    return !fill->failed && !fill->reader->text.failed;
 }
 
 wr_status wr_reader_next(wr_reader *reader, const wr_layout *layout, wr_chunk *chunk,
                          uint32_t max_rows, uint32_t column_count, wr_batch **out, wr_error *err) {
     assert(max_rows > 0 && column_count >= layout->column_count);
     *out = NULL;
+    const uint32_t rows_that_fit = WR_MAX(TABLE_CELLS_MAX / (layout->column_count + 1), 1);
+    const uint32_t row_limit = WR_MIN(WR_MIN(max_rows, WR_BATCH_ROWS_MAX), rows_that_fit);
     while (chunk->position < WR_MIN(chunk->stop, chunk->size)) {
-        wr_filling fill = {.reader = reader, .layout = layout, .chunk = chunk};
-        if (!fill_batch(&fill, WR_MIN(max_rows, WR_BATCH_ROWS_MAX), column_count)) {
+        const size_t start = chunk->position;
+        wr_filling fill = {
+            .reader = reader, .layout = layout, .chunk = chunk, .row_limit = row_limit};
+        add_rows(&fill, column_count);
+        if (fill.row_count) finish_batch(&fill);
+        if (fill.failed || reader->text.failed) {
             wr_batch_release(fill.batch);
             wr_buffer_free(&reader->text);
             return wr_error_no_memory(err);
         }
-        if (fill.row_count || !fill.batch) {
+        if (fill.row_count) {
             *out = fill.batch;
             break;
         }
-        wr_batch_release(fill.batch); // its lines were all blank
+        wr_batch_release(fill.batch);
+        if (chunk->position == start) break; // else its lines were all blank
     }
     return WR_OK;
 }

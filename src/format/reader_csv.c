@@ -35,12 +35,6 @@ static inline wr_bounds without_return(wr_bounds cell, const char *bytes) {
     return cell;
 }
 
-static uint32_t count_line_feeds(const char *at, const char *end) {
-    uint32_t count = 0;
-    for (; (at = memchr(at, '\n', (size_t)(end - at))); at++) count++;
-    return count;
-}
-
 static void add_irregular_rows(wr_filling *fill) {
     const wr_layout *layout = fill->layout;
     const wr_scan *scan = &fill->reader->scan;
@@ -65,7 +59,7 @@ static void add_irregular_rows(wr_filling *fill) {
                     without_return(cell, bytes);
             }
             wr_filling_add_line(fill, before[count]);
-            if (scan->quoted_breaks) fill->chunk->line += count_line_feeds(at, at + size);
+            if (scan->quoted_breaks) fill->chunk->line += wr_count_line_feeds(at, at + size);
         }
         before += count;
     }

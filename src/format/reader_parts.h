@@ -56,6 +56,7 @@ typedef struct {
     wr_batch *batch;
     uint32_t *starts, *lines; // of the origin
     uint32_t row_count, row_limit;
+    uint32_t text_end; // of the last row, which in JSON is past the chunk's position
     bool unusual_text;
     bool failed; // memory ran out
 
@@ -65,9 +66,17 @@ typedef struct {
     size_t table_stride;
 } wr_filling;
 
-// Gives the batch a table with room for `row_limit` rows, all of them empty.
-// There is one more column than is wanted, for whatever is to be thrown away.
+// Gives the batch a table with room for `row_limit` rows. There is one more column than is wanted,
+// for whatever is to be thrown away.
 WR_MUST_USE bool wr_filling_add_table(wr_filling *fill);
+
+// Empties the cells of `count` rows, from the next on.
+static inline void wr_filling_clear_rows(wr_filling *fill, size_t count) {
+    wr_bounds *cells = fill->table + fill->row_count;
+    for (uint32_t left = fill->layout->column_count; left; left--, cells += fill->table_stride) {
+        for (size_t row = 0; row < count; row++) cells[row] = WR_EMPTY_CELL;
+    }
+}
 
 // Adds the record at the chunk's position, unless it is blank, and moves past it. Its cells are
 // found a byte at a time, and put into the table.
@@ -92,6 +101,12 @@ static inline void wr_filling_add_line(wr_filling *fill, uint32_t line_feed) {
 // These add the rows of the reader's scan, which has found at least one line.
 void wr_fill_from_csv(wr_filling *fill);
 void wr_fill_from_jsonl(wr_filling *fill);
+
+// Scans as it goes, since no line ends tell how far the batch will reach.
+void wr_fill_from_json(wr_filling *fill);
+
+// Takes the line breaks and indentation out of the objects and arrays in a converted text column.
+void wr_json_compact_column(wr_filling *fill, uint32_t column, wr_cells cells);
 
 // The cells of a column when there is no table.
 wr_cells wr_csv_cells(const wr_filling *fill, uint32_t column);

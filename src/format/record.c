@@ -1,5 +1,13 @@
 #include "format/record.h"
 
+#include "format/json_rows.h"
+
+uint32_t wr_count_line_feeds(const char *at, const char *end) {
+    uint32_t count = 0;
+    for (; at < end && (at = memchr(at, '\n', (size_t)(end - at))); at++) count++;
+    return count;
+}
+
 // Returns the delimiter or line feed that ends the cell, or `end`.
 static const char *csv_cell_end(const char *at, const char *end, char delimiter,
                                 wr_record *record) {
@@ -58,8 +66,11 @@ static wr_record json_record(const wr_syntax *syntax, const char *at, const char
 }
 
 wr_record wr_record_at(const wr_syntax *syntax, const char *at, const char *end) {
-    return syntax->format == WR_FORMAT_CSV ? csv_record(syntax, at, end)
-                                           : json_record(syntax, at, end);
+    switch (syntax->format) {
+    case WR_FORMAT_CSV: return csv_record(syntax, at, end);
+    case WR_FORMAT_JSON: return wr_json_row_at(syntax, at, end);
+    default: return json_record(syntax, at, end);
+    }
 }
 
 bool wr_record_take(const wr_syntax *syntax, wr_str *text, bool at_end, wr_record *out) {
@@ -75,6 +86,7 @@ bool wr_record_take(const wr_syntax *syntax, wr_str *text, bool at_end, wr_recor
 
 void wr_record_explain(const wr_syntax *syntax, const wr_record *record, wr_error *err) {
     wr_quoted text = wr_quote(record->text);
+    const char *unit = syntax->format == WR_FORMAT_JSON ? "row" : "line";
     switch (record->state) {
     case WR_RECORD_RAGGED:
         wr_error_set(err, WR_BAD_ROW, "the row has %" PRIu32 " cell%s instead of %" PRIu32 ": %s",
@@ -99,11 +111,24 @@ void wr_record_explain(const wr_syntax *syntax, const wr_record *record, wr_erro
         wr_error_set(err, WR_BAD_ROW, "a quote is never closed: %s", text.text);
         break;
     case WR_RECORD_BROKEN_JSON:
-        wr_error_set(err, WR_BAD_ROW, "the line is not valid JSON (%s): %s", record->problem,
+        wr_error_set(err, WR_BAD_ROW, "the %s is not valid JSON (%s): %s", unit, record->problem,
                      text.text);
         break;
-    default: wr_error_set(err, WR_BAD_ROW, "the line is not a JSON object: %s", text.text); break;
+    case WR_RECORD_UNCLOSED_JSON:
+        wr_error_set(err, WR_BAD_ROW, "the JSON is cut off: %s is never closed",
+                     syntax->wrapper_count ? "the array of rows, or an object around it,"
+                                           : "the array of rows");
+        wr_error_hint(err, "Rows may be missing. Check that the input is complete.");
+        break;
+    case WR_RECORD_AFTER_ARRAY:
+        wr_error_set(err, WR_BAD_ROW, "text follows the end of the JSON array: %s", text.text);
+        wr_error_hint(err, "An input holds one array. Read several files with a glob.");
+        break;
+    default:
+        wr_error_set(err, WR_BAD_ROW, "the %s is not a JSON object: %s", unit, text.text);
+        break;
     }
+    if (syntax->format != WR_FORMAT_CSV) return;
     uint32_t lines = record->line_breaks + (record->next[-1] != '\n');
     if (lines > 1) {
         wr_error_hint(err,
@@ -125,6 +150,7 @@ static bool records_follow(const wr_syntax *syntax, wr_str text) {
 // and a quote comes before the first that do.
 size_t wr_record_guess_start(const wr_syntax *syntax, const char *bytes, size_t size) {
     enum { LINES_TRIED = 200 };
+    if (syntax->format == WR_FORMAT_JSON) return wr_json_rows_guess_start(syntax, bytes, size);
     const char *first = size ? memchr(bytes, '\n', size) : NULL;
     if (!first) return size;
     const char *end = bytes + size, *line_feed = first;
@@ -153,6 +179,7 @@ static const char *record_after_quoted(const wr_syntax *syntax, const char *at, 
 // The first line feed is either between records or inside a quoted cell. Both readings are
 // followed until they agree.
 size_t wr_record_safe_start(const wr_syntax *syntax, const char *bytes, size_t size) {
+    if (syntax->format == WR_FORMAT_JSON) return wr_json_rows_safe_start(syntax, bytes, size);
     const char *line_feed = size ? memchr(bytes, '\n', size) : NULL;
     if (!line_feed) return size;
     const char *end = bytes + size, *outside = line_feed + 1;

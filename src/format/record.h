@@ -27,6 +27,13 @@ typedef struct {
     wr_str null;
     const wr_str *asides; // by wr_aside, the text of each that the input has; NULL if none
     bool padded;          // the spaces around a CSV cell are not part of it
+
+    // For WR_FORMAT_JSON.
+    bool in_array;
+    bool is_untyped;         // its strings are like CSV cells, since it was XML
+    uint32_t wrapper_count;  // objects around the array
+    uint64_t first_key_hash; // of the first row
+    const char *inner_rows;  // if the input is one object: the key of an array of objects in it
 } wr_syntax;
 
 // Such a line counts as blank.
@@ -41,17 +48,18 @@ static inline bool wr_syntax_sets_aside(const wr_syntax *syntax, wr_str line) {
 
 // Whether cells are found by their keys, and not by their places.
 static inline bool wr_syntax_has_keys(const wr_syntax *syntax) {
-    return syntax->format != WR_FORMAT_CSV;
+    return syntax->format == WR_FORMAT_JSONL || syntax->format == WR_FORMAT_JSON ||
+           syntax->format == WR_FORMAT_LOGFMT;
 }
 
 // Whether each cell is a JSON value.
 static inline bool wr_syntax_is_json(const wr_syntax *syntax) {
-    return syntax->format != WR_FORMAT_CSV;
+    return syntax->format == WR_FORMAT_JSONL || syntax->format == WR_FORMAT_JSON;
 }
 
 // Whether quotes say that a value is no number. CSV writers often quote everything.
 static inline bool wr_syntax_has_types(const wr_syntax *syntax) {
-    return syntax->format != WR_FORMAT_CSV;
+    return wr_syntax_is_json(syntax) && !syntax->is_untyped;
 }
 
 typedef enum {
@@ -63,17 +71,22 @@ typedef enum {
     WR_RECORD_UNCLOSED_QUOTE,
     WR_RECORD_BROKEN_JSON,
     WR_RECORD_NO_OBJECT,
+    WR_RECORD_UNCLOSED_JSON, // the input ends inside the array of rows, or an object around it
+    WR_RECORD_AFTER_ARRAY,
 } wr_record_state;
 
 typedef struct {
     wr_record_state state;
     wr_str text;          // without its line end
     const char *next;     // where the next record starts
-    bool terminated;      // by a line end, and not by the end of the bytes
+    bool terminated;      // by more than the end of the bytes
     uint32_t line_breaks; // its own included
+    uint32_t breaks_before; // those of them that come before `text`
     uint32_t cell_count;  // in CSV
     const char *problem;  // with broken JSON
 } wr_record;
+
+uint32_t wr_count_line_feeds(const char *at, const char *end);
 
 // The record that starts at `at`, which is before `end`.
 wr_record wr_record_at(const wr_syntax *syntax, const char *at, const char *end);

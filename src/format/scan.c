@@ -101,6 +101,8 @@ static WR_ALWAYS_INLINE void scan_jsonl(wr_mask_ops ops, const wr_scan_range *ra
         if (WR_UNLIKELY(size - at < 64)) {
             line_feeds &= bits_before(size, at);
             backslashes &= bits_before(size, at);
+            strings |= ~bits_before(size, at);
+            digits |= ~bits_before(size, at);
         }
         *string_stops++ = strings;
         *digit_stops++ = digits;

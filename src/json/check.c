@@ -113,3 +113,7 @@ const char *wr_json_problem(wr_str text, uint32_t max_nesting) {
     if (!at) return problem;
     return wr_json_skip_space(at, end) == end ? NULL : "more text follows the value";
 }
+
+bool wr_json_is_cut_off(const char *problem) {
+    return problem == cut_off;
+}

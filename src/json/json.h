@@ -22,6 +22,9 @@ const char *wr_json_skip(const char *at, const char *end, uint32_t max_nesting,
 // NULL if `text` is one value, with or without space around it; else a phrase as above.
 const char *wr_json_problem(wr_str text, uint32_t max_nesting);
 
+// Whether the problem is only that the text ends too soon.
+bool wr_json_is_cut_off(const char *problem);
+
 wr_json_kind wr_json_kind_of(wr_str json);
 
 // Walks the members of an object or the elements of an array.

@@ -1,0 +1,220 @@
+// Tells how JSON holds its rows: one on each line, one after another, or in an array, which may be
+// a member of an object.
+#include "format/dialect_parts.h"
+#include "format/json_rows.h"
+
+// As opposed to a header such as "[id],[name]".
+static bool is_array_of_objects(wr_str text) {
+    if (!text.size || text.data[0] != '[') return false;
+    wr_str rest = wr_str_trim((wr_str){text.data + 1, text.size - 1});
+    return !rest.size || rest.data[0] == '{' || rest.data[0] == ']';
+}
+
+// No line of a sound CSV is an object with a key, since the quotes of that would be doubled.
+static bool has_object_line(wr_str text) {
+    enum { LINES_TRIED = 10 };
+    for (int tried = 0; text.size && tried < LINES_TRIED; tried++) {
+        wr_str json = wr_str_trim(wr_take_line(&text));
+        if (wr_starts_with(json, WR_STR("{\"")) && !wr_json_problem(json, UINT32_MAX)) return true;
+    }
+    return false;
+}
+
+// A feed may open with a banner, or in the middle of a line.
+bool wr_json_is_likely(const wr_format_options *options, wr_str content, wr_schema expected) {
+    if (content.data[0] == '{' || is_array_of_objects(content)) return true;
+    const bool is_header = expected.count == 1 && wr_name_equal(wr_str_trim(wr_first_line(content)),
+                                                                expected.fields->name);
+    return options->header == WR_DETECT && !is_header && has_object_line(content);
+}
+
+// ---- An array inside an object
+
+// The members of an object that may be cut off.
+typedef struct {
+    const char *at, *end; // `at` is the '{', a value, or NULL after the last that is there
+    wr_str name;          // of that value, without its quotes
+    bool started, closed;
+} member_cursor;
+
+static bool next_member(member_cursor *cursor) {
+    const char *problem, *at = cursor->at, *end = cursor->end;
+    if (cursor->started) {
+        at = wr_json_skip(at, end, UINT32_MAX, &problem);
+        if (!at || (at = wr_json_skip_space(at, end)) == end) return false;
+        cursor->closed = *at == '}';
+    }
+    wr_str key;
+    cursor->at = *at == (cursor->started ? ',' : '{') ? wr_json_take_key(at + 1, end, &key) : NULL;
+    cursor->started = true;
+    if (!cursor->at || cursor->at == end) return false;
+    cursor->name = (wr_str){key.data + 1, key.size - 2};
+    return true;
+}
+
+static member_cursor members_of(const char *at, const char *end) {
+    return (member_cursor){.at = at, .end = end};
+}
+
+// The '[' of the array that a path such as "hits.hits" names, or NULL.
+static const char *find_array(wr_str content, wr_str path, uint32_t *depth, bool *is_absent) {
+    member_cursor member = members_of(content.data, content.data + content.size);
+    for (*depth = 1; next_member(&member);) {
+        const size_t size = member.name.size;
+        if (*member.at == '[' && wr_name_equal(member.name, path)) return member.at;
+        if (*member.at == '{' && size < path.size && path.data[size] == '.' &&
+            wr_name_equal(member.name, (wr_str){path.data, size})) {
+            path = (wr_str){path.data + size + 1, path.size - size - 1};
+            member = members_of(member.at, member.end);
+            ++*depth;
+        }
+    }
+    *is_absent = member.closed;
+    return NULL;
+}
+
+static bool is_expected(wr_schema expected, wr_str name) {
+    for (uint32_t at = 0; at < expected.count; at++) {
+        if (wr_name_equal(name, expected.fields[at].name)) return true;
+    }
+    return false;
+}
+
+// What the first object shows of being a wrapper.
+typedef struct {
+    wr_str array; // the name of its first array of objects
+    bool is_feature_collection, has_expected_name;
+    bool is_followed; // by more text, so that it is a row among others
+} wrapper_signs;
+
+static wrapper_signs look_for_wrapper(wr_str content, wr_schema expected) {
+    const char *problem, *end = content.data + content.size;
+    const char *stop = wr_json_skip(content.data, end, UINT32_MAX, &problem);
+    wrapper_signs signs = {.is_followed = stop && stop < end};
+    for (member_cursor at = members_of(content.data, end); !signs.is_followed && next_member(&at);) {
+        const wr_str value = {at.at, (size_t)(end - at.at)};
+        const char *element = wr_json_skip_space(at.at + 1, end);
+        if (!signs.array.data && *at.at == '[' && element < end && *element == '{')
+            signs.array = at.name;
+        signs.is_feature_collection |=
+            wr_is_word(at.name, "type") && wr_starts_with(value, WR_STR("\"FeatureCollection\""));
+        signs.has_expected_name = signs.has_expected_name || is_expected(expected, at.name);
+    }
+    return signs;
+}
+
+static wr_status refuse_wrapper(const wr_reading *reading, wr_str array, const char *trouble,
+                                wr_error *err) {
+    wr_error_set(err, WR_BAD_ROW, "%s is one JSON object, which %s",
+                 wr_quote(wr_str_of(reading->name)).text, trouble);
+    wr_error_hint(err, "To read the rows of its array, set format = 'json' and element = %s.",
+                  wr_quote(array).text);
+    return WR_BAD_ROW;
+}
+
+static void start_rows_at(const wr_sample *sample, const char *at, wr_dialect *dialect) {
+    const char *end = sample->head.data + sample->head.size;
+    wr_syntax *syntax = &dialect->syntax;
+    syntax->format = WR_FORMAT_JSON;
+    syntax->in_array = *at == '[';
+    dialect->first_byte = (uint64_t)(at - sample->head.data);
+    dialect->first_line = dialect->table_line + wr_count_line_feeds(dialect->table.data, at);
+    dialect->known = true;
+    const char *first = wr_json_row_start(syntax, at, end);
+    syntax->first_key_hash = first ? wr_json_first_key_hash(first, end) : 0;
+}
+
+static wr_status start_in_array(const wr_reading *reading, const wr_sample *sample, wr_str content,
+                                wr_str path, wr_dialect *dialect, wr_error *err) {
+    bool is_absent;
+    const char *array = find_array(content, path, &dialect->syntax.wrapper_count, &is_absent);
+    if (array) start_rows_at(sample, array, dialect);
+    if (array || (!is_absent && !sample->head_is_all && content.data[0] == '{')) return WR_OK;
+    wr_error_set(err, WR_BAD_ROW, "%s is not an object with an array named %s",
+                 wr_quote(wr_str_of(reading->name)).text, wr_quote(path).text);
+    wr_error_hint(err, "In JSON, element is the key of the array of rows, or a path to it such as "
+                       "'data.items'.");
+    return WR_BAD_ROW;
+}
+
+// ---- Objects
+
+typedef enum { UNDECIDED, ONE_A_LINE, FREE_FORM } arrangement;
+
+// Broken lines tell nothing. One sound object that spans or shares a line settles it.
+static arrangement find_arrangement(wr_str text, bool at_end, size_t lines_tried) {
+    const char *problem, *end = text.data + text.size;
+    if (wr_str_equal(wr_str_trim(wr_first_line(text)), WR_STR("{")) &&
+        wr_starts_with(wr_str_trim((wr_str){text.data + 1, text.size - 1}), WR_STR("\"")))
+        return FREE_FORM;
+    bool has_whole_line = false, may_go_on = false;
+    for (size_t tried = 0; text.size && tried < lines_tried; tried++) {
+        const wr_str line = wr_take_line(&text);
+        const char *stop = *line.data == '{' ? wr_json_skip(line.data, end, UINT32_MAX, &problem)
+                                             : NULL;
+        if (stop) {
+            if (stop > text.data) return FREE_FORM;
+            stop = wr_json_skip_space(stop, text.data);
+            if (stop < text.data && (*stop == '{' || (*stop == ',' && !tried))) return FREE_FORM;
+            has_whole_line |= wr_line_is_whole(line);
+        } else if (!tried) {
+            may_go_on = *line.data == '{' && wr_json_is_cut_off(problem);
+        }
+        has_whole_line |= !may_go_on && wr_line_is_whole(line);
+    }
+    return has_whole_line || at_end ? ONE_A_LINE : UNDECIDED;
+}
+
+static wr_status detect_objects(const wr_reading *reading, const wr_sample *sample, wr_str content,
+                                wr_dialect *dialect, wr_error *err) {
+    enum { LINES_TRIED = 20, TELLING_SIZE = 32 * 1024 };
+    const bool is_named_json = reading->options->format == WR_FORMAT_JSON;
+    const wr_str text = {content.data, (size_t)(dialect->table.data + dialect->table.size -
+                                                content.data)};
+    arrangement found =
+        find_arrangement(text, sample->head_is_all, is_named_json ? 50 * LINES_TRIED : LINES_TRIED);
+    // The first lines of a pipe do not speak for the rest.
+    if (is_named_json && !sample->head_is_all && text.size < TELLING_SIZE) found = FREE_FORM;
+    if (found == FREE_FORM) start_rows_at(sample, content.data, dialect);
+    if (found != ONE_A_LINE) return WR_OK;
+    dialect->syntax.format = WR_FORMAT_JSONL;
+    dialect->known = true;
+    const wr_str line = wr_first_line(dialect->table);
+    return wr_json_problem(line, UINT32_MAX) ? wr_reading_check_line_ends(reading, line, err)
+                                             : WR_OK;
+}
+
+wr_status wr_json_detect(const wr_reading *reading, const wr_sample *sample, wr_schema expected,
+                         wr_arena *arena, wr_dialect *dialect, wr_error *err) {
+    const wr_format_options *options = reading->options;
+    const wr_str content = wr_str_trim(dialect->table);
+    if (options->format == WR_FORMAT_XML) {
+        dialect->syntax.is_untyped = true;
+        start_rows_at(sample, content.data, dialect);
+        return WR_OK;
+    }
+    if (options->element.data)
+        return start_in_array(reading, sample, content, options->element, dialect, err);
+    // Any other array is read too, for its elements to be refused; but "[INFO] Ready" is a banner.
+    if (is_array_of_objects(content) || (content.data[0] == '[' && !has_object_line(content) &&
+                                         options->format == WR_FORMAT_JSON)) {
+        start_rows_at(sample, content.data, dialect);
+        return WR_OK;
+    }
+
+    const bool may_wrap = options->format != WR_FORMAT_JSONL;
+    const wrapper_signs signs = may_wrap ? look_for_wrapper(content, expected) : (wrapper_signs){0};
+    if (signs.is_feature_collection && !is_expected(expected, WR_STR("features")))
+        return start_in_array(reading, sample, content, WR_STR("features"), dialect, err);
+    if (signs.array.data && content.size > reading->limits.max_record_size)
+        return refuse_wrapper(reading, signs.array, "is too long for one row", err);
+    if (signs.array.data && sample->head_is_all) {
+        if (expected.count && !signs.has_expected_name)
+            return refuse_wrapper(reading, signs.array, "has none of the declared columns", err);
+        dialect->syntax.inner_rows = wr_arena_text(arena, signs.array);
+        if (!dialect->syntax.inner_rows) return wr_error_no_memory(err);
+    } else if (signs.array.data && sample->tail.size) {
+        return WR_OK; // a longer head will show whether it is the only object
+    }
+    return detect_objects(reading, sample, content, dialect, err);
+}

@@ -1,0 +1,39 @@
+// What the parts of detection share. Each takes a dialect whose `table` is set, and completes it.
+#ifndef WR_DIALECT_PARTS_H
+#define WR_DIALECT_PARTS_H
+
+#include "format/dialect.h"
+
+static inline bool wr_starts_with(wr_str text, wr_str prefix) {
+    return text.size >= prefix.size && memcmp(text.data, prefix.data, prefix.size) == 0;
+}
+
+// With its line feed, if it has one.
+static inline wr_str wr_first_line(wr_str text) {
+    const char *line_feed = text.size ? memchr(text.data, '\n', text.size) : NULL;
+    return line_feed ? (wr_str){text.data, (size_t)(line_feed + 1 - text.data)} : text;
+}
+
+static inline wr_str wr_take_line(wr_str *text) {
+    const wr_str line = wr_first_line(*text);
+    *text = (wr_str){line.data + line.size, text->size - line.size};
+    return line;
+}
+
+static inline bool wr_line_is_whole(wr_str line) {
+    return line.size && line.data[line.size - 1] == '\n';
+}
+
+WR_MUST_USE wr_status wr_reading_check_line_ends(const wr_reading *reading, wr_str line,
+                                                 wr_error *err);
+
+// ---- dialect_json.c
+
+// `content` is trimmed, and not empty.
+bool wr_json_is_likely(const wr_format_options *options, wr_str content, wr_schema expected);
+
+WR_MUST_USE wr_status wr_json_detect(const wr_reading *reading, const wr_sample *sample,
+                                     wr_schema expected, wr_arena *arena, wr_dialect *dialect,
+                                     wr_error *err);
+
+#endif
