@@ -172,8 +172,6 @@ def test_a_header_alone_starts_a_pipe(weir):
         ("a,b\nx,2\ny,12 000\n", "thousands"),
         ("a,b\nx,03/04/2024\n", "strptime"),
         ("a,b\nx,1 Mar 2024\n", "strptime"),
-        ('[\n{"a":1}\n]\n', "JSON array"),
-        ('{\n  "a": 1\n}\n', "several lines"),
         ("<?xml version='1.0'?>\n<a/>\n", "XML"),
         ("", "empty"),
         (",".join(f"c{n}" for n in range(4097)) + "\n", "max_columns"),

@@ -98,7 +98,8 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
     }
     if (options->format == WR_FORMAT_UNKNOWN) {
         bool json = !options->delimiter && wr_json_is_likely(options, content, expected);
-        if (content.size == 1 && !sample->head_is_all && !wr_line_is_whole(wr_first_line(out->table)))
+        if (content.size == 1 && !sample->head_is_all &&
+            !wr_line_is_whole(wr_first_line(out->table)))
             return WR_OK;
         out->syntax.format = json ? WR_FORMAT_JSONL : WR_FORMAT_CSV;
     }

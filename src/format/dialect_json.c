@@ -1,5 +1,6 @@
 // Tells how JSON holds its rows: one on each line, one after another, or in an array, which may be
 // a member of an object.
+#include "data/parse.h"
 #include "format/dialect_parts.h"
 #include "format/json_rows.h"
 
@@ -91,7 +92,8 @@ static wrapper_signs look_for_wrapper(wr_str content, wr_schema expected) {
     const char *problem, *end = content.data + content.size;
     const char *stop = wr_json_skip(content.data, end, UINT32_MAX, &problem);
     wrapper_signs signs = {.is_followed = stop && stop < end};
-    for (member_cursor at = members_of(content.data, end); !signs.is_followed && next_member(&at);) {
+    for (member_cursor at = members_of(content.data, end);
+         !signs.is_followed && next_member(&at);) {
         const wr_str value = {at.at, (size_t)(end - at.at)};
         const char *element = wr_json_skip_space(at.at + 1, end);
         if (!signs.array.data && *at.at == '[' && element < end && *element == '{')
@@ -141,38 +143,37 @@ static wr_status start_in_array(const wr_reading *reading, const wr_sample *samp
 
 typedef enum { UNDECIDED, ONE_A_LINE, FREE_FORM } arrangement;
 
-// Broken lines tell nothing. One sound object that spans or shares a line settles it.
-static arrangement find_arrangement(wr_str text, bool at_end, size_t lines_tried) {
+// Whether a sound object starts the first line, and spans it or shares it with another.
+static bool breaks_line_rule(wr_str text) {
     const char *problem, *end = text.data + text.size;
-    if (wr_str_equal(wr_str_trim(wr_first_line(text)), WR_STR("{")) &&
+    const char *line_end = text.data + wr_first_line(text).size;
+    const char *stop = *text.data == '{' ? wr_json_skip(text.data, end, UINT32_MAX, &problem) : NULL;
+    if (!stop || stop > line_end) return stop != NULL;
+    stop = wr_json_skip_space(stop, line_end);
+    return stop < line_end && (*stop == '{' || *stop == ',');
+}
+
+// A first line that is cut off may be a broken line, or the start of a longer object.
+static arrangement find_arrangement(wr_str text, bool at_end, size_t lines_tried) {
+    const wr_str first = wr_first_line(text);
+    if (wr_str_equal(wr_str_trim(first), WR_STR("{")) &&
         wr_starts_with(wr_str_trim((wr_str){text.data + 1, text.size - 1}), WR_STR("\"")))
         return FREE_FORM;
-    bool has_whole_line = false, may_go_on = false;
-    for (size_t tried = 0; text.size && tried < lines_tried; tried++) {
-        const wr_str line = wr_take_line(&text);
-        const char *stop = *line.data == '{' ? wr_json_skip(line.data, end, UINT32_MAX, &problem)
-                                             : NULL;
-        if (stop) {
-            if (stop > text.data) return FREE_FORM;
-            stop = wr_json_skip_space(stop, text.data);
-            if (stop < text.data && (*stop == '{' || (*stop == ',' && !tried))) return FREE_FORM;
-            has_whole_line |= wr_line_is_whole(line);
-        } else if (!tried) {
-            may_go_on = *line.data == '{' && wr_json_is_cut_off(problem);
-        }
-        has_whole_line |= !may_go_on && wr_line_is_whole(line);
+    for (wr_str rest = text; rest.size && lines_tried--; (void)wr_take_line(&rest)) {
+        if (breaks_line_rule(rest)) return FREE_FORM;
     }
-    return has_whole_line || at_end ? ONE_A_LINE : UNDECIDED;
+    const bool may_go_on = *text.data == '{' && !has_object_line(text) &&
+                           wr_json_is_cut_off(wr_json_problem(text, UINT32_MAX));
+    return at_end || (wr_line_is_whole(first) && !may_go_on) ? ONE_A_LINE : UNDECIDED;
 }
 
 static wr_status detect_objects(const wr_reading *reading, const wr_sample *sample, wr_str content,
                                 wr_dialect *dialect, wr_error *err) {
-    enum { LINES_TRIED = 20, TELLING_SIZE = 32 * 1024 };
+    enum { LINES_TRIED = 1000, TELLING_SIZE = 32 * 1024 };
     const bool is_named_json = reading->options->format == WR_FORMAT_JSON;
-    const wr_str text = {content.data, (size_t)(dialect->table.data + dialect->table.size -
-                                                content.data)};
-    arrangement found =
-        find_arrangement(text, sample->head_is_all, is_named_json ? 50 * LINES_TRIED : LINES_TRIED);
+    const char *end = dialect->table.data + dialect->table.size;
+    const wr_str text = {content.data, (size_t)(end - content.data)};
+    arrangement found = find_arrangement(text, sample->head_is_all, is_named_json ? LINES_TRIED : 1);
     // The first lines of a pipe do not speak for the rest.
     if (is_named_json && !sample->head_is_all && text.size < TELLING_SIZE) found = FREE_FORM;
     if (found == FREE_FORM) start_rows_at(sample, content.data, dialect);

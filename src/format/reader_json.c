@@ -130,7 +130,8 @@ static lead *find_lead(wr_filling *fill, const scanned_text *text, const char *a
 
 static WR_ALWAYS_INLINE bool is_at(const lead *known, const char *at, const char *end,
                                    bool in_line) {
-    return (in_line || known->size < end - at) && matches(known, at) && !wr_json_is_space(at[known->size]);
+    return (in_line || known->size < end - at) && matches(known, at) &&
+           !wr_json_is_space(at[known->size]);
 }
 
 // Where keys change their order, their first letters usually tell which is next.
@@ -217,9 +218,11 @@ static void add_usual_rows(wr_filling *fill, size_t scan_size) {
     wr_scan *scan = &fill->reader->scan;
     const char *bytes = chunk->bytes;
     const size_t size = WR_MIN(chunk->size, chunk->position + scan_size);
-    const wr_scan_range range = {
-        .bytes = bytes, .start = chunk->position, .stop = size, .size = size,
-        .max_lines = WR_SCAN_ENDS_MAX};
+    const wr_scan_range range = {.bytes = bytes,
+                                 .start = chunk->position,
+                                 .stop = size,
+                                 .size = size,
+                                 .max_lines = WR_SCAN_ENDS_MAX};
     wr_scan_jsonl(fill->layout->simd, &range, scan);
     scan->ends[scan->line_count] = UINT32_MAX;
     fill->unusual_text |= scan->unusual_text;

@@ -77,13 +77,13 @@ typedef enum {
 
 typedef struct {
     wr_record_state state;
-    wr_str text;          // without its line end
-    const char *next;     // where the next record starts
-    bool terminated;      // by more than the end of the bytes
-    uint32_t line_breaks; // its own included
+    wr_str text;            // without its line end
+    const char *next;       // where the next record starts
+    bool terminated;        // by more than the end of the bytes
+    uint32_t line_breaks;   // its own included
     uint32_t breaks_before; // those of them that come before `text`
-    uint32_t cell_count;  // in CSV
-    const char *problem;  // with broken JSON
+    uint32_t cell_count;    // in CSV
+    const char *problem;    // with broken JSON
 } wr_record;
 
 uint32_t wr_count_line_feeds(const char *at, const char *end);
