@@ -1,85 +1,16 @@
 // Rows are written straight into the buffer through a bare pointer. Before each row there is
 // room for all of it but its text, so only text checks again. Text is copied and searched for
-// special bytes in one pass, and written again by a slower way if it has any.
-#include "format/writer.h"
-
+// special bytes in one pass, and written again by wr_writer_cell() if it has any.
+//
+// Each step takes the place to write at and returns the next, or NULL if memory ran out.
 #include "data/print.h"
 #include "data/print_digits.h"
-#include "json/json.h"
+#include "format/writer_parts.h"
 
 #include <math.h>
 
-struct wr_writer {
-    wr_schema schema;
-    const wr_str *leads; // in JSON, before each value: a brace or a comma, the name, a colon
-    bool json, header;
-    char delimiter;
-    wr_str null;
-    bool checks_all; // a number or a time could hold the delimiter, or look like NULL
-    size_t row_room;
-};
-
 typedef int8_t bytes16 __attribute__((vector_size(16)));
 typedef uint64_t words2 __attribute__((vector_size(16)));
-
-// ---- The slow way, which takes any value
-
-static bool is_blank(char c) {
-    return c == ' ' || c == '\t';
-}
-
-// What makes a cell need quotes, apart from the bytes in it: it would read back as another.
-static inline bool is_mistakable(const wr_writer *writer, wr_str text) {
-    return text.size == 0 || is_blank(text.data[0]) || is_blank(text.data[text.size - 1]) ||
-           wr_str_equal(text, writer->null);
-}
-
-// Puts the CSV cell that runs from `start` to the buffer's end in quotes, if it needs them.
-// A reader finds the separator from the header, so a name is also quoted for any usual one.
-static void quote_cell(const wr_writer *writer, wr_buffer *out, size_t start, bool is_name) {
-    if (!wr_buffer_reserve(out, 0)) return;
-    wr_str text = {out->data + start, out->size - start};
-    size_t quotes = 0;
-    bool special = false;
-    for (size_t at = 0; at < text.size; at++) {
-        char c = text.data[at];
-        quotes += c == '"';
-        special |= (c == writer->delimiter) | (c == '\n') | (c == '\r');
-        special |= is_name && (c == ',' || c == ';' || c == '\t' || c == '|');
-    }
-    if (!quotes && !special && !is_mistakable(writer, text)) return;
-
-    char *from = wr_buffer_reserve(out, quotes + 2);
-    if (!from) return;
-    out->size += quotes + 2;
-    char *to = out->data + out->size;
-    *--to = '"';
-    for (size_t left = text.size; left; left--) {
-        char c = *--from;
-        to[-1] = c;
-        to[-2] = '"';
-        to -= 1 + (c == '"');
-    }
-    *--to = '"';
-}
-
-static void write_cell(const wr_writer *writer, const wr_value *value, wr_buffer *out) {
-    if (writer->json) {
-        wr_print_json(out, value);
-        return;
-    }
-    size_t start = out->size;
-    wr_str json = value->type.kind == WR_JSON ? wr_text_str(&value->as.text) : WR_STR("");
-    if (memchr(json.data, '\n', json.size) || memchr(json.data, '\r', json.size)) {
-        wr_json_compact(out, json);
-    } else {
-        wr_print_value(out, value);
-    }
-    quote_cell(writer, out, start, false);
-}
-
-// ---- The fast way. Each step takes the place to write at and returns the next, or NULL if
-// memory ran out.
 
 enum { TIME_CACHES = 4 };
 
@@ -108,7 +39,7 @@ static __attribute__((noinline)) char *put_slowly(const writing *job, const char
                                                   const wr_vector *column, uint32_t row) {
     wr_value value = wr_vector_get(column, row);
     job->out->size = (size_t)(at - job->out->data);
-    write_cell(job->writer, &value, job->out);
+    wr_writer_cell(job->writer, &value, job->out);
     return job->out->failed ? NULL : wr_buffer_reserve(job->out, job->writer->row_room);
 }
 
@@ -171,7 +102,7 @@ static WR_ALWAYS_INLINE char *put_text(const writing *job, text_place place, cha
     if (!at) return NULL;
     bool quoted = place == IN_JSON_STRING;
     if (WR_UNLIKELY(!copy_plain(place, (int8_t)writer->delimiter, text, at + quoted) ||
-                    (place == IN_CSV && is_mistakable(writer, wr_text_str(text)))))
+                    (place == IN_CSV && wr_writer_is_mistakable(writer, wr_text_str(text)))))
         return put_slowly(job, at, column, row);
     if (quoted) at[0] = at[size + 1] = '"';
     return at + size + 2 * (size_t)quoted;
@@ -229,7 +160,7 @@ static WR_ALWAYS_INLINE char *put_value(writing *job, bool json, char *at, const
 }
 
 // Returns how many rows it wrote.
-static WR_ALWAYS_INLINE uint32_t put_rows(writing *job, bool json, bool checks_all,
+static WR_ALWAYS_INLINE uint32_t put_rows(writing *job, bool json, bool any_unusual,
                                           const wr_batch *batch, size_t *ends) {
     // Copied, or each byte written would force the compiler to load them again.
     const wr_writer writer = *job->writer;
@@ -246,8 +177,9 @@ static WR_ALWAYS_INLINE uint32_t put_rows(writing *job, bool json, bool checks_a
             if (WR_UNLIKELY(!wr_vector_has(column, row))) {
                 at = put_padded(at, writer.null);
             } else {
-                at = checks_all ? put_slowly(job, at, column, row)
-                                : put_value(job, json, at, column, index, row);
+                at = any_unusual && writer.unusual[index]
+                         ? put_slowly(job, at, column, row)
+                         : put_value(job, json, at, column, index, row);
                 if (WR_UNLIKELY(!at)) return done;
             }
             if (!json) *at++ = writer.delimiter;
@@ -255,7 +187,8 @@ static WR_ALWAYS_INLINE uint32_t put_rows(writing *job, bool json, bool checks_a
         if (writer.schema.count == 0) *at++ = '{';
         if (json) *at++ = '}';
         at -= !json; // the line's end replaces the last delimiter
-        *at++ = '\n';
+        *at = '\n';
+        at += !(json && writer.in_array); // where it comes with the next row, after a comma
         out->size = (size_t)(at - out->data);
         if (ends) ends[done] = out->size;
     }
@@ -265,70 +198,8 @@ static WR_ALWAYS_INLINE uint32_t put_rows(writing *job, bool json, bool checks_a
 void wr_writer_rows(const wr_writer *writer, const wr_batch *batch, wr_buffer *out, size_t *ends) {
     assert(batch->column_count >= writer->schema.count);
     writing job = {.writer = writer, .out = out};
-    uint32_t done = writer->json         ? put_rows(&job, true, false, batch, ends)
-                    : writer->checks_all ? put_rows(&job, false, true, batch, ends)
-                                         : put_rows(&job, false, false, batch, ends);
+    uint32_t done = writer->unusual ? put_rows(&job, writer->json, true, batch, ends)
+                    : writer->json  ? put_rows(&job, true, false, batch, ends)
+                                    : put_rows(&job, false, false, batch, ends);
     for (; ends && done < batch->count; done++) ends[done] = out->size;
-}
-
-void wr_writer_header(const wr_writer *writer, wr_buffer *out) {
-    if (!writer->header) return;
-    for (uint32_t at = 0; at < writer->schema.count; at++) {
-        if (at) wr_buffer_add_char(out, writer->delimiter);
-        size_t start = out->size;
-        wr_buffer_add(out, writer->schema.fields[at].name);
-        quote_cell(writer, out, start, true);
-    }
-    wr_buffer_add_char(out, '\n');
-}
-
-// ---- Setting up
-
-static bool is_one_of(char c, const char *set) {
-    return c && strchr(set, c);
-}
-
-static bool could_be_a_value(wr_str null) {
-    static const char *const words[] = {"true", "false", "NaN", "Infinity"};
-    for (size_t at = 0; at < WR_COUNT(words); at++) {
-        if (wr_str_equal(null, wr_str_of(words[at]))) return true;
-    }
-    return null.size && is_one_of(null.data[0], "-0123456789");
-}
-
-static bool could_be_in_a_value(char c) {
-    return is_one_of(c, " +-.:0123456789") || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
-}
-
-static wr_str *json_leads(wr_schema schema, wr_arena *arena) {
-    wr_str *leads = WR_NEW(arena, wr_str, schema.count);
-    wr_buffer lead = {.budget = arena->pool->budget};
-    for (uint32_t at = 0; leads && at < schema.count; at++) {
-        lead.size = 0;
-        wr_buffer_add_char(&lead, at ? ',' : '{');
-        wr_json_quote(&lead, schema.fields[at].name);
-        wr_buffer_add_char(&lead, ':');
-        leads[at] = (wr_str){wr_arena_text(arena, wr_buffer_str(&lead)), lead.size};
-        if (lead.failed || !leads[at].data) leads = NULL;
-    }
-    wr_buffer_free(&lead);
-    return leads;
-}
-
-const wr_writer *wr_writer_create(const wr_format_options *options, wr_schema schema,
-                                  wr_arena *arena) {
-    bool json = options->format == WR_FORMAT_JSONL;
-    wr_str null = json ? WR_STR("null") : options->null;
-    wr_writer writer = {.schema = schema,
-                        .leads = json ? json_leads(schema, arena) : NULL,
-                        .json = json,
-                        .header = !json && options->header != WR_NO,
-                        .delimiter = options->delimiter ? options->delimiter : ',',
-                        .null = {wr_arena_text(arena, null), null.size},
-                        .row_room = WR_PRINT_MAX};
-    if (!writer.null.data || (json && !writer.leads)) return NULL;
-    writer.checks_all = could_be_in_a_value(writer.delimiter) || could_be_a_value(null);
-    for (uint32_t at = 0; at < schema.count; at++)
-        writer.row_room += WR_PRINT_MAX + null.size + (json ? writer.leads[at].size : 0);
-    return wr_arena_copy(arena, &writer, sizeof writer);
 }

@@ -2,6 +2,44 @@
 
 #include "runtime/sink.h"
 
+#include <stdio.h>
+
+// Nothing tells the writer of a named pipe that a reader has come, so it looks again and again.
+enum { READER_POLL_US = 10 * 1000, READER_NOTE_AFTER_US = 2 * 1000 * 1000 };
+
+// Each node has a slot, and the rejects have the one after. NULL if no output is open there.
+static wr_output *output_in(wr_network *network, size_t slot) {
+    wr_sink *sink = slot < network->nodes.count ? network->nodes.items[slot]->sink : NULL;
+    wr_output *output = slot == network->nodes.count ? &network->rejects.file
+                        : sink                       ? &sink->output
+                                                     : NULL;
+    return output && output->system ? output : NULL;
+}
+
+// ---- Compressing
+
+static void run_on_workers(void *workers, uint32_t count, wr_work *work, void *context) {
+    wr_workers_run(workers, count, work, context);
+}
+
+wr_status wr_outputs_open_file(wr_network *network, wr_output *output, const char *path,
+                               wr_compression compression, wr_error *err) {
+    const wr_team team = {run_on_workers, network->config.workers, network->config.threads};
+    WR_TRY(wr_output_open(output, network->system, path, &network->arena, err));
+    return wr_output_compress(output, compression, team, network->arena.pool, err);
+}
+
+void wr_outputs_catch_up(wr_network *network) {
+    for (size_t slot = 0; slot <= network->nodes.count; slot++) {
+        wr_output *output = output_in(network, slot);
+        wr_error err;
+        if (output && wr_output_catch_up(output, &err) != WR_OK)
+            wr_network_fail(network, NULL, &err);
+    }
+}
+
+// ---- Clashes
+
 typedef struct {
     const char *name;
     wr_file_info info;
@@ -27,11 +65,14 @@ static wr_status claim(claims *claimed, written_file file, wr_error *err) {
         const written_file *other = &claimed->files.items[i];
         if (file.borrowed >= 0 && file.borrowed == other->borrowed)
             return clash(&file, "would get the rows of two outputs", err);
-        if (file.info.regular && wr_same_file(&file.info, &other->info) &&
-            (file.borrowed < 0 || other->borrowed < 0))
-            return clash(&file, "would overwrite another output", err);
+        if (!wr_same_file(&file.info, &other->info) || (file.borrowed >= 0 && other->borrowed >= 0))
+            continue;
+        if (file.info.regular) return clash(&file, "would overwrite another output", err);
+        if (file.info.pipe && file.borrowed < 0 && other->borrowed < 0)
+            return clash(&file, "would get the rows of two outputs", err);
     }
-    for (size_t i = 0; file.info.regular && i < claimed->plan->input_count; i++) {
+    for (size_t i = 0; (file.info.regular || file.info.pipe) && i < claimed->plan->input_count;
+         i++) {
         const wr_input *input = claimed->plan->inputs[i];
         if (input && wr_input_reads(input, &file.info))
             return clash(&file, "is an input, and would be overwritten", err);
@@ -44,42 +85,82 @@ static wr_status claim(claims *claimed, written_file file, wr_error *err) {
     return WR_ARENA_PUSH(&network->arena, &claimed->files, file) ? WR_OK : wr_error_no_memory(err);
 }
 
-static wr_status claim_output(claims *claimed, const wr_output *output, wr_error *err) {
-    if (!output->system) return WR_OK;
-    return claim(claimed,
-                 (written_file){output->name, output->info, output->borrowed ? output->file : -1},
-                 err);
-}
-
 static wr_status check_all(wr_network *network, const wr_network_plan *plan, wr_error *err) {
     claims claimed = {.network = network, .plan = plan};
-    for (size_t i = 0; i < network->nodes.count; i++) {
-        const wr_sink *sink = network->nodes.items[i]->sink;
-        if (sink) WR_TRY(claim_output(&claimed, &sink->output, err));
+    for (size_t slot = 0; slot <= network->nodes.count; slot++) {
+        const wr_output *output = output_in(network, slot);
+        if (!output) continue;
+        const written_file file = {output->name, output->info,
+                                   output->borrowed ? output->file : -1};
+        WR_TRY(claim(&claimed, file, err));
     }
-    WR_TRY(claim_output(&claimed, &network->rejects.file, err));
     written_file stats = {.name = network->config.stats_path, .borrowed = -1};
     if (!stats.name || network->system->describe(network->system, stats.name, -1, &stats.info))
         return WR_OK;
     return claim(&claimed, stats, err);
 }
 
+// ---- Opening
+
+// Tries every named pipe, since their reader may open them in any order. *lacking is one that
+// still has none, or NULL.
+static wr_status connect_pipes(wr_network *network, const wr_output **lacking, wr_error *err) {
+    *lacking = NULL;
+    for (size_t slot = 0; slot <= network->nodes.count; slot++) {
+        wr_output *output = output_in(network, slot);
+        if (!output || !wr_output_lacks_reader(output)) continue;
+        WR_TRY(wr_output_connect(output, err));
+        if (wr_output_lacks_reader(output)) *lacking = output;
+    }
+    return WR_OK;
+}
+
+static void note_wait(const wr_network *network, const wr_output *pipe) {
+    char note[sizeof(wr_quoted) + 64];
+    (void)snprintf(note, sizeof note, "Waiting for a program to read the named pipe %s.",
+                   wr_quote(wr_str_of(pipe->name)).text);
+    if (network->config.notify)
+        network->config.notify(network->config.notify_context, WR_NOTE, note);
+}
+
+static wr_status wait_for_readers(wr_network *network, wr_error *err) {
+    wr_waker *waker = network->config.connect->waker;
+    for (int64_t waited_us = 0;; waited_us += READER_POLL_US) {
+        const wr_output *lacking;
+        WR_TRY(connect_pipes(network, &lacking, err));
+        if (!lacking) return WR_OK;
+        if (atomic_load(&waker->cancelled)) return WR_FAIL(err, WR_CANCELLED, "cancelled");
+        if (waited_us == READER_NOTE_AFTER_US) note_wait(network, lacking);
+        network->system->wait(network->system, NULL, NULL, 0, READER_POLL_US);
+    }
+}
+
+static wr_status open_rejects(wr_network *network, wr_error *err) {
+    const char *path = network->config.rejects_path;
+    if (!path || network->rejects.file.system) return WR_OK;
+    wr_format_options options = {.format = WR_FORMAT_JSONL};
+    WR_TRY(wr_format_options_from_path(&options, path, err));
+    return wr_outputs_open_file(network, &network->rejects.file, path, options.compression, err);
+}
+
 wr_status wr_outputs_open(wr_network *network, const wr_network_plan *plan, size_t first,
                           wr_error *err) {
-    wr_output *rejects = &network->rejects.file;
-    const bool opens_rejects = network->config.rejects_path && !rejects->system;
-    for (size_t i = first; i < network->nodes.count; i++) {
-        wr_node *node = network->nodes.items[i];
-        if (node->plan.kind == WR_NODE_SINK) WR_TRY(wr_sink_open(network, node, err));
+    wr_node **const nodes = network->nodes.items;
+    const size_t count = network->nodes.count;
+    for (size_t i = first; i < count; i++) {
+        if (nodes[i]->plan.kind == WR_NODE_SINK) WR_TRY(wr_sink_create(network, nodes[i], err));
     }
-    if (opens_rejects) {
-        WR_TRY(wr_output_open(rejects, network->system, network->config.rejects_path,
-                              wr_network_budget(network), err));
+    for (size_t i = first; i < count; i++) {
+        if (nodes[i]->sink) WR_TRY(wr_sink_open(network, nodes[i], err));
     }
+    WR_TRY(open_rejects(network, err));
     WR_TRY(check_all(network, plan, err));
-    for (size_t i = first; i < network->nodes.count; i++) {
-        wr_sink *sink = network->nodes.items[i]->sink;
-        if (sink) WR_TRY(wr_sink_begin(sink, err));
+    WR_TRY(wait_for_readers(network, err));
+    for (size_t slot = first; slot <= count; slot++) {
+        wr_output *output = output_in(network, slot);
+        if (!output || output->begun) continue;
+        WR_TRY(wr_output_begin(output, err));
+        if (slot < count) WR_TRY(wr_sink_begin(nodes[slot]->sink, err));
     }
-    return opens_rejects ? wr_output_begin(rejects, err) : WR_OK;
+    return WR_OK;
 }

@@ -1,5 +1,6 @@
-// Opens the files that a network writes, all or none: no file is emptied until it is known that
-// none of them is an input, the script or another output, under any spelling of its path.
+// The files that a network writes. They are opened all or none: no file is emptied until it is
+// known that none of them is an input, the script or another output, under any spelling of its
+// path, and every named pipe has its reader.
 #ifndef WR_OUTPUTS_H
 #define WR_OUTPUTS_H
 
@@ -8,5 +9,12 @@
 // For the sinks from node `first` on and, the first time, the rejects.
 WR_MUST_USE wr_status wr_outputs_open(wr_network *network, const wr_network_plan *plan,
                                       size_t first, wr_error *err);
+
+// One of them, left as it is. If it is compressed, that is done on the network's threads.
+WR_MUST_USE wr_status wr_outputs_open_file(wr_network *network, wr_output *output, const char *path,
+                                           wr_compression compression, wr_error *err);
+
+// Between steps, when the threads are free: compresses what has gathered.
+void wr_outputs_catch_up(wr_network *network);
 
 #endif

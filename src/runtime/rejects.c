@@ -227,12 +227,12 @@ bool wr_rejects_refuse(wr_worker *worker, const wr_refusal *refusal) {
     return refuse(task, &refused);
 }
 
-bool wr_rejects_refuse_fault(wr_task *task, const wr_source *source, const wr_batch *batch,
+bool wr_rejects_refuse_fault(wr_task *task, wr_node *node, const wr_batch *batch,
                              const wr_fault *fault) {
-    const wr_schema schema = source->node->plan.schema;
+    const wr_schema schema = node->plan.schema;
     reject refused = {
         .refusal = {fault->reason, batch, fault->row, schema, fault->message, WR_NONE},
-        .node = source->node,
+        .node = node,
         .hint = fault->hint};
     if (fault->column != WR_NONE) refused.column = schema.fields[fault->column].name;
     return refuse(task, &refused);

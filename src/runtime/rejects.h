@@ -7,7 +7,7 @@
 
 // In a task. False means that the run stops at this row.
 bool wr_rejects_refuse(wr_worker *worker, const wr_refusal *refusal);
-bool wr_rejects_refuse_fault(wr_task *task, const wr_source *source, const wr_batch *batch,
+bool wr_rejects_refuse_fault(wr_task *task, wr_node *node, const wr_batch *batch,
                              const wr_fault *fault);
 
 WR_MUST_USE wr_status wr_rejects_commit(wr_task *task, wr_error *err);

@@ -2,6 +2,7 @@
 // leave before more are made, and a new round starts only when no stage has any: that is all the
 // back pressure there is.
 #include "runtime/arrivals.h"
+#include "runtime/outputs.h"
 #include "runtime/rejects.h"
 #include "runtime/sink.h"
 #include "runtime/stage.h"
@@ -65,6 +66,7 @@ static wr_node *next_stage(const wr_network *network) {
 // Returns whether the stages have more to do.
 static bool step_stages(wr_network *network) {
     for (int steps = 0;; steps++) {
+        wr_outputs_catch_up(network);
         wr_network_retire(network);
         wr_node *stage = next_stage(network);
         if (!stage && network->failed && !must_stop(network) && !network->failed->live &&

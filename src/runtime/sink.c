@@ -1,61 +1,11 @@
 #include "runtime/sink.h"
 
-#include "state/keys.h"
+#include "runtime/rejects.h"
 
 // The first this many rows of a file choose the widths of a terminal's table.
 enum { TABLE_ROWS_MAX = 2000 };
 
-static uint32_t most_lanes(const wr_network *network) {
-    return WR_MIN(network->config.threads, WR_KEY_GROUPS);
-}
-
-static wr_status open_output(wr_network *network, wr_node *node, wr_error *err) {
-    const wr_connect_options *options = ((const wr_sink_spec *)node->plan.spec)->options;
-    const wr_network_config *config = &network->config;
-    wr_sink *sink = node->sink;
-    if (options) sink->format = options->format;
-    if (options && strcmp(options->path, "-") != 0) {
-        WR_TRY(wr_format_options_from_path(&sink->format, options->path, err));
-        return wr_output_open(&sink->output, network->system, options->path, config->budget, err);
-    }
-    if (sink->format.format == WR_FORMAT_UNKNOWN)
-        sink->format.format = config->output_format.format;
-    if (!sink->format.delimiter) sink->format.delimiter = config->output_format.delimiter;
-    if (config->output_file >= 0)
-        return wr_output_borrow(&sink->output, network->system, config->output_file, config->budget,
-                                err);
-    if (!options) return WR_OK;
-    wr_error_set(err, WR_BAD_SCRIPT, "a sink has the path '-', and the query has no output file");
-    wr_error_hint(err, "Give it one with weir_query_write_to().");
-    return WR_BAD_SCRIPT;
-}
-
-wr_status wr_sink_open(wr_network *network, wr_node *node, wr_error *err) {
-    wr_sink *sink = WR_NEW(&network->arena, wr_sink, 1);
-    if (sink) sink->queues = WR_NEW(&network->arena, wr_piece_queue, most_lanes(network));
-    if (!sink || !sink->queues) return wr_error_no_memory(err);
-    node->sink = sink;
-    WR_TRY(open_output(network, node, err));
-    if (!sink->output.system) return WR_OK;
-    if (sink->format.format == WR_FORMAT_UNKNOWN) sink->format.format = WR_FORMAT_CSV;
-    if (sink->format.format == WR_FORMAT_TABLE) {
-        const wr_table_style style =
-            sink->output.borrowed ? network->config.table_style : (wr_table_style){0};
-        sink->table =
-            wr_terminal_table_create(node->plan.schema, style, wr_network_budget(network));
-    } else {
-        sink->writer = wr_writer_create(&sink->format, node->plan.schema, &network->arena);
-    }
-    return sink->table || sink->writer ? WR_OK : wr_error_no_memory(err);
-}
-
-wr_status wr_sink_begin(wr_sink *sink, wr_error *err) {
-    sink->begun = true;
-    if (!sink->output.system) return WR_OK;
-    WR_TRY(wr_output_begin(&sink->output, err));
-    if (sink->writer) wr_writer_header(sink->writer, &sink->output.waiting);
-    return sink->output.waiting.failed ? wr_error_no_memory(err) : WR_OK;
-}
+// ---- In a task
 
 void wr_piece_free(wr_piece *piece) {
     if (!piece) return;
@@ -87,7 +37,7 @@ static wr_piece *make_piece(wr_task *task, const wr_sink *sink, wr_batch *batch)
     return piece;
 }
 
-wr_status wr_sink_prepare(wr_task *task, wr_node *node, wr_batch *batch) {
+static wr_status add_delivery(wr_task *task, wr_node *node, wr_batch *batch) {
     if (!WR_ARRAY_RESERVE(wr_network_budget(task->network), &task->deliveries, 1))
         return wr_error_no_memory(&task->error);
     wr_delivery *delivery = &task->deliveries.items[task->deliveries.count++];
@@ -107,11 +57,76 @@ wr_status wr_sink_prepare(wr_task *task, wr_node *node, wr_batch *batch) {
     return wr_op_status(&task->worker, !task->text.failed);
 }
 
-static wr_status flush_table(wr_sink *sink, bool last, wr_error *err) {
-    wr_terminal_table_flush(sink->table, last, &sink->output.waiting);
+static wr_status check_cell(wr_task *task, const wr_sink *sink, const wr_vector *column,
+                            uint32_t row, wr_error *err) {
+    if (!wr_vector_has(column, row)) return WR_OK;
+    if (sink->encoder && wr_kind_is_text(column->type.kind))
+        WR_TRY(wr_encoder_check(sink->encoder, wr_text_str(&column->texts[row]), err));
+    if (sink->format.format != WR_FORMAT_LINES) return WR_OK;
+    const wr_value value = wr_vector_get(column, row);
+    return wr_writer_check_line(sink->writer, &value, &task->text, err);
+}
+
+// Lists the rows that can be written, up to one that stops the run, and returns how many.
+static uint32_t keep_writable(wr_task *task, wr_node *node, const wr_batch *batch, uint32_t *kept) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < batch->count && !task->text.failed; i++) {
+        const uint32_t row = batch->rows[i];
+        uint32_t column = 0;
+        wr_error why;
+        while (column < node->plan.schema.count &&
+               check_cell(task, node->sink, &batch->columns[column], row, &why) == WR_OK)
+            column++;
+        if (column == node->plan.schema.count) {
+            kept[count++] = row;
+        } else if (why.status == WR_BAD_ROW) {
+            const wr_fault fault = {row, column, WR_REASON_ERROR, why.message, why.hint};
+            if (!wr_rejects_refuse_fault(task, node, batch, &fault)) break;
+        }
+    }
+    return count;
+}
+
+wr_status wr_sink_prepare(wr_task *task, wr_node *node, wr_batch *batch) {
+    if (!node->sink->encoder && node->sink->format.format != WR_FORMAT_LINES)
+        return add_delivery(task, node, batch);
+    uint32_t kept[WR_BATCH_ROWS_MAX];
+    const uint32_t count = keep_writable(task, node, batch, kept);
+    if (count == 0) return wr_op_status(&task->worker, !task->text.failed);
+    wr_batch *writable = wr_batch_select(task->worker.pool, batch, kept, count);
+    const wr_status status =
+        writable ? add_delivery(task, node, writable) : wr_error_no_memory(&task->error);
+    wr_batch_release(writable);
+    return status;
+}
+
+// ---- In order
+
+static wr_status put_text(wr_sink *sink, wr_str text, wr_error *err) {
+    if (sink->encoder) WR_TRY(wr_encoder_convert(sink->encoder, &text, err));
+    return wr_output_write(&sink->output, text, err);
+}
+
+static wr_status put_rows(wr_sink *sink, wr_str rows, wr_error *err) {
+    const size_t dropped = sink->separator_to_drop;
+    sink->separator_to_drop = 0;
+    return put_text(sink, (wr_str){rows.data + dropped, rows.size - dropped}, err);
+}
+
+static wr_status put_own_text(wr_sink *sink, wr_error *err) {
+    const wr_str text = wr_buffer_str(&sink->text);
+    sink->text.size = 0;
+    return sink->text.failed ? wr_error_no_memory(err) : put_text(sink, text, err);
+}
+
+wr_status wr_sink_begin(wr_sink *sink, wr_error *err) {
+    return put_own_text(sink, err);
+}
+
+static wr_status put_table(wr_sink *sink, bool last, wr_error *err) {
+    wr_terminal_table_flush(sink->table, last, &sink->text);
     sink->rows_in_table = 0;
-    if (sink->output.waiting.failed) return wr_error_no_memory(err);
-    return wr_output_flush(&sink->output, err);
+    return put_own_text(sink, err);
 }
 
 static wr_status put_batch(wr_network *network, wr_sink *sink, wr_batch *batch, wr_error *err) {
@@ -123,7 +138,7 @@ static wr_status put_batch(wr_network *network, wr_sink *sink, wr_batch *batch, 
     }
     if (!wr_terminal_table_add(sink->table, batch)) return wr_error_no_memory(err);
     sink->rows_in_table += batch->count;
-    return sink->rows_in_table < TABLE_ROWS_MAX ? WR_OK : flush_table(sink, false, err);
+    return sink->rows_in_table < TABLE_ROWS_MAX ? WR_OK : put_table(sink, false, err);
 }
 
 wr_status wr_sink_accept(wr_network *network, wr_delivery *delivery, wr_str text, wr_error *err) {
@@ -132,7 +147,7 @@ wr_status wr_sink_accept(wr_network *network, wr_delivery *delivery, wr_str text
     if (delivery->batch) return put_batch(network, sink, delivery->batch, err);
     if (!delivery->piece) {
         wr_str own = {text.data + delivery->text_from, delivery->text_to - delivery->text_from};
-        return wr_output_write(&sink->output, own, err);
+        return put_rows(sink, own, err);
     }
     wr_piece_queue *queue = &sink->queues[delivery->lane];
     *(queue->first ? &queue->last->next : &queue->first) = delivery->piece;
@@ -149,7 +164,7 @@ static wr_status put_run(wr_network *network, wr_sink *sink, wr_piece *piece, in
     if (!piece->batch) {
         const size_t from = first ? piece->ends[first - 1] : 0;
         wr_str text = {piece->text + from, piece->ends[piece->merged - 1] - from};
-        return wr_output_write(&sink->output, text, err);
+        return put_rows(sink, text, err);
     }
     wr_batch *run = wr_batch_select(&network->seats[0].pool, piece->batch,
                                     piece->batch->rows + first, piece->merged - first);
@@ -159,7 +174,7 @@ static wr_status put_run(wr_network *network, wr_sink *sink, wr_piece *piece, in
 }
 
 static wr_status merge(wr_network *network, wr_sink *sink, int64_t frontier, wr_error *err) {
-    const wr_piece_queue *queues_end = sink->queues + most_lanes(network);
+    const wr_piece_queue *queues_end = sink->queues + wr_sink_lanes(network);
     for (;;) {
         wr_piece_queue *earliest = NULL;
         int64_t least = frontier, until = frontier;
@@ -190,19 +205,29 @@ void wr_sinks_merge(wr_network *network, int64_t frontier) {
 
 wr_status wr_sink_flush(wr_sink *sink, wr_error *err) {
     if (!sink->output.system) return WR_OK;
-    return sink->table ? flush_table(sink, false, err) : wr_output_flush(&sink->output, err);
+    if (sink->table) WR_TRY(put_table(sink, false, err));
+    return wr_output_flush(&sink->output, err);
+}
+
+static wr_status put_end(wr_sink *sink, wr_error *err) {
+    if (!sink->output.system || !sink->output.begun) return WR_OK;
+    if (sink->table) return put_table(sink, true, err);
+    return put_text(sink, wr_writer_footer(sink->writer), err);
 }
 
 wr_status wr_sink_close(wr_network *network, wr_sink *sink, wr_error *err) {
-    for (uint32_t lane = 0; lane < most_lanes(network); lane++) {
+    for (uint32_t lane = 0; lane < wr_sink_lanes(network); lane++) {
         for (wr_piece *piece; (piece = sink->queues[lane].first);) {
             sink->queues[lane].first = piece->next;
             wr_piece_free(piece);
         }
     }
-    wr_status status = sink->table && sink->begun ? flush_table(sink, true, err) : WR_OK;
+    const wr_status status = put_end(sink, err);
     wr_terminal_table_destroy(sink->table);
+    wr_encoder_destroy(sink->encoder);
+    wr_buffer_free(&sink->text);
     sink->table = NULL;
+    sink->encoder = NULL;
     wr_error later;
     wr_status closed = wr_output_close(&sink->output, status == WR_OK ? err : &later);
     return status != WR_OK ? status : closed;

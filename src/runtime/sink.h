@@ -6,9 +6,11 @@
 #ifndef WR_SINK_H
 #define WR_SINK_H
 
+#include "format/encoder.h"
 #include "format/terminal_table.h"
 #include "format/writer.h"
 #include "runtime/task.h"
+#include "state/keys.h"
 
 // Rows of one lane that wait to be merged.
 typedef struct wr_piece {
@@ -29,17 +31,26 @@ typedef struct wr_sink {
     wr_output output; // not open if the program takes the batches
     wr_format_options format;
     const wr_writer *writer;
+    wr_encoder *encoder; // NULL for UTF-8
     wr_terminal_table *table;
+    wr_buffer text;           // the header until it is written, or a table's lines
+    size_t separator_to_drop; // from the first row
     uint64_t rows, rows_in_table;
     wr_piece_queue *queues; // for each lane
-    bool begun;
 } wr_sink;
 
-// Opens the file and leaves it as it is; wr_sink_begin() empties it.
+static inline uint32_t wr_sink_lanes(const wr_network *network) {
+    return WR_MIN(network->config.threads, WR_KEY_GROUPS);
+}
+
+// The first checks the options and touches no file, the second opens the file and leaves it as it
+// is, and the third writes the header once the output has begun.
+WR_MUST_USE wr_status wr_sink_create(wr_network *network, wr_node *node, wr_error *err);
 WR_MUST_USE wr_status wr_sink_open(wr_network *network, wr_node *node, wr_error *err);
 WR_MUST_USE wr_status wr_sink_begin(wr_sink *sink, wr_error *err);
 
-// In a task, and at its commit, with the task's text.
+// In a task, and at its commit, with the task's text. A row that the format or the encoding cannot
+// hold is refused, as one that cannot be computed is.
 WR_MUST_USE wr_status wr_sink_prepare(wr_task *task, wr_node *node, wr_batch *batch);
 WR_MUST_USE wr_status wr_sink_accept(wr_network *network, wr_delivery *delivery, wr_str text,
                                      wr_error *err);

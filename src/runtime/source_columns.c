@@ -121,7 +121,7 @@ bool wr_source_refuse_faults(wr_task *task, const wr_source *source, wr_batch *b
             worst[fault->row] = fault;
     }
     for (uint32_t row = 0; row < batch->size; row++) {
-        if (worst[row] && !wr_rejects_refuse_fault(task, source, batch, worst[row])) break;
+        if (worst[row] && !wr_rejects_refuse_fault(task, source->node, batch, worst[row])) break;
         if (!worst[row] || (source->spec->guarded && worst[row]->column != WR_NONE))
             rows[count++] = row;
     }

@@ -1,0 +1,35 @@
+// The inside of a writer. writer_options.c makes one, writer.c writes ordinary cells quickly, and
+// writer_cell.c writes any cell.
+#ifndef WR_WRITER_PARTS_H
+#define WR_WRITER_PARTS_H
+
+#include "expr/time_pattern.h"
+#include "format/writer.h"
+
+struct wr_writer {
+    wr_schema schema;
+    const wr_str *leads; // in JSON, before each value: a brace or a comma, the name, a colon
+    const bool *unusual; // by column, if an option changes how its values look; NULL if none does
+    bool json, in_array, lines, header, excel;
+    char delimiter, decimal;
+    wr_str null;
+    size_t row_room;
+
+    const wr_time_pattern *time_pattern; // or NULL
+    int64_t epoch_unit_ns;               // or 0
+    const wr_zone *time_zone;
+    bool shows_offset;
+};
+
+// Appends a value that is not NULL.
+void wr_writer_cell(const wr_writer *writer, const wr_value *value, wr_buffer *out);
+
+// Whether a cell needs quotes, whatever the bytes in it: it would read back as another.
+static inline bool wr_writer_is_mistakable(const wr_writer *writer, wr_str text) {
+    if (text.size == 0) return true;
+    const char first = text.data[0], last = text.data[text.size - 1];
+    return first == ' ' || first == '\t' || last == ' ' || last == '\t' ||
+           wr_str_equal(text, writer->null);
+}
+
+#endif
