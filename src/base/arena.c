@@ -60,14 +60,17 @@ bool wr_arena_grow(wr_arena *arena, void *items_pointer, size_t *capacity, size_
     return true;
 }
 
-void wr_arena_clear(wr_arena *arena) {
+void wr_arena_rewind(wr_arena *arena, wr_arena earlier) {
     // The arena may live in one of its own blocks, so it is not touched once they start to go.
     wr_block *block = arena->blocks;
-    arena->blocks = NULL;
-    arena->used = 0;
-    while (block) {
+    *arena = earlier;
+    while (block != earlier.blocks) {
         wr_block *next = block->next;
         wr_block_release(block);
         block = next;
     }
+}
+
+void wr_arena_clear(wr_arena *arena) {
+    wr_arena_rewind(arena, (wr_arena){.pool = arena->pool});
 }

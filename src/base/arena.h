@@ -44,6 +44,9 @@ WR_MUST_USE WR_PRINTF(2, 3) char *wr_arena_printf(wr_arena *arena, const char *f
 WR_MUST_USE bool wr_arena_grow(wr_arena *arena, void *items_pointer, size_t *capacity,
                                size_t item_size);
 
+// Frees what has been allocated since `earlier` was copied from the arena.
+void wr_arena_rewind(wr_arena *arena, wr_arena earlier);
+
 // Frees everything. The arena can be used again.
 void wr_arena_clear(wr_arena *arena);
 

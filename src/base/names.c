@@ -1,28 +1,9 @@
 #include "base/names.h"
 
-#include "base/hash.h"
-
 #include <stdio.h>
-#include <utf8proc.h>
-
-static uint64_t hash_folded(wr_str name) {
-    uint64_t hash = 0;
-    for (size_t at = 0; at < name.size;) {
-        int32_t code = (uint8_t)name.data[at];
-        ptrdiff_t length = 1;
-        if (code >= 0x80) {
-            length = utf8proc_iterate((const uint8_t *)name.data + at, (ptrdiff_t)(name.size - at),
-                                      &code);
-            code = length < 0 ? 0 : utf8proc_tolower(code);
-        }
-        hash = wr_hash_word(hash, (uint64_t)code | 0x20);
-        at += (size_t)WR_MAX(length, 1);
-    }
-    return hash;
-}
 
 static wr_name_slot *slot_of(const wr_names *names, wr_str name) {
-    for (size_t at = hash_folded(name);; at++) {
+    for (size_t at = wr_name_hash(0, name);; at++) {
         wr_name_slot *slot = &names->slots[at & (names->capacity - 1)];
         if (!slot->name.data || wr_str_equal(slot->name, name) || wr_name_equal(slot->name, name))
             return slot;

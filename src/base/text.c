@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/hash.h"
+
 #include <stdio.h>
 #include <utf8proc.h>
 
@@ -48,6 +50,15 @@ bool wr_name_equal(wr_str a, wr_str b) {
         if (next_folded(a, &in_a) != next_folded(b, &in_b)) return false;
     }
     return in_a == a.size && in_b == b.size;
+}
+
+uint64_t wr_name_hash(uint64_t hash, wr_str name) {
+    for (size_t at = 0; at < name.size;) {
+        const bool is_ascii = !(name.data[at] & 0x80);
+        const int32_t code = is_ascii ? fold_ascii(name.data[at++]) : next_folded(name, &at);
+        hash = wr_hash_word(hash, (uint64_t)code);
+    }
+    return hash;
 }
 
 size_t wr_utf8_valid_prefix(wr_str text) {

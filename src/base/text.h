@@ -29,6 +29,9 @@ wr_str wr_str_trim(wr_str text);
 // Whether two names differ only in letter case, in any alphabet.
 bool wr_name_equal(wr_str a, wr_str b);
 
+// Adds a name to a hash, which starts as 0. Equal names hash alike, whole or in pieces.
+uint64_t wr_name_hash(uint64_t hash, wr_str name);
+
 // The length of the longest prefix that is well-formed UTF-8.
 size_t wr_utf8_valid_prefix(wr_str text);
 

@@ -1,5 +1,23 @@
 #include "catalog/catalog.h"
 
+// A digital search tree: the next bit of a name's hash chooses the child. Adding a definition
+// copies the path to it, and shares the rest with the catalog before.
+typedef struct wr_catalog_node {
+    const wr_definition *definition;
+    const struct wr_catalog_node *children[2];
+} node;
+
+static bool add_to_tree(const node **link, const wr_definition *definition, wr_arena *arena) {
+    for (uint64_t path = wr_name_hash(0, definition->statement->name.text);; path >>= 1) {
+        const node *old = *link;
+        node *copy = wr_arena_copy(arena, old ? old : &(node){definition, {0}}, sizeof *copy);
+        if (!copy) return false;
+        *link = copy;
+        if (!old) return true;
+        link = &copy->children[path & 1];
+    }
+}
+
 static wr_catalog_space space_of(const wr_ast_statement *statement) {
     if (statement->kind == WR_AST_SINK) return WR_CATALOG_SINKS;
     return statement->kind == WR_AST_FUNCTION ? WR_CATALOG_FUNCTIONS : WR_CATALOG_RELATIONS;
@@ -21,7 +39,9 @@ wr_status wr_catalog_add(wr_catalog *catalog, const wr_ast_statement *statement,
     wr_definition *definition = WR_NEW(arena, wr_definition, 1);
     if (!definition) return wr_error_no_memory(err);
     *definition = (wr_definition){statement, *catalog};
-    catalog->newest = definition;
+    wr_catalog extended = {definition, catalog->root};
+    if (!add_to_tree(&extended.root, definition, arena)) return wr_error_no_memory(err);
+    *catalog = extended;
     return WR_OK;
 }
 
@@ -38,9 +58,11 @@ wr_status wr_catalog_commit(wr_catalog *catalog, const wr_ast_script *script, wr
 }
 
 const wr_definition *wr_catalog_find(wr_catalog catalog, wr_catalog_space space, wr_str name) {
-    for (const wr_definition *entry = catalog.newest; entry; entry = entry->before.newest) {
-        if (space_of(entry->statement) == space && wr_name_equal(entry->statement->name.text, name))
-            return entry;
+    uint64_t path = wr_name_hash(0, name);
+    for (const node *at = catalog.root; at; at = at->children[path & 1], path >>= 1) {
+        const wr_ast_statement *statement = at->definition->statement;
+        if (space_of(statement) == space && wr_name_equal(statement->name.text, name))
+            return at->definition;
     }
     return NULL;
 }

@@ -1,9 +1,9 @@
 // Streams, tables, views, sinks and functions by name, in any letter case.
 //
-// A catalog is a value: a list, newest first, whose entries never change. A copy is therefore a
-// snapshot that any thread may read, and adding to a copy layers a script's definitions over the
-// engine's. Each definition knows the catalog that stood before it; resolving its names there
-// means that no view or function can refer to itself.
+// A catalog is a value: a list, newest first, and a tree to search it by, whose entries never
+// change. A copy is therefore a snapshot that any thread may read, and adding to a copy layers a
+// script's definitions over the engine's. Each definition knows the catalog that stood before it;
+// resolving its names there means that no view or function can refer to itself.
 #ifndef WR_CATALOG_H
 #define WR_CATALOG_H
 
@@ -13,6 +13,7 @@
 // {0} is empty.
 typedef struct {
     const struct wr_definition *newest;
+    const struct wr_catalog_node *root;
 } wr_catalog;
 
 typedef struct wr_definition {

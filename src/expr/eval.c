@@ -168,9 +168,11 @@ bool wr_eval_select(wr_eval *eval, const wr_expr *condition, const uint32_t *row
                     wr_failures *failures, uint32_t *kept, uint32_t *kept_count) {
     *kept_count = 0;
     if (count == 0) return true;
+    const wr_arena before = *eval->arena;
     swap_failures(eval, failures);
     bool ok = select_true(eval, condition, rows, count, kept, kept_count);
     swap_failures(eval, failures);
+    wr_eval_discard(eval, before, failures);
     if (ok && failures->count) {
         uint32_t sound = 0;
         for (uint32_t at = 0; at < *kept_count; at++) {

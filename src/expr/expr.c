@@ -1,6 +1,7 @@
 // Makes, copies and inspects the nodes of an expression.
 #include "expr/expr.h"
 
+#include "base/hash.h"
 #include "data/parse.h"
 #include "expr/decimal.h"
 #include "expr/function.h"
@@ -9,7 +10,10 @@
 #include <stdio.h>
 
 // Casts and rewrites add levels that the user did not write.
-enum { DEPTH_PER_NESTING = 4, SIZE_MAX_NODES = 1 << 20 };
+enum { DEPTH_PER_NESTING = 4 };
+
+// How many more nodes a walk of an expression may meet than were ever made, as some are shared.
+enum { REPEATS_MAX = 1 << 20 };
 
 typedef struct wr_expr_resource {
     struct wr_expr_resource *next;
@@ -52,14 +56,20 @@ const wr_expr *wr_expr_refuse(wr_expr_builder *builder, const char *hint, const 
     return NULL;
 }
 
+// Its arguments follow it.
+static wr_expr *make_node(wr_expr_builder *builder, uint32_t arg_count) {
+    builder->nodes_made++;
+    return wr_expr_alloc(builder, sizeof(wr_expr) + arg_count * sizeof(void *));
+}
+
 const wr_expr *wr_expr_column(wr_expr_builder *builder, uint32_t column, wr_type type) {
-    wr_expr *expr = wr_expr_alloc(builder, sizeof *expr);
+    wr_expr *expr = make_node(builder, 0);
     if (expr) *expr = (wr_expr){.kind = WR_EXPR_COLUMN, .type = type, .column = column};
     return expr;
 }
 
 static wr_expr *make_constant(wr_expr_builder *builder, wr_value value) {
-    wr_expr *expr = wr_expr_alloc(builder, sizeof *expr);
+    wr_expr *expr = make_node(builder, 0);
     if (!expr) return NULL;
     expr->kind = WR_EXPR_CONSTANT;
     expr->type = expr->constant.type = value.type;
@@ -141,10 +151,12 @@ static const wr_limits *keep_limits(wr_expr_builder *builder) {
 // Sums up the arguments in the call, and checks it against the limits.
 static bool measure(wr_expr_builder *builder, wr_expr *call) {
     uint64_t size = 1;
+    call->hash = wr_hash_word((uintptr_t)call->function, call->type.kind);
     for (uint32_t at = 0; at < call->arg_count; at++) {
         const wr_expr *arg = call->args[at];
         size += WR_MAX(arg->size, 1);
         call->depth = WR_MAX(call->depth, arg->depth + 1);
+        call->hash = wr_hash_word(call->hash, wr_expr_hash(arg));
         call->can_fail |= arg->can_fail;
         call->is_volatile |= arg->is_volatile;
         call->reads_columns |= arg->reads_columns || arg->kind == WR_EXPR_COLUMN;
@@ -155,9 +167,9 @@ static bool measure(wr_expr_builder *builder, wr_expr *call) {
                               "an expression is nested too deeply for max_nesting, %" PRIu32,
                               call->limits->max_nesting);
     }
-    if (size > SIZE_MAX_NODES) {
+    if (size > WR_MIN(builder->nodes_made + REPEATS_MAX, UINT32_MAX)) {
         return wr_expr_refuse(builder, "Compute the parts that repeat as columns of their own.",
-                              "an expression has more than %d parts", SIZE_MAX_NODES);
+                              "an expression repeats more than %d parts", REPEATS_MAX);
     }
     return true;
 }
@@ -174,7 +186,7 @@ static const wr_expr *make_call(wr_expr_builder *builder, const wr_function *fun
         return wr_expr_null(builder, type);
 
     const wr_limits *limits = keep_limits(builder);
-    wr_expr *call = limits ? wr_expr_alloc(builder, sizeof *call + count * sizeof(void *)) : NULL;
+    wr_expr *call = limits ? make_node(builder, count) : NULL;
     if (!call) return NULL;
     const wr_expr **own_args = (const wr_expr **)(call + 1);
     for (uint32_t at = 0; at < count; at++) own_args[at] = args[at];
@@ -237,6 +249,15 @@ bool wr_expr_equal(const wr_expr *a, const wr_expr *b) {
         if (!wr_expr_equal(a->args[at], b->args[at])) return false;
     }
     return true;
+}
+
+uint64_t wr_expr_hash(const wr_expr *expr) {
+    if (expr->kind == WR_EXPR_CALL) return expr->hash;
+    if (expr->kind == WR_EXPR_COLUMN) return wr_hash_word(0, expr->column);
+    const wr_value *value = &expr->constant;
+    if (value->null) return value->type.kind;
+    if (wr_kind_is_text(value->type.kind)) return wr_hash_bytes(wr_text_str(&value->as.text));
+    return wr_hash_bytes((wr_str){(const char *)&value->as, wr_kind_width(value->type.kind)});
 }
 
 bool wr_expr_is_call(const wr_expr *expr, const char *name) {

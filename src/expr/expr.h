@@ -34,6 +34,7 @@ typedef struct wr_expr {
     uint32_t depth, size;
     bool can_fail, is_volatile, reads_columns; // of a call, with all that is below it
     const wr_limits *limits;                   // of a call
+    uint64_t hash;                             // of a call: see wr_expr_hash()
 } wr_expr;
 
 // Owns what expressions need outside the arena, such as compiled patterns.
@@ -43,7 +44,7 @@ typedef struct {
     wr_limits limits;
     struct wr_expr_resource *resources;
     const wr_limits *kept_limits; // the copy in the arena that calls point to
-    uint64_t random_calls;
+    uint64_t random_calls, nodes_made;
 } wr_expr_builder;
 
 void wr_expr_builder_release(wr_expr_builder *builder); // once no expression is in use
@@ -110,6 +111,7 @@ const wr_expr *wr_expr_with_args(wr_expr_builder *builder, const wr_expr *call,
                                  const wr_expr *const *args);
 
 bool wr_expr_equal(const wr_expr *a, const wr_expr *b);
+uint64_t wr_expr_hash(const wr_expr *expr); // the same for equal ones, within one process
 bool wr_expr_is_call(const wr_expr *expr, const char *name);
 bool wr_expr_can_fail(const wr_expr *expr);
 bool wr_expr_is_volatile(const wr_expr *expr); // it uses now() or random()

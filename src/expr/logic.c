@@ -106,6 +106,7 @@ static void junction(wr_call *call) {
     memset(unknown, 0, wr_bitmap_words(call->eval->size) * sizeof *unknown);
     wr_failures held = {0}, failed;
     for (uint32_t at = 0; at < call->expr->arg_count && open.count; at++) {
+        const wr_arena before = *call->eval->arena;
         wr_operand value;
         if (!evaluate_arg(call, at, open, &value, &failed, &held)) return;
         uint32_t left = 0;
@@ -117,6 +118,7 @@ static void junction(wr_call *call) {
             left += !known || value.vector.booleans[row & value.mask] != settling;
         }
         open.count = left;
+        wr_eval_discard(call->eval, before, &failed);
     }
     memset(call->out.booleans, settling, call->eval->size);
     for (uint32_t i = 0; i < open.count; i++) {

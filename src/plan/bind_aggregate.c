@@ -1,4 +1,5 @@
 // Calls of aggregate functions. Each becomes a column that the query's grouping will make.
+#include "base/hash.h"
 #include "plan/binder.h"
 
 bool wr_check_orderable(wr_planner *p, const wr_expr *expr, wr_str at) {
@@ -83,6 +84,16 @@ static bool calls_equal(const wr_rel_call *a, const wr_rel_call *b) {
     return true;
 }
 
+static uint64_t hash_call(const wr_rel_call *call) {
+    const wr_aggregate_request *request = &call->request;
+    uint64_t hash = wr_name_hash(call->filter ? wr_expr_hash(call->filter) : 0, request->name);
+    for (uint32_t i = 0; i < request->arg_count; i++)
+        hash = wr_hash_word(hash, wr_expr_hash(request->args[i]));
+    for (uint32_t i = 0; i < request->order_count; i++)
+        hash = wr_hash_word(hash, wr_expr_hash(request->order[i].expr));
+    return hash;
+}
+
 // As it would be written, without its order or filter: sum(qty).
 static const char *name_result(wr_planner *p, const wr_rel_call *call) {
     enum { ARGUMENTS_MAX = 48 };
@@ -104,17 +115,30 @@ static const char *name_result(wr_planner *p, const wr_rel_call *call) {
 }
 
 wr_column *wr_aggregation_add(wr_planner *p, wr_aggregation *aggregation, wr_rel_call call) {
-    if (!wr_planner_spend(p, aggregation->calls.count)) return NULL;
-    for (size_t i = 0; i < aggregation->calls.count; i++) {
+    wr_index *index = &aggregation->calls_by_hash;
+    while (index->count < aggregation->calls.count) {
+        if (!wr_planner_index(p, index, hash_call(&aggregation->calls.items[index->count])))
+            return NULL;
+    }
+    WR_EACH_CANDIDATE(index, hash_call(&call), i) {
         const wr_rel_call *other = &aggregation->calls.items[i];
         if (calls_equal(other, &call)) return other->result;
     }
     call.aggregate = wr_aggregate_bind(&p->builder, &call.request);
     const char *name = call.aggregate ? name_result(p, &call) : NULL;
     call.result = name ? wr_column_create(p, wr_str_of(name), call.aggregate->result) : NULL;
-    bool ok = call.result && WR_ADD(p, &aggregation->calls, call) &&
-              WR_ADD(p, &aggregation->results, call.result);
-    return ok ? call.result : NULL;
+    if (!call.result || !WR_ADD(p, &aggregation->calls, call)) return NULL;
+    call.result->is_aggregate = true;
+    return call.result;
+}
+
+static bool holds_aggregate(const wr_planner *p, const wr_exprs *args, const wr_terms *terms,
+                            const wr_expr *filter) {
+    bool holds = filter && wr_expr_awaits_aggregate(p, filter);
+    for (size_t i = 0; i < args->count; i++) holds |= wr_expr_awaits_aggregate(p, args->items[i]);
+    for (size_t i = 0; i < terms->count; i++)
+        holds |= wr_expr_awaits_aggregate(p, terms->items[i].expr);
+    return holds;
 }
 
 static bool check_call(const wr_scope *scope, const wr_ast_expr *call) {
@@ -150,8 +174,7 @@ const wr_expr *wr_bind_aggregate(const wr_scope *scope, const wr_ast_expr *call,
     const wr_expr *filter = call->filter ? wr_bind_condition(&inner, call->filter) : NULL;
     if (call->filter && !filter) return NULL;
 
-    const wr_columns *results = &scope->aggregation->results;
-    if (reads_any(p, results, &args, &order) || (filter && wr_columns_find_in(p, results, filter)))
+    if (holds_aggregate(p, &args, &order, filter))
         return WR_REFUSE(p, call->at, "Compute the inner one in a subquery.",
                          "the aggregate %s cannot hold another aggregate",
                          wr_quote(call->name.text).text);

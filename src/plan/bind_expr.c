@@ -210,14 +210,23 @@ static const wr_expr *bind_node(const wr_scope *scope, const wr_ast_expr *ast) {
     }
 }
 
+// A few calls such as repeat() can fold into far more text than the script has.
+static size_t constant_text_size(const wr_expr *expr) {
+    const bool is_text = expr->kind == WR_EXPR_CONSTANT && wr_kind_is_text(expr->type.kind);
+    return is_text ? expr->constant.as.text.size : 0;
+}
+
 const wr_expr *wr_bind_expr(const wr_scope *scope, const wr_ast_expr *ast) {
     wr_binder *b = scope->binder;
+    const bool is_literal = ast->kind == WR_AST_NUMBER || ast->kind == WR_AST_STRING;
+    const uint64_t work = is_literal ? WR_WORK_LITERAL : WR_WORK_INLINE;
     if (!wr_planner_nest(b->p, b->expr_depth + 1, "expressions", ast->at) ||
-        !wr_planner_spend(b->p, scope->inlining ? WR_WORK_INLINE : 0))
+        !wr_planner_spend(b->p, scope->inlining ? work : 0))
         return NULL;
     b->expr_depth++;
     const wr_expr *bound = bind_node(scope, ast);
     b->expr_depth--;
+    if (bound && !wr_planner_spend(b->p, constant_text_size(bound))) return NULL;
     return wr_planner_placed(b->p, bound, ast->at);
 }
 

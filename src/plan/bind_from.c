@@ -22,11 +22,8 @@ static void refuse_relation(wr_planner *p, wr_namespace names, const wr_ast_from
 
 static bool bind_named(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_relation *out) {
     const wr_str name = ast->name.text;
-    for (wr_with *with = names.with; with; with = with->outer) {
-        if (!wr_planner_spend(b->p, 1)) return false;
-        if (wr_name_equal(with->definition->name.text, name))
-            return wr_bind_with(b, with) && wr_relation_copy(b->p, &with->bound, out);
-    }
+    wr_with *with = wr_find_with(names, name);
+    if (with) return wr_bind_with(b, with) && wr_relation_copy(b->p, &with->bound, out);
     const wr_definition *definition = wr_catalog_find(names.catalog, WR_CATALOG_RELATIONS, name);
     if (definition || wr_name_equal(name, WR_STR("stdin")))
         return wr_bind_relation(b, definition, WR_STR("-"), ast->at, out);

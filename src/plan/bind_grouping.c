@@ -6,32 +6,37 @@
 // closes.
 #include "plan/binder.h"
 
-static const wr_group_key *find_key(const wr_group_keys *keys, const wr_expr *expr) {
-    for (size_t i = 0; i < keys->count; i++) {
-        if (wr_expr_equal(keys->items[i].expr, expr)) return &keys->items[i];
+const wr_group_key *wr_group_keys_find(const wr_group_keys *keys, const wr_expr *expr) {
+    WR_EACH_CANDIDATE(&keys->by_expr, wr_expr_hash(expr), at) {
+        if (wr_expr_equal(keys->items[at].expr, expr)) return &keys->items[at];
     }
     return NULL;
 }
 
+static bool append_key(wr_planner *p, wr_group_keys *keys, wr_group_key key) {
+    return WR_ADD(p, keys, key) && wr_planner_index(p, &keys->by_expr, wr_expr_hash(key.expr));
+}
+
 bool wr_group_keys_add(wr_planner *p, wr_group_keys *keys, const wr_expr *expr, wr_str name) {
-    if (!expr || !wr_planner_spend(p, keys->count)) return false;
-    if (find_key(keys, expr)) return true;
+    if (!expr) return false;
+    if (wr_group_keys_find(keys, expr)) return true;
     const wr_expr *value = expr->type.kind == WR_NULL ? wr_planner_null(p, WR_TYPE(WR_TEXT)) : expr;
-    wr_column *column = wr_column_for(p, value, name, &(wr_columns){0});
-    return column && WR_ADD(p, keys, (wr_group_key){expr, column});
+    wr_column *column = wr_column_for(p, value, name, &(wr_definitions){0});
+    return column && append_key(p, keys, (wr_group_key){expr, column});
 }
 
 bool wr_group_keys_columns(wr_planner *p, const wr_group_keys *keys, wr_columns *columns) {
+    wr_set_start(p, columns);
     for (size_t i = 0; i < keys->count; i++) {
-        if (!wr_columns_add_once(p, columns, keys->items[i].column)) return false;
+        if (!wr_set_add(p, columns, keys->items[i].column)) return false;
     }
     return true;
 }
 
 static const wr_expr *read_key(wr_planner *p, const wr_expr *part, const void *keys) {
     if (part->kind != WR_EXPR_CALL || part->type.kind == WR_NULL) return part;
-    if (!wr_planner_spend(p, ((const wr_group_keys *)keys)->count)) return NULL;
-    const wr_group_key *key = find_key(keys, part);
+    if (!wr_planner_spend(p, 1)) return NULL;
+    const wr_group_key *key = wr_group_keys_find(keys, part);
     return key ? key->column->ref : part;
 }
 
@@ -63,12 +68,12 @@ static bool keeps_windows_apart(const wr_from *from, const wr_group_keys *keys) 
     const wr_window *window = from->window;
     if (window->bracket) return true;
     for (size_t i = 0; i < from->partition.count; i++) {
-        if (!find_key(keys, from->partition.items[i].expr)) return false;
+        if (!wr_group_keys_find(keys, from->partition.items[i].expr)) return false;
     }
     // Cumulating windows share their start.
     size_t first = window->shape.kind == WR_WINDOW_CUMULATE ? WR_WINDOW_END : WR_WINDOW_START;
     for (size_t i = first; i < window->bounds.count; i++) {
-        if (find_key(keys, window->bounds.items[i]->ref)) return true;
+        if (wr_group_keys_find(keys, window->bounds.items[i]->ref)) return true;
     }
     return false;
 }
@@ -77,13 +82,14 @@ static bool keeps_windows_apart(const wr_from *from, const wr_group_keys *keys) 
 static bool keys_within_window(wr_planner *p, const wr_from *from, wr_group_keys *keys) {
     wr_group_keys within = {0};
     for (size_t i = 0; i < from->partition.count; i++) {
-        if (!WR_ADD(p, &within, from->partition.items[i])) return false;
+        if (!append_key(p, &within, from->partition.items[i])) return false;
     }
     for (size_t i = 0; i < keys->count; i++) {
         const wr_group_key key = keys->items[i];
         bool varies =
             wr_columns_lack(p, &from->window->bounds, key.expr) || wr_expr_is_volatile(key.expr);
-        if (varies && !find_key(&from->partition, key.expr) && !WR_ADD(p, &within, key))
+        if (varies && !wr_group_keys_find(&from->partition, key.expr) &&
+            !append_key(p, &within, key))
             return false;
     }
     *keys = within;
@@ -126,6 +132,7 @@ static bool filter_in_calls(wr_planner *p, const wr_exprs *where, wr_aggregation
             *filter ? WR_CALL(p, "case", passes, *filter, wr_planner_boolean(p, false)) : passes;
         if (!*filter) return false;
     }
+    aggregation->calls_by_hash = (wr_index){0}; // their filters have changed
     const wr_rel_call count = {.request = {.name = WR_STR("count")}, .filter = passes};
     const wr_column *passed = wr_aggregation_add(p, aggregation, count);
     const wr_expr *any = passed ? WR_CALL(p, ">", passed->ref, wr_planner_bigint(p, 0)) : NULL;
@@ -156,15 +163,8 @@ static bool partition_sessions(wr_planner *p, wr_from *from, const wr_group_keys
     if (from->formed || from->window->kind != WR_BY_SESSION || !from->window->bracket) return true;
     for (size_t i = from->partition.count; i < keys->count; i++) {
         if (!reads_bounds(p, from, keys->items[i].expr) &&
-            !WR_ADD(p, &from->partition, keys->items[i]))
+            !append_key(p, &from->partition, keys->items[i]))
             return false;
-    }
-    return true;
-}
-
-static bool add_columns(wr_planner *p, wr_columns *columns, const wr_columns *more) {
-    for (size_t i = 0; i < more->count; i++) {
-        if (!wr_columns_add_once(p, columns, more->items[i])) return false;
     }
     return true;
 }
@@ -177,7 +177,7 @@ static bool aggregate_rows(wr_planner *p, wr_from *from, wr_exprs where,
         return false;
     const wr_column *closing = from->rows.time;
     if (by_window) {
-        if (!add_columns(p, &keys, &from->window->bounds) ||
+        if (!wr_set_add_all(p, &keys, &from->window->bounds) ||
             (from->number && !WR_ADD(p, &keys, from->number)))
             return false;
         closing = from->number ? from->number : from->window->bounds.items[WR_WINDOW_END];
@@ -195,8 +195,17 @@ static wr_column *time_of_groups(const wr_rel *group) {
     return group->time;
 }
 
-bool wr_from_group(wr_planner *p, wr_from *from, wr_exprs where, wr_aggregation *aggregation,
-                   wr_columns *available) {
+static bool set_available(wr_planner *p, const wr_aggregation *aggregation,
+                          const wr_window *window) {
+    wr_columns set;
+    if (!wr_group_keys_columns(p, &aggregation->keys, &set)) return false;
+    for (size_t i = 0; i < aggregation->calls.count; i++) {
+        if (!wr_set_add(p, &set, aggregation->calls.items[i].result)) return false;
+    }
+    return !window || wr_set_add_all(p, &set, &window->bounds);
+}
+
+bool wr_from_group(wr_planner *p, wr_from *from, wr_exprs where, wr_aggregation *aggregation) {
     const wr_window *window = from->window;
     const bool by_window = window && keeps_windows_apart(from, &aggregation->keys);
     if (by_window && !keys_within_window(p, from, &aggregation->keys)) return false;
@@ -212,7 +221,5 @@ bool wr_from_group(wr_planner *p, wr_from *from, wr_exprs where, wr_aggregation 
     } else {
         from->rows.time = window->time ? window->bounds.items[WR_WINDOW_TIME] : NULL;
     }
-    return wr_group_keys_columns(p, &aggregation->keys, available) &&
-           add_columns(p, available, &aggregation->results) &&
-           (!by_window || add_columns(p, available, &window->bounds));
+    return set_available(p, aggregation, from->window);
 }

@@ -27,6 +27,7 @@ bool wr_relation_rename(wr_planner *p, wr_relation *rows, const wr_ast_names *na
         return WR_REFUSE(p, names->items[count].at, "Remove the names that are left over.",
                          "%zu names are given for %zu column%s", names->count, count,
                          count == 1 ? "" : "s");
+    if (names->count) wr_forget_searched_names(p);
     for (size_t i = 0; i < names->count; i++) rows->columns.items[i].name = names->items[i].text;
     return true;
 }
@@ -44,40 +45,68 @@ static size_t parts_that_spell(wr_str name, const wr_ast_name *parts, size_t cou
     return 0;
 }
 
-// A qualified match beats a bare one, and of those that are alike, the longest wins.
-bool wr_relation_find(wr_planner *p, const wr_relation *rows, const wr_ast_expr *name,
-                      const wr_named_column **found, size_t *parts) {
-    const wr_ast_name *all = name->parts.items;
-    const size_t count = name->parts.count;
-    *found = NULL;
-    *parts = 0;
-    if (!wr_planner_spend(p, rows->columns.count)) return false;
+// An expression's names are all looked for in one relation, so the planner keeps an index of the
+// last, and extends it as columns are added.
+static bool index_names(wr_planner *p, const wr_relation *rows) {
+    if (p->searched_columns != rows->columns.items) p->searched_names = (wr_index){0};
+    p->searched_columns = rows->columns.items;
+    for (size_t i = p->searched_names.count; i < rows->columns.count; i++) {
+        if (!wr_planner_spend(p, WR_WORK_COPY) ||
+            !wr_planner_index(p, &p->searched_names, wr_name_hash(0, rows->columns.items[i].name)))
+            return false;
+    }
+    return true;
+}
 
-    bool ambiguous = false;
-    for (size_t skip = count > 1 ? 2 : 1; skip-- > 0 && !*found;) {
-        for (size_t i = 0; i < rows->columns.count; i++) {
-            const wr_named_column *column = &rows->columns.items[i];
-            if (skip ? !wr_name_equal(column->table, all[0].text) : column->shadowed) continue;
-            size_t used = parts_that_spell(column->name, all + skip, count - skip);
-            if (!used || used + skip < *parts) continue;
-            ambiguous = *found && used + skip == *parts &&
-                        (ambiguous || column->column != (*found)->column);
-            *found = column;
-            *parts = used + skip;
+typedef struct {
+    const wr_named_column *column;
+    size_t parts;
+    bool ambiguous;
+} name_match;
+
+// The column that the most parts spell. With `qualified`, the first part is its table.
+static name_match longest_match(wr_planner *p, const wr_relation *rows, const wr_ast_names *name,
+                                bool qualified) {
+    const wr_ast_name *parts = name->items + qualified;
+    const size_t count = name->count - qualified;
+    name_match best = {0};
+    uint64_t hash = 0;
+    for (size_t used = 1; used <= count; used++) {
+        hash = wr_name_hash(used > 1 ? wr_name_hash(hash, WR_STR(".")) : 0, parts[used - 1].text);
+        WR_EACH_CANDIDATE(&p->searched_names, hash, at) {
+            const wr_named_column *named = &rows->columns.items[at];
+            p->work++;
+            if (at >= rows->columns.count || parts_that_spell(named->name, parts, count) != used ||
+                (qualified ? !wr_name_equal(named->table, name->items[0].text) : named->shadowed))
+                continue;
+            if (best.parts < used + qualified) best = (name_match){named, used + qualified, false};
+            best.ambiguous |= named->column != best.column->column;
         }
     }
-    if (!ambiguous) return true;
+    return best;
+}
+
+// A qualified match beats a bare one.
+bool wr_relation_find(wr_planner *p, const wr_relation *rows, const wr_ast_expr *name,
+                      const wr_named_column **found, size_t *parts) {
+    if (!index_names(p, rows) || !wr_planner_spend(p, 1)) return false;
+    name_match match = {0};
+    if (name->parts.count > 1) match = longest_match(p, rows, &name->parts, true);
+    if (!match.column) match = longest_match(p, rows, &name->parts, false);
+    *found = match.column;
+    *parts = match.parts;
+    if (!match.column || !match.ambiguous) return true;
     return WR_REFUSE(p, name->at, "Qualify it with its table, or rename one of them with AS.",
                      "%s is ambiguous: several columns have that name",
-                     wr_quote((*found)->name).text);
+                     wr_quote(match.column->name).text);
 }
 
 bool wr_outputs_find(wr_planner *p, const wr_outputs *outputs, wr_ast_name name,
                      const wr_output **found) {
     *found = NULL;
-    if (!wr_planner_spend(p, outputs->count)) return false;
-    for (size_t i = 0; i < outputs->count; i++) {
-        const wr_output *output = &outputs->items[i];
+    WR_EACH_CANDIDATE(&outputs->by_name, wr_name_hash(0, name.text), at) {
+        const wr_output *output = &outputs->items[at];
+        if (!wr_planner_spend(p, 1)) return false;
         if (!wr_name_equal(output->name, name.text)) continue;
         if (*found && !wr_expr_equal((*found)->expr, output->expr))
             return WR_REFUSE(p, name.at, "Give them different names with AS, or use a position.",
@@ -203,7 +232,9 @@ const wr_expr *wr_bind_output_again(const wr_scope *scope, const wr_output *outp
 static bool is_grouped_away(const wr_scope *scope, wr_column *column) {
     const wr_aggregation *aggregation = scope->aggregation;
     if (!aggregation || scope->in_aggregate) return false;
+    if (wr_group_keys_find(&aggregation->keys, column->ref)) return false;
     const wr_columns only = {.items = &column, .count = 1};
+    scope->binder->p->work += aggregation->keys.count;
     for (size_t i = 0; i < aggregation->keys.count; i++) {
         if (wr_columns_find_in(scope->binder->p, &only, aggregation->keys.items[i].expr))
             return false;

@@ -12,15 +12,31 @@ bool wr_bind_with(wr_binder *b, wr_with *with) {
     return true;
 }
 
+wr_with *wr_find_with(wr_namespace names, wr_str name) {
+    for (wr_with *latest = names.with; latest; latest = latest->first->outer) {
+        const uint32_t at = wr_names_find(latest->positions, name);
+        if (at != WR_NONE && latest->first + at <= latest) return latest->first + at;
+    }
+    return NULL;
+}
+
 static bool declare_withs(wr_binder *b, const wr_ast_query *query, wr_namespace *names) {
     wr_planner *p = b->p;
-    for (size_t i = 0; i < query->with.count; i++) {
+    if (!query->with.count) return true;
+    wr_with *withs = WR_MAKE(p, wr_with, query->with.count);
+    wr_names *positions = WR_MAKE(p, wr_names, 1);
+    if (!withs || !positions) return false;
+    for (uint32_t i = 0; i < query->with.count; i++) {
         const wr_ast_with *definition = &query->with.items[i];
-        wr_with *with = WR_MAKE(p, wr_with, 1);
-        if (!with || !WR_ADD(p, &b->withs, with)) return false;
-        *with =
-            (wr_with){.definition = definition, .catalog = names->catalog, .outer = names->with};
-        names->with = with;
+        withs[i] = (wr_with){.definition = definition,
+                             .catalog = names->catalog,
+                             .outer = names->with,
+                             .first = withs,
+                             .positions = positions};
+        names->with = &withs[i];
+        if (!WR_ADD(p, &b->withs, names->with) ||
+            !wr_planner_got(p, wr_names_add(positions, definition->name.text, i, &p->arena)))
+            return false;
     }
     return true;
 }
@@ -32,7 +48,7 @@ typedef struct {
     const wr_ast_query *query;
     wr_relation *inputs;
     size_t count;
-    wr_columns *converted; // for each input: the columns that give it the union's types
+    wr_definitions *converted; // for each input: the columns that give it the union's types
 } union_binding;
 
 static bool are_elements(const union_binding *u, size_t at) {
@@ -116,7 +132,7 @@ static bool unite(const union_binding *u, wr_relation *out) {
     }
     wr_rels nodes = {0};
     for (size_t i = 0; i < u->count; i++) {
-        wr_rel *node = wr_rel_project(p, u->inputs[i].node, &u->converted[i]);
+        wr_rel *node = wr_rel_project(p, u->inputs[i].node, &u->converted[i].columns);
         if (!node || !WR_ADD(p, &nodes, node)) return false;
     }
     *out = (wr_relation){.node = wr_rel_union(p, nodes)};
@@ -144,7 +160,7 @@ static bool bind_union(wr_binder *b, wr_namespace names, const wr_ast_query *que
 
     const size_t count = query->inputs.count;
     union_binding u = {p, query, WR_MAKE(p, wr_relation, count), count,
-                       WR_MAKE(p, wr_columns, count)};
+                       WR_MAKE(p, wr_definitions, count)};
     if (!u.inputs || !u.converted) return false;
     for (size_t i = 0; i < count; i++) {
         if (!wr_bind_query(b, names, query->inputs.items[i], &u.inputs[i])) return false;

@@ -11,8 +11,8 @@ static bool bind_definition(wr_binder *b, const wr_definition *definition, wr_re
 
 bool wr_bind_relation(wr_binder *b, const wr_definition *definition, wr_str path, wr_str at,
                       wr_relation *out) {
-    if (!wr_planner_spend(b->p, b->relations.count)) return false;
-    for (size_t i = 0; i < b->relations.count; i++) {
+    const uint64_t hash = wr_name_hash(0, definition ? definition->statement->name.text : path);
+    WR_EACH_CANDIDATE(&b->relations_by_name, hash, i) {
         const wr_bound_relation *bound = &b->relations.items[i];
         if (bound->definition == definition && (definition || wr_str_equal(bound->path, path)))
             return wr_relation_copy(b->p, &bound->relation, out);
@@ -20,40 +20,46 @@ bool wr_bind_relation(wr_binder *b, const wr_definition *definition, wr_str path
     wr_bound_relation bound = {.definition = definition, .path = path};
     return (definition ? bind_definition(b, definition, &bound.relation)
                        : wr_bind_path(b, path, at, &bound.relation)) &&
-           WR_ADD(b->p, &b->relations, bound) && wr_relation_copy(b->p, &bound.relation, out);
-}
-
-static size_t count_named(const wr_relation *rows, size_t end, wr_str name) {
-    size_t count = 0;
-    for (size_t i = 0; i < end; i++) count += wr_name_equal(rows->columns.items[i].name, name);
-    return count;
+           WR_ADD(b->p, &b->relations, bound) &&
+           wr_planner_index(b->p, &b->relations_by_name, hash) &&
+           wr_relation_copy(b->p, &bound.relation, out);
 }
 
 // Readers find values by name, so the second count becomes count_1, or the next name that is free.
 static bool make_names_distinct(wr_planner *p, wr_relation *rows) {
     const size_t count = rows->columns.count;
-    for (size_t at = count; at-- > 0;) {
+    uint32_t *suffixes =
+        WR_MAKE(p, uint32_t, count); // the last one given, by a name's first column
+    wr_names firsts = {0};
+    for (uint32_t at = 0; at < count; at++) {
+        if (!wr_planner_got(p, wr_names_add(&firsts, rows->columns.items[at].name, at, &p->arena)))
+            return false;
+    }
+    for (uint32_t at = 0; suffixes && at < count; at++) {
         wr_str *name = &rows->columns.items[at].name;
         const wr_str stem = *name;
-        for (size_t suffix = count_named(rows, at, stem); suffix; suffix++) {
-            const char *text = wr_planner_text(p, "%.*s_%zu", (int)stem.size, stem.data, suffix);
-            if (!text || !wr_planner_spend(p, count)) return false;
-            if (count_named(rows, count, wr_str_of(text))) continue;
+        const uint32_t first = wr_names_find(&firsts, stem);
+        if (first == at) continue;
+        do {
+            if (!wr_planner_spend(p, WR_WORK_COPY + stem.size)) return false;
+            const char *text = wr_arena_printf(&p->arena, "%.*s_%" PRIu32, (int)stem.size,
+                                               stem.data, ++suffixes[first]);
+            if (!wr_planner_got(p, text)) return false;
             *name = wr_str_of(text);
-            break;
-        }
+        } while (wr_names_find(&firsts, *name) != WR_NONE);
+        if (!wr_planner_got(p, wr_names_add(&firsts, *name, at, &p->arena))) return false;
     }
-    return wr_planner_spend(p, count * count / 2);
+    return suffixes;
 }
 
 static bool write_elements_as_text(wr_planner *p, wr_relation *rows) {
-    wr_columns defined = {0};
+    wr_definitions defined = {0};
     for (size_t i = 0; i < rows->columns.count; i++) {
         wr_named_column *named = &rows->columns.items[i];
         named->column = wr_column_for(p, wr_named_value(p, named), named->name, &defined);
         if (!named->column) return false;
     }
-    return (rows->node = wr_rel_project(p, rows->node, &defined));
+    return (rows->node = wr_rel_project(p, rows->node, &defined.columns));
 }
 
 static wr_rel *bind_sink(wr_binder *b, wr_catalog catalog, const wr_ast_statement *statement) {
@@ -109,7 +115,6 @@ bool wr_bind_script(wr_planner *p, const wr_ast_script *script, wr_rels *sinks) 
         const wr_ast_statement *statement = script->statements.items[i];
         const bool is_select = statement->kind == WR_AST_QUERY;
         p->at = is_select ? statement->query->at : statement->name.at;
-        if (!wr_planner_spend(p, i)) return false; // each look in the catalog passes all before it
         if (is_select || statement->kind == WR_AST_SINK) {
             wr_rel *sink = bind_sink(&b, catalog, statement);
             if (!sink || !WR_ADD(p, sinks, sink)) return false;

@@ -15,7 +15,7 @@ typedef struct {
     wr_from *from;
 
     wr_outputs selected;
-    wr_outputs outputs; // those, then what only ORDER BY reads; rewritten by each grouping
+    WR_ARRAY(wr_output) outputs; // those, then what only ORDER BY reads; rewritten by each grouping
     wr_exprs where, having;
     wr_aggregation aggregation;
     WR_ARRAY(sort_term) order;
@@ -37,6 +37,8 @@ static bool add_selected(select_binding *s, wr_output output) {
         return WR_REFUSE(s->p, output.at, "Select fewer, or raise the setting max_columns.",
                          "a query can have at most %" PRIu32 " columns", limit);
     return wr_planner_spend(s->p, WR_WORK_COPY * 4) && WR_ADD(s->p, &s->selected, output) &&
+           wr_planner_index(s->p, &s->selected.by_name, wr_name_hash(0, output.name)) &&
+           wr_planner_index(s->p, &s->selected.by_expr, wr_expr_hash(output.expr)) &&
            WR_ADD(s->p, &s->outputs, output);
 }
 
@@ -106,18 +108,20 @@ static bool find_position(const select_binding *s, const char *clause, const wr_
     return true;
 }
 
+// The first name that the select list gives it.
 static wr_str name_of_selected(const select_binding *s, const wr_expr *expr) {
-    for (size_t i = 0; i < s->selected.count; i++) {
-        const wr_output *output = &s->selected.items[i];
+    wr_str name = {0};
+    WR_EACH_CANDIDATE(&s->selected.by_expr, wr_expr_hash(expr), at) {
+        const wr_output *output = &s->selected.items[at];
         if (wr_expr_equal(output->expr, expr) && !wr_str_equal(output->name, WR_STR("?column?")))
-            return output->name;
+            name = output->name;
     }
-    return (wr_str){0};
+    return name;
 }
 
 static bool add_key(select_binding *s, wr_group_keys *keys, const wr_expr *expr) {
-    return expr && wr_planner_spend(s->p, s->selected.count) &&
-           wr_group_keys_add(s->p, keys, expr, name_of_selected(s, expr));
+    return expr && (wr_group_keys_find(keys, expr) ||
+                    wr_group_keys_add(s->p, keys, expr, name_of_selected(s, expr)));
 }
 
 static bool bind_keys(select_binding *s) {
@@ -133,8 +137,7 @@ static bool bind_keys(select_binding *s) {
     }
     for (size_t i = 0; s->query->group_by_all && i < s->selected.count; i++) {
         const wr_expr *expr = s->selected.items[i].expr;
-        bool is_key = expr->kind != WR_EXPR_CONSTANT &&
-                      !wr_columns_find_in(s->p, &s->aggregation.results, expr);
+        bool is_key = expr->kind != WR_EXPR_CONSTANT && !wr_expr_awaits_aggregate(s->p, expr);
         if (is_key && !add_key(s, keys, expr)) return false;
     }
     return true;
@@ -212,13 +215,12 @@ static void refuse_ungrouped(const select_binding *s, const wr_output *output,
                       "%s must appear in GROUP BY or be used in an aggregate", wr_quote(name).text);
 }
 
-// Makes an expression read the grouping's output.
+// Makes an expression read the grouping's output, which is the planner's set.
 static const wr_expr *regroup(const select_binding *s, const wr_aggregation *aggregation,
-                              const wr_columns *available, const wr_output *output) {
+                              const wr_output *output) {
     const wr_expr *expr = wr_group_keys_apply(s->p, &aggregation->keys, output->expr);
-    if (!wr_planner_placed(s->p, expr, output->at) || !wr_planner_spend(s->p, available->count))
-        return NULL;
-    const wr_column *loose = wr_columns_lack(s->p, available, expr);
+    if (!wr_planner_placed(s->p, expr, output->at)) return NULL;
+    const wr_column *loose = wr_set_lacks(s->p, expr);
     if (!loose) return expr;
     if (aggregation != &s->aggregation)
         return WR_REFUSE(s->p, output->at, "Select it too, or order by a selected column.",
@@ -228,18 +230,16 @@ static const wr_expr *regroup(const select_binding *s, const wr_aggregation *agg
 }
 
 static bool group(select_binding *s, wr_aggregation *aggregation) {
-    wr_columns available = {0};
-    if (!wr_from_group(s->p, s->from, s->where, aggregation, &available)) return false;
+    if (!wr_from_group(s->p, s->from, s->where, aggregation)) return false;
     for (size_t i = 0; i < s->outputs.count; i++) {
         wr_output *output = &s->outputs.items[i];
-        if (!(output->expr = regroup(s, aggregation, &available, output))) return false;
+        if (!(output->expr = regroup(s, aggregation, output))) return false;
     }
     wr_exprs conjuncts = {0};
     if (s->having.count) {
         const wr_ast_expr *ast = s->query->having;
         const wr_output having = {.at = ast->at, .ast = ast, .expr = s->having.items[0]};
-        if (!add_conjuncts(s->p, regroup(s, aggregation, &available, &having), &conjuncts))
-            return false;
+        if (!add_conjuncts(s->p, regroup(s, aggregation, &having), &conjuncts)) return false;
     }
     s->where = s->having = (wr_exprs){0};
     return (s->from->rows.node = wr_rel_filter(s->p, s->from->rows.node, conjuncts));
@@ -262,7 +262,7 @@ static bool plan_rows(select_binding *s) {
 
 static bool project(select_binding *s, wr_columns *columns, wr_relation *out) {
     wr_planner *p = s->p;
-    wr_columns defined = {0};
+    wr_definitions defined = {0};
     for (size_t i = 0; i < s->outputs.count; i++) {
         const wr_output *output = &s->outputs.items[i];
         // An element of UNNEST stays JSON, so that an outer query can still reach into it.
@@ -281,7 +281,7 @@ static bool project(select_binding *s, wr_columns *columns, wr_relation *out) {
         out->columns.items[i].is_element = is_element;
         if (is_literal && expr->kind == WR_EXPR_CONSTANT) out->columns.items[i].literal = expr;
     }
-    return (out->node = wr_rel_project(p, s->from->rows.node, &defined));
+    return (out->node = wr_rel_project(p, s->from->rows.node, &defined.columns));
 }
 
 static bool bind_bound(select_binding *s, const char *clause, const wr_ast_expr *ast,

@@ -168,8 +168,8 @@ static bool put_in_declared_order(wr_planner *p, const wr_ast_statement *stateme
                                   wr_relation *rows) {
     const wr_source_spec *spec = &rows->node->source->spec;
     if (spec->inferred) return true;
-    wr_relation made;
-    if (!wr_relation_copy(p, rows, &made)) return false;
+    const wr_relation made = *rows;
+    if (!wr_relation_copy(p, &made, rows)) return false;
     size_t stored = 0, computed = spec->stored.count;
     for (size_t i = 0; i < statement->columns.count; i++)
         rows->columns.items[i] =

@@ -324,6 +324,7 @@ static bool name_bounds(wr_planner *p, wr_window *window, wr_str table, wr_relat
         if (!displace(rows, name, window->bracket)) named.table = table;
         if (!WR_ADD(p, &rows->columns, named)) return false;
     }
+    wr_forget_searched_names(p);
     return true;
 }
 

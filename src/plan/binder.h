@@ -4,6 +4,7 @@
 #ifndef WR_BINDER_H
 #define WR_BINDER_H
 
+#include "base/names.h"
 #include "plan/logical.h"
 
 // ---- Relations
@@ -30,7 +31,11 @@ typedef struct {
     wr_column *column;
 } wr_group_key;
 
-typedef WR_ARRAY(wr_group_key) wr_group_keys;
+typedef struct {
+    wr_group_key *items;
+    size_t count, capacity;
+    wr_index by_expr;
+} wr_group_keys;
 
 // FROM's window stays open until the rest of the query shows whether aggregates can answer it.
 typedef struct {
@@ -48,6 +53,10 @@ typedef struct wr_with {
     wr_catalog catalog;
     struct wr_with *outer; // what the definition can see
     wr_relation bound;     // has no node until it is used
+
+    // The queries of one WITH are an array.
+    struct wr_with *first;
+    const wr_names *positions;
 } wr_with;
 
 // The relations and functions that a query can name.
@@ -65,6 +74,7 @@ typedef struct {
 typedef struct {
     wr_planner *p;
     WR_ARRAY(wr_bound_relation) relations;
+    wr_index relations_by_name;
     WR_ARRAY(wr_with *) withs;
     wr_rels pipes; // the sources that the script reads from one
     uint32_t query_depth, expr_depth;
@@ -81,12 +91,16 @@ typedef struct {
     const wr_expr *expr;
 } wr_output;
 
-typedef WR_ARRAY(wr_output) wr_outputs;
+typedef struct {
+    wr_output *items;
+    size_t count, capacity;
+    wr_index by_name, by_expr;
+} wr_outputs;
 
 typedef struct {
     wr_group_keys keys;
     wr_rel_calls calls;
-    wr_columns results; // of the calls
+    wr_index calls_by_hash; // may lag behind them
 } wr_aggregation;
 
 // What an expression can name.
@@ -135,6 +149,7 @@ const wr_connect_options *wr_bind_options(wr_planner *p, const wr_ast_statement 
 WR_MUST_USE bool wr_bind_query(wr_binder *b, wr_namespace names, const wr_ast_query *query,
                                wr_relation *out);
 WR_MUST_USE bool wr_bind_with(wr_binder *b, wr_with *with);
+wr_with *wr_find_with(wr_namespace names, wr_str name); // or NULL
 
 // A query of another kind than SELECT is read as SELECT * from its rows.
 WR_MUST_USE bool wr_bind_select(wr_binder *b, wr_catalog catalog, const wr_ast_query *query,
@@ -157,17 +172,21 @@ WR_MUST_USE bool wr_from_form_window(wr_planner *p, wr_from *from);
 
 // ---- bind_grouping.c
 
+const wr_group_key *wr_group_keys_find(const wr_group_keys *keys, const wr_expr *expr); // or NULL
+
 // Adds a key, unless there is an equal one.
 WR_MUST_USE bool wr_group_keys_add(wr_planner *p, wr_group_keys *keys, const wr_expr *expr,
                                    wr_str name);
+
+// Starts the planner's set, with the keys' columns.
 WR_MUST_USE bool wr_group_keys_columns(wr_planner *p, const wr_group_keys *keys,
                                        wr_columns *columns);
 
 // These two add the nodes that apply WHERE and the window to `from`. The second also groups, and
-// lists the columns that its groups have.
+// leaves the columns that its groups have in the planner's set.
 WR_MUST_USE bool wr_from_filter(wr_planner *p, wr_from *from, wr_exprs where);
 WR_MUST_USE bool wr_from_group(wr_planner *p, wr_from *from, wr_exprs where,
-                               wr_aggregation *aggregation, wr_columns *available);
+                               wr_aggregation *aggregation);
 
 // The expression, with each part that equals a key reading that key's column.
 const wr_expr *wr_group_keys_apply(wr_planner *p, const wr_group_keys *keys, const wr_expr *expr);
@@ -178,6 +197,11 @@ const wr_expr *wr_group_keys_apply(wr_planner *p, const wr_group_keys *keys, con
 // there is none; only an ambiguous name fails.
 WR_MUST_USE bool wr_relation_find(wr_planner *p, const wr_relation *rows, const wr_ast_expr *name,
                                   const wr_named_column **found, size_t *parts);
+
+// For whoever changes a relation's names in place, other than by adding to them.
+static inline void wr_forget_searched_names(wr_planner *p) {
+    p->searched_columns = NULL;
+}
 
 const wr_expr *wr_named_value(wr_planner *p, const wr_named_column *named);
 

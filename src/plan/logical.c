@@ -74,9 +74,9 @@ wr_rel *wr_rel_project(wr_planner *p, wr_rel *input, const wr_columns *columns) 
 }
 
 wr_column *wr_rel_compute(wr_planner *p, wr_rel **node, const wr_expr *expr, wr_str name) {
-    wr_columns defined = {0};
+    wr_definitions defined = {0};
     wr_column *column = wr_column_for(p, expr, name, &defined);
-    return column && (*node = wr_rel_project(p, *node, &defined)) ? column : NULL;
+    return column && (*node = wr_rel_project(p, *node, &defined.columns)) ? column : NULL;
 }
 
 wr_rel *wr_rel_judge(wr_planner *p, wr_rel *input, const wr_columns *times) {

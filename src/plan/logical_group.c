@@ -39,7 +39,7 @@ static wr_rel *create_grouping(wr_planner *p, wr_rel_kind kind, wr_rel *input, w
 }
 
 // A row that the call's FILTER discards must raise no error in its arguments.
-static bool define_inputs(wr_planner *p, wr_rel_call *call, wr_columns *defined) {
+static bool define_inputs(wr_planner *p, wr_rel_call *call, wr_definitions *defined) {
     for (uint32_t i = 0; i < call->aggregate->input_count; i++) {
         const wr_expr *input = call->aggregate->inputs[i];
         if (call->filter_column && wr_expr_can_fail(input)) {
@@ -61,9 +61,10 @@ static bool has_input_that_can_fail(const wr_rel_call *call) {
 
 static wr_rel *project_operands(wr_planner *p, wr_rel *input, const wr_columns *keys,
                                 wr_rel_calls *calls) {
-    wr_columns defined = {0}, read_by_inputs = {0};
+    wr_definitions defined = {0};
+    wr_columns read_by_inputs = {0};
     for (size_t i = 0; i < keys->count; i++) {
-        if (!keys->items[i]->home && !WR_ADD(p, &defined, keys->items[i])) return NULL;
+        if (!keys->items[i]->home && !wr_definitions_add(p, &defined, keys->items[i])) return NULL;
     }
     for (size_t i = 0; i < calls->count; i++) {
         wr_rel_call *call = &calls->items[i];
@@ -75,7 +76,7 @@ static wr_rel *project_operands(wr_planner *p, wr_rel *input, const wr_columns *
         }
         if (!define_inputs(p, call, &defined)) return NULL;
     }
-    return wr_rel_project(p, wr_rel_project(p, input, &read_by_inputs), &defined);
+    return wr_rel_project(p, wr_rel_project(p, input, &read_by_inputs), &defined.columns);
 }
 
 // How well a key would serve to close groups.
@@ -160,7 +161,7 @@ wr_rel *wr_rel_collect(wr_planner *p, wr_rel *input, wr_columns keys, const wr_w
 
 bool wr_rel_collect_needed(wr_planner *p, wr_rel *node) {
     wr_exprs args = {0};
-    wr_columns defined = {0};
+    wr_definitions defined = {0};
     for (size_t i = 0; i < node->needed.count; i++) {
         const wr_column *column = node->needed.items[i];
         if (column->home == node || wr_columns_hold(&node->operands, column)) continue;
@@ -182,8 +183,8 @@ bool wr_rel_collect_needed(wr_planner *p, wr_rel *node) {
         !define_inputs(p, &call, &defined))
         return false;
     call.result->home = node;
-    for (size_t i = 0; i < defined.count; i++) {
-        if (!wr_rel_make(p, wr_rel_input(node), defined.items[i])) return false;
+    for (size_t i = 0; i < defined.columns.count; i++) {
+        if (!wr_rel_make(p, wr_rel_input(node), defined.columns.items[i])) return false;
     }
     return WR_ADD(p, &node->calls, call);
 }

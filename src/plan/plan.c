@@ -32,12 +32,13 @@ static bool list_ends(wr_planner *p, const wr_rels *nodes, wr_plan *plan) {
 
 static bool list_messages(wr_planner *p, const wr_lowered *lowered, wr_plan *plan) {
     WR_ARRAY(wr_plan_message) messages = {0};
+    wr_names texts = {0};
     for (size_t i = 0; i < lowered->steps.count; i++) {
         const wr_plan_message message = lowered->steps.items[i].state.message;
-        bool is_new = message.text != NULL;
-        for (size_t earlier = 0; is_new && earlier < messages.count; earlier++)
-            is_new = strcmp(messages.items[earlier].text, message.text) != 0;
-        if (is_new && !WR_ADD(p, &messages, message)) return false;
+        if (!message.text || wr_names_find(&texts, wr_str_of(message.text)) != WR_NONE) continue;
+        if (!wr_planner_got(p, wr_names_add(&texts, wr_str_of(message.text), 0, &p->arena)) ||
+            !WR_ADD(p, &messages, message))
+            return false;
     }
     plan->messages = messages.items;
     plan->message_count = (uint32_t)messages.count;
@@ -67,7 +68,8 @@ wr_status wr_plan_create(const wr_ast_script *script, const wr_plan_options *opt
     *p = (wr_planner){.options = &whole->options,
                       .arena = {.pool = pool},
                       .builder = {.arena = &p->arena, .err = err, .limits = options->limits},
-                      .err = err};
+                      .err = err,
+                      .work_max = wr_planner_allowance(&options->limits, script)};
     if (!make_plan(whole, script)) {
         wr_plan_destroy(&whole->plan);
         return err->status;

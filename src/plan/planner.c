@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { WORK_MAX = 1 << 28, MADE_UP_NAME_MAX = 60 };
+enum { WORK_PER_ALLOWED_BYTE = 16, WORK_PER_WRITTEN_BYTE = 128, MADE_UP_NAME_MAX = 60 };
 
 void wr_planner_refuse(wr_planner *p, wr_str at, const char *hint, const char *format, ...) {
     char message[sizeof p->err->message];
@@ -37,10 +37,19 @@ bool wr_planner_nest(wr_planner *p, size_t depth, const char *what, wr_str at) {
                      "%s are nested more than %" PRIu32 " deep", what, limit);
 }
 
+uint64_t wr_planner_allowance(const wr_limits *limits, const wr_ast_script *script) {
+    const uint64_t allowed = WR_MAX(limits->max_script_size, WR_DEFAULT_LIMITS.max_script_size);
+    uint64_t written = 0;
+    for (size_t i = 0; i < script->statements.count; i++)
+        written += script->statements.items[i]->at.size;
+    return allowed * WORK_PER_ALLOWED_BYTE + written * WORK_PER_WRITTEN_BYTE;
+}
+
 bool wr_planner_spend(wr_planner *p, uint64_t work) {
     p->work += work;
-    if (p->work <= WORK_MAX) return true;
-    return WR_REFUSE(p, p->at, "Split it into smaller scripts, or nest fewer views and functions.",
+    if (p->work <= p->work_max) return true;
+    return WR_REFUSE(p, p->at,
+                     "Nest fewer views and functions, or raise the setting max_script_size.",
                      "the script is too large to plan, once its views and functions are expanded");
 }
 
@@ -102,20 +111,30 @@ static bool name_after(wr_planner *p, const wr_expr *expr, wr_str *name) {
     return name->data;
 }
 
-wr_column *wr_column_for(wr_planner *p, const wr_expr *expr, wr_str name, wr_columns *defined) {
+bool wr_definitions_add(wr_planner *p, wr_definitions *defined, wr_column *column) {
+    const uint64_t hash = column->definition ? wr_expr_hash(column->definition) : column->id;
+    return WR_ADD(p, &defined->columns, column) &&
+           wr_planner_index(p, &defined->by_definition, hash);
+}
+
+static wr_column *find_definition(const wr_definitions *defined, const wr_expr *expr) {
+    WR_EACH_CANDIDATE(&defined->by_definition, wr_expr_hash(expr), at) {
+        wr_column *column = defined->columns.items[at];
+        if (wr_expr_equal(column->definition, expr)) return column;
+    }
+    return NULL;
+}
+
+wr_column *wr_column_for(wr_planner *p, const wr_expr *expr, wr_str name, wr_definitions *defined) {
     if (!expr) return NULL;
     if (expr->kind == WR_EXPR_COLUMN) return wr_column_read_by(p, expr);
-    if (!wr_planner_spend(p, defined->count)) return NULL;
-    for (size_t i = 0; i < defined->count; i++) {
-        const wr_expr *other = defined->items[i]->definition;
-        if (other && wr_expr_equal(other, expr) && !wr_expr_is_volatile(expr))
-            return defined->items[i];
-    }
+    wr_column *equal = wr_expr_is_volatile(expr) ? NULL : find_definition(defined, expr);
+    if (equal) return equal;
     if (!name.size && !name_after(p, expr, &name)) return NULL;
     wr_column *column = wr_column_create(p, name, expr->type);
     if (!column) return NULL;
     column->definition = expr;
-    return WR_ADD(p, defined, column) ? column : NULL;
+    return wr_definitions_add(p, defined, column) ? column : NULL;
 }
 
 wr_column *wr_column_behind(const wr_planner *p, const wr_expr *expr) {
@@ -138,30 +157,52 @@ bool wr_columns_append(wr_planner *p, wr_columns *columns, const wr_columns *mor
     return true;
 }
 
-bool wr_columns_add_once(wr_planner *p, wr_columns *columns, wr_column *column) {
-    return column && wr_planner_spend(p, columns->count) &&
-           (wr_columns_hold(columns, column) || WR_ADD(p, columns, column));
-}
+typedef bool column_test(const wr_column *column, const void *context);
 
-static wr_column *first_column(const wr_planner *p, const wr_columns *columns, bool among,
-                               const wr_expr *expr) {
+static wr_column *first_column(const wr_planner *p, const wr_expr *expr, column_test *test,
+                               const void *context) {
     if (expr->kind == WR_EXPR_COLUMN) {
         wr_column *column = wr_column_read_by(p, expr);
-        return wr_columns_hold(columns, column) == among ? column : NULL;
+        return test(column, context) ? column : NULL;
     }
     for (uint32_t i = 0; i < expr->arg_count; i++) {
-        wr_column *found = first_column(p, columns, among, expr->args[i]);
+        wr_column *found = first_column(p, expr->args[i], test, context);
         if (found) return found;
     }
     return NULL;
 }
 
+static bool is_among(const wr_column *column, const void *columns) {
+    return wr_columns_hold(columns, column);
+}
+
 wr_column *wr_columns_find_in(const wr_planner *p, const wr_columns *columns, const wr_expr *expr) {
-    return first_column(p, columns, true, expr);
+    return first_column(p, expr, is_among, columns);
+}
+
+static bool is_not_among(const wr_column *column, const void *columns) {
+    return !wr_columns_hold(columns, column);
 }
 
 wr_column *wr_columns_lack(const wr_planner *p, const wr_columns *columns, const wr_expr *expr) {
-    return first_column(p, columns, false, expr);
+    return first_column(p, expr, is_not_among, columns);
+}
+
+static bool is_awaited(const wr_column *column, const void *unused) {
+    (void)unused;
+    return column->is_aggregate && !column->home;
+}
+
+bool wr_expr_awaits_aggregate(const wr_planner *p, const wr_expr *expr) {
+    return first_column(p, expr, is_awaited, NULL);
+}
+
+static bool is_not_in_set(const wr_column *column, const void *p) {
+    return !wr_set_has(p, column);
+}
+
+wr_column *wr_set_lacks(const wr_planner *p, const wr_expr *expr) {
+    return first_column(p, expr, is_not_in_set, p);
 }
 
 void wr_set_start(wr_planner *p, wr_columns *set) {
@@ -215,7 +256,7 @@ bool wr_planner_inline(wr_planner *p, const wr_expr *expr, size_t depth, wr_str 
     for (uint32_t i = 0; i < expr->arg_count; i++) {
         if (!wr_planner_inline(p, expr->args[i], depth + 1, at)) return false;
     }
-    return wr_planner_spend(p, WR_WORK_INLINE);
+    return wr_planner_spend(p, expr->kind == WR_EXPR_CONSTANT ? WR_WORK_LITERAL : WR_WORK_INLINE);
 }
 
 const wr_expr *wr_planner_bigint(wr_planner *p, int64_t value) {

@@ -8,6 +8,7 @@
 #ifndef WR_PLANNER_H
 #define WR_PLANNER_H
 
+#include "base/index.h"
 #include "expr/aggregate.h"
 #include "plan/plan.h"
 
@@ -30,6 +31,7 @@ typedef struct wr_column {
     wr_timing timing;          // as it leaves its home
     wr_window_bound bound;     // if it is a window's column, which
     bool never_null;
+    bool is_aggregate; // the result of a call
 
     wr_source_column source;          // of a source's column, all but `expr`
     const struct wr_column *original; // of one that repeats another for a bracket's SLACK
@@ -44,6 +46,12 @@ typedef WR_ARRAY(wr_column *) wr_columns;
 typedef WR_ARRAY(const wr_expr *) wr_exprs;
 typedef WR_ARRAY(wr_order_term) wr_terms;
 
+// The columns that one projection is to compute.
+typedef struct {
+    wr_columns columns;
+    wr_index by_definition;
+} wr_definitions;
+
 typedef struct {
     const wr_plan_options *options;
     wr_arena arena;
@@ -55,7 +63,11 @@ typedef struct {
     WR_ARRAY(wr_str) names; // likewise; for messages and explain only
     WR_ARRAY(wr_input *) inputs;
     uint32_t set;
-    uint64_t work;
+    uint64_t work, work_max;
+
+    // The names of the relation that was searched last; see wr_relation_find().
+    const void *searched_columns;
+    wr_index searched_names;
 } wr_planner;
 
 // ---- Errors
@@ -75,7 +87,10 @@ WR_MUST_USE bool wr_planner_nest(wr_planner *p, size_t depth, const char *what, 
 
 // Views, functions and * let a short script ask for a huge plan, so whatever can cost more than
 // the text that asks for it is charged, in steps of about one comparison.
-enum { WR_WORK_COPY = 16, WR_WORK_MAKE = 512, WR_WORK_INLINE = 1024 };
+enum { WR_WORK_COPY = 16, WR_WORK_LITERAL = 128, WR_WORK_MAKE = 512, WR_WORK_INLINE = 1024 };
+
+// The work allowed: an amount that max_script_size raises, and more for each byte of the script.
+uint64_t wr_planner_allowance(const wr_limits *limits, const wr_ast_script *script);
 
 WR_MUST_USE bool wr_planner_spend(wr_planner *p, uint64_t work);
 
@@ -93,6 +108,10 @@ WR_MUST_USE WR_PRINTF(2, 3) const char *wr_planner_text(wr_planner *p, const cha
 #define WR_MAKE(p, type, count) ((type *)wr_planner_alloc((p), sizeof(type) * (count)))
 #define WR_ADD(p, array, ...) wr_planner_got((p), WR_ARENA_PUSH(&(p)->arena, array, __VA_ARGS__))
 
+static inline bool wr_planner_index(wr_planner *p, wr_index *index, uint64_t hash) {
+    return wr_planner_got(p, wr_index_add(index, hash, &p->arena));
+}
+
 wr_buffer wr_planner_buffer(const wr_planner *p);
 WR_MUST_USE const char *wr_planner_keep(wr_planner *p, wr_buffer *text); // frees the buffer
 
@@ -102,7 +121,8 @@ wr_column *wr_column_create(wr_planner *p, wr_str name, wr_type type);
 
 // The column that holds an expression's value: the one that it reads, an equal one of `defined`,
 // or a new one, added there, that has no home yet. With no `name`, its text names it.
-wr_column *wr_column_for(wr_planner *p, const wr_expr *expr, wr_str name, wr_columns *defined);
+wr_column *wr_column_for(wr_planner *p, const wr_expr *expr, wr_str name, wr_definitions *defined);
+WR_MUST_USE bool wr_definitions_add(wr_planner *p, wr_definitions *defined, wr_column *column);
 
 static inline wr_column *wr_column_read_by(const wr_planner *p, const wr_expr *ref) {
     return p->columns.items[ref->column];
@@ -117,17 +137,22 @@ wr_column *wr_column_behind(const wr_planner *p, const wr_expr *expr);
 
 bool wr_columns_hold(const wr_columns *columns, const wr_column *column);
 WR_MUST_USE bool wr_columns_append(wr_planner *p, wr_columns *columns, const wr_columns *more);
-WR_MUST_USE bool wr_columns_add_once(wr_planner *p, wr_columns *columns, wr_column *column);
 
 // The first column of the expression that is among `columns`, and the first that is not.
 wr_column *wr_columns_find_in(const wr_planner *p, const wr_columns *columns, const wr_expr *expr);
 wr_column *wr_columns_lack(const wr_planner *p, const wr_columns *columns, const wr_expr *expr);
+
+// Whether it reads an aggregate of the query being bound, which no grouping has made yet.
+bool wr_expr_awaits_aggregate(const wr_planner *p, const wr_expr *expr);
 
 // A list without repeats, with membership in constant time. One can be in use at a time.
 void wr_set_start(wr_planner *p, wr_columns *set);
 WR_MUST_USE bool wr_set_add(wr_planner *p, wr_columns *set, wr_column *column);
 WR_MUST_USE bool wr_set_add_all(wr_planner *p, wr_columns *set, const wr_columns *columns);
 WR_MUST_USE bool wr_set_add_inputs(wr_planner *p, wr_columns *set, const wr_expr *expr);
+
+// The first column of the expression that is not in the set.
+wr_column *wr_set_lacks(const wr_planner *p, const wr_expr *expr);
 
 static inline bool wr_set_has(const wr_planner *p, const wr_column *column) {
     return column->set == p->set;

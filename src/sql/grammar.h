@@ -6,6 +6,7 @@
 #ifndef WR_GRAMMAR_H
 #define WR_GRAMMAR_H
 
+#include "base/names.h"
 #include "sql/lexer.h"
 #include "sql/parser.h"
 
@@ -95,7 +96,7 @@ wr_ast_name wr_parse_name(wr_parser *p, const char *what);
 wr_ast_name wr_parse_label(wr_parser *p, const char *what); // a reserved word will do
 wr_ast_name wr_parse_alias(wr_parser *p);                   // may be absent
 wr_ast_names wr_parse_column_names(wr_parser *p);           // (a, b), or nothing
-void wr_refuse_repeat(wr_parser *p, const char *what, wr_ast_name earlier, wr_ast_name name);
+void wr_refuse_repeat(wr_parser *p, const char *what, wr_names *seen, wr_ast_name name);
 void wr_check_column_count(wr_parser *p, size_t count);
 
 // ---- duration.c

@@ -82,7 +82,8 @@ void wr_check_column_count(wr_parser *p, size_t count) {
         wr_error_hint(p->err, "Raise the limit with the setting max_columns.");
 }
 
-void wr_refuse_repeat(wr_parser *p, const char *what, wr_ast_name earlier, wr_ast_name name) {
-    if (wr_name_equal(earlier.text, name.text))
+void wr_refuse_repeat(wr_parser *p, const char *what, wr_names *seen, wr_ast_name name) {
+    if (wr_names_find(seen, name.text) != WR_NONE)
         wr_syntax_error(p, name.at, "the %s %s is given twice", what, wr_quote(name.text).text);
+    if (!wr_names_add(seen, name.text, 0, p->arena)) wr_parser_no_memory(p);
 }

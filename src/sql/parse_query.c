@@ -165,6 +165,7 @@ static wr_ast_query *parse_union(wr_parser *p) {
 static void parse_with(wr_parser *p, wr_ast_query *clauses) {
     if (!wr_follows(p, "AS") && wr_at(p, "RECURSIVE"))
         wr_not_yet(p, p->token.text, "WITH RECURSIVE", NULL);
+    wr_names seen = {0};
     do {
         wr_ast_with with = {.name = wr_parse_name(p, "a name for the query")};
         with.columns = wr_parse_column_names(p);
@@ -175,8 +176,7 @@ static void parse_with(wr_parser *p, wr_ast_query *clauses) {
         with.query = wr_parse_query(p);
         wr_leave(p);
         wr_expect(p, ")");
-        for (size_t i = 0; i < clauses->with.count; i++)
-            wr_refuse_repeat(p, "query", clauses->with.items[i].name, with.name);
+        wr_refuse_repeat(p, "query", &seen, with.name);
         clauses->depth = WR_MAX(clauses->depth, with.query->depth);
         WR_APPEND(p, &clauses->with, with);
     } while (wr_accept(p, ","));

@@ -1,15 +1,14 @@
 // Scripts and their statements.
 #include "sql/grammar.h"
 
-static void add_column(wr_parser *p, wr_ast_statement *statement, const char *what,
+static void add_column(wr_parser *p, wr_ast_statement *statement, const char *what, wr_names *seen,
                        wr_ast_column column) {
-    for (size_t i = 0; i < statement->columns.count; i++)
-        wr_refuse_repeat(p, what, statement->columns.items[i].name, column.name);
+    wr_refuse_repeat(p, what, seen, column.name);
     wr_check_column_count(p, statement->columns.count + 1);
     WR_APPEND(p, &statement->columns, column);
 }
 
-static void parse_column(wr_parser *p, wr_ast_statement *statement) {
+static void parse_column(wr_parser *p, wr_ast_statement *statement, wr_names *seen) {
     static const char *const constraints[] = {"PRIMARY KEY", "PUNCTUATED ON", "CLUSTERED ON"};
     static const char *const without = "Without it, each row of the input is a row of the stream.";
     for (size_t i = 0; i < WR_COUNT(constraints); i++) wr_refuse(p, constraints[i], without);
@@ -29,7 +28,7 @@ static void parse_column(wr_parser *p, wr_ast_statement *statement) {
     wr_refuse(p, "DEFAULT", "Use coalesce() in a computed column.");
     wr_refuse(p, "PRIMARY KEY", without);
     wr_refuse(p, "UNIQUE", without);
-    add_column(p, statement, "column", column);
+    add_column(p, statement, "column", seen, column);
 }
 
 static const wr_ast_expr *parse_option_value(wr_parser *p) {
@@ -54,6 +53,7 @@ static const wr_ast_expr *parse_option_value(wr_parser *p) {
 static void parse_options(wr_parser *p, wr_ast_statement *statement) {
     if (!wr_accept(p, "WITH")) return;
     wr_expect(p, "(");
+    wr_names seen = {0};
     while (!wr_at(p, ")")) {
         wr_check_column_count(p, statement->options.count + 1);
         wr_ast_option option = {.name.at = p->token.text};
@@ -62,8 +62,7 @@ static void parse_options(wr_parser *p, wr_ast_statement *statement) {
         } else {
             option.name = wr_parse_label(p, "an option such as path");
         }
-        for (size_t i = 0; i < statement->options.count; i++)
-            wr_refuse_repeat(p, "option", statement->options.items[i].name, option.name);
+        wr_refuse_repeat(p, "option", &seen, option.name);
         wr_expect(p, "=");
         option.value = parse_option_value(p);
         WR_APPEND(p, &statement->options, option);
@@ -74,7 +73,8 @@ static void parse_options(wr_parser *p, wr_ast_statement *statement) {
 
 static void parse_source(wr_parser *p, wr_ast_statement *statement) {
     if (wr_accept(p, "(")) {
-        do parse_column(p, statement);
+        wr_names seen = {0};
+        do parse_column(p, statement, &seen);
         while (wr_accept(p, ",") && !wr_at(p, ")"));
         if (!wr_accept(p, ")")) wr_expected(p, "',' or ')'");
     }
@@ -102,10 +102,11 @@ static void parse_sink(wr_parser *p, wr_ast_statement *statement) {
 static void parse_function(wr_parser *p, wr_ast_statement *statement) {
     wr_expect(p, "(");
     if (!wr_at(p, ")")) {
+        wr_names seen = {0};
         do {
             wr_ast_column argument = {.name = wr_parse_name(p, "an argument's name")};
             if (p->token.kind == WR_TOKEN_WORD) argument.type = wr_parse_type(p);
-            add_column(p, statement, "argument", argument);
+            add_column(p, statement, "argument", &seen, argument);
         } while (wr_accept(p, ","));
     }
     wr_expect(p, ")");
