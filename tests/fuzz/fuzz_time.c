@@ -45,7 +45,7 @@ static void check_pattern(wr_str codes, wr_time_language language, wr_str text) 
     if (reads) check_reading(&reading, text);
     for (size_t i = 0; i < WR_COUNT(times); i++) {
         wr_buffer written = {0};
-        wr_time_pattern_write(&writing, times[i], &written);
+        wr_time_pattern_write(&writing, times[i], 0, &written);
         REQUIRE(wr_buffer_text(&written) && is_utf8(wr_buffer_str(&written)));
         if (reads) check_reading(&reading, wr_buffer_str(&written));
         wr_buffer_free(&written);
