@@ -1,8 +1,8 @@
 // Carries the input through the stages of decoder_parts.h, a piece at a time. A stage with nothing
 // to do hands on the piece that it was given, so plain text is copied once.
-#include "format/decoder_parts.h"
+#include "format/decoder_xml.h"
 
-typedef enum { RECODER, LINE_ENDS, FILTER_COUNT } filter;
+typedef enum { RECODER, LINE_ENDS, XML, FILTER_COUNT } filter;
 
 struct wr_decoder {
     wr_reading reading;
@@ -10,6 +10,7 @@ struct wr_decoder {
     wr_unpacker unpacker;
     wr_recoder recoder;
     wr_line_ends line_ends;
+    wr_xml *xml;
 
     // When the input ends or a stage fails, the filters after it give up what they have held back.
     enum { RUNNING, FLUSHING, DONE } phase;
@@ -18,10 +19,18 @@ struct wr_decoder {
     wr_str ready;   // in a filter's buffer, waiting for room
 };
 
+static wr_str without_bom(wr_str text) {
+    return wr_has_prefix(text, WR_UTF8_BOM) ? wr_str_after(text, WR_UTF8_BOM.size) : text;
+}
+
 bool wr_decoder_is_needed(const wr_reading *reading, const wr_sample *bytes) {
     if (wr_is_packed(reading, bytes->head) || wr_needs_recoding(reading, bytes)) return true;
+    const wr_str head = without_bom(bytes->head);
+    wr_choice is_xml = wr_xml_by_options(reading->options);
+    if (is_xml == WR_DETECT) is_xml = wr_xml_by_content(head);
+    if (is_xml == WR_YES) return true;
     wr_line_ends ends = {0};
-    wr_line_ends_preview(&ends, bytes->head);
+    wr_line_ends_preview(&ends, head);
     return ends.mode == WR_ENDS_IN_RETURNS;
 }
 
@@ -30,7 +39,7 @@ static void preview(wr_decoder *decoder, const wr_sample *bytes) {
     if (wr_recoder_preview(&decoder->recoder, bytes, &decoder->fault) != WR_OK) {
         decoder->phase = DONE;
     } else if (decoder->recoder.mode != WR_CONVERTING && decoder->recoder.mode != WR_AT_OPENING) {
-        wr_line_ends_preview(&decoder->line_ends, bytes->head);
+        wr_line_ends_preview(&decoder->line_ends, without_bom(bytes->head));
     }
 }
 
@@ -46,6 +55,12 @@ wr_status wr_decoder_create(const wr_reading *reading, const wr_sample *bytes, w
         .recoder = {.reading = &decoder->reading, .held = empty, .out = empty},
         .line_ends = {.out = empty},
     };
+    decoder->xml = wr_xml_create(&decoder->reading, !bytes, budget);
+    if (!decoder->xml) {
+        wr_decoder_destroy(decoder);
+        *out = NULL;
+        return wr_error_no_memory(err);
+    }
     if (bytes) preview(decoder, bytes);
     return WR_OK;
 }
@@ -55,6 +70,7 @@ void wr_decoder_destroy(wr_decoder *decoder) {
     wr_unpacker_free(&decoder->unpacker);
     wr_recoder_free(&decoder->recoder);
     wr_buffer_free(&decoder->line_ends.out);
+    wr_xml_destroy(decoder->xml);
     wr_free(decoder->budget, decoder, sizeof *decoder);
 }
 
@@ -62,7 +78,8 @@ static wr_status run_filter(wr_decoder *decoder, filter which, bool last, wr_err
     wr_str *text = &decoder->ready;
     switch (which) {
     case RECODER: return wr_recode(&decoder->recoder, text, last, err);
-    default: return wr_line_ends_mend(&decoder->line_ends, text, last, err);
+    case LINE_ENDS: return wr_line_ends_mend(&decoder->line_ends, text, last, err);
+    default: return wr_xml_convert(decoder->xml, text, last, err);
     }
 }
 
@@ -117,7 +134,7 @@ wr_status wr_decoder_run(wr_decoder *decoder, wr_decoding *step, wr_error *err) 
 wr_decoder_facts wr_decoder_facts_of(const wr_decoder *decoder) {
     const wr_recoder *recoder = &decoder->recoder;
     const char *encoding = recoder->opening.encoding;
-    return (wr_decoder_facts){
+    wr_decoder_facts facts = {
         .compression = decoder->unpacker.compression,
         .encoding = !recoder->converter ? NULL
                     : encoding          ? encoding
@@ -125,4 +142,6 @@ wr_decoder_facts wr_decoder_facts_of(const wr_decoder *decoder) {
         .encoding_guessed = recoder->opening.is_guess,
         .lone_returns = decoder->line_ends.mode == WR_ENDS_IN_RETURNS,
     };
+    wr_xml_tell(decoder->xml, &facts);
+    return facts;
 }

@@ -40,7 +40,8 @@ typedef struct {
     bool encoding_guessed; // no option and no BOM named it
     bool lone_returns;
     bool is_xml;
-    char element[128]; // of XML: the one that holds a row, perhaps cut short
+    char element[128];     // of XML: the one that holds a row, perhaps cut short
+    char passed_over[128]; // if that was not given: the first element beside the rows, if any
 } wr_decoder_facts;
 
 wr_decoder_facts wr_decoder_facts_of(const wr_decoder *decoder);

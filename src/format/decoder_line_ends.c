@@ -20,7 +20,6 @@ static size_t find_first_end(wr_line_ends *ends, wr_str text) {
 
 // A stray CR in the first line is outvoted by the lines below it.
 void wr_line_ends_preview(wr_line_ends *ends, wr_str head) {
-    if (wr_has_prefix(head, WR_STR("\xEF\xBB\xBF"))) head = wr_str_after(head, 3);
     head = wr_str_after(head, find_first_end(&(wr_line_ends){0}, head));
     if (!head.size) return;
     ends->mode = WR_ENDS_IN_FEEDS;

@@ -105,8 +105,8 @@ static wr_str declared_encoding(wr_str bytes) {
 }
 
 static bool find_bom(wr_str bytes, wr_opening *out) {
-    if (wr_has_prefix(bytes, WR_STR("\xEF\xBB\xBF"))) {
-        *out = (wr_opening){.encoding = "UTF-8", .bom_size = 3};
+    if (wr_has_prefix(bytes, WR_UTF8_BOM)) {
+        *out = (wr_opening){.encoding = "UTF-8", .bom_size = WR_UTF8_BOM.size};
         return true;
     }
     for (size_t at = 0; at < WR_COUNT(wide_encodings); at++) {

@@ -11,6 +11,8 @@
 
 #include <iconv.h>
 
+#define WR_UTF8_BOM WR_STR("\xEF\xBB\xBF")
+
 static inline bool wr_has_prefix(wr_str text, wr_str prefix) {
     return text.size >= prefix.size && wr_str_equal((wr_str){text.data, prefix.size}, prefix);
 }
