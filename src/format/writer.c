@@ -160,7 +160,7 @@ static WR_ALWAYS_INLINE char *put_value(writing *job, bool json, char *at, const
 }
 
 // Returns how many rows it wrote.
-static WR_ALWAYS_INLINE uint32_t put_rows(writing *job, bool json, bool any_unusual,
+static WR_ALWAYS_INLINE uint32_t put_rows(writing *job, bool json, bool plain,
                                           const wr_batch *batch, size_t *ends) {
     // Copied, or each byte written would force the compiler to load them again.
     const wr_writer writer = *job->writer;
@@ -177,9 +177,8 @@ static WR_ALWAYS_INLINE uint32_t put_rows(writing *job, bool json, bool any_unus
             if (WR_UNLIKELY(!wr_vector_has(column, row))) {
                 at = put_padded(at, writer.null);
             } else {
-                at = any_unusual && writer.unusual[index]
-                         ? put_slowly(job, at, column, row)
-                         : put_value(job, json, at, column, index, row);
+                at = !plain && writer.unusual[index] ? put_slowly(job, at, column, row)
+                                                     : put_value(job, json, at, column, index, row);
                 if (WR_UNLIKELY(!at)) return done;
             }
             if (!json) *at++ = writer.delimiter;
@@ -188,18 +187,23 @@ static WR_ALWAYS_INLINE uint32_t put_rows(writing *job, bool json, bool any_unus
         if (json) *at++ = '}';
         at -= !json; // the line's end replaces the last delimiter
         *at = '\n';
-        at += !(json && writer.in_array); // where it comes with the next row, after a comma
+        at += plain || !writer.in_array; // in an array, the next row starts with it
         out->size = (size_t)(at - out->data);
         if (ends) ends[done] = out->size;
     }
     return batch->count;
 }
 
+static __attribute__((noinline)) uint32_t put_any_rows(writing *job, const wr_batch *batch,
+                                                       size_t *ends) {
+    return put_rows(job, job->writer->json, false, batch, ends);
+}
+
 void wr_writer_rows(const wr_writer *writer, const wr_batch *batch, wr_buffer *out, size_t *ends) {
     assert(batch->column_count >= writer->schema.count);
     writing job = {.writer = writer, .out = out};
-    uint32_t done = writer->unusual ? put_rows(&job, writer->json, true, batch, ends)
-                    : writer->json  ? put_rows(&job, true, false, batch, ends)
-                                    : put_rows(&job, false, false, batch, ends);
+    uint32_t done = !writer->plain ? put_any_rows(&job, batch, ends)
+                    : writer->json ? put_rows(&job, true, true, batch, ends)
+                                   : put_rows(&job, false, true, batch, ends);
     for (; ends && done < batch->count; done++) ends[done] = out->size;
 }

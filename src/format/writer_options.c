@@ -122,8 +122,9 @@ static bool find_unusual_columns(wr_writer *writer, wr_arena *arena) {
     bool *unusual = WR_NEW(arena, bool, writer->schema.count);
     for (uint32_t at = 0; unusual && at < writer->schema.count; at++) {
         unusual[at] = is_unusual(writer, writer->schema.fields[at].type.kind);
-        if (unusual[at]) writer->unusual = unusual;
+        writer->plain &= !unusual[at];
     }
+    writer->unusual = unusual;
     return unusual != NULL;
 }
 
@@ -162,6 +163,7 @@ const wr_writer *wr_writer_create(const wr_format_options *options, wr_schema sc
     const bool json = is_json(options->format), lines = options->format == WR_FORMAT_LINES;
     const wr_str null = json ? WR_STR("null") : options->null;
     wr_writer writer = {.schema = schema,
+                        .plain = options->format != WR_FORMAT_JSON,
                         .json = json,
                         .in_array = options->format == WR_FORMAT_JSON,
                         .lines = lines,

@@ -9,7 +9,8 @@
 struct wr_writer {
     wr_schema schema;
     const wr_str *leads; // in JSON, before each value: a brace or a comma, the name, a colon
-    const bool *unusual; // by column, if an option changes how its values look; NULL if none does
+    const bool *unusual; // by column: an option may change how its values look
+    bool plain;          // CSV or JSON Lines with no unusual column, which have loops of their own
     bool json, in_array, lines, header, excel;
     char delimiter, decimal;
     wr_str null;
