@@ -47,7 +47,9 @@ struct weir_query {
     weir_message_callback *on_message;
     void *message_context;
 
-    wr_input *sampled;   // NULL but after wr_query_sample()
+    wr_input *sampled; // NULL but after wr_query_sample()
+    wr_schema sampled_columns;
+
     wr_plan *plan;       // NULL until it is planned
     wr_network *network; // NULL until it has started
     wr_feed *feeds;      // one for each of the plan's pushed inputs; under the engine's lock
@@ -76,8 +78,10 @@ void wr_query_apply_settings(weir_query *query);
 WR_MUST_USE wr_status wr_query_sample(weir_query *query, const wr_connect_options *options,
                                       wr_schema *columns, wr_error *err);
 
-// Replaces the script. Its one source reads the sampled input, whatever path it names.
-WR_MUST_USE wr_status wr_query_rewrite(weir_query *query, wr_str sql, wr_error *err);
+// Replaces the script. Its one source reads the sampled input, whatever path it names. Borrows
+// the columns, which are those inferred, perhaps with other types.
+WR_MUST_USE wr_status wr_query_rewrite(weir_query *query, wr_str sql, wr_schema columns,
+                                       wr_error *err);
 
 // ---- report.c
 

@@ -144,7 +144,8 @@ static wr_status plan(weir_query *query, wr_error *err) {
                                .connect = &query->connect,
                                .limits = query->settings.limits,
                                .allow_pushed = query->settings.pushed_streams,
-                               .opened = query->sampled};
+                               .opened = query->sampled,
+                               .opened_columns = query->sampled_columns};
     return wr_plan_create(&query->script->tree, &options, &query->plan, err);
 }
 

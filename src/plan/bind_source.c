@@ -62,6 +62,10 @@ static bool infer_columns(wr_binder *b, wr_source_spec *spec, wr_str at) {
     wr_planner *p = b->p;
     b->gave_up = b->only_checking && wr_input_kind_of(spec->input) == WR_INPUT_PIPE;
     spec->inferred = true;
+    if (p->options->opened) {
+        spec->stored = p->options->opened_columns;
+        return !b->gave_up;
+    }
     return !b->gave_up &&
            wr_planner_check(p, wr_input_infer(spec->input, &p->arena, &spec->stored, p->err), at);
 }

@@ -18,8 +18,10 @@ typedef struct {
     // Whether a program can push rows into a stream that has no path.
     bool allow_pushed;
 
-    // If not NULL, the script's one source reads this, and the plan does not close it.
+    // If not NULL, the script's one source reads this, as if it had inferred these columns. The
+    // plan does not close it.
     wr_input *opened;
+    wr_schema opened_columns;
 } wr_plan_options;
 
 typedef struct {
