@@ -99,7 +99,6 @@ def test_options_go_anywhere_in_any_spelling(weir, words):
         ("run q.sql --state dir", "--state is not supported yet"),
         ("run q.sql --at-end=hold", "--at-end is not supported yet"),
         ("explain q.sql -f dot", "not supported yet"),
-        ("profile in.csv --time t", "'profile' is not supported yet"),
         ("run q.sql --max-script-size 4", "--max-script-size"),
         ("run q.sql --max-nesting 1", "--max-nesting"),
         ("run q.sql --max-columns 1", "--max-columns"),

@@ -13,6 +13,9 @@ typedef enum {
     NAME,
     BINDING,
     WITH,
+    TIME,
+    KEY,
+    SLACK,
     QUIET,
     HELP,
     VERSION,
@@ -32,6 +35,9 @@ static const option options[] = {
     {"--set", BINDING, 0, NULL},
     {"--with", WITH, 0, NULL},
     {"--name", NAME, 0, NULL},
+    {"--time", TIME, 0, NULL},
+    {"--key", KEY, 0, NULL},
+    {"--slack", SLACK, 0, NULL},
     {"--quiet", QUIET, 'q', NULL},
     {"--help", HELP, 'h', NULL},
     {"--version", VERSION, 'V', NULL},
@@ -169,6 +175,9 @@ static bool apply(parser *p, const option *given, const char *value) {
             return wr_screen_error("%s needs NAME=VALUE, not '%s'", given->name, value);
         return wr_cli_list_add(given->kind == WITH ? &out->source_options : &out->bindings, value);
     }
+    if (given->kind == KEY) return wr_cli_list_add(&out->keys, value);
+    if (given->kind == SLACK) return wr_cli_list_add(&out->slacks, value);
+    if (given->kind == TIME) out->time = value;
     if (given->kind == FORMAT) out->format = value;
     if (given->kind == NAME) out->name = value;
     if (given->kind == STATS) out->stats_path = value;
@@ -223,6 +232,8 @@ bool wr_cli_parse(int argc, char **argv, weir_engine *engine, wr_cli_arguments *
 }
 
 void wr_cli_arguments_free(wr_cli_arguments *arguments) {
+    free((void *)arguments->keys.items);
+    free((void *)arguments->slacks.items);
     free((void *)arguments->bindings.items);
     free((void *)arguments->source_options.items);
 }

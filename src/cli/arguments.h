@@ -18,9 +18,10 @@ typedef struct {
 typedef struct {
     const char *command;
     const char *operand, *surplus; // the next two words that are not options
-    const char *sql, *format, *stats_path, *name;
+    const char *sql, *format, *stats_path, *name, *time;
     bool quiet, help, version;
     wr_cli_list bindings, source_options; // of --set and --with; each is NAME=VALUE
+    wr_cli_list keys, slacks;
 } wr_cli_arguments;
 
 // Applies the options that are settings to the engine. Says what is wrong before it gives false.

@@ -10,6 +10,7 @@ static const char program_help[] =
     "  weir run (FILE.sql | -c SQL)      run a script until its inputs end\n"
     "  weir explain (FILE.sql | -c SQL)  show its plan, its progress and its state bounds\n"
     "  weir describe FILE                show its columns, as a CREATE STREAM statement\n"
+    "  weir profile FILE --time COL      show its disorder, and the slack that it needs\n"
     "  weir gen KIND                     write a seeded test stream\n"
     "  weir help [COMMAND]               show this, or a command's options\n"
     "  weir --version\n"
@@ -102,7 +103,32 @@ static const char describe_help[] =
     "\n"
     "  weir describe 'sales/*.csv.gz' --name sales --with time_format=%d/%m/%Y\n";
 
+static const char profile_help[] =
+    "Usage: weir profile FILE --time COLUMN [OPTION...]\n"
+    "\n"
+    "Measures how far out of order a stream is, shows the rows that each slack would lose,\n"
+    "and ends with the WATERMARK clause that loses none. FILE may be a glob in quotes, or -\n"
+    "for standard input. After Ctrl-C it shows what it has read.\n"
+    "\n"
+    "Options:\n"
+    "      --time COLUMN      a TIMESTAMP, DATE or BIGINT, or a path into JSON\n"
+    "      --key COL[,COL]    also measure each key by itself\n"
+    "      --slack X[,X]      add these to the table: 5s, '100 rows', or a number on a BIGINT\n"
+    "      --with NAME=VALUE  an option of the source, such as delimiter=';'; may be repeated\n"
+    "  -f, --format FORMAT    table, json or svg (default: table)\n"
+    "      --rejects FILE     write the malformed rows there, as JSON Lines\n"
+    "  -q, --quiet            no progress bar\n"
+    "  -h, --help\n"
+    "\n"
+    "--threads and the limits of 'weir run' are accepted too.\n"
+    "\n"
+    "Examples:\n"
+    "  weir profile trades.csv --time ts --key symbol --slack 1s,5s\n"
+    "\n"
+    "  weir profile 'logs/*.jsonl.gz' --time request.time -f svg > disorder.svg\n";
+
 const char *wr_cli_help(const char *command) {
+    if (command && strcmp(command, "profile") == 0) return profile_help;
     if (command && strcmp(command, "run") == 0) return run_help;
     if (command && strcmp(command, "describe") == 0) return describe_help;
     return command && strcmp(command, "explain") == 0 ? explain_help : program_help;

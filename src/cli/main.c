@@ -1,6 +1,7 @@
 // The weir program: finds the command, and hands over to it.
 #include "cli/commands.h"
 #include "cli/gen.h"
+#include "cli/profile.h"
 #include "cli/screen.h"
 #include "cli/signals.h"
 
@@ -9,9 +10,9 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *const commands[] = {"run",  "explain", "describe", "gen",
-                                       "help", "version", NULL};
-static const char *const later_commands[] = {"profile", "serve", "node", "shell", NULL};
+static const char *const commands[] = {"run", "explain", "describe", "profile",
+                                       "gen", "help",    "version",  NULL};
+static const char *const later_commands[] = {"serve", "node", "shell", NULL};
 
 static bool is(const char *word, const char *command) {
     return word && strcmp(word, command) == 0;
@@ -55,6 +56,11 @@ static int dispatch(weir_engine *engine, const wr_cli_arguments *arguments) {
         char line[64];
         snprintf(line, sizeof line, "weir %s\n", weir_version());
         return wr_cli_print(line);
+    }
+    if (is(command, "profile")) return wr_cli_profile(engine, arguments);
+    if (arguments->time || arguments->keys.count || arguments->slacks.count) {
+        wr_screen_error("--time, --key and --slack are options of 'weir profile'");
+        return WR_EXIT_USAGE;
     }
     if (is(command, "run")) return wr_cli_run(engine, arguments);
     if (is(command, "explain")) return wr_cli_explain(engine, arguments);

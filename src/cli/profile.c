@@ -1,0 +1,94 @@
+#include "cli/profile.h"
+
+#include "cli/commands.h"
+#include "cli/profile_input.h"
+#include "cli/profile_show.h"
+#include "cli/screen.h"
+#include "cli/signals.h"
+#include "engine/engine.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static bool wants(const wr_cli_arguments *arguments, const char *format) {
+    return strcmp(arguments->format ? arguments->format : "table", format) == 0;
+}
+
+static bool check_usage(const wr_cli_arguments *arguments) {
+    if (!arguments->operand) {
+        return wr_screen_error("profile needs a file\n"
+                               "  Use 'weir profile FILE --time COLUMN', or - for a pipe.");
+    }
+    if (arguments->surplus) {
+        return wr_screen_error("profile takes one path, so %s is one argument too many\n"
+                               "  Put a glob in quotes: weir profile 'logs/*.csv' --time ts",
+                               wr_quote(wr_str_of(arguments->surplus)).text);
+    }
+    if (!wants(arguments, "table") && !wants(arguments, "json") && !wants(arguments, "svg")) {
+        return wr_screen_error("a profile's format is table, json or svg, not %s\n"
+                               "  For the file's format, use --with format=NAME.",
+                               wr_quote(wr_str_of(arguments->format)).text);
+    }
+    const char *foreign = arguments->sql              ? "-c"
+                          : arguments->name           ? "--name"
+                          : arguments->stats_path     ? "--stats"
+                          : arguments->bindings.count ? "--set"
+                                                      : NULL;
+    return !foreign || wr_screen_error("%s is not an option of profile", foreign);
+}
+
+// The engine's notes are about scripts, and the user wrote none.
+static void show_warning(void *context, weir_severity severity, const char *message) {
+    (void)context;
+    if (severity == WEIR_WARNING) wr_screen_message("warning", message);
+}
+
+static int show(const wr_profile *profile, const wr_cli_arguments *arguments) {
+    wr_buffer out = {0};
+    if (wants(arguments, "json")) {
+        wr_profile_show_json(profile, &out);
+    } else if (wants(arguments, "svg")) {
+        wr_profile_show_svg(profile, &out);
+    } else {
+        const wr_table_style style = {wr_screen_width(STDOUT_FILENO),
+                                      wr_screen_has_color(STDOUT_FILENO)};
+        wr_profile_show_text(profile, style, &out);
+    }
+    const char *text = wr_buffer_text(&out);
+    if (!text) wr_screen_error("out of memory");
+    const int exit_status = text ? wr_cli_print(text) : WR_EXIT_FAILED;
+    wr_buffer_free(&out);
+    return exit_status;
+}
+
+static int show_failure(weir_query *query) {
+    weir_error *error = NULL;
+    const weir_status status = wr_report_query(query, &error);
+    if (status != WEIR_CANCELLED) wr_screen_message("error", weir_error_message(error));
+    const char *option = wr_cli_option_in(weir_error_message(error));
+    if (option) fprintf(stderr, "  On the command line, that is %s.\n", option);
+    weir_error_free(error);
+    return status == WEIR_BAD_SCRIPT ? WR_EXIT_USAGE : WR_EXIT_FAILED;
+}
+
+int wr_cli_profile(weir_engine *engine, const wr_cli_arguments *arguments) {
+    if (!check_usage(arguments)) return WR_EXIT_USAGE;
+    weir_query *query;
+    if (weir_prepare(engine, "", 0, &query, NULL) != WEIR_OK) {
+        wr_screen_error("out of memory");
+        return WR_EXIT_FAILED;
+    }
+    wr_signals_cancel(query);
+    weir_query_on_message(query, show_warning, NULL);
+    if (!arguments->quiet) wr_screen_open();
+    wr_profile profile;
+    const wr_status status = wr_profile_input(query, arguments, &profile);
+    wr_screen_close();
+    if (status == WR_OK && wr_signals_caught())
+        wr_screen_message("warning", "Interrupted, so the profile is of the rows read so far.");
+
+    const int exit_status = status == WR_OK ? show(&profile, arguments) : show_failure(query);
+    wr_signals_cancel(NULL);
+    weir_query_close(query);
+    return wr_signals_caught() ? WR_EXIT_SIGNAL + wr_signals_caught() : exit_status;
+}

@@ -1,0 +1,29 @@
+#include "cli/profile_shape.h"
+
+enum { CLIMBS_IN_A_BLOCK = 3, TIES_IN_A_BLOCK = 50, STEPS_BACK_IN_REVERSE = 10 };
+
+static const char *const names[WR_SHAPE_COUNT] = {"in_order", "band", "block_sorted", "reversed"};
+
+const char *wr_shape_name(wr_shape shape) {
+    return names[shape];
+}
+
+bool wr_shape_named(wr_str name, wr_shape *out) {
+    for (*out = 0; *out < WR_SHAPE_COUNT; ++*out) {
+        if (wr_str_equal(name, wr_str_of(names[*out]))) return true;
+    }
+    return false;
+}
+
+// In a band, a row that trails is as likely to step back as forward. In blocks, one step back is
+// followed by a long climb, or by many equal times. So is a lone early row, which is no block.
+wr_shape wr_shape_of(wr_steps steps, uint64_t behind) {
+    if (behind == 0) return WR_SHAPE_IN_ORDER;
+    if (steps.back > 1 && steps.back > STEPS_BACK_IN_REVERSE * steps.forward)
+        return WR_SHAPE_REVERSED;
+    // Behind a wild jump, every step forward was counted as a climb.
+    const uint64_t climbs = WR_MIN(steps.climbs, behind);
+    const bool in_runs =
+        climbs >= CLIMBS_IN_A_BLOCK * steps.back || behind >= TIES_IN_A_BLOCK * steps.back;
+    return in_runs && 2 * steps.spikes < steps.back ? WR_SHAPE_BLOCK_SORTED : WR_SHAPE_BAND;
+}
