@@ -5,6 +5,7 @@
 #include "cli/screen.h"
 #include "cli/signals.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -83,6 +84,13 @@ static void occupy_standard_files(void) {
     }
 }
 
+// A network disk may report that it is full only when a descriptor of the file is closed.
+static int confirm_output(void) {
+    if (close(dup(STDOUT_FILENO)) == 0) return 0;
+    wr_screen_error("cannot write to standard output: %s", strerror(errno));
+    return WR_EXIT_FAILED;
+}
+
 int main(int argc, char **argv) {
     occupy_standard_files();
     const char *first = argc > 1 ? argv[1] : NULL;
@@ -102,5 +110,5 @@ int main(int argc, char **argv) {
     }
     weir_close(engine);
     wr_cli_arguments_free(&arguments);
-    return exit_status;
+    return exit_status ? exit_status : confirm_output();
 }

@@ -8,6 +8,8 @@
 // Larger writes skip the buffer, since copying them would cost more than the call.
 enum { DIRECT_BYTES = 32 * 1024, WAITING_BYTES_MAX = 32 * 1024 };
 
+enum { ARCHIVE_FLUSH_INTERVAL_US = 100 * 1000 };
+
 static const char *advice_for(int code) {
     switch (code) {
     case ENOENT: return "Its folder does not exist. Create that, or correct the path.";
@@ -16,7 +18,7 @@ static const char *advice_for(int code) {
     case EPERM:
     case EROFS: return "Check the permissions of the file and its folder, or write elsewhere.";
     case ENOSPC:
-    case EDQUOT: return "Make room, or write to another disk. A path that ends in .zst needs less.";
+    case EDQUOT: return "Make room, or write to another disk.";
     case EFBIG: return "Raise the limit on the size of files (ulimit -f), or write elsewhere.";
     default: return "";
     }
@@ -137,6 +139,7 @@ static wr_status compress(wr_output *output, wr_str text, bool ends, wr_error *e
 static wr_str take_waiting(wr_output *output) {
     const wr_str waiting = output->waiting.size ? wr_buffer_str(&output->waiting) : WR_STR("");
     output->waiting.size = 0;
+    output->flush_owed = false;
     return waiting;
 }
 
@@ -144,7 +147,7 @@ static wr_status pass_on(wr_output *output, wr_str bytes, wr_error *err) {
     return output->compressor ? compress(output, bytes, false, err) : write_now(output, bytes, err);
 }
 
-wr_status wr_output_flush(wr_output *output, wr_error *err) {
+static wr_status drain(wr_output *output, wr_error *err) {
     return pass_on(output, take_waiting(output), err);
 }
 
@@ -153,22 +156,39 @@ wr_status wr_output_write(wr_output *output, wr_str bytes, wr_error *err) {
     output->sealed = false;
     const bool waits = output->compressor || bytes.size < DIRECT_BYTES;
     if (!waits || !wr_buffer_reserve(&output->waiting, bytes.size)) {
-        WR_TRY(wr_output_flush(output, err));
+        WR_TRY(drain(output, err));
         return pass_on(output, bytes, err);
     }
     wr_buffer_add(&output->waiting, bytes);
     if (output->compressor || output->waiting.size < WAITING_BYTES_MAX) return WR_OK;
-    return wr_output_flush(output, err);
+    return drain(output, err);
+}
+
+wr_status wr_output_flush(wr_output *output, wr_error *err) {
+    if (!output->compressor) return drain(output, err);
+    output->flush_owed = output->waiting.size > 0;
+    return wr_output_catch_up(output, err);
+}
+
+int64_t wr_output_patience_us(const wr_output *output) {
+    if (!output->flush_owed) return INT64_MAX;
+    const int64_t left_us = output->next_flush_us - output->system->steady_clock_us(output->system);
+    return WR_MAX(left_us, 0);
 }
 
 wr_status wr_output_catch_up(wr_output *output, wr_error *err) {
-    const bool due =
-        output->compressor && output->waiting.size >= wr_compressor_capacity(output->compressor);
-    return due ? wr_output_flush(output, err) : WR_OK;
+    if (!output->compressor) return WR_OK;
+    if (output->waiting.size < wr_compressor_capacity(output->compressor) &&
+        wr_output_patience_us(output) > 0)
+        return WR_OK;
+    const wr_status status = drain(output, err);
+    output->next_flush_us =
+        output->system->steady_clock_us(output->system) + ARCHIVE_FLUSH_INTERVAL_US;
+    return status;
 }
 
 wr_status wr_output_seal(wr_output *output, wr_error *err) {
-    if (!output->compressor || output->sealed) return wr_output_flush(output, err);
+    if (!output->compressor || output->sealed) return drain(output, err);
     output->sealed = true;
     return compress(output, take_waiting(output), true, err);
 }

@@ -24,6 +24,8 @@ typedef struct {
     bool sealed;     // nothing has been written since wr_output_seal()
     uint64_t length; // of what has reached the file
     wr_compressor *compressor;
+    bool flush_owed;
+    int64_t next_flush_us; // on the steady clock
     wr_buffer waiting;
 } wr_output;
 
@@ -46,12 +48,17 @@ WR_MUST_USE wr_status wr_output_connect(wr_output *output, wr_error *err);
 
 WR_MUST_USE wr_status wr_output_begin(wr_output *output, wr_error *err);
 
-// Small writes wait for a flush. Once the reader of a pipe has gone, these do nothing.
+// Small writes wait for a flush. Once the reader of a pipe has gone, these do nothing. Each flush
+// makes an archive larger, so there one that comes soon after another is owed instead.
 WR_MUST_USE wr_status wr_output_write(wr_output *output, wr_str bytes, wr_error *err);
 WR_MUST_USE wr_status wr_output_flush(wr_output *output, wr_error *err);
 
-// Text that is to be compressed waits until the team's threads are free, which this tells it.
+// To be called often, while the team's threads are free: compresses the text that has gathered,
+// if there is enough for them all or an owed flush is due.
 WR_MUST_USE wr_status wr_output_catch_up(wr_output *output, wr_error *err);
+
+// How long until an owed flush is due, or INT64_MAX.
+int64_t wr_output_patience_us(const wr_output *output);
 
 // Flushes and ends the gzip member or zstd frame, so the first `length` bytes are a whole file.
 WR_MUST_USE wr_status wr_output_seal(wr_output *output, wr_error *err);

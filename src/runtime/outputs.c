@@ -38,6 +38,15 @@ void wr_outputs_catch_up(wr_network *network) {
     }
 }
 
+int64_t wr_outputs_limit_wait(wr_network *network, int64_t timeout_us) {
+    for (size_t slot = 0; slot <= network->nodes.count; slot++) {
+        const wr_output *output = output_in(network, slot);
+        const int64_t patience_us = output ? wr_output_patience_us(output) : INT64_MAX;
+        if (patience_us < (timeout_us < 0 ? INT64_MAX : timeout_us)) timeout_us = patience_us;
+    }
+    return timeout_us;
+}
+
 // ---- Clashes
 
 typedef struct {

@@ -17,4 +17,7 @@ WR_MUST_USE wr_status wr_outputs_open_file(wr_network *network, wr_output *outpu
 // Between steps, when the threads are free: compresses what has gathered.
 void wr_outputs_catch_up(wr_network *network);
 
+// Shortens a wait (-1: for ever), so that it ends when an archive is due to be flushed.
+int64_t wr_outputs_limit_wait(wr_network *network, int64_t timeout_us);
+
 #endif

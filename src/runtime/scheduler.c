@@ -129,7 +129,8 @@ static wr_network_state step(wr_network *network, int64_t timeout_us) {
     bool worked = next_stage(network) != NULL;
     if (!worked && !is_over(network)) {
         if (network->rounds == 0) flush(network); // the header, for whoever is waiting for it
-        if (!is_over(network)) wr_arrivals_wait(network, timeout_us);
+        if (!is_over(network))
+            wr_arrivals_wait(network, wr_outputs_limit_wait(network, timeout_us));
         wr_source *source = is_over(network) ? NULL : wr_arrivals_choose(network);
         if (source) wr_source_round(source);
         worked = source || next_stage(network);

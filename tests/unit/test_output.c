@@ -1,6 +1,7 @@
 // Outputs on a disk that fails: the Nth write, close or allocation, for every N.
 #include "check.h"
 
+#include "base/calendar.h"
 #include "connect/output.h"
 #include "engine/engine.h"
 
@@ -27,6 +28,7 @@ static struct {
     int writes_until_failure, closes_until_failure; // 0: none fails
     const char *written[1024];                      // by descriptor, while it is open
     const char *failed;
+    int64_t now_us;
     char folder[32];
     char packed[FILE_MAX], text[FILE_MAX];
 } disk;
@@ -101,6 +103,7 @@ static bool run(int nth_write, int nth_close, size_t nth_allocation) {
     disk.closes_until_failure = nth_close;
     disk.failed = NULL;
     assert_ok(weir_open(&engine, NULL));
+    engine->system = disk.real;
     engine->system.open = open_file;
     engine->system.write = write_file;
     engine->system.close = close_file;
@@ -166,47 +169,91 @@ static wr_str make_sample(size_t size) {
     return (wr_str){sample, size};
 }
 
+static int64_t steady_clock_us(wr_system *system) {
+    (void)system;
+    return disk.now_us;
+}
+
+typedef struct {
+    wr_budget budget;
+    wr_pool pool;
+    wr_arena arena;
+    wr_output output;
+    wr_error err;
+} archive;
+
+static void open_archive(archive *a, wr_compression kind) {
+    *a = (archive){.arena.pool = &a->pool};
+    wr_pool_init(&a->pool, &a->budget);
+    const wr_team team = {run_alone, NULL, 3};
+    assert_ok(wr_output_open(&a->output, &disk.real, outputs[kind], &a->arena, &a->err));
+    assert_ok(wr_output_compress(&a->output, kind, team, &a->pool, &a->err));
+    assert_ok(wr_output_begin(&a->output, &a->err));
+}
+
+static void close_archive(archive *a) {
+    assert_ok(wr_output_close(&a->output, &a->err));
+    wr_arena_clear(&a->arena);
+    wr_pool_destroy(&a->pool);
+    assert_int_equal(a->budget.used, 0);
+}
+
+static void write_and_flush(archive *a, const char *bytes, size_t size) {
+    assert_ok(wr_output_write(&a->output, (wr_str){bytes, size}, &a->err));
+    assert_ok(wr_output_flush(&a->output, &a->err));
+}
+
 static void an_archive_can_be_cut_back_to_any_seal(void **state) {
     (void)state;
     static const size_t seals[] = {0, 0, 10, 10, 3300000, 3300001, 4000000};
     const wr_str sample = make_sample(seals[WR_COUNT(seals) - 1]);
     for (wr_compression kind = WR_GZIP; kind <= WR_ZSTD; kind++) {
-        const char *path = outputs[kind];
-        wr_budget budget = {0};
-        wr_pool pool;
-        wr_pool_init(&pool, &budget);
-        wr_arena arena = {.pool = &pool};
-        wr_output output;
-        wr_error err;
-        assert_ok(wr_output_open(&output, &disk.real, path, &arena, &err));
-        assert_ok(wr_output_compress(&output, kind, (wr_team){run_alone, NULL, 3}, &pool, &err));
-        assert_ok(wr_output_begin(&output, &err));
+        archive a;
+        open_archive(&a, kind);
         uint64_t lengths[WR_COUNT(seals)];
         for (size_t i = 0, done = 0; i < WR_COUNT(seals); done = seals[i++]) {
             const size_t first = (seals[i] - done) / 50;
-            assert_ok(wr_output_write(&output, (wr_str){sample.data + done, first}, &err));
-            assert_ok(wr_output_flush(&output, &err));
-            done += first;
-            assert_ok(
-                wr_output_write(&output, (wr_str){sample.data + done, seals[i] - done}, &err));
-            assert_ok(wr_output_seal(&output, &err));
-            lengths[i] = output.length;
+            disk.now_us += WR_US_PER_SECOND;
+            write_and_flush(&a, sample.data + done, first);
+            write_and_flush(&a, sample.data + done + first, seals[i] - done - first);
+            assert_ok(wr_output_seal(&a.output, &a.err));
+            lengths[i] = a.output.length;
         }
-        assert_ok(wr_output_close(&output, &err));
+        close_archive(&a);
         for (size_t i = 0; i < WR_COUNT(seals); i++) {
-            assert_true(wr_str_equal(contents(path, lengths[i]), (wr_str){sample.data, seals[i]}));
+            const wr_str text = contents(outputs[kind], lengths[i]);
+            assert_true(wr_str_equal(text, (wr_str){sample.data, seals[i]}));
             if (i && seals[i] == seals[i - 1]) assert_int_equal(lengths[i], lengths[i - 1]);
         }
-        wr_arena_clear(&arena);
-        wr_pool_destroy(&pool);
-        assert_int_equal(budget.used, 0);
     }
     test_free((char *)sample.data);
+}
+
+static void an_archive_is_flushed_at_once_and_then_ten_times_a_second(void **state) {
+    (void)state;
+    archive a;
+    open_archive(&a, WR_GZIP);
+    write_and_flush(&a, "1\n", 2);
+    const uint64_t length = a.output.length;
+    assert_true(length > 0);
+    assert_int_equal(wr_output_patience_us(&a.output), INT64_MAX);
+
+    disk.now_us += 30000;
+    write_and_flush(&a, "2\n", 2);
+    assert_int_equal(a.output.length, length);
+    assert_int_equal(wr_output_patience_us(&a.output), 70000);
+
+    disk.now_us += 70000;
+    assert_ok(wr_output_catch_up(&a.output, &a.err));
+    assert_true(a.output.length > length);
+    assert_int_equal(wr_output_patience_us(&a.output), INT64_MAX);
+    close_archive(&a);
 }
 
 static int enter_folder(void **state) {
     (void)state;
     disk.real = wr_system_real();
+    disk.real.steady_clock_us = steady_clock_us;
     snprintf(disk.folder, sizeof disk.folder, "/tmp/weir-output-XXXXXX");
     FILE *in = mkdtemp(disk.folder) && chdir(disk.folder) == 0 ? fopen("in.csv", "w") : NULL;
     if (!in) return -1;
@@ -227,6 +274,7 @@ int main(void) {
         cmocka_unit_test(so_is_every_failed_close),
         cmocka_unit_test(files_are_whole_whenever_memory_runs_out),
         cmocka_unit_test(an_archive_can_be_cut_back_to_any_seal),
+        cmocka_unit_test(an_archive_is_flushed_at_once_and_then_ten_times_a_second),
     };
     return cmocka_run_group_tests(tests, enter_folder, remove_folder);
 }
