@@ -1,5 +1,4 @@
-// Row i is due at start + i / rate, and its time is that less a delay of at most the disorder.
-// No earlier row's time is past that due time, so the disorder is a true bound.
+// Row i is due at start + i / rate, and gen_disorder.c moves its time from there.
 //
 // Each write holds whole lines and, on a pipe, is small enough to be atomic. So a signal can end
 // the process at once, wherever it is, and never leaves half a row.
@@ -104,8 +103,8 @@ static char *print_label(char *out, const label *between) {
     return out + between->size;
 }
 
-static void add_row(generator *gen, int64_t time_us) {
-    wr_gen_key *key = pick_key(gen);
+static void add_row(generator *gen, int64_t time_us, uint32_t key_number) {
+    wr_gen_key *key = key_number == WR_NONE ? pick_key(gen) : &gen->keys[key_number];
     char *out = wr_print_timestamp(print_label(gen->out + gen->size, &gen->labels[0]), time_us);
     out = print_label(out, &gen->labels[1]);
     for (uint32_t i = 0; i < gen->column_count; i++) {
@@ -128,26 +127,33 @@ static void wait_until(generator *gen, int64_t steady_us) {
     }
 }
 
+static wr_status leave_calendar(int64_t row, bool at_end, wr_error *err) {
+    wr_error_set(err, WR_FAILED, "row %" PRId64 " would be %s", row + 1,
+                 at_end ? "past the year 9999" : "before the year 1");
+    wr_error_hint(err, "Use fewer --rows, a higher --rate or %s --start.",
+                  at_end ? "an earlier" : "a later");
+    return WR_FAILED;
+}
+
 static wr_status add_rows(generator *gen, wr_error *err) {
     const wr_gen_options *options = &gen->options;
-    // Times are whole milliseconds, as most feeds have them, unless the options need more.
-    int64_t tick_us = options->rate <= 1000 && options->disorder_us % 1000 == 0 ? 1000 : 1;
-    int64_t ticks_per_second = WR_US_PER_SECOND / tick_us;
+    wr_gen_disorder disorder =
+        wr_gen_disorder_make(&options->model, options->disorder_us, options->rate, options->keys);
+    int64_t tick_us = disorder.tick_us, ticks_per_second = WR_US_PER_SECOND / tick_us;
+    int64_t first_tick = (WR_TIMESTAMP_MIN - options->start_us) / tick_us;
     int64_t last_tick = (WR_TIMESTAMP_MAX - options->start_us) / tick_us;
-    int64_t disorder = options->disorder_us / tick_us;
+    bool goes_forward = options->model.shape != WR_SHAPE_REVERSED;
     int64_t began_us = gen->system.steady_clock_us(&gen->system);
 
     for (int64_t row = 0; row < options->rows && !gen->failure; row++) {
-        // One row is at most a million seconds after the last, so this cannot overflow.
-        int64_t due = (int64_t)((double)row * (double)ticks_per_second / options->rate);
-        if (due > last_tick) {
-            wr_error_set(err, WR_FAILED, "row %" PRId64 " would be past the year 9999", row + 1);
-            wr_error_hint(err, "Use fewer --rows, a higher --rate or an earlier --start.");
-            return WR_FAILED;
-        }
+        double exactly_due = (double)row * (double)ticks_per_second / options->rate;
+        int64_t due = (int64_t)WR_MIN(exactly_due, 0x1p62);
+        wr_gen_arrival arrival = wr_gen_disorder_next(&disorder, row, due, &gen->random);
+        if (arrival.time < first_tick) return leave_calendar(row, false, err);
+        if (arrival.time > last_tick || (goes_forward && due > last_tick))
+            return leave_calendar(row, true, err);
         if (options->realtime) wait_until(gen, began_us + due * tick_us);
-        int64_t delay = wr_gen_between(&gen->random, 0, WR_MIN(due, disorder));
-        add_row(gen, options->start_us + (due - delay) * tick_us);
+        add_row(gen, options->start_us + arrival.time * tick_us, arrival.key);
     }
     return WR_OK;
 }
@@ -195,6 +201,7 @@ int wr_cli_gen(int argc, char **argv) {
     wr_status status = wr_gen_options_parse(argc, argv, now_us, &gen.options, &err);
     if (status == WR_OK && gen.options.help) return fputs(wr_gen_help, stdout) == EOF;
     if (status == WR_OK) status = generate(&gen, &err);
+    WR_ARRAY_FREE(NULL, &gen.options.model.curve);
     if (status == WR_OK) return 0;
 
     wr_screen_error("%s%s%s", err.message, err.hint[0] ? "\n  " : "", err.hint);

@@ -1,6 +1,14 @@
 #include "cli/gen_options.h"
 
+#include "cli/gen_like.h"
 #include "data/parse.h"
+
+#include <math.h>
+
+#define RATE_MIN 1e-6
+#define RATE_MAX 1e9
+
+enum { BLOCK_ROWS_MIN = 8 }; // a shorter overlap cannot be told from a band
 
 const char wr_gen_help[] =
     "Usage: weir gen KIND [OPTIONS]\n"
@@ -19,6 +27,13 @@ const char wr_gen_help[] =
     "  --skew S              the k-th key gets a share of 1/k^S (default: 0, all alike)\n"
     "  --disorder DURATION   the most that a row trails an earlier one (default: 0s);\n"
     "                        with that much SLACK, no row is late\n"
+    "  --shape SHAPE         of that disorder (default: band):\n"
+    "                          band          each row is delayed at random\n"
+    "                          block_sorted  sorted runs, each overlapping the last\n"
+    "                          per_key       each key is in order, and lags by its own length\n"
+    "                          reversed      newest first; takes no --disorder\n"
+    "  --like FILE           imitate what 'weir profile -f json' wrote there: its disorder,\n"
+    "                        and by default its rows, rate and keys; KIND may be left out\n"
     "  --start TIME          the first row's time, or 'now' (default: 2024-03-01T00:00:00Z)\n"
     "  --seed N              picks another stream (default: 1)\n"
     "  -f, --format FORMAT   csv or jsonl (default: csv)\n"
@@ -27,12 +42,28 @@ const char wr_gen_help[] =
     "Examples:\n"
     "  weir gen trades --rows 1000000 --keys 500 --skew 1 > trades.csv\n"
     "  weir gen sensors --realtime --rate 5 --start now -f jsonl\n"
+    "  weir profile real.csv --time ts -f json | weir gen --like - > alike.csv\n"
     "  weir gen trades --realtime --disorder 2s | weir run -c \"\n"
     "      SELECT window_end, symbol, avg(price)\n"
     "      FROM stdin [RANGE 5 SECONDS SLIDE 1 SECOND WATTR ts SLACK 2 SECONDS]\n"
     "      GROUP BY symbol\"\n";
 
-typedef enum { ROWS, RATE, KEYS, SKEW, DISORDER, START, SEED, FORMAT, OPTION_COUNT } option;
+typedef enum {
+    ROWS,
+    RATE,
+    KEYS,
+    SKEW,
+    DISORDER,
+    SHAPE,
+    LIKE,
+    START,
+    SEED,
+    FORMAT,
+    OPTION_COUNT
+} option;
+
+// Each option's value as it was typed, or NULL.
+typedef const char *typed_values[OPTION_COUNT];
 
 static const struct {
     const char *name, *takes;
@@ -42,6 +73,8 @@ static const struct {
     [KEYS] = {"--keys", "a whole number from 1 to 10000000"},
     [SKEW] = {"--skew", "a number from 0 to 10"},
     [DISORDER] = {"--disorder", "a duration from microseconds to weeks, such as 2s or '5 minutes'"},
+    [SHAPE] = {"--shape", "band, block_sorted, per_key, reversed or in_order"},
+    [LIKE] = {"--like", "the path of a profile"},
     [START] = {"--start", "a time such as 2024-03-01T09:30:00Z, or 'now'"},
     [SEED] = {"--seed", "a whole number"},
     [FORMAT] = {"--format", "csv or jsonl"},
@@ -68,13 +101,24 @@ static bool read_duration(wr_str text, int64_t *out_us) {
     return true;
 }
 
+static bool read_shape(wr_str text, wr_gen_model *out) {
+    char name[16] = {0};
+    if (text.size >= sizeof name) return false;
+    for (size_t i = 0; i < text.size; i++)
+        name[i] = (char)(text.data[i] == '-' ? '_' : text.data[i]);
+    out->keys_in_order = strcmp(name, "per_key") == 0;
+    return wr_shape_named(wr_str_of(out->keys_in_order ? "band" : name), &out->shape);
+}
+
 static bool read_value(option which, wr_str text, int64_t now_us, wr_gen_options *out) {
     switch (which) {
     case ROWS: return read_whole(text, 0, INT64_MAX, &out->rows);
-    case RATE: return read_number(text, 1e-6, 1e9, &out->rate);
+    case RATE: return read_number(text, RATE_MIN, RATE_MAX, &out->rate);
     case KEYS: return read_whole(text, 1, WR_GEN_KEYS_MAX, &out->keys);
     case SKEW: return read_number(text, 0, 10, &out->skew);
     case DISORDER: return read_duration(text, &out->disorder_us);
+    case SHAPE: return read_shape(text, &out->model);
+    case LIKE: return text.size > 0;
     case SEED: return wr_parse_bigint(text, &out->seed);
     case START:
         out->start_us = now_us - now_us % 1000;
@@ -100,8 +144,8 @@ static wr_status find_option(wr_str name, option *out, wr_error *err) {
 }
 
 // Takes `--name=value` or `--name value`, and leaves *at on the last word that it used.
-static wr_status read_option(int argc, char **argv, int *at, int64_t now_us, wr_gen_options *out,
-                             wr_error *err) {
+static wr_status read_option(int argc, char **argv, int *at, int64_t now_us, typed_values typed,
+                             wr_gen_options *out, wr_error *err) {
     const char *word = argv[*at];
     size_t name_size = strcspn(word, "=");
     option which;
@@ -111,6 +155,7 @@ static wr_status read_option(int argc, char **argv, int *at, int64_t now_us, wr_
     if (!word[name_size] && *at + 1 == argc)
         return WR_FAIL(err, WR_BAD_SCRIPT, "%s needs a value: %s", name, takes);
     wr_str value = wr_str_of(word[name_size] ? word + name_size + 1 : argv[++*at]);
+    typed[which] = value.data;
     if (read_value(which, wr_str_trim(value), now_us, out)) return WR_OK;
     return WR_FAIL(err, WR_BAD_SCRIPT, "%s takes %s, not %s", name, takes, wr_quote(value).text);
 }
@@ -125,6 +170,43 @@ static wr_status read_kind(const char *word, wr_gen_options *out, wr_error *err)
     return WR_BAD_SCRIPT;
 }
 
+static wr_status take_likeness(const typed_values typed, wr_gen_options *out, wr_error *err) {
+    if (typed[SHAPE] || typed[DISORDER])
+        return WR_FAIL(err, WR_BAD_SCRIPT, "--like sets the disorder, so %s cannot be given too",
+                       options[typed[SHAPE] ? SHAPE : DISORDER].name);
+    wr_gen_likeness like;
+    WR_TRY(wr_gen_like(typed[LIKE], &out->model, &like, err));
+    if (!out->kind) out->kind = wr_gen_kind_named("trades");
+    if (!typed[ROWS]) out->rows = out->model.rows;
+    if (!typed[RATE] && like.rate > 0) out->rate = fmin(like.rate, RATE_MAX);
+    if (!typed[KEYS] && like.keys) out->keys = like.keys;
+    if (typed[SKEW]) out->model.keys_in_order = false; // which would take the choice of keys
+    return WR_OK;
+}
+
+static wr_status take_shape(const char *name, wr_gen_options *out, wr_error *err) {
+    wr_gen_model *model = &out->model;
+    const bool trails = model->shape == WR_SHAPE_BAND || model->shape == WR_SHAPE_BLOCK_SORTED;
+    if (trails != (out->disorder_us > 0))
+        return WR_FAIL(err, WR_BAD_SCRIPT, "--shape %s %s", name,
+                       trails ? "needs a --disorder, such as 2s" : "takes no --disorder");
+    if (model->keys_in_order && (out->keys == 1 || out->skew > 0))
+        return WR_FAIL(err, WR_BAD_SCRIPT, "--shape %s needs two or more --keys, and no --skew",
+                       name);
+    if (model->shape == WR_SHAPE_BLOCK_SORTED &&
+        (double)out->disorder_us * fmin(out->rate / WR_US_PER_SECOND, 1) < BLOCK_ROWS_MIN) {
+        wr_error_set(err, WR_BAD_SCRIPT, "--shape %s needs a --disorder that spans %d rows or more",
+                     name, BLOCK_ROWS_MIN);
+        wr_error_hint(err, "Give a longer one, or a higher --rate.");
+        return WR_BAD_SCRIPT;
+    }
+    bool made = true;
+    if (model->keys_in_order) made = wr_gen_model_lagging_keys(model, out->disorder_us, out->keys);
+    if (model->shape == WR_SHAPE_BLOCK_SORTED)
+        made = wr_gen_model_blocks(model, out->disorder_us, out->rate);
+    return made ? WR_OK : wr_error_no_memory(err);
+}
+
 wr_status wr_gen_options_parse(int argc, char **argv, int64_t now_us, wr_gen_options *out,
                                wr_error *err) {
     *out = (wr_gen_options){
@@ -134,6 +216,7 @@ wr_status wr_gen_options_parse(int argc, char **argv, int64_t now_us, wr_gen_opt
         .rate = 100,
         .start_us = wr_days_from_civil((wr_civil){2024, 3, 1}) * WR_US_PER_DAY,
     };
+    typed_values typed = {0};
     for (int at = 1; at < argc && !out->help; at++) {
         const char *word = argv[at];
         if (strcmp(word, "-h") == 0 || strcmp(word, "--help") == 0) {
@@ -141,12 +224,14 @@ wr_status wr_gen_options_parse(int argc, char **argv, int64_t now_us, wr_gen_opt
         } else if (strcmp(word, "--realtime") == 0) {
             out->realtime = true;
         } else if (word[0] == '-') {
-            WR_TRY(read_option(argc, argv, &at, now_us, out, err));
+            WR_TRY(read_option(argc, argv, &at, now_us, typed, out, err));
         } else {
             WR_TRY(read_kind(word, out, err));
         }
     }
-    if (out->kind || out->help) return WR_OK;
+    if (out->help) return WR_OK;
+    if (typed[LIKE]) return take_likeness(typed, out, err);
+    if (out->kind) return typed[SHAPE] ? take_shape(typed[SHAPE], out, err) : WR_OK;
     wr_error_set(err, WR_BAD_SCRIPT, "gen needs a kind of stream: trades or sensors");
     wr_error_hint(err, "Try 'weir gen trades --rows 10', or 'weir gen --help'.");
     return WR_BAD_SCRIPT;

@@ -3,7 +3,7 @@
 #define WR_CLI_GEN_OPTIONS_H
 
 #include "base/error.h"
-#include "cli/gen_kinds.h"
+#include "cli/gen_disorder.h"
 
 typedef struct {
     const wr_gen_kind *kind; // NULL only with `help`
@@ -12,6 +12,7 @@ typedef struct {
     int64_t start_us, disorder_us;
     double rate, skew;
     bool realtime, jsonl, help;
+    wr_gen_model model; // the caller frees its curve, even on failure
 } wr_gen_options;
 
 extern const char wr_gen_help[];

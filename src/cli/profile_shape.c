@@ -1,6 +1,11 @@
 #include "cli/profile_shape.h"
 
-enum { CLIMBS_IN_A_BLOCK = 3, TIES_IN_A_BLOCK = 50, STEPS_BACK_IN_REVERSE = 10 };
+enum {
+    CLIMBS_IN_A_BLOCK = 5,
+    CLIMBS_IN_THE_FIRST = 2, // fewer, so that a file of a few short runs still counts
+    TIES_IN_A_BLOCK = 50,
+    STEPS_BACK_IN_REVERSE = 10, // for each step forward
+};
 
 static const char *const names[WR_SHAPE_COUNT] = {"in_order", "band", "block_sorted", "reversed"};
 
@@ -23,7 +28,7 @@ wr_shape wr_shape_of(wr_steps steps, uint64_t behind) {
         return WR_SHAPE_REVERSED;
     // Behind a wild jump, every step forward was counted as a climb.
     const uint64_t climbs = WR_MIN(steps.climbs, behind);
-    const bool in_runs =
-        climbs >= CLIMBS_IN_A_BLOCK * steps.back || behind >= TIES_IN_A_BLOCK * steps.back;
+    const bool in_runs = climbs >= CLIMBS_IN_THE_FIRST + CLIMBS_IN_A_BLOCK * (steps.back - 1) ||
+                         behind >= TIES_IN_A_BLOCK * steps.back;
     return in_runs && 2 * steps.spikes < steps.back ? WR_SHAPE_BLOCK_SORTED : WR_SHAPE_BAND;
 }

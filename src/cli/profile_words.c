@@ -80,7 +80,9 @@ void wr_profile_add_clause(const wr_profile *profile, wr_buffer *out) {
 }
 
 int64_t wr_profile_delay_of_rows(const wr_profile *profile, int64_t rows) {
-    return (int64_t)((wr_i128)profile->advance * WR_MIN((uint64_t)rows, profile->disorder.rows) /
+    const bool reversed = profile->disorder.shape == WR_SHAPE_REVERSED;
+    const int64_t span = reversed ? profile->disorder.worst_trail : profile->advance;
+    return (int64_t)((wr_i128)span * WR_MIN((uint64_t)rows, profile->disorder.rows) /
                      profile->disorder.rows);
 }
 
