@@ -162,16 +162,7 @@ def test_a_header_alone_starts_a_pipe(weir):
         ("é,b\nx,1\n".encode("cp1252"), "UTF-8"),
         (gzip.compress(b"a,b\nx,1\n", mtime=0), "gzip"),
         ("a,b\rx,1\r", "CR"),
-        ("Sales\n\na;b\nx;1\ny;2\n", "skip = 2"),
-        ("Sales, March\na,b,c\nx,1,2\ny,2,3\n", "skip = 1"),
-        ("Sales,,\n,,\na,b,c\nx,1,2\n", "skip = 2"),
         ("x,1\ny,2\n", "header = false"),
-        ("a;b\nx;3,5\n", "Decimal commas"),
-        ("a,b\nx,2\ny,(7.5)\n", "minus signs"),
-        ("a,b\nx,2\ny,\u22127\n", "minus signs"),
-        ("a,b\nx,2\ny,12 000\n", "thousands"),
-        ("a,b\nx,03/04/2024\n", "strptime"),
-        ("a,b\nx,1 Mar 2024\n", "strptime"),
         ("<?xml version='1.0'?>\n<a/>\n", "XML"),
         ("", "empty"),
         (",".join(f"c{n}" for n in range(4097)) + "\n", "max_columns"),
@@ -188,7 +179,6 @@ def test_what_cannot_be_read_stops_with_its_cause(weir, data, cause):
 
 def test_a_missing_column_gets_a_suggestion(weir):
     assert "Did you mean 'price'" in read(weir, "price\n1\n", "prise INT", status=1).stderr
-    assert "skip = 1" in read(weir, "Sales\na,b\n1,2\n3,4\n", "a INT", status=1).stderr
 
 
 def test_files_of_a_glob_may_differ_in_the_columns_that_are_not_read(weir):

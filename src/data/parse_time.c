@@ -1,48 +1,14 @@
-// Dates, timestamps and intervals. Each take_ function removes what it reads from the text.
-#include "data/parse.h"
-
-static void advance(wr_str *text, size_t size) {
-    text->data += size;
-    text->size -= size;
-}
-
-static bool take(wr_str *text, char c) {
-    if (!text->size || *text->data != c) return false;
-    advance(text, 1);
-    return true;
-}
-
-static bool take_letter(wr_str *text, char lower) {
-    return take(text, lower) || take(text, (char)(lower - ('a' - 'A')));
-}
-
-static void take_spaces(wr_str *text) {
-    while (text->size && *text->data == ' ') advance(text, 1);
-}
-
-static size_t count_digits(wr_str text) {
-    size_t count = 0;
-    while (count < text.size && wr_is_digit(text.data[count])) count++;
-    return count;
-}
-
-static bool take_number(wr_str *text, size_t least_digits, size_t most_digits, int32_t *out) {
-    size_t count = 0;
-    for (*out = 0; count < most_digits && text->size && wr_is_digit(*text->data); count++) {
-        *out = *out * 10 + (*text->data - '0');
-        advance(text, 1);
-    }
-    return count >= least_digits;
-}
+// Dates, timestamps and intervals.
+#include "data/parse_parts.h"
 
 enum { BILLION = 1000000000 };
 
 // The digits after a decimal point, in billionths.
 static bool take_fraction(wr_str *text, int64_t *out) {
-    size_t count = count_digits(*text), kept = WR_MIN(count, 9);
+    size_t count = wr_count_digits(*text), kept = WR_MIN(count, 9);
     int32_t digits;
-    if (!take_number(text, 1, kept, &digits)) return false;
-    advance(text, count - kept);
+    if (!wr_take_number(text, 1, kept, &digits)) return false;
+    wr_advance(text, count - kept);
     *out = digits * (int64_t)wr_powers_of_ten[9 - kept];
     return true;
 }
@@ -50,11 +16,11 @@ static bool take_fraction(wr_str *text, int64_t *out) {
 // 2024-03-01, 2024-3-1 or 20240301.
 static bool take_date(wr_str *text, int64_t *days) {
     wr_civil date;
-    if (!take_number(text, 4, 4, &date.year)) return false;
-    bool dashes = take(text, '-');
+    if (!wr_take_number(text, 4, 4, &date.year)) return false;
+    bool dashes = wr_take(text, '-');
     size_t least = dashes ? 1 : 2;
-    if (!take_number(text, least, 2, &date.month) || (dashes && !take(text, '-')) ||
-        !take_number(text, least, 2, &date.day))
+    if (!wr_take_number(text, least, 2, &date.month) || (dashes && !wr_take(text, '-')) ||
+        !wr_take_number(text, least, 2, &date.day))
         return false;
     if (date.year < 1 || date.month < 1 || date.month > 12 || date.day < 1 ||
         date.day > wr_days_in_month(date.year, date.month))
@@ -67,18 +33,19 @@ bool wr_parse_date(wr_str text, int64_t *out) {
     return take_date(&text, out) && text.size == 0;
 }
 
-// 9:30, 09:30:15.25, 093015 or 09. As in PostgreSQL, a leap second runs into the next minute.
-static bool take_clock(wr_str *text, int64_t *micros) {
+// As in PostgreSQL, a leap second runs into the next minute.
+bool wr_take_clock(wr_str *text, int64_t *micros) {
     int32_t hour, minute = 0, second = 0;
     int64_t nanos = 0;
-    size_t digits = count_digits(*text);
-    if (!take_number(text, 1, 2, &hour)) return false;
-    bool colons = take(text, ':');
+    size_t digits = wr_count_digits(*text);
+    if (!wr_take_number(text, 1, 2, &hour)) return false;
+    bool colons = wr_take(text, ':');
     if (!colons && digits % 2) return false;
-    if ((colons || digits > 2) && !take_number(text, 2, 2, &minute)) return false;
-    if (colons ? take(text, ':') : digits > 4) {
-        if (!take_number(text, 2, 2, &second)) return false;
-        if ((take(text, '.') || take(text, ',')) && !take_fraction(text, &nanos)) return false;
+    if ((colons || digits > 2) && !wr_take_number(text, 2, 2, &minute)) return false;
+    if (colons ? wr_take(text, ':') : digits > 4) {
+        if (!wr_take_number(text, 2, 2, &second)) return false;
+        if ((wr_take(text, '.') || wr_take(text, ',')) && !take_fraction(text, &nanos))
+            return false;
     }
     *micros = hour * WR_US_PER_HOUR + minute * WR_US_PER_MINUTE + second * WR_US_PER_SECOND +
               (nanos + 500) / 1000;
@@ -86,12 +53,12 @@ static bool take_clock(wr_str *text, int64_t *micros) {
 }
 
 bool wr_parse_utc_offset(wr_str text, int64_t *out) {
-    take_spaces(&text);
+    wr_take_spaces(&text);
     *out = 0;
     if (wr_is_word(text, "z") || wr_is_word(text, "utc") || wr_is_word(text, "gmt")) return true;
-    bool west = take(&text, '-');
-    if (!west && !take(&text, '+')) return false;
-    if (!take_clock(&text, out) || text.size || *out % WR_US_PER_SECOND) return false;
+    bool west = wr_take(&text, '-');
+    if (!west && !wr_take(&text, '+')) return false;
+    if (!wr_take_clock(&text, out) || text.size || *out % WR_US_PER_SECOND) return false;
     if (*out >= 16 * WR_US_PER_HOUR) return false;
     if (west) *out = -*out;
     return true;
@@ -101,9 +68,9 @@ bool wr_parse_timestamp(wr_str text, const wr_zone *zone, int64_t *out) {
     int64_t days, micros = 0, offset = 0;
     if (!take_date(&text, &days)) return false;
     if (text.size) {
-        if (!take_letter(&text, 't') && !take(&text, ' ')) return false;
-        take_spaces(&text);
-        if (!take_clock(&text, &micros)) return false;
+        if (!wr_take_letter(&text, 't') && !wr_take(&text, ' ')) return false;
+        wr_take_spaces(&text);
+        if (!wr_take_clock(&text, &micros)) return false;
     }
     if (text.size && !wr_parse_utc_offset(text, &offset)) return false;
     int64_t wall = days * WR_US_PER_DAY + micros;
@@ -166,42 +133,35 @@ static bool add_amount(interval_sum *sum, wr_i128 amount, wr_str unit_name) {
 }
 
 static int take_sign(wr_str *text) {
-    if (take(text, '-')) return -1;
-    (void)take(text, '+');
+    if (wr_take(text, '-')) return -1;
+    (void)wr_take(text, '+');
     return 1;
 }
 
 static bool take_amount(wr_str *text, wr_i128 *out) {
-    size_t count = count_digits(*text);
+    size_t count = wr_count_digits(*text);
     int64_t fraction = 0;
     wr_i128 whole = 0;
     for (size_t at = 0; at < count; at++) {
         whole = whole * 10 + (text->data[at] - '0');
         if (whole > UINT64_MAX) return false;
     }
-    if (count) advance(text, count);
-    bool has_fraction = take(text, '.') && take_fraction(text, &fraction);
+    if (count) wr_advance(text, count);
+    bool has_fraction = wr_take(text, '.') && take_fraction(text, &fraction);
     *out = whole * BILLION + fraction;
     return count || has_fraction;
-}
-
-static wr_str take_word(wr_str *text) {
-    wr_str word = {text->data, 0};
-    for (; text->size && (*text->data | 0x20) >= 'a' && (*text->data | 0x20) <= 'z'; word.size++)
-        advance(text, 1);
-    return word;
 }
 
 // What follows the P of P1Y2M3DT4H5M6S.
 static bool add_iso_interval(wr_str text, int sign, interval_sum *sum) {
     bool in_time = false;
     do {
-        in_time = in_time || take_letter(&text, 't');
+        in_time = in_time || wr_take_letter(&text, 't');
         int own_sign = take_sign(&text);
         wr_i128 amount;
         if (!take_amount(&text, &amount) || !text.size) return false;
         wr_str unit = {text.data, 1};
-        advance(&text, 1);
+        wr_advance(&text, 1);
         if (!strchr(in_time ? "hms" : "ymwd", *unit.data | 0x20)) return false;
         if (!in_time && wr_is_word(unit, "m")) unit = WR_STR("month");
         if (!add_amount(sum, amount * sign * own_sign, unit)) return false;
@@ -213,7 +173,8 @@ static bool add_iso_interval(wr_str text, int sign, interval_sum *sum) {
 static bool add_clock(wr_str *text, int sign, wr_i128 hours, interval_sum *sum) {
     int32_t minutes;
     wr_i128 seconds = 0;
-    if (!take_number(text, 1, 2, &minutes) || (take(text, ':') && !take_amount(text, &seconds)))
+    if (!wr_take_number(text, 1, 2, &minutes) ||
+        (wr_take(text, ':') && !take_amount(text, &seconds)))
         return false;
     if (hours % BILLION || minutes >= 60 || seconds >= (wr_i128)60 * BILLION) return false;
     return add_amount(sum, sign * ((hours * 60 + (wr_i128)minutes * BILLION) * 60 + seconds),
@@ -226,22 +187,22 @@ static bool add_spelled_interval(wr_str text, interval_sum *sum) {
         text.size -= 4;
         direction = -1;
     }
-    (void)take(&text, '@');
-    take_spaces(&text);
+    (void)wr_take(&text, '@');
+    wr_take_spaces(&text);
     do {
         int sign = direction * take_sign(&text);
         wr_i128 amount;
         if (!take_amount(&text, &amount)) return false;
-        if (take(&text, ':')) {
+        if (wr_take(&text, ':')) {
             if (!add_clock(&text, sign, amount, sum)) return false;
         } else {
-            take_spaces(&text);
-            wr_str unit = take_word(&text);
+            wr_take_spaces(&text);
+            wr_str unit = wr_take_word(&text);
             if (!unit.size && text.size) return false; // only the last number may be bare
             if (!add_amount(sum, sign * amount, unit)) return false;
         }
-        (void)take(&text, ',');
-        take_spaces(&text);
+        (void)wr_take(&text, ',');
+        wr_take_spaces(&text);
     } while (text.size);
     return true;
 }
@@ -250,8 +211,8 @@ bool wr_parse_interval(wr_str text, wr_interval *out) {
     interval_sum sum = {0};
     wr_str iso = text;
     int sign = take_sign(&iso);
-    if (!(take_letter(&iso, 'p') ? add_iso_interval(iso, sign, &sum)
-                                 : add_spelled_interval(text, &sum)))
+    if (!(wr_take_letter(&iso, 'p') ? add_iso_interval(iso, sign, &sum)
+                                    : add_spelled_interval(text, &sum)))
         return false;
     *out = (wr_interval){(int64_t)sum.micros, (int32_t)sum.days, (int32_t)sum.months};
     return true;

@@ -75,4 +75,8 @@ void wr_time_pattern_write(const wr_time_pattern *pattern, int64_t timestamp, in
 // False unless all of the text is a time that exists. It may lie a day outside the years 1 to 9999.
 WR_MUST_USE bool wr_time_pattern_read(const wr_time_pattern *pattern, wr_str text, int64_t *out);
 
+// The same, with the year to take if the pattern has none.
+WR_MUST_USE bool wr_time_pattern_read_in(const wr_time_pattern *pattern, wr_str text, int32_t year,
+                                         int64_t *out);
+
 #endif

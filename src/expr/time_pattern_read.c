@@ -8,6 +8,7 @@ typedef struct {
     wr_str text;
     size_t at;
     bool loose;
+    int32_t year;  // unless the text has one
     uint32_t seen; // a bit for each field
     int64_t values[WR_TIME_ISO_YEAR];
     bool west; // the sign of the offset's hours, which its minutes share
@@ -124,7 +125,7 @@ static int64_t value_or(const reader *in, wr_time_field field, int64_t otherwise
 }
 
 static bool day_of(const reader *in, int64_t *out) {
-    int64_t short_year = in->values[WR_TIME_SHORT_YEAR], year = in->loose ? 1 : 1900;
+    int64_t short_year = in->values[WR_TIME_SHORT_YEAR], year = in->year;
     if (has(in, WR_TIME_SHORT_YEAR))
         year = short_year + (short_year < 69 + in->loose ? 2000 : 1900);
     wr_civil date = {(int32_t)value_or(in, WR_TIME_YEAR, year),
@@ -160,8 +161,9 @@ static bool time_of(const reader *in, int64_t *out) {
     return true;
 }
 
-bool wr_time_pattern_read(const wr_time_pattern *pattern, wr_str text, int64_t *out) {
-    reader in = {wr_str_trim(text), .loose = pattern->language == WR_LIKE_TO_CHAR};
+bool wr_time_pattern_read_in(const wr_time_pattern *pattern, wr_str text, int32_t year,
+                             int64_t *out) {
+    reader in = {wr_str_trim(text), .loose = pattern->language == WR_LIKE_TO_CHAR, .year = year};
     for (uint32_t at = 0; at < pattern->count; at++) {
         const wr_time_item *item = &pattern->items[at];
         if (item->field == WR_TIME_LITERAL) {
@@ -177,4 +179,9 @@ bool wr_time_pattern_read(const wr_time_pattern *pattern, wr_str text, int64_t *
         in.seen |= UINT32_C(1) << item->field;
     }
     return in.at == in.text.size && time_of(&in, out);
+}
+
+bool wr_time_pattern_read(const wr_time_pattern *pattern, wr_str text, int64_t *out) {
+    return wr_time_pattern_read_in(pattern, text, pattern->language == WR_LIKE_TO_CHAR ? 1 : 1900,
+                                   out);
 }

@@ -7,6 +7,7 @@
 
 typedef struct {
     wr_type type;
+    char point; // what marks decimals
 
     // For times: the first 11 bytes of the last one, with their day; and its last bytes, if they
     // were an offset, with theirs.
@@ -17,6 +18,10 @@ typedef struct {
     int64_t offset_us;
     const wr_zone *zone;
     int epoch_exponent; // a unit is 10 to this power microseconds
+    const wr_time_rules *time_rules;
+    const wr_time_spelling *spelling;
+    wr_str last_text; // and what it was read as
+    int64_t last_time;
 
     // For text: what a kernel must leave alone.
     bool json, careful;
@@ -88,14 +93,14 @@ typedef struct {
     bool negative;
 } fixed_point;
 
-static WR_ALWAYS_INLINE bool read_fixed_point(wr_str text, fixed_point *out) {
+static WR_ALWAYS_INLINE bool read_fixed_point(wr_str text, char point, fixed_point *out) {
     out->negative = take_minus(&text);
     uint64_t marks = non_digits(digit_values(text.data));
     size_t whole = marks ? (size_t)__builtin_ctzll(marks) / 8
                          : 8 + (size_t)__builtin_ctzll(non_digits(digit_values(text.data + 8)) |
                                                        UINT64_C(1) << 63) /
                                    8;
-    if (whole >= text.size || text.data[whole] != '.') whole = text.size;
+    if (whole >= text.size || text.data[whole] != point) whole = text.size;
     out->whole_count = whole;
     out->decimals = 0;
     if (!read_digits(text.data, whole, &out->digits) || has_leading_zero(text.data, whole))
@@ -111,9 +116,9 @@ static WR_ALWAYS_INLINE bool read_fixed_point(wr_str text, fixed_point *out) {
 
 static WR_ALWAYS_INLINE bool read_double(kernel_state *state, wr_str text, wr_str cell,
                                          void *values, size_t row) {
-    (void)state, (void)cell;
+    (void)cell;
     fixed_point number;
-    if (!read_fixed_point(text, &number)) return false;
+    if (!read_fixed_point(text, state->point, &number)) return false;
     // Both sides of the division are exact, so it rounds only once.
     double value = number.digits >> 53 ? wr_double_from_digits(number.digits, -(int)number.decimals)
                                        : (double)(int64_t)number.digits /
@@ -127,7 +132,7 @@ static WR_ALWAYS_INLINE bool read_decimal(kernel_state *state, wr_str text, wr_s
                                           void *values, size_t row) {
     (void)cell;
     fixed_point number;
-    if (!read_fixed_point(text, &number)) return false;
+    if (!read_fixed_point(text, state->point, &number)) return false;
     size_t missing = state->type.scale - number.decimals;
     if (missing >= 20 || number.whole_count + state->type.scale > state->type.precision)
         return false;
@@ -140,7 +145,8 @@ static WR_ALWAYS_INLINE bool read_epoch(kernel_state *state, wr_str text, wr_str
                                         size_t row) {
     (void)cell;
     fixed_point number;
-    if (!read_fixed_point(text, &number) || number.negative || number.decimals > 9) return false;
+    if (!read_fixed_point(text, '.', &number) || number.negative || number.decimals > 9)
+        return false;
     int exponent = state->epoch_exponent - (int)number.decimals;
     uint64_t micros;
     if (exponent < 0) {
@@ -245,6 +251,23 @@ static WR_ALWAYS_INLINE bool read_timestamp(kernel_state *state, wr_str text, wr
     return time >= WR_TIMESTAMP_MIN && time <= WR_TIMESTAMP_MAX;
 }
 
+// For times that are neither ISO 8601 nor epochs. Logs often have the same one many times over.
+static WR_ALWAYS_INLINE bool read_other_time(kernel_state *state, wr_str text, wr_str cell,
+                                             void *values, size_t row) {
+    (void)cell;
+    if (!text.size) return false;
+    if (!wr_str_equal(text, state->last_text)) {
+        int64_t time;
+        if (wr_time_read(state->time_rules, state->spelling, state->type.kind, text, &time) !=
+            WR_TIME_READ)
+            return false;
+        state->last_text = text;
+        state->last_time = time;
+    }
+    ((int64_t *)values)[row] = state->last_time;
+    return true;
+}
+
 static inline wr_text view_of(wr_str text) {
     static const uint8_t ones_then_zeros[2 * WR_TEXT_INLINE] = {0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF,
                                                                 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF};
@@ -291,9 +314,9 @@ static WR_ALWAYS_INLINE bool read_json(kernel_state *state, wr_str text, wr_str 
 static WR_ALWAYS_INLINE void convert_with(kernel *read, kernel_state state, wr_filling *fill,
                                           uint32_t column, wr_cells cells) {
     enum { RUN_MIN = 4, RUN_MAX = 256 };
-    const wr_wide_column in = {fill->chunk->bytes,   cells,
-                               fill->row_count,      fill->batch->columns[column].values,
-                               state.epoch_exponent, state.json};
+    const wr_wide_column in = {
+        fill->chunk->bytes,   cells,      fill->row_count, fill->batch->columns[column].values,
+        state.epoch_exponent, state.json, state.point};
     wr_wide_kernel *wide = wr_wide_kernel_for(fill, &fill->layout->columns[column]);
     for (size_t row = 0, run = wide ? RUN_MIN : in.count; row < in.count;) {
         size_t declined = SIZE_MAX;
@@ -320,10 +343,21 @@ void wr_convert_column(wr_filling *fill, uint32_t column, wr_cells cells) {
     if (fill->failed) return;
     kernel_state state = {.type = own->type,
                           .date_words = {0, UINT64_MAX},
-                          .zone = layout->time_zone,
-                          .epoch_exponent = wr_epoch_exponent(own->epoch_unit_ns),
+                          .point = own->mark == WR_COMMA ? ',' : '.',
+                          .zone = layout->time_rules.zone,
+                          .time_rules = &layout->time_rules,
+                          .spelling = &own->time,
+                          .epoch_exponent = wr_epoch_exponent(own->time.epoch_unit_ns),
                           .json = wr_syntax_is_json(&layout->syntax),
                           .careful = fill->unusual_text};
+    if (wr_time_is_unusual(&own->time)) {
+        convert_with(read_other_time, state, fill, column, cells);
+        return;
+    }
+    if (own->mark == WR_MARK_IN_DOUBT && own->type.kind != WR_BIGINT) {
+        wr_convert_each_cell(fill, column, cells);
+        return;
+    }
     switch (own->type.kind) {
     case WR_BOOLEAN: convert_with(read_boolean, state, fill, column, cells); break;
     case WR_BIGINT: convert_with(read_bigint, state, fill, column, cells); break;
@@ -333,15 +367,12 @@ void wr_convert_column(wr_filling *fill, uint32_t column, wr_cells cells) {
     case WR_TEXT: convert_with(read_text, state, fill, column, cells); break;
     case WR_JSON: convert_with(read_json, state, fill, column, cells); break;
     case WR_TIMESTAMP:
-        if (own->epoch_unit_ns) {
+        if (own->time.epoch_unit_ns) {
             convert_with(read_epoch, state, fill, column, cells);
         } else {
             convert_with(read_timestamp, state, fill, column, cells);
         }
         break;
-    default:
-        for (uint32_t row = 0; row < fill->row_count; row++)
-            wr_convert_cell(fill, column, row,
-                            wr_bounds_text(wr_cells_bounds(cells, row), fill->chunk->bytes));
+    default: wr_convert_each_cell(fill, column, cells);
     }
 }

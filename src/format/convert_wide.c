@@ -154,8 +154,8 @@ WR_TARGET_AVX2 static size_t read_epochs(const wr_wide_column *column, size_t ro
 }
 
 // For each half of 16 bytes, the distance from its decimal point to the end of the 16, or 0.
-WIDE __m256i point_distances(__m256i digits) {
-    __m256i points = _mm256_cmpeq_epi8(digits, _mm256_set1_epi8('.' ^ '0'));
+WIDE __m256i point_distances(__m256i digits, char point) {
+    __m256i points = _mm256_cmpeq_epi8(digits, _mm256_set1_epi8((char)(point ^ '0')));
     return _mm256_sad_epu8(points & _mm256_abs_epi8(counting_from(-16)), _mm256_setzero_si256());
 }
 
@@ -172,7 +172,8 @@ WR_TARGET_AVX2 static size_t read_doubles(const wr_wide_column *column, size_t r
     for (const wr_wide_column in = *column; row + 4 <= in.count; row += 4) {
         four_cells cells = load_cells(in.bytes, in.cells, row);
         four_numbers numbers = load_numbers(&cells);
-        quad halves = {point_distances(numbers.digits.even), point_distances(numbers.digits.odd)};
+        quad halves = {point_distances(numbers.digits.even, in.point),
+                       point_distances(numbers.digits.odd, in.point)};
         __m256i distance = first_words(halves) + second_words(halves);
         __m256i no_point = _mm256_cmpeq_epi64(distance, _mm256_setzero_si256());
         quad decimals = spread((distance - lanes_of(1)) & lanes_of(0x7F));
@@ -303,9 +304,10 @@ wr_wide_kernel *wr_wide_kernel_for(const wr_filling *fill, const wr_layout_colum
     case WR_DOUBLE: return read_doubles;
     case WR_TEXT: return fill->unusual_text ? NULL : read_texts;
     case WR_TIMESTAMP:
-        if (column->epoch_unit_ns)
-            return wr_epoch_exponent(column->epoch_unit_ns) >= 0 ? read_epochs : NULL;
-        return fill->layout->time_zone ? NULL : read_timestamps;
+        if (wr_time_is_unusual(&column->time)) return NULL;
+        if (column->time.epoch_unit_ns)
+            return wr_epoch_exponent(column->time.epoch_unit_ns) >= 0 ? read_epochs : NULL;
+        return fill->layout->time_rules.zone ? NULL : read_timestamps;
     default: return NULL;
     }
 }

@@ -12,6 +12,7 @@ typedef struct {
     void *values;
     int epoch_exponent;
     bool json;
+    char point; // what marks decimals
 } wr_wide_column;
 
 // The row before `row` has passed the column's kernel in convert.c.

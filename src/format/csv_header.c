@@ -1,81 +1,11 @@
 #include "format/csv_header.h"
 
-#include "format/look.h"
-
-enum { SURVEY_ROWS = 40 };
-
-// In order of preference when two fit equally: a comma is the likeliest to be part of a value.
-static const char usual_delimiters[] = "\t;|,";
-
-// The first records of a table, as one delimiter would cut them.
-typedef struct {
-    wr_syntax syntax; // cell_count is that of the first
-    wr_record records[SURVEY_ROWS];
-    uint32_t count; // at least 1, but the first may be unfinished
-} survey;
-
-static bool has_cells(const wr_record *record) {
-    return record->state == WR_RECORD_SOUND || record->state == WR_RECORD_RAGGED;
-}
-
-static void take_survey(const wr_dialect *dialect, bool at_end, char delimiter, survey *out) {
-    const char *end = dialect->table.data + dialect->table.size;
-    out->syntax = dialect->syntax;
-    out->syntax.delimiter = delimiter;
-    out->syntax.cell_count = 0;
-    out->records[0] = wr_record_at(&out->syntax, dialect->table.data, end);
-    wr_str rest = {out->records[0].next, (size_t)(end - out->records[0].next)};
-    for (out->count = 1; out->count < SURVEY_ROWS; out->count++) {
-        if (!wr_record_take(&out->syntax, &rest, at_end, &out->records[out->count])) break;
-    }
-    out->syntax.cell_count = out->records[0].cell_count;
-}
-
-static uint32_t count_rows(const survey *rows, uint32_t from, uint32_t cell_count) {
-    uint32_t count = 0;
-    for (uint32_t row = from; row < rows->count; row++)
-        count += has_cells(&rows->records[row]) && rows->records[row].cell_count == cell_count;
-    return count;
-}
-
-static uint32_t count_expected_names(const survey *rows, const wr_names *expected) {
-    uint32_t count = 0;
-    if (!has_cells(&rows->records[0])) return 0;
-    for (wr_cell_cursor at = wr_cells_open(&rows->syntax, &rows->records[0]); wr_cells_next(&at);)
-        count +=
-            wr_names_find(expected, wr_str_trim(wr_cell_inside(&rows->syntax, at.cell))) != WR_NONE;
-    return count;
-}
-
-// Compares, in this order: how well the declared columns fit, whether the first line is cut at
-// all, how many rows agree with it, and how many cells they have.
-static char choose_delimiter(const wr_dialect *dialect, bool at_end, const wr_names *expected) {
-    char best = ',';
-    wr_u128 best_score = 0;
-    for (const char *delimiter = usual_delimiters; *delimiter; delimiter++) {
-        survey rows;
-        take_survey(dialect, at_end, *delimiter, &rows);
-        // The rest of a quoted name may be on its way, and choosing this one waits for it.
-        if (rows.records[0].state == WR_RECORD_UNCLOSED_QUOTE && !at_end) return *delimiter;
-        uint32_t cells = rows.syntax.cell_count;
-        uint32_t fit = dialect->has_header ? count_expected_names(&rows, expected)
-                                           : count_rows(&rows, 0, (uint32_t)expected->count);
-        uint32_t agreeing = cells > 1 ? 1 + count_rows(&rows, 0, cells) : 0;
-        wr_u128 score = (wr_u128)fit << 64 | (wr_u128)agreeing << 32 | cells;
-        if (score > best_score || (score == best_score && *delimiter == ',' && cells == 1)) {
-            best = *delimiter;
-            best_score = score;
-        }
-    }
-    return best;
-}
-
 static wr_status read_headers(const wr_reading *reading, const wr_record *record, wr_arena *arena,
                               wr_dialect *dialect, wr_str *headers, wr_error *err) {
     if (wr_utf8_valid_prefix(record->text) < record->text.size) {
         wr_error_set(err, WR_BAD_ROW, "the header is not UTF-8: %s", wr_quote(record->text).text);
-        wr_error_hint(err, "Other encodings are not supported yet. Convert the file with, for "
-                           "example: iconv -f WINDOWS-1252 -t UTF-8");
+        wr_error_hint(
+            err, "If the input is in another encoding, name it, as in encoding = 'windows-1252'.");
         return wr_reading_blame(reading, dialect->table_line, err);
     }
     wr_buffer scratch = {.budget = arena->pool->budget};
@@ -122,11 +52,67 @@ static char take_separator_line(wr_dialect *dialect) {
     wr_str table = dialect->table;
     size_t size = table.size > 5 && table.data[5] == '\r' ? 7 : 6;
     if (table.size < size || memcmp(table.data, "sep=", 4) != 0 || table.data[size - 1] != '\n' ||
-        !table.data[4] || !strchr(usual_delimiters, table.data[4]))
+        !table.data[4] || !strchr(WR_USUAL_DELIMITERS, table.data[4]))
         return 0;
     dialect->table = (wr_str){table.data + size, table.size - size};
     dialect->first_line = ++dialect->table_line;
     return table.data[4];
+}
+
+static void pass_title(wr_dialect *dialect, const char *header) {
+    const wr_str above = {dialect->table.data, (size_t)(header - dialect->table.data)};
+    const char *line_feed = memchr(above.data, '\n', above.size);
+    dialect->title = wr_str_trim((wr_str){above.data, (size_t)(line_feed - above.data)});
+    dialect->table_line += wr_count_line_feeds(above.data, header);
+    dialect->title_lines = dialect->table_line - 1;
+    dialect->table = (wr_str){header, dialect->table.size - above.size};
+}
+
+// Chooses the delimiter, and moves the dialect's table past any title.
+static wr_status find_table(const wr_reading *reading, const wr_sample *sample, wr_schema expected,
+                            wr_arena *arena, wr_dialect *dialect, wr_error *err) {
+    const wr_format_options *options = reading->options;
+    const bool at_end = sample->head_is_all;
+    wr_names names = {0};
+    for (uint32_t at = 0; at < expected.count; at++) {
+        if (!wr_names_add(&names, wr_str_trim(expected.fields[at].name), at, arena))
+            return wr_error_no_memory(err);
+    }
+    const char given = options->delimiter ? options->delimiter : dialect->syntax.delimiter;
+    dialect->syntax.delimiter = given ? given : wr_survey_choose_delimiter(dialect, at_end, &names);
+    const char *header = dialect->table.data;
+    if (dialect->has_header && !options->skip_is_set)
+        header = wr_csv_find_header(dialect, at_end, given, &names);
+    dialect->known = header != NULL;
+    if (!header || header == dialect->table.data) return WR_OK;
+    pass_title(dialect, header);
+    if (!given) dialect->syntax.delimiter = wr_survey_choose_delimiter(dialect, at_end, &names);
+    return WR_OK;
+}
+
+static uint32_t count_padded_cells(const wr_syntax *syntax, const wr_record *record) {
+    uint32_t count = 0;
+    for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);)
+        count += wr_str_trim(at.cell).size < at.cell.size;
+    return count;
+}
+
+// Whether every line has spaces beside its separators, as in "id, name" or an aligned table.
+static bool is_padded(const wr_survey *rows) {
+    for (uint32_t row = 0; row < rows->count; row++) {
+        const wr_record *record = &rows->records[row];
+        if (wr_record_has_cells(record) && !count_padded_cells(&rows->syntax, record)) return false;
+    }
+    return rows->count > 1 ||
+           count_padded_cells(&rows->syntax, &rows->records[0]) + 1 >= rows->syntax.cell_count;
+}
+
+static bool tidy(const wr_sample *sample, wr_arena *arena, wr_dialect *dialect) {
+    wr_survey top;
+    wr_survey_take(dialect->syntax, dialect->syntax.delimiter, dialect->table, sample->head_is_all,
+                   &top);
+    dialect->syntax.padded = is_padded(&top);
+    return wr_csv_find_asides(sample, &top, arena, dialect);
 }
 
 wr_status wr_csv_detect(const wr_reading *reading, const wr_sample *sample, wr_schema expected,
@@ -140,21 +126,14 @@ wr_status wr_csv_detect(const wr_reading *reading, const wr_sample *sample, wr_s
         dialect->known = dialect->empty = sample->head_is_all;
         return WR_OK;
     }
-    if (reading->options->delimiter) syntax->delimiter = reading->options->delimiter;
-    if (!syntax->delimiter) {
-        wr_names names = {0};
-        for (uint32_t at = 0; at < expected.count; at++) {
-            if (!wr_names_add(&names, wr_str_trim(expected.fields[at].name), at, arena))
-                return wr_error_no_memory(err);
-        }
-        syntax->delimiter = choose_delimiter(dialect, sample->head_is_all, &names);
-    }
+    WR_TRY(find_table(reading, sample, expected, arena, dialect, err));
+    if (!dialect->known) return WR_OK;
 
     wr_record first =
         wr_record_at(syntax, dialect->table.data, dialect->table.data + dialect->table.size);
     dialect->known = first.terminated || sample->head_is_all;
     if (!dialect->known && first.state != WR_RECORD_LONE_CR) return WR_OK;
-    if (first.state == WR_RECORD_LONE_CR || (dialect->has_header && !has_cells(&first))) {
+    if (first.state == WR_RECORD_LONE_CR || (dialect->has_header && !wr_record_has_cells(&first))) {
         wr_record_explain(syntax, &first, err);
         return wr_reading_blame(reading, dialect->table_line, err);
     }
@@ -168,113 +147,8 @@ wr_status wr_csv_detect(const wr_reading *reading, const wr_sample *sample, wr_s
         WR_TRY(read_headers(reading, &first, arena, dialect, headers, err));
         dialect->first_byte = (uint64_t)(first.next - sample->head.data);
         dialect->first_line = dialect->table_line + first.line_breaks;
+        if (reading->options->tidy != WR_NO && !tidy(sample, arena, dialect))
+            return wr_error_no_memory(err);
     }
     return name_cells(dialect, arena) ? WR_OK : wr_error_no_memory(err);
-}
-
-static uint64_t lines_above(const wr_dialect *dialect, const wr_record *record) {
-    uint64_t lines = dialect->table_line - 1;
-    for (const char *at = dialect->table.data; at < record->text.data; at++) lines += *at == '\n';
-    return lines;
-}
-
-// The first of a run of rows that agree with each other and not with the first line, or 0.
-static uint32_t find_other_table(const survey *rows) {
-    uint32_t own = rows->syntax.cell_count;
-    for (uint32_t row = 1; row < rows->count; row++) {
-        uint32_t cells = rows->records[row].cell_count, count = count_rows(rows, row, cells);
-        if (cells > 1 && cells != own && count >= 2 && count * 4 >= (rows->count - row) * 3 &&
-            count * 3 >= rows->count && count_rows(rows, 1, own) < count + row &&
-            (own == 1 || (count_rows(rows, row, own) == 0 && count_rows(rows, 1, own) < count)))
-            return row;
-    }
-    return 0;
-}
-
-typedef struct {
-    uint32_t words, values; // cells that hold text, and cells that hold any other type
-    bool first_is_filled;
-} cell_tally;
-
-static cell_tally tally_cells(const survey *rows, uint32_t row) {
-    cell_tally tally = {0};
-    if (!has_cells(&rows->records[row])) return tally;
-    for (wr_cell_cursor at = wr_cells_open(&rows->syntax, &rows->records[row]);
-         wr_cells_next(&at);) {
-        unsigned looks = wr_cell_looks(&rows->syntax, at.cell);
-        tally.first_is_filled |= looks && at.index == 0;
-        tally.words += looks == WR_LOOKS_TEXT || looks == WR_LOOKS_NOT_FINITE;
-        tally.values += looks && looks != WR_LOOKS_TEXT && looks != WR_LOOKS_NOT_FINITE;
-    }
-    return tally;
-}
-
-// A spreadsheet pads a title to the width of its table. Returns the row of the real header, or 0.
-static uint32_t find_header_below_padding(const survey *rows) {
-    uint32_t cells = rows->syntax.cell_count;
-    cell_tally title = tally_cells(rows, 0);
-    uint32_t filled = title.words + title.values;
-    if (cells < 2 || filled * 2 > cells || (filled && !title.first_is_filled)) return 0;
-    for (uint32_t row = 1; row + 1 < rows->count; row++) {
-        cell_tally tally = tally_cells(rows, row);
-        if (tally.words == cells) return row;
-        if ((tally.words + tally.values) * 2 > cells && tally.words + tally.values > 2) break;
-    }
-    return 0;
-}
-
-// True if the first line has numbers or times, and the next has text wherever the first has.
-static bool starts_with_row(const survey *rows) {
-    cell_tally first = tally_cells(rows, 0);
-    if (!first.values) return false;
-    if (rows->count < 2 || !has_cells(&rows->records[1])) return true;
-    wr_cell_cursor above = wr_cells_open(&rows->syntax, &rows->records[0]);
-    wr_cell_cursor below = wr_cells_open(&rows->syntax, &rows->records[1]);
-    while (wr_cells_next(&above) && wr_cells_next(&below)) {
-        if (wr_cell_looks(&rows->syntax, above.cell) == WR_LOOKS_TEXT &&
-            (wr_cell_looks(&rows->syntax, below.cell) & ~(unsigned)WR_LOOKS_TEXT))
-            return false;
-    }
-    return true;
-}
-
-static wr_status refuse_title(const wr_reading *reading, const wr_dialect *dialect,
-                              const survey *rows, uint32_t row, wr_error *err) {
-    uint64_t lines = lines_above(dialect, &rows->records[row]);
-    wr_error_set(err, WR_BAD_ROW,
-                 "%s is not the header of the %" PRIu32 " columns that start on line %" PRIu64,
-                 wr_quote(rows->records[0].text).text, rows->records[row].cell_count, lines + 1);
-    wr_error_hint(err,
-                  "Title lines are not detected yet: pass over them with skip = %" PRIu64
-                  ". If it is the header, set header = true and the delimiter.",
-                  lines);
-    return wr_reading_blame(reading, dialect->table_line, err);
-}
-
-wr_status wr_csv_check_header(const wr_reading *reading, const wr_sample *sample,
-                              const wr_dialect *dialect, wr_error *err) {
-    const wr_format_options *options = reading->options;
-    if (options->header == WR_YES && options->delimiter) return WR_OK;
-    survey rows;
-    take_survey(dialect, sample->head_is_all, dialect->syntax.delimiter, &rows);
-    uint32_t row = find_other_table(&rows);
-    if (!row && options->header == WR_DETECT) row = find_header_below_padding(&rows);
-    if (row) return refuse_title(reading, dialect, &rows, row, err);
-
-    // A title does not show the separator, so the choice of that one means little.
-    bool doubtful = rows.syntax.cell_count == 1 ||
-                    count_rows(&rows, 0, rows.syntax.cell_count) * 2 < rows.count;
-    for (const char *at = usual_delimiters; doubtful && !options->delimiter && *at; at++) {
-        survey other;
-        take_survey(dialect, sample->head_is_all, *at, &other);
-        row = find_other_table(&other);
-        if (row) return refuse_title(reading, dialect, &other, row, err);
-    }
-
-    if (options->header != WR_DETECT || !starts_with_row(&rows)) return WR_OK;
-    wr_error_set(err, WR_BAD_ROW, "the first line looks like a row, not a header: %s",
-                 wr_quote(rows.records[0].text).text);
-    wr_error_hint(err, "Say which it is with header = false or header = true, as in: "
-                       "CREATE STREAM s WITH (path = ..., header = false)");
-    return wr_reading_blame(reading, dialect->table_line, err);
 }

@@ -2,7 +2,7 @@
 #ifndef WR_CSV_HEADER_H
 #define WR_CSV_HEADER_H
 
-#include "format/dialect.h"
+#include "format/csv_survey.h"
 
 // Completes a dialect whose `table` is set and not empty.
 WR_MUST_USE wr_status wr_csv_detect(const wr_reading *reading, const wr_sample *sample,
@@ -13,5 +13,17 @@ WR_MUST_USE wr_status wr_csv_detect(const wr_reading *reading, const wr_sample *
 // holds cannot vouch for it.
 WR_MUST_USE wr_status wr_csv_check_header(const wr_reading *reading, const wr_sample *sample,
                                           const wr_dialect *dialect, wr_error *err);
+
+// Two steps of wr_csv_detect.
+
+// Where in the dialect's table the header starts, or NULL if it may be yet to come. The dialect has
+// the delimiter that suits its first line.
+const char *wr_csv_find_header(const wr_dialect *dialect, bool at_end, bool delimiter_is_given,
+                               const wr_names *expected);
+
+// Sets the asides of a dialect that is otherwise complete. `top` starts at its header. False if
+// memory ran out.
+WR_MUST_USE bool wr_csv_find_asides(const wr_sample *sample, const wr_survey *top, wr_arena *arena,
+                                    wr_dialect *dialect);
 
 #endif

@@ -15,13 +15,14 @@ typedef struct {
 
     // For CSV only.
     bool has_header;
-    wr_str table;          // the head, from the first line that is neither skipped nor blank
-    uint64_t table_line;   // that line's number
-    uint64_t title_lines;  // how many of those above it were found to be a title
-    wr_str title;          // the first of them
-    const wr_str *headers; // for each cell, as written
-    const wr_str *names;   // the same, made distinct and never empty
-    wr_names cells;        // by name
+    wr_str table;           // the head, from the first line that is neither skipped nor blank
+    uint64_t table_line;    // that line's number
+    uint64_t title_lines;   // how many of those above it were found to be a title
+    wr_str title;           // the first of them
+    wr_str possible_totals; // a last row that says so, but cannot be checked
+    const wr_str *headers;  // for each cell, as written
+    const wr_str *names;    // the same, made distinct and never empty
+    wr_names cells;         // by name
 } wr_dialect;
 
 // The columns of `expected`, which may have none, help to choose the separator.

@@ -1,13 +1,16 @@
 // Columns and their types, from the sound records of samples.
 #include "format/csv_header.h"
 #include "format/look.h"
+#include "format/time_spelling.h"
 
 // One exact spelling of a name. Spellings that differ only in letter case are one column, unless
 // a record has two of them, as some feeds have both "e" and "E".
 typedef struct {
     wr_str name;
-    unsigned looks;
-    uint32_t first, next; // among the spellings of the same name
+    unsigned looks;          // in the inputs that are done
+    unsigned looks_here;     // in this one, which may have another decimal mark
+    bool matched, unmatched; // some value does, and some does not, match time_format
+    uint32_t first, next;    // among the spellings of the same name
     uint32_t suffix;
 
     // Kept in the first spelling only.
@@ -19,6 +22,7 @@ typedef struct {
 typedef struct {
     wr_arena arena;
     wr_buffer scratch;
+    wr_time_rules time_rules;
     WR_ARRAY(spelling) spellings; // in order of appearance
     wr_names firsts;
     uint64_t record_count;
@@ -45,6 +49,47 @@ static wr_status find_spelling(inference *work, const wr_reading *reading, wr_st
     return WR_OK;
 }
 
+// A pattern such as %Y%m%d would also match a short number, by reading one digit for two.
+static bool matches_pattern(const inference *work, const wr_syntax *syntax, wr_str cell) {
+    enum { TIME_SIZE_MIN = 6 };
+    wr_short_text room;
+    wr_str text = wr_cell_short_text(syntax, cell, &room);
+    return text.size >= TIME_SIZE_MIN && wr_time_matches_pattern(&work->time_rules, text);
+}
+
+static void add_value(const inference *work, const wr_syntax *syntax, wr_str cell, spelling *own) {
+    if (!(own->looks_here & WR_LOOKS_TEXT) || wr_syntax_is_json(syntax))
+        own->looks_here |= wr_cell_looks(syntax, cell);
+    if (!work->time_rules.pattern || own->unmatched || wr_cell_is_absent(syntax, cell)) return;
+    *(matches_pattern(work, syntax, cell) ? &own->matched : &own->unmatched) = true;
+}
+
+// Adds what one input has shown to what the others have.
+static void merge_looks(inference *work, const wr_format_options *options,
+                        const wr_syntax *syntax) {
+    spelling *spellings = work->spellings.items;
+    unsigned others = 0;
+    for (size_t at = 0; at < work->spellings.count; at++)
+        others |= wr_looks_shown_to_others(syntax, spellings[at].looks_here);
+    const unsigned ruled_out = !options->decimal         ? 0
+                               : options->decimal == ',' ? WR_SHOWS_POINT
+                                                         : WR_SHOWS_COMMA;
+    for (size_t at = 0; at < work->spellings.count; at++) {
+        unsigned looks = spellings[at].looks_here;
+        if (ruled_out && (looks & WR_SHOWS_MARK) == ruled_out) looks |= WR_LOOKS_TEXT;
+        if (options->year_start.year && (looks & WR_LOOKS_YEARLESS))
+            looks = (looks & ~(unsigned)WR_LOOKS_YEARLESS) | WR_LOOKS_TIMESTAMP;
+        spellings[at].looks |=
+            wr_looks_with_mark(looks, wr_mark_for_looks(syntax, options->decimal, looks, others));
+        spellings[at].looks_here = 0;
+    }
+}
+
+static wr_kind kind_of(const inference *work, const spelling *own) {
+    if (own->matched && !own->unmatched) return work->time_rules.has_clock ? WR_TIMESTAMP : WR_DATE;
+    return wr_kind_for_looks(own->looks);
+}
+
 // `places` holds the spelling of each CSV cell.
 static wr_status add_record(inference *work, const wr_reading *reading, const wr_syntax *syntax,
                             const wr_record *record, const uint32_t *places, wr_error *err) {
@@ -61,8 +106,7 @@ static wr_status add_record(inference *work, const wr_reading *reading, const wr
                 WR_TRY(find_spelling(work, reading, name, &place, err));
         }
         spelling *own = &work->spellings.items[place], *first = &work->spellings.items[own->first];
-        if (!(own->looks & WR_LOOKS_TEXT) || wr_syntax_is_json(syntax))
-            own->looks |= wr_cell_looks(syntax, at.cell);
+        add_value(work, syntax, at.cell, own);
         first->apart |= first->last_record == work->record_count && first->last_spelling != place;
         first->last_record = work->record_count;
         first->last_spelling = place;
@@ -94,6 +138,7 @@ static wr_status add_sample(inference *work, const wr_reading *reading, const wr
         // Broken JSON tells no names, but a pipe may yet bring some.
         *enough |= work->spellings.count > 0 || sample->tail.size > 0;
     }
+    merge_looks(work, reading->options, &dialect.syntax);
     if (!*enough || dialect.syntax.format != WR_FORMAT_CSV) return WR_OK;
     return wr_csv_check_header(reading, sample, &dialect, err);
 }
@@ -104,7 +149,10 @@ static wr_status make_schema(inference *work, wr_arena *arena, wr_schema *out, w
     if (!fields) return wr_error_no_memory(err);
     for (size_t at = 0; at < work->spellings.count; at++) {
         spelling *first = &spellings[spellings[at].first];
-        if (!first->apart) first->looks |= spellings[at].looks;
+        if (first->apart) continue;
+        first->looks |= spellings[at].looks;
+        first->matched |= spellings[at].matched;
+        first->unmatched |= spellings[at].unmatched;
     }
     uint32_t count = 0;
     for (uint32_t at = 0; at < work->spellings.count; at++) {
@@ -115,7 +163,7 @@ static wr_status make_schema(inference *work, wr_arena *arena, wr_schema *out, w
             name = wr_names_add_numbered(&work->firsts, name, &first->suffix, at, &work->arena);
         }
         if (!name.data || !(name.data = wr_arena_text(arena, name))) return wr_error_no_memory(err);
-        fields[count++] = (wr_field){name, WR_TYPE(wr_kind_for_looks(spellings[at].looks))};
+        fields[count++] = (wr_field){name, WR_TYPE(kind_of(work, &spellings[at]))};
     }
     *out = (wr_schema){fields, count};
     return WR_OK;
@@ -138,7 +186,7 @@ static wr_status refuse_unknown(const inference *work, const wr_reading *first, 
 wr_status wr_infer_schema(const wr_reading *readings, const wr_sample *samples, size_t count,
                           wr_arena *arena, wr_schema *out, wr_error *err) {
     inference work = {.arena = {.pool = arena->pool}, .scratch = {.budget = arena->pool->budget}};
-    wr_status status = WR_OK;
+    wr_status status = wr_time_rules_init(&work.time_rules, readings->options, &work.arena, err);
     bool enough = true;
     *out = (wr_schema){0};
     for (size_t at = 0; status == WR_OK && enough && at < count; at++)

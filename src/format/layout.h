@@ -54,7 +54,7 @@ void wr_layout_note(const wr_layout *layout, const char *name, wr_buffer *out);
 
 // Settles what the sample left open, such as the unit of an epoch time on a pipe, from rows that
 // are about to be read. `rows` starts at a record. Costs nothing once all is settled. No reader
-// may be running.
+// may be running. Like wr_layout_detect, it refuses a column that could be read in two ways.
 WR_MUST_USE wr_status wr_layout_settle(wr_layout *layout, wr_str rows, wr_pool *pool,
                                        wr_error *err);
 

@@ -3,21 +3,26 @@
 #define WR_LAYOUT_PARTS_H
 
 #include "format/dialect.h"
+#include "format/evidence.h"
 
 typedef struct {
     wr_str name;
     wr_type type;
     uint32_t cell; // in CSV
 
-    // For a TIMESTAMP: what a number counts, or 0 if its times are not numbers.
-    int64_t epoch_unit_ns;
-    bool unsettled; // no value has shown that yet
+    wr_decimal_mark mark;  // of a number
+    wr_time_spelling time; // of a DATE or a TIMESTAMP
+    bool unsettled;        // later values may still show those
+    wr_evidence evidence;
 } wr_layout_column;
 
-// The unit is 10 to this power microseconds.
-static inline int wr_epoch_exponent(int64_t unit_ns) {
-    return 3 * ((unit_ns > 1) + (unit_ns > 1000) + (unit_ns > 1000000) - 1);
-}
+// What wr_layout_describe and wr_layout_note need to know, and the readers do not.
+typedef struct {
+    bool has_header;
+    uint64_t title_lines;
+    wr_str title, possible_totals;
+    wr_str yearless; // a time that inference left as text
+} wr_remarks;
 
 // The column that a JSON key feeds. Of a record's keys that feed the same one, a key spelled
 // exactly as the column is beats the others.
@@ -34,13 +39,18 @@ typedef struct {
 struct wr_layout {
     wr_syntax syntax;
     wr_simd simd;
-    const wr_zone *time_zone;
+    const char *name; // of the input
+    char decimal;     // the option
+    wr_time_rules time_rules;
     bool inferred;
     bool wants_all; // of the inferred columns, so that any other would probably be wanted too
     uint64_t first_byte, first_line;
 
     wr_layout_column *columns; // the wanted ones
     uint32_t column_count, unsettled_count;
+    unsigned *cell_looks; // of each cell, wanted or not, if they have no keys
+    uint64_t bytes_studied;
+    wr_remarks remarks;
 
     const wr_str *cell_names; // in CSV
     wr_str unread_header;     // for wr_origin's unread_name
@@ -57,5 +67,11 @@ wr_key_target wr_layout_find_key(const wr_layout *layout, wr_str name);
 WR_MUST_USE wr_status wr_layout_study(wr_layout *layout, const wr_reading *reading,
                                       const wr_sample *sample, const wr_dialect *dialect,
                                       wr_arena *arena, wr_error *err);
+
+WR_MUST_USE bool wr_layout_keep_remarks(wr_layout *layout, const wr_dialect *dialect,
+                                        wr_sample_cursor rows, wr_arena *arena);
+
+// Says which two readings a value such as 1,234 or 03/04/2024 has, and what chooses one.
+void wr_explain_two_ways(wr_kind kind, wr_str text, wr_error *err);
 
 #endif

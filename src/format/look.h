@@ -3,6 +3,7 @@
 #define WR_LOOK_H
 
 #include "data/type.h"
+#include "format/number_spelling.h"
 #include "format/record.h"
 
 // Bits, so that a column's looks can be gathered in one word. NULL has none.
@@ -13,25 +14,65 @@ enum {
     WR_LOOKS_NOT_FINITE = 1 << 3, // NaN or Infinity, which may also be words
     WR_LOOKS_DATE = 1 << 4,
     WR_LOOKS_TIMESTAMP = 1 << 5,
-    WR_LOOKS_NESTED = 1 << 6,
-    WR_LOOKS_TEXT = 1 << 7,
+    WR_LOOKS_YEARLESS = 1 << 6, // Mar  1 12:00:00
+    WR_LOOKS_NESTED = 1 << 7,
+    WR_LOOKS_TEXT = 1 << 8,
 
-    // Spellings that cannot be read yet. Their columns still get the type, so that a query which
-    // uses one stops, where text would compare and sort wrongly in silence.
-    WR_LOOKS_LOCAL_NUMBER = 1 << 8,    // 3,5 or 1,234.5
-    WR_LOOKS_LOCAL_TIME = 1 << 9,      // 03/04/2024 or 1 Mar 2024
-    WR_LOOKS_DRESSED_NUMBER = 1 << 10, // (7.5), 7.5- or 1 234; only beside plain numbers
+    // Numbers that are integers or not, as the column's decimal mark has it.
+    WR_LOOKS_LONE_POINT = 1 << 9,  // 1.234
+    WR_LOOKS_LONE_COMMA = 1 << 10, // 1,234
+
+    // These count as numbers only beside plainer ones.
+    WR_LOOKS_DRESSED_INTEGER = 1 << 11,
+    WR_LOOKS_DRESSED_REAL = 1 << 12,
+
+    // With a number that only one decimal mark can read.
+    WR_SHOWS_POINT = 1 << 13,
+    WR_SHOWS_COMMA = 1 << 14,
 };
 
-enum { WR_LOOKS_ODD_NUMBER = WR_LOOKS_LOCAL_NUMBER | WR_LOOKS_DRESSED_NUMBER };
+enum {
+    WR_LOOKS_NUMBER = WR_LOOKS_INTEGER | WR_LOOKS_REAL | WR_LOOKS_LONE_POINT | WR_LOOKS_LONE_COMMA,
+    WR_LOOKS_DRESSED = WR_LOOKS_DRESSED_INTEGER | WR_LOOKS_DRESSED_REAL,
+    WR_SHOWS_MARK = WR_SHOWS_POINT | WR_SHOWS_COMMA,
+};
+
+// Whether there is nothing but numbers and NULLs.
+static inline bool wr_looks_are_numeric(unsigned looks) {
+    return !(looks &
+             ~(unsigned)(WR_LOOKS_NUMBER | WR_LOOKS_DRESSED | WR_LOOKS_NOT_FINITE | WR_SHOWS_MARK));
+}
 
 // Whether the cell is NULL in a column that is not text.
 bool wr_cell_is_absent(const wr_syntax *syntax, wr_str cell);
 
+// A number in JSON has a point, whatever the strings of its column have.
+static inline bool wr_cell_is_bare_json(const wr_syntax *syntax, wr_str cell) {
+    return wr_syntax_is_json(syntax) && !wr_cell_is_quoted(syntax, cell);
+}
+
+typedef struct {
+    char bytes[128];
+} wr_short_text;
+
+// What the cell says, without the spaces around it, if it is short enough to be a number or a
+// time. A longer one keeps its escapes.
+wr_str wr_cell_short_text(const wr_syntax *syntax, wr_str cell, wr_short_text *room);
+
 unsigned wr_cell_looks(const wr_syntax *syntax, wr_str cell);
 
-// Whether a number stands for a code: it has leading zeros, or is an integer past 64 bits.
-bool wr_number_is_code(wr_str text);
+// The looks of a number, even of one that stands for a code; 0 for any other text.
+unsigned wr_number_looks(wr_str text);
+
+// What a column with these looks shows to the others of its input.
+unsigned wr_looks_shown_to_others(const wr_syntax *syntax, unsigned looks);
+
+// The decimal mark of a column, by the option, else its own looks, else what the others show.
+wr_decimal_mark wr_mark_for_looks(const wr_syntax *syntax, char option, unsigned looks,
+                                  unsigned others);
+
+// Turns lone marks into integers or reals.
+unsigned wr_looks_with_mark(unsigned looks, wr_decimal_mark mark);
 
 wr_kind wr_kind_for_looks(unsigned looks);
 

@@ -150,6 +150,7 @@ static void finish_batch(wr_filling *fill) {
             fill->table
                 ? (wr_cells){(const uint32_t *)(fill->table + column * fill->table_stride), 2}
                 : wr_csv_cells(fill, column);
+        if (layout->syntax.padded) cells = wr_cells_without_padding(fill, cells);
         if (layout->syntax.null.size)
             cells = without_named_nulls(fill, layout->columns[column].type.kind, cells);
         wr_convert_column(fill, column, cells);

@@ -111,10 +111,19 @@ void wr_json_compact_column(wr_filling *fill, uint32_t column, wr_cells cells);
 // The cells of a column when there is no table.
 wr_cells wr_csv_cells(const wr_filling *fill, uint32_t column);
 
+// The cells without the spaces around them, in the reader's `column`.
+wr_cells wr_cells_without_padding(wr_filling *fill, wr_cells cells);
+
 // Fills a column of the batch.
 void wr_convert_column(wr_filling *fill, uint32_t column, wr_cells cells);
 
 // Converts one cell by the whole rule, and makes it NULL, with a fault, if it does not fit.
 void wr_convert_cell(wr_filling *fill, uint32_t column, uint32_t row, wr_str cell);
+
+void wr_convert_each_cell(wr_filling *fill, uint32_t column, wr_cells cells);
+
+// Says why a cell does not fit its column, and what would read it. `text` is what it says.
+void wr_explain_misfit(wr_filling *fill, uint32_t column, wr_str cell, wr_str text,
+                       wr_error *fault);
 
 #endif

@@ -2,6 +2,7 @@
 // worked out here in another way.
 #include "check.h"
 #include "data/parse.h"
+#include "format/time_spelling.h"
 #include "reading.h"
 #include "json/json.h"
 
@@ -265,28 +266,22 @@ static bool is_whole_number(wr_str text, int64_t *out) {
     if (!wr_parse_decimal(text, (wr_type){WR_DECIMAL, 38, 0}, &value, &rounded) || rounded)
         return false;
     *out = (int64_t)value;
-    return *out == value && (text.size < 5 || memcmp(text.data + text.size - 4, ".000", 4) != 0);
-}
-
-static bool is_epoch_ms(wr_str text, int64_t *out) {
-    wr_i128 value;
-    bool rounded;
-    if (!wr_parse_decimal(text, (wr_type){WR_DECIMAL, 38, 3}, &value, &rounded)) return false;
-    *out = (int64_t)value;
-    return value >= WR_TIMESTAMP_MIN && value <= WR_TIMESTAMP_MAX;
+    return *out == value;
 }
 
 static void expect_cell(example *e, wr_type type, bool epoch, wr_str text) {
     wr_value value = {.type = type};
     bool fits, rounded;
+    wr_plain_number room;
+    wr_str plain = wr_number_as_plain(text, WR_POINT, &room);
+    wr_time_spelling spelling = {.epoch_unit_ns = epoch ? 1000000 : 0, .order = WR_YEAR_FIRST};
     switch (type.kind) {
-    case WR_BIGINT: fits = is_whole_number(text, &value.as.i64); break;
-    case WR_DOUBLE: fits = wr_parse_double(text, &value.as.f64); break;
-    case WR_DECIMAL: fits = wr_parse_decimal(text, type, &value.as.i128, &rounded); break;
-    case WR_DATE: fits = wr_parse_date(text, &value.as.i64); break;
+    case WR_BIGINT: fits = is_whole_number(plain, &value.as.i64); break;
+    case WR_DOUBLE: fits = wr_parse_double(plain, &value.as.f64); break;
+    case WR_DECIMAL: fits = wr_parse_decimal(plain, type, &value.as.i128, &rounded); break;
     default:
-        fits = epoch ? is_epoch_ms(text, &value.as.i64)
-                     : wr_parse_timestamp(text, NULL, &value.as.i64);
+        fits = wr_time_read(&(wr_time_rules){0}, &spelling, type.kind, text, &value.as.i64) ==
+               WR_TIME_READ;
     }
     wr_buffer_add_char(&e->expected, !text.size ? '~' : fits ? '[' : '!');
     if (fits) wr_print_value(&e->expected, &value);
@@ -303,7 +298,12 @@ static void values(void **state) {
         start(&e, seed, &field, 1);
         bool epoch = seed % 6 == 5, time = seed % 6 == 3 || seed % 6 == 4;
         uint32_t style = pick(&e.seed, 1000000), quoting = pick(&e.seed, 3);
-        e.t.options.epoch_unit_ns = epoch ? 1000000 : 0;
+        // Damage must not choose the decimal mark or the order of dates.
+        e.t.options = (wr_format_options){.epoch_unit_ns = epoch ? 1000000 : 0,
+                                          .decimal = '.',
+                                          .time_pattern = WR_STR("%Y_%m_%d"),
+                                          .skip_is_set = true,
+                                          .tidy = WR_NO};
         wr_buffer_add_text(&e.input, "v\n");
         for (uint32_t line = 2; line < 100; line++) {
             const char *quote = pick(&e.seed, 2) < quoting ? "\"" : "";

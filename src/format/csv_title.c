@@ -1,0 +1,202 @@
+// Finds the header of a CSV below a title, comments or the details of an export. To pass over
+// lines is to lose them if they are rows, so each rule asks for evidence of two kinds: that a
+// lower line is a header, and that the first is not.
+#include "format/csv_header.h"
+#include "format/csv_survey.h"
+
+enum { LINES_TRIED = 60, TITLE_BYTES_MAX = 64 * 1024 }; // comments are not counted as lines
+
+// One line at a time that might be the header.
+typedef struct {
+    const wr_dialect *dialect;
+    bool at_end;
+    wr_str rest;    // from that line on
+    bool after_gap; // the line above it is blank, or has only separators
+    uint32_t tried;
+} search;
+
+static wr_str line_at(wr_str text) {
+    const char *line_feed = memchr(text.data, '\n', text.size);
+    return (wr_str){text.data, line_feed ? (size_t)(line_feed + 1 - text.data) : text.size};
+}
+
+static bool is_gap(wr_str line) {
+    for (size_t at = 0; at < line.size; at++) {
+        if (!strchr(WR_USUAL_DELIMITERS " \r\n", line.data[at])) return false;
+    }
+    return true;
+}
+
+static bool is_comment(wr_str text) {
+    return text.size >= 2 && (text.data[0] == '#' || !memcmp(text.data, "//", 2));
+}
+
+// Of a run of comments, only the last may be the header.
+static bool next_line(search *at) {
+    for (;;) {
+        wr_str line = line_at(at->rest);
+        at->rest = (wr_str){line.data + line.size, at->rest.size - line.size};
+        at->after_gap = is_gap(line);
+        if (!at->rest.size || at->rest.data - at->dialect->table.data > TITLE_BYTES_MAX)
+            return false;
+        line = line_at(at->rest);
+        if (!at->at_end && line.data[line.size - 1] != '\n') return false;
+        wr_str below = {line.data + line.size, at->rest.size - line.size};
+        if (is_gap(line) || (is_comment(line) && is_comment(below))) continue;
+        at->tried += !is_comment(line);
+        return at->tried <= LINES_TRIED;
+    }
+}
+
+// A line as one delimiter cuts it.
+typedef struct {
+    wr_syntax syntax;
+    wr_record record;
+    wr_cell_tally tally;
+} cut_line;
+
+static cut_line cut(const search *at, wr_str text, char delimiter) {
+    cut_line line = {.syntax = at->dialect->syntax};
+    line.syntax.delimiter = delimiter;
+    line.record = wr_record_at(&line.syntax, text.data, text.data + text.size);
+    line.tally = wr_record_tally(&line.syntax, &line.record);
+    return line;
+}
+
+// A spreadsheet pads a title to the width of its table.
+static bool is_sparse(const cut_line *line) {
+    return (line->tally.words + line->tally.values) * 2 <= line->record.cell_count;
+}
+
+static bool may_be_header(const cut_line *line) {
+    return !line->tally.values && line->tally.words * 2 > line->record.cell_count;
+}
+
+// ---- By the names that are expected
+
+static bool has_all_names(const search *at, char delimiter, const wr_names *expected) {
+    const cut_line line = cut(at, at->rest, delimiter);
+    if (wr_record_count_names(&line.syntax, &line.record, expected) < expected->count) return false;
+    if (expected->count > 1) return true;
+    // One name may be a value in a table that lacks that column.
+    const cut_line top = cut(at, at->dialect->table, delimiter);
+    return !line.tally.values && (at->after_gap || is_comment(top.record.text) || is_sparse(&top) ||
+                                  top.record.cell_count != line.record.cell_count);
+}
+
+// ---- By the shape of the lines
+
+static bool has_own_rows(const search *at, const cut_line *top, wr_record *first_row) {
+    wr_str between = {top->record.next, 0};
+    if (between.data < at->rest.data) between.size = (size_t)(at->rest.data - between.data);
+    return may_be_header(top) && !is_comment(top->record.text) &&
+           wr_record_take(&top->syntax, &between, true, first_row) &&
+           first_row->cell_count == top->record.cell_count;
+}
+
+// Whether the lines above `rows` are no part of that table, nor a table of their own.
+static bool is_below_title(const search *at, const cut_line *top, const wr_survey *rows) {
+    const uint32_t width = rows->syntax.cell_count;
+    const bool names_values = wr_survey_tally_above_values(rows, &rows->records[0], 1).words > 0;
+    wr_record row;
+    const bool has_rows = has_own_rows(at, top, &row);
+    if (width == 1) { // a blank line may be a NULL, and any line a value
+        return top->record.cell_count == 1 && names_values && rows->count > 2 &&
+               (is_comment(top->record.text) || (at->after_gap && !has_rows));
+    }
+    if (top->record.cell_count == width) {
+        if (has_rows && wr_survey_tally_above_values(rows, &row, 1).values) return false;
+        return names_values || (at->after_gap && is_sparse(top));
+    }
+    if (at->after_gap || is_comment(top->record.text)) return true;
+    if (has_rows && top->record.cell_count > 1) return false;
+    // What has only text may be one column of phrases, or a table whose header is a name short.
+    wr_str header = rows->records[0].text;
+    return names_values || (top->record.cell_count == 1 && rows->count > at->tried &&
+                            !memmem(header.data, header.size, ", ", 2));
+}
+
+// How many cells the table that starts at this line has, or 0 if it is not the one sought.
+static uint32_t rate_table(const search *at, char delimiter) {
+    const cut_line top = cut(at, at->dialect->table, delimiter);
+    const bool top_may_be_title = at->after_gap || is_sparse(&top) || is_comment(top.record.text);
+    const cut_line line = cut(at, at->rest, delimiter);
+    const uint32_t width = line.record.cell_count;
+    if (!may_be_header(&line) || (width == top.record.cell_count && !top_may_be_title)) return 0;
+    wr_survey rows;
+    wr_survey_take(line.syntax, delimiter, at->rest, at->at_end, &rows);
+    const uint32_t agreeing = wr_survey_count_rows(&rows, 1, width);
+    const bool is_table = rows.count == 1 ? at->after_gap || is_comment(top.record.text)
+                                          : rows.records[1].cell_count == width &&
+                                                agreeing * 4 >= (rows.count - 1) * 3;
+    return is_table && is_below_title(at, &top, &rows) ? width : 0;
+}
+
+// ---- The search
+
+static bool find_by_names(search *at, const char *delimiters, const wr_names *expected) {
+    while (next_line(at)) {
+        for (const char *delimiter = delimiters; *delimiter; delimiter++) {
+            if (has_all_names(at, *delimiter, expected)) return true;
+        }
+    }
+    return false;
+}
+
+// A table has one column only if no delimiter cuts its header.
+static bool find_by_shape(search *at, const char *delimiters, char *found) {
+    while (next_line(at)) {
+        uint32_t best = 0;
+        bool is_cut = false;
+        for (const char *delimiter = delimiters; *delimiter; delimiter++) {
+            const wr_str line = line_at(at->rest);
+            const uint32_t width = rate_table(at, *delimiter);
+            is_cut |= memchr(line.data, *delimiter, line.size) != NULL;
+            if (width > best) *found = *delimiter;
+            best = WR_MAX(best, width);
+        }
+        if (best > 1 || (best && !is_cut)) return true;
+    }
+    return false;
+}
+
+// Whether the first line and those below it agree on several cells.
+static bool is_table_already(const wr_survey *rows) {
+    const uint32_t width = rows->syntax.cell_count;
+    return width > 1 && rows->count > 1 && rows->records[1].cell_count == width &&
+           wr_survey_count_rows(rows, 0, width) * 2 > rows->count;
+}
+
+// On a pipe, a line with none of the names may have the header still to come.
+static bool may_yet_come(const search *at, const wr_survey *rows) {
+    enum { LINES_AWAITED = 20 };
+    const bool is_row =
+        wr_record_tally(&rows->syntax, &rows->records[0]).values && is_table_already(rows);
+    return !at->at_end && !is_row && at->tried < LINES_AWAITED &&
+           at->dialect->table.size < TITLE_BYTES_MAX;
+}
+
+const char *wr_csv_find_header(const wr_dialect *dialect, bool at_end, bool delimiter_is_given,
+                               const wr_names *expected) {
+    const char own[] = {dialect->syntax.delimiter, '\0'};
+    const char *any = delimiter_is_given ? own : WR_USUAL_DELIMITERS;
+    wr_survey rows;
+    wr_survey_take(dialect->syntax, *own, dialect->table, at_end, &rows);
+    const uint32_t names = wr_record_count_names(&rows.syntax, &rows.records[0], expected);
+    const search start = {.dialect = dialect, .at_end = at_end, .rest = dialect->table};
+
+    search by_names = start;
+    if (names < expected->count && find_by_names(&by_names, any, expected))
+        return by_names.rest.data;
+    search by_shape = start;
+    char delimiter = *own;
+    if (find_by_shape(&by_shape, is_table_already(&rows) ? own : any, &delimiter)) {
+        const cut_line header = cut(&by_shape, by_shape.rest, delimiter);
+        const uint32_t names_there =
+            wr_record_count_names(&header.syntax, &header.record, expected);
+        if (names_there >= names &&
+            (names_there || !expected->count || !may_yet_come(&by_names, &rows)))
+            return by_shape.rest.data;
+    }
+    return expected->count && !names && may_yet_come(&by_names, &rows) ? NULL : dialect->table.data;
+}

@@ -1,0 +1,116 @@
+#include "format/number_spelling.h"
+
+#include "data/parse_parts.h"
+
+static void add(wr_plain_number *out, wr_str text) {
+    memcpy(out->text + out->size, text.data, text.size);
+    out->size += text.size;
+}
+
+static size_t move_digits(wr_str *text, wr_plain_number *out) {
+    size_t count = wr_count_digits(*text);
+    add(out, (wr_str){text->data, count});
+    wr_advance(text, count);
+    return count;
+}
+
+static void move_sign(wr_str *text, wr_plain_number *out) {
+    char first = text->data[0], last = text->data[text->size - 1];
+    if (wr_take(text, '+')) {
+        add(out, WR_STR("+"));
+    } else if (wr_take(text, '-') || wr_take_text(text, WR_STR("\u2212"))) {
+        add(out, WR_STR("-"));
+    } else if (last == '-' || (first == '(' && last == ')')) {
+        wr_advance(text, last == ')');
+        text->size--;
+        add(out, WR_STR("-"));
+        out->is_dressed = true;
+    }
+}
+
+// What the text starts with, if that may stand between groups of digits; else nothing.
+static wr_str gap_at(wr_str text, char decimal) {
+    static const char *const gaps[] = {",", ".", " ", "'", "\u00A0", "\u202F", "\u2009", "\u2019"};
+    for (size_t at = 0; text.size && *text.data != decimal && at < WR_COUNT(gaps); at++) {
+        wr_str gap = wr_str_of(gaps[at]);
+        if (wr_take_text(&text, gap)) return gap;
+    }
+    return (wr_str){0};
+}
+
+// Groups have three digits, but in India all before the last have two.
+static bool move_whole_part(wr_str *text, char decimal, wr_plain_number *out) {
+    bool starts_with_zero = text->size && *text->data == '0';
+    size_t lead = move_digits(text, out), groups = 0, pairs = 0, digits = 0;
+    wr_str gap = gap_at(*text, decimal);
+    if (!gap.size) return lead > 0;
+    if (!lead || lead > 3 || starts_with_zero) return false;
+    for (; wr_take_text(text, gap); groups++) {
+        digits = move_digits(text, out);
+        if (digits != 2 && digits != 3) return false;
+        pairs += digits == 2;
+    }
+    out->has_mark = *gap.data == ',' || *gap.data == '.';
+    out->is_dressed |=
+        !text->size &&
+        (pairs || (out->has_mark ? *gap.data == '.' && groups > 2 : *gap.data == ' '));
+    return digits == 3 && (!pairs || (*gap.data == ',' && lead < 3 && pairs == groups - 1));
+}
+
+bool wr_number_rewrite(wr_str text, char decimal, wr_plain_number *out) {
+    out->size = 0;
+    out->has_mark = out->is_dressed = false;
+    if (!text.size || text.size > sizeof out->text) return false;
+    move_sign(&text, out);
+    if (!move_whole_part(&text, decimal, out)) return false;
+    out->is_whole = !text.size;
+    if (wr_take(&text, decimal)) {
+        out->has_mark = true;
+        add(out, WR_STR("."));
+        if (!move_digits(&text, out)) return false;
+    }
+    if (wr_take_letter(&text, 'e')) {
+        add(out, WR_STR("e"));
+        if (wr_take(&text, '-')) {
+            add(out, WR_STR("-"));
+        } else {
+            (void)wr_take(&text, '+');
+        }
+        if (!move_digits(&text, out)) return false;
+    }
+    return !text.size;
+}
+
+char wr_number_lone_mark(wr_str text) {
+    size_t end = text.size;
+    if (end && !wr_is_digit(text.data[end - 1])) end--; // a closing bracket, or a minus
+    char mark = end > 4 ? text.data[end - 4] : '\0';
+    wr_plain_number number;
+    bool lone = (mark == '.' || mark == ',') &&
+                wr_number_rewrite(text, mark == '.' ? ',' : '.', &number) &&
+                wr_number_rewrite(text, mark, &number);
+    return lone ? mark : '\0';
+}
+
+wr_str wr_number_as_plain(wr_str text, wr_decimal_mark mark, wr_plain_number *room) {
+    if (mark == WR_POINT_ASSUMED || mark == WR_MARK_IN_DOUBT) {
+        char lone = wr_number_lone_mark(text);
+        if (lone == ',' || (lone && mark == WR_MARK_IN_DOUBT)) return WR_STR("");
+    }
+    if ((mark != WR_COMMA && wr_number_rewrite(text, '.', room)) ||
+        ((mark == WR_COMMA || mark == WR_MARK_IN_DOUBT) && wr_number_rewrite(text, ',', room)))
+        return wr_plain_number_text(room);
+    return mark == WR_COMMA && memchr(text.data, '.', text.size) ? WR_STR("") : text;
+}
+
+bool wr_number_is_code(wr_str text) {
+    enum { TELEPHONE_DIGITS_MIN = 10 };
+    wr_str rest = text;
+    bool plus = wr_take(&rest, '+');
+    (void)wr_take(&rest, '-');
+    size_t digits = wr_count_digits(rest);
+    if (digits > 1 && rest.data[0] == '0') return true;
+    if (digits < rest.size) return false;
+    int64_t value;
+    return !wr_parse_bigint(text, &value) || (plus && digits >= TELEPHONE_DIGITS_MIN);
+}

@@ -1,0 +1,228 @@
+// Settles how each column of an input spells its numbers or times: from the sample of a file, and
+// from the first rows of a pipe. Once a value has been read in one way, no later one is read in
+// the other. A column that could be read in two ways is refused as a whole.
+#include "format/layout_parts.h"
+#include "format/look.h"
+
+enum { PIPE_BYTES_STUDIED = 256 * 1024 }; // for decimal marks, which a column may never show
+
+// One walk over some records.
+typedef struct {
+    wr_layout *layout;
+    bool with_numbers;
+    uint32_t *by_cell; // the column of each cell, if they have no keys
+    struct example {
+        wr_str cell; // the first that could be read in two ways
+        const char *record;
+    } * examples;
+    wr_buffer scratch;
+} study;
+
+static bool is_time(wr_kind kind) {
+    return kind == WR_DATE || kind == WR_TIMESTAMP;
+}
+
+static bool wants_more(const study *work, const wr_layout_column *column) {
+    return column->unsettled && (work->with_numbers || is_time(column->type.kind)) &&
+           !wr_evidence_suffices(&column->evidence, column->type.kind);
+}
+
+static bool any_wants_more(const study *work) {
+    for (uint32_t at = 0; at < work->layout->column_count; at++) {
+        if (wants_more(work, &work->layout->columns[at])) return true;
+    }
+    return false;
+}
+
+static void add_value(study *work, uint32_t index, const wr_record *record, wr_str cell) {
+    const wr_syntax *syntax = &work->layout->syntax;
+    wr_layout_column *column = &work->layout->columns[index];
+    if (!wants_more(work, column) || wr_cell_is_absent(syntax, cell)) return;
+    wr_short_text room;
+    wr_str text = wr_cell_short_text(syntax, cell, &room);
+    bool two_ways;
+    if (is_time(column->type.kind)) {
+        two_ways = wr_evidence_add_time(&column->evidence, &work->layout->time_rules,
+                                        column->type.kind, text);
+    } else if (wr_cell_is_bare_json(syntax, cell)) {
+        two_ways = false;
+        column->unsettled = column->evidence.value_count > 0;
+    } else {
+        two_ways = wr_evidence_add_number(&column->evidence, text);
+    }
+    if (two_ways && !work->examples[index].record)
+        work->examples[index] = (struct example){cell, record->text.data};
+}
+
+// Every cell is looked at, so that the result does not depend on which columns are read.
+static void add_record(study *work, const wr_record *record) {
+    wr_layout *layout = work->layout;
+    const wr_syntax *syntax = &layout->syntax;
+    for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);) {
+        uint32_t column =
+            wr_syntax_has_keys(syntax)
+                ? wr_layout_find_key(layout, wr_key_name(syntax, at.key, &work->scratch)).column
+                : work->by_cell[at.index];
+        if (column != WR_NONE) add_value(work, column, record, at.cell);
+        if (work->with_numbers && !wr_syntax_has_keys(syntax) &&
+            wr_looks_are_numeric(layout->cell_looks[at.index]))
+            layout->cell_looks[at.index] |= wr_cell_looks(syntax, at.cell);
+    }
+}
+
+static uint32_t placed_cell_count(const wr_layout *layout) {
+    return wr_syntax_has_keys(&layout->syntax) ? 0 : layout->syntax.cell_count;
+}
+
+// Most inputs cannot hold a comma in a number, and then a point is a point.
+static bool may_be_local(const wr_syntax *syntax, const wr_sample_cursor *rows) {
+    bool csv = syntax->format == WR_FORMAT_CSV;
+    if (csv && syntax->delimiter == ';') return true;
+    char sign = csv && syntax->delimiter == ',' ? '"' : ',';
+    for (size_t at = 0; at < WR_COUNT(rows->parts); at++) {
+        if (rows->parts[at].size && memchr(rows->parts[at].data, sign, rows->parts[at].size))
+            return true;
+    }
+    return false;
+}
+
+// A value or two among many are malformed rows, and no reason to refuse the rest.
+static bool is_more_than_stray(const wr_evidence *evidence) {
+    return (uint64_t)evidence->two_way_count * 10 >= evidence->value_count;
+}
+
+// These two say whether the column can be read.
+static bool settle_number(const wr_layout *layout, wr_layout_column *column, unsigned others) {
+    unsigned looks = wr_evidence_number_looks(&column->evidence);
+    column->mark = wr_mark_for_looks(&layout->syntax, 0, looks, others);
+    unsigned refused = column->mark == WR_MARK_IN_DOUBT ? WR_LOOKS_LONE_COMMA | WR_LOOKS_LONE_POINT
+                       : column->mark == WR_POINT_ASSUMED ? WR_LOOKS_LONE_COMMA
+                                                          : 0;
+    column->unsettled = !(looks & WR_SHOWS_MARK) && !column->evidence.two_way_count &&
+                        layout->bytes_studied < PIPE_BYTES_STUDIED;
+    return !(looks & refused) || !is_more_than_stray(&column->evidence);
+}
+
+static bool settle_time(const wr_layout *layout, wr_layout_column *column) {
+    const wr_evidence *evidence = &column->evidence;
+    wr_time_spelling *spelling = &column->time;
+    if (!evidence->value_count) return true;
+    bool serial = spelling->unit_is_open && evidence->serial_count == evidence->value_count;
+    wr_evidence_settle_times(evidence, &layout->time_rules, spelling);
+    if (!spelling->order) spelling->order = (wr_date_order)evidence->reading.leader;
+    column->unsettled = evidence->needs_order && !spelling->order;
+    return !serial && (spelling->order || !is_more_than_stray(evidence));
+}
+
+// Returns the first column that cannot be read, or WR_NONE.
+static uint32_t settle_columns(const study *work) {
+    wr_layout *layout = work->layout;
+    unsigned others = 0;
+    for (uint32_t cell = 0; cell < placed_cell_count(layout); cell++)
+        others |= wr_looks_shown_to_others(&layout->syntax, layout->cell_looks[cell]);
+    uint32_t refused = WR_NONE;
+    layout->unsettled_count = 0;
+    for (uint32_t at = 0; at < layout->column_count; at++) {
+        wr_layout_column *column = &layout->columns[at];
+        if (!column->unsettled) continue;
+        bool readable = is_time(column->type.kind) ? settle_time(layout, column)
+                                                   : settle_number(layout, column, others);
+        if (!readable && work->examples[at].record && refused == WR_NONE) refused = at;
+        layout->unsettled_count += column->unsettled;
+    }
+    return refused;
+}
+
+// `first_rows` start at the layout's first line, unless there are none.
+static wr_status refuse_column(const study *work, uint32_t index, wr_str first_rows,
+                               wr_error *err) {
+    const wr_layout *layout = work->layout;
+    const wr_layout_column *column = &layout->columns[index];
+    const struct example *example = &work->examples[index];
+    wr_short_text room;
+    wr_explain_two_ways(column->type.kind,
+                        wr_cell_short_text(&layout->syntax, example->cell, &room), err);
+    wr_quoted input = wr_quote(wr_str_of(layout->name)), name = wr_quote(column->name);
+    if ((uintptr_t)example->record - (uintptr_t)first_rows.data < first_rows.size) {
+        wr_error_where(err, "%s, line %" PRIu64 ", column %s", input.text,
+                       layout->first_line + wr_count_line_feeds(first_rows.data, example->record),
+                       name.text);
+    } else {
+        wr_error_where(err, "%s, column %s", input.text, name.text);
+    }
+    return WR_BAD_ROW;
+}
+
+static wr_status walk(study *work, wr_sample_cursor rows, bool from_start, wr_error *err) {
+    wr_layout *layout = work->layout;
+    const wr_str first_rows = from_start ? rows.parts[0] : (wr_str){0};
+    memset(work->by_cell, 0xFF, placed_cell_count(layout) * sizeof *work->by_cell);
+    for (uint32_t at = 0; placed_cell_count(layout) && at < layout->column_count; at++)
+        work->by_cell[layout->columns[at].cell] = at;
+    for (size_t at = 0; at < WR_COUNT(rows.parts); at++)
+        layout->bytes_studied += rows.parts[at].size;
+    work->with_numbers = !layout->decimal && may_be_local(&layout->syntax, &rows);
+    for (wr_record record; any_wants_more(work) && wr_sample_next(&rows, &record);) {
+        if (record.state == WR_RECORD_SOUND) add_record(work, &record);
+    }
+    if (work->scratch.failed) return wr_error_no_memory(err);
+    uint32_t refused = settle_columns(work);
+    return refused == WR_NONE ? WR_OK : refuse_column(work, refused, first_rows, err);
+}
+
+static wr_status settle(wr_layout *layout, wr_sample_cursor rows, bool from_start, wr_pool *pool,
+                        wr_error *err) {
+    if (!layout->unsettled_count) return WR_OK;
+    wr_arena arena = {.pool = pool};
+    study work = {.layout = layout,
+                  .by_cell = WR_NEW_RAW(&arena, uint32_t, placed_cell_count(layout)),
+                  .examples = WR_NEW(&arena, struct example, layout->column_count),
+                  .scratch = {.budget = pool->budget}};
+    wr_status status = work.by_cell && work.examples ? walk(&work, rows, from_start, err)
+                                                     : wr_error_no_memory(err);
+    wr_buffer_free(&work.scratch);
+    wr_arena_clear(&arena);
+    return status;
+}
+
+static void apply_options(const wr_layout *layout, const wr_format_options *options,
+                          wr_layout_column *column) {
+    wr_kind kind = column->type.kind;
+    if (kind == WR_BIGINT || kind == WR_DOUBLE || kind == WR_DECIMAL) {
+        column->mark = wr_mark_for_looks(&layout->syntax, options->decimal, 0, 0);
+        column->unsettled = !options->decimal;
+    } else if (is_time(kind)) {
+        bool counts = kind == WR_TIMESTAMP && !options->serial_days;
+        column->time = (wr_time_spelling){.epoch_unit_ns = counts ? options->epoch_unit_ns : 0,
+                                          .unit_is_open = counts && !options->epoch_unit_ns,
+                                          .serial_days = options->serial_days,
+                                          .by_pattern = layout->time_rules.pattern != NULL,
+                                          .order = layout->time_rules.order};
+        column->unsettled = true;
+    }
+}
+
+wr_status wr_layout_study(wr_layout *layout, const wr_reading *reading, const wr_sample *sample,
+                          const wr_dialect *dialect, wr_arena *arena, wr_error *err) {
+    layout->name = wr_arena_text(arena, wr_str_of(reading->name));
+    layout->cell_looks = WR_NEW(arena, unsigned, placed_cell_count(layout));
+    layout->decimal = reading->options->decimal;
+    if (!layout->name || !layout->cell_looks) return wr_error_no_memory(err);
+    WR_TRY(wr_time_rules_init(&layout->time_rules, reading->options, arena, err));
+    for (uint32_t at = 0; at < layout->column_count; at++) {
+        apply_options(layout, reading->options, &layout->columns[at]);
+        layout->unsettled_count += layout->columns[at].unsettled;
+    }
+    const wr_sample_cursor rows = wr_sample_open(dialect, sample);
+    if (!wr_layout_keep_remarks(layout, dialect, rows, arena)) return wr_error_no_memory(err);
+    return settle(layout, rows, true, arena->pool, err);
+}
+
+bool wr_layout_is_settled(const wr_layout *layout) {
+    return layout->unsettled_count == 0;
+}
+
+wr_status wr_layout_settle(wr_layout *layout, wr_str rows, wr_pool *pool, wr_error *err) {
+    return settle(layout, (wr_sample_cursor){.syntax = &layout->syntax, .parts = {rows}}, false,
+                  pool, err);
+}
