@@ -10,6 +10,7 @@ import time
 import zlib
 
 import pytest
+
 from harness import PATIENCE_S, PROGRAM
 
 each_archive = pytest.mark.parametrize("ending", ["gz", "zst"])

@@ -36,7 +36,7 @@ static wr_status check(const wr_output *output, int code, wr_status status, wr_e
 // Opened a second time, a redirected standard stream would be emptied and then written over.
 static int standard_stream(wr_system *system, const char *path, const wr_file_info *info) {
     wr_file_info errors;
-    if (strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/fd/1") == 0) return STDOUT_FILENO;
     bool is_stderr =
         strcmp(path, "/dev/stderr") == 0 ||
         (info->regular && system->describe(system, NULL, STDERR_FILENO, &errors) == 0 &&

@@ -89,8 +89,8 @@ wr_status wr_encoder_check(wr_encoder *encoder, wr_str text, wr_error *err) {
         const size_t start = at;
         const uint32_t code =
             (uint32_t)((int8_t)text.data[at] >= 0 ? text.data[at++] : wr_utf8_take(text, &at));
-        atomic_bool *known = code < REMEMBERED_CHARACTERS ? &encoder->known_good[code] : NULL;
-        if (known && atomic_load_explicit(known, memory_order_relaxed)) continue;
+        const bool remembered = code < REMEMBERED_CHARACTERS;
+        if (remembered && atomic_load(&encoder->known_good[code])) continue;
         const wr_str character = wr_str_slice(text, start, at);
         if (!survives(encoder, character)) {
             wr_error_set(err, WR_BAD_ROW, "the encoding %s has no %s (U+%04" PRIX32 ")",
@@ -98,7 +98,7 @@ wr_status wr_encoder_check(wr_encoder *encoder, wr_str text, wr_error *err) {
             wr_error_hint(err, "Write UTF-8, or change the character with replace().");
             return WR_BAD_ROW;
         }
-        if (known) atomic_store_explicit(known, true, memory_order_relaxed);
+        if (remembered) atomic_store(&encoder->known_good[code], true);
     }
     return WR_OK;
 }

@@ -112,7 +112,7 @@ static bool looks_like_formula(wr_str text) {
 }
 
 static void guard_formula(wr_buffer *out, size_t start) {
-    if (!looks_like_formula(cell_from(out, start)) || !wr_buffer_reserve(out, 1)) return;
+    if (!wr_buffer_reserve(out, 1) || !looks_like_formula(cell_from(out, start))) return;
     memmove(out->data + start + 1, out->data + start, out->size++ - start);
     out->data[start] = '\'';
 }
@@ -123,8 +123,8 @@ static void guard_formula(wr_buffer *out, size_t start) {
 // reader finds the separator from the header, and a spreadsheet from its locale, so for those a
 // cell is also quoted for any usual one.
 static void quote_cell(const wr_writer *writer, wr_buffer *out, size_t start, bool is_name) {
-    if (!wr_buffer_reserve(out, 0)) return;
     if (writer->excel) guard_formula(out, start);
+    if (!wr_buffer_reserve(out, 0)) return;
     const wr_str text = cell_from(out, start);
     const bool any_separator = is_name || (writer->excel && !is_number(text));
     size_t quotes = 0;
