@@ -60,7 +60,26 @@ bool wr_arena_grow(wr_arena *arena, void *items_pointer, size_t *capacity, size_
     return true;
 }
 
+typedef struct wr_arena_resource {
+    const struct wr_arena_resource *next;
+    void *resource;
+    void (*release)(void *);
+} wr_arena_resource;
+
+bool wr_arena_own(wr_arena *arena, void *resource, void (*release)(void *)) {
+    wr_arena_resource *owned = WR_NEW_RAW(arena, wr_arena_resource, 1);
+    if (!owned) {
+        release(resource);
+        return false;
+    }
+    *owned = (wr_arena_resource){arena->resources, resource, release};
+    arena->resources = owned;
+    return true;
+}
+
 void wr_arena_rewind(wr_arena *arena, wr_arena earlier) {
+    for (const wr_arena_resource *at = arena->resources; at != earlier.resources; at = at->next)
+        at->release(at->resource);
     // The arena may live in one of its own blocks, so it is not touched once they start to go.
     wr_block *block = arena->blocks;
     *arena = earlier;

@@ -11,8 +11,9 @@
 
 typedef struct {
     wr_pool *pool;
-    wr_block *blocks; // newest first
-    size_t used;      // of the newest
+    wr_block *blocks;                          // newest first
+    size_t used;                               // of the newest
+    const struct wr_arena_resource *resources; // newest first
 } wr_arena;
 
 WR_MUST_USE void *wr_arena_alloc_slowly(wr_arena *arena, size_t size);
@@ -43,6 +44,9 @@ WR_MUST_USE WR_PRINTF(2, 3) char *wr_arena_printf(wr_arena *arena, const char *f
 
 WR_MUST_USE bool wr_arena_grow(wr_arena *arena, void *items_pointer, size_t *capacity,
                                size_t item_size);
+
+// Has `release` called on the resource when the arena is cleared; or at once, if this fails.
+WR_MUST_USE bool wr_arena_own(wr_arena *arena, void *resource, void (*release)(void *));
 
 // Frees what has been allocated since `earlier` was copied from the arena.
 void wr_arena_rewind(wr_arena *arena, wr_arena earlier);

@@ -63,6 +63,27 @@ static void pass_line(wr_dialect *dialect, wr_str line) {
     dialect->table_line++;
 }
 
+// Between tabs a quote may be an ordinary character, which changes what the header says.
+static wr_status detect_csv(const wr_reading *reading, const wr_sample *sample, wr_schema expected,
+                            wr_arena *arena, wr_dialect *dialect, wr_error *err) {
+    const wr_format_options *options = reading->options;
+    if (options->quoting == WR_NO) dialect->syntax.quoting = WR_QUOTES_NONE;
+    const bool may_be_tabbed = options->delimiter
+                                   ? options->delimiter == '\t'
+                                   : memchr(dialect->table.data, '\t', dialect->table.size) != NULL;
+    if (options->quoting != WR_DETECT || !may_be_tabbed)
+        return wr_csv_detect(reading, sample, expected, arena, dialect, err);
+
+    wr_dialect tabbed = *dialect;
+    tabbed.syntax.quoting = wr_tsv_quoting(sample, dialect->table);
+    const wr_status status = wr_csv_detect(reading, sample, expected, arena, &tabbed, err);
+    if (tabbed.syntax.delimiter != '\t' && tabbed.syntax.quoting != WR_QUOTES_USUAL &&
+        status != WR_NO_MEMORY)
+        return wr_csv_detect(reading, sample, expected, arena, dialect, err);
+    *dialect = tabbed;
+    return status;
+}
+
 wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, wr_schema expected,
                             wr_arena *arena, wr_dialect *out, wr_error *err) {
     const wr_format_options *options = reading->options;
@@ -70,7 +91,9 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
     *out = (wr_dialect){.table = head, .table_line = 1};
     out->syntax = (wr_syntax){.format = options->format,
                               .max_nesting = reading->limits.max_nesting,
-                              .null = options->null};
+                              .null = options->null,
+                              .pattern = options->pattern};
+    WR_TRY(wr_format_options_check_reading(options, err));
     WR_TRY(check_signature(reading, head, err));
     if (wr_starts_with(head, WR_STR("\xEF\xBB\xBF")))
         out->table = (wr_str){head.data + 3, head.size - 3};
@@ -82,6 +105,7 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
     }
     out->first_byte = (uint64_t)(out->table.data - head.data);
     out->first_line = out->table_line;
+    if (wr_syntax_is_free_text(&out->syntax)) return wr_lines_detect(sample, arena, out, err);
     while (out->table.size && !wr_str_trim(wr_first_line(out->table)).size)
         pass_line(out, wr_first_line(out->table));
 
@@ -101,11 +125,14 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
         if (content.size == 1 && !sample->head_is_all &&
             !wr_line_is_whole(wr_first_line(out->table)))
             return WR_OK;
+        const bool may_be_log = !json && !options->delimiter && options->header == WR_DETECT;
+        if (may_be_log && wr_log_recognise(reading, sample, expected, out))
+            return wr_lines_detect(sample, arena, out, err);
         out->syntax.format = json ? WR_FORMAT_JSONL : WR_FORMAT_CSV;
     }
     if (out->syntax.format != WR_FORMAT_CSV)
         return wr_json_detect(reading, sample, expected, arena, out, err);
-    return wr_csv_detect(reading, sample, expected, arena, out, err);
+    return detect_csv(reading, sample, expected, arena, out, err);
 }
 
 static bool is_mostly_sound(const wr_syntax *syntax, wr_str text) {

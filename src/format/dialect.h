@@ -13,7 +13,9 @@ typedef struct {
     wr_syntax syntax;
     uint64_t first_byte, first_line; // of the rows
 
-    // For CSV only.
+    const wr_field *fields; // for each cell, if the format names them; else NULL
+
+    // For CSV. Where there are `fields`, the last three are set too.
     bool has_header;
     wr_str table;           // the head, from the first line that is neither skipped nor blank
     uint64_t table_line;    // that line's number

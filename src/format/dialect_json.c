@@ -147,7 +147,8 @@ typedef enum { UNDECIDED, ONE_A_LINE, FREE_FORM } arrangement;
 static bool breaks_line_rule(wr_str text) {
     const char *problem, *end = text.data + text.size;
     const char *line_end = text.data + wr_first_line(text).size;
-    const char *stop = *text.data == '{' ? wr_json_skip(text.data, end, UINT32_MAX, &problem) : NULL;
+    const char *stop =
+        *text.data == '{' ? wr_json_skip(text.data, end, UINT32_MAX, &problem) : NULL;
     if (!stop || stop > line_end) return stop != NULL;
     stop = wr_json_skip_space(stop, line_end);
     return stop < line_end && (*stop == '{' || *stop == ',');
@@ -173,7 +174,8 @@ static wr_status detect_objects(const wr_reading *reading, const wr_sample *samp
     const bool is_named_json = reading->options->format == WR_FORMAT_JSON;
     const char *end = dialect->table.data + dialect->table.size;
     const wr_str text = {content.data, (size_t)(end - content.data)};
-    arrangement found = find_arrangement(text, sample->head_is_all, is_named_json ? LINES_TRIED : 1);
+    arrangement found =
+        find_arrangement(text, sample->head_is_all, is_named_json ? LINES_TRIED : 1);
     // The first lines of a pipe do not speak for the rest.
     if (is_named_json && !sample->head_is_all && text.size < TELLING_SIZE) found = FREE_FORM;
     if (found == FREE_FORM) start_rows_at(sample, content.data, dialect);

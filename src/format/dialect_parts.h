@@ -36,4 +36,17 @@ WR_MUST_USE wr_status wr_json_detect(const wr_reading *reading, const wr_sample 
                                      wr_schema expected, wr_arena *arena, wr_dialect *dialect,
                                      wr_error *err);
 
+// ---- dialect_lines.c
+
+// Sets the format, if the content or the name is that of a log.
+bool wr_log_recognise(const wr_reading *reading, const wr_sample *sample, wr_schema expected,
+                      wr_dialect *dialect);
+
+WR_MUST_USE wr_status wr_lines_detect(const wr_sample *sample, wr_arena *arena, wr_dialect *dialect,
+                                      wr_error *err);
+
+// ---- dialect_tsv.c
+
+wr_quoting wr_tsv_quoting(const wr_sample *sample, wr_str table);
+
 #endif

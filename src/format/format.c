@@ -2,6 +2,7 @@
 
 #include "data/parse.h"
 #include "expr/time_pattern.h"
+#include "format/pattern.h"
 
 #include <iconv.h>
 
@@ -46,6 +47,54 @@ static const struct {
     {"table", WR_FORMAT_TABLE, WRITING, false},
 };
 
+// These names serve as a format and as a pattern.
+static const struct {
+    const char *name;
+    const wr_pattern *pattern; // NULL for logfmt, whose columns are its keys
+} ready_patterns[] = {
+    {"nginx", &wr_access_log_pattern},
+    {"apache", &wr_access_log_pattern},
+    {"syslog", &wr_syslog_pattern},
+    {"logfmt", NULL},
+};
+
+static size_t find_ready_pattern(wr_str name) {
+    size_t at = 0;
+    while (at < WR_COUNT(ready_patterns) && !wr_is_word(name, ready_patterns[at].name)) at++;
+    return at;
+}
+
+static bool has_pattern(const wr_format_options *options) {
+    return options->pattern || options->format == WR_FORMAT_LOGFMT;
+}
+
+static wr_status refuse_pattern(const setting *set) {
+    wr_error_set(set->err, WR_BAD_SCRIPT, "pattern goes only with the format 'regex'");
+    wr_error_hint(set->err, "Leave out one of the two options.");
+    return WR_BAD_SCRIPT;
+}
+
+static wr_status set_pattern(const setting *set) {
+    wr_format_options *options = set->options;
+    if (has_pattern(options) || (options->format && options->format != WR_FORMAT_REGEX))
+        return refuse_pattern(set);
+    const size_t at = find_ready_pattern(set->value);
+    if (at < WR_COUNT(ready_patterns)) {
+        options->pattern = ready_patterns[at].pattern;
+    } else {
+        WR_TRY(wr_pattern_compile(set->value, set->arena, &options->pattern, set->err));
+    }
+    options->format = options->pattern ? WR_FORMAT_REGEX : WR_FORMAT_LOGFMT;
+    return WR_OK;
+}
+
+wr_status wr_format_options_check_reading(const wr_format_options *options, wr_error *err) {
+    if (options->format != WR_FORMAT_REGEX || options->pattern) return WR_OK;
+    wr_error_set(err, WR_BAD_SCRIPT, "the format 'regex' needs a pattern");
+    wr_error_hint(err, "Name each column in it, as in: pattern = '(?<level>\\w+) (?<message>.*)'");
+    return WR_BAD_SCRIPT;
+}
+
 static size_t find_format(wr_str name) {
     size_t at = 0;
     while (at < WR_COUNT(known_formats) && !wr_is_word(name, known_formats[at].name)) at++;
@@ -59,6 +108,10 @@ static void choose_format(wr_format_options *options, size_t at) {
 }
 
 static wr_status set_format(const setting *set) {
+    const bool is_ready = find_ready_pattern(set->value) < WR_COUNT(ready_patterns);
+    if (is_ready && !set->writing) return set_pattern(set);
+    if (has_pattern(set->options))
+        return wr_is_word(set->value, "regex") ? WR_OK : refuse_pattern(set);
     const size_t at = find_format(set->value);
     const bool known = at < WR_COUNT(known_formats);
     if (known && (known_formats[at].uses & (set->writing ? WRITING : READING))) {
@@ -66,11 +119,13 @@ static wr_status set_format(const setting *set) {
         return WR_OK;
     }
     wr_error_set(set->err, WR_BAD_SCRIPT, "the format %s %s", wr_quote(set->value).text,
-                 known ? (set->writing ? "can only be read" : "can only be written")
+                 known || is_ready ? (set->writing ? "can only be read" : "can only be written")
                  : wr_is_word(set->value, "debezium") ? "is not supported yet"
                                                       : "is unknown");
     wr_error_hint(set->err, "Use 'csv', 'tsv', 'jsonl', 'json'%s.",
-                  set->writing ? " or 'lines'" : ", 'lines', 'regex', 'logfmt' or 'xml'");
+                  set->writing
+                      ? " or 'lines'"
+                      : ", 'lines', 'xml', 'regex', 'nginx', 'apache', 'syslog' or 'logfmt'");
     return WR_BAD_SCRIPT;
 }
 
@@ -187,8 +242,11 @@ static wr_status set_excel(const setting *set) {
     return WR_OK;
 }
 
-static wr_status set_pattern(const setting *set) {
-    return keep_text(set, &set->options->pattern);
+static wr_status set_quote(const setting *set) {
+    if (set->value.size && !wr_is_word(set->value, "\""))
+        return refuse(set, "quote", "Use '\"', or '' if quotes are ordinary characters.");
+    set->options->quoting = set->value.size ? WR_YES : WR_NO;
+    return WR_OK;
 }
 
 static wr_status set_element(const setting *set) {
@@ -207,6 +265,7 @@ static const struct {
     {"null", READING | WRITING, set_null},
     {"decimal", READING | WRITING, set_decimal},
     {"encoding", READING | WRITING, set_encoding},
+    {"quote", READING, set_quote},
     {"skip", READING, set_skip},
     {"tidy", READING, set_tidy},
     {"year", READING, set_year},
@@ -261,7 +320,6 @@ wr_status wr_format_options_from_path(wr_format_options *options, const char *pa
         wr_error_hint(err, "Use .gz or .zst, or a pipe, as in: xz -dc FILE | weir run ...");
         return WR_BAD_SCRIPT;
     }
-    if (!options->format && options->pattern.data) options->format = WR_FORMAT_REGEX;
     if (options->format) return WR_OK;
     const size_t at = find_format(extension);
     if (at < WR_COUNT(known_formats) && known_formats[at].is_extension) choose_format(options, at);

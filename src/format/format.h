@@ -26,6 +26,7 @@ typedef struct {
     wr_format format;
     char delimiter;
     wr_choice header;
+    wr_choice quoting;     // whether a cell of CSV may be in quotes
     wr_str null;           // how NULL is spelled, if `data` is set
     uint64_t skip;         // lines before the header, if ...
     bool skip_is_set;      // ... they are not to be detected
@@ -37,7 +38,7 @@ typedef struct {
     wr_str time_pattern;   // ... strptime's codes, which have been checked
     wr_civil year_start;   // a time with no year is in the twelve months from this, if it is set
     const wr_zone *time_zone;
-    wr_str pattern; // of the format regex: an expression, or the name of a ready one
+    const struct wr_pattern *pattern; // of the format regex
     wr_str element; // in xml, that of a row; in json, the key of the array of rows
     bool excel;
 
@@ -50,6 +51,10 @@ typedef struct {
 WR_MUST_USE wr_status wr_format_options_set(wr_format_options *options, bool writing, wr_str name,
                                             wr_str value, wr_arena *arena, bool *known,
                                             wr_suggestion *unknown, wr_error *err);
+
+// Refuses a format that lacks an option that it needs.
+WR_MUST_USE wr_status wr_format_options_check_reading(const wr_format_options *options,
+                                                      wr_error *err);
 
 // Fills in what the options leave open and the path's extension says.
 WR_MUST_USE wr_status wr_format_options_from_path(wr_format_options *options, const char *path,

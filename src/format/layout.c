@@ -5,6 +5,8 @@
 #include "format/layout_parts.h"
 #include "format/reader.h"
 
+#include <stdio.h>
+
 static uint32_t find_cell(const wr_dialect *dialect, wr_str name) {
     name = wr_str_trim(name);
     uint32_t cell = wr_names_find(&dialect->cells, name);
@@ -15,9 +17,26 @@ static uint32_t find_cell(const wr_dialect *dialect, wr_str name) {
     return cell;
 }
 
+// The format itself names the cells.
+static wr_status refuse_unnamed(const wr_reading *reading, const wr_dialect *dialect, wr_str name,
+                                wr_error *err) {
+    const wr_syntax *syntax = &dialect->syntax;
+    wr_error_set(err, WR_BAD_SCRIPT, "%s is read as %s, with no column %s",
+                 wr_quote(wr_str_of(reading->name)).text, wr_syntax_name(syntax),
+                 wr_quote(name).text);
+    char names[sizeof err->hint / 2] = "";
+    for (size_t cell = 0, size = 0; cell < syntax->cell_count && size < sizeof names; cell++) {
+        size += (size_t)snprintf(names + size, sizeof names - size, "%s%.*s", cell ? ", " : "",
+                                 (int)dialect->names[cell].size, dialect->names[cell].data);
+    }
+    wr_error_hint(err, "The columns are: %s.", names);
+    return WR_BAD_SCRIPT;
+}
+
 static wr_status refuse_missing(const wr_reading *reading, const wr_sample *sample,
                                 const wr_dialect *dialect, wr_schema schema, bool inferred,
                                 wr_str name, wr_error *err) {
+    if (dialect->fields) return refuse_unnamed(reading, dialect, name, err);
     bool any_found = false;
     for (uint32_t at = 0; at < schema.count; at++)
         any_found |= find_cell(dialect, schema.fields[at].name) != WR_NONE;
@@ -167,7 +186,7 @@ wr_status wr_layout_detect(const wr_reading *reading, const wr_sample *sample, w
     bool ok = add_columns(layout, schema, wanted, arena);
     if (ok && wr_syntax_has_keys(&layout->syntax)) {
         ok = match_keys(layout, schema, arena);
-    } else if (ok && dialect.has_header && !dialect.empty) {
+    } else if (ok && (dialect.fields || (dialect.has_header && !dialect.empty))) {
         WR_TRY(match_cells(reading, sample, &dialect, schema, layout, err));
     } else if (ok && schema.count) {
         layout->syntax.cell_count = schema.count;
@@ -193,11 +212,13 @@ size_t wr_layout_guess_start(const wr_layout *layout, const char *bytes, size_t 
 
 static void add_cells(const wr_layout *layout, const wr_record *record, wr_buffer *out) {
     wr_buffer scratch = {.budget = out->budget};
-    for (wr_cell_cursor at = wr_cells_open(&layout->syntax, record); wr_cells_next(&at);) {
-        wr_buffer_add_char(out, at.index ? ',' : '{');
-        wr_json_quote(out, layout->cell_names[at.index]);
-        wr_buffer_add_text(out, at.cell.size ? ":" : ":null");
-        if (at.cell.size) wr_json_quote(out, wr_cell_text(&layout->syntax, at.cell, &scratch));
+    const wr_syntax *syntax = &layout->syntax;
+    wr_buffer_add_char(out, '{');
+    for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);) {
+        wr_buffer_add_text(out, at.index ? "," : "");
+        wr_json_quote(out, wr_syntax_has_keys(syntax) ? at.key : layout->cell_names[at.index]);
+        wr_buffer_add_text(out, at.is_missing ? ":null" : ":");
+        if (!at.is_missing) wr_json_quote(out, wr_cell_text(syntax, at.cell, &scratch));
     }
     wr_buffer_add_char(out, '}');
     out->failed |= scratch.failed;
@@ -211,7 +232,7 @@ void wr_layout_record_json(const wr_layout *layout, wr_str record, wr_buffer *ou
                           : wr_record_at(&layout->syntax, record.data, record.data + record.size);
     if (found.state != WR_RECORD_SOUND) {
         wr_json_quote(out, found.text);
-    } else if (layout->syntax.format == WR_FORMAT_CSV) {
+    } else if (!wr_syntax_is_json(&layout->syntax)) {
         add_cells(layout, &found, out);
     } else {
         wr_json_compact(out, wr_str_trim(found.text));

@@ -23,6 +23,8 @@ void wr_reader_destroy(wr_reader *reader) {
         wr_free(budget, reader->scan.ends - 1, (1 + WR_SCAN_ENDS_ROOM) * sizeof(uint32_t));
     WR_ARRAY_FREE(budget, &reader->table);
     WR_ARRAY_FREE(budget, &reader->record_cells);
+    WR_ARRAY_FREE(budget, &reader->line_cells);
+    WR_ARRAY_FREE(budget, &reader->deferred);
     wr_buffer_free(&reader->text);
     wr_arena_clear(&reader->arena);
 }
@@ -141,6 +143,32 @@ static wr_cells without_named_nulls(const wr_filling *fill, wr_kind kind, wr_cel
     return (wr_cells){(const uint32_t *)column, 2};
 }
 
+// The kernels would take a quote at the start of a cell for one of a pair.
+static wr_cells without_quoted_cells(wr_filling *fill, uint32_t column, wr_cells cells) {
+    wr_bounds *kept = fill->reader->column;
+    for (uint32_t row = 0; row < fill->row_count; row++) {
+        kept[row] = wr_cells_bounds(cells, row);
+        const wr_str cell = wr_bounds_text(kept[row], fill->chunk->bytes);
+        if (cell.data[0] != '"' || !cell.size) continue;
+        wr_filling_defer(fill, column, row, cell);
+        kept[row] = WR_EMPTY_CELL;
+    }
+    return (wr_cells){(const uint32_t *)kept, 2};
+}
+
+static void convert_deferred(wr_filling *fill, const wr_deferred_cell *own) {
+    const wr_syntax *syntax = &fill->layout->syntax;
+    wr_vector *vector = &fill->batch->columns[own->column];
+    if (syntax->null.data && wr_str_equal(own->cell, syntax->null)) return;
+    if (!own->cell.size && vector->type.kind != WR_TEXT) return;
+    wr_bit_set(vector->valid, own->row);
+    if (own->cell.size) {
+        wr_convert_cell(fill, own->column, own->row, own->cell);
+    } else {
+        vector->texts[own->row] = wr_text_of(own->cell);
+    }
+}
+
 static void finish_batch(wr_filling *fill) {
     const wr_layout *layout = fill->layout;
     fill->starts[fill->row_count] = WR_MAX((uint32_t)fill->chunk->position, fill->text_end);
@@ -153,9 +181,12 @@ static void finish_batch(wr_filling *fill) {
         if (layout->syntax.padded) cells = wr_cells_without_padding(fill, cells);
         if (layout->syntax.null.size)
             cells = without_named_nulls(fill, layout->columns[column].type.kind, cells);
+        if (fill->ordinary_quotes) cells = without_quoted_cells(fill, column, cells);
         wr_convert_column(fill, column, cells);
         if (layout->syntax.format == WR_FORMAT_JSON) wr_json_compact_column(fill, column, cells);
     }
+    for (size_t at = 0; !fill->failed && at < fill->reader->deferred.count; at++)
+        convert_deferred(fill, &fill->reader->deferred.items[at]);
 }
 
 static bool add_bitmaps(wr_reader *reader) {
@@ -171,13 +202,22 @@ static void scan(wr_filling *fill) {
     const wr_layout *layout = fill->layout;
     const wr_chunk *chunk = fill->chunk;
     wr_scan *found = &fill->reader->scan;
-    wr_scan_range range = {chunk->bytes, chunk->position, chunk->stop,
-                           chunk->size,  fill->row_limit, layout->syntax.delimiter};
-    if (layout->syntax.format == WR_FORMAT_CSV) {
-        wr_scan_csv(layout->simd, &range, found);
-    } else {
+    const wr_syntax *syntax = &layout->syntax;
+    const bool is_csv = syntax->format == WR_FORMAT_CSV; // free text is scanned as one cell
+    const wr_scan_range range = {.bytes = chunk->bytes,
+                                 .start = chunk->position,
+                                 .stop = chunk->stop,
+                                 .size = chunk->size,
+                                 .max_lines = fill->row_limit,
+                                 .delimiter = is_csv ? syntax->delimiter : (char)'\n',
+                                 .quotes_are_ordinary =
+                                     !is_csv || syntax->quoting != WR_QUOTES_USUAL};
+    if (syntax->format == WR_FORMAT_JSONL) {
         wr_scan_jsonl(layout->simd, &range, found);
+    } else {
+        wr_scan_csv(layout->simd, &range, found);
     }
+    fill->ordinary_quotes = is_csv && found->ordinary_quotes;
     fill->row_limit = WR_MIN(fill->row_limit, found->line_count);
     fill->unusual_text = found->unusual_text;
 }
@@ -185,14 +225,21 @@ static void scan(wr_filling *fill) {
 // For a record that has no line end, or is too long for a scan.
 static void fill_from_one_record(wr_filling *fill, uint32_t column_count) {
     const wr_chunk *chunk = fill->chunk;
+    const wr_syntax *syntax = &fill->layout->syntax;
     const char *at = chunk->bytes + chunk->position;
     if (!chunk->at_end && !memchr(at, '\n', chunk->size - chunk->position)) return;
-    wr_record record = wr_record_at(&fill->layout->syntax, at, chunk->bytes + chunk->size);
+    wr_record record = wr_record_at(syntax, at, chunk->bytes + chunk->size);
     if (!record.terminated && !chunk->at_end) return;
     fill->row_limit = 1;
     fill->unusual_text = true;
-    if (start_batch(fill, column_count) && wr_filling_add_table(fill))
+    if (!start_batch(fill, column_count)) return;
+    if (wr_syntax_is_free_text(syntax)) {
+        wr_fill_from_lines(
+            fill, &(uint32_t){(uint32_t)(record.next - chunk->bytes) - record.terminated}, 1);
+    } else if (wr_filling_add_table(fill)) {
+        fill->ordinary_quotes = syntax->quoting != WR_QUOTES_USUAL;
         wr_filling_add_record(fill, &record);
+    }
 }
 
 // Takes nothing if the next record is unfinished.
@@ -213,8 +260,10 @@ static void add_rows(wr_filling *fill, uint32_t column_count) {
     } else if (start_batch(fill, column_count)) {
         if (syntax->format == WR_FORMAT_CSV) {
             wr_fill_from_csv(fill);
-        } else {
+        } else if (syntax->format == WR_FORMAT_JSONL) {
             wr_fill_from_jsonl(fill);
+        } else {
+            wr_fill_from_lines(fill, fill->reader->scan.ends, fill->reader->scan.line_count);
         }
     }
 }
@@ -229,6 +278,7 @@ wr_status wr_reader_next(wr_reader *reader, const wr_layout *layout, wr_chunk *c
         const size_t start = chunk->position;
         wr_filling fill = {
             .reader = reader, .layout = layout, .chunk = chunk, .row_limit = row_limit};
+        reader->deferred.count = 0;
         add_rows(&fill, column_count);
         if (fill.row_count) finish_batch(&fill);
         if (fill.failed || reader->text.failed) {

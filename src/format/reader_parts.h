@@ -35,6 +35,12 @@ static inline wr_bounds wr_bounds_of(wr_str cell, const char *bytes) {
     return (wr_bounds){begin - 1, begin + (uint32_t)cell.size};
 }
 
+// A cell that the kernels must not see.
+typedef struct {
+    uint32_t column, row;
+    wr_str cell;
+} wr_deferred_cell;
+
 typedef struct wr_key_cache wr_key_cache;
 
 struct wr_reader {
@@ -43,8 +49,10 @@ struct wr_reader {
     wr_scan scan;   // ends[-1] is there too
     wr_key_cache *keys;
     WR_ARRAY(wr_bounds) table;
-    WR_ARRAY(wr_bounds) record_cells; // of one CSV record
-    wr_bounds *column;                // room for one column of a batch
+    WR_ARRAY(wr_bounds) record_cells;    // of one CSV record
+    WR_ARRAY(wr_str) line_cells;         // of one line of free text
+    WR_ARRAY(wr_deferred_cell) deferred; // of one batch
+    wr_bounds *column;                   // room for one column of a batch
     wr_buffer text;
 };
 
@@ -57,7 +65,7 @@ typedef struct {
     uint32_t *starts, *lines; // of the origin
     uint32_t row_count, row_limit;
     uint32_t text_end; // of the last row, which in JSON is past the chunk's position
-    bool unusual_text;
+    bool unusual_text, ordinary_quotes;
     bool failed; // memory ran out
 
     // Column c has the cells table[c * table_stride] onward, unless the scan's ends serve as they
@@ -82,7 +90,14 @@ static inline void wr_filling_clear_rows(wr_filling *fill, size_t count) {
 // found a byte at a time, and put into the table.
 void wr_filling_add_record(wr_filling *fill, const wr_record *record);
 
-// The column that a JSON key feeds, given with its quotes. Notes one that inference did not see.
+// Has the cell converted by the whole rule after the rest of its column, in which it must be empty.
+// If it is empty itself, it is empty text.
+static inline void wr_filling_defer(wr_filling *fill, uint32_t column, uint32_t row, wr_str cell) {
+    fill->failed |= !WR_ARRAY_PUSH(fill->reader->pool->budget, &fill->reader->deferred,
+                                   (wr_deferred_cell){column, row, cell});
+}
+
+// The column that a key feeds, given as it is written. Notes one that inference did not see.
 wr_key_target wr_filling_find_key(wr_filling *fill, wr_str key);
 
 void wr_filling_add_fault(wr_filling *fill, uint32_t row, uint32_t column, const wr_error *fault);
@@ -101,6 +116,9 @@ static inline void wr_filling_add_line(wr_filling *fill, uint32_t line_feed) {
 // These add the rows of the reader's scan, which has found at least one line.
 void wr_fill_from_csv(wr_filling *fill);
 void wr_fill_from_jsonl(wr_filling *fill);
+
+// Each of the lines ends at a line feed, or at the end of the input.
+void wr_fill_from_lines(wr_filling *fill, const uint32_t *ends, uint32_t count);
 
 // Scans as it goes, since no line ends tell how far the batch will reach.
 void wr_fill_from_json(wr_filling *fill);

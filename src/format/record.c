@@ -1,6 +1,19 @@
 #include "format/record.h"
 
 #include "format/json_rows.h"
+#include "format/logfmt.h"
+
+const char *wr_syntax_name(const wr_syntax *syntax) {
+    switch (syntax->format) {
+    case WR_FORMAT_CSV: return "CSV";
+    case WR_FORMAT_JSONL: return "JSON Lines";
+    case WR_FORMAT_LINES: return "lines of text";
+    case WR_FORMAT_LOGFMT: return "logfmt";
+    case WR_FORMAT_REGEX:
+        return syntax->pattern->split ? syntax->pattern->title : "a pattern's groups";
+    default: return syntax->is_untyped ? "XML" : syntax->in_array ? "a JSON array" : "JSON objects";
+    }
+}
 
 uint32_t wr_count_line_feeds(const char *at, const char *end) {
     uint32_t count = 0;
@@ -9,10 +22,12 @@ uint32_t wr_count_line_feeds(const char *at, const char *end) {
 }
 
 // Returns the delimiter or line feed that ends the cell, or `end`.
-static const char *csv_cell_end(const char *at, const char *end, char delimiter,
+static const char *csv_cell_end(const wr_syntax *syntax, const char *at, const char *end,
                                 wr_record *record) {
-    bool quoted = at < end && *at == '"';
-    while (at < end && *at == '"') { // a doubled quote closes one quoted part and opens the next
+    const char delimiter = syntax->delimiter;
+    const bool quoted = at < end && *at == '"' && syntax->quoting == WR_QUOTES_USUAL;
+    // A doubled quote closes one quoted part and opens the next.
+    while (quoted && at < end && *at == '"') {
         for (at++; at < end && *at != '"'; at++) record->line_breaks += *at == '\n';
         if (at == end) {
             record->state = WR_RECORD_UNCLOSED_QUOTE;
@@ -31,6 +46,10 @@ static const char *csv_cell_end(const char *at, const char *end, char delimiter,
     return at;
 }
 
+wr_str wr_csv_cell_at(const wr_syntax *syntax, const char *at, const char *end) {
+    return (wr_str){at, (size_t)(csv_cell_end(syntax, at, end, &(wr_record){0}) - at)};
+}
+
 static void end_record(wr_record *record, const char *at, const char *stop, const char *end) {
     record->terminated = stop < end;
     record->next = stop + record->terminated;
@@ -40,9 +59,9 @@ static void end_record(wr_record *record, const char *at, const char *stop, cons
 
 static wr_record csv_record(const wr_syntax *syntax, const char *at, const char *end) {
     wr_record record = {.cell_count = 1};
-    const char *stop = csv_cell_end(at, end, syntax->delimiter, &record);
+    const char *stop = csv_cell_end(syntax, at, end, &record);
     for (; stop < end && *stop != '\n'; record.cell_count++)
-        stop = csv_cell_end(stop + 1, end, syntax->delimiter, &record);
+        stop = csv_cell_end(syntax, stop + 1, end, &record);
     end_record(&record, at, stop, end);
     if (record.state == WR_RECORD_SOUND && record.cell_count != syntax->cell_count)
         record.state = wr_str_trim(record.text).size ? WR_RECORD_RAGGED : WR_RECORD_BLANK;
@@ -50,17 +69,31 @@ static wr_record csv_record(const wr_syntax *syntax, const char *at, const char 
     return record;
 }
 
-static wr_record json_record(const wr_syntax *syntax, const char *at, const char *end) {
-    wr_record record = {0};
+static void check_json(const wr_syntax *syntax, wr_record *record) {
+    const wr_str json = wr_str_trim(record->text);
+    if ((record->problem = wr_json_problem(json, syntax->max_nesting))) {
+        record->state = WR_RECORD_BROKEN_JSON;
+    } else if (wr_json_kind_of(json) != WR_JSON_OBJECT) {
+        record->state = WR_RECORD_NO_OBJECT;
+    }
+}
+
+static wr_record line_record(const wr_syntax *syntax, const char *at, const char *end) {
+    wr_record record = {.cell_count = syntax->cell_count};
     const char *stop = memchr(at, '\n', (size_t)(end - at));
     end_record(&record, at, stop ? stop : end, end);
-    wr_str json = wr_str_trim(record.text);
-    if (!json.size) {
+    if (syntax->format == WR_FORMAT_LINES) return record;
+    if (!wr_str_trim(record.text).size) {
         record.state = WR_RECORD_BLANK;
-    } else if ((record.problem = wr_json_problem(json, syntax->max_nesting))) {
-        record.state = WR_RECORD_BROKEN_JSON;
-    } else if (wr_json_kind_of(json) != WR_JSON_OBJECT) {
-        record.state = WR_RECORD_NO_OBJECT;
+    } else if (syntax->format == WR_FORMAT_REGEX) {
+        wr_str cells[WR_PATTERN_CELLS_MAX];
+        record.match = wr_pattern_match(syntax->pattern, record.text, cells);
+        if (record.match != WR_MATCHED) record.state = WR_RECORD_UNMATCHED;
+    } else if (syntax->format == WR_FORMAT_LOGFMT) {
+        record.problem = wr_logfmt_check(record.text).problem;
+        if (record.problem) record.state = WR_RECORD_BROKEN_LOGFMT;
+    } else {
+        check_json(syntax, &record);
     }
     return record;
 }
@@ -69,7 +102,7 @@ wr_record wr_record_at(const wr_syntax *syntax, const char *at, const char *end)
     switch (syntax->format) {
     case WR_FORMAT_CSV: return csv_record(syntax, at, end);
     case WR_FORMAT_JSON: return wr_json_row_at(syntax, at, end);
-    default: return json_record(syntax, at, end);
+    default: return line_record(syntax, at, end);
     }
 }
 
@@ -120,6 +153,13 @@ void wr_record_explain(const wr_syntax *syntax, const wr_record *record, wr_erro
                                            : "the array of rows");
         wr_error_hint(err, "Rows may be missing. Check that the input is complete.");
         break;
+    case WR_RECORD_UNMATCHED:
+        wr_match_explain(syntax->pattern, record->match, record->text, err);
+        break;
+    case WR_RECORD_BROKEN_LOGFMT:
+        wr_error_set(err, WR_BAD_ROW, "the line is not logfmt (%s): %s", record->problem,
+                     text.text);
+        break;
     case WR_RECORD_AFTER_ARRAY:
         wr_error_set(err, WR_BAD_ROW, "text follows the end of the JSON array: %s", text.text);
         wr_error_hint(err, "An input holds one array. Read several files with a glob.");
@@ -136,6 +176,15 @@ void wr_record_explain(const wr_syntax *syntax, const wr_record *record, wr_erro
                       "quote must end with one, and any quote inside it is written twice.",
                       lines);
     }
+    if (syntax->delimiter != '\t' || !memchr(record->text.data, '"', record->text.size)) return;
+    wr_error_hint(err, "%s",
+                  syntax->quoting == WR_QUOTES_USUAL
+                      ? "If the quotes in this input are ordinary characters, set quote = ''."
+                      : "If quotes enclose the cells of this input, set quote = '\"'.");
+}
+
+static bool quotes_enclose(const wr_syntax *syntax) {
+    return syntax->format == WR_FORMAT_CSV && syntax->quoting == WR_QUOTES_USUAL;
 }
 
 static bool records_follow(const wr_syntax *syntax, wr_str text) {
@@ -154,8 +203,7 @@ size_t wr_record_guess_start(const wr_syntax *syntax, const char *bytes, size_t 
     const char *first = size ? memchr(bytes, '\n', size) : NULL;
     if (!first) return size;
     const char *end = bytes + size, *line_feed = first;
-    for (int tried = 0; syntax->format == WR_FORMAT_CSV && line_feed && tried < LINES_TRIED;
-         tried++) {
+    for (int tried = 0; quotes_enclose(syntax) && line_feed && tried < LINES_TRIED; tried++) {
         wr_str rest = {line_feed + 1, (size_t)(end - line_feed - 1)};
         if (records_follow(syntax, rest)) {
             if (memchr(first, '"', (size_t)(line_feed - first))) first = line_feed;
@@ -183,51 +231,10 @@ size_t wr_record_safe_start(const wr_syntax *syntax, const char *bytes, size_t s
     const char *line_feed = size ? memchr(bytes, '\n', size) : NULL;
     if (!line_feed) return size;
     const char *end = bytes + size, *outside = line_feed + 1;
-    const char *inside =
-        syntax->format == WR_FORMAT_CSV ? record_after_quoted(syntax, outside, end) : NULL;
+    const char *inside = quotes_enclose(syntax) ? record_after_quoted(syntax, outside, end) : NULL;
     while (inside && inside != outside) {
         const char **behind = inside < outside ? &inside : &outside;
         *behind = csv_record(syntax, *behind, end).next;
     }
     return (size_t)(outside - bytes);
-}
-
-wr_cell_cursor wr_cells_open(const wr_syntax *syntax, const wr_record *record) {
-    wr_cell_cursor cursor = {.syntax = syntax, .index = WR_NONE};
-    cursor.rest =
-        syntax->format == WR_FORMAT_CSV
-            ? (wr_json_cursor){record->text.data, record->text.data + record->text.size, false}
-            : wr_json_open(wr_str_trim(record->text));
-    return cursor;
-}
-
-bool wr_cells_next(wr_cell_cursor *cursor) {
-    cursor->index++;
-    if (cursor->syntax->format != WR_FORMAT_CSV)
-        return wr_json_next(&cursor->rest, &cursor->key, &cursor->cell);
-    const char *at = cursor->rest.at, *end = cursor->rest.end;
-    if (!at) return false;
-    const char *stop = csv_cell_end(at, end, cursor->syntax->delimiter, &(wr_record){0});
-    cursor->cell = (wr_str){at, (size_t)(stop - at)};
-    cursor->rest.at = stop < end ? stop + 1 : NULL;
-    return true;
-}
-
-wr_str wr_cell_text(const wr_syntax *syntax, wr_str cell, wr_buffer *scratch) {
-    bool csv = syntax->format == WR_FORMAT_CSV;
-    wr_str inside = wr_cell_inside(syntax, cell);
-    if (!wr_cell_is_quoted(syntax, cell) || !memchr(inside.data, csv ? '"' : '\\', inside.size))
-        return inside;
-    char *out = wr_buffer_reserve(scratch, cell.size);
-    if (!out) return WR_STR("");
-    if (!csv) return (wr_str){out, wr_json_unquote(cell, out)};
-    size_t size = 0;
-    for (size_t at = 0; at < inside.size; at += inside.data[at] == '"' ? 2 : 1)
-        out[size++] = inside.data[at];
-    return (wr_str){out, size};
-}
-
-wr_str wr_key_name(const wr_syntax *syntax, wr_str key, wr_buffer *scratch) {
-    wr_str name = wr_str_trim(wr_cell_text(syntax, key, scratch));
-    return name.size ? name : WR_STR("unnamed");
 }

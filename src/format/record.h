@@ -1,4 +1,4 @@
-// Records and their cells, a byte at a time. This is the definition of both syntaxes: detection,
+// Records and their cells, a byte at a time. This is the definition of every syntax: detection,
 // inference and rejects use it, and the fast readers hand it whatever is unusual.
 //
 // In CSV, only a quote that starts a cell opens a quoted part; any other outside one is an
@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "format/format.h"
+#include "format/pattern.h"
 #include "json/json.h"
 
 // Lines among the rows of a CSV that hold no data.
@@ -19,10 +20,18 @@ typedef enum {
     WR_ASIDE_COUNT,
 } wr_aside;
 
+typedef enum {
+    WR_QUOTES_USUAL,       // by the rules of the format
+    WR_QUOTES_NONE,        // they are ordinary characters
+    WR_QUOTES_WHOLE_CELLS, // they enclose no delimiter or line end, and count only if well formed
+} wr_quoting;
+
 typedef struct {
     wr_format format;
     char delimiter;
-    uint32_t cell_count; // of a CSV record
+    wr_quoting quoting;
+    const wr_pattern *pattern; // of WR_FORMAT_REGEX
+    uint32_t cell_count;       // of a record without keys
     uint32_t max_nesting;
     wr_str null;
     const wr_str *asides; // by wr_aside, the text of each that the input has; NULL if none
@@ -57,10 +66,24 @@ static inline bool wr_syntax_is_json(const wr_syntax *syntax) {
     return syntax->format == WR_FORMAT_JSONL || syntax->format == WR_FORMAT_JSON;
 }
 
+// Whether a record is a line, whose cells no scan can find.
+static inline bool wr_syntax_is_free_text(const wr_syntax *syntax) {
+    return syntax->format == WR_FORMAT_LINES || syntax->format == WR_FORMAT_REGEX ||
+           syntax->format == WR_FORMAT_LOGFMT;
+}
+
+// Whether a backslash in free text starts an escape.
+static inline bool wr_syntax_has_backslashes(const wr_syntax *syntax) {
+    return syntax->format == WR_FORMAT_LOGFMT || (syntax->pattern && syntax->pattern->has_escapes);
+}
+
 // Whether quotes say that a value is no number. CSV writers often quote everything.
 static inline bool wr_syntax_has_types(const wr_syntax *syntax) {
     return wr_syntax_is_json(syntax) && !syntax->is_untyped;
 }
+
+// Such as "JSON Lines".
+const char *wr_syntax_name(const wr_syntax *syntax);
 
 typedef enum {
     WR_RECORD_SOUND,
@@ -73,6 +96,8 @@ typedef enum {
     WR_RECORD_NO_OBJECT,
     WR_RECORD_UNCLOSED_JSON, // the input ends inside the array of rows, or an object around it
     WR_RECORD_AFTER_ARRAY,
+    WR_RECORD_UNMATCHED,
+    WR_RECORD_BROKEN_LOGFMT,
 } wr_record_state;
 
 typedef struct {
@@ -83,7 +108,8 @@ typedef struct {
     uint32_t line_breaks;   // its own included
     uint32_t breaks_before; // those of them that come before `text`
     uint32_t cell_count;    // in CSV
-    const char *problem;    // with broken JSON
+    const char *problem;    // with broken JSON or logfmt
+    wr_match match;         // of a pattern
 } wr_record;
 
 uint32_t wr_count_line_feeds(const char *at, const char *end);
@@ -105,13 +131,20 @@ size_t wr_record_guess_start(const wr_syntax *syntax, const char *bytes, size_t 
 // quoted cell.
 size_t wr_record_safe_start(const wr_syntax *syntax, const char *bytes, size_t size);
 
+// The cell of CSV that starts at `at`, in a record that ends at `end`.
+wr_str wr_csv_cell_at(const wr_syntax *syntax, const char *at, const char *end);
+
+// ---- cell.c
+
 // Walks the cells of a sound or ragged record.
 typedef struct {
     const wr_syntax *syntax;
     wr_json_cursor rest; // in CSV, `at` is NULL after the last cell
     uint32_t index;
-    wr_str key; // in JSON; a string with its quotes
+    wr_str key; // in JSON, a string with its quotes
     wr_str cell;
+    bool is_missing; // outside JSON: the cell is not even empty text
+    wr_str matched[WR_PATTERN_CELLS_MAX];
 } wr_cell_cursor;
 
 wr_cell_cursor wr_cells_open(const wr_syntax *syntax, const wr_record *record);
@@ -122,8 +155,13 @@ static inline bool wr_cell_is_null(const wr_syntax *syntax, wr_str cell) {
     return !cell.size || (wr_syntax_is_json(syntax) && cell.data[0] == 'n');
 }
 
+// Whether it is one quoted cell of CSV, in which every other quote is doubled.
+bool wr_cell_is_well_quoted(wr_str cell);
+
 static inline bool wr_cell_is_quoted(const wr_syntax *syntax, wr_str cell) {
-    return syntax->format != WR_FORMAT_LINES && cell.size >= 2 && cell.data[0] == '"';
+    if (cell.size < 2 || cell.data[0] != '"') return false;
+    return syntax->quoting == WR_QUOTES_USUAL ||
+           (syntax->quoting == WR_QUOTES_WHOLE_CELLS && wr_cell_is_well_quoted(cell));
 }
 
 // Without its quotes, but with its escapes.
@@ -135,7 +173,7 @@ static inline wr_str wr_cell_inside(const wr_syntax *syntax, wr_str cell) {
 // escapes; if that fails, `scratch` shows it and the result is empty.
 wr_str wr_cell_text(const wr_syntax *syntax, wr_str cell, wr_buffer *scratch);
 
-// The name of the column that a JSON key stands for. Uses `scratch` in the same way.
+// The name of the column that a key stands for. Uses `scratch` in the same way.
 wr_str wr_key_name(const wr_syntax *syntax, wr_str key, wr_buffer *scratch);
 
 #endif

@@ -37,7 +37,7 @@ static inline bool ends_last_record(uint64_t line_feeds, size_t at, size_t stop)
 static WR_ALWAYS_INLINE void scan_csv(wr_mask_ops ops, const wr_scan_range *range, wr_scan *scan) {
     const wr_scan_range in = *range;
     uint32_t *out = scan->ends, *full = out + WR_SCAN_ENDS_MAX, line_count = 0;
-    uint64_t unusual = 0, crlf = 0, quoted_breaks = 0, suspect = 0;
+    uint64_t unusual = 0, crlf = 0, quoted_breaks = 0, suspect = 0, ordinary_quotes = 0;
     csv_carry carry = {.separates = 1};
     for (size_t at = in.start; at < in.size; at += 64) {
         const char *block = in.bytes + at;
@@ -51,7 +51,9 @@ static WR_ALWAYS_INLINE void scan_csv(wr_mask_ops ops, const wr_scan_range *rang
         }
         unusual |= high;
 
-        if (quotes | carry.inside | carry.closes) {
+        if (quotes && in.quotes_are_ordinary) {
+            ordinary_quotes = 1;
+        } else if (quotes | carry.inside | carry.closes) {
             // Set from each opening quote up to, but not at, its closing one.
             uint64_t inside = ops.running_xor(quotes) ^ carry.inside;
             uint64_t may_open = (separators | quotes) << 1 | carry.separates | carry.closes;
@@ -82,6 +84,7 @@ static WR_ALWAYS_INLINE void scan_csv(wr_mask_ops ops, const wr_scan_range *rang
     scan->end_count = (uint32_t)(out - scan->ends);
     scan->line_count = line_count;
     scan->unusual_text = unusual;
+    scan->ordinary_quotes = ordinary_quotes;
     scan->crlf = crlf;
     scan->quoted_breaks = quoted_breaks;
     scan->needs_second_look = suspect;

@@ -12,6 +12,7 @@ typedef struct {
     size_t start, stop, size;
     uint32_t max_lines;
     char delimiter;
+    bool quotes_are_ordinary;
 } wr_scan_range;
 
 enum {
@@ -26,6 +27,7 @@ typedef struct {
 
     // These may be true for what lies in the last block, past the last line end.
     bool unusual_text;      // escapes or, in CSV, bytes past ASCII
+    bool ordinary_quotes;   // if the range says that they are
     bool crlf;              // in CSV
     bool quoted_breaks;     // in CSV, a line feed inside quotes
     bool needs_second_look; // a CSV record has a lone CR, or text after a closing quote
