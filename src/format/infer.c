@@ -7,6 +7,7 @@
 // a record has two of them, as some feeds have both "e" and "E".
 typedef struct {
     wr_str name;
+    wr_kind fixed;           // by the format; else WR_NULL
     unsigned looks;          // in the inputs that are done
     unsigned looks_here;     // in this one, which may have another decimal mark
     bool matched, unmatched; // some value does, and some does not, match time_format
@@ -86,6 +87,7 @@ static void merge_looks(inference *work, const wr_format_options *options,
 }
 
 static wr_kind kind_of(const inference *work, const spelling *own) {
+    if (own->fixed != WR_NULL) return own->fixed;
     if (own->matched && !own->unmatched) return work->time_rules.has_clock ? WR_TIMESTAMP : WR_DATE;
     return wr_kind_for_looks(own->looks);
 }
@@ -125,6 +127,8 @@ static wr_status add_sample(inference *work, const wr_reading *reading, const wr
     if (!places) return wr_error_no_memory(err);
     for (uint32_t cell = 0; cell < dialect.syntax.cell_count; cell++)
         WR_TRY(find_spelling(work, reading, dialect.names[cell], &places[cell], err));
+    for (uint32_t cell = 0; dialect.fields && cell < dialect.syntax.cell_count; cell++)
+        work->spellings.items[places[cell]].fixed = dialect.fields[cell].type.kind;
 
     *enough = sample->head_is_all;
     wr_record record;

@@ -51,6 +51,8 @@ static void describe_csv(const wr_layout *layout, wr_buffer *out) {
     if (layout->remarks.title_lines)
         wr_buffer_printf(out, "the header is on line %" PRIu64 ", below a title\n",
                          layout->first_line - 1);
+    if (syntax->quoting == WR_QUOTES_NONE)
+        wr_buffer_add_text(out, "quotes are ordinary characters\n");
     if (syntax->padded) wr_buffer_add_text(out, "cells are padded with spaces\n");
 }
 
@@ -83,15 +85,10 @@ static const char *const aside_names[WR_ASIDE_COUNT] = {
 
 void wr_layout_describe(const wr_layout *layout, wr_buffer *out) {
     const wr_syntax *syntax = &layout->syntax;
-    switch (syntax->format) {
-    case WR_FORMAT_CSV: describe_csv(layout, out); break;
-    case WR_FORMAT_JSONL: wr_buffer_add_text(out, "JSON Lines\n"); break;
-    case WR_FORMAT_LINES: wr_buffer_add_text(out, "lines of text\n"); break;
-    case WR_FORMAT_REGEX: wr_buffer_add_text(out, "lines that match a pattern\n"); break;
-    case WR_FORMAT_LOGFMT: wr_buffer_add_text(out, "logfmt\n"); break;
-    default:
-        if (!syntax->is_untyped)
-            wr_buffer_add_text(out, syntax->in_array ? "a JSON array\n" : "JSON objects\n");
+    if (syntax->format == WR_FORMAT_CSV) {
+        describe_csv(layout, out);
+    } else if (!syntax->is_untyped) {
+        wr_buffer_printf(out, "%s\n", wr_syntax_name(syntax));
     }
     for (int kind = 0; syntax->asides && kind < WR_ASIDE_COUNT; kind++) {
         if (syntax->asides[kind].size)
@@ -133,6 +130,12 @@ static void note_rows(const wr_layout *layout, const note *to) {
         wr_buffer_printf(next_sentence(to),
                          "Passing over %s in %s, %s; tidy = false reads every row.",
                          aside_names[kind], to->input.text, wr_quote(asides[kind]).text);
+    }
+    if (layout->syntax.inner_rows) {
+        wr_buffer_printf(next_sentence(to),
+                         "%s is one JSON object, and so one row. To read the rows of its array, "
+                         "set format = 'json' and element = %s.",
+                         to->input.text, wr_quote(wr_str_of(layout->syntax.inner_rows)).text);
     }
     if (remarks->possible_totals.size) {
         wr_buffer_printf(next_sentence(to),
