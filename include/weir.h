@@ -97,6 +97,10 @@ WEIR_API weir_status weir_execute(weir_engine *engine, const char *sql, weir_err
 WEIR_API weir_status weir_catalog(weir_engine *engine, char **json, weir_error **error);
 WEIR_API void weir_text_free(char *text); // accepts NULL
 
+// Forgets whatever has that name. Queries that are already planned keep it; a view or function
+// that uses it fails from now on.
+WEIR_API weir_status weir_drop(weir_engine *engine, const char *name, weir_error **error);
+
 // Samples a file, a glob or "-", and gives the CREATE STREAM statement that reads it. `options`
 // are those of WITH, each as "name=value", and end with NULL. It may be NULL itself, as may
 // `stream`, the name. On a pipe, this waits for rows and uses them up. Free the statement with
@@ -124,6 +128,11 @@ WEIR_API weir_status weir_prepare(weir_engine *engine, const char *sql, size_t s
 
 // The same for a script in a file, which errors then name, and which no sink may overwrite.
 WEIR_API weir_status weir_prepare_file(weir_engine *engine, const char *path, weir_query **query,
+                                       weir_error **error);
+
+// The same for a part of a longer script, which starts on that line. `path` may be NULL.
+WEIR_API weir_status weir_prepare_part(weir_engine *engine, const char *sql, size_t size,
+                                       const char *path, uint64_t line, weir_query **query,
                                        weir_error **error);
 
 // Ends the query wherever it is. Accepts NULL.
@@ -155,6 +164,9 @@ WEIR_API void weir_query_on_message(weir_query *query, weir_message_callback *ca
 WEIR_API weir_status weir_query_describe(weir_query *query, struct ArrowSchema *schema,
                                          weir_error **error);
 
+// The same, as a JSON array of each column's name and SQL type. Free it with weir_text_free().
+WEIR_API weir_status weir_query_columns(weir_query *query, char **json, weir_error **error);
+
 // The plan, its progress and its state bounds. `format` is "text". Free it with weir_text_free().
 WEIR_API weir_status weir_query_explain(weir_query *query, const char *format, char **text,
                                         weir_error **error);
@@ -185,8 +197,25 @@ WEIR_API void weir_query_cancel(weir_query *query);
 // weir_text_free().
 WEIR_API weir_status weir_query_stats(weir_query *query, char **json, weir_error **error);
 
+// Just the rows read by all its sources, and written by all its sinks.
+WEIR_API void weir_query_counts(weir_query *query, uint64_t *rows_in, uint64_t *rows_out);
+
 // How much of its input files the query has read. Both are 0 if it has none.
 WEIR_API void weir_query_progress(weir_query *query, uint64_t *bytes_read, uint64_t *bytes_total);
+
+// ---- Text that is still being typed. Places in it are in bytes.
+
+// Finds the first statement: it starts after any comments, and ends after its semicolon. Gives
+// WEIR_WAITING, with *end at `size`, if it has none yet, and fails once it is longer than a script
+// may be. *start is `size` if there are only comments.
+WEIR_API weir_status weir_find_statement(weir_engine *engine, const char *sql, size_t size,
+                                         size_t *start, size_t *end, weir_error **error);
+
+// The keywords, names, options or paths that may replace the text from *start to the cursor, in
+// order, each on a line. It may sample files for their columns, but never a pipe. Free the lines
+// with weir_text_free().
+WEIR_API weir_status weir_complete(weir_engine *engine, const char *sql, size_t size, size_t cursor,
+                                   size_t *start, char **candidates, weir_error **error);
 
 #ifdef __cplusplus
 }

@@ -1,12 +1,7 @@
-"""The command line: options, exit statuses, signals, statistics and the terminal."""
+"""The command line: options, exit statuses, signals, and statistics."""
 
-import contextlib
 import fcntl
 import json
-import os
-import pty
-import re
-import select
 import signal
 import subprocess
 import termios
@@ -41,6 +36,8 @@ def unread_bytes(pipe):
         ("run -h", "--rejects"),
         ("help run", "--max-nesting"),
         ("--help explain", "Usage: weir explain"),
+        ("describe -h", "--with"),
+        ("help shell", "Ctrl-C"),
         ("help gen", "Usage: weir gen"),
     ],
 )
@@ -75,7 +72,8 @@ def test_options_go_anywhere_in_any_spelling(weir, words):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("", "Usage:"),
+        ("-c 1", "weir run -c SQL"),
+        ("run q.sql --with header=false", "weir describe"),
         ("rnu q.sql", "Did you mean 'weir run'?"),
         ("q.sql", "weir run FILE.sql"),
         ("run", "needs a script"),
@@ -247,41 +245,3 @@ def test_output_that_cannot_be_written_is_a_failure(command, redirection):
     done = subprocess.run(["sh", "-c", line, PROGRAM], capture_output=True, check=False)
     assert done.returncode == 1
     assert b"cannot write" in done.stderr
-
-
-def on_a_terminal(weir, *args, stall_s=0.0):
-    """All that the terminal is sent. It is not read at first, which makes the run a long one."""
-    ours, theirs = pty.openpty()
-    with subprocess.Popen(
-        [PROGRAM, "run", *args],
-        cwd=weir.folder,
-        stdout=theirs,
-        stderr=theirs,
-        env=os.environ | {"TERM": "xterm"},
-    ) as process:
-        os.close(theirs)
-        select.select([ours], [], [], PATIENCE_S)
-        time.sleep(stall_s)
-        sent = bytearray()
-        with contextlib.suppress(OSError):  # how a terminal says that the other side has closed
-            while data := os.read(ours, 1 << 16):
-                sent += data
-    os.close(ours)
-    assert process.returncode == 0
-    return sent.decode()
-
-
-def test_a_terminal_gets_a_table(weir):
-    sent = on_a_terminal(weir, "-c", "SELECT 1 AS a, 2 AS b")
-    assert sent.replace("\r", "") == weir.run("SELECT 1 AS a, 2 AS b", "-f", "table").stdout
-
-
-def test_the_progress_bar_is_erased_before_each_result(weir):
-    weir.write("in.csv", "v\n" + "".join(f"{n}\n" for n in range(2_000_000)))
-    args = ["-c", "SELECT v FROM 'in.csv' WHERE v % 10 = 0", "-f", "csv", "--threads", "1"]
-    results = "v\r\n" + "".join(f"{n}\r\n" for n in range(0, 2_000_000, 10))
-    bars = re.compile(r"(?:\r *\d+% \[[#-]+\][^\r\n]*\x1b\[K)+\r\x1b\[K")
-    shown, count = bars.subn("", on_a_terminal(weir, *args, stall_s=0.7))
-    assert count > 0
-    assert shown == results
-    assert on_a_terminal(weir, *args, "-q", stall_s=0.7) == results

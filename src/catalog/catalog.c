@@ -57,6 +57,28 @@ wr_status wr_catalog_commit(wr_catalog *catalog, const wr_ast_script *script, wr
     return WR_OK;
 }
 
+wr_status wr_catalog_remove(wr_catalog *catalog, wr_str name, wr_arena *arena, wr_error *err) {
+    WR_ARRAY(const wr_ast_statement *) kept = {0}; // newest first
+    wr_suggestion suggestion = {.wanted = name};
+    bool found = false;
+    for (const wr_definition *entry = catalog->newest; entry; entry = entry->before.newest) {
+        const bool named = wr_name_equal(entry->statement->name.text, name);
+        if (!named && !WR_ARENA_PUSH(arena, &kept, entry->statement))
+            return wr_error_no_memory(err);
+        wr_suggestion_offer(&suggestion, entry->statement->name.text);
+        found |= named;
+    }
+    if (!found) {
+        wr_error_set(err, WR_BAD_SCRIPT, "nothing is named %s", wr_quote(name).text);
+        wr_error_suggest(err, &suggestion);
+        return WR_BAD_SCRIPT;
+    }
+    wr_catalog copy = {0};
+    while (kept.count) WR_TRY(wr_catalog_add(&copy, kept.items[--kept.count], arena, err));
+    *catalog = copy;
+    return WR_OK;
+}
+
 const wr_definition *wr_catalog_find(wr_catalog catalog, wr_catalog_space space, wr_str name) {
     uint64_t path = wr_name_hash(0, name);
     for (const node *at = catalog.root; at; at = at->children[path & 1], path >>= 1) {

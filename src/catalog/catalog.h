@@ -33,6 +33,10 @@ WR_MUST_USE wr_status wr_catalog_add(wr_catalog *catalog, const wr_ast_statement
 WR_MUST_USE wr_status wr_catalog_commit(wr_catalog *catalog, const wr_ast_script *script,
                                         wr_arena *arena, wr_error *err);
 
+// Replaces the catalog with a copy that lacks every definition of that name. There must be one.
+WR_MUST_USE wr_status wr_catalog_remove(wr_catalog *catalog, wr_str name, wr_arena *arena,
+                                        wr_error *err);
+
 const wr_definition *wr_catalog_find(wr_catalog catalog, wr_catalog_space space, wr_str name);
 
 // Offers every name in that space.

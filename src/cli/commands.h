@@ -11,6 +11,9 @@ int wr_cli_describe(weir_engine *engine, const wr_cli_arguments *arguments);
 // The help for a command, or else for the whole program.
 const char *wr_cli_help(const char *command);
 
+// The help that \? shows.
+const char *wr_cli_shell_help(void);
+
 // Writes text to standard output.
 int wr_cli_print(const char *text);
 

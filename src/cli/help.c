@@ -7,6 +7,7 @@ static const char program_help[] =
     "Weir runs SQL over files and pipes, and gives each window's answer once it is final.\n"
     "\n"
     "Usage:\n"
+    "  weir                              a shell, with line editing and history\n"
     "  weir run (FILE.sql | -c SQL)      run a script until its inputs end\n"
     "  weir explain (FILE.sql | -c SQL)  show its plan, its progress and its state bounds\n"
     "  weir describe FILE                show its columns, as a CREATE STREAM statement\n"
@@ -127,9 +128,56 @@ static const char profile_help[] =
     "\n"
     "  weir profile 'logs/*.jsonl.gz' --time request.time -f svg > disorder.svg\n";
 
+#define SHELL_COMMANDS                                                                             \
+    "A statement ends with a semicolon. EXPLAIN before one shows its plan.\n"                      \
+    "\n"                                                                                           \
+    "Commands:\n"                                                                                  \
+    "  \\d                     list the streams, tables, views and functions\n"                    \
+    "  \\d NAME                show a definition and its columns\n"                                \
+    "  \\d 'FILE'              show a file's columns, as a CREATE STREAM statement\n"              \
+    "  \\drop NAME             forget a definition\n"                                              \
+    "  \\i FILE                run the statements and commands in a file\n"                        \
+    "  \\format [FORMAT]       table, csv, tsv, jsonl, json or lines\n"                            \
+    "  \\timing [on | off]     show how long each statement takes\n"                               \
+    "  \\set NAME VALUE        give ${NAME} a value\n"                                             \
+    "  \\config SETTING VALUE  such as on_error skip, threads 4 or memory_limit 2GiB\n"            \
+    "  \\?                     show this\n"                                                        \
+    "  \\q                     leave\n"                                                            \
+    "\n"                                                                                           \
+    "Keys:\n"                                                                                      \
+    "  Tab        complete a keyword, name, option or path\n"                                      \
+    "  Up, Down   move between lines, then through the history; Ctrl-R searches it\n"              \
+    "  Alt-Enter  start a new line, even after a semicolon\n"                                      \
+    "  Ctrl-C     end the query, or clear what is typed\n"                                         \
+    "  Ctrl-D     leave\n"
+
+static const char shell_help[] =
+    "Usage: weir [shell] [OPTION...]\n"
+    "\n"
+    "Runs statements as they are typed, and keeps what they define. If standard input is no\n"
+    "terminal, runs those that it holds, and stops at the first that fails. The options are\n"
+    "those of 'weir run', except -c and --stats.\n"
+    "\n" SHELL_COMMANDS "\n"
+    "The history is kept in $WEIR_HISTORY, or else in ~/.weir_history.\n"
+    "\n"
+    "Examples:\n"
+    "  weir --on-error skip\n"
+    "\n"
+    "  weir -f jsonl < queries.sql\n";
+
+const char *wr_cli_shell_help(void) {
+    return SHELL_COMMANDS;
+}
+
 const char *wr_cli_help(const char *command) {
-    if (command && strcmp(command, "profile") == 0) return profile_help;
-    if (command && strcmp(command, "run") == 0) return run_help;
-    if (command && strcmp(command, "describe") == 0) return describe_help;
-    return command && strcmp(command, "explain") == 0 ? explain_help : program_help;
+    static const struct {
+        const char *command, *text;
+    } helps[] = {
+        {"run", run_help},         {"explain", explain_help}, {"describe", describe_help},
+        {"profile", profile_help}, {"shell", shell_help},
+    };
+    for (size_t i = 0; command && i < sizeof helps / sizeof helps[0]; i++) {
+        if (strcmp(command, helps[i].command) == 0) return helps[i].text;
+    }
+    return program_help;
 }

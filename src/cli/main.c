@@ -3,6 +3,7 @@
 #include "cli/gen.h"
 #include "cli/profile.h"
 #include "cli/screen.h"
+#include "cli/shell.h"
 #include "cli/signals.h"
 
 #include <errno.h>
@@ -11,9 +12,9 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *const commands[] = {"run", "explain", "describe", "profile",
-                                       "gen", "help",    "version",  NULL};
-static const char *const later_commands[] = {"serve", "node", "shell", NULL};
+static const char *const commands[] = {"run",   "explain", "describe", "profile", "gen",
+                                       "shell", "help",    "version",  NULL};
+static const char *const later_commands[] = {"serve", "node", NULL};
 
 static bool is(const char *word, const char *command) {
     return word && strcmp(word, command) == 0;
@@ -63,17 +64,18 @@ static int dispatch(weir_engine *engine, const wr_cli_arguments *arguments) {
         wr_screen_error("--time, --key and --slack are options of 'weir profile'");
         return WR_EXIT_USAGE;
     }
+    if (is(command, "describe")) return wr_cli_describe(engine, arguments);
+    if (command && !is_one_of(command, commands)) return refuse_command(command);
+    if (arguments->source_options.count || arguments->name) {
+        wr_screen_error("%s is an option of 'weir describe'\n  In a script, declare the input with "
+                        "the statement that 'weir describe FILE' writes.",
+                        arguments->name ? "--name" : "--with");
+        return WR_EXIT_USAGE;
+    }
     if (is(command, "run")) return wr_cli_run(engine, arguments);
     if (is(command, "explain")) return wr_cli_explain(engine, arguments);
-    if (is(command, "describe")) return wr_cli_describe(engine, arguments);
-    if (command) return refuse_command(command);
-    if (arguments->sql) {
-        wr_screen_error("the command is missing\n  Use 'weir run -c SQL'.");
-    } else {
-        wr_screen_error("the interactive shell is not supported yet, so give a command");
-        fprintf(stderr, "\n%s", wr_cli_help(NULL));
-    }
-    return WR_EXIT_USAGE;
+    return !command || is(command, "shell") ? wr_cli_shell(engine, arguments)
+                                            : refuse_command(command);
 }
 
 // Otherwise the next file to be opened would take a closed one's number, and get its output. Each

@@ -1,7 +1,9 @@
 #include "cli/screen.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -43,7 +45,11 @@ unsigned wr_screen_width(int file) {
     return ioctl(file, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
-static double now_s(void) {
+const char *wr_screen_default_format(void) {
+    return isatty(STDOUT_FILENO) ? "table" : "csv";
+}
+
+double wr_screen_clock_s(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
@@ -105,11 +111,10 @@ static bool is_pipe(int file) {
 }
 
 int wr_screen_open(void) {
-    const char *terminal = getenv("TERM");
     // What reads a pipe may write to this terminal at any time, so there is no bar then.
-    screen.bar_allowed = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0) &&
-                         !is_pipe(STDOUT_FILENO) && (!isatty(STDOUT_FILENO) || start_relay());
-    screen.started_s = now_s();
+    screen.bar_allowed = wr_screen_is_capable(STDERR_FILENO) && !is_pipe(STDOUT_FILENO) &&
+                         (!isatty(STDOUT_FILENO) || start_relay());
+    screen.started_s = wr_screen_clock_s();
     return screen.relaying ? screen.results[1] : STDOUT_FILENO;
 }
 
@@ -133,10 +138,17 @@ static void take_screen(void) {
     while (screen.relaying && pass_results() > 0) continue;
 }
 
+static const char *color_of(const char *label) {
+    if (strcmp(label, "error") == 0) return "\033[1;31m";
+    return strcmp(label, "warning") == 0 ? "\033[1;33m" : "\033[1m";
+}
+
 void wr_screen_message(const char *label, const char *message) {
     take_screen();
     erase_bar();
-    fprintf(stderr, "weir: %s: %s\n", label, message);
+    const bool colored = wr_screen_has_color(STDERR_FILENO);
+    fprintf(stderr, "weir: %s%s:%s %s\n", colored ? color_of(label) : "", label,
+            colored ? "\033[0m" : "", message);
     pthread_mutex_unlock(&screen.lock);
 }
 
@@ -146,22 +158,52 @@ bool wr_screen_error(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    // A word from the command line, such as a file's name, must not command the terminal.
+    for (char *at = message; *at; at++) {
+        if (*at != '\n' && iscntrl((uint8_t)*at)) *at = '?';
+    }
     wr_screen_message("error", message);
     return false;
 }
 
-static void draw_bar(double fraction, double total_mb, double elapsed_s) {
-    enum { CELLS = 24 };
-    char cells[CELLS + 1] = {0}, line[128];
-    for (int i = 0; i < CELLS; i++) cells[i] = i < fraction * CELLS ? '#' : '-';
-    snprintf(line, sizeof line, "%3d%% [%s] of %.0f MB, %.0f MB/s, %.0f s left",
-             (int)(fraction * 100), cells, total_mb, fraction * total_mb / elapsed_s,
-             elapsed_s * (1 - fraction) / fraction);
+typedef struct {
+    char text[32];
+} amount;
 
-    // A line that wrapped could not be erased.
-    struct winsize size;
-    int width = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
-    fprintf(stderr, "\r%.*s\033[K", width - 1, line);
+static amount name_size(double bytes) {
+    static const char *const units[] = {"kB", "MB", "GB", "TB"};
+    size_t unit = 0;
+    for (bytes /= 1e3; bytes >= 999.5 && unit < 3; unit++) bytes /= 1e3;
+    amount named;
+    snprintf(named.text, sizeof named.text, "%.*f %s", bytes < 9.95, bytes, units[unit]);
+    return named;
+}
+
+static amount name_time(double seconds) {
+    amount named;
+    if (seconds < 100) {
+        snprintf(named.text, sizeof named.text, "%.0f s", ceil(seconds));
+    } else if (seconds < 100 * 60) {
+        snprintf(named.text, sizeof named.text, "%.0f min", seconds / 60);
+    } else {
+        snprintf(named.text, sizeof named.text, "%.1f h", seconds / 3600);
+    }
+    return named;
+}
+
+// On a narrow screen the bar gives way to the figures. A line that wrapped could not be erased.
+static void draw_bar(double done, double total, double elapsed_s) {
+    enum { CELLS_MAX = 30, CELLS_MIN = 4, FIGURES_WIDTH = 42 };
+    const int room =
+        (wr_screen_width(STDERR_FILENO) ? (int)wr_screen_width(STDERR_FILENO) : 80) - 1;
+    int count = room - FIGURES_WIDTH;
+    count = count > CELLS_MAX ? CELLS_MAX : count < CELLS_MIN ? CELLS_MIN : count;
+    char cells[CELLS_MAX + 1] = {0}, line[160];
+    for (int i = 0; i < count; i++) cells[i] = i < done / total * count ? '#' : '-';
+    snprintf(line, sizeof line, "%3d%% [%s] of %s, %s/s, %s left", (int)(done / total * 100), cells,
+             name_size(total).text, name_size(done / elapsed_s).text,
+             name_time(elapsed_s * (total - done) / done).text);
+    fprintf(stderr, "\r%.*s\033[K", room, line);
     screen.bar_shown = true;
 }
 
@@ -171,13 +213,13 @@ static bool in_background(void) {
 }
 
 void wr_screen_progress(uint64_t bytes_read, uint64_t bytes_total) {
-    double elapsed_s = now_s() - screen.started_s;
+    double elapsed_s = wr_screen_clock_s() - screen.started_s;
     if (!screen.bar_allowed || elapsed_s < SHOW_AFTER_S || !bytes_read || in_background()) return;
     take_screen();
     if (bytes_read >= bytes_total) {
         erase_bar();
     } else if (!screen.in_line) {
-        draw_bar((double)bytes_read / (double)bytes_total, (double)bytes_total / 1e6, elapsed_s);
+        draw_bar((double)bytes_read, (double)bytes_total, elapsed_s);
     }
     pthread_mutex_unlock(&screen.lock);
 }

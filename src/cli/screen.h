@@ -15,6 +15,10 @@ bool wr_screen_has_color(int file);
 // Of the terminal, in cells; 0 if the file is none, or does not say.
 unsigned wr_screen_width(int file);
 
+const char *wr_screen_default_format(void); // of results
+
+double wr_screen_clock_s(void); // steady, from any start
+
 // Prints "weir: error: ..." and gives false.
 __attribute__((format(printf, 1, 2))) bool wr_screen_error(const char *format, ...);
 void wr_screen_message(const char *label, const char *message);

@@ -3,6 +3,7 @@
 #include "cli/arguments.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
@@ -12,7 +13,7 @@
 enum { SAME_REQUEST_MS = 20 };
 
 static _Atomic(weir_query *) target;
-static atomic_int caught;
+static atomic_int caught, screen_change;
 static atomic_llong caught_at_ms;
 
 static void on_signal(int number) {
@@ -31,22 +32,62 @@ static void on_signal(int number) {
     errno = saved;
 }
 
-void wr_signals_install(void) {
-    struct sigaction action = {.sa_handler = on_signal};
+static void on_signal_in_shell(int number) {
+    int saved = errno;
+    if (number == SIGTERM && caught == SIGTERM) _exit(WR_EXIT_SIGNAL + number);
+    if (caught != SIGTERM) caught = number;
+    weir_query *query = target;
+    if (query) weir_query_cancel(query);
+    errno = saved;
+}
+
+static void on_screen_change(int number) {
+    screen_change = number;
+}
+
+static void handle(int number, void (*handler)(int)) {
+    struct sigaction action = {.sa_handler = handler};
     sigfillset(&action.sa_mask);
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    sigaction(number, &action, NULL);
+}
+
+void wr_signals_install(void) {
+    handle(SIGINT, on_signal);
+    handle(SIGTERM, on_signal);
 
     // These come back as errors from write().
-    struct sigaction ignore = {.sa_handler = SIG_IGN};
-    sigaction(SIGPIPE, &ignore, NULL);
-    sigaction(SIGXFSZ, &ignore, NULL);
+    handle(SIGPIPE, SIG_IGN);
+    handle(SIGXFSZ, SIG_IGN);
 }
 
 void wr_signals_cancel(weir_query *query) {
     target = query;
+    if (query && caught) weir_query_cancel(query);
 }
 
 int wr_signals_caught(void) {
     return caught;
+}
+
+void wr_signals_survive_interrupts(void) {
+    handle(SIGINT, on_signal_in_shell);
+    handle(SIGTERM, on_signal_in_shell);
+}
+
+bool wr_signals_take_interrupt(void) {
+    return atomic_compare_exchange_strong(&caught, &(int){SIGINT}, 0);
+}
+
+// Signals are blocked except inside ppoll(), so none can slip in between the test and the wait.
+int wr_signals_wait(int file) {
+    sigset_t all, usual;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &usual);
+    handle(SIGWINCH, on_screen_change);
+    handle(SIGCONT, on_screen_change);
+    if (!caught) ppoll(&(struct pollfd){.fd = file, .events = POLLIN}, 1, NULL, &usual);
+    handle(SIGWINCH, SIG_DFL);
+    handle(SIGCONT, SIG_DFL);
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+    return caught ? caught : atomic_exchange(&screen_change, 0);
 }

@@ -224,14 +224,14 @@ static void add_statement(description *d) {
     wr_buffer_add_text(&d->out, ");\n");
 }
 
-static wr_status describe(description *d, const wr_connect_context *context, wr_error *err) {
-    wr_input *input;
-    WR_TRY(wr_input_open(context, &d->connect, d->stream, &input, err));
-    wr_status status = wr_input_infer(input, d->arena, &d->columns, err);
-    if (status == WR_OK) status = add_findings(d, input, err);
-    wr_input_close(input);
-    if (status == WR_OK) add_statement(d);
-    return status == WR_OK && d->scratch.failed ? wr_error_no_memory(err) : status;
+static wr_status describe(description *d, weir_query *query, const char *const *options,
+                          const char *stream, wr_error *err) {
+    WR_TRY(add_options(d, options, err));
+    WR_TRY(name_stream(d, stream, err));
+    WR_TRY(wr_query_sample(query, &d->connect, &d->columns, err));
+    WR_TRY(add_findings(d, query->sampled, err));
+    add_statement(d);
+    return d->scratch.failed ? wr_error_no_memory(err) : WR_OK;
 }
 
 weir_status weir_describe_input(weir_engine *engine, const char *path, const char *const *options,
@@ -243,11 +243,8 @@ weir_status weir_describe_input(weir_engine *engine, const char *path, const cha
 
     description d = {
         .arena = &query->arena, .path = wr_str_of(path), .scratch.budget = &query->budget};
-    wr_error *err = &query->failure;
-    if (wr_query_plan(query) == WR_OK) err->status = add_options(&d, options, err);
-    if (err->status == WR_OK) err->status = name_stream(&d, stream, err);
-    if (err->status == WR_OK) err->status = describe(&d, &query->connect, err);
-    if (err->status == WR_OK) {
+    query->failure.status = describe(&d, query, options, stream, &query->failure);
+    if (query->failure.status == WR_OK) {
         result = wr_report_text(&d.out, sql, error);
     } else {
         result = wr_report_query(query, error);

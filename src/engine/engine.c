@@ -44,6 +44,14 @@ weir_status weir_set(weir_engine *engine, const char *name, const char *value, w
     return wr_report(engine, NULL, status, &err, error);
 }
 
+weir_status weir_drop(weir_engine *engine, const char *name, weir_error **error) {
+    wr_error err;
+    pthread_mutex_lock(&engine->lock);
+    wr_status status = wr_catalog_remove(&engine->catalog, wr_str_of(name), &engine->arena, &err);
+    pthread_mutex_unlock(&engine->lock);
+    return wr_report(NULL, NULL, status, &err, error);
+}
+
 wr_catalog wr_engine_catalog(weir_engine *engine) {
     pthread_mutex_lock(&engine->lock);
     wr_catalog catalog = engine->catalog;

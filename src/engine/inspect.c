@@ -1,17 +1,20 @@
-// The catalog and a query's statistics, as JSON.
+// The catalog, and a query's columns and statistics, as JSON.
 #include "engine/engine.h"
 #include "json/json.h"
+
+static void add_column(wr_buffer *out, size_t index, wr_str name, wr_type type) {
+    wr_buffer_printf(out, "%s{\"name\": ", index ? ", " : "");
+    wr_json_quote(out, name);
+    if (type.kind != WR_NULL) wr_buffer_printf(out, ", \"type\": \"%s\"", wr_type_name(type).text);
+    wr_buffer_add_char(out, '}');
+}
 
 static void add_columns(wr_buffer *out, const wr_ast_statement *statement) {
     wr_buffer_printf(out, ", \"%s\": [",
                      statement->kind == WR_AST_FUNCTION ? "arguments" : "columns");
     for (size_t i = 0; i < statement->columns.count; i++) {
         const wr_ast_column *column = &statement->columns.items[i];
-        wr_buffer_printf(out, "%s{\"name\": ", i ? ", " : "");
-        wr_json_quote(out, column->name.text);
-        if (column->type.kind != WR_NULL)
-            wr_buffer_printf(out, ", \"type\": \"%s\"", wr_type_name(column->type).text);
-        wr_buffer_add_char(out, '}');
+        add_column(out, i, column->name.text, column->type);
     }
     wr_buffer_add_char(out, ']');
 }
@@ -41,6 +44,18 @@ weir_status weir_catalog(weir_engine *engine, char **json, weir_error **error) {
     }
     wr_buffer_add_text(&out, "]\n");
     WR_ARRAY_FREE(&engine->budget, &newest_first);
+    return wr_report_text(&out, json, error);
+}
+
+weir_status weir_query_columns(weir_query *query, char **json, weir_error **error) {
+    *json = NULL;
+    if (wr_query_plan(query) != WR_OK) return wr_report_query(query, error);
+    const wr_schema select = query->plan->select;
+    wr_buffer out = {0};
+    wr_buffer_add_char(&out, '[');
+    for (uint32_t i = 0; i < select.count; i++)
+        add_column(&out, i, select.fields[i].name, select.fields[i].type);
+    wr_buffer_add_text(&out, "]\n");
     return wr_report_text(&out, json, error);
 }
 
@@ -79,6 +94,12 @@ weir_status weir_query_stats(weir_query *query, char **json, weir_error **error)
     }
     wr_buffer_add_text(&out, "]\n}\n");
     return wr_report_text(&out, json, error);
+}
+
+void weir_query_counts(weir_query *query, uint64_t *rows_in, uint64_t *rows_out) {
+    const wr_counts counts = query->network ? wr_network_counts(query->network) : (wr_counts){0};
+    *rows_in = counts.rows_in;
+    *rows_out = counts.rows_out;
 }
 
 void weir_query_progress(weir_query *query, uint64_t *bytes_read, uint64_t *bytes_total) {

@@ -23,18 +23,10 @@ static wr_status create(weir_engine *engine, weir_query **out, wr_error *err) {
     return query->script ? WR_OK : wr_error_no_memory(err);
 }
 
-// From the file if there is a `path`, else from `text`.
-static weir_status prepare(weir_engine *engine, wr_str text, const char *path, weir_query **out,
-                           weir_error **error) {
-    wr_error err;
-    weir_query *query = NULL;
-    wr_status status = create(engine, &query, &err);
-    if (status == WR_OK) {
-        const wr_limits *limits = &query->settings.limits;
-        status = path ? wr_script_load(query->script, &engine->system, path, limits, &err)
-                      : wr_script_parse(query->script, text, limits, &err);
-    }
-    weir_status result = wr_report(engine, query ? query->script : NULL, status, &err, error);
+// Hands over a query whose script has been read, or else closes it.
+static weir_status hand_over(weir_engine *engine, weir_query *query, wr_status status,
+                             const wr_error *err, weir_query **out, weir_error **error) {
+    weir_status result = wr_report(engine, query ? query->script : NULL, status, err, error);
     *out = status == WR_OK ? query : NULL;
     if (status != WR_OK) weir_query_close(query);
     return result;
@@ -42,12 +34,33 @@ static weir_status prepare(weir_engine *engine, wr_str text, const char *path, w
 
 weir_status weir_prepare(weir_engine *engine, const char *sql, size_t size, weir_query **query,
                          weir_error **error) {
-    return prepare(engine, (wr_str){sql, size}, NULL, query, error);
+    wr_error err;
+    weir_query *made = NULL;
+    wr_status status = create(engine, &made, &err);
+    if (status == WR_OK)
+        status = wr_script_parse(made->script, (wr_str){sql, size}, &made->settings.limits, &err);
+    return hand_over(engine, made, status, &err, query, error);
 }
 
 weir_status weir_prepare_file(weir_engine *engine, const char *path, weir_query **query,
                               weir_error **error) {
-    return prepare(engine, (wr_str){0}, path, query, error);
+    wr_error err;
+    weir_query *made = NULL;
+    wr_status status = create(engine, &made, &err);
+    if (status == WR_OK)
+        status = wr_script_load(made->script, &engine->system, path, &made->settings.limits, &err);
+    return hand_over(engine, made, status, &err, query, error);
+}
+
+weir_status weir_prepare_part(weir_engine *engine, const char *sql, size_t size, const char *path,
+                              uint64_t line, weir_query **query, weir_error **error) {
+    wr_error err;
+    weir_query *made = NULL;
+    wr_status status = create(engine, &made, &err);
+    if (status == WR_OK) status = wr_script_place(made->script, path, line, &err);
+    if (status == WR_OK)
+        status = wr_script_parse(made->script, (wr_str){sql, size}, &made->settings.limits, &err);
+    return hand_over(engine, made, status, &err, query, error);
 }
 
 void weir_query_close(weir_query *query) {

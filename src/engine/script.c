@@ -22,12 +22,19 @@ void wr_script_destroy(wr_script *script) {
     wr_free(script->budget.parent, script, sizeof *script);
 }
 
-static wr_status check_size(size_t size, const wr_limits *limits, wr_error *err) {
+wr_status wr_script_check_size(size_t size, const wr_limits *limits, wr_error *err) {
     if (size <= limits->max_script_size) return WR_OK;
     wr_error_set(err, WR_BAD_SCRIPT, "the script is larger than the limit of %s",
                  wr_size_name(limits->max_script_size).text);
     wr_error_hint(err, "Raise the limit with the setting max_script_size.");
     return WR_BAD_SCRIPT;
+}
+
+wr_status wr_script_place(wr_script *script, const char *path, uint64_t line, wr_error *err) {
+    script->is_part = true;
+    script->lines_before = line ? line - 1 : 0;
+    script->path = path ? wr_arena_text(&script->arena, wr_str_of(path)) : NULL;
+    return path && !script->path ? wr_error_no_memory(err) : WR_OK;
 }
 
 static wr_status parse(wr_script *script, const wr_limits *limits, wr_error *err) {
@@ -37,7 +44,7 @@ static wr_status parse(wr_script *script, const wr_limits *limits, wr_error *err
 }
 
 wr_status wr_script_parse(wr_script *script, wr_str text, const wr_limits *limits, wr_error *err) {
-    WR_TRY(check_size(text.size, limits, err));
+    WR_TRY(wr_script_check_size(text.size, limits, err));
     wr_buffer_add(&script->text, text);
     return parse(script, limits, err);
 }
@@ -72,7 +79,7 @@ wr_status wr_script_load(wr_script *script, wr_system *system, const char *path,
         wr_error_system(err, WR_BAD_SCRIPT, code, "read the script", path);
         return WR_BAD_SCRIPT;
     }
-    WR_TRY(check_size(script->text.size, limits, err));
+    WR_TRY(wr_script_check_size(script->text.size, limits, err));
     return parse(script, limits, err);
 }
 

@@ -24,6 +24,12 @@ typedef struct wr_script {
 WR_MUST_USE wr_script *wr_script_create(wr_budget *parent, size_t memory_limit);
 void wr_script_destroy(wr_script *script); // accepts NULL
 
+WR_MUST_USE wr_status wr_script_check_size(size_t size, const wr_limits *limits, wr_error *err);
+
+// Marks it as the part of a longer script that starts on that line. `path` may be NULL.
+WR_MUST_USE wr_status wr_script_place(wr_script *script, const char *path, uint64_t line,
+                                      wr_error *err);
+
 // Each gives the script its text, and parses it.
 WR_MUST_USE wr_status wr_script_parse(wr_script *script, wr_str text, const wr_limits *limits,
                                       wr_error *err);
