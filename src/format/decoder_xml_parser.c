@@ -165,7 +165,6 @@ static bool start_document(wr_xml_parser *parser) {
     XML_SetSkippedEntityHandler(expat, on_skipped_entity);
     XML_SetExternalEntityRefHandler(expat, on_external_entity);
     XML_SetNotStandaloneHandler(expat, on_external_dtd);
-    (void)XML_SetReparseDeferralEnabled(expat, XML_FALSE); // it would hold back whole rows
     parser->may_lack_entities = false;
     measure_from_here(parser);
     parser->origin = parser->next;
@@ -204,22 +203,31 @@ static void advance(wr_xml_parser *parser, wr_str *text, size_t size) {
     *text = wr_str_after(*text, size);
 }
 
-// Expat copies all that it is given, so a document that may be short is given little at first.
-static wr_status parse_some(wr_xml_parser *parser, wr_str *text, wr_error *err) {
-    enum { SLICE_MIN = 512, SLICE_MAX = 1 << 20 };
-    if (!parser->in_document) {
-        if (wr_json_is_space(text->data[0])) {
-            advance(parser, text, 1);
-            return WR_OK;
-        }
-        if (!start_document(parser)) return wr_error_no_memory(err);
+static wr_status seek_document(wr_xml_parser *parser, wr_str *text, wr_error *err) {
+    if (wr_json_is_space(text->data[0])) {
+        advance(parser, text, 1);
+        return WR_OK;
     }
-    const uint64_t allowed =
-        parser->reading->limits.max_record_size - (parser->next.byte - parser->record_byte);
+    if (!start_document(parser)) return wr_error_no_memory(err);
+    if (text->data[0] == '<' || text->data[0] == WR_UTF8_BOM.data[0]) return WR_OK;
+    wr_error_set(err, WR_BAD_ROW, "the XML is malformed: there is text outside any element");
+    if (!parser->documents) wr_error_hint(err, "If the input is not XML, set format.");
+    add_place(parser, err);
+    return WR_BAD_ROW;
+}
+
+static wr_status parse_slice(wr_xml_parser *parser, wr_str *text, wr_error *err) {
+    enum { SLICE_MIN = 512, SLICE_MAX = 1 << 20, LONG_MARKUP = 64 << 10 };
+    const uint64_t measured = parser->next.byte - parser->record_byte;
+    const uint64_t allowed = parser->reading->limits.max_record_size - measured;
     if (!allowed) return wr_xml_too_long(parser, err);
+    // Expat copies all that it is given, so a document that may be short gets little at first.
     const uint64_t slice = WR_MIN(parser->next.byte - parser->origin.byte + SLICE_MIN, SLICE_MAX);
     size_t size = WR_MIN(text->size, WR_MIN(slice, allowed));
 
+    // Expat scans an unfinished tag anew each time, unless it may defer, which could delay a row.
+    const bool defer = measured > LONG_MARKUP && !memchr(text->data, '>', size);
+    (void)XML_SetReparseDeferralEnabled(parser->expat, defer);
     const bool parsed = XML_Parse(parser->expat, text->data, (int)size, false) == XML_STATUS_OK;
     WR_TRY(parser->status);
     if (parser->root_has_ended) {
@@ -230,7 +238,7 @@ static wr_status parse_some(wr_xml_parser *parser, wr_str *text, wr_error *err) 
         return explain(parser, false, err);
     }
     advance(parser, text, size);
-    if (parser->depth && !parser->in_record) measure_from_here(parser);
+    if (parser->depth && !parser->in_record && !defer) measure_from_here(parser);
     return WR_OK;
 }
 
@@ -248,7 +256,10 @@ wr_status wr_xml_parse(wr_xml_parser *parser, wr_str text, bool last, wr_error *
     budget_of_call = parser->budget;
     parser->err = err;
     wr_status status = WR_OK;
-    while (status == WR_OK && text.size) status = parse_some(parser, &text, err);
+    while (status == WR_OK && text.size) {
+        status = parser->in_document ? parse_slice(parser, &text, err)
+                                     : seek_document(parser, &text, err);
+    }
     if (status == WR_OK && last) status = finish(parser, err);
     budget_of_call = NULL;
     return status;

@@ -120,7 +120,7 @@ static void faults_have_a_line_and_column(void **state) {
     FAILS(STORED(), "<a><b><e/><e/>", "", "truncated");
     FAILS(ROWS_ARE("e"), "<e/><e", "{}", "truncated");
     FAILS(ROWS_ARE("e"), "<?xml version='1.0'?>", "", "truncated");
-    FAILS(ROWS_ARE("e"), "<e/>junk\n", "{}", "malformed");
+    FAILS(ROWS_ARE("e"), "<e/>junk\n", "{}", "outside any element; 'in', line 1, column 5");
 }
 
 static void other_files_are_never_loaded(void **state) {
