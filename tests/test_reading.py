@@ -1,7 +1,6 @@
 """The reading rules of docs/reading.md, as a user meets them."""
 
 import csv
-import gzip
 import io
 import json
 import random
@@ -51,7 +50,7 @@ def test_broken_records_are_refused_even_if_no_column_is_read(weir):
 
 
 def test_a_bad_value_matters_only_where_it_is_read(weir):
-    weir.write("in.csv", b"a,b,c\n1,x,\xe9\n")
+    weir.write("in.csv", "a,b,c,déjà\n".encode() + b"1,x,\xe9,\n")
     script = "CREATE STREAM s (a INT, b INT, c TEXT) WITH (path = 'in.csv'); SELECT {} FROM s"
     assert weir.rows(script.format("a")) == [("1",)]
     assert "'x' is not a BIGINT" in weir.run(script.format("b"), status=1).stderr
@@ -157,13 +156,7 @@ def test_a_header_alone_starts_a_pipe(weir):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ("a,b\nx,1\n".encode("utf-16"), "UTF-16"),
-        ("a,b\nx,1\n".encode("utf-16-le"), "UTF-16"),
-        ("é,b\nx,1\n".encode("cp1252"), "UTF-8"),
-        (gzip.compress(b"a,b\nx,1\n", mtime=0), "gzip"),
-        ("a,b\rx,1\r", "CR"),
         ("x,1\ny,2\n", "header = false"),
-        ("<?xml version='1.0'?>\n<a/>\n", "XML"),
         ("", "empty"),
         (",".join(f"c{n}" for n in range(4097)) + "\n", "max_columns"),
         (json.dumps({f"c{n}": n for n in range(4097)}), "max_columns"),

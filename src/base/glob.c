@@ -31,16 +31,15 @@ static const char *find_any_depth(const char *pattern) {
     return NULL;
 }
 
-// The pattern that matches just this folder, and then `rest`.
-static const char *pattern_below(const char *folder, const char *rest, wr_arena *arena) {
-    char *escaped = wr_arena_alloc(arena, 2 * strlen(folder) + 1), *end = escaped;
+const char *wr_glob_after(const char *path, const char *joint, const char *rest, wr_arena *arena) {
+    char *escaped = wr_arena_alloc(arena, 2 * strlen(path) + 1), *end = escaped;
     if (!escaped) return NULL;
-    for (; *folder; folder++) {
-        if (strchr("*?[]{},\\", *folder)) *end++ = '\\';
-        *end++ = *folder;
+    for (; *path; path++) {
+        if (strchr("*?[]{},\\", *path)) *end++ = '\\';
+        *end++ = *path;
     }
     *end = '\0';
-    return wr_arena_printf(arena, "%s/%s", escaped, rest);
+    return wr_arena_printf(arena, "%s%s%s", escaped, joint, rest);
 }
 
 // As in the shell, `**` does not follow links to folders, so it cannot go round in a circle.
@@ -55,7 +54,7 @@ static int expand(const char *pattern, wr_arena *arena, wr_paths *paths) {
     for (size_t i = 0; !code && i < below.count; i++) {
         struct stat status;
         if (lstat(below.items[i], &status) == 0 && S_ISDIR(status.st_mode))
-            code = expand(pattern_below(below.items[i], stars, arena), arena, paths);
+            code = expand(wr_glob_after(below.items[i], "/", stars, arena), arena, paths);
     }
     return code;
 }

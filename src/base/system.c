@@ -5,11 +5,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -64,16 +66,25 @@ static int truncate_file(wr_system *system, int file, uint64_t size) {
     return ftruncate(file, (off_t)size) ? errno : 0;
 }
 
+static int64_t nanoseconds(struct statx_timestamp time) {
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec);
+}
+
 static int describe_file(wr_system *system, const char *path, int file, wr_file_info *info) {
     (void)system;
-    struct stat status;
-    if (path ? stat(path, &status) : fstat(file, &status)) return errno;
-    *info = (wr_file_info){.device = status.st_dev,
-                           .inode = status.st_ino,
-                           .size = (uint64_t)status.st_size,
-                           .regular = S_ISREG(status.st_mode),
-                           .directory = S_ISDIR(status.st_mode),
-                           .pipe = S_ISFIFO(status.st_mode)};
+    struct statx status;
+    if (statx(path ? AT_FDCWD : file, path ? path : "", path ? 0 : AT_EMPTY_PATH,
+              STATX_BASIC_STATS | STATX_BTIME, &status))
+        return errno;
+    *info = (wr_file_info){.device = (uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor,
+                           .inode = status.stx_ino,
+                           .modified_ns = nanoseconds(status.stx_mtime),
+                           .size = status.stx_size,
+                           .regular = S_ISREG(status.stx_mode),
+                           .directory = S_ISDIR(status.stx_mode),
+                           .pipe = S_ISFIFO(status.stx_mode),
+                           .deleted = status.stx_nlink == 0};
+    if (status.stx_mask & STATX_BTIME) info->born_ns = nanoseconds(status.stx_btime);
     if (!path && info->regular) info->position = (uint64_t)lseek(file, 0, SEEK_CUR);
     return 0;
 }
@@ -133,6 +144,50 @@ static void widen_pipe(wr_system *system, int file, size_t size) {
     (void)fcntl(file, F_SETPIPE_SZ, (int)size);
 }
 
+static int open_watcher(wr_system *system, int *watcher) {
+    (void)system;
+    *watcher = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    return *watcher < 0 ? errno : 0;
+}
+
+static int add_watch(wr_system *system, int watcher, const char *path, bool is_folder, int *watch) {
+    (void)system;
+    *watch = inotify_add_watch(
+        watcher, path, is_folder ? IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR : IN_MODIFY);
+    return *watch < 0 ? errno : 0;
+}
+
+static void remove_watch(wr_system *system, int watcher, int watch) {
+    (void)system;
+    (void)inotify_rm_watch(watcher, watch);
+}
+
+static wr_change_kind kind_of_change(uint32_t mask) {
+    return mask & IN_MODIFY       ? WR_CHANGE_WRITTEN
+           : mask & IN_CREATE     ? WR_CHANGE_ADDED
+           : mask & IN_DELETE     ? WR_CHANGE_REMOVED
+           : mask & IN_MOVED_FROM ? WR_CHANGE_RENAMED_FROM
+           : mask & IN_MOVED_TO   ? WR_CHANGE_RENAMED_TO
+           : mask & IN_Q_OVERFLOW ? WR_CHANGES_LOST
+                                  : WR_CHANGE_WATCH_ENDED;
+}
+
+// Stops once a read has room to spare, or a busy writer could keep it here for ever.
+static void take_changes(wr_system *system, int watcher, wr_on_change *take, void *context) {
+    (void)system;
+    _Alignas(struct inotify_event) char events[8192];
+    const ssize_t longest = sizeof(struct inotify_event) + NAME_MAX + 1;
+    for (ssize_t size = sizeof events; size + longest > (ssize_t)sizeof events;) {
+        size = read(watcher, events, sizeof events);
+        for (ssize_t at = 0; at < size;) {
+            const struct inotify_event *event = (const struct inotify_event *)(events + at);
+            take(context, &(wr_change){kind_of_change(event->mask), event->wd, event->cookie,
+                                       event->len ? event->name : ""});
+            at += (ssize_t)(sizeof *event + event->len);
+        }
+    }
+}
+
 wr_system wr_system_real(void) {
     return (wr_system){.wall_clock_us = wall_clock_us,
                        .steady_clock_us = steady_clock_us,
@@ -145,7 +200,11 @@ wr_system wr_system_real(void) {
                        .glob = glob_files,
                        .read = read_file,
                        .write = write_file,
-                       .widen_pipe = widen_pipe};
+                       .widen_pipe = widen_pipe,
+                       .open_watcher = open_watcher,
+                       .watch = add_watch,
+                       .unwatch = remove_watch,
+                       .take_changes = take_changes};
 }
 
 static bool read_small_file(const char *path, char *text, size_t room) {

@@ -7,9 +7,12 @@
 
 typedef struct {
     uint64_t device, inode;
+    int64_t born_ns; // tells a file from a later one with its inode; 0 where it is not kept
+    int64_t modified_ns;
     uint64_t size;
     uint64_t position; // of an open regular file
     bool regular, directory, pipe;
+    bool deleted; // of an open file
 } wr_file_info;
 
 static inline bool wr_same_file(const wr_file_info *a, const wr_file_info *b) {
@@ -22,6 +25,25 @@ typedef enum {
 } wr_open_mode;
 
 typedef WR_ARRAY(const char *) wr_paths;
+
+typedef enum {
+    WR_CHANGE_WRITTEN, // the watched file was
+    WR_CHANGE_ADDED,   // this and the next three: `name` in the watched folder
+    WR_CHANGE_REMOVED,
+    WR_CHANGE_RENAMED_FROM,
+    WR_CHANGE_RENAMED_TO, // is missing if the file went to a folder that is not watched
+    WR_CHANGE_WATCH_ENDED,
+    WR_CHANGES_LOST, // too many were waiting
+} wr_change_kind;
+
+typedef struct {
+    wr_change_kind kind;
+    int watch;
+    uint32_t rename; // the same in both halves of one
+    const char *name;
+} wr_change;
+
+typedef void wr_on_change(void *context, const wr_change *change);
 
 enum { WR_WAIT_FILES_MAX = 256 };
 
@@ -55,6 +77,13 @@ struct wr_system {
 
     // Asks that a pipe hold this much, so that rounds can grow under load. May do nothing.
     void (*widen_pipe)(wr_system *system, int file, size_t size);
+
+    // A watcher is a file that can be read while changes wait in it. Not every file system
+    // reports them. Watching one file or folder twice gives the same watch.
+    int (*open_watcher)(wr_system *system, int *watcher);
+    int (*watch)(wr_system *system, int watcher, const char *path, bool is_folder, int *watch);
+    void (*unwatch)(wr_system *system, int watcher, int watch);
+    void (*take_changes)(wr_system *system, int watcher, wr_on_change *take, void *context);
 };
 
 wr_system wr_system_real(void);

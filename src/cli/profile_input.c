@@ -3,6 +3,7 @@
 #include "cli/profile_meter.h"
 #include "cli/profile_times.h"
 #include "cli/screen.h"
+#include "connect/intake.h"
 #include "engine/engine.h"
 
 // So many bad values before the first good one show that the wrong column was named.
@@ -129,11 +130,11 @@ static wr_status finish(reading *r, wr_profile *out, wr_error *err) {
     const wr_input *input = r->query->sampled;
     if (!r->measured) {
         return WR_FAIL(err, WR_BAD_ROW, "%s has no rows to profile",
-                       wr_quote(wr_str_of(wr_input_name(input, 0))).text);
+                       wr_quote(wr_str_of(input->parts.items[0]->name)).text);
     }
     warn_of_unreadable(r);
     WR_TRY(wr_meter_finish(r->meter, out, err));
-    out->files = wr_input_partition_count(input);
+    out->files = (uint32_t)input->parts.count;
     out->no_time = r->times.no_time;
     out->malformed = malformed;
     out->subject.path = wr_str_of(strcmp(r->path, "-") == 0 ? "stdin" : r->path);

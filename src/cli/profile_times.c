@@ -106,13 +106,13 @@ wr_status wr_time_reader_take(wr_time_reader *reader, const wr_batch *batch, wr_
         } else if (read_time(reader->source, batch->columns, slot, &out->times[count])) {
             out->slots[count++] = slot;
         } else if (reader->unreadable++ == 0) {
-            reader->unreadable_file = origin->partition->name;
+            reader->unreadable_file = origin->segment->part->name;
             reader->unreadable_line = out->lines[count];
         }
     }
     out->count = count;
     out->file = origin->partition->index;
-    out->file_name = origin->partition->name;
+    out->file_name = origin->segment->part->name;
     out->kind = time_kind(reader);
     out->keys = batch->columns + 1;
     return WR_OK;

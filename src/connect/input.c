@@ -1,63 +1,63 @@
-#include "connect/intake.h"
+// Finds what an input's path leads to.
+#include "connect/follow.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 enum { PIPE_BYTES = 1 << 20 };
 
-static wr_status add_parts(wr_input *input, const wr_connect_options *options,
-                           const char *const *names, size_t count, wr_error *err) {
-    input->parts = WR_NEW(&input->arena, wr_input_part, count);
-    if (!input->parts) return wr_error_no_memory(err);
-    for (; input->part_count < count; input->part_count++) {
-        wr_input_part *part = &input->parts[input->part_count];
-        *part = (wr_input_part){
-            .name = names[input->part_count], .file = -1, .format = options->format};
-        if (options->path) WR_TRY(wr_format_options_from_path(&part->format, part->name, err));
-    }
-    return WR_OK;
-}
-
 // Files such as those in /proc claim to be empty and are not, so they are read like pipes.
-static wr_status hides_its_size(wr_input *input, bool *hides, wr_error *err) {
-    wr_system *system = input->context->system;
-    WR_TRY(wr_input_open_part(input, 0, err));
+static wr_status hides_its_size(wr_part *part, bool *hides, wr_error *err) {
+    wr_system *system = part->input->context->system;
+    WR_TRY(wr_part_open(part, err));
     char byte;
     size_t got;
-    *hides = system->read(system, input->parts[0].file, 0, &byte, 1, &got) != 0 || got > 0;
+    wr_file_info now;
+    *hides = (system->read(system, part->file, 0, &byte, 1, &got) != 0 || got > 0) &&
+             system->describe(system, NULL, part->file, &now) == 0 && now.size == 0;
     return WR_OK;
 }
 
 static wr_status choose_kind(wr_input *input, wr_error *err) {
     wr_system *system = input->context->system;
-    const wr_input_part *first = &input->parts[0];
+    wr_part *first = input->parts.items[0];
     bool is_pipe = !first->info.regular || first->info.position > 0;
-    if (!is_pipe && input->part_count == 1 && first->info.size == 0)
-        WR_TRY(hides_its_size(input, &is_pipe, err));
+    if (!is_pipe && input->parts.count == 1 && first->info.size == 0)
+        WR_TRY(hides_its_size(first, &is_pipe, err));
     input->kind = is_pipe ? WR_INPUT_PIPE : WR_INPUT_FILES;
     if (!is_pipe) return WR_OK;
-    WR_TRY(wr_input_open_part(input, 0, err));
+    WR_TRY(wr_part_open(first, err));
     system->widen_pipe(system, first->file, PIPE_BYTES);
-    return WR_OK;
+    return wr_part_start_inflow(first, err);
 }
 
-static wr_status open_stdin(wr_input *input, const wr_connect_options *options, wr_error *err) {
+static wr_status refuse_to_follow(const char *name, wr_error *err) {
+    wr_error_set(err, WR_BAD_SCRIPT, "%s cannot be followed, as it is not a file or a named pipe",
+                 name);
+    wr_error_hint(err, "Remove follow. Its rows are read as they come, until it ends.");
+    return WR_BAD_SCRIPT;
+}
+
+static wr_status open_stdin(wr_input *input, wr_error *err) {
     wr_system *system = input->context->system;
     if (input->context->no_stdin || input->context->only_files) {
         wr_error_set(err, WR_BAD_SCRIPT, "standard input is in use, so a query cannot read it");
         wr_error_hint(err, "Read a file, or pipe the rows into: weir run -c SQL");
         return WR_BAD_SCRIPT;
     }
-    WR_TRY(add_parts(input, options, &(const char *){"stdin"}, 1, err));
+    if (input->options.follow) return refuse_to_follow("standard input", err);
+    wr_part *part;
+    WR_TRY(wr_part_add(input, "stdin", 0, &part, err));
     input->is_stdin = true;
-    input->parts[0].file = STDIN_FILENO;
-    int code = system->describe(system, NULL, STDIN_FILENO, &input->parts[0].info);
+    part->file = STDIN_FILENO;
+    int code = system->describe(system, NULL, STDIN_FILENO, &part->info);
     if (!code) return choose_kind(input, err);
     wr_error_system(err, WR_BAD_SCRIPT, code, "read", "stdin");
     return WR_BAD_SCRIPT;
 }
 
-static wr_status missing(wr_input *input, const char *path, int code, wr_error *err) {
+static wr_status missing(wr_input *input, const char *path, int code, wr_arena *scratch,
+                         wr_error *err) {
     wr_system *system = input->context->system;
     if (code == ENOMEM) return wr_error_no_memory(err);
     if (code == ENOENT && strpbrk(path, "*?["))
@@ -65,10 +65,10 @@ static wr_status missing(wr_input *input, const char *path, int code, wr_error *
     wr_error_system(err, WR_BAD_SCRIPT, code, "read", path);
     const char *slash = strrchr(path, '/');
     int folder = slash ? (int)(slash - path) + 1 : 0;
-    const char *pattern = wr_arena_printf(&input->arena, "%.*s*", folder, path);
+    const char *pattern = wr_arena_printf(scratch, "%.*s*", folder, path);
     wr_paths beside = {0};
     wr_suggestion suggestion = {.wanted = wr_str_of(path + folder)};
-    if (code == ENOENT && pattern && system->glob(system, pattern, &input->arena, &beside) == 0) {
+    if (code == ENOENT && pattern && system->glob(system, pattern, scratch, &beside) == 0) {
         for (size_t i = 0; i < beside.count; i++) {
             slash = strrchr(beside.items[i], '/');
             wr_suggestion_offer(&suggestion, wr_str_of(slash ? slash + 1 : beside.items[i]));
@@ -81,7 +81,8 @@ static wr_status missing(wr_input *input, const char *path, int code, wr_error *
     return WR_BAD_SCRIPT;
 }
 
-static wr_status check_part(const wr_input *input, const wr_input_part *part, wr_error *err) {
+static wr_status check_part(const wr_part *part, bool is_alone, wr_error *err) {
+    const wr_input *input = part->input;
     wr_quoted name = wr_quote(wr_str_of(part->name));
     if (part->info.directory) {
         wr_error_set(err, WR_BAD_SCRIPT, "%s is a folder", name.text);
@@ -90,42 +91,74 @@ static wr_status check_part(const wr_input *input, const wr_input_part *part, wr
     }
     if (input->context->only_files && !part->info.regular)
         return WR_FAIL(err, WR_BAD_SCRIPT, "%s is not a regular file", name.text);
-    if (part->info.regular || input->part_count == 1) return WR_OK;
+    if (input->options.follow && !part->info.pipe) return refuse_to_follow(name.text, err);
+    if (part->info.regular || is_alone) return WR_OK;
     wr_error_set(err, WR_BAD_SCRIPT, "%s is not a regular file, as a glob's must be", name.text);
     wr_error_hint(err, "Declare a stream for each pipe, and join them with UNION ALL.");
     return WR_BAD_SCRIPT;
 }
 
-// A path that exists is taken as it is, even if it has a glob's characters in it.
-static wr_status open_paths(wr_input *input, const wr_connect_options *options, wr_error *err) {
+// A file that is yet to come is waited for. A missing folder is more likely a mistake.
+static wr_status open_followed(wr_input *input, bool exists, wr_arena *scratch, wr_error *err) {
     wr_system *system = input->context->system;
-    wr_paths matches = {0}, paths = {0};
+    const char *path = input->options.path;
+    size_t size = exists ? 0 : strcspn(path, "*?[{");
+    input->is_glob = !exists && path[size] != '\0';
+    while (size && path[size - 1] != '/') size--;
+    const char *folder = wr_arena_text(scratch, (wr_str){path, size});
+    if (!folder) return wr_error_no_memory(err);
     wr_file_info info;
-    int code = system->describe(system, options->path, -1, &info);
-    if (!code && !WR_ARENA_PUSH(&input->arena, &paths, options->path)) code = ENOMEM;
-    if (code == ENOENT || code == ENOTDIR)
-        code = system->glob(system, options->path, &input->arena, &matches);
-    for (size_t i = 0; !code && i < matches.count; i++) {
-        if (!system->describe(system, matches.items[i], -1, &info) && info.directory) continue;
-        if (!WR_ARENA_PUSH(&input->arena, &paths, matches.items[i])) code = ENOMEM;
+    const int code = size ? system->describe(system, folder, -1, &info) : 0;
+    if (code) {
+        wr_error_system(err, WR_BAD_SCRIPT, code, "follow files in", folder);
+        return WR_BAD_SCRIPT;
     }
-    if (code || paths.count == 0) return missing(input, options->path, code ? code : ENOENT, err);
+    return wr_follower_open(input, err);
+}
 
-    WR_TRY(add_parts(input, options, paths.items, paths.count, err));
-    for (uint32_t i = 0; i < input->part_count; i++) {
-        wr_input_part *part = &input->parts[i];
-        code = system->describe(system, part->name, -1, &part->info);
-        if (code) return missing(input, part->name, code, err);
-        WR_TRY(check_part(input, part, err));
+static wr_status add_files(wr_input *input, const wr_paths *paths, wr_arena *scratch,
+                           wr_error *err) {
+    wr_system *system = input->context->system;
+    for (size_t i = 0; i < paths->count; i++) {
+        wr_file_info info;
+        const int code = system->describe(system, paths->items[i], -1, &info);
+        if (code) return missing(input, paths->items[i], code, scratch, err);
+        if (info.directory && input->is_glob) continue;
+        wr_part *part;
+        WR_TRY(wr_part_add(input, paths->items[i], input->parts.count, &part, err));
+        part->info = info;
     }
+    if (input->parts.count == 0) return missing(input, input->options.path, ENOENT, scratch, err);
+    for (size_t i = 0; i < input->parts.count; i++)
+        WR_TRY(check_part(input->parts.items[i], input->parts.count == 1, err));
     return choose_kind(input, err);
 }
 
-static wr_status open_pushed(wr_input *input, const wr_connect_options *options, wr_str stream,
-                             wr_error *err) {
-    const char *name = wr_arena_text(&input->arena, stream);
+// A path that exists is taken as it is, even if it has a glob's characters in it.
+static wr_status open_paths(wr_input *input, wr_arena *scratch, wr_error *err) {
+    wr_system *system = input->context->system;
+    const char *path = input->options.path;
+    wr_paths paths = {0};
+    wr_file_info info;
+    int code = system->describe(system, path, -1, &info);
+    if (input->options.follow && (code == ENOENT || (!code && info.regular)))
+        return open_followed(input, !code, scratch, err);
+    if (!code && !WR_ARENA_PUSH(scratch, &paths, path)) code = ENOMEM;
+    input->is_glob = code == ENOENT || code == ENOTDIR;
+    if (input->is_glob) code = system->glob(system, path, scratch, &paths);
+    return code ? missing(input, path, code, scratch, err) : add_files(input, &paths, scratch, err);
+}
+
+static wr_status open_pushed(wr_input *input, wr_str stream, wr_arena *scratch, wr_error *err) {
+    const wr_connect_options *options = &input->options;
+    if (options->follow || options->rate > 0 || options->replay > 0)
+        return WR_FAIL(err, WR_BAD_SCRIPT, "follow, rate and replay need a path");
+    const char *name = wr_arena_text(scratch, stream);
+    if (!name) return wr_error_no_memory(err);
     input->kind = WR_INPUT_PUSHED;
-    return name ? add_parts(input, options, &name, 1, err) : wr_error_no_memory(err);
+    wr_part *part;
+    WR_TRY(wr_part_add(input, name, 0, &part, err));
+    return wr_part_start_inflow(part, err);
 }
 
 wr_status wr_input_open(const wr_connect_context *context, const wr_connect_options *options,
@@ -133,11 +166,12 @@ wr_status wr_input_open(const wr_connect_context *context, const wr_connect_opti
     *out = NULL;
     wr_input *input = wr_alloc(context->pool->budget, sizeof *input);
     if (!input) return wr_error_no_memory(err);
-    *input = (wr_input){
-        .context = context, .arena = {.pool = context->pool}, .lock = PTHREAD_MUTEX_INITIALIZER};
-    wr_status status = !options->path                    ? open_pushed(input, options, stream, err)
-                       : strcmp(options->path, "-") == 0 ? open_stdin(input, options, err)
-                                                         : open_paths(input, options, err);
+    *input = (wr_input){.context = context, .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER};
+    wr_arena scratch = {.pool = context->pool};
+    wr_status status = !options->path                    ? open_pushed(input, stream, &scratch, err)
+                       : strcmp(options->path, "-") == 0 ? open_stdin(input, err)
+                                                         : open_paths(input, &scratch, err);
+    wr_arena_clear(&scratch);
     if (status == WR_OK) {
         *out = input;
     } else {
@@ -148,50 +182,34 @@ wr_status wr_input_open(const wr_connect_context *context, const wr_connect_opti
 
 void wr_input_close(wr_input *input) {
     if (!input) return;
-    for (uint32_t i = 0; i < input->part_count; i++) wr_input_close_part(input, i);
+    while (input->parts.count) wr_part_remove(input->parts.items[input->parts.count - 1]);
+    wr_follower_close(input->follower);
     wr_input_drop_pushed(input);
-    wr_block_release(input->block);
-    wr_arena_clear(&input->arena);
-    wr_free(input->context->pool->budget, input, sizeof *input);
+    WR_ARRAY_FREE(wr_input_budget(input), &input->parts);
+    wr_free(wr_input_budget(input), input, sizeof *input);
 }
 
 wr_input_kind wr_input_kind_of(const wr_input *input) {
     return input->kind;
 }
 
-uint32_t wr_input_partition_count(const wr_input *input) {
-    return input->part_count;
+bool wr_input_is_partitioned(const wr_input *input) {
+    return input->follower ? input->is_glob : input->parts.count > 1;
 }
 
-const char *wr_input_name(const wr_input *input, uint32_t partition) {
-    return input->parts[partition].name;
+bool wr_input_is_endless(const wr_input *input) {
+    return input->options.follow;
 }
 
 bool wr_input_reads(const wr_input *input, const wr_file_info *file) {
-    for (uint32_t i = 0; input->kind != WR_INPUT_PUSHED && i < input->part_count; i++) {
-        if (wr_same_file(&input->parts[i].info, file)) return true;
+    for (size_t i = 0; input->kind != WR_INPUT_PUSHED && i < input->parts.count; i++) {
+        if (wr_same_file(&input->parts.items[i]->info, file)) return true;
     }
-    return false;
+    return input->follower && wr_follower_matches(input->follower, file);
 }
 
 bool wr_input_shares_pipe(const wr_input *a, const wr_input *b) {
     if (a->is_stdin && b->is_stdin) return true; // whatever it happens to be in this run
     return a->kind == WR_INPUT_PIPE && b->kind == WR_INPUT_PIPE &&
-           wr_same_file(&a->parts[0].info, &b->parts[0].info);
-}
-
-wr_reading wr_input_reading(const wr_input *input, uint32_t partition) {
-    const wr_input_part *part = &input->parts[partition];
-    return (wr_reading){part->name, &part->format, input->context->limits, input->context->simd};
-}
-
-wr_status wr_input_record_too_long(const wr_input *input, uint32_t partition, uint64_t line,
-                                   wr_error *err) {
-    wr_error_set(err, WR_BAD_ROW, "a record is longer than the limit of %s",
-                 wr_size_name(input->context->limits.max_record_size).text);
-    wr_error_where(err, "%s, line %" PRIu64, wr_quote(wr_str_of(input->parts[partition].name)).text,
-                   line);
-    wr_error_hint(err, "Look there for a quote that is never closed. If the record is meant to be "
-                       "so long, raise max_record_size (--max-record-size).");
-    return WR_BAD_ROW;
+           wr_same_file(&wr_input_only_part(a)->info, &wr_input_only_part(b)->info);
 }

@@ -1,46 +1,36 @@
 // The bytes of one source: the files of a glob, a pipe, or what a program pushes. Each file is a
-// partition; the others have one.
+// partition, but for those that follow each other at one path; the others have one.
 #ifndef WR_INPUT_H
 #define WR_INPUT_H
 
-#include "base/system.h"
+#include "connect/context.h"
 #include "connect/options.h"
-#include "connect/waker.h"
 #include "data/batch.h"
 #include "format/layout.h"
-
-typedef struct {
-    wr_system *system;
-    wr_pool *pool;
-    wr_waker *waker;
-    wr_limits limits;
-    wr_simd simd;
-    bool no_stdin;   // it belongs to the program
-    bool only_files; // a mere look must not open a pipe, or wait
-} wr_connect_context;
 
 typedef enum { WR_INPUT_FILES, WR_INPUT_PIPE, WR_INPUT_PUSHED } wr_input_kind;
 
 typedef struct wr_input wr_input;
 
-// Finds the files, but reads nothing. A missing one is WR_BAD_SCRIPT. `stream` names a pushed
-// input in messages. Borrows the context and the options.
+// Finds the files, but reads nothing. A missing one is WR_BAD_SCRIPT, unless it is followed.
+// `stream` names a pushed input in messages. Borrows the context, and what the options point to.
 WR_MUST_USE wr_status wr_input_open(const wr_connect_context *context,
                                     const wr_connect_options *options, wr_str stream,
                                     wr_input **out, wr_error *err);
 void wr_input_close(wr_input *input); // accepts NULL
 
 wr_input_kind wr_input_kind_of(const wr_input *input);
-uint32_t wr_input_partition_count(const wr_input *input);
-const char *wr_input_name(const wr_input *input, uint32_t partition);
+bool wr_input_is_partitioned(const wr_input *input); // now, or perhaps later
+bool wr_input_is_endless(const wr_input *input);
 
-// Whether one of its partitions is that file or pipe.
+// Whether it reads that file or pipe, or will on its next look at a followed path.
 bool wr_input_reads(const wr_input *input, const wr_file_info *file);
 
 // Whether both would take bytes from one pipe.
 bool wr_input_shares_pipe(const wr_input *a, const wr_input *b);
 
-// On a pipe, waits for the first row and 250 ms more; what it takes is read again later.
+// On a pipe, or followed files that have no rows yet, waits for the first row and 250 ms more.
+// What it takes is read again later.
 WR_MUST_USE wr_status wr_input_infer(wr_input *input, wr_arena *arena, wr_schema *out,
                                      wr_error *err);
 

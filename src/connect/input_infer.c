@@ -1,4 +1,5 @@
-#include "connect/intake.h"
+// An input's columns, from samples of its files or from what first arrives.
+#include "connect/follow.h"
 
 enum {
     FILES_SAMPLED = 16, // spread over a glob
@@ -6,91 +7,205 @@ enum {
     PIPE_SAMPLE_BYTES = 1 << 20, // enough to stop waiting early
 };
 
-static wr_status sample_files(wr_input *input, uint32_t attempt, wr_arena *scratch, wr_arena *arena,
-                              wr_schema *out, wr_error *err) {
-    wr_reading readings[FILES_SAMPLED];
-    wr_sample samples[FILES_SAMPLED];
-    const uint32_t count = WR_MIN(input->part_count, FILES_SAMPLED);
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t part = i ? (uint32_t)((uint64_t)i * (input->part_count - 1) / (count - 1)) : 0;
-        while (part + 1 < input->part_count && input->parts[part].info.size == 0) part++;
-        readings[i] = wr_input_reading(input, part);
-        WR_TRY(wr_input_open_part(input, part, err));
-        WR_TRY(wr_input_sample(input, part, attempt, scratch, &samples[i], err));
-        if (input->part_count > 1) wr_input_close_part(input, part);
-    }
-    return wr_infer_schema(readings, samples, count, arena, out, err);
+static int64_t clock_us(const wr_input *input) {
+    return input->context->system->steady_clock_us(input->context->system);
 }
 
+// Sets *ready if `file` (-1 for none) can be read.
+static wr_status wait_for(const wr_input *input, int file, int64_t timeout_us, bool *ready,
+                          wr_error *err) {
+    wr_system *system = input->context->system;
+    wr_waker *waker = input->context->waker;
+    bool woken[2] = {0};
+    system->wait(system, (int[]){waker->file, file}, woken, file < 0 ? 1 : 2, timeout_us);
+    if (woken[0]) wr_waker_clear(waker);
+    *ready = woken[1];
+    return atomic_load(&waker->cancelled) ? WR_FAIL(err, WR_CANCELLED, "cancelled") : WR_OK;
+}
+
+// ---- Files
+
+typedef struct {
+    wr_reading readings[FILES_SAMPLED];
+    wr_sample samples[FILES_SAMPLED];
+    size_t count;
+} samples;
+
+// A followed file that has no whole row yet is left out.
+static wr_status add_sample(samples *taken, wr_part *part, uint32_t attempt, wr_arena *scratch,
+                            wr_error *err) {
+    wr_reading *reading = &taken->readings[taken->count];
+    wr_sample *sample = &taken->samples[taken->count];
+    *reading = wr_part_reading(part);
+    if (part->trace && (part->info.size == 0 || wr_part_try_open(part))) return WR_OK;
+    bool is_whole;
+    WR_TRY(wr_part_open(part, err));
+    WR_TRY(wr_part_sample(part, attempt, scratch, sample, &is_whole, err));
+    wr_part_rest(part);
+    wr_schema own = {0};
+    if (part->trace && is_whole) WR_TRY(wr_infer_schema(reading, sample, 1, scratch, &own, err));
+    taken->count += own.count || !part->trace || !is_whole;
+    return WR_OK;
+}
+
+static wr_status sample_files(wr_input *input, uint32_t attempt, wr_arena *scratch, samples *taken,
+                              wr_error *err) {
+    wr_part *const *parts = input->parts.items;
+    const size_t all = input->parts.count, count = WR_MIN(all, FILES_SAMPLED);
+    for (size_t i = 0; i < count; i++) {
+        size_t at = i ? i * (all - 1) / (count - 1) : 0;
+        while (at + 1 < all && parts[at]->info.size == 0) at++;
+        WR_TRY(add_sample(taken, parts[at], attempt, scratch, err));
+    }
+    return WR_OK;
+}
+
+// Leaves `out` empty if the files are followed and have no rows.
 static wr_status infer_from_files(wr_input *input, wr_arena *arena, wr_schema *out, wr_error *err) {
     wr_status status = WR_OK;
     for (uint32_t attempt = 0; status == WR_OK && out->count == 0; attempt++) {
         wr_arena scratch = {.pool = input->context->pool};
-        status = sample_files(input, attempt, &scratch, arena, out, err);
+        samples taken = {.count = 0};
+        status = sample_files(input, attempt, &scratch, &taken, err);
+        if (status == WR_OK && taken.count)
+            status = wr_infer_schema(taken.readings, taken.samples, taken.count, arena, out, err);
         wr_arena_clear(&scratch);
+        if (taken.count == 0) break;
     }
     return status;
 }
 
-static wr_status wait_for_bytes(wr_input *input, int64_t timeout_us, wr_error *err) {
-    wr_system *system = input->context->system;
-    wr_waker *waker = input->context->waker;
-    bool ready[2], changed;
-    system->wait(system, (int[]){input->parts[0].file, waker->file}, ready, 2, timeout_us);
-    if (ready[1]) wr_waker_clear(waker);
-    if (atomic_load(&waker->cancelled)) return WR_FAIL(err, WR_CANCELLED, "cancelled");
-    return ready[0] ? wr_input_receive(input, &changed, err) : WR_OK;
+static wr_status wait_for_changes(wr_input *input, int64_t until_us, wr_error *err) {
+    wr_follower *follower = input->follower;
+    const int64_t left_us = WR_MIN(until_us, wr_follower_due_us(follower)) - clock_us(input);
+    bool ready;
+    WR_TRY(wait_for(input, follower->watcher, WR_MAX(left_us, 0), &ready, err));
+    return wr_follower_look(follower, err);
 }
 
-static wr_status infer_from_pending(wr_input *input, wr_arena *arena, wr_schema *out,
+static wr_status infer_from_followed(wr_input *input, wr_arena *arena, wr_schema *out,
+                                     wr_error *err) {
+    WR_TRY(infer_from_files(input, arena, out, err));
+    if (out->count) return WR_OK;
+    const wr_quoted path = wr_quote(wr_str_of(input->options.path));
+    if (input->context->only_files)
+        return WR_FAIL(err, WR_BAD_SCRIPT, "%s has no rows yet", path.text);
+    wr_notify(input->context, WR_NOTE, "Waiting for a row in %s, to infer its columns.", path.text);
+    while (out->count == 0) {
+        input->follower->has_news = false;
+        WR_TRY(wait_for_changes(input, INT64_MAX, err));
+        if (input->follower->has_news) WR_TRY(infer_from_files(input, arena, out, err));
+    }
+    for (const int64_t deadline_us = clock_us(input) + PIPE_WAIT_US; clock_us(input) < deadline_us;)
+        WR_TRY(wait_for_changes(input, deadline_us, err));
+    wr_schema fuller = {0};
+    WR_TRY(infer_from_files(input, arena, &fuller, err));
+    if (fuller.count) *out = fuller;
+    return WR_OK;
+}
+
+// ---- Pipes
+
+static wr_status wait_for_text(wr_part *part, int64_t timeout_us, wr_error *err) {
+    if (wr_part_can_fill(part)) {
+        wr_part_fill(part, wr_inflow_pending(part->inflow).size + PIPE_SAMPLE_BYTES);
+        return WR_OK;
+    }
+    bool ready;
+    WR_TRY(wait_for(part->input, part->file, timeout_us, &ready, err));
+    if (ready) wr_part_receive(part);
+    return WR_OK;
+}
+
+static wr_sample pending_sample(const wr_part *part) {
+    return (wr_sample){.head = wr_inflow_pending(part->inflow), .head_is_all = part->inflow->ended};
+}
+
+static wr_status infer_from_pending(const wr_part *part, wr_arena *arena, wr_schema *out,
                                     wr_error *err) {
-    wr_reading reading = wr_input_reading(input, 0);
-    wr_sample sample = {.head = wr_input_pending(input), .head_is_all = input->ended};
-    return wr_infer_schema(&reading, &sample, 1, arena, out, err);
+    const wr_reading reading = wr_part_reading(part);
+    const wr_sample sample = pending_sample(part);
+    return part->inflow->block ? wr_infer_schema(&reading, &sample, 1, arena, out, err) : WR_OK;
 }
 
 static wr_status infer_from_pipe(wr_input *input, wr_arena *arena, wr_schema *out, wr_error *err) {
-    wr_system *system = input->context->system;
+    wr_part *part = wr_input_only_part(input);
+    const wr_inflow *inflow = part->inflow;
     while (out->count == 0) {
-        if (wr_input_pending(input).size / 2 > input->context->limits.max_record_size)
-            return wr_input_record_too_long(input, 0, 1, err);
-        if (!input->ended) WR_TRY(wait_for_bytes(input, -1, err));
-        if (input->block) WR_TRY(infer_from_pending(input, arena, out, err));
+        if (inflow->fault.status != WR_OK) return wr_part_fault(part, inflow, 0, err);
+        if (wr_inflow_pending(inflow).size / 2 > input->context->limits.max_record_size)
+            return wr_part_record_too_long(part, 1, err);
+        if (!inflow->ended) WR_TRY(wait_for_text(part, -1, err));
+        WR_TRY(infer_from_pending(part, arena, out, err));
     }
-    const int64_t deadline = system->steady_clock_us(system) + PIPE_WAIT_US;
-    while (!input->ended && wr_input_pending(input).size < PIPE_SAMPLE_BYTES) {
-        int64_t left = deadline - system->steady_clock_us(system);
-        if (left <= 0) break;
-        WR_TRY(wait_for_bytes(input, left, err));
+    const int64_t deadline_us = clock_us(input) + PIPE_WAIT_US;
+    while (!wr_inflow_has_stopped(inflow) && wr_inflow_pending(inflow).size < PIPE_SAMPLE_BYTES) {
+        const int64_t left_us = deadline_us - clock_us(input);
+        if (left_us <= 0) break;
+        WR_TRY(wait_for_text(part, left_us, err));
     }
     wr_schema fuller = {0};
-    WR_TRY(infer_from_pending(input, arena, &fuller, err));
+    WR_TRY(infer_from_pending(part, arena, &fuller, err));
     if (fuller.count) *out = fuller;
     return WR_OK;
 }
 
 wr_status wr_input_infer(wr_input *input, wr_arena *arena, wr_schema *out, wr_error *err) {
     *out = (wr_schema){0};
+    if (input->follower) return infer_from_followed(input, arena, out, err);
     if (input->kind == WR_INPUT_FILES) return infer_from_files(input, arena, out, err);
     if (input->kind == WR_INPUT_PIPE) return infer_from_pipe(input, arena, out, err);
     return WR_FAIL(err, WR_BAD_SCRIPT, "a stream with no path must declare its columns");
 }
 
-wr_status wr_input_describe(wr_input *input, wr_schema inferred, wr_buffer *out, wr_error *err) {
-    wr_arena scratch = {.pool = input->context->pool};
-    uint32_t *wanted = WR_NEW(&scratch, uint32_t, inferred.count);
-    wr_status status = wanted ? wr_input_open_part(input, 0, err) : wr_error_no_memory(err);
-    for (uint32_t i = 0; wanted && i < inferred.count; i++) wanted[i] = i;
-    const wr_reading reading = wr_input_reading(input, 0);
-    wr_layout *layout = NULL;
-    for (uint32_t attempt = 0; status == WR_OK && !layout; attempt++) {
-        wr_sample sample = {.head = wr_input_pending(input), .head_is_all = input->ended};
-        if (input->kind == WR_INPUT_FILES)
-            status = wr_input_sample(input, 0, attempt, &scratch, &sample, err);
-        if (status == WR_OK)
-            status = wr_layout_detect(&reading, &sample, inferred, true, wanted, inferred.count,
-                                      &scratch, &layout, err);
+// ---- Describing
+
+static void describe_decoding(const wr_decoder_facts *facts, wr_buffer *out) {
+    if (facts->compression) {
+        wr_buffer_printf(out, "compressed with %s\n",
+                         facts->compression == WR_GZIP ? "gzip" : "zstd");
     }
+    if (facts->encoding) {
+        wr_buffer_printf(out, "encoded in %s%s\n", facts->encoding,
+                         facts->encoding_guessed ? ", by the look of it" : "");
+    }
+    if (facts->lone_returns) wr_buffer_add_text(out, "lines end in CR\n");
+    if (facts->is_xml) {
+        wr_buffer_printf(out, "one row for each element %s\n",
+                         wr_quote(wr_str_of(facts->element)).text);
+    }
+}
+
+static wr_status detect(wr_part *part, wr_schema inferred, wr_arena *scratch, wr_layout **out,
+                        wr_error *err) {
+    uint32_t *wanted = WR_NEW(scratch, uint32_t, inferred.count);
+    if (!wanted) return wr_error_no_memory(err);
+    for (uint32_t i = 0; i < inferred.count; i++) wanted[i] = i;
+    WR_TRY(wr_part_open(part, err));
+    const wr_reading reading = wr_part_reading(part);
+    bool is_whole = false;
+    for (uint32_t attempt = 0; !*out && !is_whole; attempt++) {
+        wr_sample sample;
+        is_whole = part->input->kind != WR_INPUT_FILES;
+        if (is_whole) {
+            sample = pending_sample(part);
+        } else {
+            WR_TRY(wr_part_sample(part, attempt, scratch, &sample, &is_whole, err));
+        }
+        WR_TRY(wr_layout_detect(&reading, &sample, inferred, true, wanted, inferred.count, scratch,
+                                out, err));
+    }
+    return WR_OK;
+}
+
+wr_status wr_input_describe(wr_input *input, wr_schema inferred, wr_buffer *out, wr_error *err) {
+    size_t first = 0;
+    while (first + 1 < input->parts.count && input->parts.items[first]->info.size == 0) first++;
+    wr_part *part = input->parts.items[first];
+    wr_arena scratch = {.pool = input->context->pool};
+    wr_layout *layout = NULL;
+    const wr_status status = detect(part, inferred, &scratch, &layout, err);
+    describe_decoding(&part->facts, out);
     if (layout) wr_layout_describe(layout, out);
     wr_arena_clear(&scratch);
     return status;

@@ -1,16 +1,8 @@
-// How the runtime gets at an input's bytes: files by position, from any thread, and pipes and
-// pushed text through a buffer of what has arrived.
+// The inside of an input, for the files of this folder and for the runtime.
 #ifndef WR_INTAKE_H
 #define WR_INTAKE_H
 
-#include "connect/input.h"
-
-typedef struct {
-    const char *name;
-    wr_file_info info; // a file is read up to the size that it had when it was found
-    int file;          // -1 while closed
-    wr_format_options format;
-} wr_input_part;
+#include "connect/part.h"
 
 typedef struct wr_pushed {
     struct wr_pushed *next;
@@ -21,55 +13,32 @@ typedef struct wr_pushed {
 
 struct wr_input {
     const wr_connect_context *context;
+    wr_connect_options options;
     wr_input_kind kind;
-    wr_arena arena;
-    wr_input_part *parts;
-    uint32_t part_count;
-    bool is_stdin;
-
-    // Of a pipe or pushed text: block->data[start .. end) has arrived and is not yet consumed.
-    // Batches may point at the bytes before it, so those are never overwritten.
-    wr_block *block;
-    size_t start, end;
-    size_t read_size;
-    bool ended;
+    WR_ARRAY(wr_part *) parts; // in the order in which they were found
+    uint32_t open_files;
+    bool is_stdin, is_glob;
+    struct wr_follower *follower; // of followed files
 
     pthread_mutex_t lock; // guards what has been pushed
     wr_pushed *first_pushed, *last_pushed;
     bool push_ended;
 };
 
-wr_reading wr_input_reading(const wr_input *input, uint32_t partition);
-
-// ---- Files
-
-// Does nothing if the partition is open. A file that was replaced meanwhile is an error.
-WR_MUST_USE wr_status wr_input_open_part(wr_input *input, uint32_t partition, wr_error *err);
-void wr_input_close_part(wr_input *input, uint32_t partition);
-
-// Fills all of `into` from an open partition.
-WR_MUST_USE wr_status wr_input_read_at(const wr_input *input, uint32_t partition, uint64_t offset,
-                                       char *into, size_t size, wr_error *err);
-
-// Samples an open partition. Each further `attempt`, from 0, takes a longer head, until that
-// would pass the limit on a record.
-WR_MUST_USE wr_status wr_input_sample(const wr_input *input, uint32_t partition, uint32_t attempt,
-                                      wr_arena *arena, wr_sample *out, wr_error *err);
-
-// Refuses a record, which starts on `line`, for its size.
-WR_MUST_USE wr_status wr_input_record_too_long(const wr_input *input, uint32_t partition,
-                                               uint64_t line, wr_error *err);
-
-// ---- Pipes and pushed inputs
-
-// Adds what has arrived to the buffer, and says whether that or `ended` changed. A pipe must be
-// ready. Pushed text is taken only up to the next pushed batch.
-WR_MUST_USE wr_status wr_input_receive(wr_input *input, bool *changed, wr_error *err);
-
-static inline wr_str wr_input_pending(const wr_input *input) {
-    if (!input->block) return WR_STR("");
-    return (wr_str){input->block->data + input->start, input->end - input->start};
+static inline wr_budget *wr_input_budget(const wr_input *input) {
+    return input->context->pool->budget;
 }
+
+// Of a pipe or a pushed input.
+static inline wr_part *wr_input_only_part(const wr_input *input) {
+    return input->parts.items[0];
+}
+
+// ---- input_pushed.c
+
+// Moves pushed text to the part's inflow, up to the next pushed batch. Says whether there was any,
+// or the end.
+bool wr_input_receive_pushed(wr_input *input);
 
 // A pushed batch, if that is what comes next; the caller releases it.
 bool wr_input_has_batch(wr_input *input);

@@ -1,20 +1,45 @@
 #include "connect/options.h"
 
+#include "data/parse.h"
+
+#include <math.h>
+
 static wr_status not_yet(const char *what, wr_str name, wr_error *err) {
     wr_error_set(err, WR_BAD_SCRIPT, "the %s %s is not supported yet", what, wr_quote(name).text);
-    wr_error_hint(err, "Weir reads and writes files and pipes; for a live file, use "
-                       "tail -F FILE | weir run ...");
+    wr_error_hint(err, "Weir reads and writes files and pipes.");
     return WR_BAD_SCRIPT;
 }
 
 static bool is_planned(wr_str name) {
-    static const char *const planned[] = {"follow", "rate",    "replay",    "mode",  "reload",
-                                          "retain", "listen",  "broker",    "topic", "url",
-                                          "table",  "headers", "batch_rows"};
+    static const char *const planned[] = {"mode",  "reload", "retain", "listen",  "broker",
+                                          "topic", "url",    "table",  "headers", "batch_rows"};
     for (size_t i = 0; i < WR_COUNT(planned); i++) {
         if (wr_name_equal(name, wr_str_of(planned[i]))) return true;
     }
     return false;
+}
+
+static wr_status set_follow(wr_connect_options *options, wr_str value, wr_error *err) {
+    uint8_t follow;
+    if (!wr_parse_boolean(value, &follow))
+        return WR_FAIL(err, WR_BAD_SCRIPT, "follow must be true or false, not %s",
+                       wr_quote(value).text);
+    options->follow = follow;
+    return WR_OK;
+}
+
+static wr_status set_pace(wr_connect_options *options, double *pace, wr_str name, wr_str value,
+                          const char *unit, wr_error *err) {
+    if (!wr_parse_double(value, pace) || !isfinite(*pace) || *pace <= 0) {
+        wr_error_set(err, WR_BAD_SCRIPT, "%.*s cannot be %s", (int)name.size, name.data,
+                     wr_quote(value).text);
+        wr_error_hint(err, "Give a number above 0: %s.", unit);
+        return WR_BAD_SCRIPT;
+    }
+    if (options->rate == 0 || options->replay == 0) return WR_OK;
+    wr_error_set(err, WR_BAD_SCRIPT, "rate and replay cannot both set the pace");
+    wr_error_hint(err, "Remove one of them.");
+    return WR_BAD_SCRIPT;
 }
 
 wr_status wr_connect_options_set(wr_connect_options *options, bool writing, wr_str name,
@@ -27,8 +52,12 @@ wr_status wr_connect_options_set(wr_connect_options *options, bool writing, wr_s
     }
     if (wr_name_equal(name, WR_STR("connector")))
         return wr_name_equal(value, WR_STR("file")) ? WR_OK : not_yet("connector", value, err);
-    if (!writing && wr_name_equal(name, WR_STR("follow")) && wr_name_equal(value, WR_STR("false")))
-        return WR_OK;
+    if (!writing && wr_name_equal(name, WR_STR("follow"))) return set_follow(options, value, err);
+    if (!writing && wr_name_equal(name, WR_STR("rate")))
+        return set_pace(options, &options->rate, name, value, "rows a second", err);
+    if (!writing && wr_name_equal(name, WR_STR("replay")))
+        return set_pace(options, &options->replay, name, value,
+                        "seconds of the stream's time for each real one", err);
     if (is_planned(name)) return not_yet("option", name, err);
 
     bool known;
@@ -36,8 +65,9 @@ wr_status wr_connect_options_set(wr_connect_options *options, bool writing, wr_s
     WR_TRY(wr_format_options_set(&options->format, writing, name, value, arena, &known, &suggestion,
                                  err));
     if (known) return WR_OK;
-    wr_suggestion_offer(&suggestion, WR_STR("path"));
-    wr_suggestion_offer(&suggestion, WR_STR("connector"));
+    static const char *const own[] = {"path", "connector", "follow", "rate", "replay"};
+    for (size_t i = 0; i < (writing ? 2 : WR_COUNT(own)); i++)
+        wr_suggestion_offer(&suggestion, wr_str_of(own[i]));
     wr_error_set(err, WR_BAD_SCRIPT, "a %s has no option %s", writing ? "sink" : "source",
                  wr_quote(name).text);
     if (!wr_error_suggest(err, &suggestion))

@@ -8,6 +8,9 @@
 typedef struct {
     const char *path; // a file, a glob or "-"; NULL for a stream that a program pushes into
     wr_format_options format;
+    bool follow;
+    double rate;   // rows a second, or 0
+    double replay; // how many times faster than its own time, or 0
 } wr_connect_options;
 
 // An unknown name gets a suggestion.

@@ -42,6 +42,7 @@ typedef struct {
 
     // The runtime sets these, and only it looks inside.
     const struct wr_partition *partition;
+    const struct wr_segment *segment; // NULL for rows that were never text
     const struct wr_marks *marks;
 } wr_origin;
 

@@ -3,7 +3,7 @@
 #include "connect/intake.h"
 
 static const wr_format_options *options_of(const wr_feed *feed) {
-    return wr_input_reading(feed->input, 0).options;
+    return &feed->input->options.format;
 }
 
 wr_feed wr_feed_of(wr_input *input, wr_budget *budget) {

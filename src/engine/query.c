@@ -139,11 +139,20 @@ void weir_query_on_message(weir_query *query, weir_message_callback *callback, v
     query->message_context = context;
 }
 
+static void notify(void *context, wr_severity severity, const char *message) {
+    weir_query *query = context;
+    if (!query->on_message) return;
+    query->on_message(query->message_context, severity == WR_NOTE ? WEIR_NOTE : WEIR_WARNING,
+                      message);
+}
+
 void wr_query_apply_settings(weir_query *query) {
     query->budget.limit = query->settings.memory_limit;
     query->connect = (wr_connect_context){.system = &query->engine->system,
                                           .pool = &query->pool,
                                           .waker = &query->waker,
+                                          .notify = notify,
+                                          .notify_context = query,
                                           .limits = query->settings.limits,
                                           .simd = query->settings.simd,
                                           .no_stdin = !query->settings.standard_input,

@@ -2,13 +2,6 @@
 #include "data/arrow.h"
 #include "engine/engine.h"
 
-static void notify(void *context, wr_severity severity, const char *message) {
-    weir_query *query = context;
-    if (!query->on_message) return;
-    query->on_message(query->message_context, severity == WR_NOTE ? WEIR_NOTE : WEIR_WARNING,
-                      message);
-}
-
 static wr_status check_not_cancelled(weir_query *query, wr_error *err) {
     if (!atomic_load(&query->waker.cancelled)) return WR_OK;
     return WR_FAIL(err, WR_CANCELLED, "the query was cancelled");
@@ -38,9 +31,7 @@ static wr_status open_network(weir_query *query, wr_error *err) {
                                 .stats_path = settings->stats_path,
                                 .output_file = query->output_file,
                                 .output_format = query->output_format,
-                                .table_style = settings->table_style,
-                                .notify = notify,
-                                .notify_context = query};
+                                .table_style = settings->table_style};
     WR_TRY(wr_network_create(&config, &query->network, err));
     WR_TRY(wr_network_extend(query->network, &query->plan->network, err));
     return wr_engine_admit(query->engine, query, err);
@@ -58,9 +49,10 @@ static wr_status start(weir_query *query) {
     }
     const wr_plan *plan = query->plan;
     for (uint32_t i = 0; i < plan->message_count; i++)
-        notify(query, plan->messages[i].severity, plan->messages[i].text);
+        wr_notify(&query->connect, plan->messages[i].severity, "%s", plan->messages[i].text);
     if (plan->network.node_count == 0 && !query->script->is_part)
-        notify(query, WR_NOTE, "The script has no SELECT and no sink, so it reads nothing.");
+        wr_notify(&query->connect, WR_NOTE,
+                  "The script has no SELECT and no sink, so it reads nothing.");
     return WR_OK;
 }
 

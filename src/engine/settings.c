@@ -146,7 +146,12 @@ static wr_status apply(wr_settings *settings, setting which, wr_str value, wr_ar
     uint64_t amount = 0;
     if (known[which].most) WR_TRY(parse_amount(which, value, &amount, err));
     switch (which) {
-    case ON_ERROR: return parse_choice(which, value, "skip", "stop", &settings->skip_errors, err);
+    case ON_ERROR: {
+        bool skips;
+        WR_TRY(parse_choice(which, value, "skip", "stop", &skips, err));
+        settings->skip_errors = skips ? WR_YES : WR_NO;
+        break;
+    }
     case PUSHED_STREAMS:
         return parse_choice(which, value, "true", "false", &settings->pushed_streams, err);
     case STANDARD_INPUT:

@@ -5,11 +5,12 @@
 #include "base/arena.h"
 #include "base/cpu.h"
 #include "base/limits.h"
+#include "format/format.h"
 #include "format/terminal_table.h"
 
 typedef struct {
     uint32_t threads, batch_rows;
-    bool skip_errors;
+    wr_choice skip_errors;
     bool pushed_streams, standard_input;
     size_t memory_limit;
     wr_simd simd;

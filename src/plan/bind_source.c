@@ -60,7 +60,8 @@ static wr_rel *open_source(wr_binder *b, wr_rel_source *source, const wr_connect
 
 static bool infer_columns(wr_binder *b, wr_source_spec *spec, wr_str at) {
     wr_planner *p = b->p;
-    b->gave_up = b->only_checking && wr_input_kind_of(spec->input) == WR_INPUT_PIPE;
+    b->gave_up = b->only_checking && (wr_input_kind_of(spec->input) == WR_INPUT_PIPE ||
+                                      wr_input_is_endless(spec->input));
     spec->inferred = true;
     if (p->options->opened) {
         spec->stored = p->options->opened_columns;
@@ -225,6 +226,30 @@ static bool add_watermarks(wr_binder *b, const wr_definition *definition, wr_rel
     return true;
 }
 
+static bool can_set_pace(const wr_column *column) {
+    return (column->type.kind == WR_TIMESTAMP || column->type.kind == WR_DATE) &&
+           column->source.kind != WR_COLUMN_ARRIVAL_TIME;
+}
+
+// A replay goes by the stream's time or, failing that, by its only column of times.
+static bool choose_pace(wr_planner *p, const wr_ast_statement *statement, const wr_relation *rows) {
+    if (rows->node->source->options->replay == 0) return true;
+    if (rows->time && can_set_pace(rows->time)) return (rows->time->source.sets_pace = true);
+    wr_column *time = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        if (!can_set_pace(rows->columns.items[i].column)) continue;
+        time = rows->columns.items[i].column;
+        count++;
+    }
+    if (count == 1) return (time->source.sets_pace = true);
+    return WR_REFUSE(p, statement->name.at,
+                     count ? "Declare a WATERMARK FOR the one that it should go by."
+                           : "Declare or compute one, or set rate instead.",
+                     "replay needs a time to go by, and %s has %s TIMESTAMP or DATE column",
+                     rows->node->source->label, count ? "more than one" : "no");
+}
+
 static const wr_expr *read_projected(wr_planner *p, const wr_expr *part, const void *rows) {
     if (part->kind != WR_EXPR_COLUMN) return part;
     return find_column(rows, wr_column_name(p, wr_column_read_by(p, part)))->column->ref;
@@ -271,13 +296,16 @@ bool wr_bind_stream(wr_binder *b, const wr_definition *definition, wr_relation *
         (!options->path && !check_pushed(b, statement, source.spec.stored)))
         return false;
 
+    if (source.is_table && (options->follow || options->rate > 0 || options->replay > 0))
+        return WR_REFUSE(p, name.at, "Declare it with CREATE STREAM.",
+                         "a table is read whole and at once, so it cannot be followed or paced");
     source.label = wr_planner_text(p, "%s %s", wr_catalog_kind_name(statement->kind),
                                    wr_quote(name.text).text);
     wr_rel *node = open_source(b, &source, options, name.at);
     return node && (source.spec.stored.count || infer_columns(b, &node->source->spec, name.at)) &&
            make_stored_columns(p, node, out) && add_computed_columns(b, definition, out) &&
            put_in_declared_order(p, statement, out) && add_watermarks(b, definition, out) &&
-           project_functions_of_time(p, out);
+           choose_pace(p, statement, out) && project_functions_of_time(p, out);
 }
 
 // ---- VALUES

@@ -19,7 +19,9 @@ bool wr_rel_is_volatile(const wr_rel *node) {
 
 static wr_rel *create(wr_planner *p, wr_rel_kind kind) {
     wr_rel *node = wr_planner_spend(p, WR_WORK_MAKE * 2) ? WR_MAKE(p, wr_rel, 1) : NULL;
-    if (node) *node = (wr_rel){.kind = kind, .limit = UINT64_MAX, .step = WR_NONE, .at_end = true};
+    if (node)
+        *node = (wr_rel){
+            .kind = kind, .at = p->at, .limit = UINT64_MAX, .step = WR_NONE, .at_end = true};
     return node;
 }
 
@@ -28,6 +30,7 @@ static bool add_input(wr_planner *p, wr_rel *node, wr_rel *input) {
     node->flow = input->flow;
     node->extent = WR_MAX(node->extent, input->extent);
     node->on_pipe |= input->on_pipe;
+    node->endless |= input->endless;
     node->at_end &= input->at_end;
     return wr_rel_check_depth(p, node->depth) && WR_ADD(p, &node->inputs, input);
 }
@@ -42,9 +45,11 @@ wr_rel *wr_rel_create_source(wr_planner *p, const wr_rel_source *source) {
     if (!node || !(node->source = wr_planner_copy(p, source, sizeof *source))) return NULL;
     const wr_input *input = source->spec.input;
     if (!input) return node;
-    node->flow = wr_input_partition_count(input) > 1 ? WR_FLOW_PARTITIONED : WR_FLOW_IN_ORDER;
+    node->flow = wr_input_is_partitioned(input) ? WR_FLOW_PARTITIONED : WR_FLOW_IN_ORDER;
     node->extent = source->is_table ? WR_BOUNDED : WR_UNBOUNDED;
-    node->on_pipe = wr_input_kind_of(input) != WR_INPUT_FILES && !source->is_table;
+    node->endless = wr_input_is_endless(input);
+    node->on_pipe =
+        node->endless || (wr_input_kind_of(input) != WR_INPUT_FILES && !source->is_table);
     node->at_end = false;
     return node;
 }

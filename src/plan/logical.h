@@ -92,6 +92,7 @@ typedef WR_ARRAY(wr_rel_use) wr_rel_uses;
 
 struct wr_rel {
     wr_rel_kind kind;
+    wr_str at; // the statement that first needed it
     wr_rels inputs;
     wr_columns made;
 
@@ -99,7 +100,8 @@ struct wr_rel {
     uint32_t depth;
     wr_flow flow;
     wr_state_bound extent; // of all its rows together
-    bool on_pipe;          // some of them come from a pipe or a program
+    bool on_pipe;          // some of them come from a pipe, a program or a followed file
+    bool endless;          // and their end never comes
     bool at_end;           // they all come at once, when its input ends
 
     // Its definition. The kinds above say which of these they use.

@@ -1,5 +1,7 @@
 #include "plan/state.h"
 
+#include <ctype.h>
+
 static const char *const the_end = "only the end of input";
 
 const char *wr_state_bound_name(wr_state_bound bound) {
@@ -28,6 +30,11 @@ static bool report_wait(wr_planner *p, const wr_rel *node, wr_severity severity,
                         wr_state_report *out) {
     if (!what || !out->would_bound) return false;
     if (!waits_on_pipe(node)) return true;
+    if (wr_rel_input(node)->endless) {
+        return WR_REFUSE(p, node->at, out->would_bound,
+                         "%c%s only when the input ends, and a followed one never does",
+                         tolower((unsigned char)what[0]), what + 1);
+    }
     out->message.severity = severity;
     out->message.text =
         wr_planner_text(p, "%s only when the input ends. %s", what, out->would_bound);

@@ -28,29 +28,25 @@ static wr_status keep(reading *self, wr_batch *batch) {
     return wr_error_no_memory(&self->task->error);
 }
 
-// Gets the bytes from `from` to the share's end, and for a file up to `overhang` more.
+// Gets the bytes from `from` to the share's end, and up to `overhang` more.
 static wr_status load(reading *self, uint64_t from, size_t overhang) {
-    const wr_input *input = self->source->input;
-    const uint32_t partition = self->share->partition->index, line = self->chunk.line;
+    const wr_segment *segment = self->share->segment;
+    const uint64_t left = segment->end - from;
     wr_block_release(self->chunk.block);
     self->base = from;
-    self->chunk = (wr_chunk){.stop = self->share->to - from, .line = line};
-    if (input->kind != WR_INPUT_FILES) {
-        const wr_str pending = wr_input_pending(input);
-        self->chunk.block = wr_block_retain(input->block);
-        self->chunk.bytes = pending.data + from;
-        self->chunk.size = pending.size - from;
-        self->chunk.at_end = input->ended;
+    self->chunk = (wr_chunk){.stop = self->share->to - from, .line = self->chunk.line};
+    self->chunk.size = WR_MIN(self->chunk.stop + overhang, left);
+    self->chunk.at_end = self->chunk.size == left && segment->ends_input;
+    if (!segment->part->is_direct) {
+        self->chunk.block = wr_block_retain(segment->block);
+        self->chunk.bytes = segment->text + from;
         return WR_OK;
     }
-    const uint64_t left = input->parts[partition].info.size - from;
-    self->chunk.size = WR_MIN(self->chunk.stop + overhang, left);
-    self->chunk.at_end = self->chunk.size == left;
     self->chunk.block = wr_block_create(self->task->worker.pool, self->chunk.size);
     if (!self->chunk.block) return wr_error_no_memory(&self->task->error);
     self->chunk.bytes = self->chunk.block->data;
-    return wr_input_read_at(input, partition, from, self->chunk.block->data, self->chunk.size,
-                            &self->task->error);
+    return wr_part_read_at(segment->part, from, self->chunk.block->data, self->chunk.size,
+                           &self->task->error);
 }
 
 static wr_status parse(reading *self) {
@@ -58,23 +54,24 @@ static wr_status parse(reading *self) {
     while (self->chunk.position < self->chunk.stop) {
         wr_batch *batch;
         WR_TRY(wr_reader_next(task->network->seats[task->seat].reader,
-                              self->share->partition->layout, &self->chunk, task->worker.batch_rows,
-                              self->source->node->plan.schema.count, &batch, &task->error));
+                              self->share->segment->shared->layout, &self->chunk,
+                              task->worker.batch_rows, self->source->node->plan.schema.count,
+                              &batch, &task->error));
         if (!batch) break;
         WR_TRY(keep(self, batch));
     }
     return WR_OK;
 }
 
-static bool is_first_of_partition(const reading *self) {
-    return self->task->index == 0 || self->share[-1].partition != self->share->partition;
+static bool is_first_of_segment(const reading *self) {
+    return self->share == self->source->shares || self->share[-1].segment != self->share->segment;
 }
 
 static wr_status parse_on_a_guess(reading *self) {
-    const bool known = is_first_of_partition(self);
+    const bool known = is_first_of_segment(self);
     WR_TRY(load(self, self->share->from - !known, OVERHANG_BYTES));
     if (!known) {
-        self->chunk.position = wr_layout_guess_start(self->share->partition->layout,
+        self->chunk.position = wr_layout_guess_start(self->share->segment->shared->layout,
                                                      self->chunk.bytes, self->chunk.size);
     }
     self->start = self->base + self->chunk.position;
@@ -82,18 +79,18 @@ static wr_status parse_on_a_guess(reading *self) {
 }
 
 static wr_status too_long(reading *self, uint32_t line_in_chunk) {
-    const wr_partition *partition = self->share->partition;
-    return wr_input_record_too_long(self->source->input, partition->index,
-                                    partition->line + line_in_chunk, &self->task->error);
+    const wr_segment *segment = self->share->segment;
+    return wr_part_record_too_long(segment->part, segment->line + line_in_chunk,
+                                   &self->task->error);
 }
 
-// A file's record that runs past the overhang is read again, with more each time.
+// A record that runs past the overhang is read again, with more each time.
 static wr_status finish_last_record(reading *self) {
     const size_t limit = self->source->input->context->limits.max_record_size;
     while (self->chunk.position < self->chunk.stop) {
         const size_t seen = self->chunk.size - self->chunk.position;
         if (seen > limit + 1) return too_long(self, self->chunk.line);
-        if (!wr_source_is_files(self->source)) break;
+        if (self->base + self->chunk.size == self->share->segment->end) break;
         WR_TRY(load(self, self->base + self->chunk.position, WR_MIN(seen * 4, limit + 2)));
         WR_TRY(parse(self));
     }
@@ -121,10 +118,26 @@ static wr_status check_record_sizes(reading *self) {
     return WR_OK;
 }
 
+// Read as it stands, the start of a line could give a wrong value.
+static wr_status refuse_cut_record(reading *self) {
+    const wr_chunk *chunk = &self->chunk;
+    if (!self->share->segment->part->is_cut_short || !chunk->at_end ||
+        chunk->position < chunk->size || self->batches.count == 0)
+        return WR_OK;
+    const char last = chunk->bytes[chunk->size - 1];
+    wr_batch *batch = self->batches.items[self->batches.count - 1];
+    const wr_fault fault = {batch->size - 1, WR_NONE, WR_REASON_MALFORMED,
+                            "the file was truncated before the end of this line was read", NULL};
+    return last == '\n' || last == '}' ||
+                   WR_ARENA_PUSH(&batch->arena, &batch->origin->faults, fault)
+               ? WR_OK
+               : wr_error_no_memory(&self->task->error);
+}
+
 // In turn: checks the guess against where the chunk before ended, and says where this one does.
 static wr_status place_text(reading *self) {
-    wr_partition *partition = self->share->partition;
-    const uint64_t start = partition->position;
+    wr_segment *segment = self->share->segment;
+    const uint64_t start = segment->position;
     if (start < self->share->from || start >= self->share->to) {
         release_batches(self); // a record from before covers the chunk, or is still unfinished
         return WR_OK;
@@ -140,10 +153,11 @@ static wr_status place_text(reading *self) {
         wr_status sizes = check_record_sizes(self);
         status = sizes != WR_OK ? sizes : status;
     }
+    if (status == WR_OK) status = refuse_cut_record(self);
     for (size_t i = 0; i < self->batches.count; i++)
-        self->batches.items[i]->origin->first_line = partition->line;
-    partition->position = self->base + self->chunk.position;
-    partition->line += self->chunk.line;
+        self->batches.items[i]->origin->first_line = segment->line;
+    segment->position = self->base + self->chunk.position;
+    segment->line += self->chunk.line;
     return status;
 }
 
@@ -162,7 +176,8 @@ static wr_status make_batches(reading *self) {
 // Takes the first turn, and returns the position of the chunk's first row.
 static uint64_t read_rows(reading *self, uint64_t turn) {
     wr_partition *partition = self->share->partition;
-    const bool is_text = self->source->input && !self->share->pushed;
+    const wr_segment *segment = self->share->segment;
+    const bool is_text = segment != NULL;
     wr_status status = is_text ? parse_on_a_guess(self) : make_batches(self);
     wr_gate_wait(&self->source->placed, turn);
     if (status == WR_OK && is_text) status = place_text(self);
@@ -171,11 +186,13 @@ static uint64_t read_rows(reading *self, uint64_t turn) {
     for (size_t i = 0; i < self->batches.count; i++) {
         wr_batch *batch = self->batches.items[i];
         batch->origin->partition = partition;
+        batch->origin->segment = segment;
         if (!is_text) batch->origin->first_line = partition->rows + 1;
         partition->rows += batch->size;
-        if (batch->origin->unread_name.data && !self->source->unread_in) {
+        if (batch->origin->unread_name.data && is_text && !self->source->has_unread) {
+            self->source->has_unread = true;
             self->source->unread_name = wr_quote(batch->origin->unread_name);
-            self->source->unread_in = partition->name;
+            self->source->unread_in = wr_quote(wr_str_of(segment->part->name));
         }
     }
     wr_gate_pass(&self->source->placed);
@@ -220,13 +237,13 @@ static wr_status pass_on(reading *self) {
     return WR_OK;
 }
 
-void wr_chunk_run(wr_task *task) {
+void wr_chunk_run(wr_task *task, uint32_t share) {
     wr_source *source = task->network->head->source;
     reading self = {.task = task,
                     .source = source,
-                    .share = &source->shares[task->index],
+                    .share = &source->shares[share],
                     .arena = {.pool = task->worker.pool}};
-    const uint64_t turn = source->turns_before + task->index;
+    const uint64_t turn = source->turns_before + share;
     const uint64_t position = read_rows(&self, turn);
     wr_block_release(self.chunk.block);
     if (compute_and_mark(&self, turn, position)) {
@@ -236,4 +253,12 @@ void wr_chunk_run(wr_task *task) {
     }
     release_batches(&self);
     wr_arena_clear(&self.arena);
+}
+
+wr_status wr_source_try_rows(const wr_source *source, const wr_layout *layout, wr_chunk *chunk,
+                             uint32_t most, wr_batch **out, wr_error *err) {
+    *out = NULL;
+    if (chunk->position >= chunk->stop) return WR_OK;
+    return wr_reader_next(source->network->seats[0].reader, layout, chunk, most,
+                          source->node->plan.schema.count, out, err);
 }

@@ -4,9 +4,6 @@
 #include "runtime/source.h"
 #include "runtime/stage.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 // Enough that the wait for a round's last chunk is a small part of the round.
 enum { CHUNKS_FOR_EACH_THREAD = 32 };
 
@@ -14,16 +11,6 @@ int64_t *wr_network_no_watermarks(wr_network *network, size_t count) {
     int64_t *watermarks = WR_NEW_RAW(&network->arena, int64_t, count);
     for (size_t i = 0; watermarks && i < count; i++) watermarks[i] = WR_NO_WATERMARK;
     return watermarks;
-}
-
-void wr_network_warn(const wr_network *network, const char *format, ...) {
-    if (!network->config.notify) return;
-    char message[2560];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    network->config.notify(network->config.notify_context, WR_WARNING, message);
 }
 
 static bool create_seats(wr_network *network) {
@@ -61,6 +48,7 @@ static bool connect_inputs(wr_network *network, wr_node *node) {
     for (uint32_t i = 0; i < node->plan.input_count; i++) {
         wr_node *input = network->nodes.items[node->plan.inputs[i]];
         if (!WR_ARENA_PUSH(&network->arena, &input->consumers, (wr_edge){node, i})) return false;
+        node->is_endless |= input->is_endless;
         wr_node *theirs = wr_node_meeting(input), *ours = wr_node_meeting(node);
         if (theirs != ours) ours->meeting = theirs;
     }
@@ -88,7 +76,9 @@ static wr_status check_inputs(const wr_network *network, const wr_network_plan *
     for (uint32_t i = 0; i < plan->node_count; i++) {
         const wr_node_plan *node = &plan->nodes[i];
         const wr_source_spec *source = node->kind == WR_NODE_SOURCE ? node->spec : NULL;
-        pipes += source && source->input && wr_input_kind_of(source->input) == WR_INPUT_PIPE;
+        pipes += source && source->input &&
+                 (wr_input_kind_of(source->input) == WR_INPUT_PIPE ||
+                  wr_input_is_endless(source->input));
         for (uint32_t j = 0; i >= network->nodes.count && j < node->input_count; j++) {
             if (node->inputs[j] < network->nodes.count &&
                 !network->nodes.items[node->inputs[j]]->live)
@@ -96,7 +86,8 @@ static wr_status check_inputs(const wr_network *network, const wr_network_plan *
         }
     }
     if (pipes < WR_WAIT_FILES_MAX) return WR_OK;
-    return WR_FAIL(err, WR_BAD_SCRIPT, "a script may read at most %d pipes", WR_WAIT_FILES_MAX - 1);
+    return WR_FAIL(err, WR_BAD_SCRIPT, "a script may read at most %d pipes and followed paths",
+                   WR_WAIT_FILES_MAX - 1);
 }
 
 static void count_copies(wr_network *network) {
@@ -198,6 +189,9 @@ void wr_network_destroy(wr_network *network) {
     wr_budget *budget = wr_network_budget(network);
     wr_network_close_all(network);
     wr_network_release_results(network);
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        if (network->nodes.items[i]->source) wr_source_sweep(network->nodes.items[i]->source);
+    }
     WR_ARRAY_FREE(budget, &network->results);
     wr_tasks_destroy(network);
     for (uint32_t i = 0; network->seats && i < network->config.threads; i++) {

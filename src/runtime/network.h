@@ -8,16 +8,14 @@
 #include "runtime/network_plan.h"
 #include "runtime/workers.h"
 
-typedef enum { WR_NOTE, WR_WARNING } wr_severity;
-
 // Everything that this points to is borrowed for the network's life.
 typedef struct {
     const wr_connect_context *connect;
     wr_workers *workers;
     wr_budget *budget;
-    uint32_t threads;    // at least 1
-    uint32_t batch_rows; // 1 to WR_BATCH_ROWS_MAX
-    bool skip_errors;
+    uint32_t threads;         // at least 1
+    uint32_t batch_rows;      // 1 to WR_BATCH_ROWS_MAX
+    wr_choice skip_errors;    // by default, for the rows of endless sources
     const char *rejects_path; // or NULL
 
     // Files besides the sinks that the run reads or writes, such as the script and the
@@ -29,10 +27,6 @@ typedef struct {
     int output_file;
     wr_format_options output_format;
     wr_table_style table_style; // on that file
-
-    // Called on the stepping thread, with one or more whole sentences.
-    void (*notify)(void *context, wr_severity severity, const char *message);
-    void *notify_context;
 } wr_network_config;
 
 typedef struct wr_network wr_network;

@@ -27,6 +27,8 @@ typedef struct {
     const wr_expr *expr; // computed: from the columns before it
     bool quiet;          // computed: a failure is a NULL, and no fault
 
+    bool sets_pace; // a replay goes by it
+
     // A column has at most one. For a second, add a computed column that repeats it.
     const wr_watermark_spec *watermark;
 } wr_source_column;

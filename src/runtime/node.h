@@ -47,6 +47,7 @@ struct wr_node {
     WR_ARRAY(wr_edge) consumers;
     bool live;        // a sink below it still wants rows
     bool ended;       // it has promised the end, or is a sink that takes no more
+    bool is_endless;  // so is one of its sources
     wr_node *meeting; // leads to the node that stands for all those connected with this one
     uint64_t copies;  // the most rows that the rest of its stage makes of one of its own
     wr_budget budget;
@@ -130,7 +131,7 @@ static inline int64_t wr_network_clock_us(const wr_network *network) {
 // An array of WR_NO_WATERMARK that lasts as long as the network, or NULL.
 WR_MUST_USE int64_t *wr_network_no_watermarks(wr_network *network, size_t count);
 
-WR_PRINTF(2, 3) void wr_network_warn(const wr_network *network, const char *format, ...);
+#define WR_NETWORK_WARN(network, ...) wr_notify((network)->config.connect, WR_WARNING, __VA_ARGS__)
 
 // Closes the nodes that have ended, and those that no sink needs any more; or all of them.
 void wr_network_retire(wr_network *network);

@@ -2,8 +2,6 @@
 
 #include "runtime/sink.h"
 
-#include <stdio.h>
-
 // Nothing tells the writer of a named pipe that a reader has come, so it looks again and again.
 enum { READER_POLL_US = 10 * 1000, READER_NOTE_AFTER_US = 2 * 1000 * 1000 };
 
@@ -125,11 +123,8 @@ static wr_status connect_pipes(wr_network *network, const wr_output **lacking, w
 }
 
 static void note_wait(const wr_network *network, const wr_output *pipe) {
-    char note[sizeof(wr_quoted) + 64];
-    (void)snprintf(note, sizeof note, "Waiting for a program to read the named pipe %s.",
-                   wr_quote(wr_str_of(pipe->name)).text);
-    if (network->config.notify)
-        network->config.notify(network->config.notify_context, WR_NOTE, note);
+    wr_notify(network->config.connect, WR_NOTE, "Waiting for a program to read the named pipe %s.",
+              wr_quote(wr_str_of(pipe->name)).text);
 }
 
 static wr_status wait_for_readers(wr_network *network, wr_error *err) {

@@ -47,6 +47,10 @@ static void add_columns(wr_buffer *out, const wr_batch *batch, wr_schema schema,
     wr_buffer_add_char(out, '}');
 }
 
+static const char *name_of(const wr_origin *origin) {
+    return origin->segment ? origin->segment->part->name : wr_partition_name(origin->partition);
+}
+
 static wr_str record_of(const reject *refused) {
     const uint32_t *starts = refused->origin->starts + refused->origin_row;
     return (wr_str){refused->origin->text + starts[0], starts[1] - starts[0]};
@@ -55,7 +59,7 @@ static wr_str record_of(const reject *refused) {
 static void add_row(wr_buffer *out, const reject *refused) {
     const wr_origin *origin = refused->origin;
     if (origin && origin->text) {
-        wr_layout_record_json(origin->partition->layout, record_of(refused), out);
+        wr_layout_record_json(origin->segment->shared->layout, record_of(refused), out);
     } else if (origin && origin->marks->whole) {
         add_columns(out, origin->marks->whole, origin->partition->source->spec->stored,
                     refused->origin_row);
@@ -112,7 +116,7 @@ static void describe(wr_task *task, const reject *refused, wr_error *out) {
     wr_buffer place = {.budget = wr_network_budget(task->network)}, row = place;
     if (refused->origin) {
         wr_buffer_printf(&place, "%s, %s %" PRIu64,
-                         wr_quote(wr_str_of(refused->origin->partition->name)).text,
+                         wr_quote(wr_str_of(name_of(refused->origin))).text,
                          refused->origin->text ? "line" : "row", refused->line);
     } else {
         wr_buffer_add_text(&place, refused->node->plan.name);
@@ -135,8 +139,8 @@ static void write_line(wr_buffer *out, const reject *refused) {
     wr_error detail;
     word(refused, &detail);
     wr_buffer_add_text(out, "{\"source\":");
-    wr_json_quote(out, wr_str_of(refused->origin ? refused->origin->partition->name
-                                                 : refused->node->plan.name));
+    wr_json_quote(out,
+                  wr_str_of(refused->origin ? name_of(refused->origin) : refused->node->plan.name));
     if (refused->origin) {
         wr_buffer_printf(out, ",\"line\":%" PRIu64, refused->line);
     } else {
@@ -193,6 +197,12 @@ static void stop_at(wr_task *task, const reject *refused) {
     task->stop_instant = instants ? instants[refused->refusal.row] : INT64_MAX;
 }
 
+// An endless job should outlive one bad row.
+static bool skips_errors(const wr_network *network, const wr_node *node) {
+    const wr_choice chosen = network->config.skip_errors;
+    return chosen == WR_DETECT ? node->is_endless : chosen == WR_YES;
+}
+
 static bool refuse(wr_task *task, reject *refused) {
     const wr_network *network = task->network;
     const wr_reason reason = refused->refusal.reason;
@@ -203,7 +213,7 @@ static bool refuse(wr_task *task, reject *refused) {
         refused->line = origin->first_line + origin->lines[refused->origin_row];
         if (reason == WR_REASON_LATE) refused->mark = find_mark(refused);
     }
-    if (!network->config.skip_errors &&
+    if (!skips_errors(network, refused->node) &&
         (reason == WR_REASON_MALFORMED || reason == WR_REASON_ERROR)) {
         stop_at(task, refused);
         return false;

@@ -35,10 +35,10 @@ void wr_rejects_warn(wr_network *network) {
     const wr_error *example = &rejects->example;
     const char *reason = wr_reason_name(rejects->example_reason);
     if (rejects->warned) {
-        wr_network_warn(network, "Refused %s so far. A recent one (%s): %s: %s.",
+        WR_NETWORK_WARN(network, "Refused %s so far. A recent one (%s): %s: %s.",
                         count_by_reason(rejects).text, reason, example->where, example->message);
     } else {
-        wr_network_warn(network, "Refused a row (%s): %s: %s.%s%s", reason, example->where,
+        WR_NETWORK_WARN(network, "Refused a row (%s): %s: %s.%s%s", reason, example->where,
                         example->message, example->hint[0] ? " " : "", example->hint);
     }
     rejects->warned = true;
@@ -90,7 +90,7 @@ void wr_rejects_sum_up(wr_network *network) {
         wr_buffer_add_text(&advice, " To keep refused rows, add --rejects FILE.");
     }
     const char *text = wr_buffer_text(&advice);
-    wr_network_warn(network, "Refused %s in all.%s", count_by_reason(&network->rejects).text,
+    WR_NETWORK_WARN(network, "Refused %s in all.%s", count_by_reason(&network->rejects).text,
                     text ? text : "");
     wr_buffer_free(&advice);
 }

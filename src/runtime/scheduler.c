@@ -85,7 +85,8 @@ static void flush(wr_network *network) {
     bool due = wr_network_clock_us(network) - network->flushed_at_us >= FLUSH_INTERVAL_US;
     for (size_t i = 0; i < network->nodes.count; i++) {
         const wr_node *node = network->nodes.items[i];
-        due |= node->live && node->source && wr_source_is_live(node->source);
+        due |= node->live && node->source &&
+               (wr_source_is_live(node->source) || wr_pace_is_set(&node->source->pace));
     }
     if (!due) return;
     wr_error err;

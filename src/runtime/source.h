@@ -7,7 +7,8 @@
 #ifndef WR_SOURCE_H
 #define WR_SOURCE_H
 
-#include "connect/intake.h"
+#include "runtime/pace.h"
+#include "runtime/segment.h"
 #include "runtime/task.h"
 #include "runtime/watermark.h"
 
@@ -22,20 +23,21 @@ typedef struct wr_mark {
 
 typedef struct wr_partition {
     struct wr_source *source;
-    uint32_t index;
-    const char *name;
-    wr_reading reading;
-    wr_layout *layout;
+    uint32_t index;           // among the source's; that of a finished one is used again
+    uint64_t id;              // the input's number for it
+    wr_segment *segments;     // that have not ended, oldest first
+    wr_shared_layout *latest; // of a followed path
 
     // Handed from chunk to chunk.
-    uint64_t position; // of the next record, in the file or in the pending bytes
-    uint64_t line;     // on which it starts
     uint64_t rows;
     wr_tracker *trackers; // for each mark
 
     int64_t *promised; // for each mark: by the committed chunks, or by a file's first row
     int64_t turn;      // the time that it has reached; the least is read next
-    bool finished;
+    bool is_queued, finished;
+
+    int64_t silent_since_us; // while it is not queued
+    bool warned_of_silence;
 } wr_partition;
 
 // What a batch keeps of its passage through the source, for the rows that are refused later.
@@ -48,9 +50,10 @@ typedef struct wr_marks {
 // One task's share of a round.
 typedef struct {
     wr_partition *partition;
-    uint64_t from, to; // bytes; or rows of VALUES
-    wr_batch *pushed;  // instead of those
-    int64_t *promised; // afterwards, for each mark
+    wr_segment *segment; // NULL for rows that were never text
+    uint64_t from, to;   // bytes; or rows of VALUES
+    wr_batch *pushed;    // instead of those
+    int64_t *promised;   // afterwards, for each mark
     uint64_t rows;
 } wr_share;
 
@@ -63,11 +66,16 @@ typedef struct wr_source {
     uint32_t wanted_count;
     wr_mark *marks;
     uint32_t mark_count;
-    wr_partition *partitions;
-    uint32_t partition_count, first_unfinished;
-    wr_timers turns; // of the unfinished files
+    WR_ARRAY(wr_partition *) partitions;
+    uint32_t first_unfinished, finished_count;
+    uint64_t next_id;  // no partition has had this one, or a later one
+    wr_timers turns;   // of the partitions that may have rows
+    uint64_t wakings;  // of partitions, so far
+    wr_segment *spent; // have ended, but rows on their way may still refer to them
+    wr_pace pace;
 
     wr_share *shares;
+    wr_segment *ahead;      // whose next text the round's first task brings in
     wr_gate placed, marked; // the two turns
     uint64_t turns_before;  // tasks of earlier rounds
     size_t round_bytes;     // the most that the next round may take
@@ -75,38 +83,66 @@ typedef struct wr_source {
     uint64_t rows_in, bytes_read, bytes_total;
     uint64_t served_in_round;
 
-    // The first column that inference missed, and the input that has it.
-    wr_quoted unread_name;
-    const char *unread_in;
-    bool warned_of_unread;
+    uint32_t notes; // on how its files are read
 
-    // Of a pipe or a pushed input.
-    bool stalled;            // nothing more can be read until more arrives
-    int64_t silent_since_us; // -1 if it is not silent
+    // The first column that inference missed, and the input that has it.
+    wr_quoted unread_name, unread_in;
+    bool has_unread, warned_of_unread;
+
+    // Of a live source.
+    int64_t looked_at_us;    // for more rows
+    int64_t silent_since_us; // -1 unless all its partitions are silent
     bool warned_of_silence;
 } wr_source;
 
 // Looks at every file, so that one that cannot be read is found before any output is opened.
 WR_MUST_USE wr_status wr_source_open(wr_network *network, wr_node *node, wr_error *err);
-void wr_source_close(wr_source *source); // may be repeated
 
-static inline bool wr_source_is_files(const wr_source *source) {
-    return source->input && source->input->kind == WR_INPUT_FILES;
-}
+// The first closes its files, and may be repeated. The second waits for its last rows to be gone.
+void wr_source_close(wr_source *source);
+void wr_source_sweep(wr_source *source);
 
-// A pipe or a pushed input: its rows may be yet to come.
+// A pipe, a pushed input or followed files: its rows may be yet to come.
 static inline bool wr_source_is_live(const wr_source *source) {
-    return source->input && !wr_source_is_files(source);
+    return source->input && (source->input->kind != WR_INPUT_FILES || source->input->follower);
 }
+
+// For messages.
+const char *wr_partition_name(const wr_partition *partition);
+
+// Gives a partition a turn, if it has none and one of its segments has not stalled.
+WR_MUST_USE bool wr_partition_queue(wr_partition *partition);
+void wr_partition_end_segment(wr_segment *segment);
+void wr_partition_finish(wr_partition *partition);
+
+// Takes up the input's new parts, and wakes those that have news.
+WR_MUST_USE wr_status wr_source_take_news(wr_source *source, wr_error *err);
+
+// Passes on the least of the partitions' watermarks, or the end.
+void wr_source_promise(wr_source *source);
+
+// ---- source_round.c
 
 // Reads the next rows, carries them through the stage, and passes on the watermarks.
 void wr_source_round(wr_source *source);
 void wr_source_commit(wr_source *source, const wr_task *task);
-void wr_source_promise(wr_source *source);
 
 // ---- chunk.c
 
-void wr_chunk_run(wr_task *task);
+void wr_chunk_run(wr_task *task, uint32_t share);
+
+static inline wr_chunk wr_chunk_of_sample(const wr_sample *sample, size_t position) {
+    return (wr_chunk){.bytes = sample->head.data,
+                      .stop = sample->head.size,
+                      .size = sample->head.size,
+                      .at_end = sample->head_is_all,
+                      .position = position};
+}
+
+// Reads rows on the stepping thread, only to look at them. *out is NULL if there are none.
+WR_MUST_USE wr_status wr_source_try_rows(const wr_source *source, const wr_layout *layout,
+                                         wr_chunk *chunk, uint32_t most, wr_batch **out,
+                                         wr_error *err);
 
 // ---- source_columns.c
 

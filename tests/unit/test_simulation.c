@@ -273,8 +273,8 @@ static void sinks_come_and_go_between_rounds(void **state) {
     assert_in_range(count, 2, WR_COUNT(nodes) - 1);
     memcpy(nodes, query->plan->network.nodes, count * sizeof *nodes);
     nodes[count] = nodes[count - 1];
-    nodes[count].spec =
-        &(wr_sink_spec){&(wr_connect_options){"added", {.format = WR_FORMAT_JSONL}}};
+    nodes[count].spec = &(wr_sink_spec){
+        &(wr_connect_options){.path = "added", .format = {.format = WR_FORMAT_JSONL}}};
     wr_error err;
     assert_ok(wr_network_extend(query->network,
                                 &(wr_network_plan){.nodes = nodes, .node_count = count + 1}, &err));

@@ -1,0 +1,132 @@
+// Settles how a segment's text is laid out, and tells the user what was assumed.
+#include "connect/follow.h"
+#include "runtime/source.h"
+
+enum { FILES_NOTED_MAX = 3 };
+
+void wr_shared_layout_release(wr_shared_layout *shared) {
+    if (shared && --shared->users == 0) wr_arena_clear(&shared->arena);
+}
+
+// The files of a glob are mostly alike, so a few notes stand for all.
+static void note(wr_source *source, const char *text) {
+    const wr_connect_context *context = source->input->context;
+    const uint32_t earlier = source->notes++;
+    if (earlier < FILES_NOTED_MAX) wr_notify(context, WR_NOTE, "%s", text);
+    if (earlier == FILES_NOTED_MAX) {
+        wr_notify(context, WR_NOTE, "Further notes on the files of %s are left out.",
+                  wr_quote(wr_str_of(source->input->options.path)).text);
+    }
+}
+
+static void note_and_free(wr_source *source, wr_buffer *text) {
+    const char *sentences = text->size ? wr_buffer_text(text) : NULL;
+    if (sentences) note(source, sentences);
+    wr_buffer_free(text);
+}
+
+void wr_segment_note_encoding(wr_segment *segment) {
+    const wr_part *part = segment->part;
+    if (!part->facts.encoding_guessed || segment->has_noted_encoding) return;
+    segment->has_noted_encoding = true;
+    wr_buffer text = {.budget = wr_input_budget(part->input)};
+    wr_buffer_printf(&text,
+                     "%s is not UTF-8, and is read as %s. If its letters come out wrong, set "
+                     "encoding.",
+                     wr_quote(wr_str_of(part->name)).text, part->facts.encoding);
+    note_and_free(segment->partition->source, &text);
+}
+
+static void use(wr_segment *segment, wr_shared_layout *shared, bool has_heading) {
+    wr_partition *partition = segment->partition;
+    segment->shared = shared;
+    segment->heading_left = has_heading ? wr_layout_first_byte(shared->layout) : 0;
+    segment->line = has_heading ? wr_layout_first_line(shared->layout) : 1;
+    shared->users++;
+    if (!segment->part->trace || partition->latest == shared) return;
+    wr_shared_layout_release(partition->latest);
+    partition->latest = shared;
+    shared->users++;
+}
+
+static wr_status fill_layout(const wr_segment *segment, const wr_sample *sample,
+                             wr_shared_layout *shared, wr_error *err) {
+    const wr_source *source = segment->partition->source;
+    wr_reading reading = wr_part_reading(segment->part);
+    shared->format = *reading.options;
+    reading.options = &shared->format;
+    reading.name = wr_arena_text(&shared->arena, wr_str_of(reading.name));
+    if (!reading.name) return wr_error_no_memory(err);
+    WR_TRY(wr_layout_detect(&reading, sample, source->spec->stored, source->spec->inferred,
+                            source->wanted, source->wanted_count, &shared->arena, &shared->layout,
+                            err));
+    if (!shared->layout || !segment->part->trace) return WR_OK;
+    shared->heading.size = wr_layout_first_byte(shared->layout);
+    shared->heading.data = wr_arena_copy(&shared->arena, sample->head.data, shared->heading.size);
+    return shared->heading.data ? WR_OK : wr_error_no_memory(err);
+}
+
+static wr_status detect_afresh(wr_segment *segment, const wr_sample *sample, wr_error *err) {
+    const wr_input *input = segment->part->input;
+    wr_arena arena = {.pool = input->context->pool};
+    wr_shared_layout *shared = WR_NEW(&arena, wr_shared_layout, 1);
+    if (!shared) return wr_error_no_memory(err);
+    shared->arena = arena;
+    const wr_status status = fill_layout(segment, sample, shared, err);
+    if (status != WR_OK || !shared->layout) {
+        wr_arena_clear(&shared->arena);
+        return status;
+    }
+    use(segment, shared, true);
+    wr_buffer text = {.budget = wr_input_budget(input)};
+    wr_layout_note(shared->layout, segment->part->name, &text);
+    note_and_free(segment->partition->source, &text);
+    return WR_OK;
+}
+
+// WR_OK if the sample has a header with all the stream's columns, or is too short to tell.
+static wr_status check_header(const wr_segment *segment, const wr_sample *sample, wr_error *err) {
+    const wr_reading reading = wr_part_reading(segment->part);
+    wr_arena scratch = {.pool = segment->part->input->context->pool};
+    wr_layout *layout;
+    const wr_status status =
+        wr_layout_detect(&reading, sample, segment->partition->source->spec->stored, false, NULL, 0,
+                         &scratch, &layout, err);
+    wr_arena_clear(&scratch);
+    return status;
+}
+
+static bool starts_with_row(const wr_source *source, const wr_layout *layout,
+                            const wr_sample *sample) {
+    wr_chunk chunk = wr_chunk_of_sample(sample, 0);
+    wr_batch *batch = NULL;
+    wr_error err;
+    const bool is_row = wr_source_try_rows(source, layout, &chunk, 1, &batch, &err) == WR_OK &&
+                        batch && batch->origin->faults.count == 0;
+    wr_batch_release(batch);
+    return is_row;
+}
+
+// What the earlier files settled, such as the order of day and month, holds for their successor.
+// A writer does not repeat its header after a truncation, and some do not in a new file.
+wr_status wr_segment_detect(wr_segment *segment, const wr_sample *sample, wr_error *err) {
+    wr_source *source = segment->partition->source;
+    wr_shared_layout *latest = segment->partition->latest;
+    if (!latest) return detect_afresh(segment, sample, err);
+    const wr_str heading = latest->heading;
+    if (memcmp(sample->head.data, heading.data, WR_MIN(sample->head.size, heading.size)) == 0) {
+        if (sample->head.size >= heading.size) use(segment, latest, true);
+        return WR_OK;
+    }
+    if (check_header(segment, sample, err) != WR_BAD_ROW ||
+        (!segment->part->trace->follows_truncation &&
+         !starts_with_row(source, latest->layout, sample)))
+        return detect_afresh(segment, sample, err);
+
+    use(segment, latest, false);
+    wr_buffer text = {.budget = wr_input_budget(source->input)};
+    wr_buffer_printf(&text, "%s starts without a header, so it is read like the file before it.",
+                     wr_quote(wr_str_of(segment->part->name)).text);
+    note_and_free(source, &text);
+    return WR_OK;
+}
