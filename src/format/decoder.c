@@ -20,7 +20,7 @@ struct wr_decoder {
 };
 
 static wr_str without_bom(wr_str text) {
-    return wr_has_prefix(text, WR_UTF8_BOM) ? wr_str_after(text, WR_UTF8_BOM.size) : text;
+    return wr_str_starts_with(text, WR_UTF8_BOM) ? wr_str_after(text, WR_UTF8_BOM.size) : text;
 }
 
 bool wr_decoder_is_needed(const wr_reading *reading, const wr_sample *bytes) {

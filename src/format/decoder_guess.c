@@ -18,15 +18,11 @@ size_t wr_ascii_prefix(wr_str text) {
     return at;
 }
 
-static bool is_continuation(char byte) {
-    return (byte & 0xC0) == 0x80;
-}
-
 size_t wr_span_size(wr_str text, bool last) {
     for (size_t at = 0; at < text.size; at++) {
         const char byte = text.data[at];
         if (byte == '\n' || byte == '\r') return at;
-        if (at >= SPAN_MAX && (!is_continuation(byte) || at == SPAN_MAX + 3)) return at;
+        if (at >= SPAN_MAX && (!wr_utf8_continues(byte) || at == SPAN_MAX + 3)) return at;
     }
     return last ? text.size : 0;
 }
@@ -77,7 +73,7 @@ wr_semblance wr_sample_semblance(const wr_sample *sample) {
     for (size_t part = 0; part < WR_COUNT(parts); part++) {
         // The cuts between the parts may fall inside characters.
         wr_str text = parts[part];
-        while (part && text.size && is_continuation(text.data[0])) text = wr_str_after(text, 1);
+        while (part && text.size && wr_utf8_continues(text.data[0])) text = wr_str_after(text, 1);
         while (!sample->head_is_all && text.size && (uint8_t)text.data[text.size - 1] >= 0x80)
             text.size--;
         while ((text = wr_str_after(text, wr_ascii_prefix(text))).size) {

@@ -23,13 +23,13 @@ void wr_line_ends_preview(wr_line_ends *ends, wr_str head) {
     head = wr_str_after(head, find_first_end(&(wr_line_ends){0}, head));
     if (!head.size) return;
     ends->mode = WR_ENDS_IN_FEEDS;
-    if (head.data[0] == '\n' || wr_has_prefix(head, WR_STR("\r\n"))) return;
+    if (head.data[0] == '\n' || wr_str_starts_with(head, WR_STR("\r\n"))) return;
     size_t returns = 0, feeds = 0;
     bool in_quotes = false;
     for (size_t at = 0; at < head.size; at++) {
         in_quotes ^= head.data[at] == '"';
         returns +=
-            head.data[at] == '\r' && !wr_has_prefix(wr_str_after(head, at + 1), WR_STR("\n"));
+            head.data[at] == '\r' && !wr_str_starts_with(wr_str_after(head, at + 1), WR_STR("\n"));
         feeds += head.data[at] == '\n' && !in_quotes;
     }
     if (returns > feeds) ends->mode = WR_ENDS_IN_RETURNS;

@@ -43,7 +43,7 @@ static wr_status check_signature(const wr_reading *reading, wr_str bytes, wr_err
     };
     for (size_t at = 0; at < WR_COUNT(kinds); at++) {
         if (bytes.size > kinds[at].offset &&
-            wr_has_prefix(wr_str_after(bytes, kinds[at].offset), kinds[at].signature))
+            wr_str_starts_with(wr_str_after(bytes, kinds[at].offset), kinds[at].signature))
             return refuse(reading, kinds[at].what, kinds[at].hint, err);
     }
     return WR_OK;
@@ -95,7 +95,7 @@ static wr_str declared_encoding(wr_str bytes) {
     const wr_str keyword = WR_STR("encoding");
     bytes = wr_str_trim(bytes);
     const char *end =
-        wr_has_prefix(bytes, WR_STR("<?xml")) ? memchr(bytes.data, '>', bytes.size) : NULL;
+        wr_str_starts_with(bytes, WR_STR("<?xml")) ? memchr(bytes.data, '>', bytes.size) : NULL;
     const char *at =
         end ? memmem(bytes.data, (size_t)(end - bytes.data), keyword.data, keyword.size) : NULL;
     if (!at) return WR_STR("");
@@ -105,13 +105,13 @@ static wr_str declared_encoding(wr_str bytes) {
 }
 
 static bool find_bom(wr_str bytes, wr_opening *out) {
-    if (wr_has_prefix(bytes, WR_UTF8_BOM)) {
+    if (wr_str_starts_with(bytes, WR_UTF8_BOM)) {
         *out = (wr_opening){.encoding = "UTF-8", .bom_size = WR_UTF8_BOM.size};
         return true;
     }
     for (size_t at = 0; at < WR_COUNT(wide_encodings); at++) {
         const wide_encoding *wide = &wide_encodings[at];
-        if (!wr_has_prefix(bytes, (wr_str){wide->bom, wide->unit_size})) continue;
+        if (!wr_str_starts_with(bytes, (wr_str){wide->bom, wide->unit_size})) continue;
         out->encoding = wide->name;
         out->bom_size = wide->unit_size;
         return true;
@@ -153,7 +153,7 @@ wr_status wr_opening_read(const wr_reading *reading, wr_str bytes, wr_opening *o
 
 // The first line. JSON and XML need have no lines, so for them it is the first object or tag.
 size_t wr_opening_size(wr_str bytes) {
-    const bool declaration = wr_has_prefix(bytes, WR_STR("<?xml"));
+    const bool declaration = wr_str_starts_with(bytes, WR_STR("<?xml"));
     for (size_t at = 0; at < WR_MIN(bytes.size, WR_OPENING_MAX); at++) {
         const char first = bytes.data[0], byte = bytes.data[at];
         if (((byte == '\n' || byte == '\r') && !declaration) || (first == '<' && byte == '>') ||

@@ -7,15 +7,12 @@
 #ifndef WR_DECODER_PARTS_H
 #define WR_DECODER_PARTS_H
 
+#include "expr/utf8.h"
 #include "format/decoder.h"
 
 #include <iconv.h>
 
 #define WR_UTF8_BOM WR_STR("\xEF\xBB\xBF")
-
-static inline bool wr_has_prefix(wr_str text, wr_str prefix) {
-    return text.size >= prefix.size && wr_str_equal((wr_str){text.data, prefix.size}, prefix);
-}
 
 static inline wr_str wr_str_after(wr_str text, size_t size) {
     return size ? (wr_str){text.data + size, text.size - size} : text;

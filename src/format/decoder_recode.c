@@ -66,11 +66,10 @@ static int convert(wr_recoder *recoder, wr_str *bytes) {
     wr_buffer *out = &recoder->out;
     for (;;) {
         size_t room = (bytes ? bytes->size * 2 : 0) + 64;
-        char *end = wr_buffer_reserve(out, room), *at = bytes ? (char *)bytes->data : NULL;
+        char *end = wr_buffer_reserve(out, room);
         if (!end) return ENOMEM;
-        const size_t result =
-            iconv(recoder->converter, bytes ? &at : NULL, bytes ? &bytes->size : NULL, &end, &room);
-        if (bytes) bytes->data = at;
+        const size_t result = iconv(recoder->converter, bytes ? (char **)&bytes->data : NULL,
+                                    bytes ? &bytes->size : NULL, &end, &room);
         out->size = (size_t)(end - out->data);
         if (result != (size_t)-1) return 0;
         if (errno != E2BIG) return errno;
@@ -143,7 +142,7 @@ wr_status wr_recode(wr_recoder *recoder, wr_str *text, bool last, wr_error *err)
     if (passes_unchanged(recoder, *text)) return WR_OK;
     wr_buffer *held = &recoder->held;
     wr_buffer_add(held, *text);
-    wr_str bytes = wr_buffer_str(held);
+    wr_str bytes = held->data ? wr_buffer_str(held) : WR_STR("");
     recoder->out.size = 0;
     const wr_status status = held->failed ? WR_OK : recode_some(recoder, &bytes, last, err);
     if (held->failed || recoder->out.failed) {

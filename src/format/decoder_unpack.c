@@ -15,7 +15,7 @@ enum {
 
 // Whether the bytes agree with a magic number as far as both go.
 static bool agrees(wr_str bytes, wr_str magic) {
-    return wr_has_prefix(bytes, magic) || wr_has_prefix(magic, bytes);
+    return wr_str_starts_with(bytes, magic) || wr_str_starts_with(magic, bytes);
 }
 
 // The kind of frame that may start with these bytes, of which there is at least one.

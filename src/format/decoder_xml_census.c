@@ -94,12 +94,19 @@ static const wr_xml_kind *next_at_depth(const wr_xml_census *census, const wr_xm
     return NULL;
 }
 
+// Of one document in which nothing repeats. A root with no children only wraps an empty export,
+// unless it is a bare element with attributes, or has not ended yet.
+static const wr_xml_kind *only_row(const wr_xml_census *census, const wr_xml_parser *parser) {
+    const wr_xml_kind *root = census->kinds.items, *child = next_at_depth(census, root, 1);
+    if (child) return child->has_parts && !next_at_depth(census, child, 1) ? child : root;
+    return !parser->documents || (root->has_parts && !parser->declarations) ? root : NULL;
+}
+
 wr_status wr_xml_census_choose(const wr_xml_census *census, const wr_xml_parser *parser,
                                const wr_xml_kind **out, wr_error *err) {
     *out = NULL;
     if (!census->kinds.count) return WR_OK;
     const wr_xml_kind *root = census->kinds.items, *leader = wr_xml_census_leader(census);
-    const wr_xml_kind *child = next_at_depth(census, root, 1);
     const wr_xml_kind *rival = next_at_depth(census, root, 0);
     if (leader && leader->depth <= 1) {
         *out = leader;
@@ -109,10 +116,8 @@ wr_status wr_xml_census_choose(const wr_xml_census *census, const wr_xml_parser 
     } else if (leader) {
         *out = leader;
         rival = &census->kinds.items[leader->parent - 1];
-    } else if (child) {
-        *out = child->has_parts && !next_at_depth(census, child, 1) ? child : root;
-    } else if (!parser->documents || (root->has_parts && !parser->declarations)) {
-        *out = root;
+    } else {
+        *out = only_row(census, parser);
     }
     return rival ? wr_xml_rivals(parser->reading, (*out)->name, rival->name, err) : WR_OK;
 }

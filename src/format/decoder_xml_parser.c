@@ -89,7 +89,7 @@ static void check_entities_of_tag(void *data, const char *tag, int size) {
     for (wr_str rest = {tag, (size_t)size}; rest.size; rest = wr_str_after(rest, 1)) {
         bool known = rest.data[0] != '&';
         for (size_t at = 0; !known && at < WR_COUNT(built_in); at++)
-            known = wr_has_prefix(rest, wr_str_of(built_in[at]));
+            known = wr_str_starts_with(rest, wr_str_of(built_in[at]));
         const char *end = known ? NULL : memchr(rest.data, ';', rest.size);
         if (!end) continue;
         refuse_entity(data, (wr_str){rest.data + 1, (size_t)(end - rest.data - 1)});
@@ -198,7 +198,7 @@ static void advance(wr_xml_parser *parser, wr_str *text, size_t size) {
         parser->next.line++;
         parser->next.column = 0;
     }
-    for (; at < end; at++) parser->next.column += (*at & 0xC0) != 0x80;
+    for (; at < end; at++) parser->next.column += !wr_utf8_continues(*at);
     parser->next.byte += size;
     *text = wr_str_after(*text, size);
 }

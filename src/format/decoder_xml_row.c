@@ -32,7 +32,8 @@ static bool close_member(wr_xml_row *row, wr_xml_member member) {
 
 // These are about the XML, and not data.
 static bool is_plumbing(wr_str attribute) {
-    return wr_str_equal(attribute, WR_STR("xmlns")) || wr_has_prefix(attribute, WR_STR("xmlns:")) ||
+    return wr_str_equal(attribute, WR_STR("xmlns")) ||
+           wr_str_starts_with(attribute, WR_STR("xmlns:")) ||
            wr_str_equal(attribute, WR_STR("xsi:nil"));
 }
 
