@@ -20,6 +20,14 @@ static inline bool wr_str_equal(wr_str a, wr_str b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+static inline bool wr_utf8_continues(char byte) {
+    return ((uint8_t)byte & 0xC0) == 0x80;
+}
+
+static inline bool wr_str_starts_with(wr_str text, wr_str start) {
+    return text.size >= start.size && wr_str_equal((wr_str){text.data, start.size}, start);
+}
+
 // By byte, which for UTF-8 is by code point.
 int wr_str_compare(wr_str a, wr_str b);
 

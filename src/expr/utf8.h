@@ -4,10 +4,6 @@
 
 #include "base/buffer.h"
 
-static inline bool wr_utf8_continues(char byte) {
-    return ((uint8_t)byte & 0xC0) == 0x80;
-}
-
 // Where the character after the one at `at` starts.
 static inline size_t wr_utf8_next(wr_str text, size_t at) {
     do at++;
@@ -17,10 +13,6 @@ static inline size_t wr_utf8_next(wr_str text, size_t at) {
 
 static inline wr_str wr_str_slice(wr_str text, size_t start, size_t end) {
     return (wr_str){text.data + start, end - start};
-}
-
-static inline bool wr_str_starts_with(wr_str text, wr_str start) {
-    return text.size >= start.size && wr_str_equal(wr_str_slice(text, 0, start.size), start);
 }
 
 static inline bool wr_str_ends_with(wr_str text, wr_str end) {

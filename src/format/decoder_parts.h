@@ -7,7 +7,6 @@
 #ifndef WR_DECODER_PARTS_H
 #define WR_DECODER_PARTS_H
 
-#include "expr/utf8.h"
 #include "format/decoder.h"
 
 #include <iconv.h>
