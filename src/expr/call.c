@@ -56,6 +56,7 @@ void wr_call_out_of_range(wr_call *call, uint32_t row) {
 }
 
 void wr_call_too_long(wr_call *call, uint32_t row) {
+    call->eval->evaluator->met_text_limit = true;
     wr_call_fail(call, row, "the result of %s is longer than max_record_size, %zu bytes",
                  wr_quote(wr_function_name(call->expr->function)).text, wr_call_text_max(call));
 }

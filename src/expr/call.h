@@ -11,6 +11,7 @@ struct wr_evaluator {
     wr_budget *budget;
     uint64_t random_state;
     wr_buffer scratch;
+    bool met_text_limit;
     struct wr_regex_scratch *regex; // these two are made on first use
     struct wr_zone_cache *zones;
 };

@@ -45,6 +45,8 @@ void wr_evaluator_destroy(wr_evaluator *evaluator) {
     wr_free(evaluator->budget, evaluator, sizeof *evaluator);
 }
 
+enum { SMALL_EXPR_NODES = 64 };
+
 static const uint64_t no_values[WR_BATCH_ROWS_MAX / 64];
 
 static bool evaluate(wr_eval *eval, const wr_expr *expr, const uint32_t *rows, uint32_t count,
@@ -109,6 +111,19 @@ static void booleans_from_selector(wr_call *call) {
     for (uint32_t at = 0; at < count; at++) booleans[kept[at]] = 1;
 }
 
+// Frees the vectors of a call's arguments, so that a huge expression does not hold one for each of
+// its parts. Text may point into them.
+static WR_COLD void discard_args(wr_call *call, wr_arena before) {
+    wr_eval *eval = call->eval;
+    if (wr_kind_is_text(call->expr->type.kind)) return;
+    uint64_t valid[WR_BATCH_ROWS_MAX / 64];
+    const size_t bytes = wr_bitmap_words(eval->size) * sizeof *valid;
+    if (call->out.valid) memcpy(valid, call->out.valid, bytes);
+    wr_eval_discard(eval, before, &eval->failures);
+    if (call->out.valid && !(call->out.valid = wr_arena_copy(eval->arena, valid, bytes)))
+        call->out_of_memory = true;
+}
+
 static bool evaluate(wr_eval *eval, const wr_expr *expr, const uint32_t *rows, uint32_t count,
                      wr_operand *out) {
     if (expr->kind == WR_EXPR_COLUMN) {
@@ -123,8 +138,10 @@ static bool evaluate(wr_eval *eval, const wr_expr *expr, const uint32_t *rows, u
     wr_call call = {.eval = eval, .expr = expr, .rows = rows, .count = count};
     if (!wr_vector_init(&call.out, expr->type, eval->size, eval->arena)) return false;
     if (count) {
+        const wr_arena before = *eval->arena;
         if (!evaluate_args(&call)) return false;
         (expr->function->kernel ? expr->function->kernel : booleans_from_selector)(&call);
+        if (expr->size > SMALL_EXPR_NODES) discard_args(&call, before);
     }
     *out = (wr_operand){call.out, UINT32_MAX};
     return finish_call(&call);

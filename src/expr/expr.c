@@ -117,7 +117,8 @@ const wr_expr *wr_expr_number(wr_expr_builder *builder, wr_str digits) {
                           wr_quote(digits).text);
 }
 
-// A call that fails is left as it is: it is an error only for the rows that reach it.
+// A call that fails is left as it is: it is an error only for the rows that reach it. Text past
+// the limit is refused at once, since it is slow to make and each call around it would try again.
 static const wr_expr *fold(wr_expr_builder *builder, const wr_expr *call) {
     wr_arena arena = {.pool = builder->arena->pool};
     wr_budget *budget = arena.pool->budget;
@@ -131,6 +132,9 @@ static const wr_expr *fold(wr_expr_builder *builder, const wr_expr *call) {
         wr_expr *constant = make_constant(builder, wr_vector_get(&result, 0));
         if (constant) constant->is_text_array = call->is_text_array;
         call = constant;
+    } else if (evaluator.met_text_limit) {
+        call = wr_expr_refuse(builder, "Raise the limit with the setting max_record_size.", "%s",
+                              eval.failures.messages[0]);
     }
     wr_evaluator_release(&evaluator);
     wr_arena_clear(&arena);

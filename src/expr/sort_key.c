@@ -1,6 +1,7 @@
 // Values whose plain order is the order of ORDER BY terms. In a key, each term is a byte that
 // places NULLs, then, unless it is NULL, its value with the most significant byte first. Text
-// ends with 00 00 and writes a zero byte as 00 01, so no term is a prefix of another.
+// ends with 00 00 and writes a zero byte as 00 01, so no term is a prefix of another. A term that
+// is itself a key goes in as it is: escaping it again at each level would make deep keys huge.
 #include "expr/function.h"
 
 #include <math.h>
@@ -35,9 +36,15 @@ static uint8_t *put_text(uint8_t *out, wr_str text) {
     return out + 2;
 }
 
+static uint8_t *put_key(uint8_t *out, wr_str key) {
+    memcpy(out, key.data, key.size);
+    return out + key.size;
+}
+
 static uint8_t *put_value(uint8_t *out, const wr_call *call, uint32_t at, uint32_t row) {
     wr_kind kind = call->expr->args[at]->type.kind;
     if (wr_kind_is_i64(kind)) return put_word(out, (uint64_t)wr_i64_arg(call, at, row) ^ SIGN_BIT);
+    if (kind == WR_BYTES) return put_key(out, wr_text_arg(call, at, row));
     if (wr_kind_is_text(kind)) return put_text(out, wr_text_arg(call, at, row));
     switch (kind) {
     case WR_DOUBLE: return put_word(out, double_order(wr_f64_arg(call, at, row)));

@@ -219,9 +219,9 @@ static size_t constant_text_size(const wr_expr *expr) {
 const wr_expr *wr_bind_expr(const wr_scope *scope, const wr_ast_expr *ast) {
     wr_binder *b = scope->binder;
     const bool is_literal = ast->kind == WR_AST_NUMBER || ast->kind == WR_AST_STRING;
-    const uint64_t work = is_literal ? WR_WORK_LITERAL : WR_WORK_INLINE;
+    const uint64_t work = scope->inlining && !is_literal ? WR_WORK_INLINE : WR_WORK_BIND;
     if (!wr_planner_nest(b->p, b->expr_depth + 1, "expressions", ast->at) ||
-        !wr_planner_spend(b->p, scope->inlining ? work : 0))
+        !wr_planner_spend(b->p, work))
         return NULL;
     b->expr_depth++;
     const wr_expr *bound = bind_node(scope, ast);

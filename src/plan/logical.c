@@ -27,12 +27,15 @@ static wr_rel *create(wr_planner *p, wr_rel_kind kind) {
 
 static bool add_input(wr_planner *p, wr_rel *node, wr_rel *input) {
     node->depth = WR_MAX(node->depth, input->depth + 1);
+    node->routes += input->routes;
     node->flow = input->flow;
     node->extent = WR_MAX(node->extent, input->extent);
     node->on_pipe |= input->on_pipe;
     node->endless |= input->endless;
     node->at_end &= input->at_end;
-    return wr_rel_check_depth(p, node->depth) && WR_ADD(p, &node->inputs, input);
+    // A view is one node however often it is used, but its rows are sent along every route.
+    return wr_rel_check_depth(p, node->depth) &&
+           wr_planner_can_afford(p, node->routes * WR_WORK_MAKE) && WR_ADD(p, &node->inputs, input);
 }
 
 wr_rel *wr_rel_create(wr_planner *p, wr_rel_kind kind, wr_rel *input) {
@@ -43,6 +46,7 @@ wr_rel *wr_rel_create(wr_planner *p, wr_rel_kind kind, wr_rel *input) {
 wr_rel *wr_rel_create_source(wr_planner *p, const wr_rel_source *source) {
     wr_rel *node = create(p, WR_REL_SOURCE);
     if (!node || !(node->source = wr_planner_copy(p, source, sizeof *source))) return NULL;
+    node->routes = 1;
     const wr_input *input = source->spec.input;
     if (!input) return node;
     node->flow = wr_input_is_partitioned(input) ? WR_FLOW_PARTITIONED : WR_FLOW_IN_ORDER;

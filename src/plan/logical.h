@@ -98,6 +98,7 @@ struct wr_rel {
 
     // What follows from its inputs.
     uint32_t depth;
+    uint64_t routes; // by which rows come to it from sources
     wr_flow flow;
     wr_state_bound extent; // of all its rows together
     bool on_pipe;          // some of them come from a pipe, a program or a followed file

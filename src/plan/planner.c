@@ -45,12 +45,16 @@ uint64_t wr_planner_allowance(const wr_limits *limits, const wr_ast_script *scri
     return allowed * WORK_PER_ALLOWED_BYTE + written * WORK_PER_WRITTEN_BYTE;
 }
 
-bool wr_planner_spend(wr_planner *p, uint64_t work) {
-    p->work += work;
-    if (p->work <= p->work_max) return true;
+bool wr_planner_can_afford(wr_planner *p, uint64_t work) {
+    if (p->work + work <= p->work_max) return true;
     return WR_REFUSE(p, p->at,
                      "Nest fewer views and functions, or raise the setting max_script_size.",
                      "the script is too large to plan, once its views and functions are expanded");
+}
+
+bool wr_planner_spend(wr_planner *p, uint64_t work) {
+    p->work += work;
+    return wr_planner_can_afford(p, 0);
 }
 
 void *wr_planner_alloc(wr_planner *p, size_t size) {
@@ -197,6 +201,14 @@ bool wr_expr_awaits_aggregate(const wr_planner *p, const wr_expr *expr) {
     return first_column(p, expr, is_awaited, NULL);
 }
 
+static bool is_made_by(const wr_column *column, const void *node) {
+    return column->home == node;
+}
+
+bool wr_expr_reads_made_by(const wr_planner *p, const wr_expr *expr, const wr_rel *node) {
+    return first_column(p, expr, is_made_by, node);
+}
+
 static bool is_not_in_set(const wr_column *column, const void *p) {
     return !wr_set_has(p, column);
 }
@@ -256,7 +268,7 @@ bool wr_planner_inline(wr_planner *p, const wr_expr *expr, size_t depth, wr_str 
     for (uint32_t i = 0; i < expr->arg_count; i++) {
         if (!wr_planner_inline(p, expr->args[i], depth + 1, at)) return false;
     }
-    return wr_planner_spend(p, expr->kind == WR_EXPR_CONSTANT ? WR_WORK_LITERAL : WR_WORK_INLINE);
+    return wr_planner_spend(p, expr->kind == WR_EXPR_CONSTANT ? WR_WORK_BIND : WR_WORK_INLINE);
 }
 
 const wr_expr *wr_planner_bigint(wr_planner *p, int64_t value) {

@@ -87,12 +87,13 @@ WR_MUST_USE bool wr_planner_nest(wr_planner *p, size_t depth, const char *what, 
 
 // Views, functions and * let a short script ask for a huge plan, so whatever can cost more than
 // the text that asks for it is charged, in steps of about one comparison.
-enum { WR_WORK_COPY = 16, WR_WORK_LITERAL = 128, WR_WORK_MAKE = 512, WR_WORK_INLINE = 1024 };
+enum { WR_WORK_COPY = 16, WR_WORK_BIND = 128, WR_WORK_MAKE = 512, WR_WORK_INLINE = 1024 };
 
 // The work allowed: an amount that max_script_size raises, and more for each byte of the script.
 uint64_t wr_planner_allowance(const wr_limits *limits, const wr_ast_script *script);
 
 WR_MUST_USE bool wr_planner_spend(wr_planner *p, uint64_t work);
+WR_MUST_USE bool wr_planner_can_afford(wr_planner *p, uint64_t work); // fails alike; spends nothing
 
 // ---- Memory, which lasts as long as the plan
 
@@ -144,6 +145,8 @@ wr_column *wr_columns_lack(const wr_planner *p, const wr_columns *columns, const
 
 // Whether it reads an aggregate of the query being bound, which no grouping has made yet.
 bool wr_expr_awaits_aggregate(const wr_planner *p, const wr_expr *expr);
+
+bool wr_expr_reads_made_by(const wr_planner *p, const wr_expr *expr, const wr_rel *node);
 
 // A list without repeats, with membership in constant time. One can be in use at a time.
 void wr_set_start(wr_planner *p, wr_columns *set);

@@ -37,8 +37,8 @@ static wr_rel *lowest_place(wr_planner *p, const wr_rel *filter, const wr_expr *
     wr_rel *lowest = NULL;
     for (wr_rel *node = wr_rel_input(filter); node->consumers == 1; node = wr_rel_input(node)) {
         if (node->kind == WR_REL_FILTER) continue;
-        p->work += node->made.count;
-        if (node->kind != WR_REL_PROJECT || wr_columns_find_in(p, &node->made, conjunct)) break;
+        p->work += conjunct->size;
+        if (node->kind != WR_REL_PROJECT || wr_expr_reads_made_by(p, conjunct, node)) break;
         lowest = node;
     }
     return lowest;

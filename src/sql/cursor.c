@@ -52,6 +52,8 @@ static const char *next_word(const char *phrase) {
 }
 
 static bool token_starts(wr_token token, const char *phrase) {
+    // Dozens of phrases are tried at each token, and the first character rules out most.
+    if (!token.text.size || (token.text.data[0] | 0x20) != (phrase[0] | 0x20)) return false;
     char word[24];
     wr_str first = first_word(phrase);
     if (token.text.size != first.size) return false;
