@@ -177,8 +177,10 @@ static bool is_sum(const column_facts *column, wr_str text) {
     return false;
 }
 
-// A firm may be called Total. So the row must also add up, or be unlike every other.
+// A firm may be called Total. So the row must also add up, or be unlike every other: with
+// its label among numbers or times, or with a gap where very many rows have none.
 static bool ends_with_totals(const table_facts *table) {
+    enum { VERY_MANY = 100 };
     if (table->row_count < 2 || table->label_is_shared) return false;
     const wr_record row = record_of(table->syntax, table->last_line);
     for (wr_cell_cursor at = wr_cells_open(table->syntax, &row); wr_cells_next(&at);) {
@@ -186,7 +188,7 @@ static bool ends_with_totals(const table_facts *table) {
         wr_str text = text_of(table->syntax, at.cell);
         if (text.data == table->label.data ? column->values == table->row_count
             : text.size                    ? is_sum(column, text)
-                                           : column->filled == table->row_count)
+                        : column->filled == table->row_count && table->row_count >= VERY_MANY)
             return true;
     }
     return false;
@@ -239,7 +241,7 @@ bool wr_csv_find_asides(const wr_sample *sample, const wr_survey *top, wr_arena 
         if (!separators_are_filler(&table)) table.asides[WR_ASIDE_SEPARATORS] = (wr_str){0};
         if (table.label.size && ends_with_totals(&table)) {
             table.asides[WR_ASIDE_TOTALS] = table.last_line;
-        } else if (table.label.size && !sample->head_is_all) {
+        } else if (table.label.size) {
             dialect->possible_totals = table.last_line;
         }
     }

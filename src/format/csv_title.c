@@ -163,15 +163,15 @@ static bool find_by_shape(search *at, const char *delimiters, char *found) {
 // Whether the first line and those below it agree on several cells.
 static bool is_table_already(const wr_survey *rows) {
     const uint32_t width = rows->syntax.cell_count;
-    return width > 1 && rows->count > 1 && rows->records[1].cell_count == width &&
+    return width > 1 && rows->count > 1 && !is_comment(rows->records[1].text) &&
+           rows->records[1].cell_count == width &&
            wr_survey_count_rows(rows, 0, width) * 2 > rows->count;
 }
 
 // On a pipe, a line with none of the names may have the header still to come.
-static bool may_yet_come(const search *at, const wr_survey *rows) {
+static bool may_yet_come(const search *at, const wr_survey *rows, const wr_names *expected) {
     enum { LINES_AWAITED = 20 };
-    const bool is_row =
-        wr_record_tally(&rows->syntax, &rows->records[0]).values && is_table_already(rows);
+    const bool is_row = wr_record_tally(&rows->syntax, &rows->records[0]).values && rows->syntax.cell_count >= expected->count;
     return !at->at_end && !is_row && at->tried < LINES_AWAITED &&
            at->dialect->table.size < TITLE_BYTES_MAX;
 }
@@ -195,8 +195,8 @@ const char *wr_csv_find_header(const wr_dialect *dialect, bool at_end, bool deli
         const uint32_t names_there =
             wr_record_count_names(&header.syntax, &header.record, expected);
         if (names_there >= names &&
-            (names_there || !expected->count || !may_yet_come(&by_names, &rows)))
+            (names_there || !expected->count || !may_yet_come(&by_names, &rows, expected)))
             return by_shape.rest.data;
     }
-    return expected->count && !names && may_yet_come(&by_names, &rows) ? NULL : dialect->table.data;
+    return expected->count && !names && may_yet_come(&by_names, &rows, expected) ? NULL : dialect->table.data;
 }

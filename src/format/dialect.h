@@ -21,7 +21,7 @@ typedef struct {
     uint64_t table_line;    // that line's number
     uint64_t title_lines;   // how many of those above it were found to be a title
     wr_str title;           // the first of them
-    wr_str possible_totals; // a last row that says so, but cannot be checked
+    wr_str possible_totals; // a last row that says so, but does not prove it
     const wr_str *headers;  // for each cell, as written
     const wr_str *names;    // the same, made distinct and never empty
     wr_names cells;         // by name

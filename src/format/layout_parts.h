@@ -5,6 +5,14 @@
 #include "format/dialect.h"
 #include "format/evidence.h"
 
+// Why inference made a column text, where a user may expect another type.
+typedef enum {
+    WR_PLAIN_TEXT,
+    WR_TEXT_FOR_NO_YEAR,
+    WR_TEXT_FOR_UNITS,
+    WR_TEXT_FOR_A_WORD,
+} wr_text_cause;
+
 typedef struct {
     wr_str name;
     wr_type type;
@@ -14,6 +22,9 @@ typedef struct {
     wr_time_spelling time; // of a DATE or a TIMESTAMP
     bool unsettled;        // later values may still show those
     wr_evidence evidence;
+
+    wr_text_cause text_cause;
+    wr_str text_example;
 } wr_layout_column;
 
 // What wr_layout_describe and wr_layout_note need to know, and the readers do not.
@@ -21,8 +32,9 @@ typedef struct {
     bool has_header;
     uint64_t title_lines;
     wr_str title, possible_totals;
-    wr_str yearless; // a time that inference left as text
 } wr_remarks;
+
+extern const char *const wr_aside_names[WR_ASIDE_COUNT];
 
 // The column that a JSON key feeds. Of a record's keys that feed the same one, a key spelled
 // exactly as the column is beats the others.
@@ -48,7 +60,11 @@ struct wr_layout {
 
     wr_layout_column *columns; // the wanted ones
     uint32_t column_count, unsettled_count;
-    unsigned *cell_looks; // of each cell, wanted or not, if they have no keys
+
+    // For each cell, wanted or not, if cells have no keys.
+    uint32_t *cell_columns; // WR_NONE if it is not wanted
+    unsigned *cell_looks;
+
     uint64_t bytes_studied;
     wr_remarks remarks;
 
@@ -61,6 +77,9 @@ struct wr_layout {
 
 // Takes the result of wr_key_name.
 wr_key_target wr_layout_find_key(const wr_layout *layout, wr_str name);
+
+// The column that the cursor's cell feeds, or WR_NONE. Uses `scratch` as wr_key_name does.
+uint32_t wr_layout_column_of(const wr_layout *layout, const wr_cell_cursor *at, wr_buffer *scratch);
 
 // Completes a layout whose columns have been matched: settles from the sample how they spell
 // their numbers and times, and refuses one that could be read in two ways.

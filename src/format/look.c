@@ -1,6 +1,6 @@
 #include "format/look.h"
 
-#include "data/parse.h"
+#include "data/parse_parts.h"
 #include "data/parse_written_time.h"
 
 static wr_str inside_of(const wr_syntax *syntax, wr_str cell) {
@@ -50,6 +50,24 @@ static unsigned number_looks(wr_str text, wr_plain_number *room, wr_str *plain) 
 unsigned wr_number_looks(wr_str text) {
     wr_plain_number room;
     return number_looks(text, &room, &text);
+}
+
+bool wr_text_is_number_with_unit(wr_str text) {
+    static const char *const signs[] = {"$", "€", "£", "¥", "₹", "%"};
+    enum { UNIT_SIZE_MAX = 5 };
+    (void)wr_take(&text, '-');
+    for (size_t at = 0; at < WR_COUNT(signs); at++) {
+        if (wr_take_text(&text, wr_str_of(signs[at])))
+            return text.size && wr_number_looks(wr_str_trim(text));
+    }
+    wr_str number = text;
+    while (number.size && !wr_is_digit(number.data[number.size - 1])) number.size--;
+    wr_str unit = {number.data + number.size, text.size - number.size};
+    // Letters with no space before them are as likely to be part of a code.
+    return number.size && unit.size && unit.size <= UNIT_SIZE_MAX &&
+           (unit.data[0] == ' ' || unit.data[0] == '%' || unit.data[0] == '$' ||
+            (uint8_t)unit.data[0] >= 0x80) &&
+           wr_number_looks(number);
 }
 
 static unsigned time_looks(wr_str text) {

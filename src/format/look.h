@@ -64,6 +64,9 @@ unsigned wr_cell_looks(const wr_syntax *syntax, wr_str cell);
 // The looks of a number, even of one that stands for a code; 0 for any other text.
 unsigned wr_number_looks(wr_str text);
 
+// $12.50, 12% or 3 kg, but not A320 or 3rd.
+bool wr_text_is_number_with_unit(wr_str text);
+
 // What a column with these looks shows to the others of its input.
 unsigned wr_looks_shown_to_others(const wr_syntax *syntax, unsigned looks);
 

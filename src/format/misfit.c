@@ -1,5 +1,5 @@
 // What to say of a value that does not fit its column.
-#include "data/parse_parts.h"
+#include "data/parse.h"
 #include "format/look.h"
 #include "format/reader_parts.h"
 
@@ -71,15 +71,6 @@ static bool is_number(wr_str text) {
     return wr_number_looks(text) & (WR_LOOKS_NUMBER | WR_LOOKS_DRESSED);
 }
 
-// $12.50, 12 % or 3 kg.
-static bool has_sign_or_unit(wr_str text) {
-    wr_str number = text;
-    while (number.size && !wr_is_digit(number.data[0])) wr_advance(&number, 1);
-    while (number.size && !wr_is_digit(number.data[number.size - 1])) number.size--;
-    return number.size && number.size < text.size && text.size - number.size <= 5 &&
-           is_number(number);
-}
-
 static void explain_number(const wr_layout *layout, const wr_layout_column *column, wr_str text,
                            wr_error *fault) {
     char lone = wr_number_lone_mark(text);
@@ -93,7 +84,7 @@ static void explain_number(const wr_layout *layout, const wr_layout_column *colu
             comma ? "commas" : "points", comma ? '.' : ',');
     } else if (lone == '.' && !layout->decimal && column->type.kind == WR_BIGINT) {
         wr_error_hint(fault, "If its point stands between thousands, set decimal = ','.");
-    } else if (!looks && has_sign_or_unit(text)) {
+    } else if (!looks && wr_text_is_number_with_unit(text)) {
         wr_error_hint(fault,
                       "A number cannot have a currency sign, a percent sign or a unit beside it. "
                       "Read as TEXT, the column can be converted with replace() and CAST.");

@@ -10,7 +10,6 @@ enum { PIPE_BYTES_STUDIED = 256 * 1024 }; // for decimal marks, which a column m
 typedef struct {
     wr_layout *layout;
     bool with_numbers;
-    uint32_t *by_cell; // the column of each cell, if they have no keys
     struct example {
         wr_str cell; // the first that could be read in two ways
         const char *record;
@@ -44,7 +43,7 @@ static void add_value(study *work, uint32_t index, const wr_record *record, wr_s
     if (is_time(column->type.kind)) {
         two_ways = wr_evidence_add_time(&column->evidence, &work->layout->time_rules,
                                         column->type.kind, text);
-    } else if (wr_cell_is_bare_json(syntax, cell)) {
+    } else if (wr_cell_is_bare_json(syntax, cell)) { // no need to look for numbers in strings
         two_ways = false;
         column->unsettled = column->evidence.value_count > 0;
     } else {
@@ -54,15 +53,18 @@ static void add_value(study *work, uint32_t index, const wr_record *record, wr_s
         work->examples[index] = (struct example){cell, record->text.data};
 }
 
+uint32_t wr_layout_column_of(const wr_layout *layout, const wr_cell_cursor *at,
+                             wr_buffer *scratch) {
+    if (!wr_syntax_has_keys(&layout->syntax)) return layout->cell_columns[at->index];
+    return wr_layout_find_key(layout, wr_key_name(&layout->syntax, at->key, scratch)).column;
+}
+
 // Every cell is looked at, so that the result does not depend on which columns are read.
 static void add_record(study *work, const wr_record *record) {
     wr_layout *layout = work->layout;
     const wr_syntax *syntax = &layout->syntax;
     for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);) {
-        uint32_t column =
-            wr_syntax_has_keys(syntax)
-                ? wr_layout_find_key(layout, wr_key_name(syntax, at.key, &work->scratch)).column
-                : work->by_cell[at.index];
+        uint32_t column = wr_layout_column_of(layout, &at, &work->scratch);
         if (column != WR_NONE) add_value(work, column, record, at.cell);
         if (work->with_numbers && !wr_syntax_has_keys(syntax) &&
             wr_looks_are_numeric(layout->cell_looks[at.index]))
@@ -74,13 +76,22 @@ static uint32_t placed_cell_count(const wr_layout *layout) {
     return wr_syntax_has_keys(&layout->syntax) ? 0 : layout->syntax.cell_count;
 }
 
-// Most inputs cannot hold a comma in a number, and then a point is a point.
+// As in 1.234.567.
+static bool has_points_in_step(wr_str text) {
+    uint8_t found = 0;
+    for (size_t at = 4; at < text.size; at++)
+        found |= (text.data[at - 4] == '.') & (text.data[at] == '.');
+    return found;
+}
+
+// Most inputs cannot have a number that shows a decimal comma, and then a point is a point.
 static bool may_be_local(const wr_syntax *syntax, const wr_sample_cursor *rows) {
     bool csv = syntax->format == WR_FORMAT_CSV;
     if (csv && syntax->delimiter == ';') return true;
     char sign = csv && syntax->delimiter == ',' ? '"' : ',';
     for (size_t at = 0; at < WR_COUNT(rows->parts); at++) {
-        if (rows->parts[at].size && memchr(rows->parts[at].data, sign, rows->parts[at].size))
+        const wr_str part = rows->parts[at];
+        if (part.size && (memchr(part.data, sign, part.size) || has_points_in_step(part)))
             return true;
     }
     return false;
@@ -156,9 +167,6 @@ static wr_status refuse_column(const study *work, uint32_t index, wr_str first_r
 static wr_status walk(study *work, wr_sample_cursor rows, bool from_start, wr_error *err) {
     wr_layout *layout = work->layout;
     const wr_str first_rows = from_start ? rows.parts[0] : (wr_str){0};
-    memset(work->by_cell, 0xFF, placed_cell_count(layout) * sizeof *work->by_cell);
-    for (uint32_t at = 0; placed_cell_count(layout) && at < layout->column_count; at++)
-        work->by_cell[layout->columns[at].cell] = at;
     for (size_t at = 0; at < WR_COUNT(rows.parts); at++)
         layout->bytes_studied += rows.parts[at].size;
     work->with_numbers = !layout->decimal && may_be_local(&layout->syntax, &rows);
@@ -175,11 +183,9 @@ static wr_status settle(wr_layout *layout, wr_sample_cursor rows, bool from_star
     if (!layout->unsettled_count) return WR_OK;
     wr_arena arena = {.pool = pool};
     study work = {.layout = layout,
-                  .by_cell = WR_NEW_RAW(&arena, uint32_t, placed_cell_count(layout)),
                   .examples = WR_NEW(&arena, struct example, layout->column_count),
                   .scratch = {.budget = pool->budget}};
-    wr_status status = work.by_cell && work.examples ? walk(&work, rows, from_start, err)
-                                                     : wr_error_no_memory(err);
+    wr_status status = work.examples ? walk(&work, rows, from_start, err) : wr_error_no_memory(err);
     wr_buffer_free(&work.scratch);
     wr_arena_clear(&arena);
     return status;
@@ -202,12 +208,22 @@ static void apply_options(const wr_layout *layout, const wr_format_options *opti
     }
 }
 
+static bool index_cells(wr_layout *layout, wr_arena *arena) {
+    const uint32_t count = placed_cell_count(layout);
+    layout->cell_looks = WR_NEW(arena, unsigned, count);
+    layout->cell_columns = WR_NEW_RAW(arena, uint32_t, count);
+    if (!layout->cell_looks || !layout->cell_columns) return false;
+    for (uint32_t cell = 0; cell < count; cell++) layout->cell_columns[cell] = WR_NONE;
+    for (uint32_t at = 0; count && at < layout->column_count; at++)
+        layout->cell_columns[layout->columns[at].cell] = at;
+    return true;
+}
+
 wr_status wr_layout_study(wr_layout *layout, const wr_reading *reading, const wr_sample *sample,
                           const wr_dialect *dialect, wr_arena *arena, wr_error *err) {
     layout->name = wr_arena_text(arena, wr_str_of(reading->name));
-    layout->cell_looks = WR_NEW(arena, unsigned, placed_cell_count(layout));
     layout->decimal = reading->options->decimal;
-    if (!layout->name || !layout->cell_looks) return wr_error_no_memory(err);
+    if (!layout->name || !index_cells(layout, arena)) return wr_error_no_memory(err);
     WR_TRY(wr_time_rules_init(&layout->time_rules, reading->options, arena, err));
     for (uint32_t at = 0; at < layout->column_count; at++) {
         apply_options(layout, reading->options, &layout->columns[at]);

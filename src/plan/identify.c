@@ -28,6 +28,10 @@ static void write_source(wr_buffer *text, const wr_rel_source *source) {
                      format->delimiter, (int)format->header, format->skip, format->epoch_unit_ns,
                      wr_zone_name(format->time_zone));
     wr_buffer_add(text, format->null);
+    wr_buffer_printf(text, " %d %d %d %d %d-%d ", format->skip_is_set, (int)format->tidy,
+                     format->decimal, format->serial_days, format->year_start.year,
+                     format->year_start.month);
+    wr_buffer_add(text, format->time_pattern);
 }
 
 static uint64_t id_of(identifier *self, const wr_rel *node) {

@@ -1,0 +1,173 @@
+// What a user should hear of an input: lines that are passed over, and columns that are not what
+// they seem.
+#include "format/layout_parts.h"
+#include "format/look.h"
+
+const char *const wr_aside_names[WR_ASIDE_COUNT] = {
+    [WR_ASIDE_HEADER] = "repeats of the header",
+    [WR_ASIDE_UNITS] = "a row of units",
+    [WR_ASIDE_SEPARATORS] = "rows of nothing but separators",
+    [WR_ASIDE_TOTALS] = "a row of totals",
+};
+
+// ---- Text that seems to be something else, and would sort and compare as text
+
+enum { FIRST_ROWS = 10 };
+
+typedef struct {
+    uint32_t values, words;
+    wr_str first_word;
+    bool has_only_units; // each word is like $12.50 or 3 kg
+    bool is_yearless;
+} text_tally;
+
+static void add_text(text_tally *tally, const wr_syntax *syntax, wr_str cell) {
+    unsigned looks = wr_cell_looks(syntax, cell);
+    if (!looks) return;
+    wr_str text = wr_str_trim(wr_cell_inside(syntax, cell));
+    if (looks != WR_LOOKS_TEXT && looks != WR_LOOKS_YEARLESS) {
+        tally->values++;
+    } else if (!tally->words++) {
+        tally->first_word = text;
+        tally->is_yearless = looks == WR_LOOKS_YEARLESS;
+        tally->has_only_units = wr_text_is_number_with_unit(text);
+    } else {
+        tally->has_only_units = tally->has_only_units && wr_text_is_number_with_unit(text);
+    }
+}
+
+static bool seeks_word(const text_tally *tally) {
+    return tally->values && !tally->words;
+}
+
+// Past the first rows, it looks on only for the word in a column that has shown none.
+static bool tally_texts(const wr_layout *layout, wr_sample_cursor rows, wr_pool *pool,
+                        text_tally *tallies) {
+    wr_buffer scratch = {.budget = pool->budget};
+    wr_record record;
+    bool seeking = false;
+    for (uint32_t row = 0; (row < FIRST_ROWS || seeking) && wr_sample_next(&rows, &record); row++) {
+        if (record.state != WR_RECORD_SOUND) continue;
+        for (wr_cell_cursor at = wr_cells_open(&layout->syntax, &record); wr_cells_next(&at);) {
+            uint32_t column = wr_layout_column_of(layout, &at, &scratch);
+            if (column != WR_NONE && layout->columns[column].type.kind == WR_TEXT &&
+                (row < FIRST_ROWS || seeks_word(&tallies[column])))
+                add_text(&tallies[column], &layout->syntax, at.cell);
+        }
+        seeking = false;
+        for (uint32_t column = 0; column < layout->column_count; column++)
+            seeking |= seeks_word(&tallies[column]);
+    }
+    bool ok = !scratch.failed;
+    wr_buffer_free(&scratch);
+    return ok;
+}
+
+static wr_text_cause cause_of(const text_tally *tally) {
+    if (!tally->words) return WR_PLAIN_TEXT;
+    if (tally->is_yearless) return WR_TEXT_FOR_NO_YEAR;
+    if (tally->has_only_units) return WR_TEXT_FOR_UNITS;
+    // Whoever wrote 007 or "12" meant text.
+    return tally->values >= 3 * tally->words && !wr_number_looks(tally->first_word)
+               ? WR_TEXT_FOR_A_WORD
+               : WR_PLAIN_TEXT;
+}
+
+static bool keep(wr_str text, wr_arena *arena, wr_str *out) {
+    text.size = WR_MIN(text.size, sizeof(wr_quoted));
+    if (text.size) *out = (wr_str){wr_arena_text(arena, text), text.size};
+    return !text.size || out->data;
+}
+
+static bool explain_text_columns(wr_layout *layout, const wr_dialect *dialect, wr_sample_cursor rows, wr_arena *arena) {
+    wr_arena scratch = {.pool = arena->pool};
+    text_tally *tallies = WR_NEW(&scratch, text_tally, layout->column_count);
+    bool ok = tallies && tally_texts(layout, rows, arena->pool, tallies);
+    for (uint32_t at = 0; ok && at < layout->column_count; at++) {
+        wr_layout_column *column = &layout->columns[at];
+        if (dialect->fields && dialect->fields[column->cell].type.kind != WR_NULL) continue;
+        column->text_cause = cause_of(&tallies[at]);
+        if (column->text_cause) ok = keep(tallies[at].first_word, arena, &column->text_example);
+    }
+    wr_arena_clear(&scratch);
+    return ok;
+}
+
+bool wr_layout_keep_remarks(wr_layout *layout, const wr_dialect *dialect, wr_sample_cursor rows,
+                            wr_arena *arena) {
+    wr_remarks *remarks = &layout->remarks;
+    remarks->has_header = dialect->has_header;
+    remarks->title_lines = dialect->title_lines;
+    return keep(dialect->title, arena, &remarks->title) &&
+           keep(dialect->possible_totals, arena, &remarks->possible_totals) &&
+           (!layout->inferred || explain_text_columns(layout, dialect, rows, arena));
+}
+
+// ---- Notes
+
+typedef struct {
+    wr_buffer *out;
+    size_t start;
+    wr_quoted input;
+} note;
+
+static wr_buffer *next_sentence(const note *to) {
+    if (to->out->size > to->start) wr_buffer_add_char(to->out, ' ');
+    return to->out;
+}
+
+static void note_rows(const wr_layout *layout, const note *to) {
+    const wr_remarks *remarks = &layout->remarks;
+    if (remarks->title_lines) {
+        wr_buffer_printf(
+            next_sentence(to),
+            "Passed over %" PRIu64
+            " line%s above the header of %s, from %s on; the option skip sets how many.",
+            remarks->title_lines, remarks->title_lines == 1 ? "" : "s", to->input.text,
+            wr_quote(remarks->title).text);
+    }
+    const wr_str *asides = layout->syntax.asides;
+    for (int kind = 0; asides && kind < WR_ASIDE_COUNT; kind++) {
+        if (!asides[kind].size) continue;
+        wr_buffer_printf(next_sentence(to),
+                         "Passing over %s in %s, %s; tidy = false reads every row.",
+                         wr_aside_names[kind], to->input.text, wr_quote(asides[kind]).text);
+    }
+    if (layout->syntax.inner_rows) {
+        wr_buffer_printf(next_sentence(to),
+                         "%s is one JSON object, and so one row. To read the rows of its array, "
+                         "set format = 'json' and element = %s.",
+                         to->input.text, wr_quote(wr_str_of(layout->syntax.inner_rows)).text);
+    }
+    if (remarks->possible_totals.size) {
+        wr_buffer_printf(next_sentence(to),
+                         "The last row of %s, %s, may hold totals, but is read like the others.",
+                         to->input.text, wr_quote(remarks->possible_totals).text);
+    }
+}
+
+static void note_column(const wr_layout_column *column, const note *to) {
+    static const char *const reasons[] = {
+        [WR_TEXT_FOR_NO_YEAR] = "has no year; with an option such as year = 2024 it is a TIMESTAMP",
+        [WR_TEXT_FOR_UNITS] = "has a sign or a unit; replace() and CAST make it a number",
+        [WR_TEXT_FOR_A_WORD] =
+            "is unlike its other values; if that marks a missing one, name it with the option null",
+    };
+    if (column->text_cause) {
+        wr_buffer_printf(next_sentence(to), "The column %s of %s is TEXT, since %s %s.",
+                         wr_quote(column->name).text, to->input.text,
+                         wr_quote(column->text_example).text, reasons[column->text_cause]);
+    } else if (column->evidence.has_short_year) {
+        wr_buffer_printf(next_sentence(to),
+                         "The two-digit years of %s in %s are read as 1969 to 2068.",
+                         wr_quote(column->name).text, to->input.text);
+    }
+}
+
+void wr_layout_note(const wr_layout *layout, const char *name, wr_buffer *out) {
+    enum { NOTE_SIZE_MAX = 1000 }; // a wide table may have something to say of every column
+    const note to = {out, out->size, wr_quote(wr_str_of(name))};
+    note_rows(layout, &to);
+    for (uint32_t at = 0; at < layout->column_count && out->size - to.start < NOTE_SIZE_MAX; at++)
+        note_column(&layout->columns[at], &to);
+}
