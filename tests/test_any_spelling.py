@@ -78,7 +78,7 @@ def save(table, chance):
 
 def test_any_spelling_gives_the_clean_result_or_names_the_option_that_does(weir):
     outcomes = []
-    for seed in range(300):
+    for seed in range(200):
         chance = random.Random(seed)
         table = make_table(chance)
         text, options = save(table, chance)

@@ -57,6 +57,7 @@ static bool starts_with_units(const wr_survey *rows) {
 
 typedef struct {
     uint32_t filled, values;
+    uint32_t addends[2];
     double sums[2]; // with decimal points, and with decimal commas
 } column_facts;
 
@@ -95,7 +96,9 @@ static void add_row(table_facts *table, const wr_record *row) {
         column->values += wr_looks_like_value(wr_cell_looks(table->syntax, at.cell));
         for (int comma = 0; comma < 2; comma++) {
             double number;
-            if (read_number(text, comma, &number)) column->sums[comma] += number;
+            if (!read_number(text, comma, &number)) continue;
+            column->sums[comma] += number;
+            column->addends[comma]++;
         }
     }
 }
@@ -150,7 +153,15 @@ static wr_record record_of(const wr_syntax *syntax, wr_str line) {
     return wr_record_at(syntax, line.data, line.data + line.size);
 }
 
-// The first cell that is filled, if it is a word for totals and the line has numbers.
+static bool has_numbers_and_no_times(const wr_syntax *syntax, const wr_record *row) {
+    unsigned looks = 0;
+    for (wr_cell_cursor at = wr_cells_open(syntax, row); wr_cells_next(&at);)
+        looks |= wr_cell_looks(syntax, at.cell);
+    return (looks & (WR_LOOKS_NUMBER | WR_LOOKS_DRESSED)) &&
+           !(looks & (WR_LOOKS_DATE | WR_LOOKS_TIMESTAMP));
+}
+
+// The first cell that is filled, if it is a word for totals and the line could hold some.
 static wr_str totals_label(const wr_syntax *syntax, wr_str line) {
     static const char *const labels[] = {
         "total",  "totals",        "grand total",    "sum",  "summe", "gesamt", "totaal",
@@ -162,7 +173,7 @@ static wr_str totals_label(const wr_syntax *syntax, wr_str line) {
     for (wr_cell_cursor at = wr_cells_open(syntax, &row); !label.size && wr_cells_next(&at);)
         label = text_of(syntax, at.cell);
     wr_str word = {label.data, label.size - (label.size && label.data[label.size - 1] == ':')};
-    return is_among(word, labels, WR_COUNT(labels)) && wr_record_tally(syntax, &row).values
+    return is_among(word, labels, WR_COUNT(labels)) && has_numbers_and_no_times(syntax, &row)
                ? label
                : (wr_str){0};
 }
@@ -170,7 +181,8 @@ static wr_str totals_label(const wr_syntax *syntax, wr_str line) {
 static bool is_sum(const column_facts *column, wr_str text) {
     for (int comma = 0; comma < 2; comma++) {
         double number;
-        if (read_number(text, comma, &number) && number != 0 &&
+        if (column->addends[comma] >= WR_MAX(column->values, 2) &&
+            read_number(text, comma, &number) && number != 0 &&
             fabs(number - column->sums[comma]) <= 1e-6 * fabs(number))
             return true;
     }

@@ -102,7 +102,8 @@ wr_cell_tally wr_survey_tally_above_values(const wr_survey *rows, const wr_recor
     uint32_t count = 0;
     for (uint32_t row = from; row < rows->count && count < ROWS_TRIED; row++) {
         const wr_record *own = &rows->records[row];
-        if (wr_record_has_cells(own) && own->cell_count == record->cell_count)
+        if (wr_record_has_cells(own) && own->cell_count == record->cell_count &&
+            !wr_str_equal(own->text, rows->records[0].text))
             below[count++] = wr_cells_open(syntax, own);
     }
     wr_cell_tally tally = {0};
@@ -111,7 +112,7 @@ wr_cell_tally wr_survey_tally_above_values(const wr_survey *rows, const wr_recor
         wr_cell_tally column = {0};
         for (uint32_t row = 0; row < count && wr_cells_next(&below[row]); row++)
             add_to_tally(&column, syntax, below[row].cell);
-        if (column.values && !column.words) add_to_tally(&tally, syntax, at.cell);
+        if (column.values > column.words) add_to_tally(&tally, syntax, at.cell);
     }
     return tally;
 }

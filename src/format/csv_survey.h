@@ -43,7 +43,7 @@ typedef struct {
 
 wr_cell_tally wr_record_tally(const wr_syntax *syntax, const wr_record *record);
 
-// Tallies the cells of a record that have only values below them, in the rows from `from` on.
+// Tallies the cells of a record that have mostly values below them, in the rows from `from` on.
 wr_cell_tally wr_survey_tally_above_values(const wr_survey *rows, const wr_record *record,
                                            uint32_t from);
 

@@ -171,7 +171,8 @@ static bool is_table_already(const wr_survey *rows) {
 // On a pipe, a line with none of the names may have the header still to come.
 static bool may_yet_come(const search *at, const wr_survey *rows, const wr_names *expected) {
     enum { LINES_AWAITED = 20 };
-    const bool is_row = wr_record_tally(&rows->syntax, &rows->records[0]).values && rows->syntax.cell_count >= expected->count;
+    const bool is_row = wr_record_tally(&rows->syntax, &rows->records[0]).values &&
+                        rows->syntax.cell_count >= expected->count;
     return !at->at_end && !is_row && at->tried < LINES_AWAITED &&
            at->dialect->table.size < TITLE_BYTES_MAX;
 }
@@ -198,5 +199,7 @@ const char *wr_csv_find_header(const wr_dialect *dialect, bool at_end, bool deli
             (names_there || !expected->count || !may_yet_come(&by_names, &rows, expected)))
             return by_shape.rest.data;
     }
-    return expected->count && !names && may_yet_come(&by_names, &rows, expected) ? NULL : dialect->table.data;
+    return expected->count && !names && may_yet_come(&by_names, &rows, expected)
+               ? NULL
+               : dialect->table.data;
 }

@@ -79,7 +79,8 @@ static bool keep(wr_str text, wr_arena *arena, wr_str *out) {
     return !text.size || out->data;
 }
 
-static bool explain_text_columns(wr_layout *layout, const wr_dialect *dialect, wr_sample_cursor rows, wr_arena *arena) {
+static bool explain_text_columns(wr_layout *layout, const wr_dialect *dialect,
+                                 wr_sample_cursor rows, wr_arena *arena) {
     wr_arena scratch = {.pool = arena->pool};
     text_tally *tallies = WR_NEW(&scratch, text_tally, layout->column_count);
     bool ok = tallies && tally_texts(layout, rows, arena->pool, tallies);
