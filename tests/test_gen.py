@@ -1,5 +1,9 @@
 """`weir gen`."""
 
+import bisect
+import hashlib
+import json
+import random
 import re
 import signal
 from collections import Counter
@@ -20,6 +24,11 @@ def test_the_seed_decides_the_bytes(weir, kind):
         for seed in (7, 7, 8)
     )
     assert first == again != other
+
+
+def test_the_bytes_do_not_change_between_versions(weir):
+    text = weir.command("gen", "trades", "--rows", 500, "--disorder", "2s", "--skew", 1).stdout
+    assert hashlib.sha256(text.encode()).hexdigest().startswith("5cfa3f972efc0ffe")
 
 
 def test_trades_are_believable(weir):
@@ -114,6 +123,122 @@ def test_it_stops_at_the_end_of_the_calendar(weir):
     assert "row 101 would be past the year 9999" in result.stderr
 
 
+def test_it_stops_at_the_start_of_the_calendar(weir):
+    result = weir.command("gen", "trades", "--shape=reversed", "--start=0001-01-01", status=1)
+    assert "row 2 would be before the year 1" in result.stderr
+
+
+def profile(weir, text, time="ts", key="symbol"):
+    args = ("profile", "-", "--time", time, "--key", key, "-f", "json")
+    return json.loads(weir.command(*args, stdin=text).stdout)
+
+
+@pytest.mark.parametrize(("rate", "micros"), [(100, 2_000_000), (50_000, 300), (0.1, 9 * 10**9)])
+@pytest.mark.parametrize("shape", ["band", "block_sorted", "per_key"])
+def test_profile_recognises_each_shape(weir, shape, rate, micros):
+    args = ("--shape", shape, "--rate", rate, "--disorder", f"{micros}us", "--rows", 8000)
+    found = profile(weir, weir.command("gen", "trades", *args).stdout)
+    assert found["shape"] == ("band" if shape == "per_key" else shape)
+    assert (found["keys"]["out_of_order"] == 0) == (shape == "per_key")
+    assert 0.9 * micros <= found["worst_trail"] <= micros
+    assert found["advance"] == pytest.approx(8000 / rate * 1e6, rel=0.1)
+
+
+@pytest.mark.parametrize("shape", ["in_order", "reversed"])
+def test_shapes_that_take_no_disorder(weir, shape):
+    text = weir.command("gen", "trades", "--shape", shape, "--rows", 100).stdout
+    assert profile(weir, text)["shape"] == shape
+
+
+def lost_at(found, slack):
+    curve = (found["wild_jumps"] or found["by_time"])["curve"]
+    return curve[bisect.bisect_right(curve, slack, key=lambda point: point[0]) - 1][1]
+
+
+# Each gives row i's time in milliseconds and its key.
+ORIGINALS = {
+    "sorted": lambda i, rng: (i * 7, i % 3),
+    "reversed": lambda i, rng: (-i * 7, i % 3),
+    "long tail": lambda i, rng: (i * 10 - int(rng.paretovariate(1.5) * 20), i % 7),
+    "stragglers": lambda i, rng: (i * 10 - (i % 500 == 499) * rng.randrange(9000), i % 7),
+    "wild jump": lambda i, rng: (i * 10 - rng.randrange(900) + (i == 99) * 10**11, i % 7),
+    "blocks": lambda i, rng: (i // 200 * 500 + i % 200 * 9, i % 4),
+    "a run for each key": lambda i, rng: (i % 2000 * 1000, i // 2000),
+    "lagging keys": lambda i, rng: (i * 10 - (i % 40) ** 2 * 5, i % 40),
+}
+
+
+@pytest.mark.parametrize("name", ORIGINALS)
+def test_an_imitation_has_a_like_profile(weir, name):
+    rng = random.Random(1)
+    rows = (ORIGINALS[name](i, rng) for i in range(6000))
+    text = "t,k\n" + "".join(f"{1_709_251_200_000 + time},{key}\n" for time, key in rows)
+    original = profile(weir, text, "t", "k")
+    copy = profile(weir, weir.command("gen", "--like", "-", stdin=json.dumps(original)).stdout)
+
+    assert (copy["shape"], copy["rows"]) == (original["shape"], 6000)
+    assert copy["advance"] / 1000 == pytest.approx(original["advance"], rel=0.02)
+    assert copy["keys"]["count"] == original["keys"]["count"]
+    if original["keys"]["out_of_order"] == 0:
+        assert copy["keys"]["out_of_order"] == 0
+    curve = (original["wild_jumps"] or original["by_time"])["curve"]
+    assert copy["worst_trail"] / 1000 == pytest.approx(curve[-1][0], rel=0.05)
+    for slack, lost in curve[:-1]:
+        assert abs(lost_at(copy, slack * 1000) - lost) <= 0.03 * curve[0][1] + 1
+
+
+def test_options_override_an_imitation(weir):
+    original = profile(weir, weir.command("gen", "trades", "--rows=900", "--disorder=1s").stdout)
+    weir.write("p.json", json.dumps(original))
+    args = ("gen", "sensors", "--like", "p.json", "--rows", 2700, "--keys", 2, "--rate", 10)
+    first, other = (weir.command(*args, "--seed", seed).stdout for seed in (1, 2))
+    copy = profile(weir, first, key="sensor")
+    assert (copy["rows"], copy["keys"]["count"]) == (2700, 2)
+    assert copy["behind"] == pytest.approx(3 * original["behind"], abs=1)
+    assert copy["advance"] == pytest.approx(270e6, rel=0.05)
+    assert first != other
+
+
+GOOD_PROFILE = {
+    "weir_profile": 1,
+    "tick": "second",
+    "shape": "band",
+    "rows": 10,
+    "steps_back": 2,
+    "advance": 9,
+    "by_time": {"curve": [[0, 3], [5, 0]]},
+}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("", "not valid JSON"),
+        ("ts,symbol\n", "not valid JSON"),
+        ("[1]", "member 'weir_profile'"),
+        ({"weir_profile": 2}, "version 2, and this Weir reads version 1"),
+        ({"tick": "fortnight"}, "member 'tick'"),
+        ({"shape": 3}, "member 'shape'"),
+        ({"rows": 0}, "member 'rows'"),
+        ({"advance": 1.5}, "member 'advance'"),
+        ({"by_time": []}, "member 'by_time'"),
+        ({"by_time": {"curve": []}}, "must end with no loss"),
+        ({"by_time": {"curve": [[0, 3]]}}, "must end with no loss"),
+        ({"by_time": {"curve": [[0, 10], [5, 0]]}}, "cannot have the point '[0, 10]'"),
+        ({"by_time": {"curve": [[0, 3], [2, 4], [5, 0]]}}, "cannot have the point '[2, 4]'"),
+        ({"by_time": {"curve": [[0, 3], "x"]}}, "cannot have the point"),
+        ({"by_time": {"curve": [[0, 3], [2**62, 0]]}}, "too far for the calendar"),
+        ({"keys": {"count": 0}}, "member 'count'"),
+    ],
+)
+def test_a_bad_profile(weir, change, message):
+    weir.write("p.json", change if isinstance(change, str) else json.dumps(GOOD_PROFILE | change))
+    result = weir.command("gen", "--like", "p.json", status=2)
+    assert "'p.json'" in result.stderr
+    assert message in result.stderr
+    assert result.stdout == ""
+
+
 def test_help_has_examples(weir):
     assert "weir gen trades --" in weir.command("gen", "--help").stdout
 
@@ -134,6 +259,13 @@ def test_help_has_examples(weir):
         ("trades --disorder 5", "--disorder takes a duration"),
         ("trades --disorder P1M", "--disorder takes a duration"),
         ("trades --start soon", "not 'soon'"),
+        ("trades --shape wavy", "--shape takes band, block_sorted"),
+        ("trades --shape block-sorted", "needs a --disorder"),
+        ("trades --shape block_sorted --disorder 20ms", "spans 8 rows"),
+        ("trades --shape reversed --disorder 1s", "takes no --disorder"),
+        ("trades --shape per_key --disorder 1s --keys 1", "two or more --keys"),
+        ("--like p.json --disorder 1s", "--disorder cannot be given too"),
+        ("--like no.json", "cannot read the profile 'no.json'"),
         ("trades -f xml", "csv or jsonl"),
     ],
 )

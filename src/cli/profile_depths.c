@@ -1,7 +1,9 @@
 #include "cli/profile_depths.h"
 
 // A time is put in its place at once if that moves no more than SHALLOW others.
-enum { SHALLOW = 512, STRAYS_MAX = 2048 };
+enum { SHALLOW = 256 };
+
+static const size_t tier_sizes[WR_DEPTH_TIERS] = {SIZE_MAX, 16384, 256};
 
 // Gallops down from the top, where most rows belong, and then halves without branches.
 static size_t count_above(const int64_t *times, size_t count, int64_t time) {
@@ -10,7 +12,11 @@ static size_t count_above(const int64_t *times, size_t count, int64_t time) {
     span = WR_MIN(span, count);
     if (span == 0) return 0;
     const int64_t *low = times + count - span;
-    for (; span > 1; span -= span / 2) low += low[span / 2] <= time ? span / 2 : 0;
+    for (; span > 1; span -= span / 2) {
+        wr_prefetch(low + span / 4);
+        wr_prefetch(low + span / 2 + span / 4);
+        low += low[span / 2] <= time ? span / 2 : 0;
+    }
     return (size_t)(times + count - low) - (*low <= time);
 }
 
@@ -22,63 +28,70 @@ static bool insert(wr_sorted_times *times, int64_t time, size_t above, wr_budget
     return true;
 }
 
-static bool merge_strays(wr_depths *depths, wr_budget *budget) {
-    wr_sorted_times *settled = &depths->settled, *strays = &depths->strays;
-    if (!WR_ARRAY_RESERVE(budget, settled, strays->count)) return false;
-    size_t unmoved = settled->count;
-    settled->count += strays->count;
-    for (; strays->count; strays->count--) {
-        const int64_t stray = strays->items[strays->count - 1];
-        const size_t above = count_above(settled->items, unmoved, stray);
+static bool merge(wr_sorted_times *into, wr_sorted_times *from, wr_budget *budget) {
+    if (!WR_ARRAY_RESERVE(budget, into, from->count)) return false;
+    size_t unmoved = into->count;
+    into->count += from->count;
+    for (; from->count; from->count--) {
+        const int64_t time = from->items[from->count - 1];
+        const size_t above = count_above(into->items, unmoved, time);
         unmoved -= above;
-        int64_t *place = settled->items + unmoved + strays->count - 1;
-        memmove(place + 1, settled->items + unmoved, above * sizeof *place);
-        *place = stray;
+        int64_t *place = into->items + unmoved + from->count - 1;
+        memmove(place + 1, into->items + unmoved, above * sizeof *place);
+        *place = time;
+    }
+    return true;
+}
+
+static bool merge_tiers(wr_depths *depths, bool all, wr_budget *budget) {
+    for (size_t i = WR_DEPTH_TIERS - 1; i > 0; i--) {
+        const bool due = all || depths->tiers[i].count >= tier_sizes[i];
+        if (due && !merge(&depths->tiers[i - 1], &depths->tiers[i], budget)) return false;
     }
     return true;
 }
 
 static bool trim(wr_depths *depths, size_t keep, wr_budget *budget) {
-    wr_sorted_times *settled = &depths->settled;
-    if (!merge_strays(depths, budget)) return false;
-    if (settled->count <= keep) return true;
-    memmove(settled->items, settled->items + settled->count - keep, keep * sizeof(int64_t));
-    settled->count = keep;
+    wr_sorted_times *first = depths->tiers;
+    if (!merge_tiers(depths, true, budget)) return false;
+    if (first->count <= keep) return true;
+    memmove(first->items, first->items + first->count - keep, keep * sizeof(int64_t));
+    first->count = depths->count = keep;
     depths->dropped_some = true;
     return true;
 }
 
 int64_t wr_depths_add(wr_depths *depths, int64_t time, size_t keep, wr_budget *budget) {
-    wr_sorted_times *settled = &depths->settled, *strays = &depths->strays;
-    if (settled->count + strays->count >= 2 * keep && !trim(depths, keep, budget)) return -1;
-    if (settled->count == 0 || time >= settled->items[settled->count - 1])
-        return insert(settled, time, 0, budget) ? 0 : -1;
-    if (depths->dropped_some && time < settled->items[0]) {
+    wr_sorted_times *first = depths->tiers, *last = first + WR_DEPTH_TIERS - 1;
+    if (depths->count >= 2 * keep && !trim(depths, keep, budget)) return -1;
+    if (depths->dropped_some && time < first->items[0]) {
         depths->overrun = true;
-        return (int64_t)(settled->count + strays->count);
+        return (int64_t)depths->count;
     }
+    if (depths->count++ == 0 || time >= first->items[first->count - 1])
+        return insert(first, time, 0, budget) ? 0 : -1;
 
-    const size_t settled_above = count_above(settled->items, settled->count, time);
-    const size_t strays_above = count_above(strays->items, strays->count, time);
-    bool ok = settled_above <= SHALLOW ? insert(settled, time, settled_above, budget)
-                                       : insert(strays, time, strays_above, budget);
-    if (ok && strays->count == STRAYS_MAX) ok = merge_strays(depths, budget);
-    return ok ? (int64_t)(settled_above + strays_above) : -1;
+    size_t above[WR_DEPTH_TIERS], depth = 0;
+    for (size_t i = 0; i < WR_DEPTH_TIERS; i++)
+        depth += above[i] = count_above(first[i].items, first[i].count, time);
+    const bool ok = above[0] <= SHALLOW ? insert(first, time, above[0], budget)
+                                        : insert(last, time, above[WR_DEPTH_TIERS - 1], budget) &&
+                                              merge_tiers(depths, false, budget);
+    return ok ? (int64_t)depth : -1;
 }
 
 bool wr_depths_shrink(wr_depths *depths, size_t keep, wr_budget *budget) {
-    wr_sorted_times *settled = &depths->settled;
-    if (settled->capacity <= 2 * keep) return true;
+    wr_sorted_times *first = depths->tiers;
+    if (first->capacity <= 2 * keep) return true;
     if (!trim(depths, keep, budget)) return false;
-    WR_ARRAY_FREE(budget, &depths->strays);
-    int64_t *fewer = wr_realloc(budget, settled->items, settled->capacity * sizeof *fewer,
-                                2 * keep * sizeof *fewer);
-    if (fewer) *settled = (wr_sorted_times){fewer, settled->count, 2 * keep};
+    for (size_t i = 1; i < WR_DEPTH_TIERS; i++) WR_ARRAY_FREE(budget, &depths->tiers[i]);
+    int64_t *fewer =
+        wr_realloc(budget, first->items, first->capacity * sizeof *fewer, 2 * keep * sizeof *fewer);
+    if (fewer) *first = (wr_sorted_times){fewer, first->count, 2 * keep};
     return fewer != NULL;
 }
 
 void wr_depths_clear(wr_depths *depths, wr_budget *budget) {
-    WR_ARRAY_FREE(budget, &depths->settled);
-    WR_ARRAY_FREE(budget, &depths->strays);
-    depths->dropped_some = false;
+    for (size_t i = 0; i < WR_DEPTH_TIERS; i++) WR_ARRAY_FREE(budget, &depths->tiers[i]);
+    *depths = (wr_depths){.overrun = depths->overrun};
 }

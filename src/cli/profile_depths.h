@@ -2,18 +2,22 @@
 // kept, so memory is bounded, and a count is exact up to the number kept. Start from {0}.
 //
 // Invariants:
-//   D1. `settled` and `strays` each ascend.
+//   D1. Each tier ascends, and the largest time of all is in the first.
 //   D2. No time that has been dropped is larger than one that is kept.
 #ifndef WR_CLI_PROFILE_DEPTHS_H
 #define WR_CLI_PROFILE_DEPTHS_H
 
 #include "base/budget.h"
 
+enum { WR_DEPTH_TIERS = 3 };
+
 typedef WR_ARRAY(int64_t) wr_sorted_times;
 
 typedef struct {
-    wr_sorted_times settled;
-    wr_sorted_times strays; // belong deep inside `settled`, and wait to be merged in one pass
+    // Most times are in the first. One that belongs deep inside it goes to the last, and each small
+    // tier is merged into the one before when it is full, so no row moves many others.
+    wr_sorted_times tiers[WR_DEPTH_TIERS];
+    size_t count;
     bool dropped_some;
     bool overrun; // some count was only a lower bound
 } wr_depths;

@@ -108,17 +108,19 @@ static bool finds_rare_jumps(const wr_jump_trial *trial, uint64_t rows) {
            WR_MAX(trial->leaps, 1) * ROWS_PER_LEAP <= rows;
 }
 
+// A shorter length guards against more, but is taken only if it distrusts no ordinary row.
+static bool is_as_good(const wr_jump_trial *shorter, const wr_jump_trial *best) {
+    return shorter->leaps == best->leaps && shorter->jumps == best->jumps &&
+           shorter->worst_trail <= shorter->max_jump / GAIN;
+}
+
 const wr_jump_trial *wr_jump_meter_verdict(const wr_jump_meter *meter, const wr_disorder *plain) {
     const wr_jump_trial *best = NULL;
-    int64_t needed = plain->worst_trail;
     for (size_t i = 0; i < WR_JUMP_TRIALS; i++) {
         const wr_jump_trial *trial = &meter->trials[i];
-        const bool stands_out = trial->worst_trail <= trial->max_jump;
-        if (finds_rare_jumps(trial, plain->rows) && stands_out &&
-            trial->worst_trail < needed / GAIN) {
-            best = trial;
-            needed = trial->worst_trail;
-        }
+        if (!finds_rare_jumps(trial, plain->rows) || trial->worst_trail > trial->max_jump) continue;
+        const int64_t needed = best ? best->worst_trail : plain->worst_trail;
+        if (trial->worst_trail < needed / GAIN || (best && is_as_good(trial, best))) best = trial;
     }
     return best;
 }

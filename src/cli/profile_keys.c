@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { KEYS_MAX = 250000, KEPT_BY_ALL_KEYS = 1 << 21 };
+enum { KEYS_MAX = 250000, KEPT_BY_ALL_KEYS = 1 << 18, KEPT_BY_ONE_MIN = 8 };
 
 bool wr_key_meter_init(wr_key_meter *meter, wr_schema columns, wr_pool *pool) {
     *meter = (wr_key_meter){.pool = pool,
@@ -40,8 +40,10 @@ static bool find_keys(wr_key_meter *meter, const wr_timed_rows *rows, uint32_t *
 }
 
 static bool share_memory(wr_key_meter *meter) {
-    if (meter->keep * key_count(meter) <= KEPT_BY_ALL_KEYS) return true;
-    while (meter->keep * key_count(meter) > KEPT_BY_ALL_KEYS) meter->keep /= 2;
+    const size_t before = meter->keep;
+    while (meter->keep > KEPT_BY_ONE_MIN && meter->keep * key_count(meter) > KEPT_BY_ALL_KEYS)
+        meter->keep /= 2;
+    if (meter->keep == before) return true;
     for (uint32_t id = 0; id < key_count(meter); id++) {
         wr_sequence *sequence = wr_table_value(&meter->sequences, id);
         if (!wr_depths_shrink(&sequence->depths, meter->keep, meter->pool->budget)) return false;

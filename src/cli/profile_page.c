@@ -51,13 +51,13 @@ size_t wr_page_measure(wr_page *page) {
     return wr_display_fit(take_draft(page), SIZE_MAX).width;
 }
 
-size_t wr_page_fit(const wr_page *page, wr_page_column *columns, size_t count, size_t essential) {
+size_t wr_page_fit(const wr_page *page, wr_page_column *columns, size_t count, size_t spare) {
     size_t used = 0;
     for (size_t i = 0; i < count; i++) {
         columns[i].width = WR_MAX(columns[i].width, strlen(columns[i].heading));
         used += columns[i].width + (i ? WR_PAGE_GAP : 0);
     }
-    for (size_t i = count; used > page->width && i-- > essential;) {
+    for (size_t i = count; used + spare > page->width && i-- > 2;) {
         used -= columns[i].width + WR_PAGE_GAP;
         columns[i].width = 0;
     }

@@ -33,8 +33,9 @@ typedef struct {
 // The cells that the draft would take. It is discarded.
 size_t wr_page_measure(wr_page *page);
 
-// Leaves out columns, from the right, until the rest fit. Gives the cells left over.
-size_t wr_page_fit(const wr_page *page, wr_page_column *columns, size_t count, size_t essential);
+// Leaves out columns from the right, but not the first two, until the rest fit with `spare` cells
+// left over. Gives how many are.
+size_t wr_page_fit(const wr_page *page, wr_page_column *columns, size_t count, size_t spare);
 
 // Text too wide for its column is cut short.
 void wr_page_cell(wr_page *page, const wr_page_column *columns, size_t column, wr_ink ink);

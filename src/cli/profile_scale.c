@@ -113,7 +113,8 @@ wr_label wr_scale_sql(wr_scale scale, int64_t ticks) {
 
 wr_label wr_scale_brief(wr_scale scale, int64_t ticks) {
     if (!scale.tick_ns || ticks == 0) return wr_scale_time(WR_PLAIN_SCALE, ticks);
-    const time_unit *unit = natural_unit(scale, ticks);
+    // What would round to 1000ms is 1s.
+    const time_unit *unit = natural_unit(scale, wr_add_clamped(ticks, ticks / 1999));
     double amount = (double)ticks / (double)ticks_in(scale, unit);
     const bool in_years = unit == longest_unit && amount >= 1000;
     if (in_years) amount /= 365.25;

@@ -4,7 +4,14 @@
 
 #include <math.h>
 
-enum { USUAL_WIDTH = 80, WIDTH_MAX = 100, TRACE_HEIGHT = 2, KEYS_SHOWN = 10, KEY_WIDTH_MAX = 40 };
+enum {
+    USUAL_WIDTH = 80,
+    WIDTH_MAX = 100,
+    TRACE_HEIGHT = 2,
+    BAR_WIDTH_MIN = 8,
+    KEYS_SHOWN = 10,
+    KEY_WIDTH_MAX = 40
+};
 
 static void blank_line(wr_page *page) {
     wr_buffer_add_char(page->out, '\n');
@@ -146,7 +153,7 @@ static void show_losses(wr_page *page, const wr_profile *profile) {
     widen_for(page, profile, &profile->by_time, columns);
     widen_for(page, profile, &profile->wild.curve, columns);
     widen_for(page, profile, &profile->by_rows, columns);
-    const size_t spare = wr_page_fit(page, columns, LOSS_COLUMNS, DELAY);
+    const size_t spare = wr_page_fit(page, columns, LOSS_COLUMNS, BAR_WIDTH_MIN);
     const size_t bar_width = spare - WR_MIN(spare, WR_PAGE_GAP);
     wr_page_headings(page, columns, LOSS_COLUMNS);
     show_curve(page, profile, &profile->by_time, columns, bar_width);
@@ -203,7 +210,7 @@ static void show_worst_keys(wr_page *page, const wr_profile *profile) {
         columns[cell % KEY_COLUMNS].width = WR_MAX(columns[cell % KEY_COLUMNS].width, width);
     }
     columns[KEY].width = WR_MIN(columns[KEY].width, WR_MIN(page->width / 3, KEY_WIDTH_MAX));
-    wr_page_fit(page, columns, KEY_COLUMNS, BEHIND);
+    wr_page_fit(page, columns, KEY_COLUMNS, 0);
     wr_page_headings(page, columns, KEY_COLUMNS);
     for (size_t row = 0; row < count; row++) {
         for (size_t column = 0; column < KEY_COLUMNS; column++) {
