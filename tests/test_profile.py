@@ -129,6 +129,7 @@ def test_the_ends_of_bigint_do_not_overflow(weir):
         ([i // 50 * 25 + i % 50 for i in range(500)], "block_sorted"),
         ([2] * 100 + [1] * 100 + [3] * 100, "block_sorted"),
         ([*range(100, 0, -1)], "reversed"),
+        ([i // 50 * 100 - i for i in range(500)], "band"),  # pages, each newest first
     ],
 )
 def test_shapes(weir, times, shape):
@@ -192,7 +193,7 @@ def test_keys_past_the_limit_are_counted(weir):
     weir.write("in.csv", csv(rows, "t,k"))
     text = weir.command("profile", "in.csv", "--time", "t", "--key", "k").stdout
     assert "(the first 250,000 keys): 1 is out of order" in text
-    assert re.search(r"at least \d+\srows", text)
+    assert re.search(r"at\sleast\s\d+\srows", text)
     assert "Further keys, with 3,001 rows, were not measured" in text
 
 

@@ -85,6 +85,7 @@ static void pool_into(wr_sequence *all, const wr_sequence *one) {
     all->steps.forward += one->steps.forward;
     all->steps.back += one->steps.back;
     all->steps.climbs += one->steps.climbs;
+    all->steps.advance = wr_add_clamped(all->steps.advance, one->steps.advance);
     all->steps.spikes += one->steps.spikes;
 }
 

@@ -27,7 +27,7 @@ struct wr_meter {
     wr_key_meter keys;
     wr_plain_pass pass;
 
-    int64_t earliest, latest, advance;
+    int64_t earliest, latest;
     wr_leap longest_leap;
     int64_t trace[STRETCHES_MAX];
     int stretch_bits; // a stretch has 2 to this power of rows
@@ -104,8 +104,6 @@ static void measure_extent(wr_meter *meter, const wr_timed_rows *rows) {
     meter->pass.longest_leap = longest;
     meter->earliest = earliest;
     meter->latest = WR_MAX(meter->latest, largest);
-    meter->advance =
-        wr_add_clamped(meter->advance, wr_subtract_clamped(largest, meter->stream.largest));
     if (longest > meter->longest_leap.length) {
         meter->longest_leap =
             (wr_leap){longest, rows->times[leaper], rows->file_name, rows->lines[leaper]};
@@ -152,11 +150,11 @@ static bool set_jumps_aside(wr_meter *meter, wr_profile *out) {
         counts[i] = meter->trails.counts[i] + trial->extra[i];
 
     out->wild = (wr_wild_jumps){trial->jumps, trial->first_jump, .max_jump = trial->max_jump};
-    out->advance = trial->advance;
     wr_steps steps = meter->stream.steps;
+    out->advance = steps.advance = trial->advance;
     steps.back -= trial->jumps;
     steps.spikes -= WR_MIN(steps.spikes, trial->jumps);
-    out->disorder.shape = wr_shape_of(steps, out->disorder.rows - counts[0]);
+    out->disorder.shape = wr_shape_of(steps, out->disorder.rows - counts[0], trial->worst_trail);
     return wr_ruler_curve(ruler, counts, trial->worst_trail, meter->arena, &out->wild.curve);
 }
 
@@ -168,7 +166,7 @@ wr_status wr_meter_finish(wr_meter *meter, wr_profile *out, wr_error *err) {
         .scale = trails->ruler.scale,
         .earliest = meter->earliest,
         .latest = meter->latest,
-        .advance = meter->advance,
+        .advance = stream->steps.advance,
         .longest_leap = meter->longest_leap,
         .disorder = wr_sequence_disorder(stream),
         .trace = {meter->trace, ((stream->rows - 1) >> meter->stretch_bits) + 1, STRETCHES_MAX},

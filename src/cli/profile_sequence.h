@@ -43,7 +43,10 @@ static inline wr_lag wr_sequence_add(wr_sequence *sequence, int64_t time, size_t
     sequence->steps.spikes += back & (time >= sequence->before_last);
     sequence->before_last = sequence->last;
     sequence->last = time;
-    sequence->largest = WR_MAX(sequence->largest, time);
+    const int64_t largest = WR_MAX(sequence->largest, time);
+    sequence->steps.advance =
+        wr_add_clamped(sequence->steps.advance, wr_subtract_clamped(largest, sequence->largest));
+    sequence->largest = largest;
 
     const wr_lag lag = {wr_subtract_clamped(sequence->largest, time),
                         wr_depths_add(&sequence->depths, time, keep, budget)};
@@ -61,7 +64,8 @@ static inline wr_disorder wr_sequence_disorder(const wr_sequence *sequence) {
                          .worst_trail = sequence->worst_trail,
                          .worst_depth = sequence->worst_depth,
                          .deeper = sequence->depths.overrun,
-                         .shape = wr_shape_of(sequence->steps, sequence->behind)};
+                         .shape =
+                             wr_shape_of(sequence->steps, sequence->behind, sequence->worst_trail)};
 }
 
 #endif

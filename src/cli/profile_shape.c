@@ -4,7 +4,7 @@ enum {
     CLIMBS_IN_A_BLOCK = 5,
     CLIMBS_IN_THE_FIRST = 2, // fewer, so that a file of a few short runs still counts
     TIES_IN_A_BLOCK = 50,
-    STEPS_BACK_IN_REVERSE = 10, // for each step forward
+    RETREAT_IN_REVERSE = 10, // times the advance
 };
 
 static const char *const names[WR_SHAPE_COUNT] = {"in_order", "band", "block_sorted", "reversed"};
@@ -22,9 +22,10 @@ bool wr_shape_named(wr_str name, wr_shape *out) {
 
 // In a band, a row that trails is as likely to step back as forward. In blocks, one step back is
 // followed by a long climb, or by many equal times. So is a lone early row, which is no block.
-wr_shape wr_shape_of(wr_steps steps, uint64_t behind) {
+wr_shape wr_shape_of(wr_steps steps, uint64_t behind, int64_t worst_trail) {
     if (behind == 0) return WR_SHAPE_IN_ORDER;
-    if (steps.back > 1 && steps.back > STEPS_BACK_IN_REVERSE * steps.forward)
+    if (steps.back > 1 && steps.back > 2 * steps.forward &&
+        steps.advance <= worst_trail / RETREAT_IN_REVERSE)
         return WR_SHAPE_REVERSED;
     // Behind a wild jump, every step forward was counted as a climb.
     const uint64_t climbs = WR_MIN(steps.climbs, behind);

@@ -22,9 +22,10 @@ typedef struct {
     uint64_t forward, back;
     uint64_t climbs; // steps forward by a row that still trails
     uint64_t spikes; // steps back that only undo the step before
+    int64_t advance; // how far they moved the largest time
 } wr_steps;
 
 // `behind` counts the rows that trail.
-wr_shape wr_shape_of(wr_steps steps, uint64_t behind);
+wr_shape wr_shape_of(wr_steps steps, uint64_t behind, int64_t worst_trail);
 
 #endif
