@@ -26,6 +26,7 @@ typedef struct {
     wr_schema schema; // inferred if it has no columns
     uint32_t max_rows;
     uint32_t max_chunk_size; // each is of a random size up to this
+    size_t first_cut;        // if not 0, the first chunk has just this many bytes
     uint64_t seed;
 
     wr_buffer rows;   // as above
@@ -105,6 +106,7 @@ static inline wr_status read_chunks(trial *t, const wr_layout *layout, uint32_t 
     wr_status status = reader ? WR_OK : wr_error_no_memory(&t->err);
     uint64_t line = wr_layout_first_line(layout);
     size_t unfinished = 0;
+    bool is_first = true;
     for (size_t at = wr_layout_first_byte(layout); status == WR_OK && at < input.size;) {
         size_t left = input.size - at, size = left, stop = left;
         if (t->max_chunk_size) {
@@ -112,6 +114,8 @@ static inline wr_status read_chunks(trial *t, const wr_layout *layout, uint32_t 
             size = WR_MIN(size, left);
             stop = 1 + pick(&t->seed, (uint32_t)size);
         }
+        if (t->first_cut && is_first) size = stop = WR_MIN(t->first_cut, left);
+        is_first = false;
         char *bytes = padded_copy((wr_str){input.data + at, size}, &t->seed);
         wr_chunk chunk = {.bytes = bytes, .stop = stop, .size = size, .at_end = size == left};
         status = read_chunk(t, reader, layout, column_count, &chunk, line);

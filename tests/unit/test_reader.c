@@ -223,7 +223,12 @@ static void any_allocation_may_fail(void **state) {
     const wr_str inputs[] = {
         WR_STR("\"a\"\"\",a,a,,t\n1,\"a long \"\"text\"\"\",x,,2024-03-01 10:00\n\n1,2\nx,y,z,w,v"),
         WR_STR("{\"e\":1,\"E\":\"a long \\\"text\\\"\",\"\\u0074\":\"2024-03-01 "
-               "10:00\"}\n{\n{\"e\":[]}")};
+               "10:00\"}\n{\n{\"e\":[]}"),
+        WR_STR("[{\"a\":{\"a long key\":\n1},\"b\":\"a long \\\"text\\\"\"},\n7,{\"a\":[]}, {"),
+        WR_STR("{\"type\":\"FeatureCollection\",\"features\":[{\"a\":1},{\"a\":2}]}"),
+        WR_STR("a=1 b=\"a long \\\"text\\\"\" c\na=2 b=3\n\"\na=x b=4"),
+        WR_STR("h - - [10/Mar/2025:13:00:01 +0100] \"GET /a/long/\\x22 HTTP/1.1\" 200 1\nh - -"),
+        WR_STR("a\tb\n\"a long\" text\t1\n\"\t2\n")};
     for (size_t at = 0; at < WR_COUNT(inputs); at++) {
         wr_status status = WR_NO_MEMORY;
         for (size_t nth = 1; status != WR_OK; nth++) {
