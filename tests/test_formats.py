@@ -63,6 +63,7 @@ def test_an_empty_array_has_no_rows(weir):
         ('[{"a":1},\n{"a":2}]\n\nmore', "follows the end", 4),
         ('[{"a":1},\n{"a":2}]\n[{"a":3}]', "follows the end", 3),
         ('[{"a":1},\n{"a":2}\n{"a":3}]', "comma is missing", 3),
+        ('[{"a":1},\n{"a":2},\n{"a":-Infinity}]', "NaN or Infinity", 3),
         ('[{"a":1},\n{"a":2},\n3]', "not a JSON object", 3),
     ],
 )
@@ -125,7 +126,7 @@ def test_a_wrapped_array_is_pointed_out(weir):
     assert whole.rows == [("3",)]
     declared = read(weir, text, columns="id BIGINT", name="in.json", status=1)
     too_long = read(weir, text, name="in.json", args=("--max-record-size", "64KiB"), status=1)
-    for result in (declared, too_long):
+    for result in (whole, declared, too_long):
         assert "element = 'results'" in result.stderr
 
 
@@ -336,3 +337,9 @@ def test_the_option_quote_settles_it(weir):
     assert read(weir, 'v\tn\n"x"\t1\n', "quote = ''").rows == [('"x"', "1")]
     assert read(weir, 'v,n\n"x,1\n', "quote = ''").rows == [('"x', "1")]
     assert read(weir, 'v\tn\n"\t\n"\t1\n', "quote = '\"'").rows == [("\t\n", "1")]
+
+
+def test_a_tsv_with_another_separator_stops(weir):
+    text = "a,b\nx,y\n"
+    assert "delimiter = ','" in read(weir, text, name="in.tsv", status=1).stderr
+    assert read(weir, text, "format = 'tsv'", name="in.tsv").rows == [("x,y",)]

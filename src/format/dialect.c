@@ -16,46 +16,12 @@ wr_status wr_reading_check_width(const wr_reading *reading, size_t column_count,
     return WR_BAD_ROW;
 }
 
-static wr_status refuse(const wr_reading *reading, const char *what, const char *hint,
-                        wr_error *err) {
-    wr_error_set(err, WR_BAD_ROW, "%s %s, which is not supported yet",
-                 wr_quote(wr_str_of(reading->name)).text, what);
-    wr_error_hint(err, "%s", hint);
+// The decoder lets XML through only under the name of another format.
+static wr_status check_not_xml(const wr_reading *reading, wr_str content, wr_error *err) {
+    if (!wr_starts_with(content, WR_STR("<?xml"))) return WR_OK;
+    wr_error_set(err, WR_BAD_ROW, "%s is XML", wr_quote(wr_str_of(reading->name)).text);
+    wr_error_hint(err, "Set format = 'xml'.");
     return WR_BAD_ROW;
-}
-
-static wr_status check_signature(const wr_reading *reading, wr_str head, wr_error *err) {
-    static const char recode[] = "Convert its encoding with: iconv -f UTF-16 -t UTF-8";
-    static const char export[] = "Export its rows as CSV or JSON Lines.";
-    const struct {
-        wr_str signature;
-        const char *what, *hint;
-    } kinds[] = {
-        {WR_STR("\xFF\xFE"), "is UTF-16", recode},
-        {WR_STR("\xFE\xFF"), "is UTF-16", recode},
-        {WR_STR("\x1F\x8B"), "is compressed with gzip", "Pipe it through: gzip -dc"},
-        {WR_STR("\x28\xB5\x2F\xFD"), "is compressed with zstd", "Pipe it through: zstd -dc"},
-        {WR_STR("\xFD\x37zXZ"), "is compressed with xz", "Pipe it through: xz -dc"},
-        {WR_STR("PK\x03\x04"), "is a ZIP archive or a spreadsheet", export},
-        {WR_STR("PAR1\x15"), "is Parquet", export},
-        {WR_STR("<?xml"), "is XML", export},
-    };
-    for (size_t at = 0; at < WR_COUNT(kinds); at++) {
-        if (wr_starts_with(head, kinds[at].signature))
-            return refuse(reading, kinds[at].what, kinds[at].hint, err);
-    }
-    if (head.size && memchr(head.data, '\0', WR_MIN(head.size, 8))) {
-        return refuse(reading, "is binary, or in an encoding such as UTF-16",
-                      "Save it as CSV or JSON Lines, in UTF-8.", err);
-    }
-    return WR_OK;
-}
-
-wr_status wr_reading_check_line_ends(const wr_reading *reading, wr_str line, wr_error *err) {
-    line = wr_str_trim(line);
-    if (!line.size || !memchr(line.data, '\r', line.size)) return WR_OK;
-    return refuse(reading, "has line ends of a lone carriage return (CR)",
-                  "Convert them with: tr '\\r' '\\n'", err);
 }
 
 static void pass_line(wr_dialect *dialect, wr_str line) {
@@ -74,6 +40,8 @@ static wr_status detect_csv(const wr_reading *reading, const wr_sample *sample, 
     if (options->quoting != WR_DETECT || !may_be_tabbed)
         return wr_csv_detect(reading, sample, expected, arena, dialect, err);
 
+    if (options->tabs_by_extension && !expected.count)
+        WR_TRY(wr_tsv_check_name(reading, dialect, err));
     wr_dialect tabbed = *dialect;
     tabbed.syntax.quoting = wr_tsv_quoting(sample, dialect->table);
     const wr_status status = wr_csv_detect(reading, sample, expected, arena, &tabbed, err);
@@ -94,15 +62,11 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
                               .null = options->null,
                               .pattern = options->pattern};
     WR_TRY(wr_format_options_check_reading(options, err));
-    WR_TRY(check_signature(reading, head, err));
     if (wr_starts_with(head, WR_STR("\xEF\xBB\xBF")))
         out->table = (wr_str){head.data + 3, head.size - 3};
 
-    for (uint64_t skipped = 0; skipped < options->skip && out->table.size; skipped++) {
-        wr_str line = wr_first_line(out->table);
-        if (!wr_line_is_whole(line)) WR_TRY(wr_reading_check_line_ends(reading, line, err));
-        pass_line(out, line);
-    }
+    for (uint64_t skipped = 0; skipped < options->skip && out->table.size; skipped++)
+        pass_line(out, wr_first_line(out->table));
     out->first_byte = (uint64_t)(out->table.data - head.data);
     out->first_line = out->table_line;
     if (wr_syntax_is_free_text(&out->syntax)) return wr_lines_detect(sample, arena, out, err);
@@ -120,6 +84,7 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
         out->syntax.cell_count = 1;
         return WR_OK;
     }
+    WR_TRY(check_not_xml(reading, content, err));
     if (options->format == WR_FORMAT_UNKNOWN) {
         bool json = !options->delimiter && wr_json_is_likely(options, content, expected);
         if (content.size == 1 && !sample->head_is_all &&

@@ -168,8 +168,8 @@ static arrangement find_arrangement(wr_str text, bool at_end, size_t lines_tried
     return at_end || (wr_line_is_whole(first) && !may_go_on) ? ONE_A_LINE : UNDECIDED;
 }
 
-static wr_status detect_objects(const wr_reading *reading, const wr_sample *sample, wr_str content,
-                                wr_dialect *dialect, wr_error *err) {
+static void detect_objects(const wr_reading *reading, const wr_sample *sample, wr_str content,
+                           wr_dialect *dialect) {
     enum { LINES_TRIED = 1000, TELLING_SIZE = 32 * 1024 };
     const bool is_named_json = reading->options->format == WR_FORMAT_JSON;
     const char *end = dialect->table.data + dialect->table.size;
@@ -179,12 +179,10 @@ static wr_status detect_objects(const wr_reading *reading, const wr_sample *samp
     // The first lines of a pipe do not speak for the rest.
     if (is_named_json && !sample->head_is_all && text.size < TELLING_SIZE) found = FREE_FORM;
     if (found == FREE_FORM) start_rows_at(sample, content.data, dialect);
-    if (found != ONE_A_LINE) return WR_OK;
-    dialect->syntax.format = WR_FORMAT_JSONL;
-    dialect->known = true;
-    const wr_str line = wr_first_line(dialect->table);
-    return wr_json_problem(line, UINT32_MAX) ? wr_reading_check_line_ends(reading, line, err)
-                                             : WR_OK;
+    if (found == ONE_A_LINE) {
+        dialect->syntax.format = WR_FORMAT_JSONL;
+        dialect->known = true;
+    }
 }
 
 wr_status wr_json_detect(const wr_reading *reading, const wr_sample *sample, wr_schema expected,
@@ -219,5 +217,6 @@ wr_status wr_json_detect(const wr_reading *reading, const wr_sample *sample, wr_
     } else if (signs.array.data && sample->tail.size) {
         return WR_OK; // a longer head will show whether it is the only object
     }
-    return detect_objects(reading, sample, content, dialect, err);
+    detect_objects(reading, sample, content, dialect);
+    return WR_OK;
 }

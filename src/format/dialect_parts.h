@@ -24,9 +24,6 @@ static inline bool wr_line_is_whole(wr_str line) {
     return line.size && line.data[line.size - 1] == '\n';
 }
 
-WR_MUST_USE wr_status wr_reading_check_line_ends(const wr_reading *reading, wr_str line,
-                                                 wr_error *err);
-
 // ---- dialect_json.c
 
 // `content` is trimmed, and not empty.
@@ -48,5 +45,9 @@ WR_MUST_USE wr_status wr_lines_detect(const wr_sample *sample, wr_arena *arena, 
 // ---- dialect_tsv.c
 
 wr_quoting wr_tsv_quoting(const wr_sample *sample, wr_str table);
+
+// Refuses a file that is named as TSV, and seems to have another separator.
+WR_MUST_USE wr_status wr_tsv_check_name(const wr_reading *reading, const wr_dialect *dialect,
+                                        wr_error *err);
 
 #endif

@@ -82,3 +82,19 @@ wr_quoting wr_tsv_quoting(const wr_sample *sample, wr_str table) {
     }
     return later.needed > later.literal + 1 ? WR_QUOTES_USUAL : WR_QUOTES_WHOLE_CELLS;
 }
+
+wr_status wr_tsv_check_name(const wr_reading *reading, const wr_dialect *dialect, wr_error *err) {
+    if (memchr(dialect->table.data, '\t', dialect->table.size)) return WR_OK;
+    wr_str rest = dialect->table;
+    const wr_str first = wr_take_line(&rest), second = wr_first_line(rest);
+    for (const char *other = ",;|"; *other; other++) {
+        if (!memchr(first.data, *other, first.size) || !memchr(second.data, *other, second.size))
+            continue;
+        wr_error_set(err, WR_BAD_ROW, "%s has no tab, and seems to be separated by '%c'",
+                     wr_quote(wr_str_of(reading->name)).text, *other);
+        wr_error_hint(err, "Set delimiter = '%c', or if it is one column, delimiter = '\\t'.",
+                      *other);
+        return WR_BAD_ROW;
+    }
+    return WR_OK;
+}

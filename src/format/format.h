@@ -25,6 +25,7 @@ typedef enum { WR_DETECT, WR_YES, WR_NO } wr_choice;
 typedef struct {
     wr_format format;
     char delimiter;
+    bool tabs_by_extension; // and by no option
     wr_choice header;
     wr_choice quoting;     // whether a cell of CSV may be in quotes
     wr_str null;           // how NULL is spelled, if `data` is set

@@ -167,8 +167,9 @@ static const char *find_run_of_rows(const wr_syntax *syntax, const char *at, con
             const wr_record record = find_record(syntax, at, end);
             if (record.state == WR_RECORD_BLANK || (size_t)(at - start) >= proof_size) return start;
             if (record.state != WR_RECORD_SOUND) {
-                const bool is_cut_off = !record.terminated && wr_json_row_start(syntax, at, end);
-                if (is_cut_off && at > start) return start;
+                const char *after = wr_json_skip_space(at + 1, end);
+                if (at > start && !record.terminated && (after == end || *after != ']'))
+                    return start; // the bytes end here
                 break;
             }
             at = record.next;

@@ -268,17 +268,3 @@ void wr_fill_from_json(wr_filling *fill) {
         scan_size = WR_MIN(SCAN_SIZE_MIN + 4 * (chunk->position - start), SCAN_SIZE_MAX);
     }
 }
-
-void wr_json_compact_column(wr_filling *fill, uint32_t column, wr_cells cells) {
-    if (fill->failed || !wr_kind_is_text(fill->layout->columns[column].type.kind)) return;
-    wr_vector *vector = &fill->batch->columns[column];
-    wr_buffer *compact = &fill->reader->text;
-    for (uint32_t row = 0; row < fill->row_count; row++) {
-        const wr_str cell = wr_bounds_text(wr_cells_bounds(cells, row), fill->chunk->bytes);
-        if ((cell.data[0] | 0x20) != '{' || !memchr(cell.data, '\n', cell.size)) continue;
-        wr_json_compact(compact, cell);
-        fill->failed |=
-            !wr_text_copy(&fill->batch->arena, wr_buffer_str(compact), &vector->texts[row]);
-        compact->size = 0;
-    }
-}

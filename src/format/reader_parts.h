@@ -123,8 +123,8 @@ void wr_fill_from_lines(wr_filling *fill, const uint32_t *ends, uint32_t count);
 // Scans as it goes, since no line ends tell how far the batch will reach.
 void wr_fill_from_json(wr_filling *fill);
 
-// Takes the line breaks and indentation out of the objects and arrays in a converted text column.
-void wr_json_compact_column(wr_filling *fill, uint32_t column, wr_cells cells);
+// Converts the cells of a batch that has rows.
+void wr_filling_finish(wr_filling *fill);
 
 // The cells of a column when there is no table.
 wr_cells wr_csv_cells(const wr_filling *fill, uint32_t column);

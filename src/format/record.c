@@ -137,8 +137,8 @@ void wr_record_explain(const wr_syntax *syntax, const wr_record *record, wr_erro
     case WR_RECORD_LONE_CR:
         wr_error_set(err, WR_BAD_ROW, "a carriage return (CR) has no line feed after it: %s",
                      text.text);
-        wr_error_hint(err, "Line ends of a lone CR are not supported yet. Convert them with: "
-                           "tr '\\r' '\\n'");
+        wr_error_hint(err,
+                      "The other lines do not end so. A cell that holds one needs double quotes.");
         break;
     case WR_RECORD_UNCLOSED_QUOTE:
         wr_error_set(err, WR_BAD_ROW, "a quote is never closed: %s", text.text);

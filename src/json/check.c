@@ -27,7 +27,8 @@ static WR_ALWAYS_INLINE const char *skip_string(const char *at, const char *end,
             return refuse(problem, "a string holds a control character that is not escaped");
         } else {
             size_t length = wr_utf8_length(at, end);
-            if (!length) return refuse(problem, "a string is not UTF-8");
+            if (!length)
+                return refuse(problem, "a string is not UTF-8; the option encoding names another");
             at += length;
         }
     }
@@ -53,6 +54,9 @@ static const char *skip_number(const char *at, const char *end, const char **pro
 
 static const char *skip_scalar(const char *at, const char *end, const char **problem) {
     if (*at == '"') return skip_string(at, end, problem);
+    if (WR_UNLIKELY(*at == 'N' || *at == 'I' || (*at == '-' && end - at > 1 && at[1] == 'I')))
+        return refuse(problem,
+                      "JSON has no words but null, true and false, not even NaN or Infinity");
     if (*at == '-' || (*at >= '0' && *at <= '9')) return skip_number(at, end, problem);
     if (end - at >= 4 && (!memcmp(at, "true", 4) || !memcmp(at, "null", 4))) return at + 4;
     if (end - at >= 5 && !memcmp(at, "false", 5)) return at + 5;
