@@ -126,7 +126,9 @@ def test_a_wrapped_array_is_pointed_out(weir):
     assert whole.rows == [("3",)]
     declared = read(weir, text, columns="id BIGINT", name="in.json", status=1)
     too_long = read(weir, text, name="in.json", args=("--max-record-size", "64KiB"), status=1)
-    for result in (whole, declared, too_long):
+    sql = "CREATE STREAM s (id BIGINT) WITH (path = '-'); SELECT * FROM s"
+    piped = weir.run(sql, stdin=json.dumps(json.loads(text), indent=1), status=1)
+    for result in (whole, declared, too_long, piped):
         assert "element = 'results'" in result.stderr
 
 

@@ -18,7 +18,7 @@ wr_status wr_reading_check_width(const wr_reading *reading, size_t column_count,
 
 // The decoder lets XML through only under the name of another format.
 static wr_status check_not_xml(const wr_reading *reading, wr_str content, wr_error *err) {
-    if (!wr_starts_with(content, WR_STR("<?xml"))) return WR_OK;
+    if (!wr_str_starts_with(content, WR_STR("<?xml"))) return WR_OK;
     wr_error_set(err, WR_BAD_ROW, "%s is XML", wr_quote(wr_str_of(reading->name)).text);
     wr_error_hint(err, "Set format = 'xml'.");
     return WR_BAD_ROW;
@@ -62,7 +62,7 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
                               .null = options->null,
                               .pattern = options->pattern};
     WR_TRY(wr_format_options_check_reading(options, err));
-    if (wr_starts_with(head, WR_STR("\xEF\xBB\xBF")))
+    if (wr_str_starts_with(head, WR_STR("\xEF\xBB\xBF")))
         out->table = (wr_str){head.data + 3, head.size - 3};
 
     for (uint64_t skipped = 0; skipped < options->skip && out->table.size; skipped++)

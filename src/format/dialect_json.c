@@ -16,7 +16,8 @@ static bool has_object_line(wr_str text) {
     enum { LINES_TRIED = 10 };
     for (int tried = 0; text.size && tried < LINES_TRIED; tried++) {
         wr_str json = wr_str_trim(wr_take_line(&text));
-        if (wr_starts_with(json, WR_STR("{\"")) && !wr_json_problem(json, UINT32_MAX)) return true;
+        if (wr_str_starts_with(json, WR_STR("{\"")) && !wr_json_problem(json, UINT32_MAX))
+            return true;
     }
     return false;
 }
@@ -83,26 +84,43 @@ static bool is_expected(wr_schema expected, wr_str name) {
 
 // What the first object shows of being a wrapper.
 typedef struct {
-    wr_str array; // the name of its first array of objects
-    bool is_feature_collection, has_expected_name;
-    bool is_followed; // by more text, so that it is a row among others
+    wr_str array;       // the name of its first array of objects
+    bool hides_columns; // the expected ones are in that array, and not in the object
+    bool is_feature_collection;
 } wrapper_signs;
+
+static bool has_expected_key(const char *object, const char *end, wr_schema expected) {
+    for (member_cursor at = members_of(object, end); next_member(&at);) {
+        if (is_expected(expected, at.name)) return true;
+    }
+    return false;
+}
 
 static wrapper_signs look_for_wrapper(wr_str content, wr_schema expected) {
     const char *problem, *end = content.data + content.size;
     const char *stop = wr_json_skip(content.data, end, UINT32_MAX, &problem);
-    wrapper_signs signs = {.is_followed = stop && stop < end};
-    for (member_cursor at = members_of(content.data, end);
-         !signs.is_followed && next_member(&at);) {
-        const wr_str value = {at.at, (size_t)(end - at.at)};
+    wrapper_signs signs = {0};
+    if (stop && stop < end) return signs; // it is a row among others
+    for (member_cursor at = members_of(content.data, end); next_member(&at);) {
         const char *element = wr_json_skip_space(at.at + 1, end);
-        if (!signs.array.data && *at.at == '[' && element < end && *element == '{')
+        if (!signs.array.data && *at.at == '[' && element < end && *element == '{') {
             signs.array = at.name;
-        signs.is_feature_collection |=
-            wr_is_word(at.name, "type") && wr_starts_with(value, WR_STR("\"FeatureCollection\""));
-        signs.has_expected_name = signs.has_expected_name || is_expected(expected, at.name);
+            signs.hides_columns = has_expected_key(element, end, expected) &&
+                                  !has_expected_key(content.data, end, expected);
+        }
+        signs.is_feature_collection |= wr_is_word(at.name, "type") &&
+                                       wr_str_starts_with((wr_str){at.at, (size_t)(end - at.at)},
+                                                          WR_STR("\"FeatureCollection\""));
     }
     return signs;
+}
+
+// Whether more bytes could make the text a sound object.
+static bool is_unfinished_object(wr_str text) {
+    const char *problem, *end = text.data + text.size;
+    if (*text.data != '{') return false;
+    while (!strchr("{}[]\",: \n", end[-1])) end--; // a word or a number may be cut short
+    return !wr_json_skip(text.data, end, UINT32_MAX, &problem) && wr_json_is_cut_off(problem);
 }
 
 static wr_status refuse_wrapper(const wr_reading *reading, wr_str array, const char *trouble,
@@ -141,8 +159,6 @@ static wr_status start_in_array(const wr_reading *reading, const wr_sample *samp
 
 // ---- Objects
 
-typedef enum { UNDECIDED, ONE_A_LINE, FREE_FORM } arrangement;
-
 // Whether a sound object starts the first line, and spans it or shares it with another.
 static bool breaks_line_rule(wr_str text) {
     const char *problem, *end = text.data + text.size;
@@ -154,34 +170,29 @@ static bool breaks_line_rule(wr_str text) {
     return stop < line_end && (*stop == '{' || *stop == ',');
 }
 
-// A first line that is cut off may be a broken line, or the start of a longer object.
-static arrangement find_arrangement(wr_str text, bool at_end, size_t lines_tried) {
-    const wr_str first = wr_first_line(text);
-    if (wr_str_equal(wr_str_trim(first), WR_STR("{")) &&
-        wr_starts_with(wr_str_trim((wr_str){text.data + 1, text.size - 1}), WR_STR("\"")))
-        return FREE_FORM;
-    for (wr_str rest = text; rest.size && lines_tried--; (void)wr_take_line(&rest)) {
-        if (breaks_line_rule(rest)) return FREE_FORM;
+static bool is_free_form(wr_str text, size_t lines_tried) {
+    if (wr_str_equal(wr_str_trim(wr_first_line(text)), WR_STR("{")) &&
+        wr_str_starts_with(wr_str_trim((wr_str){text.data + 1, text.size - 1}), WR_STR("\"")))
+        return true;
+    for (; text.size && lines_tried--; (void)wr_take_line(&text)) {
+        if (breaks_line_rule(text)) return true;
     }
-    const bool may_go_on = *text.data == '{' && !has_object_line(text) &&
-                           wr_json_is_cut_off(wr_json_problem(text, UINT32_MAX));
-    return at_end || (wr_line_is_whole(first) && !may_go_on) ? ONE_A_LINE : UNDECIDED;
+    return false;
 }
 
+// JSON Lines is preferred, since it is faster and a broken line cannot affect the next.
 static void detect_objects(const wr_reading *reading, const wr_sample *sample, wr_str content,
                            wr_dialect *dialect) {
     enum { LINES_TRIED = 1000, TELLING_SIZE = 32 * 1024 };
     const bool is_named_json = reading->options->format == WR_FORMAT_JSON;
     const char *end = dialect->table.data + dialect->table.size;
     const wr_str text = {content.data, (size_t)(end - content.data)};
-    arrangement found =
-        find_arrangement(text, sample->head_is_all, is_named_json ? LINES_TRIED : 1);
-    // The first lines of a pipe do not speak for the rest.
-    if (is_named_json && !sample->head_is_all && text.size < TELLING_SIZE) found = FREE_FORM;
-    if (found == FREE_FORM) start_rows_at(sample, content.data, dialect);
-    if (found == ONE_A_LINE) {
+    const bool tells_little = !sample->head_is_all && text.size < TELLING_SIZE; // as on a pipe
+    if (is_named_json ? tells_little || is_free_form(text, LINES_TRIED) : is_free_form(text, 1)) {
+        start_rows_at(sample, content.data, dialect);
+    } else {
         dialect->syntax.format = WR_FORMAT_JSONL;
-        dialect->known = true;
+        dialect->known = sample->head_is_all || wr_line_is_whole(wr_first_line(text));
     }
 }
 
@@ -209,13 +220,15 @@ wr_status wr_json_detect(const wr_reading *reading, const wr_sample *sample, wr_
         return start_in_array(reading, sample, content, WR_STR("features"), dialect, err);
     if (signs.array.data && content.size > reading->limits.max_record_size)
         return refuse_wrapper(reading, signs.array, "is too long for one row", err);
+    // No row could be read yet, and the rest of the object may change what it is taken for.
+    if (!sample->head_is_all && is_unfinished_object(content) &&
+        (signs.array.data || !has_object_line(content)))
+        return WR_OK;
+    if (signs.hides_columns)
+        return refuse_wrapper(reading, signs.array, "has none of the declared columns", err);
     if (signs.array.data && sample->head_is_all) {
-        if (expected.count && !signs.has_expected_name)
-            return refuse_wrapper(reading, signs.array, "has none of the declared columns", err);
         dialect->syntax.inner_rows = wr_arena_text(arena, signs.array);
         if (!dialect->syntax.inner_rows) return wr_error_no_memory(err);
-    } else if (signs.array.data && sample->tail.size) {
-        return WR_OK; // a longer head will show whether it is the only object
     }
     detect_objects(reading, sample, content, dialect);
     return WR_OK;

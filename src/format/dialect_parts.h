@@ -4,10 +4,6 @@
 
 #include "format/dialect.h"
 
-static inline bool wr_starts_with(wr_str text, wr_str prefix) {
-    return text.size >= prefix.size && memcmp(text.data, prefix.data, prefix.size) == 0;
-}
-
 // With its line feed, if it has one.
 static inline wr_str wr_first_line(wr_str text) {
     const char *line_feed = text.size ? memchr(text.data, '\n', text.size) : NULL;
