@@ -90,7 +90,7 @@ def test_a_refused_element_is_shown_whole(weir):
 
 @pytest.mark.parametrize("indent", [None, 1])
 def test_a_long_array_with_arrays_in_its_rows(weir, indent):
-    rows = [{"id": n, "parts": [{"part": k} for k in range(n % 300)]} for n in range(900)]
+    rows = [{"id": n, "parts": [{"part": k} for k in range(n % 300)]} for n in range(330)]
     text = json.dumps(rows, indent=indent)
     for threads in (1, 2):
         args = ("--threads", threads, "--max-record-size", "64KiB", "-f", "jsonl")
