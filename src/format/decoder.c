@@ -138,7 +138,7 @@ wr_decoder_facts wr_decoder_facts_of(const wr_decoder *decoder) {
         .compression = decoder->unpacker.compression,
         .encoding = !recoder->converter ? NULL
                     : encoding          ? encoding
-                                        : "the encoding that it declares",
+                                        : "what its XML declaration names",
         .encoding_guessed = recoder->opening.is_guess,
         .lone_returns = decoder->line_ends.mode == WR_ENDS_IN_RETURNS,
     };

@@ -57,8 +57,8 @@ wr_semblance wr_span_semblance(wr_str span) {
     size_t characters = 0, strays = 0;
     for (const char *at = span.data, *end = at + span.size; at < end;) {
         const size_t length = (uint8_t)*at < 0x80 ? 1 : wr_utf8_length(at, end);
-        // É and ß end words, and with a sign after them, as in CAFÉ®, they pass for rare UTF-8.
-        characters += length > 1 && !is_among(*at, "\xC9\xDF");
+        // É, Ó and ß end words, and with a sign after them, as in CAFÉ®, they pass for rare UTF-8.
+        characters += length > 1 && !is_among(*at, "\xC9\xD3\xDF");
         strays += !length;
         at += WR_MAX(length, 1);
     }

@@ -6,7 +6,7 @@ typedef struct {
     size_t size;
 } block_header;
 
-void *wr_block_resize(wr_budget *budget, void *block, size_t size) {
+void *wr_library_realloc(wr_budget *budget, void *block, size_t size) {
     if (size > SIZE_MAX - sizeof(block_header)) return NULL;
     size += sizeof(block_header);
     block_header *header = block ? (block_header *)block - 1 : NULL;
@@ -16,7 +16,7 @@ void *wr_block_resize(wr_budget *budget, void *block, size_t size) {
     return header + 1;
 }
 
-void wr_block_free(void *block) {
+void wr_library_free(void *block) {
     if (!block) return;
     block_header *header = (block_header *)block - 1;
     wr_free(header->budget, header, header->size);

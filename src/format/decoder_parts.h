@@ -18,8 +18,8 @@ static inline wr_str wr_str_after(wr_str text, size_t size) {
 }
 
 // For libraries that do not say how large a block was when they give it back.
-void *wr_block_resize(wr_budget *budget, void *block, size_t size); // as realloc
-void wr_block_free(void *block);
+void *wr_library_realloc(wr_budget *budget, void *block, size_t size); // as realloc
+void wr_library_free(void *block);
 
 // gzip and zstd.
 typedef struct {

@@ -73,7 +73,7 @@ static wr_status trailing_garbage(const wr_unpacker *unpacker, wr_error *err) {
 }
 
 static void *allocate(void *budget, size_t size) {
-    return wr_block_resize(budget, NULL, size);
+    return wr_library_realloc(budget, NULL, size);
 }
 
 static void *allocate_items(void *budget, unsigned count, unsigned size) {
@@ -82,7 +82,7 @@ static void *allocate_items(void *budget, unsigned count, unsigned size) {
 
 static void release(void *budget, void *block) {
     (void)budget;
-    wr_block_free(block);
+    wr_library_free(block);
 }
 
 static bool start_gzip(wr_unpacker *unpacker) {
@@ -220,6 +220,6 @@ wr_status wr_unpack(wr_unpacker *unpacker, wr_decoding *step, wr_str *piece, boo
 
 void wr_unpacker_free(wr_unpacker *unpacker) {
     if (unpacker->gzip) (void)inflateEnd(unpacker->gzip);
-    wr_block_free(unpacker->gzip);
+    wr_library_free(unpacker->gzip);
     (void)ZSTD_freeDCtx(unpacker->zstd);
 }

@@ -94,12 +94,18 @@ static const wr_xml_kind *next_at_depth(const wr_xml_census *census, const wr_xm
     return NULL;
 }
 
-// Of one document in which nothing repeats. A root with no children only wraps an empty export,
-// unless it is a bare element with attributes, or has not ended yet.
-static const wr_xml_kind *only_row(const wr_xml_census *census, const wr_xml_parser *parser) {
-    const wr_xml_kind *root = census->kinds.items, *child = next_at_depth(census, root, 1);
-    if (child) return child->has_parts && !next_at_depth(census, child, 1) ? child : root;
-    return !parser->documents || (root->has_parts && !parser->declarations) ? root : NULL;
+// In one document where nothing repeats, a child with parts may be the only row of an export. A
+// root with no children wraps an empty one, unless it is a bare element or has not ended yet.
+static const wr_xml_kind *only_row(const wr_xml_census *census, const wr_xml_parser *parser,
+                                   const wr_xml_kind **rival) {
+    const wr_xml_kind *root = census->kinds.items, *row = root;
+    size_t children = 0;
+    for (const wr_xml_kind *child = root; (child = next_at_depth(census, child, 1)); children++) {
+        if (child->has_parts) row = child;
+    }
+    if (children > 1 && row != root) *rival = root;
+    return children || !parser->documents || (root->has_parts && !parser->declarations) ? row
+                                                                                        : NULL;
 }
 
 wr_status wr_xml_census_choose(const wr_xml_census *census, const wr_xml_parser *parser,
@@ -117,7 +123,7 @@ wr_status wr_xml_census_choose(const wr_xml_census *census, const wr_xml_parser 
         *out = leader;
         rival = &census->kinds.items[leader->parent - 1];
     } else {
-        *out = only_row(census, parser);
+        *out = only_row(census, parser, &rival);
     }
     return rival ? wr_xml_rivals(parser->reading, (*out)->name, rival->name, err) : WR_OK;
 }

@@ -9,7 +9,7 @@
 static _Thread_local wr_budget *budget_of_call;
 
 static void *resize(void *block, size_t size) {
-    return wr_block_resize(budget_of_call, block, size);
+    return wr_library_realloc(budget_of_call, block, size);
 }
 
 static void *allocate(size_t size) {
@@ -153,7 +153,7 @@ static void on_text(void *data, const char *text, int size) {
 }
 
 static bool start_document(wr_xml_parser *parser) {
-    static const XML_Memory_Handling_Suite memory = {allocate, resize, wr_block_free};
+    static const XML_Memory_Handling_Suite memory = {allocate, resize, wr_library_free};
     if (parser->expat && !XML_ParserReset(parser->expat, "UTF-8")) return false;
     if (!parser->expat) parser->expat = XML_ParserCreate_MM("UTF-8", &memory, NULL);
     XML_Parser expat = parser->expat;

@@ -94,6 +94,7 @@ static void doubt_about_the_rows_is_an_error(void **state) {
     FAILS(PIPE(), "<all><buy a=''/><buy/><sell/><sell/></all>", "{\"a\":\"\"}{}",
           "<buy> or <sell>");
     FAILS(STORED(), "<all><k/><k/><data><e/><e/></data></all>", "", "<k> or <e>");
+    FAILS(STORED(), "<all><made>today</made><e a='1'/></all>", "", "<e> or <all>");
     FAILS(PIPE(), "<login/><logout/>", "", "<login> or <logout>");
     FAILS(ROWS_ARE("itme"), "<all><item/></all>", "", "no element 'itme'; ; Did you mean 'item'?");
     FAILS(ROWS_ARE("row"), "<all><entry/><entry/></all>", "", "Did you mean 'entry'?");
