@@ -1,6 +1,7 @@
 """Numbers and times as people write them: each is read rightly, or stops with its cause."""
 
 import json
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -146,6 +147,27 @@ def test_one_date_settles_the_order_of_all(weir, kind, mark):
 def test_the_end_of_a_long_file_settles_its_start(weir):
     weir.write("in.csv", "v\tx\n" + "03/04/2024\t1,234\n" * 50_000 + "25/04/2024\t0,5\n")
     assert weir.rows("SELECT min(v), max(x) FROM 'in.csv'") == [("2024-04-03", "1.234")]
+
+
+@pytest.mark.parametrize(
+    ("form", "options"),
+    [
+        ("%d/%b/%Y:%H:%M:%S +0000", ""),
+        ("%b %-d, %Y %-I:%M:%S %p", ""),
+        ("%d/%m/%Y %H:%M:%S", "time_format = '%d/%m/%Y %T'"),
+        ("%d/%m/%Y %H:%S:%M", "time_format = '%d/%m/%Y %H:%S:%M'"),
+    ],
+)
+def test_runs_of_times_that_differ_little(weir, form, options):
+    start = datetime.fromisoformat("2024-02-29T22:00:00Z")
+    times = [start + timedelta(seconds=row * 17 - row % 5 * 40) for row in range(3000)]
+    cells = [time.strftime(form) for time in times]
+    assert values(weir, cells, "", options) == [f"{time:%FT%TZ}" for time in times]
+
+
+def test_a_year_before_a_colon_is_no_hour(weir):
+    cells = ["01/Mar/2023:12:30", "01/Mar/2023:13:31"]
+    assert values(weir, cells) == ["2023-03-01T12:30:00Z", "2023-03-01T13:31:00Z"]
 
 
 def test_twelve_hour_clocks_and_short_years(weir):

@@ -117,3 +117,25 @@ def test_options_switch_detection_off(weir):
 def test_totals_of_a_long_file(weir):
     weir.write("in.csv", "name,city,kg\n" + "bolt,Rome,1\n" * 30_000 + "Total,,30000")
     assert weir.rows("SELECT sum(kg) FROM 'in.csv'") == [("30000",)]
+
+
+@pytest.mark.parametrize(
+    ("data", "note"),
+    [
+        ("Sales\n\n" + TABLE, "2 lines above the header of 'in.csv', from 'Sales' on"),
+        (TABLE + "Total,,3\n", "a row of totals in 'in.csv', 'Total,,3'"),
+        (TABLE + ",,\n", "rows of nothing but separators"),
+        ("k,v\n" + "a,1\n" * 60_000 + "Total,60000\n", "may hold totals"),
+        ("k,v\n" + "a,1\n" * 50 + "b,#N/A\n", "'v' of 'in.csv' is TEXT, since '#N/A'"),
+        ("k,v\na,$2.50\n", "'$2.50' has a sign or a unit"),
+        ("k,v\na,Mar  1 12:00:00\n", "year = 2024"),
+        ("k,v\na,3/25/24\n", "1969 to 2068"),
+    ],
+    ids=lambda text: repr(text)[:24],
+)
+def test_what_is_passed_over_or_assumed_is_said(weir, data, note):
+    assert note in read(weir, data).stderr
+
+
+def test_a_clean_file_brings_no_note(weir):
+    assert read(weir, "zip,seat,v\n90210,12A,1\n10001,3C,2\n10002,4D,3\n02134,7F,4\n").stderr == ""

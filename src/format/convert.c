@@ -18,10 +18,6 @@ typedef struct {
     int64_t offset_us;
     const wr_zone *zone;
     int epoch_exponent; // a unit is 10 to this power microseconds
-    const wr_time_rules *time_rules;
-    const wr_time_spelling *spelling;
-    wr_str last_text; // and what it was read as
-    int64_t last_time;
 
     // For text: what a kernel must leave alone.
     bool json, careful;
@@ -251,23 +247,6 @@ static WR_ALWAYS_INLINE bool read_timestamp(kernel_state *state, wr_str text, wr
     return time >= WR_TIMESTAMP_MIN && time <= WR_TIMESTAMP_MAX;
 }
 
-// For times that are neither ISO 8601 nor epochs. Logs often have the same one many times over.
-static WR_ALWAYS_INLINE bool read_other_time(kernel_state *state, wr_str text, wr_str cell,
-                                             void *values, size_t row) {
-    (void)cell;
-    if (!text.size) return false;
-    if (!wr_str_equal(text, state->last_text)) {
-        int64_t time;
-        if (wr_time_read(state->time_rules, state->spelling, state->type.kind, text, &time) !=
-            WR_TIME_READ)
-            return false;
-        state->last_text = text;
-        state->last_time = time;
-    }
-    ((int64_t *)values)[row] = state->last_time;
-    return true;
-}
-
 static inline wr_text view_of(wr_str text) {
     static const uint8_t ones_then_zeros[2 * WR_TEXT_INLINE] = {0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF,
                                                                 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF};
@@ -345,13 +324,11 @@ void wr_convert_column(wr_filling *fill, uint32_t column, wr_cells cells) {
                           .date_words = {0, UINT64_MAX},
                           .point = own->mark == WR_COMMA ? ',' : '.',
                           .zone = layout->time_rules.zone,
-                          .time_rules = &layout->time_rules,
-                          .spelling = &own->time,
                           .epoch_exponent = wr_epoch_exponent(own->time.epoch_unit_ns),
                           .json = wr_syntax_is_json(&layout->syntax),
                           .careful = fill->unusual_text};
     if (wr_time_is_unusual(&own->time)) {
-        convert_with(read_other_time, state, fill, column, cells);
+        wr_convert_written_times(fill, column, cells);
         return;
     }
     if (own->mark == WR_MARK_IN_DOUBT && own->type.kind != WR_BIGINT) {

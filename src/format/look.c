@@ -88,6 +88,8 @@ static unsigned text_looks(wr_str text, bool may_be_number) {
     if (!text.size) return WR_LOOKS_TEXT;
     wr_plain_number room;
     wr_str plain;
+    if (text.size >= 10 && text.data[4] == '-' && text.data[7] == '-')
+        return time_looks(text); // the usual one
     unsigned looks = number_looks(text, &room, &plain);
     if (looks == WR_LOOKS_NOT_FINITE) return looks;
     if (looks) return may_be_number && !wr_number_is_code(plain) ? looks : WR_LOOKS_TEXT;

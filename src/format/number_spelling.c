@@ -103,6 +103,33 @@ wr_str wr_number_as_plain(wr_str text, wr_decimal_mark mark, wr_plain_number *ro
     return mark == WR_COMMA && memchr(text.data, '.', text.size) ? WR_STR("") : text;
 }
 
+// Moves past the next `byte`.
+static bool pass(wr_str *text, char byte) {
+    const char *found = text->size ? memchr(text->data, byte, text->size) : NULL;
+    if (found) wr_advance(text, (size_t)(found + 1 - text->data));
+    return found != NULL;
+}
+
+static bool starts_with_comma_number(wr_str text) {
+    size_t at = 0;
+    while (at < text.size && (wr_is_digit(text.data[at]) || (uint8_t)text.data[at] >= 0x80 ||
+                              strchr(" +-.('", text.data[at])))
+        at++;
+    return at && at < text.size && text.data[at] == ',';
+}
+
+bool wr_text_may_hold_local_number(wr_str text, bool comma_needs_quotes) {
+    for (wr_str rest = text; pass(&rest, comma_needs_quotes ? '"' : ',');) {
+        if (comma_needs_quotes ? starts_with_comma_number(rest) : wr_count_digits(rest) > 0)
+            return true;
+    }
+    for (wr_str rest = text; pass(&rest, '.');) {
+        if (rest.size < 7 || rest.data[3] != '.' || wr_count_digits(rest) != 3) continue;
+        if (wr_count_digits((wr_str){rest.data + 4, rest.size - 4}) == 3) return true;
+    }
+    return false;
+}
+
 bool wr_number_is_code(wr_str text) {
     enum { TELEPHONE_DIGITS_MIN = 10 };
     wr_str rest = text;

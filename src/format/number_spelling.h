@@ -36,6 +36,9 @@ char wr_number_lone_mark(wr_str text);
 // have such a number. Any text that has no marks and is not understood is left as it is.
 wr_str wr_number_as_plain(wr_str text, wr_decimal_mark mark, wr_plain_number *room);
 
+// A quick look through many rows for a number such as 3,5 or 1.234.567. It errs toward yes.
+bool wr_text_may_hold_local_number(wr_str text, bool comma_needs_quotes);
+
 // Whether a plain number stands for a code: it has leading zeros, or is an integer past 64 bits.
 bool wr_number_is_code(wr_str text);
 

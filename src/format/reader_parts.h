@@ -138,6 +138,8 @@ void wr_convert_column(wr_filling *fill, uint32_t column, wr_cells cells);
 // Converts one cell by the whole rule, and makes it NULL, with a fault, if it does not fit.
 void wr_convert_cell(wr_filling *fill, uint32_t column, uint32_t row, wr_str cell);
 
+// Two ways to fill a column whose vector is ready.
+void wr_convert_written_times(wr_filling *fill, uint32_t column, wr_cells cells);
 void wr_convert_each_cell(wr_filling *fill, uint32_t column, wr_cells cells);
 
 // Says why a cell does not fit its column, and what would read it. `text` is what it says.

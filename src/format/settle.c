@@ -10,6 +10,8 @@ enum { PIPE_BYTES_STUDIED = 256 * 1024 }; // for decimal marks, which a column m
 typedef struct {
     wr_layout *layout;
     bool with_numbers;
+    uint64_t record_count;
+    bool mark_was_shown; // by any cell
     struct example {
         wr_str cell; // the first that could be read in two ways
         const char *record;
@@ -22,8 +24,12 @@ static bool is_time(wr_kind kind) {
 }
 
 static bool wants_more(const study *work, const wr_layout_column *column) {
-    return column->unsettled && (work->with_numbers || is_time(column->type.kind)) &&
-           !wr_evidence_suffices(&column->evidence, column->type.kind);
+    enum { RECORDS_FOR_INTEGERS = 200 }; // then such a column follows the others
+    const wr_kind kind = column->type.kind;
+    if (!column->unsettled || wr_evidence_suffices(&column->evidence, kind)) return false;
+    if (is_time(kind)) return true;
+    return work->with_numbers && (column->evidence.two_way_count || !work->mark_was_shown ||
+                                  work->record_count < RECORDS_FOR_INTEGERS);
 }
 
 static bool any_wants_more(const study *work) {
@@ -66,33 +72,25 @@ static void add_record(study *work, const wr_record *record) {
     for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);) {
         uint32_t column = wr_layout_column_of(layout, &at, &work->scratch);
         if (column != WR_NONE) add_value(work, column, record, at.cell);
-        if (work->with_numbers && !wr_syntax_has_keys(syntax) &&
-            wr_looks_are_numeric(layout->cell_looks[at.index]))
-            layout->cell_looks[at.index] |= wr_cell_looks(syntax, at.cell);
+        if (!work->with_numbers || wr_syntax_has_keys(syntax)) continue;
+        unsigned *looks = &layout->cell_looks[at.index];
+        if (wr_looks_are_numeric(*looks)) *looks |= wr_cell_looks(syntax, at.cell);
+        work->mark_was_shown |= wr_looks_shown_to_others(syntax, *looks) != 0;
     }
+    work->record_count++;
 }
 
 static uint32_t placed_cell_count(const wr_layout *layout) {
     return wr_syntax_has_keys(&layout->syntax) ? 0 : layout->syntax.cell_count;
 }
 
-// As in 1.234.567.
-static bool has_points_in_step(wr_str text) {
-    uint8_t found = 0;
-    for (size_t at = 4; at < text.size; at++)
-        found |= (text.data[at - 4] == '.') & (text.data[at] == '.');
-    return found;
-}
-
-// Most inputs cannot have a number that shows a decimal comma, and then a point is a point.
+// Most inputs have no number that could show a decimal comma, and then a point is a point.
 static bool may_be_local(const wr_syntax *syntax, const wr_sample_cursor *rows) {
-    bool csv = syntax->format == WR_FORMAT_CSV;
+    const bool csv = syntax->format == WR_FORMAT_CSV;
     if (csv && syntax->delimiter == ';') return true;
-    char sign = csv && syntax->delimiter == ',' ? '"' : ',';
+    const bool needs_quotes = wr_syntax_is_json(syntax) || (csv && syntax->delimiter == ',');
     for (size_t at = 0; at < WR_COUNT(rows->parts); at++) {
-        const wr_str part = rows->parts[at];
-        if (part.size && (memchr(part.data, sign, part.size) || has_points_in_step(part)))
-            return true;
+        if (wr_text_may_hold_local_number(rows->parts[at], needs_quotes)) return true;
     }
     return false;
 }

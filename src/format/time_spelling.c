@@ -27,10 +27,16 @@ wr_status wr_time_rules_init(wr_time_rules *rules, const wr_format_options *opti
     rules->pattern = pattern;
     bool has_day = false, has_month = false;
     for (uint32_t at = 0; at < pattern->count; at++) {
-        wr_time_field field = pattern->items[at].field;
+        const wr_time_item *item = &pattern->items[at];
+        const wr_time_field field = item->field;
         note_field(rules, field);
         rules->contradicts_iso |=
             field == WR_TIME_MONTH && has_day && rules->order == WR_YEAR_FIRST;
+        if (field == WR_TIME_LITERAL && memchr(item->text.data, ':', item->text.size)) {
+            rules->has_odd_clock = !at || at + 1 == pattern->count ||
+                                   item[-1].field != WR_TIME_MINUTE ||
+                                   item[1].field != WR_TIME_SECOND;
+        }
         has_day |= field == WR_TIME_DAY;
         has_month |= field == WR_TIME_MONTH;
     }

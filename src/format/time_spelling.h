@@ -16,6 +16,7 @@ typedef struct {
 
     // Of the pattern.
     bool has_year, has_clock, has_offset;
+    bool has_odd_clock;   // its last colon is not that of %M:%S
     bool contradicts_iso; // it has the year, then the day, then the month
     wr_date_order order;
 } wr_time_rules;
