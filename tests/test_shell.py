@@ -137,6 +137,16 @@ def test_completion_leaves_a_pipe_alone(shell, pipe):
     assert shell.enter("SELECT numb\ter FROM s LIMIT 1;") == one(1, "number")
 
 
+def test_a_followed_file_holds_up_neither_completion_nor_ctrl_c(weir, shell):
+    weir.write("log.csv", "")
+    shell.enter("CREATE STREAM s WITH (path = 'log.csv', follow = true);")
+    shell.submit("SELECT numb\ter FROM s;")
+    weir.write("log.csv", "number\n41\n")
+    shell.until("number\r\n41\r\n")
+    shell.type(CTRL_C)
+    assert "Cancelled" in shell.until_prompt()
+
+
 def test_ctrl_c_ends_the_query_and_not_the_shell(shell, pipe):
     shell.enter("CREATE STREAM s (n BIGINT) WITH (path = 'pipe', format = 'csv');")
     for value in (b"41", b"42"):

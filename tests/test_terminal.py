@@ -1,7 +1,6 @@
 """Tables, colour and the progress bar."""
 
 import re
-import time
 
 import pytest
 
@@ -76,6 +75,12 @@ def test_slow_rows_come_at_once_and_keep_their_heading(weir):
         assert terminal.until("300  c\r\n") == "300,c\n\n  n  t\n───  ─\n"
 
 
+def test_a_bare_heading_means_no_rows_and_not_a_failure(weir):
+    weir.write("in.csv", "v\n0\n")
+    assert drawn_by(weir, "SELECT v FROM 'in.csv' WHERE v > 0") == "v\n─\n"
+    assert drawn_by(weir, "SELECT 1 / v FROM 'in.csv'", status=1).startswith("weir: error:")
+
+
 def test_a_file_gets_neither_colour_nor_wrapping(weir):
     sql = f"CREATE SINK k WITH (path = 'out', format = 'table') AS SELECT '{SENTENCE}' AS t"
     drawn_by(weir, sql, width=20, NO_COLOR="")
@@ -111,22 +116,18 @@ def test_no_text_commands_the_terminal(weir):
     assert "\x1b" not in drawn_by(weir, "SELECT 1", "\x1b[2J", status=2)
 
 
-def test_the_progress_bar_is_erased_before_anything_else_is_written(weir):
-    rows = 1_000_000
-    weir.write("in.csv", "v\n" + "".join(f"{n}\n" for n in range(rows)))
-    sql = f"SELECT v FROM 'in.csv' WHERE v % 10 = 0 AND 1 / (v - {rows - 10}) < 9"
+def test_the_progress_bar_stays_below_results_and_warnings_and_goes_at_the_end(weir):
+    weir.write("in.csv", "v\n" + "".join(f"{n}\n" for n in range(100_000)))
+    sql = """CREATE STREAM s WITH (path = 'in.csv', rate = 80000);
+             SELECT v FROM s WHERE v % 100 = 0 AND 1 / (v - 99900) < 9"""
 
     def drawn(*args):
-        args = ("run", "-c", sql, "-f", "csv", "--threads", "1", "--on-error", "skip", *args)
-        with Terminal(weir, *args, width=50, NO_COLOR="1") as terminal:
-            terminal.read_more()
-            time.sleep(0.6)  # the run cannot end while it is not read, so it is a long one
-            return terminal.rest()
+        return drawn_by(weir, sql, "-f", "csv", "--on-error", "skip", *args, width=50)
 
-    bar = r"\r *\d+% \[[#-]+\] of 6.9 MB, [\d.]+ [kMG]B/s, \d+ (?:s|min) left\x1b\[K"
+    bar = r"\r *\d+% \[[#-]+\] of 589 kB, [\d.]+ [kM]B/s, \d+ (?:s|min) left\x1b\[K"
     shown, count = re.subn(rf"(?:{bar})+\r\x1b\[K", "", drawn())
     assert count > 0
     assert "\x1b" not in shown
     assert "\nweir: warning:" in shown
-    assert re.findall(r"(?m)^\d+$", shown) == [str(n) for n in range(0, rows - 10, 10)]
+    assert re.findall(r"(?m)^\d+$", shown) == [str(n) for n in range(0, 99_900, 100)]
     assert "\x1b" not in drawn("-q")

@@ -1,5 +1,5 @@
-#include "cli/editor_complete.h"
-
+// What Tab does with its candidates.
+#include "cli/editor_parts.h"
 #include "cli/screen.h"
 
 #include <stdlib.h>
@@ -56,22 +56,13 @@ static void list(const char *candidates, FILE *terminal) {
     fputc('\n', terminal);
 }
 
-// At least as far as the last line of the text, whose lines may have wrapped.
-static void move_below(EditLine *line, FILE *terminal) {
-    const LineInfoW *info = el_wline(line);
-    const unsigned width = wr_screen_width(fileno(terminal));
-    unsigned column = 0;
-    for (const wchar_t *at = info->cursor; at < info->lastchar; at++) {
-        if (*at != '\n' && ++column != width) continue;
-        fputc('\n', terminal);
-        column = 0;
-    }
-}
-
-unsigned char wr_editor_complete(EditLine *line, const wr_editor_syntax *syntax, const char *text,
-                                 size_t cursor, FILE *terminal) {
-    size_t start;
-    char *candidates = syntax->complete(syntax->context, text, cursor, &start);
+unsigned char wr_editor_complete(wr_editor *editor) {
+    const ptrdiff_t place = wr_editor_copy_text(editor);
+    if (place < 0) return CC_ERROR;
+    EditLine *line = editor->line;
+    const char *text = editor->text;
+    size_t start, cursor = (size_t)place;
+    char *candidates = editor->syntax.complete(editor->syntax.context, text, cursor, &start);
     if (!candidates || !*candidates) {
         free(candidates);
         return CC_ERROR;
@@ -87,8 +78,10 @@ unsigned char wr_editor_complete(EditLine *line, const wr_editor_syntax *syntax,
         el_deletestr(line, count_characters(text + start, cursor - start));
         el_insertstr(line, candidates);
     } else {
-        move_below(line, terminal);
-        list(candidates, terminal);
+        const unsigned last_row = wr_editor_row_of(editor, el_wline(line)->lastchar);
+        for (unsigned row = wr_editor_row_of(editor, el_wline(line)->cursor); row < last_row; row++)
+            fputc('\n', editor->terminal);
+        list(candidates, editor->terminal);
         el_set(line, EL_REFRESH);
     }
     free(candidates);

@@ -191,18 +191,17 @@ static amount name_time(double seconds) {
     return named;
 }
 
-// On a narrow screen the bar gives way to the figures. A line that wrapped could not be erased.
+// On a narrow screen, the bar gives way to the figures. A line that wrapped could not be erased.
 static void draw_bar(double done, double total, double elapsed_s) {
-    enum { CELLS_MAX = 30, CELLS_MIN = 4, FIGURES_WIDTH = 42 };
-    const int room =
-        (wr_screen_width(STDERR_FILENO) ? (int)wr_screen_width(STDERR_FILENO) : 80) - 1;
-    int count = room - FIGURES_WIDTH;
-    count = count > CELLS_MAX ? CELLS_MAX : count < CELLS_MIN ? CELLS_MIN : count;
-    char cells[CELLS_MAX + 1] = {0}, line[160];
-    for (int i = 0; i < count; i++) cells[i] = i < done / total * count ? '#' : '-';
-    snprintf(line, sizeof line, "%3d%% [%s] of %s, %s/s, %s left", (int)(done / total * 100), cells,
-             name_size(total).text, name_size(done / elapsed_s).text,
-             name_time(elapsed_s * (total - done) / done).text);
+    enum { CELLS_MAX = 30, FIGURES_WIDTH = 42 };
+    const unsigned width = wr_screen_width(STDERR_FILENO);
+    const int room = (width ? (int)width : 80) - 1;
+    const int count = room - FIGURES_WIDTH < CELLS_MAX ? room - FIGURES_WIDTH : CELLS_MAX;
+    char cells[CELLS_MAX + 1] = {0}, bar[80] = "", line[160];
+    for (int i = 0; i < count; i++) cells[i] = i + 1 <= done / total * count ? '#' : '-';
+    if (count > 0) snprintf(bar, sizeof bar, " [%s] of %s", cells, name_size(total).text);
+    snprintf(line, sizeof line, "%3d%%%s, %s/s, %s left", (int)(done / total * 100), bar,
+             name_size(done / elapsed_s).text, name_time(elapsed_s * (total - done) / done).text);
     fprintf(stderr, "\r%.*s\033[K", room, line);
     screen.bar_shown = true;
 }

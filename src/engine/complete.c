@@ -181,12 +181,21 @@ static bool opens_quote(wr_token token) {
     return token.kind == WR_TOKEN_BAD && (is(token, "'") || is(token, "\""));
 }
 
+// `blank` has only spaces and comments.
+static bool ends_in_comment(wr_str blank) {
+    const char *line_end = blank.size ? memrchr(blank.data, '\n', blank.size) : NULL;
+    const size_t start = line_end ? (size_t)(line_end - blank.data) : 0;
+    return blank.size && memmem(blank.data + start, blank.size - start, "--", 2);
+}
+
 // `head` is the text before the cursor. Says whether anything can be completed there.
 static bool find_place(completion *c, wr_str head) {
     const char *cursor = head.data + head.size;
     c->typed = (wr_str){cursor, 0};
-    for (wr_token token = wr_lex(head); token.kind != WR_TOKEN_END;
-         token = wr_lex(after(head, token))) {
+    for (wr_str rest = head;; rest = after(head, c->before[0])) {
+        const wr_token token = wr_lex(rest);
+        if (token.kind == WR_TOKEN_END && ends_in_comment(rest)) return false;
+        if (token.kind == WR_TOKEN_END) break;
         if (opens_quote(token)) c->quote = token.text.data[0];
         if (c->quote || (token.kind == WR_TOKEN_WORD && !after(head, token).size)) {
             c->typed = (wr_str){token.text.data, (size_t)(cursor - token.text.data)};

@@ -209,9 +209,9 @@ wr_status wr_sink_flush(wr_sink *sink, wr_error *err) {
     return wr_output_flush(&sink->output, err);
 }
 
-static wr_status put_end(wr_sink *sink, wr_error *err) {
+static wr_status put_end(wr_sink *sink, bool cut_short, wr_error *err) {
     if (!sink->output.system || !sink->output.begun) return WR_OK;
-    if (sink->table) return put_table(sink, true, err);
+    if (sink->table) return put_table(sink, !cut_short, err);
     return put_text(sink, wr_writer_footer(sink->writer), err);
 }
 
@@ -222,7 +222,7 @@ wr_status wr_sink_close(wr_network *network, wr_sink *sink, wr_error *err) {
             wr_piece_free(piece);
         }
     }
-    const wr_status status = put_end(sink, err);
+    const wr_status status = put_end(sink, network->failure.status != WR_OK, err);
     wr_terminal_table_destroy(sink->table);
     wr_encoder_destroy(sink->encoder);
     wr_buffer_free(&sink->text);
