@@ -188,6 +188,23 @@ def test_a_refused_script_leaves_a_link_to_a_new_file_as_it_was(weir):
     assert [path.name for path in weir.folder.iterdir()] == ["link.csv"]
 
 
+@pytest.mark.parametrize("path", ["logs/new.csv", "logs/../logs/new.csv", "link.csv"])
+def test_a_sink_is_no_file_that_a_followed_glob_would_read(weir, path):
+    weir.write("logs/a.csv", "n\n1\n")
+    os.symlink("logs/new.csv", weir.folder / "link.csv")
+    sql = "CREATE STREAM s (n BIGINT) WITH (path = 'logs/*.csv', follow = true);"
+    assert "input" in weir.run(sql + sink("k", path, "SELECT n FROM s"), status=2).stderr
+    assert os.listdir(weir.folder / "logs") == ["a.csv"]
+
+
+def test_a_sink_does_not_overwrite_what_a_glob_matches(weir):
+    weir.write("logs/a.csv", "n\n1\n")
+    sql = sink("k", "logs/all.csv", "SELECT n FROM 'logs/*.csv'")
+    weir.run(sql)
+    assert "is an input" in weir.run(sql, status=2).stderr
+    assert weir.read("logs/all.csv") == "n\n1\n"
+
+
 def test_waiting_for_the_reader_of_a_named_pipe_can_be_interrupted(weir):
     os.mkfifo(weir.folder / "pipe")
     weir.write("old.csv", "keep")

@@ -45,10 +45,16 @@ def sample(weir):
     ("path", "options"),
     [
         ("o.csv", ""),
+        ("o.tsv.gz", ""),
         ("o.json", ""),
+        ("o.json.zst", ""),
         ("o.jsonl", ", time_format = 'epoch_s'"),
         ("o.json", ", time_zone = 'Asia/Kolkata'"),
         ("o.csv", ", header = false, delimiter = '|', null = 'NULL'"),
+        ("o.csv", ", delimiter = ';', decimal = ',', encoding = 'windows-1252'"),
+        ("o.csv", ", decimal = ',', encoding = 'utf-16'"),
+        ("o.csv", ", time_format = '%d.%m.%Y %H:%M:%S.%f', time_zone = 'Europe/Berlin'"),
+        ("o.csv", ", time_format = '%b %d, %Y %T.%f %z', time_zone = 'America/St_Johns'"),
     ],
 )
 def test_weir_reads_back_the_same(weir, sample, path, options):
