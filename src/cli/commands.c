@@ -80,7 +80,12 @@ int wr_cli_describe(weir_engine *engine, const wr_cli_arguments *arguments) {
                                      arguments->name, &sql, &job.error);
     int exit_status = sql ? wr_cli_print(sql) : 0;
     weir_text_free(sql);
-    return wr_job_finish(&job, exit_status);
+    const bool names_option =
+        job.status == WEIR_BAD_DATA && strstr(weir_error_message(job.error), " = ");
+    exit_status = wr_job_finish(&job, exit_status);
+    if (names_option)
+        fputs("  'weir describe' takes such an option as --with NAME=VALUE.\n", stderr);
+    return exit_status;
 }
 
 // ---- The file of --stats. It is opened first, so that a bad path is found before a long run,
