@@ -248,7 +248,8 @@ static int compare_candidates(const void *a, const void *b) {
 
 static void list_candidates(completion *c, wr_buffer *out) {
     wr_str *items = c->candidates.items;
-    if (items) qsort(items, c->candidates.count, sizeof *items, compare_candidates);
+    if (!items) return;
+    qsort(items, c->candidates.count, sizeof *items, compare_candidates);
     for (size_t i = 0; i < c->candidates.count; i++) {
         if (i && wr_name_equal(items[i], items[i - 1]) && c->quote != '\'') continue;
         wr_buffer_add(out, items[i]);
