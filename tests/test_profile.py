@@ -337,6 +337,7 @@ def test_a_signal_shows_what_was_read(weir):
         ("in.csv --time ts -f csv", "table, json or svg"),
         ("in.csv --time ts --with delimeter=,", "Did you mean 'delimiter'"),
         ("in.csv --time ts --rejects in.csv", "in.csv"),
+        ("in.csv --time ts --with follow=true", "cannot follow"),
     ],
 )
 def test_bad_usage(weir, args, message):

@@ -26,7 +26,7 @@ void wr_job_bind(wr_job *job, const wr_cli_list *bindings) {
         job->status = bind_value(job, bindings->items[i]);
 }
 
-static void show_message(void *context, weir_severity severity, const char *message) {
+void wr_job_show_message(void *context, weir_severity severity, const char *message) {
     const wr_job *job = context;
     if (severity == WEIR_NOTE && job->quiet) return;
     wr_screen_message(severity == WEIR_NOTE ? "note" : "warning", message);
@@ -63,7 +63,7 @@ void wr_job_run(wr_job *job, const char *format) {
     if (job->status != WEIR_OK) return;
     if (!format) format = wr_screen_default_format();
     int output = job->quiet ? STDOUT_FILENO : wr_screen_open();
-    weir_query_on_message(job->query, show_message, job);
+    weir_query_on_message(job->query, wr_job_show_message, job);
     job->status = weir_query_write_to(job->query, output, format, &job->error);
     if (job->status == WEIR_OK) job->status = weir_query_start(job->query, &job->error);
     job->started = job->status == WEIR_OK;

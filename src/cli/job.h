@@ -16,6 +16,9 @@ typedef struct {
 // Puts a query that has just been prepared in reach of signals, and gives it its parameters.
 void wr_job_bind(wr_job *job, const wr_cli_list *bindings);
 
+// A weir_message_callback, whose context is the job.
+void wr_job_show_message(void *context, weir_severity severity, const char *message);
+
 // Each writes to standard output. A NULL format is the default.
 void wr_job_run(wr_job *job, const char *format);
 int wr_job_explain(wr_job *job, const char *format);

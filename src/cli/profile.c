@@ -1,13 +1,13 @@
 #include "cli/profile.h"
 
 #include "cli/commands.h"
+#include "cli/job.h"
 #include "cli/profile_input.h"
 #include "cli/profile_show.h"
 #include "cli/screen.h"
 #include "cli/signals.h"
 #include "engine/engine.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 static bool wants(const wr_cli_arguments *arguments, const char *format) {
@@ -37,12 +37,6 @@ static bool check_usage(const wr_cli_arguments *arguments) {
     return !foreign || wr_screen_error("%s is not an option of profile", foreign);
 }
 
-// The engine's notes are about scripts, and the user wrote none.
-static void show_warning(void *context, weir_severity severity, const char *message) {
-    (void)context;
-    if (severity == WEIR_WARNING) wr_screen_message("warning", message);
-}
-
 static int show(const wr_profile *profile, const wr_cli_arguments *arguments) {
     wr_buffer out = {0};
     if (wants(arguments, "json")) {
@@ -61,34 +55,22 @@ static int show(const wr_profile *profile, const wr_cli_arguments *arguments) {
     return exit_status;
 }
 
-static int show_failure(weir_query *query) {
-    weir_error *error = NULL;
-    const weir_status status = wr_report_query(query, &error);
-    if (status != WEIR_CANCELLED) wr_screen_message("error", weir_error_message(error));
-    const char *option = wr_cli_option_in(weir_error_message(error));
-    if (option) fprintf(stderr, "  On the command line, that is %s.\n", option);
-    weir_error_free(error);
-    return status == WEIR_BAD_SCRIPT ? WR_EXIT_USAGE : WR_EXIT_FAILED;
-}
-
 int wr_cli_profile(weir_engine *engine, const wr_cli_arguments *arguments) {
     if (!check_usage(arguments)) return WR_EXIT_USAGE;
-    weir_query *query;
-    if (weir_prepare(engine, "", 0, &query, NULL) != WEIR_OK) {
-        wr_screen_error("out of memory");
-        return WR_EXIT_FAILED;
-    }
-    wr_signals_cancel(query);
-    weir_query_on_message(query, show_warning, NULL);
-    if (!arguments->quiet) wr_screen_open();
+    wr_job job = {.quiet = arguments->quiet};
+    job.status = weir_prepare(engine, "", 0, &job.query, &job.error);
+    if (job.status != WEIR_OK) return wr_job_finish(&job, 0);
+    wr_signals_cancel(job.query);
+    weir_query_on_message(job.query, wr_job_show_message, &job);
+    if (!job.quiet) wr_screen_open();
     wr_profile profile;
-    const wr_status status = wr_profile_input(query, arguments, &profile);
+    const wr_status status = wr_profile_input(job.query, arguments, &profile);
     wr_screen_close();
-    if (status == WR_OK && wr_signals_caught())
+    if (status != WR_OK) {
+        job.status = wr_report_query(job.query, &job.error);
+        return wr_job_finish(&job, 0);
+    }
+    if (wr_signals_caught())
         wr_screen_message("warning", "Interrupted, so the profile is of the rows read so far.");
-
-    const int exit_status = status == WR_OK ? show(&profile, arguments) : show_failure(query);
-    wr_signals_cancel(NULL);
-    weir_query_close(query);
-    return wr_signals_caught() ? WR_EXIT_SIGNAL + wr_signals_caught() : exit_status;
+    return wr_job_finish(&job, show(&profile, arguments));
 }

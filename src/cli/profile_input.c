@@ -33,7 +33,10 @@ static wr_status set_options(reading *r, const wr_cli_list *given, wr_error *err
             return WR_FAIL(err, WR_BAD_SCRIPT, "the option 'path' is given twice");
         WR_TRY(wr_connect_options_set(&r->options, false, name, wr_str_of(equals + 1), arena, err));
     }
-    return WR_OK;
+    if (!r->options.follow) return WR_OK;
+    wr_error_set(err, WR_BAD_SCRIPT, "profile cannot follow a file");
+    wr_error_hint(err, "Use 'tail -F -n +1 FILE | weir profile - ...', and end it with Ctrl-C.");
+    return WR_BAD_SCRIPT;
 }
 
 static wr_status parse_slacks(const wr_cli_list *given, wr_arena *arena, wr_meter_options *out,
@@ -78,9 +81,9 @@ static wr_status measure(reading *r, const wr_batch *batch, wr_error *err) {
     WR_TRY(wr_time_reader_take(&r->times, batch, &r->rows, err));
     if (r->rows.count == 0) return WR_OK;
     if (r->rows.file < r->last_file) {
-        wr_error_set(err, WR_FAILED, "%s grew after the next file was begun",
+        wr_error_set(err, WR_FAILED, "%s had more rows after the next input was begun",
                      wr_quote(wr_str_of(r->rows.file_name)).text);
-        wr_error_hint(err, "Follow one file at a time, or profile them without follow.");
+        wr_error_hint(err, "Profile one pipe at a time.");
         return WR_FAILED;
     }
     r->last_file = r->rows.file;
