@@ -14,6 +14,7 @@ from datetime import UTC, date, datetime, timedelta
 from xml.etree import ElementTree
 
 import pytest
+
 from harness import PROGRAM
 
 START = datetime(2024, 3, 1, tzinfo=UTC)
@@ -113,7 +114,9 @@ def test_depths_are_exact_far_down(weir):
 def test_the_ends_of_bigint_do_not_overflow(weir):
     weir.write("in.csv", csv([2**63 - 1, -(2**63), 0, 2**63 - 2]))
     found = profile(weir, "in.csv", "--time", "t")
-    assert found["by_time"]["table"][-1]["lost"] == refused(weir, "in.csv", found, None)["late"] == 2
+    assert (
+        found["by_time"]["table"][-1]["lost"] == refused(weir, "in.csv", found, None)["late"] == 2
+    )
     assert "No slack keeps every row" in weir.command("profile", "in.csv", "--time", "t").stdout
 
 
@@ -233,7 +236,9 @@ def test_a_column_that_needs_declaring(weir, values, args, declaration, slack):
 
 
 def test_a_duration_suits_an_epoch_column(weir):
-    found = profile(weir, "-", "--time", "t", "--slack", "1.5s", stdin=csv([EPOCH_MS + 9, EPOCH_MS]))
+    found = profile(
+        weir, "-", "--time", "t", "--slack", "1.5s", stdin=csv([EPOCH_MS + 9, EPOCH_MS])
+    )
     assert found["tick"] == "millisecond"
     assert found["by_time"]["table"][-1] == {"slack": 1500, "sql": "1500", "delay": 1500, "lost": 0}
 
