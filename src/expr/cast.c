@@ -245,15 +245,19 @@ static const wr_expr *refuse_cast(wr_expr_builder *builder, wr_type from, wr_typ
                           wr_type_name(to).text);
 }
 
-static const wr_expr *refuse_literal(wr_expr_builder *builder, wr_str text, wr_type to) {
+// `cast` is the call that could not be folded.
+static const wr_expr *refuse_literal(wr_expr_builder *builder, wr_str text, const wr_expr *cast) {
     static const char *const hints[WR_BYTES] = {
         [WR_BOOLEAN] = "Write true or false.",
         [WR_TIMESTAMP] = "Write times like '2026-01-31 09:30:00'.",
         [WR_DATE] = "Write dates like '2026-01-31'.",
         [WR_INTERVAL] = "Write intervals like '5 seconds' or '1 day 02:30:00'.",
         [WR_JSON] = "In JSON, names and strings are in double quotes."};
-    return wr_expr_refuse(builder, hints[to.kind], "%s is not a valid %s", wr_quote(text).text,
-                          wr_type_name(to).text);
+    const wr_type to = cast->type;
+    const char *why =
+        to.kind == WR_JSON ? json_problem(wr_str_trim(text), cast->limits->max_nesting) : NULL;
+    return wr_expr_refuse(builder, hints[to.kind], "%s is not a valid %s%s%s", wr_quote(text).text,
+                          wr_type_name(to).text, why ? ": " : "", why ? why : "");
 }
 
 static const wr_expr *without_flexibility(wr_expr_builder *builder, const wr_expr *in) {
@@ -284,7 +288,7 @@ const wr_expr *wr_expr_cast(wr_expr_builder *builder, const wr_expr *in, wr_type
     if (never_fails(from, to)) function = &safe_cast;
     const wr_expr *result = wr_expr_apply(builder, function, to, &in, 1);
     if (result && result->kind != WR_EXPR_CONSTANT && wr_expr_is_quoted(in))
-        return refuse_literal(builder, wr_expr_text(in), to);
+        return refuse_literal(builder, wr_expr_text(in), result);
     return result;
 }
 

@@ -331,9 +331,10 @@ uint32_t wr_lower(wr_lowering *l, wr_rel *node) {
 bool wr_lower_plan(wr_planner *p, const wr_rels *nodes, wr_lowered *out) {
     wr_lowering l = {p, out, wr_identify_nodes(p, nodes)};
     if (!l.fingerprints) return false;
+    // Inputs come first, so the stack stays shallow. Some projections wait for their consumer.
     for (size_t i = 0; i < nodes->count; i++) {
         wr_rel *node = nodes->items[i];
-        if (node->kind == WR_REL_SINK && wr_lower(&l, node) == WR_NONE) return false;
+        if (wr_lower(&l, can_rearrange(node) ? wr_rel_input(node) : node) == WR_NONE) return false;
     }
     return true;
 }

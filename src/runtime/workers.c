@@ -46,6 +46,17 @@ static void *serve(void *argument) {
     return NULL;
 }
 
+static bool spawn(thread *self) {
+    // The default can be as little as 128 KiB, and the deepest SQL allowed needs a few MiB.
+    enum { STACK_BYTES = 8 << 20 };
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0) return false;
+    const bool ok = pthread_attr_setstacksize(&attributes, STACK_BYTES) == 0 &&
+                    pthread_create(&self->id, &attributes, serve, self) == 0;
+    pthread_attr_destroy(&attributes);
+    return ok;
+}
+
 static bool start_thread(wr_workers *workers) {
     thread *started = wr_alloc(workers->budget, sizeof *started);
     if (!started) return false;
@@ -56,7 +67,7 @@ static bool start_thread(wr_workers *workers) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    bool ok = pthread_create(&started->id, NULL, serve, started) == 0;
+    bool ok = spawn(started);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!ok) {
         wr_free(workers->budget, started, sizeof *started);
