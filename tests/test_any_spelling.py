@@ -33,7 +33,7 @@ def make_table(chance):
             NAMES[0] if row == 0 else chance.choice(NAMES),
             chance.choice([7, -12, 1234, 56000, 1234567, None] if row else [7, 1234]),
             Decimal(chance.choice(["1.234", "-12.125", "0.5", "1234.5", "3.0", "0.125"])),
-            datetime(2024, chance.randint(1, 12), chance.randint(1, 15))  # noqa: DTZ001
+            datetime(2024, chance.randint(1, 12), chance.randint(1, 15))
             + timedelta(seconds=chance.randrange(86_400)),
         )
         for row in range(chance.randint(1, 6))
