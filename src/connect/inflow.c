@@ -1,6 +1,9 @@
 #include "connect/inflow.h"
 
-enum { DECODING_ROOM = 4096 };
+enum {
+    DECODING_ROOM = 4096,
+    SHORT_RECORD_BYTES = 64 * 1024, // costs little to look through again
+};
 
 wr_inflow *wr_inflow_create(wr_pool *pool, wr_decoder *decoder) {
     wr_inflow *inflow = wr_alloc_zeroed(pool->budget, sizeof *inflow);
@@ -19,6 +22,13 @@ void wr_inflow_destroy(wr_inflow *inflow) {
     wr_block_release(inflow->block);
     wr_block_release(inflow->raw);
     wr_free(inflow->pool->budget, inflow, sizeof *inflow);
+}
+
+bool wr_inflow_is_worth_another_look(const wr_inflow *inflow, size_t seen) {
+    const wr_str text = wr_inflow_pending(inflow);
+    return seen < SHORT_RECORD_BYTES || wr_inflow_has_stopped(inflow) ||
+           memchr(text.data + seen, '\n', text.size - seen) ||
+           memchr(text.data + seen, '}', text.size - seen);
 }
 
 static bool move_to_new_block(wr_inflow *inflow, size_t start, size_t size) {

@@ -44,6 +44,10 @@ static inline bool wr_inflow_has_stopped(const wr_inflow *inflow) {
     return inflow->ended || inflow->fault.status != WR_OK;
 }
 
+// Whether to look for the end of a record again, after `seen` pending bytes did not have it. A long
+// one that trickles in would otherwise take quadratic time.
+bool wr_inflow_is_worth_another_look(const wr_inflow *inflow, size_t seen);
+
 // Whether more text can come only of more bytes.
 static inline bool wr_inflow_wants_bytes(const wr_inflow *inflow) {
     return !inflow->step.has_more && !wr_inflow_has_stopped(inflow);

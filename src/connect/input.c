@@ -213,3 +213,22 @@ bool wr_input_shares_pipe(const wr_input *a, const wr_input *b) {
     return a->kind == WR_INPUT_PIPE && b->kind == WR_INPUT_PIPE &&
            wr_same_file(&wr_input_only_part(a)->info, &wr_input_only_part(b)->info);
 }
+
+int wr_input_hold_pipe(const wr_connect_context *context, const char *path) {
+    wr_system *system = context->system;
+    wr_file_info info;
+    int file;
+    if (context->only_files || system->describe(system, path, -1, &info) || !info.pipe) return -1;
+    return system->open(system, path, WR_OPEN_READ, &file) ? -1 : file;
+}
+
+void wr_input_take_held_pipe(wr_input *input, int *file) {
+    wr_system *system = input->context->system;
+    wr_part *part = wr_input_only_part(input);
+    wr_file_info info;
+    if (*file < 0 || input->is_stdin || system->describe(system, NULL, *file, &info) ||
+        !wr_same_file(&info, &part->info))
+        return;
+    wr_part_take_file(part, *file);
+    *file = -1;
+}

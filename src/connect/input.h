@@ -29,6 +29,11 @@ bool wr_input_reads(const wr_input *input, const wr_file_info *file);
 // Whether both would take bytes from one pipe.
 bool wr_input_shares_pipe(const wr_input *a, const wr_input *b);
 
+// Opens a named pipe ahead of its input; -1 if the path is not one. Only a descriptor that was open
+// while a writer was will report that writer's end, so the pipe's input takes it, leaving -1.
+int wr_input_hold_pipe(const wr_connect_context *context, const char *path);
+void wr_input_take_held_pipe(wr_input *input, int *file);
+
 // On a pipe, or followed files that have no rows yet, waits for the first row and 250 ms more.
 // What it takes is read again later.
 WR_MUST_USE wr_status wr_input_infer(wr_input *input, wr_arena *arena, wr_schema *out,

@@ -133,10 +133,12 @@ static wr_status infer_from_pipe(wr_input *input, wr_arena *arena, wr_schema *ou
     const wr_inflow *inflow = part->inflow;
     while (out->count == 0) {
         if (inflow->fault.status != WR_OK) return wr_part_fault(part, inflow, 0, err);
-        if (wr_inflow_pending(inflow).size / 2 > input->context->limits.max_record_size)
+        const size_t seen = wr_inflow_pending(inflow).size;
+        if (seen / 2 > input->context->limits.max_record_size)
             return wr_part_record_too_long(part, 1, err);
         if (!inflow->ended) WR_TRY(wait_for_text(part, -1, err));
-        WR_TRY(infer_from_pending(part, arena, out, err));
+        if (wr_inflow_is_worth_another_look(inflow, seen))
+            WR_TRY(infer_from_pending(part, arena, out, err));
     }
     const int64_t deadline_us = clock_us(input) + PIPE_WAIT_US;
     while (!wr_inflow_has_stopped(inflow) && wr_inflow_pending(inflow).size < PIPE_SAMPLE_BYTES) {
@@ -205,6 +207,10 @@ wr_status wr_input_describe(wr_input *input, wr_schema inferred, wr_buffer *out,
     wr_arena scratch = {.pool = input->context->pool};
     wr_layout *layout = NULL;
     const wr_status status = detect(part, inferred, &scratch, &layout, err);
+    if (input->parts.count > 1) {
+        wr_buffer_printf(out, "%zu files, of which this describes %s\n", input->parts.count,
+                         wr_quote(wr_str_of(part->name)).text);
+    }
     describe_decoding(&part->facts, out);
     if (layout) wr_layout_describe(layout, out);
     wr_arena_clear(&scratch);

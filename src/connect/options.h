@@ -8,6 +8,7 @@
 typedef struct {
     const char *path; // a file, a glob or "-"; NULL for a stream that a program pushes into
     wr_format_options format;
+    uint64_t format_hash; // of the options that set it, in any order
     bool follow;
     double rate;   // rows a second, or 0
     double replay; // how many times faster than its own time, or 0

@@ -107,8 +107,8 @@ static bool check_definition(wr_binder *b, const wr_definition *definition) {
            has_passed(b, wr_bind_relation(b, definition, (wr_str){0}, statement->name.at, &unused));
 }
 
-bool wr_bind_script(wr_planner *p, const wr_ast_script *script, wr_rels *sinks) {
-    wr_binder b = {.p = p};
+static bool bind_statements(wr_binder *b, const wr_ast_script *script, wr_rels *sinks) {
+    wr_planner *p = b->p;
     wr_catalog catalog = p->options->catalog;
     WR_ARRAY(const wr_definition *) definitions = {0};
     for (size_t i = 0; i < script->statements.count; i++) {
@@ -116,7 +116,7 @@ bool wr_bind_script(wr_planner *p, const wr_ast_script *script, wr_rels *sinks) 
         const bool is_select = statement->kind == WR_AST_QUERY;
         p->at = is_select ? statement->query->at : statement->name.at;
         if (is_select || statement->kind == WR_AST_SINK) {
-            wr_rel *sink = bind_sink(&b, catalog, statement);
+            wr_rel *sink = bind_sink(b, catalog, statement);
             if (!sink || !WR_ADD(p, sinks, sink)) return false;
         }
         if (!is_select &&
@@ -125,12 +125,19 @@ bool wr_bind_script(wr_planner *p, const wr_ast_script *script, wr_rels *sinks) 
             return false;
     }
 
-    b.only_checking = true;
+    b->only_checking = true;
     for (size_t i = 0; i < definitions.count; i++) {
-        if (!check_definition(&b, definitions.items[i])) return false;
+        if (!check_definition(b, definitions.items[i])) return false;
     }
-    for (size_t i = 0; i < b.withs.count; i++) {
-        if (!has_passed(&b, wr_bind_with(&b, b.withs.items[i]))) return false;
+    for (size_t i = 0; i < b->withs.count; i++) {
+        if (!has_passed(b, wr_bind_with(b, b->withs.items[i]))) return false;
     }
     return true;
+}
+
+bool wr_bind_script(wr_planner *p, const wr_ast_script *script, wr_rels *sinks) {
+    wr_binder b = {.p = p};
+    const bool ok = wr_hold_pipes(&b, script) && bind_statements(&b, script, sinks);
+    wr_release_pipes(&b);
+    return ok;
 }

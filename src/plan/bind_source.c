@@ -29,20 +29,6 @@ const wr_connect_options *wr_bind_options(wr_planner *p, const wr_ast_statement 
 
 // ---- Inputs
 
-static bool claim_pipe(wr_binder *b, wr_rel *node, wr_str at) {
-    const wr_input *input = node->source->spec.input;
-    if (b->only_checking || wr_input_kind_of(input) != WR_INPUT_PIPE) return true;
-    for (size_t i = 0; i < b->pipes.count; i++) {
-        const wr_rel_source *other = b->pipes.items[i]->source;
-        if (wr_input_shares_pipe(other->spec.input, input))
-            return WR_REFUSE(b->p, at,
-                             "Declare one stream for it. Any number of queries can read that.",
-                             "%s and %s would both read one pipe, and each get part of its rows",
-                             other->label, node->source->label);
-    }
-    return WR_ADD(b->p, &b->pipes, node);
-}
-
 static wr_rel *open_source(wr_binder *b, wr_rel_source *source, const wr_connect_options *options,
                            wr_str at) {
     wr_planner *p = b->p;
@@ -55,7 +41,7 @@ static wr_rel *open_source(wr_binder *b, wr_rel_source *source, const wr_connect
     source->spec.input = *input;
     source->options = options;
     wr_rel *node = wr_rel_create_source(p, source);
-    return node && claim_pipe(b, node, at) ? node : NULL;
+    return node && wr_claim_pipe(b, node, at) ? node : NULL;
 }
 
 static bool infer_columns(wr_binder *b, wr_source_spec *spec, wr_str at) {

@@ -77,6 +77,7 @@ typedef struct {
     wr_index relations_by_name;
     WR_ARRAY(wr_with *) withs;
     wr_rels pipes; // the sources that the script reads from one
+    WR_ARRAY(int) held_pipes;
     uint32_t query_depth, expr_depth;
 
     // Unused definitions are bound last, only to find their faults. One that would have to wait
@@ -134,6 +135,16 @@ WR_MUST_USE bool wr_bind_script(wr_planner *p, const wr_ast_script *script, wr_r
 // own copy of the names.
 WR_MUST_USE bool wr_bind_relation(wr_binder *b, const wr_definition *definition, wr_str path,
                                   wr_str at, wr_relation *out);
+
+// ---- bind_pipes.c
+
+// Opens all the script's named pipes before inference waits for one of them, whose writer may be
+// waiting to open another.
+WR_MUST_USE bool wr_hold_pipes(wr_binder *b, const wr_ast_script *script);
+void wr_release_pipes(wr_binder *b);
+
+// Makes a source the only reader of its pipe, if it has one.
+WR_MUST_USE bool wr_claim_pipe(wr_binder *b, wr_rel *node, wr_str at);
 
 // ---- bind_source.c
 

@@ -22,16 +22,8 @@ static void write_source(wr_buffer *text, const wr_rel_source *source) {
         wr_buffer_add_char(text, ',');
     }
     if (!source->options) return;
-    const wr_format_options *format = &source->options->format;
     wr_buffer_add(text, source->options->path ? wr_str_of(source->options->path) : source->stream);
-    wr_buffer_printf(text, " %d %d %d %" PRIu64 " %" PRId64 " %s ", (int)format->format,
-                     format->delimiter, (int)format->header, format->skip, format->epoch_unit_ns,
-                     wr_zone_name(format->time_zone));
-    wr_buffer_add(text, format->null);
-    wr_buffer_printf(text, " %d %d %d %d %d-%d ", format->skip_is_set, (int)format->tidy,
-                     format->decimal, format->serial_days, format->year_start.year,
-                     format->year_start.month);
-    wr_buffer_add(text, format->time_pattern);
+    wr_buffer_printf(text, " %" PRIx64, source->options->format_hash);
 }
 
 static uint64_t id_of(identifier *self, const wr_rel *node) {

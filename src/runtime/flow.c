@@ -16,12 +16,13 @@ wr_status wr_flow_next(wr_task *task, wr_node *node, wr_op *op, wr_batch **out) 
     return status;
 }
 
+// Once a row has stopped the run further down, the batches that follow it go no further.
 static wr_status drain(wr_task *task, wr_node *node, wr_op *op) {
-    for (;;) {
+    for (const uint32_t stops = task->stops;;) {
         wr_batch *batch;
         WR_TRY(wr_flow_next(task, node, op, &batch));
         if (!batch) return WR_OK;
-        wr_status status = wr_flow_rows(task, node, batch);
+        wr_status status = task->stops == stops ? wr_flow_rows(task, node, batch) : WR_OK;
         wr_batch_release(batch);
         WR_TRY(status);
     }

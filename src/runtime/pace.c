@@ -67,14 +67,13 @@ void wr_pace_resume(wr_source *source, int64_t now_us) {
         pace->start_us += WR_MAX(now_us - row_due_us(pace, source->rows_in), 0);
 }
 
-static void note_gap(const wr_segment *segment, int64_t time, int64_t wait_us) {
-    wr_source *source = segment->partition->source;
+static void note_gap(wr_source *source, int64_t time, int64_t wait_us) {
     if (wait_us < WR_US_PER_MINUTE || source->pace.has_noted_gap) return;
     source->pace.has_noted_gap = true;
     wr_notify(source->input->context, WR_NOTE,
               "The next row of %s has the time %s, so it is due in %" PRId64
               " s. A higher replay shortens such gaps.",
-              wr_quote(wr_str_of(segment->part->name)).text,
+              wr_quote(wr_str_of(source->input->options.path)).text,
               wr_time_name(WR_TYPE(WR_TIMESTAMP), time).text, wait_us / WR_US_PER_SECOND);
 }
 
@@ -91,9 +90,7 @@ static uint32_t count_due_by_time(const wr_segment *segment, const wr_batch *bat
         }
         partition->turn = WR_MAX(partition->turn, time);
         *due_us = time_due_us(pace, time);
-        if (*due_us <= now_us) continue;
-        if (!wr_timers_first(&partition->source->turns)) note_gap(segment, time, *due_us - now_us);
-        return batch->rows[i];
+        if (*due_us > now_us) return batch->rows[i];
     }
     return batch->size;
 }
@@ -155,9 +152,12 @@ wr_status wr_pace_limit(wr_segment *segment, size_t most, uint64_t *end, wr_erro
     *end = due_us ? chunk.position : chunk.stop;
     if (!due_us) return WR_OK;
 
-    // In a replay, another file's next row may be due before this one's.
-    const wr_timer *next = source->pace.speed > 0 ? wr_timers_first(&source->turns) : NULL;
-    if (next) due_us = WR_MIN(due_us, time_due_us(&source->pace, next->time));
+    if (source->pace.speed > 0) { // another file's next row may be due before this one's
+        const wr_timer *next = wr_timers_first(&source->turns);
+        const int64_t time = WR_MIN(segment->partition->turn, next ? next->time : INT64_MAX);
+        due_us = time_due_us(&source->pace, time);
+        note_gap(source, time, due_us - now_us);
+    }
     if (due_us > now_us) source->pace.due_us = WR_MAX(due_us, now_us + WAIT_US_MIN);
     return WR_OK;
 }

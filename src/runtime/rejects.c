@@ -215,6 +215,7 @@ static bool refuse(wr_task *task, reject *refused) {
     }
     if (!skips_errors(network, refused->node) &&
         (reason == WR_REASON_MALFORMED || reason == WR_REASON_ERROR)) {
+        task->stops++;
         stop_at(task, refused);
         return false;
     }

@@ -1,7 +1,7 @@
 #include "runtime/source.h"
 
-// Looking through an unfinished record again costs little up to this size.
-enum { SHORT_RECORD_BYTES = 64 * 1024 };
+// A layout is found from as much text as there is, up to this, however small the round.
+enum { LAYOUT_SAMPLE_BYTES = 256 * 1024 };
 
 wr_segment *wr_segment_create(wr_partition *partition, wr_part *part) {
     wr_segment *segment = WR_NEW(&part->arena, wr_segment, 1);
@@ -95,8 +95,7 @@ wr_status wr_segment_prepare(wr_segment *segment, size_t wanted, wr_error *err) 
         return segment->position < segment->end ? wr_part_open(part, err) : WR_OK;
     }
     WR_TRY(wr_part_start_inflow(part, err));
-    // What a layout settles, it settles from as much text as there is, however small the round.
-    fill(segment, segment->shared ? wanted : WR_MAX(wanted, (size_t)4 * SHORT_RECORD_BYTES));
+    fill(segment, segment->shared ? wanted : WR_MAX(wanted, LAYOUT_SAMPLE_BYTES));
     if (!segment->shared) WR_TRY(find_layout(segment, wanted, err));
     const wr_str text = wr_inflow_pending(part->inflow);
     segment->block = wr_block_retain(part->inflow->block);
@@ -124,7 +123,7 @@ static uint64_t line_after(const wr_segment *segment, wr_str text) {
 wr_status wr_segment_advance(wr_segment *segment, bool *ended, wr_error *err) {
     wr_part *part = segment->part;
     wr_inflow *inflow = part->inflow;
-    wr_segment_note_encoding(segment);
+    wr_segment_note_decoding(segment);
     if (part->is_direct) {
         count_progress(segment, segment->position);
         *ended = segment->position >= segment->end;
@@ -153,22 +152,12 @@ wr_status wr_segment_advance(wr_segment *segment, bool *ended, wr_error *err) {
     return wr_part_fault(part, inflow, line_after(segment, pending), err);
 }
 
-// A long record that trickles in is looked at again only when its end may have come.
-static bool is_still_unfinished(wr_segment *segment) {
-    const wr_part *part = segment->part;
-    if (segment->unfinished < SHORT_RECORD_BYTES || wr_inflow_has_stopped(part->inflow) ||
-        wr_part_can_fill(part))
-        return false;
-    const wr_str text = wr_inflow_pending(part->inflow);
-    const char *added = text.data + segment->unfinished;
-    const size_t size = text.size - segment->unfinished;
-    if (text.size > part->input->context->limits.max_record_size || memchr(added, '\n', size) ||
-        memchr(added, '}', size))
-        return false;
-    segment->unfinished = text.size;
-    return true;
-}
-
 void wr_segment_wake(wr_segment *segment) {
-    if (segment->is_stalled) segment->is_stalled = is_still_unfinished(segment);
+    const wr_part *part = segment->part;
+    if (!segment->is_stalled) return;
+    const size_t size = part->inflow ? wr_inflow_pending(part->inflow).size : 0;
+    segment->is_stalled = size && size <= part->input->context->limits.max_record_size &&
+                          !wr_part_can_fill(part) &&
+                          !wr_inflow_is_worth_another_look(part->inflow, segment->unfinished);
+    if (segment->is_stalled) segment->unfinished = size;
 }

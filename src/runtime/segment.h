@@ -36,7 +36,7 @@ typedef struct wr_segment {
     size_t unfinished;      // so much of the next record has been seen, without its end
     uint64_t bytes_counted; // towards the source's progress
     bool is_stalled;        // nothing can be read until more arrives
-    bool has_noted_encoding;
+    bool has_noted_encoding, has_noted_element;
 } wr_segment;
 
 // Lives as long as the part does.
@@ -61,7 +61,7 @@ void wr_segment_wake(wr_segment *segment);
 // Sets `shared`, unless the sample is too short.
 WR_MUST_USE wr_status wr_segment_detect(wr_segment *segment, const wr_sample *sample,
                                         wr_error *err);
-void wr_segment_note_encoding(wr_segment *segment);
+void wr_segment_note_decoding(wr_segment *segment);
 void wr_shared_layout_release(wr_shared_layout *shared); // accepts NULL
 
 #endif

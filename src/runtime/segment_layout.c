@@ -25,16 +25,28 @@ static void note_and_free(wr_source *source, wr_buffer *text) {
     wr_buffer_free(text);
 }
 
-void wr_segment_note_encoding(wr_segment *segment) {
-    const wr_part *part = segment->part;
-    if (!part->facts.encoding_guessed || segment->has_noted_encoding) return;
-    segment->has_noted_encoding = true;
-    wr_buffer text = {.budget = wr_input_budget(part->input)};
-    wr_buffer_printf(&text,
-                     "%s is not UTF-8, and is read as %s. If its letters come out wrong, set "
-                     "encoding.",
-                     wr_quote(wr_str_of(part->name)).text, part->facts.encoding);
-    note_and_free(segment->partition->source, &text);
+void wr_segment_note_decoding(wr_segment *segment) {
+    const wr_decoder_facts *facts = &segment->part->facts;
+    wr_source *source = segment->partition->source;
+    const wr_str name = wr_str_of(segment->part->name);
+    wr_buffer text = {.budget = wr_input_budget(source->input)};
+    if (facts->encoding_guessed && !segment->has_noted_encoding) {
+        segment->has_noted_encoding = true;
+        wr_buffer_printf(&text,
+                         "%s is not UTF-8, and is read as %s. If its letters come out wrong, set "
+                         "encoding.",
+                         wr_quote(name).text, facts->encoding);
+        note_and_free(source, &text);
+    }
+    if (facts->passed_over[0] && !segment->has_noted_element) {
+        segment->has_noted_element = true;
+        wr_buffer_printf(&text,
+                         "The rows of %s are its elements %s, and %s is passed over. To choose "
+                         "others, set element.",
+                         wr_quote(name).text, wr_quote(wr_str_of(facts->element)).text,
+                         wr_quote(wr_str_of(facts->passed_over)).text);
+        note_and_free(source, &text);
+    }
 }
 
 static void use(wr_segment *segment, wr_shared_layout *shared, bool has_heading) {

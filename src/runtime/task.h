@@ -48,6 +48,7 @@ struct wr_task {
     const wr_origin *stop_origin; // valid while the row's batch is
     uint32_t stop_row;
     int64_t stop_instant;
+    uint32_t stops; // how often an operator has met such a row
 };
 
 WR_MUST_USE bool wr_tasks_create(wr_network *network, uint32_t most_for_a_step);

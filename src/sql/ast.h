@@ -264,6 +264,7 @@ typedef struct {
 typedef struct {
     WR_ARRAY(const wr_ast_statement *) statements;
     WR_ARRAY(wr_ast_parameter *) parameters;
+    WR_ARRAY(const wr_ast_expr *) paths; // of its inputs
 } wr_ast_script;
 
 #endif

@@ -33,6 +33,7 @@ wr_ast_from *wr_parse_relation(wr_parser *p) {
     if (p->token.kind == WR_TOKEN_STRING || p->token.kind == WR_TOKEN_PARAMETER) {
         from->kind = WR_AST_FROM_PATH;
         from->expr = wr_parse_literal(p);
+        WR_APPEND(p, &p->script->paths, from->expr);
     } else if (wr_accept(p, "(")) {
         from->kind = WR_AST_FROM_QUERY;
         from->query = wr_parse_query(p);

@@ -66,6 +66,8 @@ static void parse_options(wr_parser *p, wr_ast_statement *statement) {
         wr_expect(p, "=");
         option.value = parse_option_value(p);
         WR_APPEND(p, &statement->options, option);
+        if (statement->kind != WR_AST_SINK && wr_name_equal(option.name.text, WR_STR("path")))
+            WR_APPEND(p, &p->script->paths, option.value);
         if (!wr_accept(p, ",")) break;
     }
     if (!wr_accept(p, ")")) wr_expected(p, "',' or ')'");

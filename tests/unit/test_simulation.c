@@ -44,9 +44,11 @@ static void wait_for(wr_system *system, const int *files, bool *ready, size_t co
                      int64_t timeout_us) {
     (void)system;
     sim.waits++;
-    assert_true(sim.next->text || timeout_us >= 0);
     int64_t until_us = timeout_us < 0 ? INT64_MAX : sim.now_us + timeout_us;
-    if (sim.next->text) until_us = WR_MIN(until_us, sim.next->at_ms * 1000);
+    for (size_t i = 0; sim.next->text && i < count; i++) {
+        if (files[i] == sim.next->file) until_us = WR_MIN(until_us, sim.next->at_ms * 1000);
+    }
+    assert_true(until_us != INT64_MAX);
     sim.now_us = WR_MAX(sim.now_us, until_us);
     for (size_t i = 0; i < count; i++)
         ready[i] = files[i] == sim.next->file && sim.next->at_ms * 1000 <= sim.now_us;
@@ -242,6 +244,63 @@ static void warnings_come_at_a_bounded_rate(void **state) {
     assert_non_null(strstr(sim.messages, "300 rows (300 late) in all. SLACK 29 SECONDS on 'ts'"));
 }
 
+#define PACED(name, columns, pace)                                                                 \
+    "CREATE STREAM " name " (" columns ")"                                                         \
+    "WITH (path = '" name "', format = 'csv', header = false, " pace ");"
+
+static void a_rate_spaces_the_rows_evenly(void **state) {
+    (void)state;
+    sim = (world){
+        .next = (arrival[]){
+            {1000, FEED_A, "1\n2\n3\n"}, {9000, FEED_A, "4\n5\n"}, {9000, FEED_A, ""}, {0}}};
+    assert_ok(run(PACED("a", "n BIGINT", "rate = 4") "SELECT n FROM a"));
+    assert_string_equal(sim.output, "@0 n\n@1000 1\n@1250 2\n@1500 3\n@9000 4\n@9250 5\n");
+    assert_in_range(sim.waits, 5, 20);
+}
+
+static void a_rate_is_made_up_after_a_slow_write(void **state) {
+    (void)state;
+    sim = (world){.next = (arrival[]){{0, FEED_A, "1\n2\n3\n4\n5\n6\n"}, {0, FEED_A, ""}, {0}},
+                  .write_takes_ms = 250};
+    assert_ok(run(PACED("a", "n BIGINT", "rate = 10") "SELECT n FROM a"));
+    assert_string_equal(sim.output, "@0 n\n@250 1\n@500 2\n3\n@750 4\n5\n6\n");
+}
+
+static void a_replay_keeps_the_order_and_shortens_the_gaps(void **state) {
+    (void)state;
+    sim = (world){.next = (arrival[]){{0, FEED_A,
+                                       "1," AT("00") "2," AT("30") "3," AT("10") "4,\n"
+                                                                                 "5," AT("45")},
+                                      {0, FEED_A, ""},
+                                      {0}}};
+    assert_ok(run(PACED("a", "n BIGINT, ts TIMESTAMP", "replay = 60") "SELECT n FROM a"));
+    assert_string_equal(sim.output, "@0 n\n@0 1\n@500 2\n3\n4\n@750 5\n");
+}
+
+static void replays_that_meet_keep_the_same_time(void **state) {
+    (void)state;
+    sim = (world){.next = (arrival[]){{0, FEED_A, "1," AT("00") "3," AT("20")},
+                                      {0, FEED_B, "2," AT("10") "4," AT("30")},
+                                      {9000, FEED_A, ""},
+                                      {9000, FEED_B, ""},
+                                      {0}}};
+    assert_ok(run(PACED("a", "n BIGINT, ts TIMESTAMP", "replay = 10") PACED(
+        "b", "n BIGINT, ts TIMESTAMP", "replay = 10") "SELECT n FROM a UNION ALL SELECT n FROM b"));
+    assert_string_equal(sim.output, "@0 n\n@0 1\n@1000 2\n@2000 3\n@3000 4\n");
+}
+
+static void waiting_for_a_row_to_be_due_is_not_silence(void **state) {
+    (void)state;
+    sim = (world){.next = (arrival[]){{0, FEED_A, AT("01") AT("02")}, {0, FEED_A, ""}, {0}}};
+    assert_ok(run(PACED("a", "ts TIMESTAMP, WATERMARK FOR ts SLACK 0 SECONDS IDLE 1 SECOND",
+                        "rate = 0.01") COUNT_OF("a")));
+    assert_string_equal(sim.output, "@0 n\n@100020 2\n");
+
+    sim = (world){.next = (arrival[]){{0, FEED_A, "x\ny\n"}, {0, FEED_A, ""}, {0}}};
+    assert_ok(run(PACED("a", "v TEXT, t AS arrival_time()", "rate = 0.01") COUNT_OF("a")));
+    assert_string_equal(sim.output, "@0 n\n@10000 1\n@100020 1\n");
+}
+
 static void every_failed_write_fails_the_run(void **state) {
     (void)state;
     const arrival rows[] = {
@@ -297,6 +356,11 @@ int main(void) {
         cmocka_unit_test(an_idle_pipe_that_never_spoke_holds_nothing_back),
         cmocka_unit_test(a_time_from_the_future_is_refused_or_warned_of),
         cmocka_unit_test(warnings_come_at_a_bounded_rate),
+        cmocka_unit_test(a_rate_spaces_the_rows_evenly),
+        cmocka_unit_test(a_rate_is_made_up_after_a_slow_write),
+        cmocka_unit_test(a_replay_keeps_the_order_and_shortens_the_gaps),
+        cmocka_unit_test(replays_that_meet_keep_the_same_time),
+        cmocka_unit_test(waiting_for_a_row_to_be_due_is_not_silence),
         cmocka_unit_test(every_failed_write_fails_the_run),
         cmocka_unit_test(sinks_come_and_go_between_rounds),
     };
