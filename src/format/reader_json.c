@@ -176,6 +176,13 @@ static WR_ALWAYS_INLINE const char *walk_object(wr_filling *fill, const scanned_
     return at;
 }
 
+static WR_ALWAYS_INLINE bool walk_line(wr_filling *fill, const scanned_text *text,
+                                       const char *bytes, const char *at, const char *end) {
+    const char *last = walk_object(fill, text, bytes, at, end, true);
+    if (WR_UNLIKELY(!last)) return false;
+    return WR_LIKELY(last + 1 == end) || wr_json_skip_space(last + 1, end) == end;
+}
+
 // Leads point into the chunk and the table, so they last for one batch.
 static bool reset_leads(wr_reader *reader) {
     if (!reader->keys) reader->keys = WR_NEW_RAW(&reader->arena, wr_key_cache, 1);
@@ -200,8 +207,7 @@ void wr_fill_from_jsonl(wr_filling *fill) {
     wr_filling_clear_rows(fill, fill->row_limit);
     for (uint32_t line = 0; line < scan->line_count && wr_filling_has_room(fill); line++) {
         const char *at = bytes + fill->chunk->position, *end = bytes + scan->ends[line];
-        const char *last = text.max_nesting ? walk_object(fill, &text, bytes, at, end, true) : NULL;
-        if (WR_LIKELY(last && (last + 1 == end || wr_json_skip_space(last + 1, end) == end))) {
+        if (WR_LIKELY(text.max_nesting && walk_line(fill, &text, bytes, at, end))) {
             wr_filling_add_line(fill, scan->ends[line]);
         } else {
             wr_record record = wr_record_at(syntax, at, end + 1);

@@ -96,7 +96,7 @@ void wr_fill_from_lines(wr_filling *fill, const uint32_t *ends, uint32_t count) 
                          .matcher = {.pattern = syntax->pattern, .is_ascii = !fill->unusual_text}};
     for (uint32_t at = 0; at < count && !fill->failed && wr_filling_has_room(fill); at++) {
         wr_str line = {chunk->bytes + chunk->position, ends[at] - chunk->position};
-        line.size -= line.size && line.data[line.size - 1] == '\r';
+        line.size -= line.size && chunk->bytes[ends[at] - 1] == '\r';
         if (WR_LIKELY(place_line(&self, line))) {
             wr_filling_add_line(fill, ends[at]);
         } else {
