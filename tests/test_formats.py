@@ -132,6 +132,12 @@ def test_a_wrapped_array_is_pointed_out(weir):
         assert "element = 'results'" in result.stderr
 
 
+def test_a_plain_column_takes_the_text_of_an_element_with_attributes(weir):
+    text = '<r><i><p unit="EUR">9.5</p><t lang="hu">a</t></i><i><p>2.5</p><t>b</t></i></r>'
+    rows = read(weir, text, "element = 'i'", "p DOUBLE, t TEXT", name="in.xml").rows
+    assert rows == [("9.5", "a"), ("2.5", "b")]
+
+
 # ---- Lines and regular expressions
 
 

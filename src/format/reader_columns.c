@@ -17,6 +17,18 @@ static wr_cells without_named_nulls(const wr_filling *fill, wr_kind kind, wr_cel
     return (wr_cells){(const uint32_t *)column, 2};
 }
 
+// In XML, <price currency="EUR">9.5</price> is an object, of which a plain column wants the text.
+static wr_cells without_attributes(const wr_filling *fill, wr_cells cells) {
+    wr_bounds *column = fill->reader->column;
+    for (uint32_t row = 0; row < fill->row_count; row++) {
+        column[row] = wr_cells_bounds(cells, row);
+        wr_str cell = wr_bounds_text(column[row], fill->chunk->bytes), text;
+        if (cell.size && cell.data[0] == '{' && wr_json_member(cell, WR_STR("#text"), false, &text))
+            column[row] = wr_bounds_of(text, fill->chunk->bytes);
+    }
+    return (wr_cells){(const uint32_t *)column, 2};
+}
+
 // The kernels would take a quote at the start of a cell for one of a pair.
 static wr_cells without_quoted_cells(wr_filling *fill, uint32_t column, wr_cells cells) {
     wr_bounds *kept = fill->reader->column;
@@ -68,6 +80,8 @@ void wr_filling_finish(wr_filling *fill) {
                 ? (wr_cells){(const uint32_t *)(fill->table + column * fill->table_stride), 2}
                 : wr_csv_cells(fill, column);
         if (layout->syntax.padded) cells = wr_cells_without_padding(fill, cells);
+        if (layout->syntax.is_untyped && layout->columns[column].type.kind != WR_JSON)
+            cells = without_attributes(fill, cells);
         if (layout->syntax.null.size)
             cells = without_named_nulls(fill, layout->columns[column].type.kind, cells);
         if (fill->ordinary_quotes) cells = without_quoted_cells(fill, column, cells);
