@@ -158,6 +158,7 @@ def test_a_header_alone_starts_a_pipe(weir):
     [
         ("x,1\ny,2\n", "header = false"),
         ("", "empty"),
+        ('{"a":1,"a ":2}\n', "keys 'a' and 'a '"),
         (",".join(f"c{n}" for n in range(4097)) + "\n", "max_columns"),
         (json.dumps({f"c{n}": n for n in range(4097)}), "max_columns"),
         ('{"a":' + "[" * 256 + "]" * 256 + "}\n", "max_nesting"),

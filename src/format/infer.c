@@ -18,6 +18,7 @@ typedef struct {
     bool apart;
     uint32_t last_spelling;
     uint64_t last_record;
+    wr_str last_key; // as that record has it
 } spelling;
 
 typedef struct {
@@ -92,6 +93,25 @@ static wr_kind kind_of(const inference *work, const spelling *own) {
     return wr_kind_for_looks(own->looks);
 }
 
+static bool has_spaces_around(const wr_syntax *syntax, wr_str key) {
+    const wr_str inside = wr_cell_inside(syntax, key);
+    return wr_str_trim(inside).size < inside.size;
+}
+
+// Keys match columns whatever their spaces, so one of these two would hide the other.
+static wr_status check_repeated_key(const wr_reading *reading, const wr_syntax *syntax, wr_str one,
+                                    wr_str other, wr_error *err) {
+    if (wr_str_equal(one, other) ||
+        (!has_spaces_around(syntax, one) && !has_spaces_around(syntax, other)))
+        return WR_OK;
+    wr_error_set(
+        err, WR_BAD_ROW, "%s has a record with the keys %s and %s, which name the same column",
+        wr_quote(wr_str_of(reading->name)).text, wr_quote(wr_cell_inside(syntax, one)).text,
+        wr_quote(wr_cell_inside(syntax, other)).text);
+    wr_error_hint(err, "Rename one of them, or declare the other columns.");
+    return WR_BAD_ROW;
+}
+
 // `places` holds the spelling of each CSV cell.
 static wr_status add_record(inference *work, const wr_reading *reading, const wr_syntax *syntax,
                             const wr_record *record, const uint32_t *places, wr_error *err) {
@@ -109,6 +129,9 @@ static wr_status add_record(inference *work, const wr_reading *reading, const wr
         }
         spelling *own = &work->spellings.items[place], *first = &work->spellings.items[own->first];
         add_value(work, syntax, at.cell, own);
+        if (first->last_record == work->record_count && first->last_spelling == place)
+            WR_TRY(check_repeated_key(reading, syntax, first->last_key, at.key, err));
+        first->last_key = at.key;
         first->apart |= first->last_record == work->record_count && first->last_spelling != place;
         first->last_record = work->record_count;
         first->last_spelling = place;
