@@ -92,8 +92,11 @@ configure_sanitized() {
         -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" -DWEIR_TESTS=ON -DWEIR_WERROR=ON "$@"
 }
 
+# Takes a folder, then CMake's options.
 configure_fuzzing() {
-    configure_sanitized "$1" clang address,undefined -DWEIR_FUZZ=ON
+    folder=$1
+    shift
+    configure_sanitized "$folder" clang address,undefined -DWEIR_FUZZ=ON "$@"
 }
 
 # Takes the calling script and its arguments, and starts it again without random addresses.

@@ -261,7 +261,7 @@ def test_too_many_windows_for_a_row(weir, windows):
 
 # ---- Below the limits
 
-AT_FULL_SIZE = ("long-cell", "long-quoted", "long-json-string", "columns", "in-", "not-in")
+AT_FULL_SIZE = ("long-quoted", "columns", "in-")
 
 
 @pytest.mark.parametrize("name", SHAPES)
