@@ -129,7 +129,8 @@ static wr_status add_record(inference *work, const wr_reading *reading, const wr
         }
         spelling *own = &work->spellings.items[place], *first = &work->spellings.items[own->first];
         add_value(work, syntax, at.cell, own);
-        if (first->last_record == work->record_count && first->last_spelling == place)
+        if (at.key.data && first->last_record == work->record_count &&
+            first->last_spelling == place)
             WR_TRY(check_repeated_key(reading, syntax, first->last_key, at.key, err));
         first->last_key = at.key;
         first->apart |= first->last_record == work->record_count && first->last_spelling != place;
