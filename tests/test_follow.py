@@ -268,6 +268,21 @@ def test_does_not_read_the_archive_of_a_rotated_file(weir):
         assert live.receive() == ["501"]
 
 
+def test_copies_may_come_and_go_at_the_name_of_an_older_file(weir):
+    older = weir.write("a.log.1", numbers(0, 1))
+    log = weir.write("a.log", numbers(1, 500))
+    with weir.live(follow("a.log*")) as live:
+        live.receive(501)
+        with Paused(live):
+            older.unlink()
+            shutil.copy(log, older)
+            older.unlink()
+            append(log, numbers(500, 501))
+        assert live.receive() == ["500"]
+        assert live.is_silent()
+        assert stop(live).stderr == ""
+
+
 def test_picks_up_new_files_of_a_glob(weir):
     weir.write("in/a.csv", "n\n1\n")
     with weir.live(follow("in/**/*.csv*")) as live:

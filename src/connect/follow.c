@@ -6,6 +6,7 @@
 
 enum {
     POLL_US = 250 * 1000,
+    FORGOTTEN_AFTER_US = 60 * 1000 * 1000,
     STRAY_PATIENCE_US = 100 * 1000, // for the report of where it went next
 
     // A large glob is scanned less often, so that scanning takes at most this part of the time.
@@ -90,7 +91,7 @@ static wr_status adopt_strays(wr_follower *follower, wr_error *err) {
 // `code` says why it cannot be opened, or is 0 for a copy.
 static wr_status pass_over(wr_follower *follower, const char *path, const wr_file_info *info,
                            int code, wr_error *err) {
-    const wr_passed_over entry = {*info, .is_copy = code == 0, .is_seen = true};
+    const wr_passed_over entry = {*info, follower->now_us, .is_copy = code == 0};
     wr_passed_over *known = find_passed_over(follower, info);
     if (known) {
         *known = entry;
@@ -113,7 +114,7 @@ static wr_status pass_over(wr_follower *follower, const char *path, const wr_fil
 static wr_status consider(wr_follower *follower, const char *path, wr_file_info info,
                           wr_error *err) {
     wr_passed_over *passed = find_passed_over(follower, &info);
-    if (passed) passed->is_seen = true;
+    if (passed) passed->seen_us = follower->now_us;
     if (passed && passed->is_copy && passed->info.size == info.size) return WR_OK;
 
     wr_follower_watch_folder_of(follower, path);
@@ -160,13 +161,13 @@ static wr_part *find_among(wr_part *const *sorted, size_t count, const wr_file_i
     return NULL;
 }
 
+// A scan can miss a file that is being renamed.
 static void forget_unseen(wr_follower *follower) {
     size_t kept = 0;
     for (size_t i = 0; i < follower->passed_over.count; i++) {
-        wr_passed_over entry = follower->passed_over.items[i];
-        if (!entry.is_seen) continue;
-        entry.is_seen = false;
-        follower->passed_over.items[kept++] = entry;
+        const wr_passed_over entry = follower->passed_over.items[i];
+        if (follower->now_us - entry.seen_us < FORGOTTEN_AFTER_US)
+            follower->passed_over.items[kept++] = entry;
     }
     follower->passed_over.count = kept;
 }

@@ -63,7 +63,8 @@ typedef struct {
 // A file that matches and is not read: a copy of one that is, or one that cannot be opened.
 typedef struct {
     wr_file_info info;
-    bool is_copy, is_seen;
+    int64_t seen_us;
+    bool is_copy;
 } wr_passed_over;
 
 enum { WR_HEADS_KEPT = 64 };
@@ -137,6 +138,8 @@ void wr_follower_drop_stray(wr_follower *follower, size_t index);
 void wr_follower_drop_folder(wr_follower *follower, size_t index);
 
 // ---- follow_copies.c
+
+bool wr_name_extends(const char *name, const char *original);
 
 typedef enum { WR_ORIGINAL, WR_COPY, WR_TOO_SOON_TO_TELL } wr_likeness;
 

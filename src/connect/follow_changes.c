@@ -48,15 +48,17 @@ void wr_follower_drop_stray(wr_follower *follower, size_t index) {
     memmove(stray, stray + 1, (--follower->strays.count - index) * sizeof *stray);
 }
 
+// Only rotated files and copies come to a name such as app.log.1, whatever was found there first.
 static bool is_home(const wr_follower *follower, const char *path) {
     const wr_input *input = follower->input;
     if (!input->is_glob) return strcmp(path, input->options.path) == 0;
-    // Rotation shifts the older files of a glob through each other's names, and those stay known.
+    bool is_known = false;
     for (size_t i = 0; i < input->parts.count; i++) {
-        const wr_trace *trace = input->parts.items[i]->trace;
-        if (strcmp(path, trace->home) == 0) return true;
+        const char *home = input->parts.items[i]->trace->home;
+        if (wr_name_extends(path, home)) return false;
+        is_known |= strcmp(path, home) == 0;
     }
-    return false;
+    return is_known;
 }
 
 // Whatever had this name no longer has: it is being renamed or, if `rename` is 0, it is gone.

@@ -4,7 +4,7 @@
 #include "base/glob.h"
 #include "connect/follow.h"
 
-static bool extends(const char *name, const char *original) {
+bool wr_name_extends(const char *name, const char *original) {
     const size_t size = strlen(original);
     return strncmp(name, original, size) == 0 && name[size] != '\0';
 }
@@ -33,7 +33,7 @@ wr_likeness wr_follower_compare(const wr_follower *follower, wr_part *part) {
     for (size_t i = 0; i < input->parts.count; i++) {
         const wr_part *other = input->parts.items[i];
         const wr_trace *trace = other->trace;
-        if (!extends(part->trace->home, trace->home)) continue;
+        if (!wr_name_extends(part->trace->home, trace->home)) continue;
         if (trace->head.size < sizeof trace->head.text && trace->offset < other->info.size &&
             !trace->is_blocked)
             return WR_TOO_SOON_TO_TELL;
