@@ -47,6 +47,12 @@ def test_one_column(weir):
     assert read(weir, "v\n\nx\nv\n").rows == [(None,), ("x",), ("v",)]
 
 
+def test_a_pipe_with_another_table_stops_at_its_first_row(weir):
+    with weir.live("CREATE STREAM s (a INT, b INT) WITH (path = '-'); SELECT * FROM s") as live:
+        live.send("x,y", "3,4")
+        assert "no column 'a'" in live.wait(status=1).stderr
+
+
 def test_a_pipe_waits_for_its_header(weir):
     with weir.live("CREATE STREAM s (kg BIGINT) WITH (path = '-'); SELECT * FROM s") as live:
         live.send("Sales", "")

@@ -168,12 +168,21 @@ static bool is_table_already(const wr_survey *rows) {
            wr_survey_count_rows(rows, 0, width) * 2 > rows->count;
 }
 
+// Whether the first line, or one as wide below it, has values, and cells enough for all the names.
+static bool has_row_already(const wr_survey *rows, const wr_names *expected) {
+    const uint32_t width = rows->syntax.cell_count;
+    for (uint32_t row = 0; width >= expected->count && row < WR_MIN(rows->count, 2); row++) {
+        const wr_record *record = &rows->records[row];
+        if (record->cell_count == width && wr_record_tally(&rows->syntax, record).values)
+            return true;
+    }
+    return false;
+}
+
 // On a pipe, a line with none of the names may have the header still to come.
 static bool may_yet_come(const search *at, const wr_survey *rows, const wr_names *expected) {
     enum { LINES_AWAITED = 20 };
-    const bool is_row = wr_record_tally(&rows->syntax, &rows->records[0]).values &&
-                        rows->syntax.cell_count >= expected->count;
-    return !at->at_end && !is_row && at->tried < LINES_AWAITED &&
+    return !at->at_end && !has_row_already(rows, expected) && at->tried < LINES_AWAITED &&
            at->dialect->table.size < TITLE_BYTES_MAX;
 }
 
