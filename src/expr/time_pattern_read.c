@@ -144,7 +144,7 @@ static bool time_of(const reader *in, int64_t *out) {
     const int64_t *values = in->values;
     if (has(in, WR_TIME_EPOCH)) {
         *out = values[WR_TIME_EPOCH] * WR_US_PER_SECOND + values[WR_TIME_FRACTION];
-        return true;
+        return *out >= WR_TIMESTAMP_MIN && *out <= WR_TIMESTAMP_MAX;
     }
     int64_t days, hour = value_or(in, WR_TIME_HOUR_OF_12, values[WR_TIME_HOUR]);
     if (has(in, WR_TIME_HOUR_OF_12) || has(in, WR_TIME_MERIDIEM)) {

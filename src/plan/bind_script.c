@@ -13,6 +13,7 @@ bool wr_bind_relation(wr_binder *b, const wr_definition *definition, wr_str path
                       wr_relation *out) {
     const uint64_t hash = wr_name_hash(0, definition ? definition->statement->name.text : path);
     WR_EACH_CANDIDATE(&b->relations_by_name, hash, i) {
+        assert(i < b->relations.count);
         const wr_bound_relation *bound = &b->relations.items[i];
         if (bound->definition == definition && (definition || wr_str_equal(bound->path, path)))
             return wr_relation_copy(b->p, &bound->relation, out);
