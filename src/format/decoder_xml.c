@@ -205,8 +205,9 @@ static wr_status take(wr_xml *xml, wr_str text, bool last, wr_error *err) {
     if (xml->held.failed) return wr_error_no_memory(err);
     if (xml->mode == DETECTING) detect(xml, last);
     if (xml->mode == SURVEYING) WR_TRY(survey(xml, last, err));
-    if (xml->mode == PASSING) wr_buffer_add(&xml->out, wr_buffer_str(&xml->held));
-    if (xml->mode == CONVERTING) WR_TRY(convert(xml, wr_buffer_str(&xml->held), last, err));
+    text = xml->held.data ? wr_buffer_str(&xml->held) : WR_STR("");
+    if (xml->mode == PASSING) wr_buffer_add(&xml->out, text);
+    if (xml->mode == CONVERTING) WR_TRY(convert(xml, text, last, err));
     if (xml->mode == PASSING || xml->mode == CONVERTING) wr_buffer_free(&xml->held);
     return WR_OK;
 }

@@ -27,7 +27,8 @@ typedef struct {
     void *context;
     struct wr_xml_place {
         uint64_t byte, line, column; // each from 0
-    } next;                          // of the byte that it will be given next
+        bool follows_return;
+    } next; // of the byte that it will be given next
 
     uint32_t depth;        // of the element at hand: 0 for a root
     uint64_t documents;    // roots that have ended

@@ -192,14 +192,21 @@ static wr_status explain(const wr_xml_parser *parser, bool at_end, wr_error *err
     return WR_BAD_ROW;
 }
 
+// Counts as Expat does, for which a lone CR ends a line in any file.
 static void advance(wr_xml_parser *parser, wr_str *text, size_t size) {
-    const char *at = text->data, *end = at + size;
-    for (const char *feed; (feed = memchr(at, '\n', (size_t)(end - at))); at = feed + 1) {
-        parser->next.line++;
-        parser->next.column = 0;
+    struct wr_xml_place next = parser->next;
+    for (size_t at = 0; at < size; at++) {
+        const char byte = text->data[at];
+        if (byte == '\r' || byte == '\n') {
+            next.line += byte == '\r' || !next.follows_return;
+            next.column = 0;
+        } else {
+            next.column += !wr_utf8_continues(byte);
+        }
+        next.follows_return = byte == '\r';
     }
-    for (; at < end; at++) parser->next.column += !wr_utf8_continues(*at);
-    parser->next.byte += size;
+    next.byte += size;
+    parser->next = next;
     *text = wr_str_after(*text, size);
 }
 

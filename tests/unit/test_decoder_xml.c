@@ -41,6 +41,7 @@ static void rows_start_on_their_lines(void **state) {
     GIVES(ROWS_ARE("r"), "\n<?xml version='1.0'?>\r\n<all>\r\n<r\r\n/><r/>\n\n<r>\n</r>\n</all>\n",
           "\n\n\n{}\n{}\n\n{}\n\n\n");
     GIVES(ROWS_ARE("r"), "<all>\r<r/>\r<r/></all>", "\n{}\n{}");
+    GIVES(ROWS_ARE("r"), "<all>\n\r\r<r/></all>\r<r/>", "\n\n\n{}\n{}");
     GIVES(ROWS_ARE("r"), "<r></r\n><r/>\n<!-- end -->\n", "{}\n{}\n\n");
 }
 
