@@ -2,6 +2,7 @@
 
 enum {
     DECODING_ROOM = 4096,
+    RAW_BYTES_MAX = 128 * 1024,
     SHORT_RECORD_BYTES = 64 * 1024, // costs little to look through again
 };
 
@@ -57,8 +58,7 @@ static char *room_for_text(wr_inflow *inflow, size_t room, size_t ample) {
     return NULL;
 }
 
-char *wr_inflow_room(wr_inflow *inflow, size_t size) {
-    if (!inflow->decoder) return room_for_text(inflow, size, 0);
+static char *room_for_raw(wr_inflow *inflow, size_t size) {
     if (!inflow->raw || inflow->raw->capacity < size) {
         wr_block_release(inflow->raw);
         inflow->raw = wr_block_create(inflow->pool, size);
@@ -68,15 +68,38 @@ char *wr_inflow_room(wr_inflow *inflow, size_t size) {
     return NULL;
 }
 
+static bool is_text(const wr_inflow *inflow, wr_str bytes) {
+    return !inflow->decoder || wr_decoder_can_skip(inflow->decoder, bytes);
+}
+
+size_t wr_inflow_best_read(const wr_inflow *inflow, size_t wanted) {
+    const size_t missing = WR_MAX(wanted - (inflow->end - inflow->start), DECODING_ROOM);
+    return is_text(inflow, WR_STR("")) ? missing : WR_MIN(missing, RAW_BYTES_MAX);
+}
+
+// While the bytes are the text, they are read straight to where it goes.
+char *wr_inflow_room(wr_inflow *inflow, size_t size) {
+    return is_text(inflow, WR_STR("")) ? room_for_text(inflow, size, 0)
+                                       : room_for_raw(inflow, size);
+}
+
 void wr_inflow_receive(wr_inflow *inflow, size_t size, bool is_last) {
     inflow->received += size;
-    if (inflow->decoder) {
-        inflow->step = (wr_decoding){
-            .in = {size ? inflow->raw->data : "", size}, .in_is_last = is_last, .has_more = true};
-    } else {
-        inflow->end += size;
-        inflow->ended = is_last;
+    if (size && is_text(inflow, WR_STR(""))) {
+        const wr_str bytes = {inflow->block->data + inflow->end, size};
+        if (is_text(inflow, bytes)) {
+            inflow->end += size;
+            size = 0;
+        } else if (room_for_raw(inflow, size)) {
+            memcpy(inflow->raw->data, bytes.data, size);
+        } else {
+            return;
+        }
     }
+    inflow->ended = is_last && !inflow->decoder;
+    inflow->step = (wr_decoding){.in = {size ? inflow->raw->data : "", size},
+                                 .in_is_last = is_last,
+                                 .has_more = inflow->decoder && (size || is_last)};
 }
 
 void wr_inflow_decode(wr_inflow *inflow, size_t wanted) {

@@ -53,6 +53,9 @@ static inline bool wr_inflow_wants_bytes(const wr_inflow *inflow) {
     return !inflow->step.has_more && !wr_inflow_has_stopped(inflow);
 }
 
+// How many bytes to read from a file at once, to bring the pending text up to `wanted`.
+size_t wr_inflow_best_read(const wr_inflow *inflow, size_t wanted);
+
 // While it wants bytes: room for `size` of them, or NULL, with a fault. Then how many were put
 // there, and whether they are the last.
 WR_MUST_USE char *wr_inflow_room(wr_inflow *inflow, size_t size);

@@ -4,8 +4,6 @@
 #include <errno.h>
 
 enum {
-    FILE_READ_BYTES = 128 * 1024,
-
     // Reads of a pipe start small, for a feed that trickles, and grow while they come back full.
     PIPE_READ_BYTES_MIN = 16 * 1024,
     PIPE_READ_BYTES_MAX = 1 << 20,
@@ -66,11 +64,11 @@ static bool has_bytes(const wr_part *part, const wr_inflow *inflow) {
 
 static void read_file(wr_part *part, wr_inflow *inflow, size_t wanted) {
     if (part->trace && inflow == part->inflow) {
-        wr_trace_read(part, FILE_READ_BYTES);
+        wr_trace_read(part, wr_inflow_best_read(inflow, wanted));
         return;
     }
     const uint64_t left = part->info.size - inflow->received;
-    const size_t size = WR_MIN(left, WR_MIN(FILE_READ_BYTES, WR_MAX(wanted, PIPE_READ_BYTES_MIN)));
+    const size_t size = WR_MIN(left, wr_inflow_best_read(inflow, wanted));
     char *room = wr_inflow_room(inflow, size);
     if (room && wr_part_open(part, &inflow->fault) == WR_OK &&
         wr_part_read_at(part, inflow->received, room, size, &inflow->fault) == WR_OK)

@@ -131,6 +131,13 @@ wr_status wr_decoder_run(wr_decoder *decoder, wr_decoding *step, wr_error *err) 
     return decoder->fault.status;
 }
 
+bool wr_decoder_can_skip(const wr_decoder *decoder, wr_str bytes) {
+    return decoder->phase == RUNNING && !decoder->ready.size &&
+           decoder->unpacker.place == WR_IN_PLAIN_TEXT &&
+           decoder->line_ends.mode == WR_ENDS_IN_FEEDS && wr_xml_passes(decoder->xml) &&
+           wr_recoder_passes(&decoder->recoder, bytes);
+}
+
 wr_decoder_facts wr_decoder_facts_of(const wr_decoder *decoder) {
     const wr_recoder *recoder = &decoder->recoder;
     const char *encoding = recoder->opening.encoding;

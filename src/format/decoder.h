@@ -33,6 +33,9 @@ typedef struct {
 // given. A damaged or truncated input is WR_BAD_ROW, after the text before the fault.
 WR_MUST_USE wr_status wr_decoder_run(wr_decoder *decoder, wr_decoding *step, wr_error *err);
 
+// Whether these bytes, coming next and not last, are their own text and need not go through it.
+bool wr_decoder_can_skip(const wr_decoder *decoder, wr_str bytes);
+
 // What it has found so far.
 typedef struct {
     wr_compression compression;

@@ -97,6 +97,7 @@ bool wr_needs_recoding(const wr_reading *reading, const wr_sample *sample);
 WR_MUST_USE wr_status wr_recoder_preview(wr_recoder *recoder, const wr_sample *sample,
                                          wr_error *err);
 WR_MUST_USE wr_status wr_recode(wr_recoder *recoder, wr_str *text, bool last, wr_error *err);
+bool wr_recoder_passes(const wr_recoder *recoder, wr_str text); // unchanged
 void wr_recoder_free(wr_recoder *recoder);
 
 // Lone CRs to LFs.

@@ -132,14 +132,14 @@ static wr_status recode_some(wr_recoder *recoder, wr_str *bytes, bool last, wr_e
                                           : convert_spans(recoder, bytes, last, err);
 }
 
-static bool passes_unchanged(const wr_recoder *recoder, wr_str text) {
+bool wr_recoder_passes(const wr_recoder *recoder, wr_str text) {
     if (recoder->held.size || recoder->opening.bom_size) return false;
     return recoder->mode == WR_PASSING ||
            (recoder->mode == WR_ASCII_SO_FAR && wr_ascii_prefix(text) == text.size);
 }
 
 wr_status wr_recode(wr_recoder *recoder, wr_str *text, bool last, wr_error *err) {
-    if (passes_unchanged(recoder, *text)) return WR_OK;
+    if (wr_recoder_passes(recoder, *text)) return WR_OK;
     wr_buffer *held = &recoder->held;
     wr_buffer_add(held, *text);
     wr_str bytes = held->data ? wr_buffer_str(held) : WR_STR("");

@@ -212,6 +212,10 @@ static wr_status take(wr_xml *xml, wr_str text, bool last, wr_error *err) {
     return WR_OK;
 }
 
+bool wr_xml_passes(const wr_xml *xml) {
+    return xml->mode == PASSING;
+}
+
 wr_status wr_xml_convert(wr_xml *xml, wr_str *text, bool last, wr_error *err) {
     if (xml->mode == PASSING) return WR_OK;
     xml->out.size = 0;

@@ -132,6 +132,7 @@ typedef struct wr_xml wr_xml;
 // A `live` input's rows are chosen at the first chance. NULL if memory ran out.
 WR_MUST_USE wr_xml *wr_xml_create(const wr_reading *reading, bool live, wr_budget *budget);
 WR_MUST_USE wr_status wr_xml_convert(wr_xml *xml, wr_str *text, bool last, wr_error *err);
+bool wr_xml_passes(const wr_xml *xml); // the input has proved not to be XML
 void wr_xml_tell(const wr_xml *xml, wr_decoder_facts *facts);
 void wr_xml_destroy(wr_xml *xml); // accepts NULL
 
