@@ -49,12 +49,19 @@ def test_the_statement(weir):
 @pytest.mark.parametrize("write", [as_csv, as_jsonl])
 @pytest.mark.parametrize(
     "names",
-    [NAMES, ["e", "E", "e_2"], ["a", "a", "", " ", "column3"], ["x", "\x1b[2J\r", "\u202e"]],
+    [NAMES, ["e", "E", "e_2"], ["a", "a", "", "column3"], ["x", "\x1b[2J\r", "\u202e"]],
     ids=["awkward", "letter case", "repeated and empty", "controls"],
 )
 def test_any_names(weir, write, names):
     weir.write("in", write(names))
     check(weir, "in", *(["--with", "header=true"] if write is as_csv else []))
+
+
+def test_names_that_differ_only_in_spaces(weir):
+    weir.write("in", as_csv(["a", "", " ", "column3"]))
+    check(weir, "in", "--with", "header=true")
+    weir.write("in", as_jsonl(["a", "a "]))
+    assert "name the same column" in weir.command("describe", "in", status=1).stderr
 
 
 def test_a_name_that_sql_cannot_hold_leaves_the_columns_to_inference(weir):

@@ -8,6 +8,7 @@ import subprocess
 import threading
 
 import pytest
+
 from harness import PROGRAM
 
 STREAM = "CREATE STREAM s (t BIGINT, v TEXT, WATERMARK FOR t SLACK 0) WITH (path = '{}'{});"
