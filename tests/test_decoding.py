@@ -103,7 +103,7 @@ def test_a_guessed_encoding_is_announced(weir, way):
 
 
 def test_an_accent_outside_the_sample_names_the_option(weir):
-    data = b"id,name\n" + ASCII_ROWS + b"0,Zo\xeb\n" + ASCII_ROWS * 2
+    data = b"id,name\n" + ASCII_ROWS + b"0,Zo\xeb\n" + ASCII_ROWS * 12
     stderr = read(weir, data, status=1).stderr
     assert "line 20002" in stderr
     assert "encoding = 'windows-1252'" in stderr

@@ -64,9 +64,16 @@ def test_a_truncated_archive_fails_after_its_whole_rows(weir, path, count):
     assert f"line {len(result.rows) + 2}" in result.stderr
 
 
+@pytest.mark.parametrize("name", ["in.csv", "in.csv.gz"])
+def test_a_small_file_is_sampled_whole(weir, name):
+    text = "v\n" + "1\n" * 200_000 + "0.5\n" + "1\n" * 700_000
+    weir.write(name, pack(text) if "gz" in name else text)
+    assert weir.rows(f"SELECT sum(v) FROM '{name}'") == [("900000.5",)]
+
+
 def test_an_archive_is_sampled_at_its_end_too(weir):
-    weir.write("in.csv.gz", pack("v\n" + "1\n" * 500_000 + "0.5\n"))
-    assert weir.rows("SELECT sum(v) FROM 'in.csv.gz'") == [("500000.5",)]
+    weir.write("in.csv.gz", pack("v\n" + "1\n" * 2_000_000 + "0.5\n"))
+    assert weir.rows("SELECT sum(v) FROM 'in.csv.gz'") == [("2000000.5",)]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "csv.gz"])

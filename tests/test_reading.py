@@ -196,7 +196,7 @@ def test_own_output_reads_back_when_names_hold_other_separators(weir, rest):
 
 def test_a_column_that_the_sample_lacks_brings_a_warning(weir):
     lines = '{"a":1,"b":2}\n' * 20_000
-    weir.write("in.jsonl", lines + '{"a":1,"rare":3}\n' + lines * 2)
+    weir.write("in.jsonl", lines + '{"a":1,"rare":3}\n' + lines * 8)
     assert "'in.jsonl' has a column 'rare'" in weir.run("SELECT * FROM 'in.jsonl'").stderr
     assert weir.run("SELECT a FROM 'in.jsonl'").stderr == ""
     for n in range(100):

@@ -131,7 +131,7 @@ def test_totals_of_a_long_file(weir):
         ("Sales\n\n" + TABLE, "2 lines above the header of 'in.csv', from 'Sales' on"),
         (TABLE + "Total,,3\n", "a row of totals in 'in.csv', 'Total,,3'"),
         (TABLE + ",,\n", "rows of nothing but separators"),
-        ("k,v\n" + "a,1\n" * 60_000 + "Total,60000\n", "may hold totals"),
+        ("k,v\n" + "a,1\n" * 600_000 + "Total,600000\n", "may hold totals"),
         ("k,v\n" + "a,1\n" * 50 + "b,#N/A\n", "'v' of 'in.csv' is TEXT, since '#N/A'"),
         ("k,v\na,$2.50\n", "'$2.50' has a sign or a unit"),
         ("k,v\na,Mar  1 12:00:00\n", "year = 2024"),

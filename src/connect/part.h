@@ -21,7 +21,8 @@ typedef struct wr_part {
     bool is_direct;    // known once it has been sampled
     wr_inflow *inflow; // from its first fill
     size_t read_size;  // of a pipe
-    wr_sample *sample; // kept where taking it again would mean decoding much
+    wr_sample *sample; // kept where taking it again would mean decoding again
+    wr_arena sample_arena;
     wr_decoder_facts facts;
 
     // Of a followed file.
@@ -89,6 +90,8 @@ WR_MUST_USE wr_status wr_part_fault(const wr_part *part, const wr_inflow *inflow
 // the limit on a record. *is_whole says that there is no more to take, for now or for ever.
 WR_MUST_USE wr_status wr_part_sample(wr_part *part, uint32_t attempt, wr_arena *arena,
                                      wr_sample *out, bool *is_whole, wr_error *err);
+
+void wr_part_drop_sample(wr_part *part);
 
 // The same for the bytes, before any decoding.
 WR_MUST_USE wr_status wr_part_sample_bytes(const wr_part *part, uint32_t attempt, wr_arena *arena,

@@ -4,14 +4,24 @@
 enum {
     PIECE_BYTES = 64 * 1024,
 
-    // The middle and end of a compressed file cannot be reached without decoding all before them,
-    // so they are those of its first so many bytes. The files of a glob share this.
+    // The files of a glob share these two. A file up to the first is its own sample. The middle and
+    // end of a compressed one cannot be reached without decoding all before them, so they are those
+    // of its start, up to the second.
+    WHOLE_BYTES_MAX = 2 << 20,
     DECODED_BYTES_MAX = 16 << 20,
     SHARES_MAX = 32,
 };
 
+static size_t share_of(const wr_part *part, size_t bytes) {
+    return bytes / WR_MIN(part->input->parts.count, SHARES_MAX);
+}
+
 static size_t head_size(uint32_t attempt) {
     return (size_t)PIECE_BYTES << attempt;
+}
+
+static size_t most_taken_whole(const wr_part *part, uint32_t attempt) {
+    return WR_MAX(share_of(part, WHOLE_BYTES_MAX), head_size(attempt) + (size_t)2 * PIECE_BYTES);
 }
 
 // A followed file may have been truncated since it was measured, and then gives less.
@@ -30,7 +40,7 @@ wr_status wr_part_sample_bytes(const wr_part *part, uint32_t attempt, wr_arena *
                                wr_sample *out, wr_error *err) {
     const uint64_t size = part->info.size;
     uint64_t head = head_size(attempt);
-    if (size <= head + UINT64_C(2) * PIECE_BYTES) head = size;
+    if (size <= most_taken_whole(part, attempt)) head = size;
     *out = (wr_sample){.head_is_all = head == size && !part->trace};
     WR_TRY(read_piece(part, 0, head, arena, &out->head, err));
     if (head == size) return WR_OK;
@@ -46,7 +56,7 @@ static bool copy_piece(wr_str text, size_t from, size_t size, wr_arena *arena, w
 
 // Passes through the text after the head, of which more than two pieces are pending.
 static bool sample_rest(wr_part *part, wr_inflow *inflow, wr_arena *arena, wr_sample *out) {
-    const uint64_t most = DECODED_BYTES_MAX / WR_MIN(part->input->parts.count, SHARES_MAX);
+    const uint64_t most = share_of(part, DECODED_BYTES_MAX);
     for (;;) {
         const wr_str text = wr_inflow_pending(inflow);
         const bool is_last = text.size < (size_t)2 * PIECE_BYTES || inflow->consumed >= most;
@@ -64,10 +74,10 @@ static bool sample_rest(wr_part *part, wr_inflow *inflow, wr_arena *arena, wr_sa
 
 static wr_status sample_text(wr_part *part, wr_inflow *inflow, uint32_t attempt, wr_arena *arena,
                              wr_sample *out, wr_error *err) {
-    const size_t head = head_size(attempt), pieces = head + (size_t)2 * PIECE_BYTES;
-    wr_part_fill_other(part, inflow, pieces + 1);
+    const size_t head = head_size(attempt), whole = most_taken_whole(part, attempt);
+    wr_part_fill_other(part, inflow, whole + 1);
     const wr_str text = wr_inflow_pending(inflow);
-    const bool is_short = text.size <= pieces;
+    const bool is_short = text.size <= whole;
     // The rows before a fault can be read, unless they are too few to tell how.
     const wr_status fault = inflow->fault.status;
     if (fault == WR_NO_MEMORY || (fault != WR_OK && is_short && attempt > 0))
@@ -84,12 +94,13 @@ static wr_status sample_decoded(wr_part *part, uint32_t attempt, wr_arena *arena
                                 bool *is_faulty, wr_error *err) {
     wr_inflow *inflow;
     WR_TRY(wr_part_create_inflow(part, &inflow, err));
-    // Inference and each query's reading then see the same rows, and only one of them decodes.
+    // Inference and the reading then see the same rows, and only one of them decodes.
     const bool keeps = attempt == 0 && part->input->parts.count <= SHARES_MAX && !part->trace;
-    wr_status status = sample_text(part, inflow, attempt, keeps ? &part->arena : arena, out, err);
-    if (status == WR_OK && keeps && out->middle.data)
-        part->sample = wr_arena_copy(&part->arena, out, sizeof *out);
+    if (keeps) arena = &part->sample_arena;
+    wr_status status = sample_text(part, inflow, attempt, arena, out, err);
     *is_faulty = inflow->fault.status != WR_OK;
+    if (status == WR_OK && keeps && !*is_faulty)
+        part->sample = wr_arena_copy(arena, out, sizeof *out);
     wr_inflow_destroy(inflow);
     return status;
 }
@@ -107,6 +118,7 @@ wr_status wr_part_sample(wr_part *part, uint32_t attempt, wr_arena *arena, wr_sa
         return wr_part_record_too_long(part, 1, err); // the header, and one row
     if (attempt == 0 && part->sample) {
         *out = *part->sample;
+        *is_whole = out->head_is_all;
         return WR_OK;
     }
     WR_TRY(wr_part_sample_bytes(part, attempt, arena, out, err));
@@ -118,4 +130,9 @@ wr_status wr_part_sample(wr_part *part, uint32_t attempt, wr_arena *arena, wr_sa
     part->is_direct = !is_decoded && !part->trace && options->rate == 0 && options->replay == 0;
     *is_whole = !out->middle.data && !is_faulty;
     return WR_OK;
+}
+
+void wr_part_drop_sample(wr_part *part) {
+    wr_arena_clear(&part->sample_arena);
+    part->sample = NULL;
 }

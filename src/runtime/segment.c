@@ -56,6 +56,7 @@ wr_status wr_segment_look(wr_segment *segment, wr_error *err) {
             status = peek(segment, &sample, err);
         wr_arena_clear(&scratch);
     }
+    wr_part_drop_sample(part);
     if (part->is_direct) segment->position = segment->heading_left;
     wr_part_rest(part);
     return status;
