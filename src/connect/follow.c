@@ -60,7 +60,7 @@ static wr_status adopt_stray(wr_follower *follower, const wr_stray *stray, int f
         WR_TRY(wr_follower_adopt(follower, file, info, stray->home, stray->name, &part, err));
         part->trace->is_at_path = false;
         follower->wants_scan = true;
-        if (follower->input->open_files > 4 * WR_FILES_KEPT_OPEN) wr_part_close(part);
+        if (follower->input->open_files > WR_OPEN_FILES_IF_GROWING) wr_part_close(part);
         return WR_OK;
     }
     (void)system_of(follower)->close(system_of(follower), file);
@@ -228,7 +228,8 @@ static wr_status measure(wr_follower *follower, bool all, wr_error *err) {
     for (size_t i = input->parts.count; i--;) {
         wr_part *part = input->parts.items[i];
         const wr_trace *trace = part->trace;
-        if (all || trace->is_written || (trace->has_successor && part->file >= 0))
+        if (all || trace->is_written ||
+            (trace->has_successor && (part->file >= 0 || !wr_trace_is_still(part))))
             WR_TRY(wr_trace_measure(part, err));
     }
     return WR_OK;

@@ -15,8 +15,13 @@
 
 #include "connect/intake.h"
 
-// An open file cannot be lost by deletion, so so many stay open between reads.
-enum { WR_FILES_KEPT_OPEN = 64 };
+// An open file can be neither lost nor mislaid, so files stay open between reads. With more open
+// than these, one of each kind is closed, or ended, to spare descriptors.
+enum {
+    WR_OPEN_FILES_IF_STILL = 64,
+    WR_OPEN_FILES_IF_ROTATED = 128,
+    WR_OPEN_FILES_IF_GROWING = 192,
+};
 
 enum { WR_TRACE_HEAD_BYTES = 1024, WR_TRACE_TAIL_BYTES = 256 };
 
@@ -34,11 +39,12 @@ typedef struct wr_trace {
     size_t tail_size;
     char tail[WR_TRACE_TAIL_BYTES]; // the bytes before `offset`
 
-    int watch;          // or -1
-    uint32_t rename;    // that has taken it from its name, if the other half is yet to come
-    int64_t stirred_us; // when it last grew, or was last seen at a followed path
-    bool is_named;      // the part's name leads to it
-    bool is_at_path;    // and that name is one that is followed
+    int watch;       // or -1
+    uint32_t rename; // that has taken it from its name, if the other half is yet to come
+    int64_t grew_us;
+    int64_t left_us; // when a scan first missed it, or 0
+    bool is_named;   // the part's name leads to it
+    bool is_at_path; // and that name is one that is followed
     bool has_successor;
     bool is_written;     // since it was measured
     bool is_blocked;     // reading has failed, and waits for the next measuring
@@ -120,6 +126,7 @@ WR_MUST_USE wr_status wr_trace_measure(wr_part *part, wr_error *err);
 // Ends a file that has left its path, once its writer has moved on.
 void wr_trace_end_if_left(wr_part *part);
 
+bool wr_trace_is_still(const wr_part *part); // it has not grown lately
 bool wr_trace_may_close(const wr_part *part);
 bool wr_trace_has_bytes(const wr_part *part);
 void wr_trace_read(wr_part *part, size_t most);

@@ -42,7 +42,7 @@ wr_status wr_follower_adopt(wr_follower *follower, int file, const wr_file_info 
         return status == WR_OK ? wr_error_no_memory(err) : status;
     }
     *trace = (wr_trace){
-        .home = part->name, .watch = -1, .stirred_us = follower->now_us, .is_at_path = true};
+        .home = part->name, .watch = -1, .grew_us = follower->now_us, .is_at_path = true};
     *out = part;
     part->trace = trace;
     part->info = *info;
@@ -98,9 +98,16 @@ bool wr_trace_rename(wr_part *part, const char *name) {
 
 // ---- Reading
 
+bool wr_trace_is_still(const wr_part *part) {
+    return part->input->follower->now_us - part->trace->grew_us >= LINGER_US;
+}
+
 bool wr_trace_may_close(const wr_part *part) {
-    return part->input->open_files > WR_FILES_KEPT_OPEN && part->trace->is_named &&
-           part->trace->is_at_path;
+    const wr_trace *trace = part->trace;
+    const uint32_t most = wr_trace_is_still(part) ? WR_OPEN_FILES_IF_STILL
+                          : trace->has_successor  ? WR_OPEN_FILES_IF_ROTATED
+                                                  : WR_OPEN_FILES_IF_GROWING;
+    return part->input->open_files > most && trace->is_named && trace->is_at_path;
 }
 
 bool wr_trace_has_bytes(const wr_part *part) {
@@ -230,15 +237,15 @@ wr_status wr_trace_measure(wr_part *part, wr_error *err) {
         return WR_OK; // a scan will find it under another name, or it will be ended
     const bool has_changed = now.size != part->info.size || trace->is_blocked ||
                              now.modified_ns != part->info.modified_ns;
-    if (has_changed || trace->is_at_path) trace->stirred_us = part->input->follower->now_us;
+    if (has_changed) trace->grew_us = part->input->follower->now_us;
     if (has_changed || trace->is_written) {
         trace->is_written = false;
         const int code = wr_part_try_open(part);
         if (code == ENOENT || code == ESTALE) return WR_OK;
         WR_TRY(wr_part_open(part, err));
         if (was_truncated(part, &now)) return start_afresh(part, &now, err);
-        if (wr_trace_may_close(part)) wr_part_close(part);
     }
+    if (wr_trace_may_close(part)) wr_part_close(part);
     part->info = now;
     trace->is_blocked = false;
     if (has_changed) give_news(part);
@@ -262,12 +269,13 @@ static bool may_still_be_written(const wr_part *part) {
 
 void wr_trace_end_if_left(wr_part *part) {
     wr_trace *trace = part->trace;
-    if (trace->is_at_path || trace->is_over) return;
-    const bool is_crowded =
-        part->input->open_files > 2 * WR_FILES_KEPT_OPEN && trace->offset == part->info.size;
-    if ((!is_crowded && part->input->follower->now_us - trace->stirred_us < LINGER_US) ||
-        may_still_be_written(part))
-        return;
+    const int64_t now_us = part->input->follower->now_us, left_us = trace->left_us;
+    trace->left_us = trace->is_at_path ? 0 : left_us ? left_us : now_us;
+    if (trace->is_at_path || trace->is_over || !left_us) return; // one scan can miss a rename
+    const bool is_crowded = part->input->open_files > WR_OPEN_FILES_IF_ROTATED && part->file >= 0 &&
+                            trace->has_successor && trace->offset == part->info.size;
+    const bool has_lingered = wr_trace_is_still(part) && now_us - left_us >= LINGER_US;
+    if ((!is_crowded && !has_lingered) || may_still_be_written(part)) return;
     if (part->file < 0 && trace->offset < part->info.size) {
         if (!trace->is_named || trace->is_blocked) cut_short(part, "deleted or moved away");
         return; // or else it waits its turn, and may be renamed again meanwhile
