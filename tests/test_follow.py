@@ -412,6 +412,138 @@ def test_refuses_what_could_not_work(weir, sql, message):
     assert not (weir.folder / "o.csv").exists()
 
 
+@pytest.mark.parametrize("size", [1, 2000])
+@pytest.mark.parametrize("form", ["plain", "bom", "crlf", "utf-16", "gzip"])
+def test_the_first_row_is_whole_however_the_file_was_saved(weir, form, size):
+    text = "n\n" + "12345\n" * size
+    crlf = text.replace("\n", "\r\n")
+    data = {
+        "plain": text,
+        "bom": "\ufeff" + crlf,
+        "crlf": crlf,
+        "utf-16": crlf.encode("utf-16"),
+        "gzip": gzip.compress(("\ufeff" + crlf).encode()),
+    }[form]
+    log = weir.write("a.csv", data)
+    with weir.live(follow("a.csv")) as live:
+        assert live.receive(size + 1)[1:] == ["12345"] * size
+        shift(log)
+        weir.write("a.csv", data)
+        assert live.receive(size) == ["12345"] * size
+        assert stop(live).stderr == ""
+
+
+@pytest.mark.parametrize("copy", ["a.1.log.gz", "old/a.log-20240301.gz"])
+def test_knows_a_copy_under_other_usual_names(weir, copy):
+    weir.write("a.log", numbers(0, 500))
+    weir.write("old/x", "")
+    with weir.live(follow("**/a*")) as live:
+        live.receive(501)
+        weir.write(copy, gzip.compress(numbers(0, 500).encode()))
+        wait_for_message(live, "a copy of a file")
+        assert live.is_silent()
+
+
+def test_a_file_with_the_same_long_header_is_no_copy(weir):
+    header = "n," + "x" * 2000 + "\n"
+    weir.write("a.csv", header + "1,\n")
+    with weir.live(follow("*.csv")) as live:
+        live.receive(2)
+        weir.write("a-2.csv", header + "2,\n")
+        assert live.receive() == ["2"]
+
+
+def test_does_not_repeat_the_start_of_a_small_file_from_its_archive(weir):
+    log = weir.write("a.log", numbers(0, 1))
+    with weir.live(follow("a.log*")) as live:
+        live.receive(2)
+        with Paused(live):
+            weir.write("a.log.1.gz", gzip.compress(numbers(0, 2).encode()))
+            log.write_text("")
+        wait_for_message(live, "truncated away")
+        assert live.is_silent()
+
+
+def test_follows_the_rotations_of_the_file_behind_a_link(weir):
+    log = weir.write("pods/0.log", numbers(0, 1))
+    (weir.folder / "links").mkdir()
+    (weir.folder / "links/app.log").symlink_to(log)
+    with weir.live(follow("links/*.log")) as live:
+        live.receive(2)
+        with Paused(live):
+            for n in range(1, 6):
+                shift(log)
+                log.write_text(numbers(n, n + 1))
+        assert receive_numbers(live, 5) == [1, 2, 3, 4, 5]
+        assert stop(live).stderr == ""
+
+
+def test_warns_when_a_file_is_replaced_by_a_longer_one(weir):
+    log = weir.write("a.log", numbers(0, 2))
+    with weir.live(follow("a.log")) as live:
+        live.receive(3)
+        weir.write("saved", numbers(0, 3)).replace(log)
+        assert receive_numbers(live, 3) == [0, 1, 2]
+        assert "read again" in live.stderr
+
+
+def test_another_header_above_text_is_not_a_row(weir):
+    log = weir.write("a.csv", "a,b\nx,y\n")
+    with weir.live(follow("a.csv", "a TEXT, b TEXT", "SELECT * FROM s")) as live:
+        live.receive(2)
+        shift(log)
+        log.write_text("b,c\nq,r\n")
+        assert "has no column 'a'" in live.wait(1).stderr
+
+
+@pytest.mark.parametrize("header_first", [False, True])
+def test_a_new_file_of_a_glob_keeps_the_order_of_day_and_month(weir, header_first):
+    weir.write("0331.csv", "day\n31/03/2024\n")
+    with weir.live(follow("*.csv", "day DATE", "SELECT day FROM s")) as live:
+        assert live.receive(2)[1] == "2024-03-31"
+        new = weir.write("0401.csv", "day\n" if header_first else "")
+        assert live.is_silent()
+        append(new, "01/04/2024\n" if header_first else "day\n01/04/2024\n")
+        assert live.receive() == ["2024-04-01"]
+
+
+def test_says_that_a_quote_is_still_open(weir):
+    weir.write("a.csv", 'n,v\n1,a\n2,"half\n3,b\n')
+    with weir.live(follow("a.csv")) as live:
+        assert live.receive(2) == ["n", "1"]
+        assert "line 3, opens a quote that has not been closed, so the 2 lines" in stop(live).stderr
+
+
+def test_a_pause_is_not_silence(weir):
+    log = weir.write("a.csv", "ts\n2024-03-01T12:00:00\n")
+    columns = "ts TIMESTAMP, WATERMARK FOR ts SLACK 0 SECONDS IDLE 1 SECOND"
+    with weir.live(follow("a.csv", columns, "SELECT ts FROM s ORDER BY ts")) as live:
+        live.receive()
+        append(log, "2024-03-01T12:00:00.1\n")
+        live.receive()
+        with Paused(live):
+            append(log, "2024-03-01T12:00:00.2\n2024-03-01T12:00:09\n")
+            time.sleep(1.5)
+        assert live.receive(2)[1] == "2024-03-01T12:00:00.200Z"
+
+
+def test_the_close_of_a_named_pipe_ends_a_line(weir):
+    pipe = weir.folder / "pipe"
+    os.mkfifo(pipe)
+    with weir.live(follow("pipe", "", "SELECT line FROM s", ", format = 'lines'")) as live:
+        pipe.write_text("one")
+        assert live.receive(2) == ["line", "one"]
+        pipe.write_text("two\n")
+        assert live.receive() == ["two"]
+
+
+def test_refuses_a_named_pipe_that_comes_too_late(weir):
+    with weir.live(follow("pipe")) as live:
+        wait_for_message(live, "Waiting for")
+        os.mkfifo(weir.folder / "pipe")
+        assert "before starting" in live.wait(1).stderr
+
+
 def test_a_limit_ends_it(weir):
     weir.write("a.csv", "n\n1\n2\n3\n")
     sql = follow("a.csv", select="SELECT sum(n) FROM (SELECT n FROM s LIMIT 2)")

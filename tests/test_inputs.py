@@ -175,3 +175,31 @@ def test_no_row_follows_a_bad_one_out_of_an_unnest(weir, batch_rows):
     weir.write("in.csv", "t\n" + "".join(f"{t}\n" for t in range(3000)))
     sql = "SELECT 1 / (t - 1000) FROM 'in.csv', unnest(string_split('a,b,c,d,e', ',')) x(u)"
     assert len(weir.run(sql, "--batch-rows", batch_rows, status=1).rows) == 5000
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "\ufeffTitle\r\n\r\nn;v\r\n12345;x\r\n"),
+        ("a.jsonl", '\ufeff{"n":12345,"v":"x"}\r\n'),
+        ("a.json", '\ufeff[\r\n{"n":12345,"v":"x"}]'),
+    ],
+)
+def test_a_paced_file_starts_where_an_unpaced_one_does(weir, name, text):
+    weir.write(name, text)
+    sql = f"CREATE STREAM s WITH (path = '{name}', rate = 1000); SELECT n, v FROM s"
+    assert weir.rows(sql) == [("12345", "x")]
+
+
+def test_a_sink_does_not_overwrite_the_input_of_an_earlier_statement(weir):
+    weir.write("in.csv", "n\n1\n")
+    gone = weir.write("gone.csv", "n\n1\n")
+    with weir.start() as shell:
+        for name in "in", "gone":
+            shell.send(f"CREATE STREAM s_{name} WITH (path = '{name}.csv');")
+        shell.send("SELECT 1 AS one;")
+        shell.receive(2)
+        gone.unlink()
+        shell.send("CREATE SINK k WITH (path = 'in.csv') AS SELECT 1 AS z;")
+        assert "is an input" in shell.finish(2).stderr
+    assert weir.read("in.csv") == "n\n1\n"

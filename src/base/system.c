@@ -89,6 +89,15 @@ static int describe_file(wr_system *system, const char *path, int file, wr_file_
     return 0;
 }
 
+static int read_link(wr_system *system, const char *path, wr_arena *arena, const char **target) {
+    (void)system;
+    char text[PATH_MAX];
+    const ssize_t size = readlink(path, text, sizeof text);
+    if (size < 0) return errno;
+    *target = wr_arena_text(arena, (wr_str){text, (size_t)size});
+    return *target ? 0 : ENOMEM;
+}
+
 static int glob_files(wr_system *system, const char *pattern, wr_arena *arena, wr_paths *paths) {
     (void)system;
     return wr_glob(pattern, arena, paths);
@@ -197,6 +206,7 @@ wr_system wr_system_real(void) {
                        .remove = remove_file,
                        .truncate = truncate_file,
                        .describe = describe_file,
+                       .read_link = read_link,
                        .glob = glob_files,
                        .read = read_file,
                        .write = write_file,

@@ -65,6 +65,9 @@ struct wr_system {
     // Describes `path`, or if that is NULL, `file`.
     int (*describe)(wr_system *system, const char *path, int file, wr_file_info *info);
 
+    // Sets *target to what a symbolic link holds. EINVAL if the path is not one.
+    int (*read_link)(wr_system *system, const char *path, wr_arena *arena, const char **target);
+
     // Fills an empty list with the paths that match, in byte order, allocating from `arena`.
     int (*glob)(wr_system *system, const char *pattern, wr_arena *arena, wr_paths *paths);
 

@@ -40,6 +40,8 @@ bool wr_name_equal(wr_str a, wr_str b);
 // Adds a name to a hash, which starts as 0. Equal names hash alike, whole or in pieces.
 uint64_t wr_name_hash(uint64_t hash, wr_str name);
 
+#define WR_UTF8_BOM WR_STR("\xEF\xBB\xBF")
+
 // The length of the longest prefix that is well-formed UTF-8.
 size_t wr_utf8_valid_prefix(wr_str text);
 

@@ -102,9 +102,6 @@ static wr_status pass_over(wr_follower *follower, const char *path, const wr_fil
         wr_error_system(err, WR_FAILED, code, "read", path);
         if (!follower->has_started) return WR_FAILED;
         wr_notify(context, WR_WARNING, "Weir %s. It will keep trying.", err->message);
-    } else {
-        wr_notify(context, WR_NOTE, "%s is a copy of a file that is followed, so it is not read.",
-                  wr_quote(wr_str_of(path)).text);
     }
     return WR_ARRAY_PUSH(wr_input_budget(follower->input), &follower->passed_over, entry)
                ? WR_OK
@@ -133,11 +130,14 @@ static wr_status consider(wr_follower *follower, const char *path, wr_file_info 
     const wr_likeness likeness =
         follower->has_started ? wr_follower_compare(follower, part) : WR_ORIGINAL;
     if (likeness == WR_ORIGINAL) {
+        wr_follower_warn_of_repeat(follower, part);
         wr_part_rest(part);
         return WR_OK;
     }
     wr_part_remove(part);
-    return likeness == WR_COPY ? pass_over(follower, path, &info, 0, err) : WR_OK;
+    if (likeness == WR_TOO_SOON_TO_TELL) return WR_OK;
+    if (!passed) wr_follower_tell_of_copy(follower, path, likeness);
+    return pass_over(follower, path, &info, 0, err);
 }
 
 static int compare_inodes(const void *a, const void *b) {
@@ -172,6 +172,13 @@ static void forget_unseen(wr_follower *follower) {
     follower->passed_over.count = kept;
 }
 
+static wr_status refuse_other_kind(const char *path, const wr_file_info *info, wr_error *err) {
+    wr_error_set(err, WR_FAILED, "what has appeared at %s is not a file",
+                 wr_quote(wr_str_of(path)).text);
+    if (info->pipe) wr_error_hint(err, "Make the named pipe before starting Weir.");
+    return WR_FAILED;
+}
+
 static wr_status scan_paths(wr_follower *follower, const wr_paths *paths, wr_arena *scratch,
                             wr_error *err) {
     const wr_input *input = follower->input;
@@ -185,8 +192,9 @@ static wr_status scan_paths(wr_follower *follower, const wr_paths *paths, wr_are
     for (size_t i = 0; i < paths->count; i++) {
         const char *path = paths->items[i];
         wr_file_info info;
-        if (system_of(follower)->describe(system_of(follower), path, -1, &info) || !info.regular)
-            continue;
+        if (system_of(follower)->describe(system_of(follower), path, -1, &info)) continue;
+        if (!info.regular && !input->is_glob) return refuse_other_kind(path, &info, err);
+        if (!info.regular) continue;
         wr_part *part = find_among(sorted, known, &info);
         if (!part) part = wr_follower_find(follower, &info); // added under another name just now
         if (!part) {

@@ -28,13 +28,15 @@ enum { WR_TRACE_HEAD_BYTES = 1024, WR_TRACE_TAIL_BYTES = 256 };
 // The start of a file's text, by which a copy of it is recognised.
 typedef struct {
     size_t size;
+    bool is_cut_short; // the file had more, or may have had, which a truncation took
     char text[WR_TRACE_HEAD_BYTES];
 } wr_head;
 
 // What is known of one followed file.
 typedef struct wr_trace {
-    const char *home; // the path at which it was found
-    uint64_t offset;  // of the next byte to read
+    const char *home;   // the path at which it was found
+    const char *target; // where that leads, if it is a symbolic link
+    uint64_t offset;    // of the next byte to read
     wr_head head;
     size_t tail_size;
     char tail[WR_TRACE_TAIL_BYTES]; // the bytes before `offset`
@@ -148,10 +150,21 @@ void wr_follower_drop_folder(wr_follower *follower, size_t index);
 
 bool wr_name_extends(const char *name, const char *original);
 
-typedef enum { WR_ORIGINAL, WR_COPY, WR_TOO_SOON_TO_TELL } wr_likeness;
+typedef enum {
+    WR_ORIGINAL,
+    WR_COPY,
+    WR_LIKELY_COPY, // its name says less
+    WR_LONGER_COPY, // of a truncated file, with rows that were never read
+    WR_TOO_SOON_TO_TELL,
+} wr_likeness;
 
 // Whether a new part is what rotation makes of a followed file, by copying or compressing it.
 wr_likeness wr_follower_compare(const wr_follower *follower, wr_part *part);
+
+void wr_follower_tell_of_copy(const wr_follower *follower, const char *path, wr_likeness likeness);
+
+// Warns if a new part has replaced a file whose rows it still holds, as an editor's saving does.
+void wr_follower_warn_of_repeat(const wr_follower *follower, const wr_part *part);
 
 // Moves a part whose file was truncated to the copy that was made first, if there is one.
 bool wr_follower_move_to_copy(const wr_follower *follower, wr_part *part);

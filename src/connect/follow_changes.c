@@ -104,10 +104,21 @@ static bool arrive(wr_follower *follower, const char *path, uint32_t rename) {
     return true;
 }
 
+// What happens to the file that a followed link leads to happens at the link's path.
+static const char *link_to(const wr_follower *follower, const char *path) {
+    const wr_input *input = follower->input;
+    for (size_t i = input->parts.count; path && i--;) {
+        const wr_trace *trace = input->parts.items[i]->trace;
+        if (trace->target && !trace->has_successor && strcmp(trace->target, path) == 0)
+            return trace->home;
+    }
+    return path;
+}
+
 static void take_change_in_folder(wr_follower *follower, const char *folder,
                                   const wr_change *change) {
     wr_arena scratch = {.pool = follower->input->context->pool};
-    const char *path = wr_arena_printf(&scratch, "%s%s", folder, change->name);
+    const char *path = link_to(follower, wr_arena_printf(&scratch, "%s%s", folder, change->name));
     bool ok = path != NULL;
     if (ok && change->kind == WR_CHANGE_REMOVED) ok = leave(follower, path, 0);
     if (ok && change->kind == WR_CHANGE_RENAMED_FROM) ok = leave(follower, path, change->rename);

@@ -6,6 +6,8 @@
 // How long a file that has left its path must be still before it is taken to have ended.
 enum { LINGER_US = 5 * 1000 * 1000 };
 
+enum { LINKS_MAX = 8 };
+
 static wr_system *system_of(const wr_part *part) {
     return part->input->context->system;
 }
@@ -26,6 +28,22 @@ static uint64_t join_partition(wr_follower *follower, const char *home, bool *fo
     }
     follower->partitions += !*follows;
     return partition;
+}
+
+// Rotation renames the file that a link leads to, so that folder is watched too.
+static void find_target(wr_follower *follower, wr_part *part) {
+    wr_system *system = system_of(part);
+    const char *path = part->trace->home, *next;
+    for (int links = 0; links < LINKS_MAX && !system->read_link(system, path, &part->arena, &next);
+         links++) {
+        const char *slash = next[0] == '/' ? NULL : strrchr(path, '/');
+        path = wr_arena_printf(&part->arena, "%.*s%s", slash ? (int)(slash - path) + 1 : 0, path,
+                               next);
+        follower->is_out_of_memory |= !path;
+        if (!path) return;
+        part->trace->target = path;
+    }
+    if (part->trace->target) wr_follower_watch_folder_of(follower, path);
 }
 
 wr_status wr_follower_adopt(wr_follower *follower, int file, const wr_file_info *info,
@@ -51,6 +69,7 @@ wr_status wr_follower_adopt(wr_follower *follower, int file, const wr_file_info 
     if (follower->watcher >= 0 &&
         system->watch(system, follower->watcher, name, false, &trace->watch))
         trace->watch = -1;
+    find_target(follower, part);
     trace->is_written = true; // perhaps, before the watch began
     if (follows && follower->has_lost_changes) {
         follower->has_lost_changes = false;
@@ -90,6 +109,7 @@ wr_part *wr_follower_find(const wr_follower *follower, const wr_file_info *file)
 bool wr_trace_rename(wr_part *part, const char *name) {
     part->trace->is_named = true;
     part->trace->rename = 0;
+    part->trace->is_written |= part->trace->is_blocked; // it may be found now
     if (strcmp(part->name, name) == 0) return true;
     name = wr_arena_text(&part->arena, wr_str_of(name));
     if (name) part->name = name;
@@ -192,7 +212,7 @@ static void cut_short(wr_part *part, const char *what_happened) {
                   wr_size_name(part->info.size - trace->offset).text);
     }
     part->info.size = trace->offset;
-    part->is_cut_short = trace->is_over = true;
+    part->is_cut_short = trace->head.is_cut_short = trace->is_over = true;
     trace->is_named = false;
     give_news(part);
 }

@@ -21,6 +21,7 @@ typedef struct wr_part {
     bool is_direct;    // known once it has been sampled
     wr_inflow *inflow; // from its first fill
     size_t read_size;  // of a pipe
+    bool is_in_line;   // its last byte so far ended none
     wr_sample *sample; // kept where taking it again would mean decoding again
     wr_arena sample_arena;
     wr_decoder_facts facts;

@@ -94,6 +94,17 @@ bool wr_part_can_fill(const wr_part *part) {
     return !wr_inflow_has_stopped(inflow) && (inflow->step.has_more || has_bytes(part, inflow));
 }
 
+// What one writer has sent must not run into what the next does.
+static void end_last_line(wr_part *part, char *room) {
+    const wr_decoder_facts *facts = &part->facts;
+    if (!part->is_in_line || facts->compression || (facts->encoding && !facts->encoding_guessed))
+        return;
+    *room = '\n';
+    part->is_in_line = false;
+    wr_inflow_receive(part->inflow, 1, false);
+    decode(part, part->inflow, wr_inflow_pending(part->inflow).size + PIPE_READ_BYTES_MIN);
+}
+
 // A fresh descriptor does not report the end until another writer has come and gone. The old one
 // stays open meanwhile, or the pipe would lose what that writer may have sent already.
 static int await_next_writer(wr_part *part) {
@@ -112,9 +123,11 @@ void wr_part_receive(wr_part *part) {
     size_t got;
     int code = system->read(system, part->file, -1, room, size, &got);
     if (!code && got == 0 && part->input->options.follow) {
+        end_last_line(part, room);
         code = await_next_writer(part);
     } else if (!code) {
         if (got == size && size < PIPE_READ_BYTES_MAX) part->read_size *= 2;
+        part->is_in_line = got && room[got - 1] != '\n' && room[got - 1] != '\r';
         wr_inflow_receive(inflow, got, got == 0);
         decode(part, inflow, wr_inflow_pending(inflow).size + size + 1);
     }

@@ -11,8 +11,6 @@
 
 #include <iconv.h>
 
-#define WR_UTF8_BOM WR_STR("\xEF\xBB\xBF")
-
 static inline wr_str wr_str_after(wr_str text, size_t size) {
     return size ? (wr_str){text.data + size, text.size - size} : text;
 }

@@ -131,7 +131,8 @@ wr_status wr_format_options_from_path(wr_format_options *options, const char *pa
     if (is_among(extension, archives)) {
         wr_error_set(err, WR_BAD_SCRIPT, "%s names a kind of archive that is not supported",
                      wr_quote(wr_str_of(path)).text);
-        wr_error_hint(err, "Use .gz or .zst, or a pipe, as in: xz -dc FILE | weir run ...");
+        wr_error_hint(err, "Use .gz or .zst, or pipe the rows through its own tool, as in: xz -dc "
+                           "FILE | weir run ...");
         return WR_BAD_SCRIPT;
     }
     if (options->format) return WR_OK;

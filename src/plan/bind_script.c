@@ -112,11 +112,13 @@ static bool bind_statements(wr_binder *b, const wr_ast_script *script, wr_rels *
     wr_planner *p = b->p;
     wr_catalog catalog = p->options->catalog;
     WR_ARRAY(const wr_definition *) definitions = {0};
+    bool writes_files = false;
     for (size_t i = 0; i < script->statements.count; i++) {
         const wr_ast_statement *statement = script->statements.items[i];
         const bool is_select = statement->kind == WR_AST_QUERY;
         p->at = is_select ? statement->query->at : statement->name.at;
         if (is_select || statement->kind == WR_AST_SINK) {
+            writes_files |= !is_select;
             wr_rel *sink = bind_sink(b, catalog, statement);
             if (!sink || !WR_ADD(p, sinks, sink)) return false;
         }
@@ -127,6 +129,7 @@ static bool bind_statements(wr_binder *b, const wr_ast_script *script, wr_rels *
     }
 
     b->only_checking = true;
+    if (writes_files && !wr_bind_earlier_inputs(b)) return false;
     for (size_t i = 0; i < definitions.count; i++) {
         if (!check_definition(b, definitions.items[i])) return false;
     }

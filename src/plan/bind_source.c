@@ -83,6 +83,24 @@ bool wr_bind_path(wr_binder *b, wr_str path, wr_str at, wr_relation *out) {
     return node && infer_columns(b, &node->source->spec, at) && make_stored_columns(p, node, out);
 }
 
+bool wr_bind_earlier_inputs(wr_binder *b) {
+    wr_planner *p = b->p;
+    wr_connect_context *look = wr_planner_copy(p, p->options->connect, sizeof *look);
+    if (!look) return false;
+    look->only_files = true;
+    for (const wr_definition *at = p->options->catalog.newest; at; at = at->before.newest) {
+        const wr_ast_statement *statement = at->statement;
+        if (statement->kind != WR_AST_STREAM && statement->kind != WR_AST_TABLE) continue;
+        const wr_connect_options *options = wr_bind_options(p, statement);
+        if (!options || !WR_ADD(p, &p->inputs, NULL)) return false;
+        wr_error err;
+        wr_input **input = &p->inputs.items[p->inputs.count - 1];
+        if (options->path && wr_input_open(look, options, (wr_str){0}, input, &err) == WR_NO_MEMORY)
+            return wr_planner_check(p, wr_error_no_memory(p->err), p->at);
+    }
+    return true;
+}
+
 // ---- Declarations
 
 static bool declare_fields(wr_planner *p, const wr_ast_statement *statement, wr_schema *stored) {

@@ -149,6 +149,9 @@ WR_MUST_USE bool wr_claim_pipe(wr_binder *b, wr_rel *node, wr_str at);
 // ---- bind_source.c
 
 WR_MUST_USE bool wr_bind_stream(wr_binder *b, const wr_definition *definition, wr_relation *out);
+// Finds the files of the streams and tables that earlier scripts defined, so that no sink
+// overwrites one. A file that is gone is no fault of this script.
+WR_MUST_USE bool wr_bind_earlier_inputs(wr_binder *b);
 WR_MUST_USE bool wr_bind_path(wr_binder *b, wr_str path, wr_str at, wr_relation *out);
 WR_MUST_USE bool wr_bind_values(wr_binder *b, wr_catalog catalog, const wr_ast_query *query,
                                 wr_relation *out);

@@ -5,6 +5,7 @@
 
 enum {
     BLOCKED_US = 1000,    // a wait at least this long was not just a look
+    PAUSED_US = 100000,   // one that is this much too long was a pause of the process
     END_GRACE_US = 20000, // for the signal that ended a pipe's writer to reach us too
 };
 
@@ -100,7 +101,7 @@ static void add_to_watch(watch *watched, wr_source *source, int64_t now_us) {
     if (file_to_watch(source) >= 0) watched->files[watched->count++] = file_to_watch(source);
 }
 
-static void take_in(wr_source *source, bool is_signalled, int64_t before_us, int64_t after_us) {
+static void take_in(wr_source *source, bool is_signalled, bool was_waiting, int64_t after_us) {
     const wr_follower *follower = source->input ? source->input->follower : NULL;
     const bool is_silent = source->silent_since_us >= 0;
     if (source->pace.due_us) wr_silence_pass_clock(source);
@@ -110,8 +111,7 @@ static void take_in(wr_source *source, bool is_signalled, int64_t before_us, int
         receive(source);
     if (follower && !wr_network_has_failed(source->network)) wr_source_promise(source);
     if (!is_silent) return;
-    // Rows that were there at a glance may have waited for us, which is not silence.
-    if (!has_rows(source) || after_us - before_us >= BLOCKED_US)
+    if (!has_rows(source) || was_waiting)
         wr_silence_pass(source, after_us - source->silent_since_us);
     if (!has_rows(source)) return;
     source->silent_since_us = -1;
@@ -141,10 +141,13 @@ void wr_arrivals_wait(wr_network *network, int64_t timeout_us) {
     network->now_us = WR_MAX(network->now_us, wall_us);
     if (!watched.any_waits || atomic_load(&waker->cancelled)) return;
 
+    // Rows that were there at a glance, or after a pause, may have waited for us: no silence.
+    const int64_t waited_us = after_us - before_us;
+    const bool was_waiting = waited_us >= BLOCKED_US && waited_us - PAUSED_US < watched.timeout_us;
     for (size_t i = 0, file = 1; i < network->nodes.count; i++) {
         wr_source *source = source_at(network, i);
         if (source)
-            take_in(source, file_to_watch(source) >= 0 && watched.ready[file++], before_us,
+            take_in(source, file_to_watch(source) >= 0 && watched.ready[file++], was_waiting,
                     after_us);
     }
 }

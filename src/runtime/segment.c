@@ -57,7 +57,13 @@ wr_status wr_segment_look(wr_segment *segment, wr_error *err) {
         wr_arena_clear(&scratch);
     }
     wr_part_drop_sample(part);
-    if (part->is_direct) segment->position = segment->heading_left;
+    if (part->is_direct) {
+        segment->position = segment->heading_left;
+    } else { // the inflow's text can differ from the sample's, so the heading is found in it again
+        wr_shared_layout_release(segment->shared);
+        segment->shared = NULL;
+        segment->heading_left = 0;
+    }
     wr_part_rest(part);
     return status;
 }
@@ -121,6 +127,31 @@ static uint64_t line_after(const wr_segment *segment, wr_str text) {
     return line;
 }
 
+// In a finished file an unclosed quote is an error at the end. Here it would only be silence.
+void wr_segment_warn_of_open_quote(wr_segment *segment) {
+    const wr_part *part = segment->part;
+    if (!part->inflow || !segment->is_stalled || segment->warned_of_line == segment->line) return;
+    const wr_str text = wr_inflow_pending(part->inflow);
+    const char *line_feed = memchr(text.data, '\n', text.size);
+    size_t quotes = 0;
+    for (const char *at = text.data; line_feed && at < line_feed; at++) quotes += *at == '"';
+    if (quotes % 2 == 0) return;
+    segment->warned_of_line = segment->line;
+    wr_notify(part->input->context, WR_WARNING,
+              "%s, line %" PRIu64 ", opens a quote that has not been closed, so the %" PRIu64
+              " lines from there on have not been read.",
+              wr_quote(wr_str_of(part->name)).text, segment->line,
+              line_after(segment, text) - segment->line);
+}
+
+static void watch_for_open_quote(wr_segment *segment) {
+    const int64_t now_us = wr_network_clock_us(segment->partition->source->network);
+    if (segment->position || !segment->unfinished_since_us) segment->unfinished_since_us = now_us;
+    if (now_us - segment->unfinished_since_us >= WR_US_PER_SECOND)
+        wr_segment_warn_of_open_quote(segment);
+    if (!segment->unfinished) segment->unfinished_since_us = 0;
+}
+
 wr_status wr_segment_advance(wr_segment *segment, bool *ended, wr_error *err) {
     wr_part *part = segment->part;
     wr_inflow *inflow = part->inflow;
@@ -149,6 +180,7 @@ wr_status wr_segment_advance(wr_segment *segment, bool *ended, wr_error *err) {
     *ended = wants_more && segment->ends_input;
     segment->is_stalled =
         wants_more && pending.size == unread && !inflow->ended && !wr_part_can_fill(part);
+    if (wr_input_is_endless(part->input)) watch_for_open_quote(segment);
     if (!segment->is_stalled || inflow->fault.status == WR_OK) return WR_OK;
     return wr_part_fault(part, inflow, line_after(segment, pending), err);
 }

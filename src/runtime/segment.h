@@ -11,7 +11,7 @@ typedef struct {
     uint32_t users;
     wr_format_options format;
     wr_layout *layout;
-    wr_str heading; // the text before the rows; kept only for a followed file
+    wr_str heading; // the text before the rows; not kept for a file that is read directly
 } wr_shared_layout;
 
 typedef struct wr_segment {
@@ -33,7 +33,9 @@ typedef struct wr_segment {
     uint64_t position; // of the next record
     uint64_t line;     // on which it starts
 
-    size_t unfinished;      // so much of the next record has been seen, without its end
+    size_t unfinished; // so much of the next record has been seen, without its end
+    int64_t unfinished_since_us;
+    uint64_t warned_of_line;
     uint64_t bytes_counted; // towards the source's progress
     bool is_stalled;        // nothing can be read until more arrives
     bool has_noted_encoding, has_noted_element;
@@ -53,12 +55,15 @@ WR_MUST_USE wr_status wr_segment_prepare(wr_segment *segment, size_t wanted, wr_
 // After it: lets go of the text that was read, and finds whether the segment has stalled or ended.
 WR_MUST_USE wr_status wr_segment_advance(wr_segment *segment, bool *ended, wr_error *err);
 
+void wr_segment_warn_of_open_quote(wr_segment *segment); // if it waits for one to be closed
+
 // More of its text may have come.
 void wr_segment_wake(wr_segment *segment);
 
 // ---- segment_layout.c
 
-// Sets `shared`, unless the sample is too short.
+// Sets `shared`, unless the sample is too short. Text that starts as the partition's last did gets
+// that layout, and with it all that has been settled.
 WR_MUST_USE wr_status wr_segment_detect(wr_segment *segment, const wr_sample *sample,
                                         wr_error *err);
 void wr_segment_note_decoding(wr_segment *segment);

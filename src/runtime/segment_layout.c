@@ -49,16 +49,20 @@ void wr_segment_note_decoding(wr_segment *segment) {
     }
 }
 
-static void use(wr_segment *segment, wr_shared_layout *shared, bool has_heading) {
+static void hold(wr_shared_layout **holder, wr_shared_layout *shared) {
+    shared->users++;
+    wr_shared_layout_release(*holder);
+    *holder = shared;
+}
+
+// `heading_size` is 0 if the text lacks the layout's heading.
+static void use(wr_segment *segment, wr_shared_layout *shared, size_t heading_size) {
     wr_partition *partition = segment->partition;
-    segment->shared = shared;
-    segment->heading_left = has_heading ? wr_layout_first_byte(shared->layout) : 0;
-    segment->line = has_heading ? wr_layout_first_line(shared->layout) : 1;
-    shared->users++;
-    if (!segment->part->trace || partition->latest == shared) return;
-    wr_shared_layout_release(partition->latest);
-    partition->latest = shared;
-    shared->users++;
+    hold(&segment->shared, shared);
+    segment->heading_left = heading_size;
+    segment->line = heading_size ? wr_layout_first_line(shared->layout) : 1;
+    if (!segment->part->is_direct) hold(&partition->latest, shared);
+    if (segment->part->trace) hold(&partition->source->latest, shared);
 }
 
 static wr_status fill_layout(const wr_segment *segment, const wr_sample *sample,
@@ -72,7 +76,7 @@ static wr_status fill_layout(const wr_segment *segment, const wr_sample *sample,
     WR_TRY(wr_layout_detect(&reading, sample, source->spec->stored, source->spec->inferred,
                             source->wanted, source->wanted_count, &shared->arena, &shared->layout,
                             err));
-    if (!shared->layout || !segment->part->trace) return WR_OK;
+    if (!shared->layout || segment->part->is_direct) return WR_OK;
     shared->heading.size = wr_layout_first_byte(shared->layout);
     shared->heading.data = wr_arena_copy(&shared->arena, sample->head.data, shared->heading.size);
     return shared->heading.data ? WR_OK : wr_error_no_memory(err);
@@ -89,7 +93,7 @@ static wr_status detect_afresh(wr_segment *segment, const wr_sample *sample, wr_
         wr_arena_clear(&shared->arena);
         return status;
     }
-    use(segment, shared, true);
+    use(segment, shared, wr_layout_first_byte(shared->layout));
     wr_buffer text = {.budget = wr_input_budget(input)};
     wr_layout_note(shared->layout, segment->part->name, &text);
     note_and_free(segment->partition->source, &text);
@@ -119,26 +123,79 @@ static bool starts_with_row(const wr_source *source, const wr_layout *layout,
     return is_row;
 }
 
-// What the earlier files settled, such as the order of day and month, holds for their successor.
+static bool names_a_column(const wr_source *source, wr_str text) {
+    const wr_schema stored = source->spec->stored;
+    for (size_t from = 0, at = 0; at < text.size; at++) {
+        if (!strchr(",;|\t\"\n", text.data[at])) continue;
+        const wr_str cell = wr_str_trim((wr_str){text.data + from, at - from});
+        for (uint32_t i = 0; i < stored.count; i++) {
+            if (wr_name_equal(cell, stored.fields[i].name)) return true;
+        }
+        if (text.data[at] == '\n') break;
+        from = at + 1;
+    }
+    return false;
+}
+
+typedef enum { HEADING_FOUND, HEADING_UNFINISHED, HEADING_DIFFERS } heading_match;
+
+// A decoder may have taken the BOM and the CRs out of either.
+static heading_match match_heading(wr_str heading, const wr_sample *sample, size_t *size) {
+    const wr_str text = sample->head;
+    size_t ours = wr_str_starts_with(heading, WR_UTF8_BOM) ? WR_UTF8_BOM.size : 0;
+    size_t theirs = wr_str_starts_with(text, WR_UTF8_BOM) ? WR_UTF8_BOM.size : 0;
+    for (; ours < heading.size; ours++) {
+        if (heading.data[ours] == '\r') continue;
+        while (theirs < text.size && text.data[theirs] == '\r') theirs++;
+        if (theirs == text.size) return sample->head_is_all ? HEADING_DIFFERS : HEADING_UNFINISHED;
+        if (text.data[theirs++] != heading.data[ours]) return HEADING_DIFFERS;
+    }
+    *size = theirs;
+    return HEADING_FOUND;
+}
+
 // A writer does not repeat its header after a truncation, and some do not in a new file.
-wr_status wr_segment_detect(wr_segment *segment, const wr_sample *sample, wr_error *err) {
+static wr_status follow_without_heading(wr_segment *segment, const wr_sample *sample,
+                                        wr_error *err) {
     wr_source *source = segment->partition->source;
     wr_shared_layout *latest = segment->partition->latest;
-    if (!latest) return detect_afresh(segment, sample, err);
-    const wr_str heading = latest->heading;
-    if (memcmp(sample->head.data, heading.data, WR_MIN(sample->head.size, heading.size)) == 0) {
-        if (sample->head.size >= heading.size) use(segment, latest, true);
-        return WR_OK;
-    }
-    if (check_header(segment, sample, err) != WR_BAD_ROW ||
-        (!segment->part->trace->follows_truncation &&
-         !starts_with_row(source, latest->layout, sample)))
+    const bool was_truncated = segment->part->trace->follows_truncation;
+    if (check_header(segment, sample, err) != WR_BAD_ROW || names_a_column(source, sample->head) ||
+        (!was_truncated && !starts_with_row(source, latest->layout, sample)))
         return detect_afresh(segment, sample, err);
-
-    use(segment, latest, false);
-    wr_buffer text = {.budget = wr_input_budget(source->input)};
-    wr_buffer_printf(&text, "%s starts without a header, so it is read like the file before it.",
-                     wr_quote(wr_str_of(segment->part->name)).text);
-    note_and_free(source, &text);
+    use(segment, latest, 0);
+    if (!source->has_noted_lack_of_header) {
+        wr_notify(source->input->context, was_truncated ? WR_NOTE : WR_WARNING,
+                  "%s starts without a header, so it is read like the file before it.",
+                  wr_quote(wr_str_of(segment->part->name)).text);
+    }
+    source->has_noted_lack_of_header = true;
     return WR_OK;
+}
+
+// The first rows of 1 April cannot settle the order of day and month, but yesterday's file has.
+static wr_status join_glob(wr_segment *segment, const wr_sample *sample, wr_error *err) {
+    wr_shared_layout *sibling = segment->partition->source->latest;
+    size_t size = 0;
+    if (!sibling || match_heading(sibling->heading, sample, &size) != HEADING_FOUND ||
+        !memchr(sample->head.data, '\n', size))
+        return detect_afresh(segment, sample, err);
+    const bool has_rows = memchr(sample->head.data + size, '\n', sample->head.size - size);
+    const wr_status status = has_rows ? detect_afresh(segment, sample, err) : WR_BAD_ROW;
+    if (status != WR_BAD_ROW) return status;
+    use(segment, sibling, size);
+    return WR_OK;
+}
+
+wr_status wr_segment_detect(wr_segment *segment, const wr_sample *sample, wr_error *err) {
+    wr_shared_layout *latest = segment->partition->latest;
+    const bool is_followed = segment->part->trace != NULL;
+    if (!latest)
+        return is_followed ? join_glob(segment, sample, err) : detect_afresh(segment, sample, err);
+    size_t size;
+    const heading_match match = match_heading(latest->heading, sample, &size);
+    if (match == HEADING_FOUND) use(segment, latest, size);
+    if (match != HEADING_DIFFERS) return WR_OK;
+    return is_followed ? follow_without_heading(segment, sample, err)
+                       : detect_afresh(segment, sample, err);
 }

@@ -168,6 +168,7 @@ static void spend(wr_segment *segment) {
     *link = segment->next;
     segment->next = partition->source->spent;
     partition->source->spent = segment;
+    if (partition->source->node->is_endless) wr_segment_warn_of_open_quote(segment);
     wr_part_finish(segment->part);
 }
 
@@ -194,6 +195,8 @@ void wr_source_close(wr_source *source) {
     for (size_t i = 0; i < source->partitions.count; i++)
         wr_partition_finish(source->partitions.items[i]);
     wr_timers_destroy(&source->turns);
+    wr_shared_layout_release(source->latest);
+    source->latest = NULL;
 }
 
 void wr_source_sweep(wr_source *source) {

@@ -23,10 +23,10 @@ typedef struct wr_mark {
 
 typedef struct wr_partition {
     struct wr_source *source;
-    uint32_t index;           // among the source's; that of a finished one is used again
-    uint64_t id;              // the input's number for it
-    wr_segment *segments;     // that have not ended, oldest first
-    wr_shared_layout *latest; // of a followed path
+    uint32_t index;       // among the source's; that of a finished one is used again
+    uint64_t id;          // the input's number for it
+    wr_segment *segments; // that have not ended, oldest first
+    wr_shared_layout *latest;
 
     // Handed from chunk to chunk.
     uint64_t rows;
@@ -83,6 +83,8 @@ typedef struct wr_source {
     uint64_t rows_in, bytes_read, bytes_total;
     uint64_t served_in_round;
 
+    wr_shared_layout *latest; // of followed files
+    bool has_noted_lack_of_header;
     uint32_t notes; // on how its files are read
 
     // The first column that inference missed, and the input that has it.
