@@ -115,10 +115,15 @@ static WR_ALWAYS_INLINE bool read_double(kernel_state *state, wr_str text, wr_st
     (void)cell;
     fixed_point number;
     if (!read_fixed_point(text, state->point, &number)) return false;
-    // Both sides of the division are exact, so it rounds only once.
-    double value = number.digits >> 53 ? wr_double_from_digits(number.digits, -(int)number.decimals)
-                                       : (double)(int64_t)number.digits /
-                                             (double)(int64_t)wr_powers_of_ten[number.decimals];
+    double value;
+    if (WR_LIKELY(!(number.digits >> 53))) {
+        // Both sides of the division are exact, so it rounds only once.
+        value = (double)(int64_t)number.digits / (double)(int64_t)wr_powers_of_ten[number.decimals];
+    } else if (number.decimals) {
+        value = wr_double_from_digits(number.digits, -(int)number.decimals);
+    } else {
+        return false; // an inferred column does not round an integer
+    }
     uint64_t bits = wr_load_u64(&value) | (uint64_t)number.negative << 63;
     memcpy((double *)values + row, &bits, sizeof bits);
     return true;
@@ -322,7 +327,7 @@ void wr_convert_column(wr_filling *fill, uint32_t column, wr_cells cells) {
     if (fill->failed) return;
     kernel_state state = {.type = own->type,
                           .date_words = {0, UINT64_MAX},
-                          .point = own->mark == WR_COMMA ? ',' : '.',
+                          .point = own->number.mark == WR_COMMA ? ',' : '.',
                           .zone = layout->time_rules.zone,
                           .epoch_exponent = wr_epoch_exponent(own->time.epoch_unit_ns),
                           .json = wr_syntax_is_json(&layout->syntax),
@@ -331,7 +336,7 @@ void wr_convert_column(wr_filling *fill, uint32_t column, wr_cells cells) {
         wr_convert_written_times(fill, column, cells);
         return;
     }
-    if (own->mark == WR_MARK_IN_DOUBT && own->type.kind != WR_BIGINT) {
+    if (own->number.mark == WR_MARK_IN_DOUBT && own->type.kind != WR_BIGINT) {
         wr_convert_each_cell(fill, column, cells);
         return;
     }

@@ -14,18 +14,25 @@ static bool parse_integer(wr_str text, int64_t *out) {
     return !rounded && *out == value;
 }
 
+// Whether inference, had it seen this number, would have kept all its digits as text.
+static bool would_be_text(wr_kind kind, wr_str plain) {
+    enum { EXACT_DIGITS_MAX = 15 };
+    return wr_number_is_code(plain) || (kind == WR_DOUBLE && plain.size > EXACT_DIGITS_MAX &&
+                                        (wr_number_looks(plain) & WR_EXCEEDS_DOUBLE));
+}
+
 static bool parse_number(const wr_layout *layout, const wr_layout_column *column, wr_str cell,
                          wr_str text, wr_scalar *out) {
     wr_kind kind = column->type.kind;
     wr_plain_number room;
     if (!wr_cell_is_bare_json(&layout->syntax, cell)) {
         // In much of the world, the integer 1.000 is a thousand.
-        if (kind == WR_BIGINT && !layout->decimal && column->mark != WR_COMMA &&
+        if (kind == WR_BIGINT && !layout->decimal && column->number.mark != WR_COMMA &&
             wr_number_lone_mark(text) == '.')
             return false;
-        text = wr_number_as_plain(text, column->mark, &room);
+        text = wr_number_as_plain(text, column->number, &room);
     }
-    if (!text.size || (layout->inferred && wr_number_is_code(text))) return false;
+    if (!text.size || (layout->inferred && would_be_text(kind, text))) return false;
     bool rounded;
     return kind == WR_BIGINT   ? parse_integer(text, &out->i64)
            : kind == WR_DOUBLE ? wr_parse_double(text, &out->f64)
@@ -37,7 +44,9 @@ static bool parse_value(const wr_layout *layout, const wr_layout_column *column,
     wr_kind kind = column->type.kind;
     if (!text.size) return false;
     switch (kind) {
-    case WR_BOOLEAN: return wr_parse_boolean(text, &out->boolean);
+    case WR_BOOLEAN:
+        return (!layout->inferred || wr_is_word(text, "true") || wr_is_word(text, "false")) &&
+               wr_parse_boolean(text, &out->boolean);
     case WR_BIGINT:
     case WR_DOUBLE:
     case WR_DECIMAL: return parse_number(layout, column, cell, text, out);

@@ -82,7 +82,10 @@ static bool has_only_separators(wr_str line, char delimiter) {
 static bool read_number(wr_str text, bool comma, double *out) {
     wr_plain_number room;
     return text.size &&
-           wr_parse_double(wr_number_as_plain(text, comma ? WR_COMMA : WR_POINT, &room), out);
+           wr_parse_double(
+               wr_number_as_plain(text, (wr_number_spelling){comma ? WR_COMMA : WR_POINT, true},
+                                  &room),
+               out);
 }
 
 static void add_row(table_facts *table, const wr_record *row) {
@@ -157,8 +160,7 @@ static bool has_numbers_and_no_times(const wr_syntax *syntax, const wr_record *r
     unsigned looks = 0;
     for (wr_cell_cursor at = wr_cells_open(syntax, row); wr_cells_next(&at);)
         looks |= wr_cell_looks(syntax, at.cell);
-    return (looks & (WR_LOOKS_NUMBER | WR_LOOKS_DRESSED)) &&
-           !(looks & (WR_LOOKS_DATE | WR_LOOKS_TIMESTAMP));
+    return (looks & WR_LOOKS_NUMBER) && !(looks & (WR_LOOKS_DATE | WR_LOOKS_TIMESTAMP));
 }
 
 // The first cell that is filled, if it is a word for totals and the line could hold some.

@@ -31,22 +31,36 @@ unsigned wr_evidence_number_looks(const wr_evidence *evidence) {
 
 // 20240301 or 20240301120000, as opposed to a moment in 1970 or in the 27th century.
 static bool is_compact_date(wr_str text) {
-    int64_t days;
     return (text.size == 8 || text.size == 12 || text.size == 14) &&
-           (!memcmp(text.data, "19", 2) || !memcmp(text.data, "20", 2)) &&
-           wr_parse_date((wr_str){text.data, 8}, &days) && !memchr(text.data, '.', text.size);
+           wr_number_starts_with_date(text);
 }
 
-static bool add_epoch(wr_evidence *evidence, double number) {
+static bool add_epoch(wr_evidence *evidence, wr_str text, double number) {
     if (number == 0 || !(fabs(number) < 1e21)) return false; // zero is the same in every unit
-    bool serial = wr_is_likely_serial(number);
+    const bool lookalike = wr_is_likely_serial(number) || wr_number_is_date_and_hour(text);
     number = fabs(number);
     // Each unit takes the times from 1973 to the year 5138.
     vote(&evidence->unit, (number >= 1e11) + (number >= 1e14) + (number >= 1e17));
-    evidence->has_large_number |= number >= 1e9;
-    evidence->serial_count += serial;
+    evidence->has_large_number |= number >= 1e9 && !lookalike;
+    evidence->lookalike_count += lookalike;
     evidence->value_count++;
-    return serial;
+    return lookalike;
+}
+
+static void add_yearless(wr_evidence *evidence, const wr_time_rules *rules, wr_str text) {
+    const int64_t disorder_max_us = 31 * WR_US_PER_DAY;
+    int64_t time;
+    if (wr_time_read(rules, &(wr_time_spelling){0}, WR_TIMESTAMP, text, &time) != WR_TIME_READ)
+        return;
+    if (rules->zone) time = wr_zone_to_wall(rules->zone, time);
+    if (!evidence->yearless_count++) evidence->first_time = evidence->last_time = time;
+    if (time < evidence->last_time - disorder_max_us && !evidence->better_start_month) {
+        // A row from after New Year may come first, if the rows are a little out of order.
+        const bool first_is_old = time < evidence->first_time - disorder_max_us;
+        const int64_t start = first_is_old ? evidence->first_time : evidence->last_time;
+        evidence->better_start_month = wr_civil_from_days(wr_floor_div(start, WR_US_PER_DAY)).month;
+    }
+    evidence->last_time = time;
 }
 
 static bool add_written_time(wr_evidence *evidence, const wr_written_time *time) {
@@ -70,11 +84,15 @@ bool wr_evidence_add_time(wr_evidence *evidence, const wr_time_rules *rules, wr_
     bool two_ways = false;
     if (wr_time_matches_pattern(rules, text)) {
         evidence->matched_count++;
+        if (!rules->has_year) add_yearless(evidence, rules, text);
     } else if (wr_parse_double(wr_time_as_number(text, &room), &number)) {
-        if (!is_compact_date(text)) return kind == WR_TIMESTAMP && add_epoch(evidence, number);
+        if (!is_compact_date(text))
+            return kind == WR_TIMESTAMP && add_epoch(evidence, text, number);
     } else if (!wr_parse_timestamp(text, NULL, &time)) {
         if (!wr_parse_written_time(text, &written)) return false;
         two_ways = add_written_time(evidence, &written);
+        if (!written.mark && !written.dates[WR_ORDER_UNKNOWN].year)
+            add_yearless(evidence, rules, text);
     }
     evidence->text_count++;
     evidence->value_count++;
@@ -84,7 +102,7 @@ bool wr_evidence_add_time(wr_evidence *evidence, const wr_time_rules *rules, wr_
 bool wr_evidence_suffices(const wr_evidence *evidence, wr_kind kind) {
     if (evidence->reading.total == VOTES_WANTED) return true;
     return (kind == WR_DATE || kind == WR_TIMESTAMP) && evidence->value_count >= VOTES_WANTED &&
-           !evidence->needs_order;
+           !evidence->needs_order && !evidence->yearless_count;
 }
 
 void wr_evidence_settle_times(const wr_evidence *evidence, const wr_time_rules *rules,

@@ -22,8 +22,14 @@ typedef struct {
 
     // Of times.
     wr_ballot unit; // from seconds down
-    uint32_t text_count, written_count, matched_count, serial_count;
+    uint32_t text_count, written_count, matched_count;
+    uint32_t lookalike_count; // numbers that may be no epoch times: 45352 and 2024030112
     bool has_large_number, needs_order, has_short_year;
+
+    // Of times that have no year, as the option `year` places them.
+    uint32_t yearless_count;
+    int64_t first_time, last_time;
+    int32_t better_start_month; // if they jump back, as at New Year; else 0
 } wr_evidence;
 
 // These take a value that is not NULL, and say whether it could be read in two ways.
@@ -31,7 +37,7 @@ bool wr_evidence_add_number(wr_evidence *evidence, wr_str text);
 bool wr_evidence_add_time(wr_evidence *evidence, const wr_time_rules *rules, wr_kind kind,
                           wr_str text);
 
-// Whether more values would add nothing.
+// Whether more values would not change the votes.
 bool wr_evidence_suffices(const wr_evidence *evidence, wr_kind kind);
 
 // The looks of the numbers, with only the decimal mark that most of them show.

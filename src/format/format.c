@@ -1,8 +1,8 @@
 #include "format/format.h"
 
 #include "data/parse.h"
-#include "expr/time_pattern.h"
 #include "format/format_setting.h"
+#include "format/time_spelling.h"
 
 #include <iconv.h>
 
@@ -88,6 +88,7 @@ static wr_status set_time_format(const wr_setting *set) {
     wr_time_pattern pattern;
     if (wr_time_pattern_compile(set->value, WR_LIKE_STRFTIME, !set->writing, &pattern, set->err))
         return set->err->status = WR_BAD_SCRIPT;
+    if (!set->writing) WR_TRY(wr_time_format_check(&pattern, set->err));
     return keep_text(set, &set->options->time_pattern);
 }
 

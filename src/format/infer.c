@@ -30,6 +30,9 @@ typedef struct {
     uint64_t record_count;
     const wr_reading *broken_in; // the input with the first broken record, if there is one
     wr_error broken;
+
+    // Inputs that have decimal commas, and the likes of 1.234 with nothing to show what they mean.
+    const wr_reading *commas_in, *lone_points_in;
 } inference;
 
 static wr_status find_spelling(inference *work, const wr_reading *reading, wr_str name,
@@ -52,23 +55,25 @@ static wr_status find_spelling(inference *work, const wr_reading *reading, wr_st
 }
 
 // A pattern such as %Y%m%d would also match a short number, by reading one digit for two.
-static bool matches_pattern(const inference *work, const wr_syntax *syntax, wr_str cell) {
+static bool matches_time_format(const inference *work, const wr_syntax *syntax, wr_str cell) {
     enum { TIME_SIZE_MIN = 6 };
     wr_short_text room;
     wr_str text = wr_cell_short_text(syntax, cell, &room);
-    return text.size >= TIME_SIZE_MIN && wr_time_matches_pattern(&work->time_rules, text);
+    return text.size >= TIME_SIZE_MIN && (wr_time_matches_pattern(&work->time_rules, text) ||
+                                          wr_time_is_likely_epoch(&work->time_rules, text));
 }
 
 static void add_value(const inference *work, const wr_syntax *syntax, wr_str cell, spelling *own) {
     if (!(own->looks_here & WR_LOOKS_TEXT) || wr_syntax_is_json(syntax))
         own->looks_here |= wr_cell_looks(syntax, cell);
-    if (!work->time_rules.pattern || own->unmatched || wr_cell_is_absent(syntax, cell)) return;
-    *(matches_pattern(work, syntax, cell) ? &own->matched : &own->unmatched) = true;
+    const bool has_format = work->time_rules.pattern || work->time_rules.epoch_unit_ns;
+    if (!has_format || own->unmatched || wr_cell_is_absent(syntax, cell)) return;
+    *(matches_time_format(work, syntax, cell) ? &own->matched : &own->unmatched) = true;
 }
 
 // Adds what one input has shown to what the others have.
-static void merge_looks(inference *work, const wr_format_options *options,
-                        const wr_syntax *syntax) {
+static void merge_looks(inference *work, const wr_reading *reading, const wr_syntax *syntax) {
+    const wr_format_options *options = reading->options;
     spelling *spellings = work->spellings.items;
     unsigned others = 0;
     for (size_t at = 0; at < work->spellings.count; at++)
@@ -81,15 +86,25 @@ static void merge_looks(inference *work, const wr_format_options *options,
         if (ruled_out && (looks & WR_SHOWS_MARK) == ruled_out) looks |= WR_LOOKS_TEXT;
         if (options->year_start.year && (looks & WR_LOOKS_YEARLESS))
             looks = (looks & ~(unsigned)WR_LOOKS_YEARLESS) | WR_LOOKS_TIMESTAMP;
-        spellings[at].looks |=
-            wr_looks_with_mark(looks, wr_mark_for_looks(syntax, options->decimal, looks, others));
+        const wr_decimal_mark mark = wr_mark_for_looks(syntax, options->decimal, looks, others);
+        if (wr_looks_may_be_codes(looks) ||
+            (!options->decimal && wr_looks_may_be_lists(syntax, looks, mark)))
+            looks |= WR_LOOKS_TEXT;
+        if (wr_syntax_suits_commas(syntax) && wr_looks_are_numeric(looks)) {
+            if (mark == WR_COMMA) work->commas_in = reading;
+            if (mark == WR_POINT_ASSUMED && !others && (looks & WR_LOOKS_LONE_POINT))
+                work->lone_points_in = reading;
+        }
+        spellings[at].looks |= wr_looks_with_mark(looks, mark);
         spellings[at].looks_here = 0;
     }
 }
 
 static wr_kind kind_of(const inference *work, const spelling *own) {
     if (own->fixed != WR_NULL) return own->fixed;
-    if (own->matched && !own->unmatched) return work->time_rules.has_clock ? WR_TIMESTAMP : WR_DATE;
+    const wr_time_rules *rules = &work->time_rules;
+    if (own->matched && !own->unmatched)
+        return rules->has_clock || rules->epoch_unit_ns ? WR_TIMESTAMP : WR_DATE;
     return wr_kind_for_looks(own->looks);
 }
 
@@ -166,7 +181,7 @@ static wr_status add_sample(inference *work, const wr_reading *reading, const wr
         // Broken JSON tells no names, but a pipe may yet bring some.
         *enough |= work->spellings.count > 0 || sample->tail.size > 0;
     }
-    merge_looks(work, reading->options, &dialect.syntax);
+    merge_looks(work, reading, &dialect.syntax);
     if (!*enough || dialect.syntax.format != WR_FORMAT_CSV) return WR_OK;
     return wr_csv_check_header(reading, sample, &dialect, err);
 }
@@ -211,6 +226,17 @@ static wr_status refuse_unknown(const inference *work, const wr_reading *first, 
     return WR_BAD_ROW;
 }
 
+static wr_status check_marks_agree(const inference *work, wr_error *err) {
+    if (!work->commas_in || !work->lone_points_in) return WR_OK;
+    wr_error_set(err, WR_BAD_ROW,
+                 "the points in the numbers of %s could mark decimals or thousands, since %s has "
+                 "decimal commas",
+                 wr_quote(wr_str_of(work->lone_points_in->name)).text,
+                 wr_quote(wr_str_of(work->commas_in->name)).text);
+    wr_error_hint(err, "Set decimal = ',', or read each kind of file as a stream of its own.");
+    return WR_BAD_ROW;
+}
+
 wr_status wr_infer_schema(const wr_reading *readings, const wr_sample *samples, size_t count,
                           wr_arena *arena, wr_schema *out, wr_error *err) {
     inference work = {.arena = {.pool = arena->pool}, .scratch = {.budget = arena->pool->budget}};
@@ -219,6 +245,7 @@ wr_status wr_infer_schema(const wr_reading *readings, const wr_sample *samples, 
     *out = (wr_schema){0};
     for (size_t at = 0; status == WR_OK && enough && at < count; at++)
         status = add_sample(&work, &readings[at], &samples[at], &enough, err);
+    if (status == WR_OK && enough) status = check_marks_agree(&work, err);
     if (status == WR_OK && enough) {
         status = work.spellings.count ? make_schema(&work, arena, out, err)
                                       : refuse_unknown(&work, readings, err);

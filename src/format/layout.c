@@ -139,6 +139,15 @@ wr_key_target wr_layout_find_key(const wr_layout *layout, wr_str name) {
     return (wr_key_target){column, column == WR_NONE};
 }
 
+static bool has_unread_times(wr_schema schema, const uint32_t *wanted, uint32_t wanted_count) {
+    uint32_t count = 0;
+    for (uint32_t at = 0; at < schema.count; at++)
+        count += wr_kind_is_time(schema.fields[at].type.kind);
+    for (uint32_t at = 0; at < wanted_count; at++)
+        count -= wr_kind_is_time(schema.fields[wanted[at]].type.kind);
+    return count > 0;
+}
+
 static bool add_columns(wr_layout *layout, wr_schema schema, const uint32_t *wanted,
                         wr_arena *arena) {
     layout->columns = WR_NEW(arena, wr_layout_column, layout->column_count);
@@ -183,6 +192,7 @@ wr_status wr_layout_detect(const wr_reading *reading, const wr_sample *sample, w
                           .first_line = dialect.first_line,
                           .column_count = wanted_count,
                           .cell_names = dialect.names};
+    layout->remarks.has_unread_times = has_unread_times(schema, wanted, wanted_count);
     bool ok = add_columns(layout, schema, wanted, arena);
     if (ok && wr_syntax_has_keys(&layout->syntax)) {
         ok = match_keys(layout, schema, arena);

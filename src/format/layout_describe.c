@@ -36,11 +36,11 @@ static const char *time_phrase(const wr_time_spelling *time) {
 
 static const char *column_phrase(const wr_layout_column *column) {
     const unsigned looks = column->evidence.looks;
-    if (column->mark == WR_COMMA && (looks & (WR_SHOWS_COMMA | WR_LOOKS_LONE_COMMA)))
+    if (column->number.mark == WR_COMMA && (looks & (WR_SHOWS_COMMA | WR_LOOKS_LONE_COMMA)))
         return "decimal commas";
-    if (column->mark == WR_COMMA && (looks & WR_LOOKS_LONE_POINT))
+    if (column->number.mark == WR_COMMA && (looks & WR_LOOKS_LONE_POINT))
         return "points between thousands";
-    if (column->mark == WR_POINT && (looks & WR_LOOKS_LONE_COMMA))
+    if (column->number.mark == WR_POINT && (looks & WR_LOOKS_LONE_COMMA))
         return "commas between thousands";
     return time_phrase(&column->time);
 }

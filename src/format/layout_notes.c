@@ -19,6 +19,10 @@ typedef struct {
     wr_str first_word;
     bool has_only_units; // each word is like $12.50 or 3 kg
     bool is_yearless;
+
+    unsigned looks; // of the values
+    wr_str odd_number;
+    bool has_plain_number;
 } text_tally;
 
 static void add_text(text_tally *tally, const wr_syntax *syntax, wr_str cell) {
@@ -27,6 +31,10 @@ static void add_text(text_tally *tally, const wr_syntax *syntax, wr_str cell) {
     wr_str text = wr_str_trim(wr_cell_inside(syntax, cell));
     if (looks != WR_LOOKS_TEXT && looks != WR_LOOKS_YEARLESS) {
         tally->values++;
+        tally->looks |= looks;
+        const bool odd = looks & (WR_HAS_COMMA | WR_MAY_BE_CODE | WR_EXCEEDS_DOUBLE);
+        if (odd && !tally->odd_number.size) tally->odd_number = text;
+        tally->has_plain_number |= !odd;
     } else if (!tally->words++) {
         tally->first_word = text;
         tally->is_yearless = looks == WR_LOOKS_YEARLESS;
@@ -63,8 +71,18 @@ static bool tally_texts(const wr_layout *layout, wr_sample_cursor rows, wr_pool 
     return ok;
 }
 
-static wr_text_cause cause_of(const text_tally *tally) {
-    if (!tally->words) return WR_PLAIN_TEXT;
+static wr_text_cause cause_among_numbers(const wr_layout *layout, const text_tally *tally) {
+    const unsigned looks = tally->looks;
+    if (!wr_looks_are_numeric(looks)) return WR_PLAIN_TEXT;
+    if (looks & WR_EXCEEDS_DOUBLE) return WR_TEXT_FOR_ITS_DIGITS;
+    if (wr_looks_may_be_codes(looks))
+        return tally->has_plain_number ? WR_TEXT_FOR_A_CODE : WR_PLAIN_TEXT;
+    return (looks & WR_HAS_COMMA) && !(looks & WR_IS_NO_LIST) && !layout->decimal
+               ? WR_TEXT_FOR_A_LIST
+               : WR_PLAIN_TEXT;
+}
+
+static wr_text_cause cause_among_words(const text_tally *tally) {
     if (tally->is_yearless) return WR_TEXT_FOR_NO_YEAR;
     if (tally->has_only_units) return WR_TEXT_FOR_UNITS;
     // Whoever wrote 007 or "12" meant text.
@@ -87,8 +105,12 @@ static bool explain_text_columns(wr_layout *layout, const wr_dialect *dialect,
     for (uint32_t at = 0; ok && at < layout->column_count; at++) {
         wr_layout_column *column = &layout->columns[at];
         if (dialect->fields && dialect->fields[column->cell].type.kind != WR_NULL) continue;
-        column->text_cause = cause_of(&tallies[at]);
-        if (column->text_cause) ok = keep(tallies[at].first_word, arena, &column->text_example);
+        const text_tally *tally = &tallies[at];
+        column->text_cause =
+            tally->words ? cause_among_words(tally) : cause_among_numbers(layout, tally);
+        if (column->text_cause)
+            ok = keep(tally->words ? tally->first_word : tally->odd_number, arena,
+                      &column->text_example);
     }
     wr_arena_clear(&scratch);
     return ok;
@@ -147,17 +169,61 @@ static void note_rows(const wr_layout *layout, const note *to) {
     }
 }
 
-static void note_column(const wr_layout_column *column, const note *to) {
+static bool may_use_time_format(const wr_layout *layout) {
+    for (uint32_t at = 0; at < layout->column_count; at++) {
+        const wr_evidence *seen = &layout->columns[at].evidence;
+        if (wr_kind_is_time(layout->columns[at].type.kind) &&
+            (layout->time_rules.pattern ? seen->matched_count || seen->needs_order
+                                        : seen->value_count > seen->text_count))
+            return true;
+    }
+    return layout->remarks.has_unread_times;
+}
+
+static void note_time_format(const wr_layout *layout, const note *to) {
+    const wr_time_rules *rules = &layout->time_rules;
+    const bool is_set = rules->pattern || rules->epoch_unit_ns || rules->serial_days;
+    if (!layout->inferred || !is_set || may_use_time_format(layout)) return;
+    wr_buffer_printf(next_sentence(to),
+                     "No column of %s was inferred to have times in time_format; declare those "
+                     "that do as TIMESTAMP.",
+                     to->input.text);
+}
+
+// Only between semicolons is a comma in a number to be expected.
+static bool has_notable_commas(const wr_layout *layout, const wr_layout_column *column) {
+    return layout->inferred && layout->syntax.delimiter != ';' &&
+           (column->evidence.looks & WR_HAS_COMMA) &&
+           (column->number.mark == WR_COMMA || column->number.has_groups);
+}
+
+static void note_column(const wr_layout *layout, const wr_layout_column *column, const note *to) {
     static const char *const reasons[] = {
         [WR_TEXT_FOR_NO_YEAR] = "has no year; with an option such as year = 2024 it is a TIMESTAMP",
         [WR_TEXT_FOR_UNITS] = "has a sign or a unit; replace() and CAST make it a number",
         [WR_TEXT_FOR_A_WORD] =
             "is unlike its other values; if that marks a missing one, name it with the option null",
+        [WR_TEXT_FOR_A_LIST] = "may be a list; the option decimal makes it a number",
+        [WR_TEXT_FOR_A_CODE] = "may be a code; if it is a number, declare the column",
+        [WR_TEXT_FOR_ITS_DIGITS] = "would be rounded as a DOUBLE; a DECIMAL, if declared, holds it",
     };
     if (column->text_cause) {
         wr_buffer_printf(next_sentence(to), "The column %s of %s is TEXT, since %s %s.",
                          wr_quote(column->name).text, to->input.text,
                          wr_quote(column->text_example).text, reasons[column->text_cause]);
+    } else if (has_notable_commas(layout, column)) {
+        wr_buffer_printf(next_sentence(to),
+                         "The column %s of %s is read as numbers with %s; declare it as TEXT to "
+                         "keep them.",
+                         wr_quote(column->name).text, to->input.text,
+                         column->number.mark == WR_COMMA ? "decimal commas"
+                                                         : "commas between thousands");
+    } else if (column->evidence.better_start_month) {
+        wr_buffer_printf(next_sentence(to),
+                         "The times of %s in %s jump back by months; if they run into the next "
+                         "year, set year = '%d-%02d'.",
+                         wr_quote(column->name).text, to->input.text,
+                         layout->time_rules.year_start.year, column->evidence.better_start_month);
     } else if (column->evidence.has_short_year) {
         wr_buffer_printf(next_sentence(to),
                          "The two-digit years of %s in %s are read as 1969 to 2068.",
@@ -169,6 +235,7 @@ void wr_layout_note(const wr_layout *layout, const char *name, wr_buffer *out) {
     enum { NOTE_SIZE_MAX = 1000 }; // a wide table may have something to say of every column
     const note to = {out, out->size, wr_quote(wr_str_of(name))};
     note_rows(layout, &to);
+    note_time_format(layout, &to);
     for (uint32_t at = 0; at < layout->column_count && out->size - to.start < NOTE_SIZE_MAX; at++)
-        note_column(&layout->columns[at], &to);
+        note_column(layout, &layout->columns[at], &to);
 }

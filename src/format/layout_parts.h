@@ -11,6 +11,9 @@ typedef enum {
     WR_TEXT_FOR_NO_YEAR,
     WR_TEXT_FOR_UNITS,
     WR_TEXT_FOR_A_WORD,
+    WR_TEXT_FOR_A_LIST,
+    WR_TEXT_FOR_A_CODE,
+    WR_TEXT_FOR_ITS_DIGITS,
 } wr_text_cause;
 
 typedef struct {
@@ -18,7 +21,7 @@ typedef struct {
     wr_type type;
     uint32_t cell; // in CSV
 
-    wr_decimal_mark mark;  // of a number
+    wr_number_spelling number;
     wr_time_spelling time; // of a DATE or a TIMESTAMP
     bool unsettled;        // later values may still show those
     wr_evidence evidence;
@@ -32,6 +35,7 @@ typedef struct {
     bool has_header;
     uint64_t title_lines;
     wr_str title, possible_totals;
+    bool has_unread_times; // the schema has a DATE or a TIMESTAMP that is not wanted
 } wr_remarks;
 
 extern const char *const wr_aside_names[WR_ASIDE_COUNT];
@@ -65,6 +69,7 @@ struct wr_layout {
     uint32_t *cell_columns; // WR_NONE if it is not wanted
     unsigned *cell_looks;
 
+    bool has_seen_rows;
     uint64_t bytes_studied;
     wr_remarks remarks;
 

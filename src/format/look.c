@@ -25,26 +25,38 @@ wr_str wr_cell_short_text(const wr_syntax *syntax, wr_str cell, wr_short_text *r
     return wr_str_trim(text);
 }
 
+static unsigned integer_looks(int64_t integer) {
+    const bool is_exact = integer >> 53 == 0 || (wr_i128)(double)integer == integer;
+    return WR_LOOKS_INTEGER | (is_exact ? 0 : WR_EXCEEDS_DOUBLE);
+}
+
+static unsigned comma_looks(wr_str text, const wr_plain_number *number) {
+    if (!memchr(text.data, ',', text.size)) return 0;
+    return WR_HAS_COMMA | (number->has_short_start ? WR_HAS_SHORT_START : 0) |
+           (wr_number_may_be_list(text) ? 0 : WR_IS_NO_LIST);
+}
+
 // *plain is the number as the parsers take it.
 static unsigned number_looks(wr_str text, wr_plain_number *room, wr_str *plain) {
     *plain = text;
     int64_t integer;
     double real;
-    if (wr_parse_bigint(text, &integer)) return WR_LOOKS_INTEGER;
-    char lone = wr_number_lone_mark(text);
-    if (lone) return lone == '.' ? WR_LOOKS_LONE_POINT : WR_LOOKS_LONE_COMMA;
+    if (wr_parse_bigint(text, &integer)) return integer_looks(integer);
+    const char lone = wr_number_lone_mark(text);
+    if (lone == '.') return WR_LOOKS_LONE_POINT;
     if (wr_parse_double(text, &real)) {
         if (!__builtin_isfinite(real)) return WR_LOOKS_NOT_FINITE;
         return WR_LOOKS_REAL | (memchr(text.data, '.', text.size) ? WR_SHOWS_POINT : 0);
     }
-    bool point = wr_number_rewrite(text, '.', room);
+    const bool point = wr_number_rewrite(text, '.', room);
     if (!point && !wr_number_rewrite(text, ',', room)) return 0;
+    unsigned looks = comma_looks(text, room);
+    if (lone) return looks | WR_LOOKS_LONE_COMMA;
     *plain = wr_plain_number_text(room);
-    if (!wr_parse_double(*plain, &real)) return 0;
-    unsigned shown = !room->has_mark ? 0 : point ? WR_SHOWS_POINT : WR_SHOWS_COMMA;
-    if (room->is_dressed)
-        return shown | (room->is_whole ? WR_LOOKS_DRESSED_INTEGER : WR_LOOKS_DRESSED_REAL);
-    return shown | (room->is_whole ? WR_LOOKS_INTEGER : WR_LOOKS_REAL);
+    if (room->has_mark) looks |= point ? WR_SHOWS_POINT : WR_SHOWS_COMMA;
+    if (room->has_groups) looks |= room->may_be_code ? WR_MAY_BE_CODE : WR_HAS_GROUPS;
+    if (wr_parse_bigint(*plain, &integer)) return looks | integer_looks(integer);
+    return wr_parse_double(*plain, &real) ? looks | WR_LOOKS_REAL : 0;
 }
 
 unsigned wr_number_looks(wr_str text) {
@@ -55,6 +67,8 @@ unsigned wr_number_looks(wr_str text) {
 bool wr_text_is_number_with_unit(wr_str text) {
     static const char *const signs[] = {"$", "€", "£", "¥", "₹", "%"};
     enum { UNIT_SIZE_MAX = 5 };
+    if (text.size > 2 && text.data[0] == '(' && text.data[text.size - 1] == ')')
+        return wr_number_looks((wr_str){text.data + 1, text.size - 2});
     (void)wr_take(&text, '-');
     for (size_t at = 0; at < WR_COUNT(signs); at++) {
         if (wr_take_text(&text, wr_str_of(signs[at])))
@@ -66,7 +80,7 @@ bool wr_text_is_number_with_unit(wr_str text) {
     // Letters with no space before them are as likely to be part of a code.
     return number.size && unit.size && unit.size <= UNIT_SIZE_MAX &&
            (unit.data[0] == ' ' || unit.data[0] == '%' || unit.data[0] == '$' ||
-            (uint8_t)unit.data[0] >= 0x80) &&
+            (uint8_t)unit.data[0] >= 0x80 || wr_str_equal(unit, WR_STR("-"))) &&
            wr_number_looks(number);
 }
 
@@ -130,6 +144,16 @@ wr_decimal_mark wr_mark_for_looks(const wr_syntax *syntax, char option, unsigned
     return only_commas ? WR_COMMA : WR_MARK_IN_DOUBT;
 }
 
+bool wr_looks_may_be_lists(const wr_syntax *syntax, unsigned looks, wr_decimal_mark mark) {
+    if (!(looks & WR_HAS_COMMA) || (looks & WR_IS_NO_LIST)) return false;
+    if (mark == WR_COMMA || (looks & WR_SHOWS_COMMA)) return !wr_syntax_suits_commas(syntax);
+    return mark == WR_POINT && !(looks & (WR_HAS_SHORT_START | WR_LOOKS_REAL));
+}
+
+bool wr_looks_may_be_codes(unsigned looks) {
+    return (looks & WR_MAY_BE_CODE) && !(looks & (WR_HAS_GROUPS | WR_LOOKS_REAL));
+}
+
 unsigned wr_looks_with_mark(unsigned looks, wr_decimal_mark mark) {
     if (looks & WR_LOOKS_LONE_POINT) looks |= mark == WR_COMMA ? WR_LOOKS_INTEGER : WR_LOOKS_REAL;
     if (looks & WR_LOOKS_LONE_COMMA) looks |= mark == WR_POINT ? WR_LOOKS_INTEGER : WR_LOOKS_REAL;
@@ -137,12 +161,13 @@ unsigned wr_looks_with_mark(unsigned looks, wr_decimal_mark mark) {
 }
 
 wr_kind wr_kind_for_looks(unsigned looks) {
-    looks &= ~(unsigned)WR_SHOWS_MARK;
+    const bool exceeds_double = looks & WR_EXCEEDS_DOUBLE;
+    looks &= ~(unsigned)WR_NUMBER_TRAITS;
     if (looks & WR_LOOKS_NESTED) return WR_JSON;
     if (looks == WR_LOOKS_BOOLEAN) return WR_BOOLEAN;
-    if ((looks & ~(unsigned)WR_LOOKS_DRESSED_INTEGER) == WR_LOOKS_INTEGER) return WR_BIGINT;
-    if ((looks & (WR_LOOKS_NUMBER | WR_LOOKS_DRESSED_REAL)) && wr_looks_are_numeric(looks))
-        return WR_DOUBLE;
+    if (looks == WR_LOOKS_INTEGER) return WR_BIGINT;
+    if ((looks & WR_LOOKS_NUMBER) && wr_looks_are_numeric(looks))
+        return exceeds_double ? WR_TEXT : WR_DOUBLE;
     if (looks == WR_LOOKS_DATE) return WR_DATE;
     return (looks & ~(unsigned)WR_LOOKS_DATE) == WR_LOOKS_TIMESTAMP ? WR_TIMESTAMP : WR_TEXT;
 }

@@ -46,9 +46,18 @@ static void explain_two_orders(const wr_written_time *time, wr_str text, wr_erro
                   pattern_for(time, one, text).text, pattern_for(time, other, text).text);
 }
 
+static void hint_order(wr_str text, wr_error *err) {
+    wr_written_time time;
+    if (!wr_parse_written_time(text, &time)) return;
+    wr_error_hint(err,
+                  "The column's first values did not show the order of day and month. Set "
+                  "time_format = '%s'.",
+                  pattern_for(&time, wr_time_shown_order(&time), text).text);
+}
+
 void wr_explain_two_ways(wr_kind kind, wr_str text, wr_error *err) {
     wr_written_time time;
-    if (kind != WR_DATE && kind != WR_TIMESTAMP) {
+    if (!wr_kind_is_time(kind)) {
         wr_error_set(
             err, WR_BAD_ROW,
             "the %s of %s could mark decimals or thousands, and the sample does not show which",
@@ -57,6 +66,10 @@ void wr_explain_two_ways(wr_kind kind, wr_str text, wr_error *err) {
                            "CREATE STREAM s WITH (path = ..., decimal = ...)");
     } else if (wr_parse_written_time(text, &time)) {
         explain_two_orders(&time, text, err);
+    } else if (wr_number_is_date_and_hour(text)) {
+        wr_error_set(err, WR_BAD_ROW, "%s could be a date and an hour, or seconds since 1970",
+                     wr_quote(text).text);
+        wr_error_hint(err, "Set time_format = '%%Y%%m%%d%%H' or time_format = 'epoch_s'.");
     } else {
         wr_error_set(err, WR_BAD_ROW,
                      "%s could count a spreadsheet's days, or seconds on 1 January 1970",
@@ -68,26 +81,37 @@ void wr_explain_two_ways(wr_kind kind, wr_str text, wr_error *err) {
 // ---- Causes. Each of these sets a hint if it knows one.
 
 static bool is_number(wr_str text) {
-    return wr_number_looks(text) & (WR_LOOKS_NUMBER | WR_LOOKS_DRESSED);
+    return wr_number_looks(text) & WR_LOOKS_NUMBER;
 }
 
 static void explain_number(const wr_layout *layout, const wr_layout_column *column, wr_str text,
                            wr_error *fault) {
     char lone = wr_number_lone_mark(text);
     unsigned looks = wr_number_looks(text);
-    bool comma = column->mark == WR_COMMA, in_doubt = column->mark == WR_MARK_IN_DOUBT;
-    if (lone && (in_doubt || (lone == ',' && column->mark == WR_POINT_ASSUMED))) {
+    const wr_decimal_mark mark = column->number.mark;
+    bool comma = mark == WR_COMMA, in_doubt = mark == WR_MARK_IN_DOUBT;
+    bool is_grouped = (looks & (WR_HAS_GROUPS | WR_MAY_BE_CODE)) ? looks & WR_LOOKS_INTEGER
+                                                                 : lone == (comma ? '.' : ',');
+    if (lone && (in_doubt || (lone == ',' && mark == WR_POINT_ASSUMED))) {
         wr_explain_two_ways(column->type.kind, text, fault);
     } else if (!in_doubt && (looks & (comma ? WR_SHOWS_POINT : WR_SHOWS_COMMA))) {
         wr_error_hint(
             fault, "This column is read with decimal %s. The option decimal = '%c' changes that.",
             comma ? "commas" : "points", comma ? '.' : ',');
+    } else if (is_grouped && !column->number.has_groups) {
+        wr_error_hint(fault,
+                      "The column's sample has no groups of thousands. If this is one number, set "
+                      "decimal = '%c'.",
+                      comma || (looks & WR_SHOWS_COMMA) ? ',' : '.');
+    } else if ((looks & WR_EXCEEDS_DOUBLE) && column->type.kind == WR_DOUBLE) {
+        wr_error_hint(fault, "A DOUBLE would round it, and a DECIMAL would not.");
     } else if (lone == '.' && !layout->decimal && column->type.kind == WR_BIGINT) {
         wr_error_hint(fault, "If its point stands between thousands, set decimal = ','.");
     } else if (!looks && wr_text_is_number_with_unit(text)) {
-        wr_error_hint(fault,
-                      "A number cannot have a currency sign, a percent sign or a unit beside it. "
-                      "Read as TEXT, the column can be converted with replace() and CAST.");
+        wr_error_hint(
+            fault,
+            "A number cannot have a currency sign, a percent sign, a unit, brackets or a "
+            "minus after it. Read as TEXT, the column can be converted with replace() and CAST.");
     } else if (!looks && text.data[0] == '#') {
         wr_error_hint(fault, "If that is a spreadsheet's error, the option null makes it NULL.");
     } else if (looks && !layout->inferred) {
@@ -113,6 +137,7 @@ static void explain_time(const wr_layout *layout, const wr_layout_column *column
     int64_t time;
     switch (wr_time_read(&layout->time_rules, &column->time, kind, text, &time)) {
     case WR_TIME_TWO_WAYS: wr_explain_two_ways(kind, text, fault); break;
+    case WR_TIME_NEW_ORDER: hint_order(text, fault); break;
     case WR_TIME_OTHER_ORDER:
         wr_error_hint(
             fault, "This column's dates have the %s first. The option time_format sets the order.",
@@ -194,10 +219,13 @@ void wr_explain_misfit(wr_filling *fill, uint32_t column, wr_str cell, wr_str te
         wr_error_hint(fault, "This row seems to repeat the header. Read joined files as a glob.");
         return;
     }
-    if (kind == WR_DATE || kind == WR_TIMESTAMP) {
+    if (wr_kind_is_time(kind)) {
         explain_time(layout, own, text, fault);
     } else if (kind == WR_BIGINT || kind == WR_DOUBLE || kind == WR_DECIMAL) {
         explain_number(layout, own, text, fault);
+    } else if (kind == WR_BOOLEAN && wr_parse_boolean(text, &(uint8_t){0})) {
+        wr_error_hint(fault,
+                      "Only a column that is declared as BOOLEAN takes more than true and false.");
     }
     if (!layout->inferred) return;
     const wr_error cause = *fault;

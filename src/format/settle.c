@@ -5,11 +5,12 @@
 #include "format/look.h"
 
 enum { PIPE_BYTES_STUDIED = 256 * 1024 }; // for decimal marks, which a column may never show
+enum { PART_SIZE = 64 * 1024 };
 
 // One walk over some records.
 typedef struct {
     wr_layout *layout;
-    bool with_numbers;
+    bool with_numbers, with_groups; // whether the records may show anything of those
     uint64_t record_count;
     bool mark_was_shown; // by any cell
     struct example {
@@ -19,17 +20,30 @@ typedef struct {
     wr_buffer scratch;
 } study;
 
-static bool is_time(wr_kind kind) {
-    return kind == WR_DATE || kind == WR_TIMESTAMP;
+static bool shows_groups(unsigned looks, wr_decimal_mark mark) {
+    const unsigned lone = mark == WR_COMMA ? WR_LOOKS_LONE_POINT : WR_LOOKS_LONE_COMMA;
+    return looks & (WR_HAS_GROUPS | WR_MAY_BE_CODE | lone);
+}
+
+// An inferred column is held to what inference asks of numbers, which may not have seen these rows.
+static bool is_unproven(const wr_layout *layout, unsigned looks, wr_decimal_mark mark) {
+    return layout->inferred &&
+           (wr_looks_may_be_lists(&layout->syntax, looks, mark) || wr_looks_may_be_codes(looks));
 }
 
 static bool wants_more(const study *work, const wr_layout_column *column) {
     enum { RECORDS_FOR_INTEGERS = 200 }; // then such a column follows the others
+    const wr_evidence *evidence = &column->evidence;
     const wr_kind kind = column->type.kind;
-    if (!column->unsettled || wr_evidence_suffices(&column->evidence, kind)) return false;
-    if (is_time(kind)) return true;
-    return work->with_numbers && (column->evidence.two_way_count || !work->mark_was_shown ||
-                                  work->record_count < RECORDS_FOR_INTEGERS);
+    if (!column->unsettled) return false;
+    if (wr_kind_is_time(kind)) return !wr_evidence_suffices(evidence, kind);
+    if (!work->with_numbers) return false;
+    if (work->with_groups && !(evidence->looks & WR_HAS_GROUPS)) return true;
+    if (is_unproven(work->layout, evidence->looks, (wr_decimal_mark)evidence->reading.leader))
+        return true;
+    return !wr_evidence_suffices(evidence, kind) &&
+           (evidence->two_way_count || !work->mark_was_shown ||
+            work->record_count < RECORDS_FOR_INTEGERS);
 }
 
 static bool any_wants_more(const study *work) {
@@ -46,7 +60,7 @@ static void add_value(study *work, uint32_t index, const wr_record *record, wr_s
     wr_short_text room;
     wr_str text = wr_cell_short_text(syntax, cell, &room);
     bool two_ways;
-    if (is_time(column->type.kind)) {
+    if (wr_kind_is_time(column->type.kind)) {
         two_ways = wr_evidence_add_time(&column->evidence, &work->layout->time_rules,
                                         column->type.kind, text);
     } else if (wr_cell_is_bare_json(syntax, cell)) { // no need to look for numbers in strings
@@ -95,6 +109,21 @@ static bool may_be_local(const wr_syntax *syntax, const wr_sample_cursor *rows) 
     return false;
 }
 
+static bool may_have_groups(const wr_sample_cursor *rows) {
+    for (size_t at = 0; at < WR_COUNT(rows->parts); at++) {
+        if (wr_text_may_hold_groups(rows->parts[at])) return true;
+    }
+    return false;
+}
+
+static bool wants_numbers(const wr_layout *layout) {
+    for (uint32_t at = 0; at < layout->column_count; at++) {
+        if (layout->columns[at].unsettled && !wr_kind_is_time(layout->columns[at].type.kind))
+            return true;
+    }
+    return false;
+}
+
 // A value or two among many are malformed rows, and no reason to refuse the rest.
 static bool is_more_than_stray(const wr_evidence *evidence) {
     return (uint64_t)evidence->two_way_count * 10 >= evidence->value_count;
@@ -103,11 +132,15 @@ static bool is_more_than_stray(const wr_evidence *evidence) {
 // These two say whether the column can be read.
 static bool settle_number(const wr_layout *layout, wr_layout_column *column, unsigned others) {
     unsigned looks = wr_evidence_number_looks(&column->evidence);
-    column->mark = wr_mark_for_looks(&layout->syntax, 0, looks, others);
-    unsigned refused = column->mark == WR_MARK_IN_DOUBT ? WR_LOOKS_LONE_COMMA | WR_LOOKS_LONE_POINT
-                       : column->mark == WR_POINT_ASSUMED ? WR_LOOKS_LONE_COMMA
-                                                          : 0;
-    column->unsettled = !(looks & WR_SHOWS_MARK) && !column->evidence.two_way_count &&
+    wr_decimal_mark mark = wr_mark_for_looks(&layout->syntax, 0, looks, others);
+    unsigned refused = mark == WR_MARK_IN_DOUBT   ? WR_LOOKS_LONE_COMMA | WR_LOOKS_LONE_POINT
+                       : mark == WR_POINT_ASSUMED ? WR_LOOKS_LONE_COMMA
+                                                  : 0;
+    const bool unproven = is_unproven(layout, looks, mark);
+    column->number.mark = unproven ? WR_POINT_ASSUMED : mark;
+    if (!layout->has_seen_rows) column->number.has_groups = !unproven && shows_groups(looks, mark);
+    column->unsettled = column->number.mark == WR_MARK_IN_DOUBT &&
+                        !column->evidence.two_way_count &&
                         layout->bytes_studied < PIPE_BYTES_STUDIED;
     return !(looks & refused) || !is_more_than_stray(&column->evidence);
 }
@@ -116,11 +149,11 @@ static bool settle_time(const wr_layout *layout, wr_layout_column *column) {
     const wr_evidence *evidence = &column->evidence;
     wr_time_spelling *spelling = &column->time;
     if (!evidence->value_count) return true;
-    bool serial = spelling->unit_is_open && evidence->serial_count == evidence->value_count;
+    bool lookalikes = spelling->unit_is_open && evidence->lookalike_count == evidence->value_count;
     wr_evidence_settle_times(evidence, &layout->time_rules, spelling);
     if (!spelling->order) spelling->order = (wr_date_order)evidence->reading.leader;
     column->unsettled = evidence->needs_order && !spelling->order;
-    return !serial && (spelling->order || !is_more_than_stray(evidence));
+    return !lookalikes && (spelling->order || !is_more_than_stray(evidence));
 }
 
 // Returns the first column that cannot be read, or WR_NONE.
@@ -134,8 +167,8 @@ static uint32_t settle_columns(const study *work) {
     for (uint32_t at = 0; at < layout->column_count; at++) {
         wr_layout_column *column = &layout->columns[at];
         if (!column->unsettled) continue;
-        bool readable = is_time(column->type.kind) ? settle_time(layout, column)
-                                                   : settle_number(layout, column, others);
+        bool readable = wr_kind_is_time(column->type.kind) ? settle_time(layout, column)
+                                                           : settle_number(layout, column, others);
         if (!readable && work->examples[at].record && refused == WR_NONE) refused = at;
         layout->unsettled_count += column->unsettled;
     }
@@ -165,14 +198,20 @@ static wr_status refuse_column(const study *work, uint32_t index, wr_str first_r
 static wr_status walk(study *work, wr_sample_cursor rows, bool from_start, wr_error *err) {
     wr_layout *layout = work->layout;
     const wr_str first_rows = from_start ? rows.parts[0] : (wr_str){0};
+    wr_sample_cursor probe = rows;
+    if (!wr_sample_next(&probe, &(wr_record){0})) return WR_OK;
     for (size_t at = 0; at < WR_COUNT(rows.parts); at++)
         layout->bytes_studied += rows.parts[at].size;
-    work->with_numbers = !layout->decimal && may_be_local(&layout->syntax, &rows);
+    // After the first rows, only a decimal mark that they left in doubt is still open.
+    work->with_numbers =
+        wants_numbers(layout) && (layout->has_seen_rows || may_be_local(&layout->syntax, &rows));
+    work->with_groups = work->with_numbers && !layout->has_seen_rows && may_have_groups(&rows);
     for (wr_record record; any_wants_more(work) && wr_sample_next(&rows, &record);) {
         if (record.state == WR_RECORD_SOUND) add_record(work, &record);
     }
     if (work->scratch.failed) return wr_error_no_memory(err);
     uint32_t refused = settle_columns(work);
+    layout->has_seen_rows = true;
     return refused == WR_NONE ? WR_OK : refuse_column(work, refused, first_rows, err);
 }
 
@@ -193,9 +232,10 @@ static void apply_options(const wr_layout *layout, const wr_format_options *opti
                           wr_layout_column *column) {
     wr_kind kind = column->type.kind;
     if (kind == WR_BIGINT || kind == WR_DOUBLE || kind == WR_DECIMAL) {
-        column->mark = wr_mark_for_looks(&layout->syntax, options->decimal, 0, 0);
+        column->number.mark = wr_mark_for_looks(&layout->syntax, options->decimal, 0, 0);
+        column->number.has_groups = options->decimal;
         column->unsettled = !options->decimal;
-    } else if (is_time(kind)) {
+    } else if (wr_kind_is_time(kind)) {
         bool counts = kind == WR_TIMESTAMP && !options->serial_days;
         column->time = (wr_time_spelling){.epoch_unit_ns = counts ? options->epoch_unit_ns : 0,
                                           .unit_is_open = counts && !options->epoch_unit_ns,
@@ -217,6 +257,17 @@ static bool index_cells(wr_layout *layout, wr_arena *arena) {
     return true;
 }
 
+// The start, middle and end of a long head. Inference needs all of it, but declared columns do not.
+static wr_sample shortened(const wr_sample *sample, wr_sample_cursor rows) {
+    wr_record first;
+    if (sample->tail.size || !wr_sample_next(&rows, &first)) return *sample;
+    const wr_str rest = rows.parts[0];
+    if (rest.size <= (size_t)3 * PART_SIZE) return *sample;
+    return (wr_sample){.head = {sample->head.data, sample->head.size - rest.size + PART_SIZE},
+                       .middle = {rest.data + (rest.size - PART_SIZE) / 2, PART_SIZE},
+                       .tail = {rest.data + rest.size - PART_SIZE, PART_SIZE}};
+}
+
 wr_status wr_layout_study(wr_layout *layout, const wr_reading *reading, const wr_sample *sample,
                           const wr_dialect *dialect, wr_arena *arena, wr_error *err) {
     layout->name = wr_arena_text(arena, wr_str_of(reading->name));
@@ -229,7 +280,11 @@ wr_status wr_layout_study(wr_layout *layout, const wr_reading *reading, const wr
     }
     const wr_sample_cursor rows = wr_sample_open(dialect, sample);
     if (!wr_layout_keep_remarks(layout, dialect, rows, arena)) return wr_error_no_memory(err);
-    return settle(layout, rows, true, arena->pool, err);
+    const wr_sample studied = layout->inferred ? *sample : shortened(sample, rows);
+    WR_TRY(settle(layout, wr_sample_open(dialect, &studied), true, arena->pool, err));
+    // Later rows of a long file settle nothing: how many come at once depends on the threads.
+    if (sample->tail.size) layout->unsettled_count = 0;
+    return WR_OK;
 }
 
 bool wr_layout_is_settled(const wr_layout *layout) {

@@ -1,12 +1,53 @@
 #include "format/time_spelling.h"
 
-#include "data/parse.h"
+#include "data/parse_parts.h"
 
 #include <math.h>
 
+// The field that stands for all the codes of one part of a time.
+static wr_time_field part_of(wr_time_field field) {
+    switch (field) {
+    case WR_TIME_SHORT_YEAR: return WR_TIME_YEAR;
+    case WR_TIME_MONTH_NAME: return WR_TIME_MONTH;
+    case WR_TIME_HOUR_OF_12: return WR_TIME_HOUR;
+    default: return field;
+    }
+}
+
+static wr_status refuse_format(const wr_time_item *item, const char *fault, wr_error *err) {
+    wr_error_set(err, WR_BAD_SCRIPT, "%s in time_format %s", wr_quote(item->text).text, fault);
+    wr_error_hint(err, "The codes are as in '%%Y-%%m-%%d %%H:%%M:%%S': %%m is the month, and %%M "
+                       "the minute. A clock of twelve hours is '%%I:%%M %%p'.");
+    return WR_BAD_SCRIPT;
+}
+
+wr_status wr_time_format_check(const wr_time_pattern *pattern, wr_error *err) {
+    static const struct {
+        wr_time_field field, needed;
+        const char *fault;
+    } needs[] = {{WR_TIME_DAY, WR_TIME_MONTH, "is a day with no month"},
+                 {WR_TIME_MINUTE, WR_TIME_HOUR, "is a minute with no hour"},
+                 {WR_TIME_SECOND, WR_TIME_MINUTE, "is a second with no minute"},
+                 {WR_TIME_HOUR_OF_12, WR_TIME_MERIDIEM, "is an hour with no AM or PM"}};
+    const wr_time_item *const end = pattern->items + pattern->count;
+    bool has[WR_TIME_ISO_YEAR] = {false};
+    for (const wr_time_item *item = pattern->items; item < end; item++) {
+        const wr_time_field part = part_of(item->field);
+        if (part != WR_TIME_LITERAL && has[part])
+            return refuse_format(item, "reads the same part of a time as an earlier code", err);
+        has[part] = true;
+    }
+    for (const wr_time_item *item = pattern->items; item < end; item++) {
+        for (size_t at = 0; at < WR_COUNT(needs); at++) {
+            if (item->field == needs[at].field && !has[needs[at].needed])
+                return refuse_format(item, needs[at].fault, err);
+        }
+    }
+    return WR_OK;
+}
+
 static void note_field(wr_time_rules *rules, wr_time_field field) {
-    bool year = field == WR_TIME_YEAR || field == WR_TIME_SHORT_YEAR,
-         epoch = field == WR_TIME_EPOCH;
+    bool year = part_of(field) == WR_TIME_YEAR, epoch = field == WR_TIME_EPOCH;
     rules->has_year |= year || epoch;
     rules->has_clock |= field >= WR_TIME_HOUR;
     rules->has_offset |= epoch || field == WR_TIME_OFFSET || field == WR_TIME_ZONE;
@@ -19,7 +60,10 @@ static void note_field(wr_time_rules *rules, wr_time_field field) {
 
 wr_status wr_time_rules_init(wr_time_rules *rules, const wr_format_options *options,
                              wr_arena *arena, wr_error *err) {
-    *rules = (wr_time_rules){.zone = options->time_zone, .year_start = options->year_start};
+    *rules = (wr_time_rules){.zone = options->time_zone,
+                             .year_start = options->year_start,
+                             .epoch_unit_ns = options->epoch_unit_ns,
+                             .serial_days = options->serial_days};
     if (!options->time_pattern.size) return WR_OK;
     wr_time_pattern *pattern = WR_NEW_RAW(arena, wr_time_pattern, 1);
     if (!pattern) return wr_error_no_memory(err);
@@ -66,11 +110,33 @@ wr_str wr_time_as_number(wr_str text, wr_plain_number *room) {
     return has_comma ? wr_plain_number_text(room) : text;
 }
 
+bool wr_number_starts_with_date(wr_str text) {
+    int64_t days;
+    return text.size >= 8 && wr_count_digits(text) == text.size &&
+           (!memcmp(text.data, "19", 2) || !memcmp(text.data, "20", 2)) &&
+           wr_parse_date((wr_str){text.data, 8}, &days);
+}
+
+bool wr_number_is_date_and_hour(wr_str text) {
+    return text.size == 10 && wr_number_starts_with_date(text) &&
+           memcmp(text.data + 8, "24", 2) <= 0;
+}
+
+bool wr_time_is_likely_epoch(const wr_time_rules *rules, wr_str text) {
+    const double year_2000_ns = 946684800e9, year_2100_ns = 4102444800e9;
+    wr_plain_number room;
+    double number;
+    if (!rules->epoch_unit_ns || !wr_parse_double(wr_time_as_number(text, &room), &number))
+        return false;
+    number *= (double)rules->epoch_unit_ns;
+    return number >= year_2000_ns && number < year_2100_ns;
+}
+
 // For a column in which the sample had no value: the unit that makes this one a time between 2001
 // and 2286, or 0 if there is none. Zero is the same in every unit.
 static int64_t evident_unit_ns(wr_str text) {
     double number;
-    if (!wr_parse_double(text, &number)) return 0;
+    if (!wr_parse_double(text, &number) || wr_number_is_date_and_hour(text)) return 0;
     for (int64_t unit = 1; unit <= 1000000000; unit *= 1000) {
         double seconds = number * (double)unit / 1e9;
         if (number == 0 || (seconds >= 1e9 && seconds < 1e10)) return unit;
@@ -148,6 +214,7 @@ wr_time_verdict wr_time_choose_date(const wr_written_time *time, wr_date_order o
     *out = time->dates[time->mark ? order : WR_ORDER_UNKNOWN];
     if (out->month) return WR_TIME_READ;
     if (order) return WR_TIME_OTHER_ORDER;
+    if (wr_time_shown_order(time)) return WR_TIME_NEW_ORDER; // the next row might show the other
     for (order = WR_DAY_FIRST; order < WR_ORDER_COUNT; order++) {
         const wr_civil *date = &time->dates[order];
         if (!date->month) continue;

@@ -8,11 +8,17 @@
 #include "format/format.h"
 #include "format/number_spelling.h"
 
+static inline bool wr_kind_is_time(wr_kind kind) {
+    return kind == WR_DATE || kind == WR_TIMESTAMP;
+}
+
 // What the options say of all the times of an input.
 typedef struct {
     const wr_zone *zone;
     wr_civil year_start;
-    const wr_time_pattern *pattern; // or NULL
+    const wr_time_pattern *pattern; // or NULL, and then perhaps ...
+    int64_t epoch_unit_ns;          // ... what numbers count, or ...
+    bool serial_days;               // ... that they are a spreadsheet's days
 
     // Of the pattern.
     bool has_year, has_clock, has_offset;
@@ -20,6 +26,9 @@ typedef struct {
     bool contradicts_iso; // it has the year, then the day, then the month
     wr_date_order order;
 } wr_time_rules;
+
+// Refuses a time_format that would read times wrongly, as one with %M for %m would.
+WR_MUST_USE wr_status wr_time_format_check(const wr_time_pattern *pattern, wr_error *err);
 
 WR_MUST_USE wr_status wr_time_rules_init(wr_time_rules *rules, const wr_format_options *options,
                                          wr_arena *arena, wr_error *err);
@@ -48,6 +57,7 @@ typedef enum {
     WR_TIME_READ,
     WR_TIME_UNREADABLE,
     WR_TIME_TWO_WAYS,    // and the column's order is unknown
+    WR_TIME_NEW_ORDER,   // it has one, and the column none
     WR_TIME_OTHER_ORDER, // than the column's
     WR_TIME_NO_YEAR,
     WR_TIME_NOT_MIDNIGHT, // for a DATE
@@ -59,6 +69,15 @@ wr_time_verdict wr_time_read(const wr_time_rules *rules, const wr_time_spelling 
 
 // Whether there is a pattern and the text matches it.
 bool wr_time_matches_pattern(const wr_time_rules *rules, wr_str text);
+
+// Whether the text counts the unit that time_format names, to a time from 2000 to 2099.
+bool wr_time_is_likely_epoch(const wr_time_rules *rules, wr_str text);
+
+// Whether a number starts with a date, as 20240301 and 2024030112 do.
+bool wr_number_starts_with_date(wr_str text);
+
+// Whether it is the likes of 2024030112, which is also a second in 2034.
+bool wr_number_is_date_and_hour(wr_str text);
 
 // The only order that reads the date, if it needs one and no other does.
 wr_date_order wr_time_shown_order(const wr_written_time *time);

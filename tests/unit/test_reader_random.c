@@ -230,7 +230,7 @@ static void expect_cell(example *e, wr_type type, bool epoch, wr_str text) {
     wr_value value = {.type = type};
     bool fits, rounded;
     wr_plain_number room;
-    wr_str plain = wr_number_as_plain(text, WR_POINT, &room);
+    wr_str plain = wr_number_as_plain(text, (wr_number_spelling){WR_POINT, true}, &room);
     wr_time_spelling spelling = {.epoch_unit_ns = epoch ? 1000000 : 0, .order = WR_YEAR_FIRST};
     switch (type.kind) {
     case WR_BIGINT: fits = is_whole_number(plain, &value.as.i64); break;
