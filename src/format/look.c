@@ -112,7 +112,21 @@ static unsigned text_looks(wr_str text, bool may_be_number) {
     return time_looks(text);
 }
 
-unsigned wr_cell_looks(const wr_syntax *syntax, wr_str cell) {
+// Most cells of a sample are the likes of 12 and -3.5, whose looks need no parsing. 0 for any
+// other.
+static unsigned usual_number_looks(wr_str cell) {
+    enum { WHOLE_DIGITS_MAX = 15, DECIMALS_MAX = 30 };
+    (void)wr_take(&cell, '-');
+    const size_t whole = wr_count_digits(cell);
+    if (!whole || whole > WHOLE_DIGITS_MAX || (cell.data[0] == '0' && whole > 1)) return 0;
+    if (whole == cell.size) return WR_LOOKS_INTEGER;
+    wr_advance(&cell, whole);
+    const bool is_real = wr_take(&cell, '.') && cell.size != 3 && cell.size <= DECIMALS_MAX &&
+                         wr_count_digits(cell) == cell.size;
+    return is_real ? WR_LOOKS_REAL | WR_SHOWS_POINT : 0;
+}
+
+static unsigned any_cell_looks(const wr_syntax *syntax, wr_str cell) {
     if (wr_cell_is_absent(syntax, cell)) return 0;
     bool bare_json = wr_cell_is_bare_json(syntax, cell);
     if (bare_json && (cell.data[0] == '{' || cell.data[0] == '[')) return WR_LOOKS_NESTED;
@@ -120,6 +134,12 @@ unsigned wr_cell_looks(const wr_syntax *syntax, wr_str cell) {
     unsigned looks = text_looks(wr_cell_short_text(syntax, cell, &room),
                                 !wr_syntax_has_types(syntax) || !wr_cell_is_quoted(syntax, cell));
     return bare_json && (looks & (WR_LOOKS_REAL | WR_LOOKS_LONE_POINT)) ? WR_LOOKS_REAL : looks;
+}
+
+unsigned wr_cell_looks(const wr_syntax *syntax, wr_str cell) {
+    const unsigned looks = syntax->null.data ? 0 : usual_number_looks(cell);
+    if (!looks) return any_cell_looks(syntax, cell);
+    return wr_syntax_is_json(syntax) ? looks & ~(unsigned)WR_SHOWS_POINT : looks;
 }
 
 // Keys differ from record to record, so only the columns of a CSV speak for each other.

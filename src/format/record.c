@@ -35,6 +35,7 @@ static const char *csv_cell_end(const wr_syntax *syntax, const char *at, const c
         }
         at++;
     }
+    while (!quoted && at < end && *at != delimiter && (uint8_t)*at > '\r') at++; // the usual cell
     for (; at < end && *at != delimiter && *at != '\n'; at++) {
         if (record->state != WR_RECORD_SOUND) continue;
         if (*at == '\r') {
