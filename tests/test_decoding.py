@@ -43,6 +43,7 @@ both_ways = pytest.mark.parametrize("way", ["in.dat", "-"])
         (CSV, "utf-8", "\n", "gzip"),
         (CSV, "utf-8-sig", "\r", "zstd"),
         (CSV, "utf-8", "\r", None),
+        (CSV, "utf-8", "\r\r\n", None),
         (CSV, "cp1252", "\r\n", None),
         (CSV, "utf-16", "\r\n", "gzip"),
         (CSV, "utf-16-be", "\r", None),
@@ -96,10 +97,23 @@ def test_other_archives_are_refused_by_name(weir, way, pack, advice):
 
 @both_ways
 def test_a_guessed_encoding_is_announced(weir, way):
-    result = read(weir, b"id,name\n" + ASCII_ROWS + b"0,Zo\xeb\n", way=way)
+    result = read(weir, b"id,name\n" + ASCII_ROWS + b"0,Zo\xeb\n", "-q", way=way)
     assert result.rows[-1] == ("0", "Zoë")
     assert "Windows-1252" in result.stderr
     assert "encoding" in result.stderr
+
+
+@both_ways
+def test_western_text_that_happens_to_be_utf8_stays_western(weir, way):
+    names = ["René", "un café\u00a0»", "AMANHÃ”", "Zoë"]
+    data = ("a,b\n" + "".join(f"{name},1\n" for name in names)).encode("cp1252")
+    assert read(weir, data, way=way).rows == [(name, "1") for name in names]
+
+
+@both_ways
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_doubled_returns_make_no_rows(weir, way, pack):
+    assert read(weir, pack(b"a\r\r\n1\r\r\n2\r\r\n"), way=way).rows == [("1",), ("2",)]
 
 
 def test_an_accent_outside_the_sample_names_the_option(weir):
@@ -189,6 +203,27 @@ def test_deep_rows_are_named_by_the_option(weir):
     )
     assert "element = 'item'" in read(weir, feed, status=1).stderr
     assert read(weir, feed, options="element = 'item'").rows == [("1",), ("2",)]
+
+
+def test_mixed_content_keeps_its_whole_text(weir):
+    data = "<r><i><p>Do <b>not</b> ship</p></i><i><p>Ship</p></i></r>"
+    assert read(weir, data, columns="(p TEXT)").rows == [("Do not ship",), ("Ship",)]
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("data", "rows", "warning"),
+    [
+        ('<r><i id="1"><i id="2"/></i><i id="3"/></r>', [("1",), ("3",)], "inside another"),
+        ('<r><order id="1"><n>2</n></order></r>', [], "such as 'order'"),
+        ('<r><i id="1"><i>text</i></i></r>', [("1",)], ""),
+        ("<r/>", [], ""),
+    ],
+)
+def test_elements_that_are_no_rows_are_pointed_out(weir, way, data, rows, warning):
+    result = read(weir, data, "-q", way=way, columns="(id BIGINT)", options="element = 'i'")
+    assert result.rows == rows
+    assert warning in result.stderr if warning else not result.stderr
 
 
 def test_an_external_entity_is_not_read(weir):

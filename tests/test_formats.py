@@ -1,6 +1,9 @@
 """The formats other than CSV and JSON Lines, as a user meets them."""
 
+import csv
+import io
 import json
+import random
 
 import pytest
 
@@ -130,6 +133,18 @@ def test_a_wrapped_array_is_pointed_out(weir):
     piped = weir.run(sql, stdin=json.dumps(json.loads(text), indent=1), status=1)
     for result in (whole, declared, too_long, piped):
         assert "element = 'results'" in result.stderr
+
+
+def test_an_array_is_pointed_out_at_any_depth(weir):
+    reply = {"errors": [{"code": 1}], "data": {"tags": ["a"], "page": {"items": ROWS}}}
+    for status, columns in ((0, ""), (1, "id BIGINT")):
+        stored = read(weir, json.dumps(reply), columns=columns, name="in.json", status=status)
+        sql = f"CREATE STREAM s {columns and f'({columns})'} WITH (path = '-'); SELECT * FROM s"
+        piped = weir.run(sql, stdin=json.dumps(reply), status=status)
+        for result in (stored, piped):
+            assert "element = 'data.page.items'" in result.stderr
+    declared = read(weir, json.dumps(reply), columns="code BIGINT", name="in.json", status=1)
+    assert "element = 'errors'" in declared.stderr
 
 
 def test_a_plain_column_takes_the_text_of_an_element_with_attributes(weir):
@@ -304,6 +319,61 @@ def test_a_log_of_no_known_kind_is_lines(weir):
     assert read(weir, HIT, columns="line TEXT").rows == [(HIT,)]
 
 
+PLAIN_LOGS = [
+    ["081109 203615 148 INFO dfs.DataNode: block 1", "081109 203807 222 INFO dfs.DataNode: gone"],
+    ["[Sun Dec 04 04:47:44 2005] [notice] init ok", "[Sun Dec 04 04:47:45 2005] [error] state 6"],
+    [f"2024/03/01 12:00:0{n} [error] 7#7: *1 no file, client: ::1, server: a" for n in (1, 2)],
+    ["2024-03-01T12:00:00Z INFO Starting up"],
+    ["2024-03-01 12:00:00,123 ERROR failed", "Traceback:", '  File "a", line 1, in b', "Oops"],
+    ["2024-03-01 12:00:00,123 INFO a,b", "2024-03-01 12:00:01,456 INFO c"],
+    ["INFO:root:Starting", "WARNING:root:Slow"],
+    ["10.0.0.1 GET /a", "10.0.0.2 GET /b"],
+    ["Welcome to the server", "12:00:01 up and running", "12:00:02 going down"],
+]
+
+
+@pytest.mark.parametrize("lines", PLAIN_LOGS, ids=lambda lines: lines[0])
+def test_a_plain_log_keeps_its_first_line_under_any_name(weir, lines):
+    text = "\n".join(lines) + "\n"
+    piped = weir.run("SELECT * FROM stdin", stdin=text)
+    for result in (piped, read(weir, text), read(weir, text, columns="line TEXT")):
+        assert (result.header, result.rows) == (("line",), [(line,) for line in lines])
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("12:00:01 INFO a,b\n12:00:02 INFO c,d\n", ""),
+        ("2024-03-01T12:00:00Z\tINFO\tup\n2024-03-01T12:00:01Z\tINFO\tdown\n", ""),
+        ("it was a dark night\nand stormy\nrain fell, hard\nand long\n", ""),
+        ("12:00:01 INFO up\n12:00:02 INFO down\n", "level TEXT"),
+    ],
+)
+def test_text_that_fails_as_csv_is_offered_lines(weir, text, columns):
+    assert "format = 'lines'" in read(weir, text, columns=columns, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2019 sales\n5\n",
+        "2019 sales,as of 12:00\n5,x\n",
+        "ERROR CODE\nE1\n",
+        "message\n12:00:01 INFO up\n",
+        "2024-03-01 12:00:00 export\n\na,b\n1,2\n",
+    ],
+)
+def test_a_header_with_a_stamp_is_still_a_header(weir, text):
+    result = weir.run("SELECT * FROM stdin", stdin=text)
+    assert result.stdout.splitlines() == text.splitlines()[-2:]
+
+
+def test_a_plain_log_on_a_quiet_pipe_is_answered_at_once(weir):
+    with weir.live("SELECT line FROM stdin") as live:
+        live.send("2024-03-01T12:00:00Z INFO Starting up")
+        assert live.receive(2) == ["line", "2024-03-01T12:00:00Z INFO Starting up"]
+
+
 def test_a_log_on_a_pipe_is_known_by_its_first_line(weir):
     with weir.live("SELECT status, path FROM stdin") as live:
         live.send(HIT)
@@ -318,12 +388,56 @@ def test_a_log_on_a_pipe_is_known_by_its_first_line(weir):
 @pytest.mark.parametrize("name", ["in.tsv", "in.txt"])
 @pytest.mark.parametrize(
     "cells",
-    [['"open', "b"], ['"', '"'], ['"open', 'shut"'], ['"Al" Y', '"x"'], ['5" nail', '"x"']],
+    [['"open', "b"], ['"', '"', '"'], ['"Al" Y', '"x"'], ['5" nail', '"x"']],
     ids=str,
 )
 def test_quotes_in_real_tsv_are_ordinary(weir, cells, name):
     text = "n\tv\tw\n" + "".join(f"{n}\t{cell}\tz\n" for n, cell in enumerate(cells))
     assert read(weir, text, name=name, select="v").rows == [(cell,) for cell in cells]
+
+
+@pytest.mark.parametrize("cells", [['"', '"'], ['"open', 'shut"']], ids=str)
+def test_quotes_that_may_enclose_whole_rows_stop(weir, cells):
+    text = "n\tv\tw\n" + "".join(f"{n}\t{cell}\tz\n" for n, cell in enumerate(cells))
+    stderr = read(weir, text, name="in.tsv", status=1).stderr
+    assert "line 2" in stderr
+    assert "quote = ''" in stderr
+    assert read(weir, text, "quote = ''", select="v").rows == [(cell,) for cell in cells]
+    assert len(read(weir, text, "quote = '\"'").rows) == 1
+
+
+@pytest.mark.parametrize("code", ["if x:\n\treturn 1", "to do\nmilk\teggs"])
+def test_a_quoted_cell_may_have_lines_with_tabs(weir, code):
+    text = f'id\tcode\n1\t"{code}"\n2\tok\n'
+    assert read(weir, text, name="in.tsv").rows == [("1", code), ("2", "ok")]
+
+
+def test_a_quoted_cell_outside_the_sample_is_not_split_in_silence(weir):
+    plain = f"1\t{'ok' * 30}\n" * 10_000
+    text = f'id\tcode\n{plain}2\t"if x:\n\treturn 1"\n{plain * 3}'
+    how = {"name": "in.tsv", "select": "count(*)"}
+    assert "quote = '\"'" in read(weir, text, status=1, **how).stderr
+    assert read(weir, text, "quote = '\"'", **how).rows == [("40001",)]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_tsv_reads_back(weir, seed):
+    rng = random.Random(seed)
+    pieces = ["a", "b c", "\t", "\n", "\n\t", ",", ";", *(['"'] if seed % 2 else [])]
+    names = ["id", *rng.sample(["a", "b c", "d\te", "f,g"], rng.randint(1, 3))]
+    rows = [
+        (str(n), *("x" + "".join(rng.choices(pieces, k=rng.randint(0, 4))) for _ in names[1:]))
+        for n in range(rng.randint(1, 5))
+    ]
+    weir.write(
+        "in.jsonl", "".join(json.dumps(dict(zip(names, r, strict=True))) + "\n" for r in rows)
+    )
+    ours = weir.run("SELECT * FROM 'in.jsonl'", "-f", "tsv").stdout
+    pythons = io.StringIO()
+    csv.writer(pythons, delimiter="\t").writerows([names, *rows])
+    piped = weir.run("SELECT * FROM stdin", stdin=ours)
+    for result in (piped, *(read(weir, t, name="in.tsv") for t in (ours, pythons.getvalue()))):
+        assert (result.header, result.rows) == (tuple(names), rows)
 
 
 def test_excel_quotes_its_tabbed_cells(weir):
@@ -336,8 +450,8 @@ def test_quotes_that_the_sample_lacks_swallow_nothing(weir):
     with weir.live("CREATE STREAM s (v TEXT) WITH (path = '-'); SELECT v FROM s") as live:
         live.send("v\tn", "a\t1")
         assert live.receive(2) == ["v", "a"]
-        live.send('"open\t2', '"a ""b"""\t3', '"c\td"\t4')
-        assert live.receive(2) == ['"""open"', '"a ""b"""']
+        live.send('"Al" Y\t2', '"a ""b"""\t3', '"c\td"\t4')
+        assert live.receive(2) == ['"""Al"" Y"', '"a ""b"""']
         assert "quote = '\"'" in live.finish(status=None).stderr
 
 

@@ -100,7 +100,7 @@ def test_notes_on_the_files_of_a_glob_are_few(weir):
     result = weir.run("SELECT DISTINCT name FROM '*.csv'")
     assert result.rows == [("café",)]
     assert result.stderr.count("Windows-1252") == 3
-    assert "Further notes" in result.stderr
+    assert "Further warnings" in result.stderr
 
 
 def test_a_long_line_may_trickle_through_a_pipe(weir):

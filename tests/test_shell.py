@@ -88,7 +88,7 @@ def test_input_is_utf8_in_any_locale(weir, locale):
 
 def test_a_paste_keeps_its_tabs_and_waits_for_enter(shell):
     pasted = "SELECT 'a\tb' AS n;\r\nSELECT\t'\r\n\r' AS n;\r"
-    assert shell.enter(f"\x1b[200~{pasted}\x1b[201~") == one("a\tb") + one('"\n\n"')
+    assert shell.enter(f"\x1b[200~{pasted}\x1b[201~") == one('"a\tb"') + one('"\n\n"')
 
 
 def test_definitions_outlive_a_failure(shell):

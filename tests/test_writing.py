@@ -103,6 +103,18 @@ def test_formats_of_standard_output(weir, name, text):
     assert weir.run(f"CREATE SINK k WITH (path = '-') AS {query}", "-f", name).stdout == text
 
 
+@pytest.mark.parametrize("separator", [";", "|", "\t", ","])
+@pytest.mark.parametrize("options", ["", ", delimiter = ';'", ", header = false"])
+def test_one_column_with_separators_reads_back(weir, separator, options):
+    rows = [(separator.join(words),) for words in ("ab", "cd", ("a longer text than most", "e"))]
+    values = ", ".join(f"('{text}')" for (text,) in rows)
+    weir.run(
+        f"CREATE SINK k WITH (path = 'o.csv'{options}) AS SELECT * FROM (VALUES {values}) t(v)"
+    )
+    header = options if "header" in options else ""
+    assert weir.rows(f"CREATE STREAM s WITH (path = 'o.csv'{header}); SELECT * FROM s") == rows
+
+
 def test_a_sink_with_options_is_not_shown_as_a_table(weir):
     sql = "CREATE SINK k WITH (path = '-', delimiter = ';') AS SELECT 1 AS a, 2 AS b"
     assert weir.run(sql, "-f", "table").stdout == "a;b\n1;2\n"

@@ -13,7 +13,8 @@ wr_cell_cursor wr_cells_open(const wr_syntax *syntax, const wr_record *record) {
                       ? wr_json_open(wr_str_trim(text))
                       : (wr_json_cursor){text.data, text.data + text.size, false};
     cursor.matched[0] = text;
-    if (syntax->pattern) (void)wr_pattern_match(syntax->pattern, text, cursor.matched);
+    cursor.lacks_memory = syntax->pattern && wr_pattern_match(syntax->pattern, text,
+                                                              cursor.matched) == WR_MATCH_NO_MEMORY;
     return cursor;
 }
 

@@ -31,7 +31,7 @@ bool wr_decoder_is_needed(const wr_reading *reading, const wr_sample *bytes) {
     if (is_xml == WR_YES) return true;
     wr_line_ends ends = {0};
     wr_line_ends_preview(&ends, head);
-    return ends.mode == WR_ENDS_IN_RETURNS;
+    return ends.mode == WR_ENDS_IN_RETURNS || ends.mode == WR_ENDS_IN_DOUBLED_RETURNS;
 }
 
 static void preview(wr_decoder *decoder, const wr_sample *bytes) {
@@ -147,6 +147,7 @@ wr_decoder_facts wr_decoder_facts_of(const wr_decoder *decoder) {
                     : encoding          ? encoding
                                         : "what its XML declaration names",
         .encoding_guessed = recoder->opening.is_guess,
+        .encoding_in_doubt = recoder->mode == WR_GUESSING_WESTERN,
         .lone_returns = decoder->line_ends.mode == WR_ENDS_IN_RETURNS,
     };
     wr_xml_tell(decoder->xml, &facts);

@@ -39,12 +39,15 @@ bool wr_decoder_can_skip(const wr_decoder *decoder, wr_str bytes);
 // What it has found so far.
 typedef struct {
     wr_compression compression;
-    const char *encoding;  // NULL for UTF-8; lasts as long as the reading's options
-    bool encoding_guessed; // no option and no BOM named it
+    const char *encoding;   // NULL for UTF-8; lasts as long as the reading's options
+    bool encoding_guessed;  // no option and no BOM named it
+    bool encoding_in_doubt; // it is a guess that other code pages and damaged UTF-8 also lead to
     bool lone_returns;
     bool is_xml;
     char element[128];     // of XML: the one that holds a row, perhaps cut short
     char passed_over[128]; // if that was not given: the first element beside the rows, if any
+    bool has_nested_rows;  // if it was: one such element, with parts of its own, is inside another
+    char instead[128];     // if it was, and the input ended without one: another that it has
 } wr_decoder_facts;
 
 wr_decoder_facts wr_decoder_facts_of(const wr_decoder *decoder);

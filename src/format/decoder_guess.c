@@ -53,12 +53,29 @@ static bool could_be_western(wr_str span) {
     return true;
 }
 
+// Whether a character of UTF-8 could as well be the last letter of a Western word and the signs
+// after it, as in CAFÉ®, AMANHÃ” or café, a no-break space and ».
+static bool may_end_western_word(wr_str character, const char *end) {
+    // … ‘ ’ “ ” – — ™ no-break space © « ® ° ² · »
+    static const char signs[] = "\x85\x91\x92\x93\x94\x96\x97\x99\xA0\xA9\xAB\xAE\xB0\xB2\xB7\xBB";
+    const char letter = character.data[0], *next = character.data + character.size;
+    if (is_among(letter, "\xC9\xD3\xDF")) return true; // É, Ó and ß start only rare characters
+    if (letter == '\xC2') return false;                // and Â ends no word
+    if (is_among(letter, "\xC3\xC4\xC5")) {            // these start the usual accented letters
+        const bool is_in_word = next < end && (*next | 0x20) >= 'a' && (*next | 0x20) <= 'z';
+        if (is_in_word || is_among(character.data[1], "\xA9\xAB")) return false;
+    }
+    for (size_t at = 1; at < character.size; at++) {
+        if (!is_among(character.data[at], signs)) return false;
+    }
+    return true;
+}
+
 wr_semblance wr_span_semblance(wr_str span) {
     size_t characters = 0, strays = 0;
     for (const char *at = span.data, *end = at + span.size; at < end;) {
         const size_t length = (uint8_t)*at < 0x80 ? 1 : wr_utf8_length(at, end);
-        // É, Ó and ß end words, and with a sign after them, as in CAFÉ®, they pass for rare UTF-8.
-        characters += length > 1 && !is_among(*at, "\xC9\xD3\xDF");
+        characters += length > 1 && !may_end_western_word((wr_str){at, length}, end);
         strays += !length;
         at += WR_MAX(length, 1);
     }
@@ -67,22 +84,28 @@ wr_semblance wr_span_semblance(wr_str span) {
     return could_be_western(span) ? WR_SEEMS_WESTERN : WR_SEEMS_FOREIGN;
 }
 
+// Many lines of another Latin code page pass for Western, so one that does not counts for more.
 wr_semblance wr_sample_semblance(const wr_sample *sample) {
+    enum { FOREIGN_WEIGHT = 4, SPANS_TRIED = 500 };
     const wr_str parts[] = {sample->head, sample->middle, sample->tail};
-    wr_semblance verdict = WR_SEEMS_EITHER;
+    size_t spans[WR_SEEMS_FOREIGN + 1] = {0};
     for (size_t part = 0; part < WR_COUNT(parts); part++) {
         // The cuts between the parts may fall inside characters.
         wr_str text = parts[part];
         while (part && text.size && wr_utf8_continues(text.data[0])) text = wr_str_after(text, 1);
         while (!sample->head_is_all && text.size && (uint8_t)text.data[text.size - 1] >= 0x80)
             text.size--;
-        while ((text = wr_str_after(text, wr_ascii_prefix(text))).size) {
+        for (int tried = 0;
+             tried < SPANS_TRIED && (text = wr_str_after(text, wr_ascii_prefix(text))).size;
+             tried++) {
             const wr_str span = {text.data, wr_span_size(text, true)};
-            const wr_semblance semblance = wr_span_semblance(span);
-            if (semblance == WR_SEEMS_UTF8 || semblance == WR_SEEMS_FOREIGN) return semblance;
-            if (semblance == WR_SEEMS_WESTERN) verdict = semblance;
+            spans[wr_span_semblance(span)]++;
             text = wr_str_after(text, span.size);
         }
     }
-    return verdict;
+    if (spans[WR_SEEMS_WESTERN] > spans[WR_SEEMS_UTF8] + FOREIGN_WEIGHT * spans[WR_SEEMS_FOREIGN])
+        return WR_SEEMS_WESTERN;
+    return spans[WR_SEEMS_UTF8]      ? WR_SEEMS_UTF8
+           : spans[WR_SEEMS_FOREIGN] ? WR_SEEMS_FOREIGN
+                                     : WR_SEEMS_EITHER;
 }

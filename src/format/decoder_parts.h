@@ -98,13 +98,21 @@ WR_MUST_USE wr_status wr_recode(wr_recoder *recoder, wr_str *text, bool last, wr
 bool wr_recoder_passes(const wr_recoder *recoder, wr_str text); // unchanged
 void wr_recoder_free(wr_recoder *recoder);
 
-// Lone CRs to LFs.
+// Lone CRs to LFs, and CR CR LF to CRLF.
 typedef struct {
     wr_buffer out;
 
-    enum { WR_IN_FIRST_LINE, WR_AFTER_FIRST_RETURN, WR_ENDS_IN_FEEDS, WR_ENDS_IN_RETURNS } mode;
+    enum {
+        WR_IN_FIRST_LINE,
+        WR_AFTER_FIRST_RETURN,
+        WR_AFTER_SECOND_RETURN,
+        WR_ENDS_IN_FEEDS,
+        WR_ENDS_IN_RETURNS,
+        WR_ENDS_IN_DOUBLED_RETURNS,
+    } mode;
     bool in_quotes;
     char previous;
+    bool holds_return; // the second of two, until it is known whether an LF follows
 } wr_line_ends;
 
 // Settles what the start of the text can, ahead of the first call of wr_line_ends_mend.

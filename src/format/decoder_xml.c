@@ -29,7 +29,7 @@ struct wr_xml {
     wr_xml_row row;
     wr_xml_kind chosen; // by the survey; its count is 0 if none was
     char passed_over[sizeof(wr_xml_kind){0}.name];
-    bool has_rows;
+    bool has_rows, has_nested_rows, lacks_element;
     uint64_t line;                // that the output has reached, from 0
     uint64_t credit, credit_byte; // what may yet be written, as of that byte of the input
 };
@@ -81,7 +81,7 @@ static wr_status start_other(wr_xml *xml, wr_str name, wr_error *err) {
 // The parser limits a record's own bytes, but entities can make it grow.
 static wr_status check_row(const wr_xml *xml, bool has_memory, wr_error *err) {
     if (!has_memory) return wr_error_no_memory(err);
-    const size_t size = xml->row.bytes.size + xml->row.text.size;
+    const size_t size = WR_MAX(xml->row.bytes.size, xml->row.text.size);
     return size > xml->reading->limits.max_record_size ? wr_xml_too_long(&xml->parser, err) : WR_OK;
 }
 
@@ -115,14 +115,15 @@ static wr_status convert_start(void *context, wr_str name, const char **attribut
 static wr_status convert_end(void *context, wr_str name, wr_error *err) {
     wr_xml *xml = context;
     if (!xml->parser.in_record) return counts_others(xml) ? survey_end(xml, name, err) : WR_OK;
+    xml->has_nested_rows |=
+        xml->row.levels.count > 1 && wr_xml_row_has_parts(&xml->row) && is_row(xml, name);
     WR_TRY(check_row(xml, wr_xml_row_end(&xml->row, name), err));
     return xml->row.levels.count ? WR_OK : write_row(xml, err);
 }
 
 static wr_status convert_text(void *context, wr_str text, wr_error *err) {
     wr_xml *xml = context;
-    wr_buffer_add(&xml->row.text, text);
-    return check_row(xml, !xml->row.text.failed, err);
+    return check_row(xml, wr_xml_row_add_text(&xml->row, text), err);
 }
 
 static void start_parsing(wr_xml *xml, bool surveying) {
@@ -177,7 +178,9 @@ static wr_status convert(wr_xml *xml, wr_str text, bool last, wr_error *err) {
     if (!xml->parser.in_record) reach_line(xml, wr_xml_line(&xml->parser));
     WR_TRY(status);
     if (!last || xml->has_rows || !xml->reading->options->element.size) return WR_OK;
-    return wr_xml_census_check_absence(&xml->census, xml->reading, err);
+    WR_TRY(wr_xml_census_check_absence(&xml->census, xml->reading, err));
+    xml->lacks_element = true;
+    return WR_OK;
 }
 
 // Leading space is at home in any format, and passes before the format is known.
@@ -247,6 +250,10 @@ void wr_xml_tell(const wr_xml *xml, wr_decoder_facts *facts) {
         options->format == WR_FORMAT_XML || xml->mode == SURVEYING || xml->mode == CONVERTING;
     (void)snprintf(facts->element, sizeof facts->element, "%.*s", (int)element.size, element.data);
     (void)snprintf(facts->passed_over, sizeof facts->passed_over, "%s", xml->passed_over);
+    facts->has_nested_rows = xml->has_nested_rows;
+    if (xml->lacks_element && xml->census.kinds.count > 1) // an empty root hides nothing
+        (void)snprintf(facts->instead, sizeof facts->instead, "%s",
+                       xml->census.kinds.items[1].name);
 }
 
 void wr_xml_destroy(wr_xml *xml) {

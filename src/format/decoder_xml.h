@@ -106,21 +106,26 @@ typedef struct {
 // Where an open element's share of each of the row's stacks starts.
 typedef struct {
     size_t members, bytes, text;
+    bool has_text; // of its own, other than space
 } wr_xml_level;
 
-// Start with a budget in each buffer, and add character data to `text`.
+// Start with a budget in each buffer.
 typedef struct {
     WR_ARRAY(wr_xml_level) levels;
     WR_ARRAY(wr_xml_member) members;
     wr_buffer bytes; // the members' names, and their values as JSON
-    wr_buffer text;  // of the open elements
+    wr_buffer text;  // all that the row has had, of which each open element has an end
     wr_buffer json;  // the row, once its own element has ended
 } wr_xml_row;
 
 // These are false if memory ran out.
 WR_MUST_USE bool wr_xml_row_start(wr_xml_row *row, const char **attributes);
+WR_MUST_USE bool wr_xml_row_add_text(wr_xml_row *row, wr_str text);
 WR_MUST_USE bool wr_xml_row_end(wr_xml_row *row, wr_str name);
 void wr_xml_row_free(wr_xml_row *row);
+
+// Whether the innermost open element has attributes or children.
+bool wr_xml_row_has_parts(const wr_xml_row *row);
 
 // Whether an input is XML, or WR_DETECT if that takes more text.
 wr_choice wr_xml_by_options(const wr_format_options *options);

@@ -38,7 +38,7 @@ static bool is_plumbing(wr_str attribute) {
 }
 
 bool wr_xml_row_start(wr_xml_row *row, const char **attributes) {
-    const wr_xml_level level = {row->members.count, row->bytes.size, row->text.size};
+    const wr_xml_level level = {row->members.count, row->bytes.size, row->text.size, false};
     if (!WR_ARRAY_PUSH(row->bytes.budget, &row->levels, level)) return false;
     for (; *attributes; attributes += 2) {
         const wr_str name = wr_str_of(attributes[0]);
@@ -48,6 +48,16 @@ bool wr_xml_row_start(wr_xml_row *row, const char **attributes) {
         if (!close_member(row, member)) return false;
     }
     return true;
+}
+
+bool wr_xml_row_add_text(wr_xml_row *row, wr_str text) {
+    row->levels.items[row->levels.count - 1].has_text |= wr_str_trim(text).size > 0;
+    wr_buffer_add(&row->text, text);
+    return !row->text.failed;
+}
+
+bool wr_xml_row_has_parts(const wr_xml_row *row) {
+    return row->members.count > row->levels.items[row->levels.count - 1].members;
 }
 
 static int compare_sizes(size_t a, size_t b) {
@@ -131,6 +141,7 @@ static bool add_text(wr_xml_row *row, wr_str local_name, wr_str text) {
     return close_member(row, member);
 }
 
+// Text that is mixed with children includes theirs, so that "Do <b>not</b> ship" stays whole.
 bool wr_xml_row_end(wr_xml_row *row, wr_str name) {
     const wr_xml_level level = row->levels.items[--row->levels.count];
     const wr_str text = wr_str_after(wr_buffer_str(&row->text), level.text);
@@ -138,12 +149,12 @@ bool wr_xml_row_end(wr_xml_row *row, wr_str name) {
                is_object = is_row || row->members.count > level.members;
     if (is_object) {
         const wr_str text_name = is_row ? wr_xml_local_name(name) : WR_STR("#text");
-        if (wr_str_trim(text).size && !add_text(row, text_name, text)) return false;
+        if (level.has_text && !add_text(row, text_name, text)) return false;
         write_object(row, level.members);
     }
     row->members.count = level.members;
     row->bytes.size = level.bytes;
-    row->text.size = level.text;
+    if (is_row) row->text.size = 0;
     if (row->json.failed) return false;
     if (is_row) return true;
 

@@ -16,6 +16,14 @@ wr_status wr_reading_check_width(const wr_reading *reading, size_t column_count,
     return WR_BAD_ROW;
 }
 
+wr_status wr_offer_lines(const wr_syntax *syntax, wr_status status, wr_error *err) {
+    if (status != WR_BAD_ROW || !syntax->may_be_lines) return status;
+    const wr_error cause = *err;
+    wr_error_hint(err, "%s%sIf the input is not CSV but a log or other text, set format = 'lines'.",
+                  cause.hint, cause.hint[0] ? " " : "");
+    return status;
+}
+
 // The decoder lets XML through only under the name of another format.
 static wr_status check_not_xml(const wr_reading *reading, wr_str content, wr_error *err) {
     if (!wr_str_starts_with(content, WR_STR("<?xml"))) return WR_OK;
@@ -43,11 +51,14 @@ static wr_status detect_csv(const wr_reading *reading, const wr_sample *sample, 
     if (options->tabs_by_extension && !expected.count)
         WR_TRY(wr_tsv_check_name(reading, dialect, err));
     wr_dialect tabbed = *dialect;
-    tabbed.syntax.quoting = wr_tsv_quoting(sample, dialect->table);
+    const wr_tsv_quotes quotes = wr_tsv_weigh_quotes(sample, dialect->table);
+    tabbed.syntax.quoting = quotes.quoting;
     const wr_status status = wr_csv_detect(reading, sample, expected, arena, &tabbed, err);
     if (tabbed.syntax.delimiter != '\t' && tabbed.syntax.quoting != WR_QUOTES_USUAL &&
         status != WR_NO_MEMORY)
         return wr_csv_detect(reading, sample, expected, arena, dialect, err);
+    if (tabbed.syntax.delimiter == '\t' && quotes.doubtful.size && status == WR_OK)
+        return wr_tsv_refuse_doubt(reading, dialect, quotes.doubtful, err);
     *dialect = tabbed;
     return status;
 }
@@ -91,13 +102,15 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
             !wr_line_is_whole(wr_first_line(out->table)))
             return WR_OK;
         const bool may_be_log = !json && !options->delimiter && options->header == WR_DETECT;
-        if (may_be_log && wr_log_recognise(reading, sample, expected, out))
-            return wr_lines_detect(sample, arena, out, err);
+        if (may_be_log) WR_TRY(wr_log_recognise(reading, sample, expected, out, err));
+        if (wr_syntax_is_free_text(&out->syntax)) return wr_lines_detect(sample, arena, out, err);
+        out->syntax.may_be_lines = may_be_log && wr_may_be_free_text(wr_first_line(content));
         out->syntax.format = json ? WR_FORMAT_JSONL : WR_FORMAT_CSV;
     }
     if (out->syntax.format != WR_FORMAT_CSV)
         return wr_json_detect(reading, sample, expected, arena, out, err);
-    return detect_csv(reading, sample, expected, arena, out, err);
+    const wr_status status = detect_csv(reading, sample, expected, arena, out, err);
+    return wr_offer_lines(&out->syntax, status, err);
 }
 
 static bool is_mostly_sound(const wr_syntax *syntax, wr_str text) {

@@ -46,6 +46,10 @@ bool wr_sample_next(wr_sample_cursor *cursor, wr_record *out);
 // Adds the input's name and a line to the error, and returns WR_BAD_ROW.
 wr_status wr_reading_blame(const wr_reading *reading, uint64_t line, wr_error *err);
 
+// Returns the status of reading a CSV. If that is a refusal, and the input may be no CSV at all,
+// it adds the option for that to the hint.
+wr_status wr_offer_lines(const wr_syntax *syntax, wr_status status, wr_error *err);
+
 // Refuses more columns than the limit allows.
 WR_MUST_USE wr_status wr_reading_check_width(const wr_reading *reading, size_t column_count,
                                              wr_error *err);

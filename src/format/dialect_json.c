@@ -84,16 +84,56 @@ static bool is_expected(wr_schema expected, wr_str name) {
 
 // What the first object shows of being a wrapper.
 typedef struct {
-    wr_str array;       // the name of its first array of objects
+    char array[256];   // the path of the array of objects that is likeliest to be its rows, if any
+    size_t array_size; // in bytes, as far as it is there
+    bool array_has_columns;
     bool hides_columns; // the expected ones are in that array, and not in the object
     bool is_feature_collection;
 } wrapper_signs;
 
 static bool has_expected_key(const char *object, const char *end, wr_schema expected) {
-    for (member_cursor at = members_of(object, end); next_member(&at);) {
+    for (member_cursor at = members_of(object, end); expected.count && next_member(&at);) {
         if (is_expected(expected, at.name)) return true;
     }
     return false;
+}
+
+// One with expected columns beats one without, and then the longer wins.
+static void weigh_array(const member_cursor *member, const char *path, wr_schema expected,
+                        wrapper_signs *signs) {
+    const char *problem, *element = wr_json_skip_space(member->at + 1, member->end);
+    if (element == member->end || *element != '{') return;
+    const char *stop = wr_json_skip(member->at, member->end, UINT32_MAX, &problem);
+    const size_t size = (size_t)((stop ? stop : member->end) - member->at);
+    const bool has_columns = has_expected_key(element, member->end, expected);
+    if (has_columns == signs->array_has_columns ? size <= signs->array_size : !has_columns) return;
+    memcpy(signs->array, path, sizeof signs->array);
+    signs->array_size = size;
+    signs->array_has_columns = has_columns;
+}
+
+// Visits the members of an object, and of the objects within it.
+static void find_likeliest_array(wr_str object, wr_schema expected, wrapper_signs *signs) {
+    enum { DEPTH_MAX = 8 };
+    member_cursor open[DEPTH_MAX] = {members_of(object.data, object.data + object.size)};
+    char path[sizeof signs->array] = "";
+    size_t path_sizes[DEPTH_MAX] = {0}; // of each open object, with a dot after it
+    for (int depth = 0; depth >= 0;) {
+        member_cursor *member = &open[depth];
+        if (!next_member(member)) {
+            depth--;
+            continue;
+        }
+        const size_t size = path_sizes[depth] + member->name.size;
+        if (size >= sizeof path) continue;
+        memcpy(path + path_sizes[depth], member->name.data, member->name.size);
+        path[size] = '\0';
+        if (*member->at == '[') weigh_array(member, path, expected, signs);
+        if (*member->at != '{' || depth + 1 == DEPTH_MAX) continue;
+        path[size] = '.';
+        open[++depth] = members_of(member->at, member->end);
+        path_sizes[depth] = size + 1;
+    }
 }
 
 static wrapper_signs look_for_wrapper(wr_str content, wr_schema expected) {
@@ -101,13 +141,9 @@ static wrapper_signs look_for_wrapper(wr_str content, wr_schema expected) {
     const char *stop = wr_json_skip(content.data, end, UINT32_MAX, &problem);
     wrapper_signs signs = {0};
     if (stop && stop < end) return signs; // it is a row among others
+    find_likeliest_array(content, expected, &signs);
+    signs.hides_columns = signs.array_has_columns && !has_expected_key(content.data, end, expected);
     for (member_cursor at = members_of(content.data, end); next_member(&at);) {
-        const char *element = wr_json_skip_space(at.at + 1, end);
-        if (!signs.array.data && *at.at == '[' && element < end && *element == '{') {
-            signs.array = at.name;
-            signs.hides_columns = has_expected_key(element, end, expected) &&
-                                  !has_expected_key(content.data, end, expected);
-        }
         signs.is_feature_collection |= wr_is_word(at.name, "type") &&
                                        wr_str_starts_with((wr_str){at.at, (size_t)(end - at.at)},
                                                           WR_STR("\"FeatureCollection\""));
@@ -216,18 +252,19 @@ wr_status wr_json_detect(const wr_reading *reading, const wr_sample *sample, wr_
 
     const bool may_wrap = options->format != WR_FORMAT_JSONL;
     const wrapper_signs signs = may_wrap ? look_for_wrapper(content, expected) : (wrapper_signs){0};
+    const wr_str array = wr_str_of(signs.array);
     if (signs.is_feature_collection && !is_expected(expected, WR_STR("features")))
         return start_in_array(reading, sample, content, WR_STR("features"), dialect, err);
-    if (signs.array.data && content.size > reading->limits.max_record_size)
-        return refuse_wrapper(reading, signs.array, "is too long for one row", err);
+    if (array.size && content.size > reading->limits.max_record_size)
+        return refuse_wrapper(reading, array, "is too long for one row", err);
     // No row could be read yet, and the rest of the object may change what it is taken for.
     if (!sample->head_is_all && is_unfinished_object(content) &&
-        (signs.array.data || !has_object_line(content)))
+        (array.size || !has_object_line(content)))
         return WR_OK;
     if (signs.hides_columns)
-        return refuse_wrapper(reading, signs.array, "has none of the declared columns", err);
-    if (signs.array.data && sample->head_is_all) {
-        dialect->syntax.inner_rows = wr_arena_text(arena, signs.array);
+        return refuse_wrapper(reading, array, "has none of the declared columns", err);
+    if (array.size && sample->head_is_all) {
+        dialect->syntax.inner_rows = wr_arena_text(arena, array);
         if (!dialect->syntax.inner_rows) return wr_error_no_memory(err);
     }
     detect_objects(reading, sample, content, dialect);

@@ -57,8 +57,21 @@ static bool wants_lines(wr_schema expected) {
     return expected.count == 1 && wr_name_equal(expected.fields->name, line_field.name);
 }
 
-bool wr_log_recognise(const wr_reading *reading, const wr_sample *sample, wr_schema expected,
-                      wr_dialect *dialect) {
+static wr_status recognise_plain_log(const wr_reading *reading, const wr_sample *sample,
+                                     wr_schema expected, wr_dialect *dialect, wr_error *err) {
+    if (expected.count && !wants_lines(expected)) return WR_OK;
+    const wr_plain_log verdict = wr_plain_log_weigh(dialect->table, sample->head_is_all);
+    if (verdict == WR_PLAIN_LOG || (verdict != WR_NO_PLAIN_LOG && wants_lines(expected)) ||
+        (is_named_as_log(reading->name) && !may_be_header(wr_first_line(dialect->table)))) {
+        dialect->syntax.format = WR_FORMAT_LINES;
+    } else if (verdict == WR_PLAIN_LOG_OR_ROWS) {
+        return wr_plain_log_refuse(reading, dialect, err);
+    }
+    return WR_OK;
+}
+
+wr_status wr_log_recognise(const wr_reading *reading, const wr_sample *sample, wr_schema expected,
+                           wr_dialect *dialect, wr_error *err) {
     const wr_str text = dialect->table;
     wr_syntax *syntax = &dialect->syntax;
     if (is_mostly(is_access_log, text, sample->head_is_all)) {
@@ -67,18 +80,15 @@ bool wr_log_recognise(const wr_reading *reading, const wr_sample *sample, wr_sch
         syntax->pattern = &wr_syslog_pattern;
     } else if (is_mostly(is_logfmt, text, sample->head_is_all)) {
         syntax->format = WR_FORMAT_LOGFMT;
-    } else if (is_named_as_log(reading->name) && !may_be_header(wr_first_line(text)) &&
-               (!expected.count || wants_lines(expected))) {
-        syntax->format = WR_FORMAT_LINES;
     } else {
-        return false;
+        return recognise_plain_log(reading, sample, expected, dialect, err);
     }
     if (wants_lines(expected)) {
         syntax->pattern = NULL;
         syntax->format = WR_FORMAT_LINES;
     }
     if (syntax->pattern) syntax->format = WR_FORMAT_REGEX;
-    return true;
+    return WR_OK;
 }
 
 wr_status wr_lines_detect(const wr_sample *sample, wr_arena *arena, wr_dialect *dialect,

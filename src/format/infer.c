@@ -133,6 +133,7 @@ static wr_status add_record(inference *work, const wr_reading *reading, const wr
     work->record_count++;
     uint32_t place = WR_NONE;
     for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);) {
+        if (at.lacks_memory) return wr_error_no_memory(err);
         if (!wr_syntax_has_keys(syntax)) {
             place = places[at.index];
         } else {
@@ -172,6 +173,7 @@ static wr_status add_sample(inference *work, const wr_reading *reading, const wr
     *enough = sample->head_is_all;
     wr_record record;
     for (wr_sample_cursor at = wr_sample_open(&dialect, sample); wr_sample_next(&at, &record);) {
+        if (record.match == WR_MATCH_NO_MEMORY) return wr_error_no_memory(err);
         if (record.state == WR_RECORD_SOUND) {
             WR_TRY(add_record(work, reading, &dialect.syntax, &record, places, err));
         } else if (!work->broken_in) {
@@ -183,7 +185,8 @@ static wr_status add_sample(inference *work, const wr_reading *reading, const wr
     }
     merge_looks(work, reading, &dialect.syntax);
     if (!*enough || dialect.syntax.format != WR_FORMAT_CSV) return WR_OK;
-    return wr_csv_check_header(reading, sample, &dialect, err);
+    return wr_offer_lines(&dialect.syntax, wr_csv_check_header(reading, sample, &dialect, err),
+                          err);
 }
 
 static wr_status make_schema(inference *work, wr_arena *arena, wr_schema *out, wr_error *err) {

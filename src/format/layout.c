@@ -197,7 +197,8 @@ wr_status wr_layout_detect(const wr_reading *reading, const wr_sample *sample, w
     if (ok && wr_syntax_has_keys(&layout->syntax)) {
         ok = match_keys(layout, schema, arena);
     } else if (ok && (dialect.fields || (dialect.has_header && !dialect.empty))) {
-        WR_TRY(match_cells(reading, sample, &dialect, schema, layout, err));
+        const wr_status status = match_cells(reading, sample, &dialect, schema, layout, err);
+        WR_TRY(wr_offer_lines(&dialect.syntax, status, err));
     } else if (ok && schema.count) {
         layout->syntax.cell_count = schema.count;
         ok = name_cells_by_schema(layout, schema, arena);

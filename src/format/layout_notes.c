@@ -55,8 +55,10 @@ static bool tally_texts(const wr_layout *layout, wr_sample_cursor rows, wr_pool 
     wr_record record;
     bool seeking = false;
     for (uint32_t row = 0; (row < FIRST_ROWS || seeking) && wr_sample_next(&rows, &record); row++) {
+        scratch.failed |= record.match == WR_MATCH_NO_MEMORY;
         if (record.state != WR_RECORD_SOUND) continue;
         for (wr_cell_cursor at = wr_cells_open(&layout->syntax, &record); wr_cells_next(&at);) {
+            scratch.failed |= at.lacks_memory;
             uint32_t column = wr_layout_column_of(layout, &at, &scratch);
             if (column != WR_NONE && layout->columns[column].type.kind == WR_TEXT &&
                 (row < FIRST_ROWS || seeks_word(&tallies[column])))

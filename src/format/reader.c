@@ -100,6 +100,7 @@ void wr_filling_add_record(wr_filling *fill, const wr_record *record) {
     } else if (record->state != WR_RECORD_BLANK) {
         wr_error fault;
         wr_record_explain(&layout->syntax, record, &fault);
+        (void)wr_offer_lines(&layout->syntax, WR_BAD_ROW, &fault);
         wr_filling_add_fault(fill, row, WR_NONE, &fault);
     }
     fill->starts[row] = (uint32_t)(record->text.data - chunk->bytes);

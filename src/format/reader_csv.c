@@ -68,6 +68,8 @@ static void add_irregular_rows(wr_filling *fill) {
 void wr_fill_from_csv(wr_filling *fill) {
     wr_scan *scan = &fill->reader->scan;
     scan->ends[-1] = (uint32_t)fill->chunk->position - 1;
+    scan->needs_second_look |=
+        fill->ordinary_quotes && fill->layout->syntax.quoting == WR_QUOTES_WHOLE_CELLS;
     if (!fill->layout->syntax.asides &&
         is_regular(scan, fill->chunk->bytes, fill->layout->syntax.cell_count)) {
         add_regular_rows(fill);

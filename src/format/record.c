@@ -21,10 +21,19 @@ uint32_t wr_count_line_feeds(const char *at, const char *end) {
     return count;
 }
 
+// Whether CSV's rules would carry the cell on past `end`.
+static bool is_left_open(const char *at, const char *end) {
+    while (at < end && *at == '"') {
+        if (!(at = memchr(at + 1, '"', (size_t)(end - at - 1)))) return true;
+        at++;
+    }
+    return false;
+}
+
 // Returns the delimiter or line feed that ends the cell, or `end`.
 static const char *csv_cell_end(const wr_syntax *syntax, const char *at, const char *end,
                                 wr_record *record) {
-    const char delimiter = syntax->delimiter;
+    const char delimiter = syntax->delimiter, *const start = at;
     const bool quoted = at < end && *at == '"' && syntax->quoting == WR_QUOTES_USUAL;
     // A doubled quote closes one quoted part and opens the next.
     while (quoted && at < end && *at == '"') {
@@ -44,6 +53,8 @@ static const char *csv_cell_end(const wr_syntax *syntax, const char *at, const c
             record->state = WR_RECORD_TEXT_AFTER_QUOTE;
         }
     }
+    if (syntax->quoting == WR_QUOTES_WHOLE_CELLS && is_left_open(start, at))
+        record->state = WR_RECORD_OPEN_CELL;
     return at;
 }
 
@@ -144,6 +155,11 @@ void wr_record_explain(const wr_syntax *syntax, const wr_record *record, wr_erro
     case WR_RECORD_UNCLOSED_QUOTE:
         wr_error_set(err, WR_BAD_ROW, "a quote is never closed: %s", text.text);
         break;
+    case WR_RECORD_OPEN_CELL:
+        wr_error_set(err, WR_BAD_ROW, "a quote may or may not enclose a tab or a line break: %s",
+                     text.text);
+        wr_error_hint(err, "Say which with quote = '\"', or quote = '' for ordinary characters.");
+        return;
     case WR_RECORD_BROKEN_JSON:
         wr_error_set(err, WR_BAD_ROW, "the %s is not valid JSON (%s): %s", unit, record->problem,
                      text.text);

@@ -37,6 +37,8 @@ typedef struct {
     const wr_str *asides; // by wr_aside, the text of each that the input has; NULL if none
     bool padded;          // the spaces around a CSV cell are not part of it
 
+    bool may_be_lines; // it is taken for CSV only since nothing else fits
+
     // For WR_FORMAT_JSON.
     bool in_array;
     bool is_untyped;         // its strings are like CSV cells, since it was XML
@@ -92,6 +94,7 @@ typedef enum {
     WR_RECORD_TEXT_AFTER_QUOTE,
     WR_RECORD_LONE_CR,
     WR_RECORD_UNCLOSED_QUOTE,
+    WR_RECORD_OPEN_CELL, // with WR_QUOTES_WHOLE_CELLS: a quote that may enclose more than its cell
     WR_RECORD_BROKEN_JSON,
     WR_RECORD_NO_OBJECT,
     WR_RECORD_UNCLOSED_JSON, // the input ends inside the array of rows, or an object around it
@@ -143,7 +146,8 @@ typedef struct {
     uint32_t index;
     wr_str key; // in JSON, a string with its quotes
     wr_str cell;
-    bool is_missing; // outside JSON: the cell is not even empty text
+    bool is_missing;   // outside JSON: the cell is not even empty text
+    bool lacks_memory; // to match the pattern, so that every cell seems to be missing
     wr_str matched[WR_PATTERN_CELLS_MAX];
 } wr_cell_cursor;
 

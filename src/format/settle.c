@@ -84,6 +84,7 @@ static void add_record(study *work, const wr_record *record) {
     wr_layout *layout = work->layout;
     const wr_syntax *syntax = &layout->syntax;
     for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);) {
+        work->scratch.failed |= at.lacks_memory;
         uint32_t column = wr_layout_column_of(layout, &at, &work->scratch);
         if (column != WR_NONE) add_value(work, column, record, at.cell);
         if (!work->with_numbers || wr_syntax_has_keys(syntax)) continue;
@@ -207,6 +208,7 @@ static wr_status walk(study *work, wr_sample_cursor rows, bool from_start, wr_er
         wants_numbers(layout) && (layout->has_seen_rows || may_be_local(&layout->syntax, &rows));
     work->with_groups = work->with_numbers && !layout->has_seen_rows && may_have_groups(&rows);
     for (wr_record record; any_wants_more(work) && wr_sample_next(&rows, &record);) {
+        if (record.match == WR_MATCH_NO_MEMORY) return wr_error_no_memory(err);
         if (record.state == WR_RECORD_SOUND) add_record(work, &record);
     }
     if (work->scratch.failed) return wr_error_no_memory(err);

@@ -58,13 +58,15 @@ static inline char *put_padded(char *at, wr_str text) {
     return at + text.size;
 }
 
-typedef enum { IN_CSV, IN_JSON_STRING, AS_JSON } text_place;
+typedef enum { IN_CSV, ALONE_IN_CSV, IN_JSON_STRING, AS_JSON } text_place;
 
 // Bytes are signed, so those past ASCII count as small in a string, where they are then checked.
 static WR_ALWAYS_INLINE bytes16 special_in(text_place place, int8_t delimiter, bytes16 bytes) {
     if (place == AS_JSON) return (bytes <= ' ') & (bytes >= 0);
     if (place == IN_JSON_STRING) return (bytes < ' ') | (bytes == '"') | (bytes == '\\');
-    return (bytes == delimiter) | (bytes == '"') | (bytes == '\n') | (bytes == '\r');
+    const bytes16 found = (bytes == delimiter) | (bytes == '"') | (bytes == '\n') | (bytes == '\r');
+    if (place == IN_CSV) return found;
+    return found | (bytes == ',') | (bytes == ';') | (bytes == '\t') | (bytes == '|');
 }
 
 // Says whether the text had no special byte. Reads nothing outside it.
@@ -100,9 +102,9 @@ static WR_ALWAYS_INLINE char *put_text(const writing *job, text_place place, cha
     size_t size = text->size;
     at = make_room(job->out, at, size + writer->row_room);
     if (!at) return NULL;
-    bool quoted = place == IN_JSON_STRING;
+    const bool quoted = place == IN_JSON_STRING, in_csv = place == IN_CSV || place == ALONE_IN_CSV;
     if (WR_UNLIKELY(!copy_plain(place, (int8_t)writer->delimiter, text, at + quoted) ||
-                    (place == IN_CSV && wr_writer_is_mistakable(writer, wr_text_str(text)))))
+                    (in_csv && wr_writer_is_mistakable(writer, wr_text_str(text)))))
         return put_slowly(job, at, column, row);
     if (quoted) at[0] = at[size + 1] = '"';
     return at + size + 2 * (size_t)quoted;
@@ -136,10 +138,11 @@ static WR_ALWAYS_INLINE char *put_quote(bool wanted, char *at) {
     return at;
 }
 
-static WR_ALWAYS_INLINE char *put_value(writing *job, bool json, char *at, const wr_vector *column,
-                                        uint32_t index, uint32_t row) {
+static WR_ALWAYS_INLINE char *put_value(writing *job, bool json, bool alone, char *at,
+                                        const wr_vector *column, uint32_t index, uint32_t row) {
     // The commonest kinds are tested first, which is cheaper than a jump table.
     wr_kind kind = column->type.kind;
+    if (alone && wr_kind_is_text(kind)) return put_text(job, ALONE_IN_CSV, at, column, row);
     if (kind == WR_BIGINT) return wr_put_bigint(at, column->i64[row]);
     if (kind == WR_TIMESTAMP) {
         time_cache *cache = &job->times[index % TIME_CACHES];
@@ -166,6 +169,7 @@ static WR_ALWAYS_INLINE uint32_t put_rows(writing *job, bool json, bool plain,
     const wr_writer writer = *job->writer;
     const wr_vector *columns = batch->columns;
     wr_buffer *out = job->out;
+    const bool alone = !plain && writer.lone_column;
 
     char *at = wr_buffer_reserve(out, writer.row_room);
     for (uint32_t done = 0; done < batch->count; done++) {
@@ -177,8 +181,9 @@ static WR_ALWAYS_INLINE uint32_t put_rows(writing *job, bool json, bool plain,
             if (WR_UNLIKELY(!wr_vector_has(column, row))) {
                 at = put_padded(at, writer.null);
             } else {
-                at = !plain && writer.unusual[index] ? put_slowly(job, at, column, row)
-                                                     : put_value(job, json, at, column, index, row);
+                at = !plain && writer.unusual[index]
+                         ? put_slowly(job, at, column, row)
+                         : put_value(job, json, alone, at, column, index, row);
                 if (WR_UNLIKELY(!at)) return done;
             }
             if (!json) *at++ = writer.delimiter;

@@ -120,13 +120,14 @@ static void guard_formula(wr_buffer *out, size_t start) {
 // ---- Quoting
 
 // Puts the CSV cell that runs from `start` to the buffer's end in quotes, if it needs them. A
-// reader finds the separator from the header, and a spreadsheet from its locale, so for those a
-// cell is also quoted for any usual one.
+// reader finds the separator from the header, or if that has none from the rows, and a spreadsheet
+// from its locale, so for those a cell is also quoted for any usual one.
 static void quote_cell(const wr_writer *writer, wr_buffer *out, size_t start, bool is_name) {
     if (writer->excel) guard_formula(out, start);
     if (!wr_buffer_reserve(out, 0)) return;
     const wr_str text = cell_from(out, start);
-    const bool any_separator = is_name || (writer->excel && !is_number(text));
+    const bool any_separator =
+        is_name || ((writer->excel || writer->lone_column) && !is_number(text));
     size_t quotes = 0;
     bool special = false;
     for (size_t at = 0; at < text.size; at++) {

@@ -162,8 +162,10 @@ const wr_writer *wr_writer_create(const wr_format_options *options, wr_schema sc
                                   wr_arena *arena) {
     const bool json = is_json(options->format), lines = options->format == WR_FORMAT_LINES;
     const wr_str null = json ? WR_STR("null") : options->null;
+    const bool lone_column = !json && !lines && schema.count == 1 && options->delimiter != '\t';
     wr_writer writer = {.schema = schema,
-                        .plain = options->format != WR_FORMAT_JSON,
+                        .plain = options->format != WR_FORMAT_JSON && !lone_column,
+                        .lone_column = lone_column,
                         .json = json,
                         .in_array = options->format == WR_FORMAT_JSON,
                         .lines = lines,

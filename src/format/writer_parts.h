@@ -12,6 +12,7 @@ struct wr_writer {
     const bool *unusual; // by column: an option may change how its values look
     bool plain;          // CSV or JSON Lines with no unusual column, which have loops of their own
     bool json, in_array, lines, header, excel;
+    bool lone_column; // of CSV, which shows a reader no separator but those in its text
     char delimiter, decimal;
     wr_str null;
     size_t row_room;

@@ -8,21 +8,48 @@ void wr_shared_layout_release(wr_shared_layout *shared) {
     if (shared && --shared->users == 0) wr_arena_clear(&shared->arena);
 }
 
-// The files of a glob are mostly alike, so a few notes stand for all.
-static void note(wr_source *source, const char *text) {
+// The files of a glob are mostly alike, so a few remarks stand for all.
+static void remark(wr_source *source, wr_severity severity, const char *text) {
     const wr_connect_context *context = source->input->context;
-    const uint32_t earlier = source->notes++;
-    if (earlier < FILES_NOTED_MAX) wr_notify(context, WR_NOTE, "%s", text);
+    const uint32_t earlier = severity == WR_NOTE ? source->notes++ : source->warnings++;
+    if (earlier < FILES_NOTED_MAX) wr_notify(context, severity, "%s", text);
     if (earlier == FILES_NOTED_MAX) {
-        wr_notify(context, WR_NOTE, "Further notes on the files of %s are left out.",
+        wr_notify(context, severity, "Further %s on the files of %s are left out.",
+                  severity == WR_NOTE ? "notes" : "warnings",
                   wr_quote(wr_str_of(source->input->options.path)).text);
     }
 }
 
-static void note_and_free(wr_source *source, wr_buffer *text) {
+static void remark_and_free(wr_source *source, wr_severity severity, wr_buffer *text) {
     const char *sentences = text->size ? wr_buffer_text(text) : NULL;
-    if (sentences) note(source, sentences);
+    if (sentences) remark(source, severity, sentences);
     wr_buffer_free(text);
+}
+
+// Returns how much it matters. It says nothing if there is nothing to say.
+static wr_severity describe_elements(const wr_decoder_facts *facts, wr_str name, wr_buffer *text) {
+    const wr_str element = wr_str_of(facts->element);
+    if (facts->passed_over[0]) {
+        wr_buffer_printf(text,
+                         "The rows of %s are its elements %s, and %s is passed over. To choose "
+                         "others, set element.",
+                         wr_quote(name).text, wr_quote(element).text,
+                         wr_quote(wr_str_of(facts->passed_over)).text);
+        return WR_NOTE;
+    }
+    if (facts->has_nested_rows) {
+        wr_buffer_printf(text,
+                         "%s has an element %s inside another. It is no row of its own, but JSON "
+                         "in a column of the outer one.",
+                         wr_quote(name).text, wr_quote(element).text);
+    } else if (facts->instead[0]) {
+        wr_buffer_printf(text,
+                         "%s has no element %s, and so no rows. To read another, such as %s, set "
+                         "element.",
+                         wr_quote(name).text, wr_quote(element).text,
+                         wr_quote(wr_str_of(facts->instead)).text);
+    }
+    return WR_WARNING;
 }
 
 void wr_segment_note_decoding(wr_segment *segment) {
@@ -36,16 +63,12 @@ void wr_segment_note_decoding(wr_segment *segment) {
                          "%s is not UTF-8, and is read as %s. If its letters come out wrong, set "
                          "encoding.",
                          wr_quote(name).text, facts->encoding);
-        note_and_free(source, &text);
+        remark_and_free(source, facts->encoding_in_doubt ? WR_WARNING : WR_NOTE, &text);
     }
-    if (facts->passed_over[0] && !segment->has_noted_element) {
-        segment->has_noted_element = true;
-        wr_buffer_printf(&text,
-                         "The rows of %s are its elements %s, and %s is passed over. To choose "
-                         "others, set element.",
-                         wr_quote(name).text, wr_quote(wr_str_of(facts->element)).text,
-                         wr_quote(wr_str_of(facts->passed_over)).text);
-        note_and_free(source, &text);
+    if (facts->is_xml && !segment->has_noted_element) {
+        const wr_severity severity = describe_elements(facts, name, &text);
+        segment->has_noted_element = text.size > 0;
+        remark_and_free(source, severity, &text);
     }
 }
 
@@ -96,7 +119,7 @@ static wr_status detect_afresh(wr_segment *segment, const wr_sample *sample, wr_
     use(segment, shared, wr_layout_first_byte(shared->layout));
     wr_buffer text = {.budget = wr_input_budget(input)};
     wr_layout_note(shared->layout, segment->part->name, &text);
-    note_and_free(segment->partition->source, &text);
+    remark_and_free(segment->partition->source, WR_NOTE, &text);
     return WR_OK;
 }
 

@@ -85,7 +85,7 @@ typedef struct wr_source {
 
     wr_shared_layout *latest; // of followed files
     bool has_noted_lack_of_header;
-    uint32_t notes; // on how its files are read
+    uint32_t notes, warnings; // on how its files are read
 
     // The first column that inference missed, and the input that has it.
     wr_quoted unread_name, unread_in;

@@ -232,6 +232,9 @@ static void western_text_is_guessed(void **state) {
     assert_true(facts.encoding_guessed);
     GIVES(PIPE(), "\xAB\xA0th\xE9\xA0\xBB", "«\u00A0thé\u00A0»");
     GIVES(STORED(), "TH\xC9\xAE\nGr\xF6\xDFt\n", "THÉ®\nGrößt\n");
+    GIVES(PIPE(), "\xE9\nth\xE9\xA0\xBB\nIRM\xC3\x94\n", "é\nthé\u00A0»\nIRMÃ”\n");
+    GIVES(PIPE(), "\xE9\nCÔTE\n5°\n東京\nРим\n", "é\nCÔTE\n5°\n東京\nРим\n");
+    GIVES(STORED(), "Zoë\nZo\xEB\nth\xE9\n", "Zoë\nZoë\nthé\n");
 }
 
 // What stays invalid is refused by the readers.
@@ -267,7 +270,16 @@ static void lone_returns_end_lines(void **state) {
     KEEPS(PIPE(), "a\nb\rc\n");
     KEEPS(PIPE(), "a,\"b\"\"\rc\"\n1,2\n");
     KEEPS(STORED(), "a\rb\nc\nd\n");
-    KEEPS(STORED(), "a\r\r\nb\r\r\n");
+    GIVES(PIPE(), "a\r\r", "a\n\n");
+    GIVES(PIPE(), "a\r\r\rb", "a\n\n\nb");
+}
+
+static void doubled_returns_end_one_line(void **state) {
+    (void)state;
+    GIVES(STORED(), "a\r\r\nb\r\r\n", "a\r\nb\r\n");
+    assert_false(GIVES(PIPE(), "a\r\r\n\r\r\nb\r\r\n", "a\n\r\nb\r\n").lone_returns);
+    GIVES(PIPE(), "a\r\r\n\"b\r\nc\r\rd\"\r\r", "a\n\"b\r\nc\r\rd\"\r\r");
+    GIVES(PIPE(.stays_open = true), "a\r\r\nb\r\r\n", "a\nb\r\n");
 }
 
 int main(void) {
@@ -287,6 +299,7 @@ int main(void) {
         cmocka_unit_test(other_text_is_not_taken_for_western),
         cmocka_unit_test(the_option_names_the_encoding),
         cmocka_unit_test(lone_returns_end_lines),
+        cmocka_unit_test(doubled_returns_end_one_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,9 +22,11 @@ static void members_are_attributes_and_children(void **state) {
 static void text_beside_other_members_is_kept(void **state) {
     (void)state;
     GIVES(ROWS_ARE("t"), "<t unit='C'>21</t>", "{\"unit\":\"C\",\"t\":\"21\"}");
-    GIVES(ROWS_ARE("t"), "<t>1<t>2</t></t>", "{\"t\":\"2\",\"#text\":\"1\"}");
+    GIVES(ROWS_ARE("t"), "<t>1<t>2</t></t>", "{\"t\":\"2\",\"#text\":\"12\"}");
     GIVES(ROWS_ARE("r"), "<r> <p in='EUR'>9</p> <q>a<b>c</b>d</q> </r>",
-          "{\"p\":{\"in\":\"EUR\",\"#text\":\"9\"},\"q\":{\"b\":\"c\",\"#text\":\"ad\"}}");
+          "{\"p\":{\"in\":\"EUR\",\"#text\":\"9\"},\"q\":{\"b\":\"c\",\"#text\":\"acd\"}}");
+    GIVES(ROWS_ARE("p"), "<p>a <b>b <i>c</i></b></p><p>d</p>",
+          "{\"b\":{\"i\":\"c\",\"#text\":\"b c\"},\"p\":\"a b c\"}{\"p\":\"d\"}");
 }
 
 static void prefixes_go_unless_names_clash(void **state) {

@@ -1,6 +1,7 @@
 // What only the reader's interface shows: pipes, samples, chunk starts, rejects and memory.
 // tests/test_reading.py has the reading rules as a user meets them.
-#include "check.h"
+#include "format/pattern.h"
+#include "format/pattern.h"
 #include "reading.h"
 
 static const wr_field id_and_time[] = {{WR_STR("id"), {WR_BIGINT, 0, 0}},
@@ -242,12 +243,29 @@ static void any_allocation_may_fail(void **state) {
     }
 }
 
+static void a_match_that_lacks_memory_fails_the_run(void **state) {
+    (void)state;
+    wr_status status = WR_NO_MEMORY;
+    for (size_t nth = 1; status != WR_OK; nth++) {
+        trial t;
+        trial_start(&t);
+        t.options.format = WR_FORMAT_REGEX;
+        assert_ok(wr_pattern_compile(WR_STR("(?<n>\\S+) (?<day>\\S+)"), &t.arena,
+                                     &t.options.pattern, &t.err));
+        t.budget.fail_countdown = nth;
+        status = trial_read(&t, WR_STR("x 13/01/2024\n1 02/01/2024\n"));
+        assert_int_equal(status, t.budget.fail_countdown ? WR_OK : WR_NO_MEMORY);
+        assert_true(trial_end(&t));
+    }
+}
+
 #define TRIAL(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         TRIAL(a_header_is_enough_to_start),
         TRIAL(inference_waits_for_a_whole_row),
+        cmocka_unit_test(a_match_that_lacks_memory_fails_the_run),
         TRIAL(a_sample_may_start_inside_quotes),
         TRIAL(lines_in_quotes_tell_no_types),
         TRIAL(json_may_follow_a_banner_or_half_a_line),

@@ -30,7 +30,7 @@ static void csv_quotes_what_would_not_read_back(void **state) {
 static void csv_follows_its_options(void **state) {
     wr_format_options options = {.delimiter = ';', .header = WR_NO, .null = WR_STR("NA")};
     assert_string_equal(one_column(*state, options, WR_TEXT, "a,b|a;b|NA|~|"),
-                        "a,b\n\"a;b\"\n\"NA\"\nNA\n\"\"\n");
+                        "\"a,b\"\n\"a;b\"\n\"NA\"\nNA\n\"\"\n");
     options.null = WR_STR("-999");
     assert_string_equal(one_column(*state, options, WR_BIGINT, "1|-999|~"), "1\n\"-999\"\n-999\n");
     options.null = WR_STR("NaN");
