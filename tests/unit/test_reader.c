@@ -1,6 +1,6 @@
 // What only the reader's interface shows: pipes, samples, chunk starts, rejects and memory.
 // tests/test_reading.py has the reading rules as a user meets them.
-#include "format/pattern.h"
+#include "check.h"
 #include "format/pattern.h"
 #include "reading.h"
 
