@@ -41,6 +41,7 @@ typedef struct {
 
 static bool next_member(member_cursor *cursor) {
     const char *problem, *at = cursor->at, *end = cursor->end;
+    if (!at) return false;
     if (cursor->started) {
         at = wr_json_skip(at, end, UINT32_MAX, &problem);
         if (!at || (at = wr_json_skip_space(at, end)) == end) return false;

@@ -28,6 +28,13 @@ static void require_objects(wr_str text) {
     }
 }
 
+// zstd passes on an uncompressed block as it arrives, but drops what it has left of that block if
+// the frame then proves to have the wrong size. So small steps get more text before that fault.
+static bool has_damaged_block(const decoded *result) {
+    return result->status == WR_BAD_ROW && strstr(result->err.message, "damaged zstd") &&
+           !strstr(result->err.message, "checksum");
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!size) return 0;
     const wr_str input = {(const char *)data + 1, size - 1};
@@ -44,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     plan.step_size = 1 + (data[0] >> 5) * 3;
     plan.room = WR_DECODING_ROOM_MIN;
     decoded cut = decode(&plan, input);
-    REQUIRE(decoded_alike(&whole, &cut));
+    REQUIRE(has_damaged_block(&whole) ? cut.status == WR_BAD_ROW : decoded_alike(&whole, &cut));
     wr_buffer_free(&whole.text);
     wr_buffer_free(&cut.text);
     return 0;
