@@ -38,7 +38,8 @@ void wr_part_remove(wr_part *part) {
 
 wr_reading wr_part_reading(const wr_part *part) {
     const wr_connect_context *context = part->input->context;
-    return (wr_reading){part->name, &part->format, context->limits, context->simd};
+    return (wr_reading){part->name, &part->format, context->limits, context->simd,
+                        part->facts.took_bom_or_return};
 }
 
 void wr_part_take_file(wr_part *part, int file) {

@@ -123,21 +123,11 @@ void wr_convert_each_cell(wr_filling *fill, uint32_t column, wr_cells cells) {
                         wr_bounds_text(wr_cells_bounds(cells, row), fill->chunk->bytes));
 }
 
-static bool is_well_quoted(const wr_syntax *syntax, wr_str cell) {
-    wr_record_state state = wr_record_at(syntax, cell.data, cell.data + cell.size).state;
-    return state == WR_RECORD_SOUND || state == WR_RECORD_RAGGED;
-}
-
 wr_cells wr_cells_without_padding(wr_filling *fill, wr_cells cells) {
-    const wr_syntax *syntax = &fill->layout->syntax;
     wr_bounds *column = fill->reader->column;
     for (uint32_t row = 0; row < fill->row_count; row++) {
         const wr_str cell = wr_bounds_text(wr_cells_bounds(cells, row), fill->chunk->bytes);
-        wr_str text = wr_str_trim(cell);
-        // The scan has not checked the quotes of a cell that starts with a space.
-        if (text.size && text.data > cell.data && text.data[0] == '"' &&
-            !is_well_quoted(syntax, text))
-            text = cell;
+        const wr_str text = wr_str_trim(cell);
         column[row] = text.size ? wr_bounds_of(text, fill->chunk->bytes) : WR_EMPTY_CELL;
     }
     fill->unusual_text = true;

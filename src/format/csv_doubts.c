@@ -1,4 +1,5 @@
 // Refuses a first line that detection took for the header, but that may well be something else.
+#include "data/parse.h"
 #include "format/csv_header.h"
 #include "format/look.h"
 
@@ -7,6 +8,8 @@ static uint64_t lines_above(const wr_dialect *dialect, const wr_record *record) 
     for (const char *at = dialect->table.data; at < record->text.data; at++) lines += *at == '\n';
     return lines;
 }
+
+// ---- A title
 
 // The first of a run of rows that agree with each other and not with the first line, or 0.
 static uint32_t find_other_table(const wr_survey *rows) {
@@ -23,27 +26,105 @@ static uint32_t find_other_table(const wr_survey *rows) {
     return 0;
 }
 
-// True if the second line has only words where the rows below it have numbers or times.
-static bool has_second_header(const wr_survey *rows) {
-    if (rows->count < 4 || rows->records[1].cell_count != rows->syntax.cell_count) return false;
-    return !wr_record_tally(&rows->syntax, &rows->records[1]).values &&
-           wr_survey_tally_above_values(rows, &rows->records[1], 2).words >= 2;
+// ---- A second header
+
+// Whether the cells that are filled could name columns. Marks for missing values, such as ** or
+// None, have no letter first, or repeat.
+static bool could_be_names(const wr_syntax *syntax, const wr_record *record) {
+    wr_str previous = {0};
+    bool differ = record->cell_count == 1;
+    for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);) {
+        const unsigned looks = wr_cell_looks(syntax, at.cell);
+        if (wr_looks_like_value(looks)) return false;
+        if (!wr_looks_like_word(looks)) continue;
+        const wr_str text = wr_csv_cell_content(syntax, at.cell);
+        const uint8_t first = (uint8_t)text.data[0];
+        if (first < 0x80 && (uint8_t)((first | 0x20) - 'a') >= 26) continue;
+        differ |= previous.size && !wr_str_equal(text, previous);
+        previous = text;
+    }
+    return differ && previous.size;
 }
 
-// True if the first line has numbers or times, and the next has text wherever the first has.
-static bool starts_with_row(const wr_survey *rows) {
-    wr_cell_tally first = wr_record_tally(&rows->syntax, &rows->records[0]);
-    if (!first.values) return false;
-    if (rows->count < 2 || !wr_record_has_cells(&rows->records[1])) return true;
-    wr_cell_cursor above = wr_cells_open(&rows->syntax, &rows->records[0]);
-    wr_cell_cursor below = wr_cells_open(&rows->syntax, &rows->records[1]);
-    while (wr_cells_next(&above) && wr_cells_next(&below)) {
-        if (wr_cell_looks(&rows->syntax, above.cell) == WR_LOOKS_TEXT &&
-            (wr_cell_looks(&rows->syntax, below.cell) & ~(unsigned)WR_LOOKS_TEXT))
-            return false;
-    }
-    return true;
+// Like "# by hand", ",,Weight", or one cell above a blank line; but not "#id" or ",value".
+static bool may_be_title(const wr_survey *rows) {
+    const wr_record *first = &rows->records[0];
+    const wr_cell_tally tally = wr_record_tally(&rows->syntax, first);
+    const size_t mark_size = first->text.data[0] == '#' ? 1 : 2;
+    return (tally.words + tally.values) * 2 < first->cell_count ||
+           (wr_text_is_comment(first->text) && first->text.size > mark_size &&
+            strchr(" #", first->text.data[mark_size])) ||
+           (first->cell_count == 1 && rows->records[1].text.data != first->next);
 }
+
+// Whether the second line has names where the rows below it have numbers or times. One is enough
+// if the first line is in doubt itself.
+static bool has_second_header(const wr_survey *rows, bool skip_is_set) {
+    const wr_record *second = &rows->records[1];
+    if (rows->count < 3 || !wr_record_has_cells(second) ||
+        second->cell_count != rows->syntax.cell_count || !could_be_names(&rows->syntax, second))
+        return false;
+    const uint32_t names = wr_survey_tally_above_values(rows, second, 2).words;
+    return !skip_is_set && may_be_title(rows) ? names > 0 : names > 1 && rows->count > 3;
+}
+
+// ---- No header
+
+// Texts that are data, although they have no type of their own.
+typedef enum { NO_FORM, CLOCK_OR_ADDRESS, UUID, EMAIL, URL } text_form;
+
+static text_form form_of(wr_str text) {
+    size_t digits = 0, hex_letters = 0, points = 0, colons = 0, dashes = 0;
+    for (size_t at = 0; at < text.size; at++) {
+        const char c = text.data[at];
+        digits += wr_is_digit(c);
+        hex_letters += (c | 0x20) >= 'a' && (c | 0x20) <= 'f';
+        points += c == '.', colons += c == ':', dashes += c == '-';
+    }
+    if (digits && digits + hex_letters + points + colons + dashes == text.size) {
+        if (colons || points == 3) return CLOCK_OR_ADDRESS;
+        if (dashes == 4 && digits + hex_letters == 32) return UUID;
+    }
+    if (!points || memchr(text.data, ' ', text.size)) return NO_FORM;
+    if (memmem(text.data, text.size, "://", 3)) return URL;
+    return memchr(text.data + 1, '@', text.size - 1) ? EMAIL : NO_FORM;
+}
+
+// A line with nothing below it is compared with itself.
+static const wr_record *row_to_compare(const wr_survey *rows) {
+    for (const wr_record *row = rows->records + 1; row < rows->records + rows->count; row++) {
+        if (wr_record_has_cells(row) && !wr_line_is_separators(&rows->syntax, row->text))
+            return row;
+    }
+    return rows->records;
+}
+
+// Whether the first line has data, or a gap where the next has data, and has no name above any.
+// Empty names at its start are usual: pandas gives none to an index.
+static bool starts_with_row(const wr_survey *rows) {
+    const wr_syntax *syntax = &rows->syntax;
+    wr_cell_cursor above = wr_cells_open(syntax, &rows->records[0]);
+    wr_cell_cursor below = wr_cells_open(syntax, row_to_compare(rows));
+    bool has_data = false, has_begun = false;
+    while (wr_cells_next(&above)) {
+        const wr_str next = wr_cells_next(&below) ? below.cell : WR_STR("");
+        const wr_str text = wr_csv_cell_content(syntax, above.cell);
+        const unsigned looks = wr_cell_looks(syntax, above.cell);
+        const bool is_above_value = wr_looks_like_value(wr_cell_looks(syntax, next));
+        has_begun |= text.size > 0;
+        if (!wr_looks_like_word(looks)) {
+            has_data |= wr_looks_like_value(looks) || (has_begun && is_above_value);
+            continue;
+        }
+        const text_form form = form_of(text),
+                        next_form = form_of(wr_csv_cell_content(syntax, next));
+        if (is_above_value || (next_form && !form)) return false;
+        has_data |= form && form == next_form;
+    }
+    return has_data;
+}
+
+// ---- Refusals
 
 static wr_status refuse_title(const wr_reading *reading, const wr_dialect *dialect,
                               const wr_survey *rows, uint32_t row, wr_error *err) {
@@ -93,7 +174,8 @@ wr_status wr_csv_check_header(const wr_reading *reading, const wr_sample *sample
     }
 
     if (options->header != WR_DETECT) return WR_OK;
-    if (has_second_header(&rows)) return refuse_second_header(reading, dialect, &rows, err);
+    if (has_second_header(&rows, options->skip_is_set))
+        return refuse_second_header(reading, dialect, &rows, err);
     if (!starts_with_row(&rows)) return WR_OK;
     wr_error_set(err, WR_BAD_ROW, "the first line looks like a row, not a header: %s",
                  wr_quote(rows.records[0].text).text);

@@ -1,5 +1,7 @@
 #include "format/csv_header.h"
 
+#include "format/csv_asides.h"
+
 static wr_status read_headers(const wr_reading *reading, const wr_record *record, wr_arena *arena,
                               wr_dialect *dialect, wr_str *headers, wr_error *err) {
     if (wr_utf8_valid_prefix(record->text) < record->text.size) {
@@ -68,6 +70,33 @@ static void pass_title(wr_dialect *dialect, const char *header) {
     dialect->table = (wr_str){header, dialect->table.size - above.size};
 }
 
+static wr_status refuse_tie(const wr_reading *reading, const wr_dialect *dialect,
+                            wr_delimiter_choice choice, wr_error *err) {
+    const wr_quoted one = wr_quote((wr_str){&choice.best, 1});
+    const wr_quoted other = wr_quote((wr_str){&choice.rival, 1});
+    wr_error_set(err, WR_BAD_ROW, "the cells could be separated by %s or by %s", one.text,
+                 other.text);
+    wr_error_hint(err, "Set delimiter = %s or delimiter = %s.", one.text, other.text);
+    return wr_reading_blame(reading, dialect->table_line, err);
+}
+
+// Settles how the lines of the dialect's table are cut into cells. Padding hides quotes, so it is
+// assumed in order to find it.
+static wr_delimiter_choice settle_cells(wr_dialect *dialect, char given, wr_choice tidy,
+                                        bool at_end, const wr_names *names) {
+    wr_syntax *syntax = &dialect->syntax;
+    syntax->padded = false;
+    const wr_delimiter_choice choice = given ? (wr_delimiter_choice){.best = given}
+                                             : wr_csv_choose_delimiter(dialect, at_end, names);
+    syntax->delimiter = choice.best;
+    if (tidy == WR_NO || !dialect->has_header) return choice;
+    syntax->padded = true;
+    wr_survey rows;
+    wr_survey_take(*syntax, choice.best, dialect->table, at_end, &rows);
+    syntax->padded = wr_survey_is_padded(&rows);
+    return choice;
+}
+
 // Chooses the delimiter, and moves the dialect's table past any title.
 static wr_status find_table(const wr_reading *reading, const wr_sample *sample, wr_schema expected,
                             wr_arena *arena, wr_dialect *dialect, wr_error *err) {
@@ -79,40 +108,51 @@ static wr_status find_table(const wr_reading *reading, const wr_sample *sample, 
             return wr_error_no_memory(err);
     }
     const char given = options->delimiter ? options->delimiter : dialect->syntax.delimiter;
-    dialect->syntax.delimiter = given ? given : wr_survey_choose_delimiter(dialect, at_end, &names);
+    const wr_delimiter_choice choice = settle_cells(dialect, given, options->tidy, at_end, &names);
+    const bool has_line = at_end || memchr(dialect->table.data, '\n', dialect->table.size);
+    if (choice.rival && !dialect->has_header && has_line)
+        return refuse_tie(reading, dialect, choice, err);
     const char *header = dialect->table.data;
     if (dialect->has_header && !options->skip_is_set)
         header = wr_csv_find_header(dialect, at_end, given, &names);
     dialect->known = header != NULL;
     if (!header || header == dialect->table.data) return WR_OK;
     pass_title(dialect, header);
-    if (!given) dialect->syntax.delimiter = wr_survey_choose_delimiter(dialect, at_end, &names);
+    (void)settle_cells(dialect, given, options->tidy, at_end, &names);
     return WR_OK;
 }
 
-static uint32_t count_padded_cells(const wr_syntax *syntax, const wr_record *record) {
-    uint32_t count = 0;
-    for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);)
-        count += wr_str_trim(at.cell).size < at.cell.size;
-    return count;
-}
-
-// Whether every line has spaces beside its separators, as in "id, name" or an aligned table.
-static bool is_padded(const wr_survey *rows) {
-    for (uint32_t row = 0; row < rows->count; row++) {
-        const wr_record *record = &rows->records[row];
-        if (wr_record_has_cells(record) && !count_padded_cells(&rows->syntax, record)) return false;
+// Some programs write a separator after every value, but not after every name.
+static bool rows_have_extra_separator(const wr_survey *rows) {
+    const wr_syntax *syntax = &rows->syntax;
+    for (uint32_t row = 1; row < rows->count; row++) {
+        if (!wr_record_ends_in_separator(syntax, &rows->records[row])) return false;
     }
-    return rows->count > 1 ||
-           count_padded_cells(&rows->syntax, &rows->records[0]) + 1 >= rows->syntax.cell_count;
+    return syntax->cell_count > 1 && rows->count > 2 &&
+           !wr_record_ends_in_separator(syntax, &rows->records[0]) &&
+           wr_survey_count_rows(rows, 1, syntax->cell_count + 1) == rows->count - 1;
 }
 
-static bool tidy(const wr_sample *sample, wr_arena *arena, wr_dialect *dialect) {
+static bool look_at_rows(const wr_reading *reading, const wr_sample *sample, wr_arena *arena,
+                         wr_dialect *dialect) {
+    wr_syntax *syntax = &dialect->syntax;
     wr_survey top;
-    wr_survey_take(dialect->syntax, dialect->syntax.delimiter, dialect->table, sample->head_is_all,
-                   &top);
-    dialect->syntax.padded = is_padded(&top);
-    return wr_csv_find_asides(sample, &top, arena, dialect);
+    wr_survey_take(*syntax, syntax->delimiter, dialect->table, sample->head_is_all, &top);
+    syntax->extra_separator =
+        dialect->has_header && reading->options->tidy != WR_NO && rows_have_extra_separator(&top);
+    return wr_csv_find_asides(reading, sample, &top, arena, dialect);
+}
+
+// Rows are measured as they are read.
+static wr_status check_header_size(const wr_reading *reading, const wr_dialect *dialect,
+                                   const wr_record *header, wr_error *err) {
+    const size_t limit = reading->limits.max_record_size;
+    if (header->text.size <= limit) return WR_OK;
+    wr_error_set(err, WR_BAD_ROW, "the header is longer than the limit of %s",
+                 wr_size_name(limit).text);
+    wr_error_hint(err, "Look in it for a quote that is never closed. If it is meant to be so long, "
+                       "raise max_record_size (--max-record-size).");
+    return wr_reading_blame(reading, dialect->table_line, err);
 }
 
 wr_status wr_csv_detect(const wr_reading *reading, const wr_sample *sample, wr_schema expected,
@@ -131,6 +171,7 @@ wr_status wr_csv_detect(const wr_reading *reading, const wr_sample *sample, wr_s
 
     wr_record first =
         wr_record_at(syntax, dialect->table.data, dialect->table.data + dialect->table.size);
+    if (dialect->has_header) WR_TRY(check_header_size(reading, dialect, &first, err));
     dialect->known = first.terminated || sample->head_is_all;
     if (!dialect->known && first.state != WR_RECORD_LONE_CR) return WR_OK;
     if (first.state == WR_RECORD_LONE_CR || (dialect->has_header && !wr_record_has_cells(&first))) {
@@ -147,8 +188,7 @@ wr_status wr_csv_detect(const wr_reading *reading, const wr_sample *sample, wr_s
         WR_TRY(read_headers(reading, &first, arena, dialect, headers, err));
         dialect->first_byte = (uint64_t)(first.next - sample->head.data);
         dialect->first_line = dialect->table_line + first.line_breaks;
-        if (reading->options->tidy != WR_NO && !tidy(sample, arena, dialect))
-            return wr_error_no_memory(err);
     }
-    return name_cells(dialect, arena) ? WR_OK : wr_error_no_memory(err);
+    const bool ok = name_cells(dialect, arena) && look_at_rows(reading, sample, arena, dialect);
+    return ok ? WR_OK : wr_error_no_memory(err);
 }

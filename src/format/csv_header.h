@@ -16,14 +16,18 @@ WR_MUST_USE wr_status wr_csv_check_header(const wr_reading *reading, const wr_sa
 
 // Two steps of wr_csv_detect.
 
+typedef struct {
+    char best;
+    char rival; // that suits the table as well, or 0
+} wr_delimiter_choice;
+
+// Without a header, only the number of names counts.
+wr_delimiter_choice wr_csv_choose_delimiter(const wr_dialect *dialect, bool at_end,
+                                            const wr_names *expected);
+
 // Where in the dialect's table the header starts, or NULL if it may be yet to come. The dialect has
 // the delimiter that suits its first line.
 const char *wr_csv_find_header(const wr_dialect *dialect, bool at_end, bool delimiter_is_given,
                                const wr_names *expected);
-
-// Sets the asides of a dialect that is otherwise complete. `top` starts at its header. False if
-// memory ran out.
-WR_MUST_USE bool wr_csv_find_asides(const wr_sample *sample, const wr_survey *top, wr_arena *arena,
-                                    wr_dialect *dialect);
 
 #endif

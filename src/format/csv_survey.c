@@ -7,7 +7,9 @@ void wr_survey_take(wr_syntax syntax, char delimiter, wr_str table, bool at_end,
     out->syntax = syntax;
     out->syntax.delimiter = delimiter;
     out->syntax.cell_count = 0;
+    out->syntax.asides = (wr_asides){0}; // or the header would be a repeat of itself
     out->records[0] = wr_record_at(&out->syntax, table.data, end);
+    out->syntax.asides = syntax.asides;
     wr_str rest = {out->records[0].next, (size_t)(end - out->records[0].next)};
     for (out->count = 1; out->count < WR_SURVEY_ROWS; out->count++) {
         if (!wr_record_take(&out->syntax, &rest, at_end, &out->records[out->count])) break;
@@ -28,56 +30,43 @@ uint32_t wr_record_count_names(const wr_syntax *syntax, const wr_record *record,
     uint32_t count = 0;
     if (!names->count || !wr_record_has_cells(record)) return 0;
     for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);) {
-        wr_str name = wr_str_trim(wr_cell_inside(syntax, wr_str_trim(at.cell)));
-        count += wr_names_find(names, name) != WR_NONE;
+        count += wr_names_find(names, wr_csv_cell_content(syntax, at.cell)) != WR_NONE;
     }
     return count;
 }
 
-// A spreadsheet saves one column with decimal commas as it would two columns with no header.
-static bool is_one_column_with_commas(const wr_survey *rows) {
-    uint32_t commas = 0;
-    for (uint32_t row = 1; row < rows->count; row++) {
-        wr_str text = wr_str_trim(rows->records[row].text);
-        bool has_comma = memchr(text.data, ',', text.size);
-        if (has_comma && !wr_number_looks(text)) return false;
-        commas += has_comma;
-    }
-    return rows->syntax.cell_count == 1 && commas * 2 >= rows->count;
+static uint32_t count_padded_cells(const wr_syntax *syntax, const wr_record *record) {
+    uint32_t count = 0;
+    for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);)
+        count += wr_str_trim(at.cell).size < at.cell.size;
+    return count;
 }
 
-// Compares, in this order: how well the declared columns fit, whether the first line is cut at
-// all, how many rows agree with it, and how many cells they have.
-char wr_survey_choose_delimiter(const wr_dialect *dialect, bool at_end, const wr_names *expected) {
-    char best = ',';
-    wr_u128 best_score = 0;
-    for (const char *delimiter = WR_USUAL_DELIMITERS; *delimiter; delimiter++) {
-        wr_survey rows;
-        wr_survey_take(dialect->syntax, *delimiter, dialect->table, at_end, &rows);
-        // The rest of a quoted name may be on its way, and choosing this one waits for it.
-        if (rows.records[0].state == WR_RECORD_UNCLOSED_QUOTE && !at_end) return *delimiter;
-        uint32_t cells = rows.syntax.cell_count;
-        uint32_t fit = dialect->has_header
-                           ? wr_record_count_names(&rows.syntax, &rows.records[0], expected)
-                           : wr_survey_count_rows(&rows, 0, (uint32_t)expected->count);
-        uint32_t agreeing = cells > 1 ? 1 + wr_survey_count_rows(&rows, 0, cells) : 0;
-        wr_u128 score = (wr_u128)fit << 64 | (wr_u128)agreeing << 32 | cells;
-        if (score > best_score) {
-            best = *delimiter;
-            best_score = score;
-        } else if (score == best_score && *delimiter == ',' && cells == 1) {
-            best = is_one_column_with_commas(&rows) ? ';' : ',';
-        }
+bool wr_survey_is_padded(const wr_survey *rows) {
+    const uint32_t in_first = count_padded_cells(&rows->syntax, &rows->records[0]);
+    if (!in_first) return false;
+    for (uint32_t row = 1; row < rows->count; row++) {
+        const wr_record *record = &rows->records[row];
+        if (wr_record_has_cells(record) && !wr_line_is_separators(&rows->syntax, record->text) &&
+            !count_padded_cells(&rows->syntax, record))
+            return false;
     }
-    return best;
+    return rows->count > 1 || in_first + 1 >= rows->syntax.cell_count;
+}
+
+bool wr_text_is_among(wr_str text, const char *const *words, size_t count) {
+    for (size_t at = 0; at < count; at++) {
+        if (wr_name_equal(text, wr_str_of(words[at]))) return true;
+    }
+    return false;
 }
 
 bool wr_looks_like_word(unsigned looks) {
-    return looks == WR_LOOKS_TEXT || looks == WR_LOOKS_NOT_FINITE;
+    return looks == WR_LOOKS_TEXT;
 }
 
 bool wr_looks_like_value(unsigned looks) {
-    return looks && !wr_looks_like_word(looks);
+    return looks && looks != WR_LOOKS_TEXT && looks != WR_LOOKS_NOT_FINITE;
 }
 
 static void add_to_tally(wr_cell_tally *tally, const wr_syntax *syntax, wr_str cell) {

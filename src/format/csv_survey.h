@@ -5,7 +5,7 @@
 
 #include "format/dialect.h"
 
-// In order of preference when two fit equally: a comma is the likeliest to be part of a value.
+// In order of preference: a comma is the likeliest to be part of a value.
 #define WR_USUAL_DELIMITERS "\t;|,"
 
 enum { WR_SURVEY_ROWS = 40 };
@@ -30,10 +30,26 @@ uint32_t wr_survey_count_rows(const wr_survey *rows, uint32_t from, uint32_t cel
 uint32_t wr_record_count_names(const wr_syntax *syntax, const wr_record *record,
                                const wr_names *names);
 
-// The delimiter that suits a table best. Without a header, only the number of names counts.
-char wr_survey_choose_delimiter(const wr_dialect *dialect, bool at_end, const wr_names *expected);
+// Whether every line has spaces beside its separators, as in "id, name" or an aligned table.
+bool wr_survey_is_padded(const wr_survey *rows);
 
-// Whether these are the looks of text, and of any other type.
+// What a cell says, without quotes or spaces around it, but with its escapes.
+static inline wr_str wr_csv_cell_content(const wr_syntax *syntax, wr_str cell) {
+    return wr_str_trim(wr_cell_inside(syntax, wr_str_trim(cell)));
+}
+
+static inline bool wr_record_ends_in_separator(const wr_syntax *syntax, const wr_record *record) {
+    return record->text.size && record->text.data[record->text.size - 1] == syntax->delimiter;
+}
+
+static inline bool wr_text_is_comment(wr_str text) {
+    return text.size >= 2 && (text.data[0] == '#' || !memcmp(text.data, "//", 2));
+}
+
+// In any letter case.
+bool wr_text_is_among(wr_str text, const char *const *words, size_t count);
+
+// Whether these are the looks of text, and of any other type. NaN is neither, like NULL.
 bool wr_looks_like_word(unsigned looks);
 bool wr_looks_like_value(unsigned looks);
 

@@ -9,9 +9,10 @@ enum { LINES_TRIED = 60, TITLE_BYTES_MAX = 64 * 1024 }; // comments are not coun
 // One line at a time that might be the header.
 typedef struct {
     const wr_dialect *dialect;
-    bool at_end;
+    bool at_end, delimiter_is_given;
     wr_str rest;    // from that line on
-    bool after_gap; // the line above it is blank, or has only separators
+    wr_str above;   // the line above it, without its end
+    bool after_gap; // that one is blank, or has only separators
     uint32_t tried;
 } search;
 
@@ -20,21 +21,34 @@ static wr_str line_at(wr_str text) {
     return (wr_str){text.data, line_feed ? (size_t)(line_feed + 1 - text.data) : text.size};
 }
 
+static wr_str without_line_end(wr_str line) {
+    while (line.size && (line.data[line.size - 1] == '\n' || line.data[line.size - 1] == '\r'))
+        line.size--;
+    return line;
+}
+
 static bool is_gap(wr_str line) {
     for (size_t at = 0; at < line.size; at++) {
-        if (!strchr(WR_USUAL_DELIMITERS " \r\n", line.data[at])) return false;
+        if (!strchr(WR_USUAL_DELIMITERS " \"\r\n", line.data[at])) return false;
     }
     return true;
 }
 
-static bool is_comment(wr_str text) {
-    return text.size >= 2 && (text.data[0] == '#' || !memcmp(text.data, "//", 2));
+// The lines of a quoted cell count as one, but a title may also have a stray quote.
+static wr_str current_line(const search *at) {
+    const wr_str rest = at->rest, line = line_at(rest);
+    if (wr_text_is_comment(line)) return line;
+    const wr_record record = wr_record_at(&at->dialect->syntax, rest.data, rest.data + rest.size);
+    const bool is_whole =
+        wr_record_has_cells(&record) || (record.state == WR_RECORD_UNCLOSED_QUOTE && !at->at_end);
+    return is_whole ? (wr_str){rest.data, (size_t)(record.next - rest.data)} : line;
 }
 
 // Of a run of comments, only the last may be the header.
 static bool next_line(search *at) {
     for (;;) {
-        wr_str line = line_at(at->rest);
+        wr_str line = current_line(at);
+        at->above = without_line_end(line);
         at->rest = (wr_str){line.data + line.size, at->rest.size - line.size};
         at->after_gap = is_gap(line);
         if (!at->rest.size || at->rest.data - at->dialect->table.data > TITLE_BYTES_MAX)
@@ -42,8 +56,8 @@ static bool next_line(search *at) {
         line = line_at(at->rest);
         if (!at->at_end && line.data[line.size - 1] != '\n') return false;
         wr_str below = {line.data + line.size, at->rest.size - line.size};
-        if (is_gap(line) || (is_comment(line) && is_comment(below))) continue;
-        at->tried += !is_comment(line);
+        if (is_gap(line) || (wr_text_is_comment(line) && wr_text_is_comment(below))) continue;
+        at->tried += !wr_text_is_comment(line);
         return at->tried <= LINES_TRIED;
     }
 }
@@ -63,7 +77,6 @@ static cut_line cut(const search *at, wr_str text, char delimiter) {
     return line;
 }
 
-// A spreadsheet pads a title to the width of its table.
 static bool is_sparse(const cut_line *line) {
     return (line->tally.words + line->tally.values) * 2 <= line->record.cell_count;
 }
@@ -80,8 +93,9 @@ static bool has_all_names(const search *at, char delimiter, const wr_names *expe
     if (expected->count > 1) return true;
     // One name may be a value in a table that lacks that column.
     const cut_line top = cut(at, at->dialect->table, delimiter);
-    return !line.tally.values && (at->after_gap || is_comment(top.record.text) || is_sparse(&top) ||
-                                  top.record.cell_count != line.record.cell_count);
+    return !line.tally.values &&
+           (at->after_gap || wr_text_is_comment(top.record.text) || is_sparse(&top) ||
+            top.record.cell_count != line.record.cell_count);
 }
 
 // ---- By the shape of the lines
@@ -89,44 +103,64 @@ static bool has_all_names(const search *at, char delimiter, const wr_names *expe
 static bool has_own_rows(const search *at, const cut_line *top, wr_record *first_row) {
     wr_str between = {top->record.next, 0};
     if (between.data < at->rest.data) between.size = (size_t)(at->rest.data - between.data);
-    return may_be_header(top) && !is_comment(top->record.text) &&
+    return may_be_header(top) && !wr_text_is_comment(top->record.text) &&
            wr_record_take(&top->syntax, &between, true, first_row) &&
            first_row->cell_count == top->record.cell_count;
 }
 
+static bool ends_in_empty_cell(const wr_syntax *syntax, wr_str line) {
+    if (line.size > 2 && !memcmp(line.data + line.size - 2, "\"\"", 2)) line.size -= 2;
+    return line.size && line.data[line.size - 1] == syntax->delimiter;
+}
+
+// A first line as wide as the table is its header, unless a spreadsheet has padded it to that
+// width or a blank line sets it apart. Bare separators below a full line are a row of NULLs.
+static bool is_below_wide_title(const search *at, const cut_line *top, const wr_survey *rows,
+                                bool names_values) {
+    const wr_syntax *syntax = &rows->syntax;
+    const wr_record *header = &rows->records[0];
+    wr_record row;
+    if (has_own_rows(at, top, &row) && wr_survey_tally_above_values(rows, &row, 1).values)
+        return false;
+    if (!ends_in_empty_cell(syntax, top->record.text)) {
+        return names_values && !at->above.size && rows->records[1].text.data == header->next;
+    }
+    if (at->after_gap) return names_values || is_sparse(top);
+    const bool is_mostly_empty = (top->tally.words + top->tally.values) * 2 < header->cell_count;
+    return is_sparse(top) && ends_in_empty_cell(syntax, at->above) &&
+           (names_values ||
+            (is_mostly_empty && wr_record_tally(syntax, header).words == header->cell_count));
+}
+
 // Whether the lines above `rows` are no part of that table, nor a table of their own.
 static bool is_below_title(const search *at, const cut_line *top, const wr_survey *rows) {
-    const uint32_t width = rows->syntax.cell_count;
     const bool names_values = wr_survey_tally_above_values(rows, &rows->records[0], 1).words > 0;
-    wr_record row;
-    const bool has_rows = has_own_rows(at, top, &row);
-    if (width == 1) { // a blank line may be a NULL, and any line a value
-        return top->record.cell_count == 1 && names_values && rows->count > 2 &&
-               (is_comment(top->record.text) || (at->after_gap && !has_rows));
+    if (top->record.cell_count == rows->syntax.cell_count)
+        return is_below_wide_title(at, top, rows, names_values);
+    if (wr_text_is_comment(top->record.text) && at->tried <= 1) return true;
+    if (top->record.cell_count > 1) {
+        wr_record row;
+        return at->after_gap || (names_values && !has_own_rows(at, top, &row));
     }
-    if (top->record.cell_count == width) {
-        if (has_rows && wr_survey_tally_above_values(rows, &row, 1).values) return false;
-        return names_values || (at->after_gap && is_sparse(top));
-    }
-    if (at->after_gap || is_comment(top->record.text)) return true;
-    if (has_rows && top->record.cell_count > 1) return false;
-    // What has only text may be one column of phrases, or a table whose header is a name short.
-    wr_str header = rows->records[0].text;
-    return names_values || (top->record.cell_count == 1 && rows->count > at->tried &&
-                            !memmem(header.data, header.size, ", ", 2));
+    if (names_values) return true;
+    // What has only text may be one column of phrases, in which only a comma would need quotes.
+    const wr_str header = rows->records[0].text;
+    return (rows->syntax.delimiter == ',' || at->delimiter_is_given) &&
+           (at->after_gap ||
+            (rows->count > at->tried && !memmem(header.data, header.size, ", ", 2)));
 }
 
 // How many cells the table that starts at this line has, or 0 if it is not the one sought.
 static uint32_t rate_table(const search *at, char delimiter) {
     const cut_line top = cut(at, at->dialect->table, delimiter);
-    const bool top_may_be_title = at->after_gap || is_sparse(&top) || is_comment(top.record.text);
     const cut_line line = cut(at, at->rest, delimiter);
     const uint32_t width = line.record.cell_count;
-    if (!may_be_header(&line) || (width == top.record.cell_count && !top_may_be_title)) return 0;
+    if (width == 1 || !may_be_header(&line)) return 0;
+    if (width == top.record.cell_count && !at->after_gap && !is_sparse(&top)) return 0;
     wr_survey rows;
     wr_survey_take(line.syntax, delimiter, at->rest, at->at_end, &rows);
     const uint32_t agreeing = wr_survey_count_rows(&rows, 1, width);
-    const bool is_table = rows.count == 1 ? at->after_gap || is_comment(top.record.text)
+    const bool is_table = rows.count == 1 ? at->after_gap || wr_text_is_comment(top.record.text)
                                           : rows.records[1].cell_count == width &&
                                                 agreeing * 4 >= (rows.count - 1) * 3;
     return is_table && is_below_title(at, &top, &rows) ? width : 0;
@@ -143,19 +177,16 @@ static bool find_by_names(search *at, const char *delimiters, const wr_names *ex
     return false;
 }
 
-// A table has one column only if no delimiter cuts its header.
+// This finds no table of one column, where a blank line may be a NULL and any line a value.
 static bool find_by_shape(search *at, const char *delimiters, char *found) {
     while (next_line(at)) {
         uint32_t best = 0;
-        bool is_cut = false;
         for (const char *delimiter = delimiters; *delimiter; delimiter++) {
-            const wr_str line = line_at(at->rest);
             const uint32_t width = rate_table(at, *delimiter);
-            is_cut |= memchr(line.data, *delimiter, line.size) != NULL;
             if (width > best) *found = *delimiter;
             best = WR_MAX(best, width);
         }
-        if (best > 1 || (best && !is_cut)) return true;
+        if (best) return true;
     }
     return false;
 }
@@ -163,7 +194,9 @@ static bool find_by_shape(search *at, const char *delimiters, char *found) {
 // Whether the first line and those below it agree on several cells.
 static bool is_table_already(const wr_survey *rows) {
     const uint32_t width = rows->syntax.cell_count;
-    return width > 1 && rows->count > 1 && !is_comment(rows->records[1].text) &&
+    return width > 1 && rows->count > 1 &&
+           !(wr_text_is_comment(rows->records[0].text) &&
+             wr_text_is_comment(rows->records[1].text)) &&
            rows->records[1].cell_count == width &&
            wr_survey_count_rows(rows, 0, width) * 2 > rows->count;
 }
@@ -193,7 +226,13 @@ const char *wr_csv_find_header(const wr_dialect *dialect, bool at_end, bool deli
     wr_survey rows;
     wr_survey_take(dialect->syntax, *own, dialect->table, at_end, &rows);
     const uint32_t names = wr_record_count_names(&rows.syntax, &rows.records[0], expected);
-    const search start = {.dialect = dialect, .at_end = at_end, .rest = dialect->table};
+    const search start = {.dialect = dialect,
+                          .at_end = at_end,
+                          .delimiter_is_given = delimiter_is_given,
+                          .rest = dialect->table};
+
+    if (names == expected->count && names == rows.syntax.cell_count && names > 1)
+        return dialect->table.data;
 
     search by_names = start;
     if (names < expected->count && find_by_names(&by_names, any, expected))

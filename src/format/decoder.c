@@ -149,6 +149,8 @@ wr_decoder_facts wr_decoder_facts_of(const wr_decoder *decoder) {
         .encoding_guessed = recoder->opening.is_guess,
         .encoding_in_doubt = recoder->mode == WR_GUESSING_WESTERN,
         .lone_returns = decoder->line_ends.mode == WR_ENDS_IN_RETURNS,
+        .took_bom_or_return = recoder->opening.bom_size || decoder->line_ends.took_return ||
+                              decoder->line_ends.mode == WR_ENDS_IN_RETURNS,
     };
     wr_xml_tell(decoder->xml, &facts);
     return facts;

@@ -43,6 +43,7 @@ typedef struct {
     bool encoding_guessed;  // no option and no BOM named it
     bool encoding_in_doubt; // it is a guess that other code pages and damaged UTF-8 also lead to
     bool lone_returns;
+    bool took_bom_or_return; // out of the first line
     bool is_xml;
     char element[128];     // of XML: the one that holds a row, perhaps cut short
     char passed_over[128]; // if that was not given: the first element beside the rows, if any

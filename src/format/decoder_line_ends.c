@@ -55,6 +55,7 @@ static char *mend_first_end(wr_line_ends *ends, char byte, char *out) {
     const bool after_second = ends->mode == WR_AFTER_SECOND_RETURN;
     if (ends->mode == WR_IN_FIRST_LINE) {
         ends->mode = WR_AFTER_FIRST_RETURN;
+        ends->took_return = true;
     } else if (byte == '\n') {
         ends->mode = after_second ? WR_ENDS_IN_DOUBLED_RETURNS : WR_ENDS_IN_FEEDS;
     } else if (byte == '\r' && !after_second) {

@@ -112,6 +112,7 @@ typedef struct {
     } mode;
     bool in_quotes;
     char previous;
+    bool took_return;  // out of the first line end
     bool holds_return; // the second of two, until it is known whether an LF follows
 } wr_line_ends;
 

@@ -1,5 +1,6 @@
 #include "format/dialect.h"
 
+#include "format/csv_asides.h"
 #include "format/csv_header.h"
 #include "format/dialect_parts.h"
 
@@ -137,6 +138,8 @@ wr_sample_cursor wr_sample_open(const wr_dialect *dialect, const wr_sample *samp
         (wr_str){sample->head.data + dialect->first_byte, sample->head.size - dialect->first_byte};
     cursor.parts[1] = from_first_record(cursor.syntax, sample->middle);
     cursor.parts[2] = from_first_record(cursor.syntax, sample->tail);
+    wr_str *last = &cursor.parts[sample->tail.size ? 2 : 0];
+    last->size = wr_csv_size_before_ending(cursor.syntax, *last);
     return cursor;
 }
 

@@ -7,6 +7,15 @@
 #include "format/layout.h"
 #include "format/record.h"
 
+// A last row of CSV that starts with a word such as Total.
+typedef struct {
+    wr_str line;          // empty if there is none
+    uint32_t label;       // the cell with that word
+    bool is_among_values; // the cells above that one hold numbers or times
+    bool adds_up;         // in every number that it has
+    bool is_unchecked;    // the input is too long to add up
+} wr_totals;
+
 typedef struct {
     bool known; // false if the head is too short to tell
     bool empty; // the input ends before any header or row
@@ -17,14 +26,18 @@ typedef struct {
 
     // For CSV. Where there are `fields`, the last three are set too.
     bool has_header;
-    wr_str table;           // the head, from the first line that is neither skipped nor blank
-    uint64_t table_line;    // that line's number
-    uint64_t title_lines;   // how many of those above it were found to be a title
-    wr_str title;           // the first of them
-    wr_str possible_totals; // a last row that says so, but does not prove it
-    const wr_str *headers;  // for each cell, as written
-    const wr_str *names;    // the same, made distinct and never empty
-    wr_names cells;         // by name
+    wr_str table;          // the head, from the first line that is neither skipped nor blank
+    uint64_t table_line;   // that line's number
+    uint64_t title_lines;  // how many of those above it were found to be a title
+    wr_str title;          // the first of them
+    const wr_str *headers; // for each cell, as written
+    const wr_str *names;   // the same, made distinct and never empty
+    wr_names cells;        // by name
+
+    // Lines of CSV that are rows, unless the option tidy says otherwise.
+    wr_str suspected_units;
+    wr_totals suspected_totals;
+    bool may_end_in_totals; // that the sample does not reach
 } wr_dialect;
 
 // The columns of `expected`, which may have none, help to choose the separator.

@@ -1,4 +1,5 @@
 // Columns and their types, from the sound records of samples.
+#include "format/csv_asides.h"
 #include "format/csv_header.h"
 #include "format/look.h"
 #include "format/time_spelling.h"
@@ -185,6 +186,7 @@ static wr_status add_sample(inference *work, const wr_reading *reading, const wr
     }
     merge_looks(work, reading, &dialect.syntax);
     if (!*enough || dialect.syntax.format != WR_FORMAT_CSV) return WR_OK;
+    WR_TRY(wr_csv_check_suspects(reading, &dialect, (wr_schema){0}, err));
     return wr_offer_lines(&dialect.syntax, wr_csv_check_header(reading, sample, &dialect, err),
                           err);
 }

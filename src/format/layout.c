@@ -1,5 +1,6 @@
 // Matches the columns of a schema with the cells or keys of one input.
 #include "data/parse.h"
+#include "format/csv_asides.h"
 #include "format/csv_header.h"
 #include "format/json_rows.h"
 #include "format/layout_parts.h"
@@ -204,6 +205,7 @@ wr_status wr_layout_detect(const wr_reading *reading, const wr_sample *sample, w
         ok = name_cells_by_schema(layout, schema, arena);
     }
     if (!ok) return wr_error_no_memory(err);
+    WR_TRY(wr_csv_check_suspects(reading, &dialect, inferred ? (wr_schema){0} : schema, err));
     WR_TRY(wr_layout_study(layout, reading, sample, &dialect, arena, err));
     *out = layout;
     return WR_OK;

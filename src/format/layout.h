@@ -7,7 +7,7 @@
 #include "base/cpu.h"
 #include "base/limits.h"
 #include "data/type.h"
-#include "format/format.h"
+#include "format/record.h"
 
 // Each part is followed by WR_PADDING readable bytes, and may stop in the middle of a record.
 typedef struct {
@@ -21,6 +21,7 @@ typedef struct {
     const wr_format_options *options;
     wr_limits limits;
     wr_simd simd;
+    bool had_bom_or_return; // in its first line, which a decoder has taken out
 } wr_reading;
 
 typedef struct wr_layout wr_layout;
@@ -51,6 +52,21 @@ void wr_layout_describe(const wr_layout *layout, wr_buffer *out);
 // Appends whole sentences about whatever was passed over or assumed that a user may not expect,
 // such as title lines. Usually there is nothing. `name` is the input's.
 void wr_layout_note(const wr_layout *layout, const char *name, wr_buffer *out);
+
+// The same for what may change an answer, and so must not be hidden.
+void wr_layout_warn(const wr_layout *layout, const char *name, wr_buffer *out);
+
+// Whether an input that ends in this row may end in totals, of which nothing has been said yet.
+bool wr_layout_suspects_totals(const wr_layout *layout, wr_str last_row);
+void wr_explain_possible_totals(const char *name, wr_buffer *out);
+
+// Appends such sentences about the lines that readers have passed over, leaving out the kinds that
+// are in `told`.
+void wr_passed_lines_warn(const wr_passed_lines *passed, const wr_passed_lines *told,
+                          const char *name, wr_buffer *out);
+
+// Adds those of a later chunk, which starts on `first_line`.
+void wr_passed_lines_add(wr_passed_lines *all, const wr_passed_lines *later, uint64_t first_line);
 
 // Settles what the sample left open, such as the unit of an epoch time on a pipe, from rows that
 // are about to be read. `rows` starts at a record. Costs nothing once all is settled. No reader

@@ -23,6 +23,12 @@ static void describe_csv(const wr_layout *layout, wr_buffer *out) {
     if (syntax->quoting == WR_QUOTES_NONE)
         wr_buffer_add_text(out, "quotes are ordinary characters\n");
     if (syntax->padded) wr_buffer_add_text(out, "cells are padded with spaces\n");
+    if (syntax->extra_separator) wr_buffer_add_text(out, "rows end in an extra separator\n");
+    if (syntax->asides.totals) {
+        wr_buffer_add_text(out, "lines that hold no data are passed over\n");
+    } else if (syntax->asides.header.size) {
+        wr_buffer_add_text(out, "repeats of the header are passed over\n");
+    }
 }
 
 static const char *time_phrase(const wr_time_spelling *time) {
@@ -51,10 +57,6 @@ void wr_layout_describe(const wr_layout *layout, wr_buffer *out) {
         describe_csv(layout, out);
     } else if (!syntax->is_untyped) {
         wr_buffer_printf(out, "%s\n", wr_syntax_name(syntax));
-    }
-    for (int kind = 0; syntax->asides && kind < WR_ASIDE_COUNT; kind++) {
-        if (syntax->asides[kind].size)
-            wr_buffer_printf(out, "passed over: %s\n", wr_aside_names[kind]);
     }
     for (uint32_t at = 0; at < layout->column_count; at++) {
         const char *phrase = column_phrase(&layout->columns[at]);

@@ -1,14 +1,8 @@
 // What a user should hear of an input: lines that are passed over, and columns that are not what
 // they seem.
+#include "format/csv_asides.h"
 #include "format/layout_parts.h"
 #include "format/look.h"
-
-const char *const wr_aside_names[WR_ASIDE_COUNT] = {
-    [WR_ASIDE_HEADER] = "repeats of the header",
-    [WR_ASIDE_UNITS] = "a row of units",
-    [WR_ASIDE_SEPARATORS] = "rows of nothing but separators",
-    [WR_ASIDE_TOTALS] = "a row of totals",
-};
 
 // ---- Text that seems to be something else, and would sort and compare as text
 
@@ -123,8 +117,11 @@ bool wr_layout_keep_remarks(wr_layout *layout, const wr_dialect *dialect, wr_sam
     wr_remarks *remarks = &layout->remarks;
     remarks->has_header = dialect->has_header;
     remarks->title_lines = dialect->title_lines;
+    const wr_totals *totals = &dialect->suspected_totals;
+    remarks->has_totals_label = totals->line.size > 0;
+    remarks->totals_are_likely = totals->is_unchecked || totals->is_among_values;
+    remarks->may_end_in_totals = dialect->may_end_in_totals;
     return keep(dialect->title, arena, &remarks->title) &&
-           keep(dialect->possible_totals, arena, &remarks->possible_totals) &&
            (!layout->inferred || explain_text_columns(layout, dialect, rows, arena));
 }
 
@@ -141,6 +138,13 @@ static wr_buffer *next_sentence(const note *to) {
     return to->out;
 }
 
+void wr_explain_possible_totals(const char *name, wr_buffer *out) {
+    wr_buffer_printf(out,
+                     "The last row of %s may hold totals, but is read like the others; tidy = true "
+                     "passes over it.",
+                     wr_quote(wr_str_of(name)).text);
+}
+
 static void note_rows(const wr_layout *layout, const note *to) {
     const wr_remarks *remarks = &layout->remarks;
     if (remarks->title_lines) {
@@ -151,24 +155,14 @@ static void note_rows(const wr_layout *layout, const note *to) {
             remarks->title_lines, remarks->title_lines == 1 ? "" : "s", to->input.text,
             wr_quote(remarks->title).text);
     }
-    const wr_str *asides = layout->syntax.asides;
-    for (int kind = 0; asides && kind < WR_ASIDE_COUNT; kind++) {
-        if (!asides[kind].size) continue;
-        wr_buffer_printf(next_sentence(to),
-                         "Passing over %s in %s, %s; tidy = false reads every row.",
-                         wr_aside_names[kind], to->input.text, wr_quote(asides[kind]).text);
-    }
     if (layout->syntax.inner_rows) {
         wr_buffer_printf(next_sentence(to),
                          "%s is one JSON object, and so one row. To read the rows of its array, "
                          "set format = 'json' and element = %s.",
                          to->input.text, wr_quote(wr_str_of(layout->syntax.inner_rows)).text);
     }
-    if (remarks->possible_totals.size) {
-        wr_buffer_printf(next_sentence(to),
-                         "The last row of %s, %s, may hold totals, but is read like the others.",
-                         to->input.text, wr_quote(remarks->possible_totals).text);
-    }
+    if (remarks->has_totals_label && !remarks->totals_are_likely)
+        wr_explain_possible_totals(layout->name, next_sentence(to));
 }
 
 static bool may_use_time_format(const wr_layout *layout) {
@@ -240,4 +234,39 @@ void wr_layout_note(const wr_layout *layout, const char *name, wr_buffer *out) {
     note_time_format(layout, &to);
     for (uint32_t at = 0; at < layout->column_count && out->size - to.start < NOTE_SIZE_MAX; at++)
         note_column(layout, &layout->columns[at], &to);
+}
+
+// ---- Warnings
+
+void wr_layout_warn(const wr_layout *layout, const char *name, wr_buffer *out) {
+    if (layout->remarks.totals_are_likely) wr_explain_possible_totals(name, out);
+}
+
+bool wr_layout_suspects_totals(const wr_layout *layout, wr_str last_row) {
+    return layout->remarks.may_end_in_totals && last_row.size &&
+           wr_csv_find_totals_label(&layout->syntax, last_row) != WR_NONE;
+}
+
+void wr_passed_lines_add(wr_passed_lines *all, const wr_passed_lines *later, uint64_t first_line) {
+    for (int kind = WR_NO_ASIDE + 1; kind < WR_ASIDE_COUNT; kind++) {
+        if (!all->lines[kind] && later->lines[kind])
+            all->lines[kind] = first_line + later->lines[kind] - 1;
+    }
+}
+
+void wr_passed_lines_warn(const wr_passed_lines *passed, const wr_passed_lines *told,
+                          const char *name, wr_buffer *out) {
+    static const char *const reasons[WR_ASIDE_COUNT] = {
+        [WR_ASIDE_HEADER] = "repeats the header, and any later line that does",
+        [WR_ASIDE_UNITS] = "holds units",
+        [WR_ASIDE_SEPARATORS] = "has nothing but separators, and any later line like it",
+        [WR_ASIDE_TOTALS] = "holds totals",
+    };
+    const size_t start = out->size;
+    for (int kind = WR_NO_ASIDE + 1; kind < WR_ASIDE_COUNT; kind++) {
+        if (!passed->lines[kind] || told->lines[kind]) continue;
+        wr_buffer_printf(out, "Passed over line %" PRIu64 " of %s, which %s. ", passed->lines[kind],
+                         wr_quote(wr_str_of(name)).text, reasons[kind]);
+    }
+    if (out->size > start) wr_buffer_add_text(out, "With tidy = false, such lines are rows.");
 }

@@ -34,11 +34,11 @@ typedef struct {
 typedef struct {
     bool has_header;
     uint64_t title_lines;
-    wr_str title, possible_totals;
+    wr_str title;
+    bool has_totals_label, totals_are_likely; // in the last row
+    bool may_end_in_totals;                   // that the sample did not reach
     bool has_unread_times; // the schema has a DATE or a TIMESTAMP that is not wanted
 } wr_remarks;
-
-extern const char *const wr_aside_names[WR_ASIDE_COUNT];
 
 // The column that a JSON key feeds. Of a record's keys that feed the same one, a key spelled
 // exactly as the column is beats the others.

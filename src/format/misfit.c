@@ -1,5 +1,6 @@
 // What to say of a value that does not fit its column.
 #include "data/parse.h"
+#include "format/csv_asides.h"
 #include "format/look.h"
 #include "format/reader_parts.h"
 
@@ -216,7 +217,15 @@ void wr_explain_misfit(wr_filling *fill, uint32_t column, wr_str cell, wr_str te
                  kind == WR_INTERVAL ? "an" : "a", wr_type_name(own->type).text);
     if (!text.size) return;
     if (layout->remarks.has_header && wr_name_equal(text, own->name)) {
-        wr_error_hint(fault, "This row seems to repeat the header. Read joined files as a glob.");
+        wr_error_hint(fault, "This row seems to repeat the header. Read joined files as a glob, or "
+                             "set tidy = true.");
+        return;
+    }
+    if (layout->syntax.format == WR_FORMAT_CSV && !layout->syntax.asides.totals &&
+        layout->syntax.cell_count > 1 && !wr_number_looks(text) &&
+        (wr_text_is_totals_label(text) || wr_text_is_unit(text))) {
+        wr_error_hint(fault,
+                      "tidy = true passes over a first row of units and a last one of totals.");
         return;
     }
     if (wr_kind_is_time(kind)) {

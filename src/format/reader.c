@@ -1,3 +1,4 @@
+#include "format/csv_asides.h"
 #include "format/reader_parts.h"
 
 // Wide rows make short batches, so that a batch stays near the size of a cache.
@@ -107,6 +108,7 @@ void wr_filling_add_record(wr_filling *fill, const wr_record *record) {
     fill->lines[row] = chunk->line + record->breaks_before;
     fill->text_end = fill->starts[row] + (uint32_t)record->text.size;
     fill->row_count += record->state != WR_RECORD_BLANK;
+    wr_chunk_note_aside(chunk, record->aside);
     chunk->position = (size_t)(record->next - chunk->bytes);
     chunk->line += record->line_breaks;
 }
@@ -208,8 +210,9 @@ static void add_rows(wr_filling *fill, uint32_t column_count) {
     }
 }
 
-wr_status wr_reader_next(wr_reader *reader, const wr_layout *layout, wr_chunk *chunk,
-                         uint32_t max_rows, uint32_t column_count, wr_batch **out, wr_error *err) {
+static wr_status next_batch(wr_reader *reader, const wr_layout *layout, wr_chunk *chunk,
+                            uint32_t max_rows, uint32_t column_count, wr_batch **out,
+                            wr_error *err) {
     assert(max_rows > 0 && column_count >= layout->column_count);
     *out = NULL;
     const uint32_t rows_that_fit = WR_MAX(TABLE_CELLS_MAX / (layout->column_count + 1), 1);
@@ -234,4 +237,17 @@ wr_status wr_reader_next(wr_reader *reader, const wr_layout *layout, wr_chunk *c
         if (chunk->position == start) break; // else its lines were all blank
     }
     return WR_OK;
+}
+
+wr_status wr_reader_next(wr_reader *reader, const wr_layout *layout, wr_chunk *chunk,
+                         uint32_t max_rows, uint32_t column_count, wr_batch **out, wr_error *err) {
+    const size_t stop = chunk->stop, start = WR_MIN(chunk->position, chunk->size);
+    const wr_str rest = {chunk->bytes + start, chunk->size - start};
+    const size_t ending = start + wr_csv_size_before_ending(&layout->syntax, rest);
+    chunk->stop = WR_MIN(stop, ending);
+    const wr_status status = next_batch(reader, layout, chunk, max_rows, column_count, out, err);
+    chunk->stop = stop;
+    if (!*out && chunk->at_end && chunk->position >= ending && chunk->position < stop)
+        wr_chunk_pass_ending(chunk, &layout->syntax);
+    return status;
 }

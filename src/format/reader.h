@@ -17,6 +17,7 @@ typedef struct {
     // The reader moves these on.
     size_t position; // of the next record
     uint32_t line;   // line breaks passed so far
+    wr_passed_lines passed;
 } wr_chunk;
 
 typedef struct wr_reader wr_reader;
@@ -29,7 +30,8 @@ void wr_reader_destroy(wr_reader *reader); // accepts NULL
 // are in the origin, and its bad values are NULL. Fails only if memory runs out.
 //
 // *out is NULL when there is no further record. If `position` is then still before `stop`, the
-// record there is unfinished: it needs bytes past `size`. A chunk that is `at_end` has none such.
+// record there is unfinished: it needs bytes past `size`. So does a line that is passed over only
+// if it ends the input. A chunk that is `at_end` has none such.
 WR_MUST_USE wr_status wr_reader_next(wr_reader *reader, const wr_layout *layout, wr_chunk *chunk,
                                      uint32_t max_rows, uint32_t column_count, wr_batch **out,
                                      wr_error *err);

@@ -35,6 +35,12 @@ static inline wr_bounds without_return(wr_bounds cell, const char *bytes) {
     return cell;
 }
 
+static bool is_aside(const wr_syntax *syntax, wr_str line) {
+    if (!wr_syntax_has_asides_anywhere(syntax)) return false;
+    line.size -= line.size && line.data[line.size - 1] == '\r';
+    return wr_line_aside(syntax, line) != WR_NO_ASIDE;
+}
+
 static void add_irregular_rows(wr_filling *fill) {
     const wr_layout *layout = fill->layout;
     const wr_scan *scan = &fill->reader->scan;
@@ -46,8 +52,7 @@ static void add_irregular_rows(wr_filling *fill) {
         while (bytes[before[count]] != '\n') count++;
         const char *at = bytes + fill->chunk->position;
         size_t size = before[count] - fill->chunk->position;
-        if (count != layout->syntax.cell_count ||
-            wr_syntax_sets_aside(&layout->syntax, (wr_str){at, size}) ||
+        if (count != layout->syntax.cell_count || is_aside(&layout->syntax, (wr_str){at, size}) ||
             (scan->needs_second_look && (memchr(at, '"', size) || memchr(at, '\r', size)))) {
             wr_record record = wr_record_at(&layout->syntax, at, at + size + 1);
             wr_filling_add_record(fill, &record);
@@ -65,16 +70,53 @@ static void add_irregular_rows(wr_filling *fill) {
     }
 }
 
+// The scan does not know that a quote after padding opens a cell.
+static bool may_have_padded_quotes(const wr_filling *fill) {
+    const wr_scan *scan = &fill->reader->scan;
+    const wr_chunk *chunk = fill->chunk;
+    const wr_syntax *syntax = &fill->layout->syntax;
+    return syntax->padded && syntax->quoting == WR_QUOTES_USUAL &&
+           memchr(chunk->bytes + chunk->position, '"',
+                  scan->ends[scan->end_count - 1] - chunk->position);
+}
+
+static void add_rows_without_scan(wr_filling *fill) {
+    const wr_chunk *chunk = fill->chunk;
+    if (!wr_filling_add_table(fill)) return;
+    while (wr_filling_has_room(fill)) {
+        const wr_record record = wr_record_at(&fill->layout->syntax, chunk->bytes + chunk->position,
+                                              chunk->bytes + chunk->size);
+        if (!record.terminated && !chunk->at_end) return;
+        wr_filling_add_record(fill, &record);
+    }
+}
+
 void wr_fill_from_csv(wr_filling *fill) {
+    const wr_syntax *syntax = &fill->layout->syntax;
     wr_scan *scan = &fill->reader->scan;
     scan->ends[-1] = (uint32_t)fill->chunk->position - 1;
-    scan->needs_second_look |=
-        fill->ordinary_quotes && fill->layout->syntax.quoting == WR_QUOTES_WHOLE_CELLS;
-    if (!fill->layout->syntax.asides &&
-        is_regular(scan, fill->chunk->bytes, fill->layout->syntax.cell_count)) {
+    scan->needs_second_look |= fill->ordinary_quotes && syntax->quoting == WR_QUOTES_WHOLE_CELLS;
+    if (may_have_padded_quotes(fill)) {
+        add_rows_without_scan(fill);
+    } else if (!wr_syntax_has_asides_anywhere(syntax) &&
+               is_regular(scan, fill->chunk->bytes, syntax->cell_count)) {
         add_regular_rows(fill);
     } else {
         add_irregular_rows(fill);
+    }
+}
+
+void wr_chunk_pass_ending(wr_chunk *chunk, const wr_syntax *syntax) {
+    while (chunk->position < chunk->size) {
+        const wr_record record =
+            wr_record_at(syntax, chunk->bytes + chunk->position, chunk->bytes + chunk->size);
+        if (wr_line_is_separators(syntax, record.text)) {
+            wr_chunk_note_aside(chunk, WR_ASIDE_SEPARATORS);
+        } else if (record.text.size) {
+            wr_chunk_note_aside(chunk, WR_ASIDE_TOTALS);
+        }
+        chunk->position = (size_t)(record.next - chunk->bytes);
+        chunk->line += record.line_breaks;
     }
 }
 

@@ -86,6 +86,15 @@ static inline void wr_filling_clear_rows(wr_filling *fill, size_t count) {
     }
 }
 
+// For a line at the chunk's position.
+static inline void wr_chunk_note_aside(wr_chunk *chunk, wr_aside aside) {
+    if (aside && !chunk->passed.lines[aside])
+        chunk->passed.lines[aside] = chunk->line + UINT64_C(1);
+}
+
+// Moves past the rest of a chunk, which wr_csv_size_before_ending has found to hold no rows.
+void wr_chunk_pass_ending(wr_chunk *chunk, const wr_syntax *syntax);
+
 // Adds the record at the chunk's position, unless it is blank, and moves past it. Its cells are
 // found a byte at a time, and put into the table.
 void wr_filling_add_record(wr_filling *fill, const wr_record *record);

@@ -21,6 +21,32 @@ uint32_t wr_count_line_feeds(const char *at, const char *end) {
     return count;
 }
 
+bool wr_line_is_separators(const wr_syntax *syntax, wr_str line) {
+    for (size_t at = 0; at < line.size; at++) {
+        if (line.data[at] != syntax->delimiter) return false;
+    }
+    return line.size > 0;
+}
+
+// Each of the joined files may have had a BOM.
+bool wr_line_repeats_header(wr_str line, wr_str header) {
+    if (line.size == header.size + WR_UTF8_BOM.size && wr_str_starts_with(line, WR_UTF8_BOM))
+        line = (wr_str){line.data + WR_UTF8_BOM.size, header.size};
+    return header.size && wr_str_equal(line, header);
+}
+
+wr_aside wr_line_aside(const wr_syntax *syntax, wr_str line) {
+    const wr_asides *asides = &syntax->asides;
+    if (wr_line_repeats_header(line, asides->header)) return WR_ASIDE_HEADER;
+    if (asides->units.size && wr_str_equal(line, asides->units)) return WR_ASIDE_UNITS;
+    return asides->separators && wr_line_is_separators(syntax, line) ? WR_ASIDE_SEPARATORS
+                                                                     : WR_NO_ASIDE;
+}
+
+static bool is_padding(const wr_syntax *syntax, char c) {
+    return syntax->padded && (c == ' ' || c == '\t') && c != syntax->delimiter;
+}
+
 // Whether CSV's rules would carry the cell on past `end`.
 static bool is_left_open(const char *at, const char *end) {
     while (at < end && *at == '"') {
@@ -33,6 +59,7 @@ static bool is_left_open(const char *at, const char *end) {
 // Returns the delimiter or line feed that ends the cell, or `end`.
 static const char *csv_cell_end(const wr_syntax *syntax, const char *at, const char *end,
                                 wr_record *record) {
+    while (at < end && is_padding(syntax, *at)) at++;
     const char delimiter = syntax->delimiter, *const start = at;
     const bool quoted = at < end && *at == '"' && syntax->quoting == WR_QUOTES_USUAL;
     // A doubled quote closes one quoted part and opens the next.
@@ -49,7 +76,7 @@ static const char *csv_cell_end(const wr_syntax *syntax, const char *at, const c
         if (record->state != WR_RECORD_SOUND) continue;
         if (*at == '\r') {
             if (at + 1 < end && at[1] != '\n') record->state = WR_RECORD_LONE_CR;
-        } else if (quoted) {
+        } else if (quoted && !is_padding(syntax, *at)) {
             record->state = WR_RECORD_TEXT_AFTER_QUOTE;
         }
     }
@@ -69,15 +96,26 @@ static void end_record(wr_record *record, const char *at, const char *stop, cons
     record->text = (wr_str){at, (size_t)(stop - at) - (stop > at && stop[-1] == '\r')};
 }
 
+static bool ends_in_extra_separator(const wr_syntax *syntax, const wr_record *record) {
+    const wr_str text = record->text;
+    return record->cell_count > syntax->cell_count && text.size &&
+           text.data[text.size - 1] == syntax->delimiter;
+}
+
 static wr_record csv_record(const wr_syntax *syntax, const char *at, const char *end) {
     wr_record record = {.cell_count = 1};
     const char *stop = csv_cell_end(syntax, at, end, &record);
     for (; stop < end && *stop != '\n'; record.cell_count++)
         stop = csv_cell_end(syntax, stop + 1, end, &record);
     end_record(&record, at, stop, end);
+    if (wr_syntax_has_asides_anywhere(syntax)) record.aside = wr_line_aside(syntax, record.text);
+    if (record.aside) record.state = WR_RECORD_BLANK;
+    if (syntax->extra_separator && ends_in_extra_separator(syntax, &record)) {
+        record.text.size--;
+        record.cell_count--;
+    }
     if (record.state == WR_RECORD_SOUND && record.cell_count != syntax->cell_count)
         record.state = wr_str_trim(record.text).size ? WR_RECORD_RAGGED : WR_RECORD_BLANK;
-    if (wr_syntax_sets_aside(syntax, record.text)) record.state = WR_RECORD_BLANK;
     return record;
 }
 
@@ -129,6 +167,23 @@ bool wr_record_take(const wr_syntax *syntax, wr_str *text, bool at_end, wr_recor
     return false;
 }
 
+static void explain_extra_cells(const wr_syntax *syntax, const wr_record *record, wr_error *err) {
+    const wr_quoted delimiter = wr_quote((wr_str){&syntax->delimiter, 1});
+    const char late_quote[] = {syntax->delimiter, ' ', '"'};
+    if (!syntax->padded &&
+        memmem(record->text.data, record->text.size, late_quote, sizeof late_quote)) {
+        wr_error_hint(err, "A quote after a space encloses nothing, unless the header and the "
+                           "first rows all have spaces after their separators.");
+    } else if (record->cell_count == syntax->cell_count + 1 &&
+               ends_in_extra_separator(syntax, record)) {
+        wr_error_hint(err,
+                      "It ends in an extra %s, or else a value that holds one needs double quotes.",
+                      delimiter.text);
+    } else {
+        wr_error_hint(err, "A value that holds %s needs double quotes around it.", delimiter.text);
+    }
+}
+
 void wr_record_explain(const wr_syntax *syntax, const wr_record *record, wr_error *err) {
     wr_quoted text = wr_quote(record->text);
     const char *unit = syntax->format == WR_FORMAT_JSON ? "row" : "line";
@@ -137,10 +192,7 @@ void wr_record_explain(const wr_syntax *syntax, const wr_record *record, wr_erro
         wr_error_set(err, WR_BAD_ROW, "the row has %" PRIu32 " cell%s instead of %" PRIu32 ": %s",
                      record->cell_count, record->cell_count == 1 ? "" : "s", syntax->cell_count,
                      text.text);
-        if (record->cell_count > syntax->cell_count) {
-            wr_error_hint(err, "A value that holds %s needs double quotes around it.",
-                          wr_quote((wr_str){&syntax->delimiter, 1}).text);
-        }
+        if (record->cell_count > syntax->cell_count) explain_extra_cells(syntax, record, err);
         break;
     case WR_RECORD_TEXT_AFTER_QUOTE:
         wr_error_set(err, WR_BAD_ROW, "text follows the closing quote of a cell: %s", text.text);

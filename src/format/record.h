@@ -1,8 +1,9 @@
 // Records and their cells, a byte at a time. This is the definition of every syntax: detection,
 // inference and rejects use it, and the fast readers hand it whatever is unusual.
 //
-// In CSV, only a quote that starts a cell opens a quoted part; any other outside one is an
-// ordinary character. A "cell" here is the text as written, with its quotes, or a JSON value.
+// In CSV, only a quote that starts a cell, after any padding, opens a quoted part; any other
+// outside one is an ordinary character. A "cell" here is the text as written, with its quotes, or
+// a JSON value.
 #ifndef WR_RECORD_H
 #define WR_RECORD_H
 
@@ -13,12 +14,26 @@
 
 // Lines among the rows of a CSV that hold no data.
 typedef enum {
+    WR_NO_ASIDE,
     WR_ASIDE_HEADER, // again, where files were joined
     WR_ASIDE_UNITS,
     WR_ASIDE_SEPARATORS,
     WR_ASIDE_TOTALS,
     WR_ASIDE_COUNT,
 } wr_aside;
+
+// Which of them are passed over. {0} reads every line.
+typedef struct {
+    wr_str header, units; // lines with this text, and ...
+    bool separators;      // ... those with nothing else, wherever they are
+    bool last_separators; // a run of those at the end of the input, and ...
+    bool totals;          // ... totals right above it
+} wr_asides;
+
+// For each kind, the line of the first that was passed over, counting from 1; else 0.
+typedef struct {
+    uint64_t lines[WR_ASIDE_COUNT];
+} wr_passed_lines;
 
 typedef enum {
     WR_QUOTES_USUAL,       // by the rules of the format
@@ -34,8 +49,9 @@ typedef struct {
     uint32_t cell_count;       // of a record without keys
     uint32_t max_nesting;
     wr_str null;
-    const wr_str *asides; // by wr_aside, the text of each that the input has; NULL if none
+    wr_asides asides;
     bool padded;          // the spaces around a CSV cell are not part of it
+    bool extra_separator; // a CSV row may end in one
 
     bool may_be_lines; // it is taken for CSV only since nothing else fits
 
@@ -47,15 +63,14 @@ typedef struct {
     const char *inner_rows;  // if the input is one object: the key of an array of objects in it
 } wr_syntax;
 
-// Such a line counts as blank.
-static inline bool wr_syntax_sets_aside(const wr_syntax *syntax, wr_str line) {
-    if (!syntax->asides || !line.size) return false;
-    line.size -= line.data[line.size - 1] == '\r';
-    for (int kind = 0; kind < WR_ASIDE_COUNT; kind++) {
-        if (line.size && wr_str_equal(line, syntax->asides[kind])) return true;
-    }
-    return false;
+static inline bool wr_syntax_has_asides_anywhere(const wr_syntax *syntax) {
+    return syntax->asides.header.size || syntax->asides.separators;
 }
+
+// These three take a line of CSV without its end. An aside counts as blank.
+wr_aside wr_line_aside(const wr_syntax *syntax, wr_str line);
+bool wr_line_is_separators(const wr_syntax *syntax, wr_str line);
+bool wr_line_repeats_header(wr_str line, wr_str header);
 
 // Whether cells are found by their keys, and not by their places.
 static inline bool wr_syntax_has_keys(const wr_syntax *syntax) {
@@ -111,6 +126,7 @@ typedef struct {
     uint32_t line_breaks;   // its own included
     uint32_t breaks_before; // those of them that come before `text`
     uint32_t cell_count;    // in CSV
+    wr_aside aside;         // that makes it blank
     const char *problem;    // with broken JSON or logfmt
     wr_match match;         // of a pattern
 } wr_record;

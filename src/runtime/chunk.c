@@ -34,7 +34,8 @@ static wr_status load(reading *self, uint64_t from, size_t overhang) {
     const uint64_t left = segment->end - from;
     wr_block_release(self->chunk.block);
     self->base = from;
-    self->chunk = (wr_chunk){.stop = self->share->to - from, .line = self->chunk.line};
+    self->chunk = (wr_chunk){
+        .stop = self->share->to - from, .line = self->chunk.line, .passed = self->chunk.passed};
     self->chunk.size = WR_MIN(self->chunk.stop + overhang, left);
     self->chunk.at_end = self->chunk.size == left && segment->ends_input;
     if (!segment->part->is_direct) {
@@ -134,6 +135,12 @@ static wr_status refuse_cut_record(reading *self) {
                : wr_error_no_memory(&self->task->error);
 }
 
+static wr_str last_row(const reading *self) {
+    const wr_batch *batch = self->batches.items[self->batches.count - 1];
+    const uint32_t *start = batch->origin->starts + batch->size - 1;
+    return (wr_str){batch->origin->text + start[0], start[1] - start[0]};
+}
+
 // In turn: checks the guess against where the chunk before ended, and says where this one does.
 static wr_status place_text(reading *self) {
     wr_segment *segment = self->share->segment;
@@ -145,6 +152,7 @@ static wr_status place_text(reading *self) {
     if (start != self->start) {
         release_batches(self);
         self->chunk.line = 0;
+        self->chunk.passed = (wr_passed_lines){0};
         WR_TRY(load(self, start, OVERHANG_BYTES));
         WR_TRY(parse(self));
     }
@@ -157,6 +165,10 @@ static wr_status place_text(reading *self) {
     for (size_t i = 0; i < self->batches.count; i++)
         self->batches.items[i]->origin->first_line = segment->line;
     segment->position = self->base + self->chunk.position;
+    if (status == WR_OK && self->batches.count)
+        segment->ends_like_totals =
+            wr_layout_suspects_totals(segment->shared->layout, last_row(self));
+    wr_passed_lines_add(&segment->passed, &self->chunk.passed, segment->line);
     segment->line += self->chunk.line;
     return status;
 }

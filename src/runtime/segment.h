@@ -32,6 +32,8 @@ typedef struct wr_segment {
     // Handed from chunk to chunk.
     uint64_t position; // of the next record
     uint64_t line;     // on which it starts
+    wr_passed_lines passed;
+    bool ends_like_totals; // so far
 
     size_t unfinished; // so much of the next record has been seen, without its end
     int64_t unfinished_since_us;
@@ -39,6 +41,7 @@ typedef struct wr_segment {
     uint64_t bytes_counted; // towards the source's progress
     bool is_stalled;        // nothing can be read until more arrives
     bool has_noted_encoding, has_noted_element;
+    wr_passed_lines told; // those of `passed` that the user has heard of
 } wr_segment;
 
 // Lives as long as the part does.
@@ -67,6 +70,7 @@ void wr_segment_wake(wr_segment *segment);
 WR_MUST_USE wr_status wr_segment_detect(wr_segment *segment, const wr_sample *sample,
                                         wr_error *err);
 void wr_segment_note_decoding(wr_segment *segment);
+void wr_segment_warn_of_lines(wr_segment *segment, bool ended);
 void wr_shared_layout_release(wr_shared_layout *shared); // accepts NULL
 
 #endif

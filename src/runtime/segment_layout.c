@@ -26,6 +26,16 @@ static void remark_and_free(wr_source *source, wr_severity severity, wr_buffer *
     wr_buffer_free(text);
 }
 
+void wr_segment_warn_of_lines(wr_segment *segment, bool ended) {
+    wr_source *source = segment->partition->source;
+    wr_buffer text = {.budget = wr_input_budget(source->input)};
+    wr_passed_lines_warn(&segment->passed, &segment->told, segment->part->name, &text);
+    segment->told = segment->passed;
+    remark_and_free(source, WR_WARNING, &text);
+    if (ended && segment->ends_like_totals) wr_explain_possible_totals(segment->part->name, &text);
+    remark_and_free(source, WR_WARNING, &text);
+}
+
 // Returns how much it matters. It says nothing if there is nothing to say.
 static wr_severity describe_elements(const wr_decoder_facts *facts, wr_str name, wr_buffer *text) {
     const wr_str element = wr_str_of(facts->element);
@@ -120,6 +130,8 @@ static wr_status detect_afresh(wr_segment *segment, const wr_sample *sample, wr_
     wr_buffer text = {.budget = wr_input_budget(input)};
     wr_layout_note(shared->layout, segment->part->name, &text);
     remark_and_free(segment->partition->source, WR_NOTE, &text);
+    wr_layout_warn(shared->layout, segment->part->name, &text);
+    remark_and_free(segment->partition->source, WR_WARNING, &text);
     return WR_OK;
 }
 

@@ -151,6 +151,7 @@ static wr_status advance(wr_segment *segment, wr_error *err) {
     wr_source *source = partition->source;
     bool ended;
     WR_TRY(wr_segment_advance(segment, &ended, err));
+    wr_segment_warn_of_lines(segment, ended);
     if (ended) {
         wr_partition_end_segment(segment);
     } else {

@@ -53,7 +53,7 @@ static inline decoded decode(const decoding_plan *plan, wr_str input) {
     wr_budget budget = {.fail_countdown = plan->failing_allocation};
     const wr_reading reading = {"in", &plan->options,
                                 plan->limits.max_record_size ? plan->limits : WR_DEFAULT_LIMITS,
-                                WR_SIMD_PORTABLE};
+                                WR_SIMD_PORTABLE, false};
     const wr_sample sample = {.head = input, .head_is_all = true};
     decoded result = {.is_needed = wr_decoder_is_needed(&reading, &sample)};
     wr_decoder *decoder;

@@ -129,7 +129,7 @@ static inline wr_status read_chunks(trial *t, const wr_layout *layout, uint32_t 
 }
 
 static inline wr_reading trial_reading(const trial *t) {
-    return (wr_reading){"in.txt", &t->options, t->limits, t->simd};
+    return (wr_reading){"in.txt", &t->options, t->limits, t->simd, false};
 }
 
 static inline wr_status trial_detect(trial *t, const wr_sample *sample, wr_schema *schema,
