@@ -8,6 +8,9 @@ enum {
     PIPE_READ_BYTES_MIN = 16 * 1024,
     PIPE_READ_BYTES_MAX = 1 << 20,
 
+    LONG_RECORD_BYTES = 256 * 1024,
+    LONG_RECORD_PATIENCE_US = 2000,
+
     // With less, a file that is still being written is decoded as a pipe is.
     FOLLOWED_SAMPLE_BYTES_MIN = 4096,
 };
@@ -114,7 +117,7 @@ static int await_next_writer(wr_part *part) {
     return code;
 }
 
-void wr_part_receive(wr_part *part) {
+static void read_pipe(wr_part *part) {
     wr_system *system = part->input->context->system;
     wr_inflow *inflow = part->inflow;
     const size_t size = part->read_size = WR_MAX(part->read_size, PIPE_READ_BYTES_MIN);
@@ -133,6 +136,23 @@ void wr_part_receive(wr_part *part) {
     }
     if (code && code != EAGAIN)
         wr_error_system(&inflow->fault, WR_FAILED, code, "read", part->name);
+}
+
+static bool has_more_soon(const wr_part *part) {
+    wr_system *system = part->input->context->system;
+    bool ready = false;
+    system->wait(system, &part->file, &ready, 1, LONG_RECORD_PATIENCE_US);
+    return ready;
+}
+
+// A long record is parsed again at each look, so while its bytes keep coming they are doubled
+// first.
+void wr_part_receive(wr_part *part) {
+    const size_t unfinished = wr_inflow_pending(part->inflow).size;
+    do read_pipe(part);
+    while (unfinished >= LONG_RECORD_BYTES && wr_inflow_wants_bytes(part->inflow) &&
+           wr_inflow_pending(part->inflow).size < 2 * unfinished &&
+           !atomic_load(&part->input->context->waker->cancelled) && has_more_soon(part));
 }
 
 wr_status wr_part_fault(const wr_part *part, const wr_inflow *inflow, uint64_t line,
