@@ -34,7 +34,7 @@ static size_t find_minutes(wr_str text) {
 }
 
 static inline bool read_like(const known_time *known, wr_str text, int64_t *out) {
-    if (!known->text.data || text.size != known->text.size) return false;
+    if (!known->text.size || text.size != known->text.size) return false;
     const size_t at = known->minutes_at, rest = at ? at + MINUTES_SIZE : 0;
     if (memcmp(text.data, known->text.data, at) != 0 ||
         memcmp(text.data + rest, known->text.data + rest, text.size - rest) != 0)

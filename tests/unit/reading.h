@@ -54,7 +54,7 @@ static inline bool trial_end(trial *t) {
 // A copy with just the promised padding, which is filled with bytes that would mislead.
 static inline char *padded_copy(wr_str text, uint64_t *seed) {
     char *copy = malloc(text.size + WR_PADDING);
-    if (!copy) abort();
+    if (!copy || (text.size && !text.data)) abort();
     if (text.size) memcpy(copy, text.data, text.size);
     for (size_t at = 0; at < WR_PADDING; at++)
         copy[text.size + at] = "\",\n\r1-.}\\\xFF"[pick(seed, 10)];
