@@ -66,7 +66,7 @@ def test_tables_read_back(weir):
             text = written_by_weir(weir, names, columns, rows)
         else:
             if len(names) == 1:  # Python writes a lone None as empty text
-                rows = [row for row in rows if any(row)]
+                rows = [row for row in rows if any(row)] or [("7",)]
             if end == "\r\n" and rows and not any(rows[-1]):  # or it passes for a spreadsheet's
                 rows.append(("7",) * len(names))
             text = written_by_python(names, rows, end)

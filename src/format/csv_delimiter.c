@@ -85,3 +85,12 @@ wr_delimiter_choice wr_csv_choose_delimiter(const wr_dialect *dialect, bool at_e
     if (is_cut || best[best_count - 1] != ',') return (wr_delimiter_choice){.best = best[0]};
     return (wr_delimiter_choice){.best = is_one_column_with_commas(&rows) ? ';' : ','};
 }
+
+bool wr_csv_is_table_without_tabs(const wr_dialect *dialect, bool at_end) {
+    const wr_delimiter_choice choice = wr_csv_choose_delimiter(dialect, at_end, &(wr_names){0});
+    if (choice.best == '\t' || choice.rival) return false;
+    wr_survey rows;
+    wr_survey_take(dialect->syntax, choice.best, dialect->table, at_end, &rows);
+    const uint32_t width = rows.syntax.cell_count;
+    return width > 1 && rows.count > 1 && wr_survey_count_rows(&rows, 0, width) == rows.count;
+}

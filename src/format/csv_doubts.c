@@ -28,24 +28,6 @@ static uint32_t find_other_table(const wr_survey *rows) {
 
 // ---- A second header
 
-// Whether the cells that are filled could name columns. Marks for missing values, such as ** or
-// None, have no letter first, or repeat.
-static bool could_be_names(const wr_syntax *syntax, const wr_record *record) {
-    wr_str previous = {0};
-    bool differ = record->cell_count == 1;
-    for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);) {
-        const unsigned looks = wr_cell_looks(syntax, at.cell);
-        if (wr_looks_like_value(looks)) return false;
-        if (!wr_looks_like_word(looks)) continue;
-        const wr_str text = wr_csv_cell_content(syntax, at.cell);
-        const uint8_t first = (uint8_t)text.data[0];
-        if (first < 0x80 && (uint8_t)((first | 0x20) - 'a') >= 26) continue;
-        differ |= previous.size && !wr_str_equal(text, previous);
-        previous = text;
-    }
-    return differ && previous.size;
-}
-
 // Like "# by hand", ",,Weight", or one cell above a blank line; but not "#id" or ",value".
 static bool may_be_title(const wr_survey *rows) {
     const wr_record *first = &rows->records[0];
@@ -62,9 +44,10 @@ static bool may_be_title(const wr_survey *rows) {
 static bool has_second_header(const wr_survey *rows, bool skip_is_set) {
     const wr_record *second = &rows->records[1];
     if (rows->count < 3 || !wr_record_has_cells(second) ||
-        second->cell_count != rows->syntax.cell_count || !could_be_names(&rows->syntax, second))
+        second->cell_count != rows->syntax.cell_count ||
+        wr_record_tally(&rows->syntax, second).values)
         return false;
-    const uint32_t names = wr_survey_tally_above_values(rows, second, 2).words;
+    const uint32_t names = wr_survey_tally_above_values(rows, second, 2).names;
     return !skip_is_set && may_be_title(rows) ? names > 0 : names > 1 && rows->count > 3;
 }
 

@@ -14,6 +14,10 @@ WR_MUST_USE wr_status wr_csv_detect(const wr_reading *reading, const wr_sample *
 WR_MUST_USE wr_status wr_csv_check_header(const wr_reading *reading, const wr_sample *sample,
                                           const wr_dialect *dialect, wr_error *err);
 
+// Whether the first lines of a dialect's table all have the same several cells, by CSV's quotes and
+// a delimiter other than the tab.
+bool wr_csv_is_table_without_tabs(const wr_dialect *dialect, bool at_end);
+
 // Two steps of wr_csv_detect.
 
 typedef struct {

@@ -69,10 +69,20 @@ bool wr_looks_like_value(unsigned looks) {
     return looks && looks != WR_LOOKS_TEXT && looks != WR_LOOKS_NOT_FINITE;
 }
 
+static bool starts_with_letter(wr_str text) {
+    const uint8_t first = (uint8_t)text.data[0];
+    return first >= 0x80 || ((first | 0x20) >= 'a' && (first | 0x20) <= 'z');
+}
+
 static void add_to_tally(wr_cell_tally *tally, const wr_syntax *syntax, wr_str cell) {
     unsigned looks = wr_cell_looks(syntax, cell);
-    tally->words += wr_looks_like_word(looks);
     tally->values += wr_looks_like_value(looks);
+    if (!wr_looks_like_word(looks)) return;
+    const wr_str text = wr_csv_cell_content(syntax, cell);
+    tally->words++;
+    if (!text.size || !starts_with_letter(text) || wr_str_equal(text, tally->last_name)) return;
+    tally->names++;
+    tally->last_name = text;
 }
 
 wr_cell_tally wr_record_tally(const wr_syntax *syntax, const wr_record *record) {

@@ -55,6 +55,8 @@ bool wr_looks_like_value(unsigned looks);
 
 typedef struct {
     uint32_t words, values;
+    uint32_t names; // words unlike the marks for missing values, which repeat or start with a sign
+    wr_str last_name;
 } wr_cell_tally;
 
 wr_cell_tally wr_record_tally(const wr_syntax *syntax, const wr_record *record);

@@ -43,9 +43,10 @@ static wr_status detect_csv(const wr_reading *reading, const wr_sample *sample, 
                             wr_arena *arena, wr_dialect *dialect, wr_error *err) {
     const wr_format_options *options = reading->options;
     if (options->quoting == WR_NO) dialect->syntax.quoting = WR_QUOTES_NONE;
-    const bool may_be_tabbed = options->delimiter
-                                   ? options->delimiter == '\t'
-                                   : memchr(dialect->table.data, '\t', dialect->table.size) != NULL;
+    const bool may_be_tabbed =
+        options->delimiter ? options->delimiter == '\t'
+                           : memchr(dialect->table.data, '\t', dialect->table.size) &&
+                                 !wr_csv_is_table_without_tabs(dialect, sample->head_is_all);
     if (options->quoting != WR_DETECT || !may_be_tabbed)
         return wr_csv_detect(reading, sample, expected, arena, dialect, err);
 
