@@ -239,11 +239,17 @@ static wr_status next_batch(wr_reader *reader, const wr_layout *layout, wr_chunk
     return WR_OK;
 }
 
+static void find_ending(wr_chunk *chunk, const wr_syntax *syntax) {
+    const size_t start = WR_MIN(chunk->position, chunk->size);
+    const wr_str rest = {chunk->bytes + start, chunk->size - start};
+    chunk->ending = start + wr_csv_size_before_ending(syntax, rest);
+    chunk->knows_ending = true;
+}
+
 wr_status wr_reader_next(wr_reader *reader, const wr_layout *layout, wr_chunk *chunk,
                          uint32_t max_rows, uint32_t column_count, wr_batch **out, wr_error *err) {
-    const size_t stop = chunk->stop, start = WR_MIN(chunk->position, chunk->size);
-    const wr_str rest = {chunk->bytes + start, chunk->size - start};
-    const size_t ending = start + wr_csv_size_before_ending(&layout->syntax, rest);
+    if (!chunk->knows_ending) find_ending(chunk, &layout->syntax);
+    const size_t stop = chunk->stop, ending = chunk->ending;
     chunk->stop = WR_MIN(stop, ending);
     const wr_status status = next_batch(reader, layout, chunk, max_rows, column_count, out, err);
     chunk->stop = stop;

@@ -18,6 +18,10 @@ typedef struct {
     size_t position; // of the next record
     uint32_t line;   // line breaks passed so far
     wr_passed_lines passed;
+
+    // What follows `ending` is passed over if it ends the input. The reader finds that once.
+    size_t ending;
+    bool knows_ending;
 } wr_chunk;
 
 typedef struct wr_reader wr_reader;
