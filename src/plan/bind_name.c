@@ -74,9 +74,10 @@ static name_match longest_match(wr_planner *p, const wr_relation *rows, const wr
     for (size_t used = 1; used <= count; used++) {
         hash = wr_name_hash(used > 1 ? wr_name_hash(hash, WR_STR(".")) : 0, parts[used - 1].text);
         WR_EACH_CANDIDATE(&p->searched_names, hash, at) {
-            const wr_named_column *named = &rows->columns.items[at];
             p->work++;
-            if (at >= rows->columns.count || parts_that_spell(named->name, parts, count) != used ||
+            if (at >= rows->columns.count) continue;
+            const wr_named_column *named = &rows->columns.items[at];
+            if (parts_that_spell(named->name, parts, count) != used ||
                 (qualified ? !wr_name_equal(named->table, name->items[0].text) : named->shadowed))
                 continue;
             if (best.parts < used + qualified) best = (name_match){named, used + qualified, false};
