@@ -294,5 +294,11 @@ def test_what_is_passed_over_or_assumed_is_said(weir, data, note):
     assert note in read(weir, data).stderr
 
 
+def test_rows_of_nulls_at_the_end_bring_a_note(weir):
+    result = read(weir, TABLE + ",,\n")
+    assert result.rows == [*ROWS, (None, None, None)]
+    assert "rows of NULLs" in result.stderr
+
+
 def test_a_clean_file_brings_no_note(weir):
     assert read(weir, "zip,seat,v\n90210,12A,1\n10001,3C,2\n10002,4D,3\n02134,7F,4\n").stderr == ""

@@ -87,11 +87,12 @@ size_t wr_csv_size_before_ending(const wr_syntax *syntax, wr_str rows) {
     return has_totals ? (size_t)(line.data - rows.data) : size;
 }
 
-static bool suspect_totals(const wr_sample *sample, wr_pool *pool, wr_dialect *dialect) {
+static bool look_at_last_lines(const wr_sample *sample, wr_pool *pool, wr_dialect *dialect) {
     const wr_sample_cursor rows = wr_sample_open(dialect, sample);
     size_t size;
-    const wr_str line =
-        last_filled_line(rows.syntax, rows.parts[sample->head_is_all ? 0 : 2], &size);
+    const wr_str ending = rows.parts[sample->head_is_all ? 0 : 2];
+    const wr_str line = last_filled_line(rows.syntax, ending, &size);
+    dialect->ends_in_null_rows = size < ending.size && !dialect->syntax.asides.last_separators;
     const uint32_t label = line.size ? wr_csv_find_totals_label(rows.syntax, line) : WR_NONE;
     dialect->may_end_in_totals = label == WR_NONE && !sample->head_is_all;
     if (label == WR_NONE) return true;
@@ -142,7 +143,7 @@ bool wr_csv_find_asides(const wr_reading *reading, const wr_sample *sample, cons
     if (header.size && repeats_header(sample, dialect, header) &&
         !keep(header, arena, &asides->header))
         return false;
-    return suspect_totals(sample, arena->pool, dialect);
+    return look_at_last_lines(sample, arena->pool, dialect);
 }
 
 // ---- Refusals

@@ -37,6 +37,7 @@ typedef struct {
     // Lines of CSV that are rows, unless the option tidy says otherwise.
     wr_str suspected_units;
     wr_totals suspected_totals;
+    bool ends_in_null_rows;
     bool may_end_in_totals; // that the sample does not reach
 } wr_dialect;
 

@@ -120,6 +120,7 @@ bool wr_layout_keep_remarks(wr_layout *layout, const wr_dialect *dialect, wr_sam
     const wr_totals *totals = &dialect->suspected_totals;
     remarks->has_totals_label = totals->line.size > 0;
     remarks->totals_are_likely = totals->is_unchecked || totals->is_among_values;
+    remarks->ends_in_null_rows = dialect->ends_in_null_rows;
     remarks->may_end_in_totals = dialect->may_end_in_totals;
     return keep(dialect->title, arena, &remarks->title) &&
            (!layout->inferred || explain_text_columns(layout, dialect, rows, arena));
@@ -160,6 +161,12 @@ static void note_rows(const wr_layout *layout, const note *to) {
                          "%s is one JSON object, and so one row. To read the rows of its array, "
                          "set format = 'json' and element = %s.",
                          to->input.text, wr_quote(wr_str_of(layout->syntax.inner_rows)).text);
+    }
+    if (remarks->ends_in_null_rows) {
+        wr_buffer_printf(next_sentence(to),
+                         "%s ends in nothing but separators, which are read as rows of NULLs; "
+                         "tidy = true passes over them.",
+                         to->input.text);
     }
     if (remarks->has_totals_label && !remarks->totals_are_likely)
         wr_explain_possible_totals(layout->name, next_sentence(to));

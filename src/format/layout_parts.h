@@ -36,8 +36,9 @@ typedef struct {
     uint64_t title_lines;
     wr_str title;
     bool has_totals_label, totals_are_likely; // in the last row
-    bool may_end_in_totals;                   // that the sample did not reach
-    bool has_unread_times; // the schema has a DATE or a TIMESTAMP that is not wanted
+    bool ends_in_null_rows;
+    bool may_end_in_totals; // that the sample did not reach
+    bool has_unread_times;  // the schema has a DATE or a TIMESTAMP that is not wanted
 } wr_remarks;
 
 // The column that a JSON key feeds. Of a record's keys that feed the same one, a key spelled
