@@ -47,6 +47,8 @@ add_library(weir_shared SHARED)
 target_link_libraries(weir_static PUBLIC weir_objects)
 target_link_libraries(weir_shared PRIVATE weir_objects)
 target_include_directories(weir_shared PUBLIC include)
+target_link_options(weir_shared PRIVATE
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/engine/exports.map)
 set_target_properties(weir_static weir_shared PROPERTIES OUTPUT_NAME weir)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
