@@ -198,12 +198,16 @@ def test_a_new_file_may_repeat_change_or_lack_the_header(weir, text, note, colum
         assert bool(note) == bool(stderr)
 
 
-def test_a_new_file_with_other_columns_stops_the_run(weir):
-    log = weir.write("a.csv", "a,b\n1,2\n")
-    with weir.live(follow("a.csv", "a BIGINT, b BIGINT", "SELECT a, b FROM s")) as live:
+@pytest.mark.parametrize(
+    ("kind", "old", "new"),
+    [("BIGINT", "a,b\n1,2\n", "x,y\n3,4\n"), ("TEXT", "a,b\nx,y\n", "b,c\nq,r\n")],
+)
+def test_a_new_file_with_other_columns_stops_the_run(weir, kind, old, new):
+    log = weir.write("a.csv", old)
+    with weir.live(follow("a.csv", f"a {kind}, b {kind}", "SELECT a, b FROM s")) as live:
         live.receive(2)
         shift(log)
-        log.write_text("x,y\n3,4\n")
+        log.write_text(new)
         assert "has no column 'a'" in live.wait(1).stderr
 
 
@@ -485,15 +489,6 @@ def test_warns_when_a_file_is_replaced_by_a_longer_one(weir):
         weir.write("saved", numbers(0, 3)).replace(log)
         assert receive_numbers(live, 3) == [0, 1, 2]
         assert "read again" in live.stderr
-
-
-def test_another_header_above_text_is_not_a_row(weir):
-    log = weir.write("a.csv", "a,b\nx,y\n")
-    with weir.live(follow("a.csv", "a TEXT, b TEXT", "SELECT * FROM s")) as live:
-        live.receive(2)
-        shift(log)
-        log.write_text("b,c\nq,r\n")
-        assert "has no column 'a'" in live.wait(1).stderr
 
 
 @pytest.mark.parametrize("header_first", [False, True])

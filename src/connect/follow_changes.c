@@ -1,12 +1,11 @@
 // Keeps track of where files go, from the system's reports of changes.
+#include "base/glob.h"
 #include "connect/follow.h"
 
 // Of a glob, the deepest folder that has no pattern in it.
 static size_t folder_size(const wr_follower *follower, const char *path) {
     const bool is_pattern = follower->input->is_glob && path == follower->input->options.path;
-    size_t size = is_pattern ? strcspn(path, "*?[{") : strlen(path);
-    while (size && path[size - 1] != '/') size--;
-    return size;
+    return wr_folder_size(path, is_pattern ? wr_glob_plain_size(path) : strlen(path));
 }
 
 void wr_follower_drop_folder(wr_follower *follower, size_t index) {

@@ -1,4 +1,5 @@
 // Finds what an input's path leads to.
+#include "base/glob.h"
 #include "connect/follow.h"
 
 #include <errno.h>
@@ -102,9 +103,8 @@ static wr_status check_part(const wr_part *part, bool is_alone, wr_error *err) {
 static wr_status open_followed(wr_input *input, bool exists, wr_arena *scratch, wr_error *err) {
     wr_system *system = input->context->system;
     const char *path = input->options.path;
-    size_t size = exists ? 0 : strcspn(path, "*?[{");
-    input->is_glob = !exists && path[size] != '\0';
-    while (size && path[size - 1] != '/') size--;
+    const size_t plain = exists ? 0 : wr_glob_plain_size(path), size = wr_folder_size(path, plain);
+    input->is_glob = !exists && path[plain] != '\0';
     const char *folder = wr_arena_text(scratch, (wr_str){path, size});
     if (!folder) return wr_error_no_memory(err);
     wr_file_info info;
