@@ -6,6 +6,9 @@
 // A stateless operator has an instance for each worker, and one more that sees only progress.
 // A stateful one has an instance for each lane, which owns a range of key groups, gets its rows
 // in order, and sees all progress. An instance promises the end once, last.
+//
+// An operator that takes changes takes batches with and without weights. It yields all that follows
+// from a batch before the next one comes, and never takes back a row that it has not yet given.
 #ifndef WR_OP_H
 #define WR_OP_H
 
@@ -39,7 +42,7 @@ typedef struct wr_worker {
 // Every instance starts with this, and is otherwise zero when open() gets it.
 typedef struct {
     const void *spec;
-    wr_schema input, output;
+    wr_schema input, output; // `input` is the first; a spec describes any others
     uint32_t input_count;
     wr_budget *budget; // for its state
 
@@ -53,8 +56,8 @@ typedef struct {
 typedef struct {
     size_t size;
 
-    // For a stateful operator: how many of its first input columns decide a row's key group.
-    // With 0 it has one lane. NULL for a stateless operator.
+    // For a stateful operator: how many of its first input columns decide a row's key group; they
+    // have the same types in every input. With 0 it has one lane. NULL for a stateless operator.
     uint32_t (*key_count)(const void *spec);
 
     wr_status (*open)(wr_op *op, wr_worker *worker);

@@ -1,6 +1,7 @@
 #include "plan/describe.h"
 
 #include "data/print.h"
+#include "plan/rel_rules.h"
 
 void wr_describe_columns(wr_buffer *out, const wr_columns *columns, const wr_str *names) {
     for (size_t i = 0; i < columns->count; i++) {
@@ -13,8 +14,7 @@ static void add_amount(wr_buffer *out, int64_t amount, const char *unit) {
     wr_buffer_printf(out, "%" PRId64 " %s%s", amount, unit, amount == 1 ? "" : "S");
 }
 
-// In the largest unit that it is a whole number of.
-static void add_length(wr_buffer *out, const char *clause, int64_t ticks, wr_kind kind) {
+void wr_describe_length(wr_buffer *out, const char *clause, int64_t ticks, wr_kind kind) {
     static const struct {
         const char *name;
         int64_t micros;
@@ -42,16 +42,17 @@ void wr_describe_watermark(wr_buffer *out, const wr_column *column) {
         wr_buffer_add_text(out, "SLACK ");
         add_amount(out, spec->slack, "ROW");
     } else {
-        add_length(out, "SLACK ", spec->slack, kind);
+        wr_describe_length(out, "SLACK ", spec->slack, kind);
     }
-    if (spec->max_jump >= 0) add_length(out, " MAX JUMP ", spec->max_jump, kind);
-    if (spec->max_ahead_us >= 0) add_length(out, " MAX AHEAD ", spec->max_ahead_us, WR_TIMESTAMP);
-    if (spec->idle_us >= 0) add_length(out, " IDLE ", spec->idle_us, WR_TIMESTAMP);
+    if (spec->max_jump >= 0) wr_describe_length(out, " MAX JUMP ", spec->max_jump, kind);
+    if (spec->max_ahead_us >= 0)
+        wr_describe_length(out, " MAX AHEAD ", spec->max_ahead_us, WR_TIMESTAMP);
+    if (spec->idle_us >= 0) wr_describe_length(out, " IDLE ", spec->idle_us, WR_TIMESTAMP);
 }
 
 static void add_units(wr_buffer *out, const char *clause, int64_t units, const wr_window *window) {
     if (window->shape.unit == WR_UNIT_TICK) {
-        add_length(out, clause, units, window->time->type.kind);
+        wr_describe_length(out, clause, units, window->time->type.kind);
     } else {
         wr_buffer_add_text(out, clause);
         add_amount(out, units, window->shape.unit == WR_UNIT_DAY ? "DAY" : "MONTH");
@@ -73,8 +74,8 @@ static void add_sliding(wr_buffer *out, const wr_window *window) {
     }
     if (shape->offset) add_units(out, " OFFSET ", shape->offset, window);
     if (shape->day_starts_at)
-        add_length(out, shape->offset ? " + " : " OFFSET ", shape->day_starts_at,
-                   window->time->type.kind);
+        wr_describe_length(out, shape->offset ? " + " : " OFFSET ", shape->day_starts_at,
+                           window->time->type.kind);
     if (shape->zone) wr_buffer_printf(out, " TIME ZONE '%s'", wr_zone_name(shape->zone));
 }
 
@@ -95,16 +96,16 @@ static void add_window(wr_buffer *out, const wr_window *window, const wr_str *na
     wr_buffer_add_char(out, ']');
 }
 
-static void add_exprs(wr_buffer *out, const wr_expr *const *exprs, size_t count,
-                      const char *separator, const wr_str *names) {
+void wr_describe_exprs(wr_buffer *out, const wr_expr *const *exprs, size_t count,
+                       const char *separator, const wr_str *names) {
     for (size_t i = 0; i < count; i++) {
         if (i) wr_buffer_add_text(out, separator);
         wr_expr_print(out, exprs[i], names);
     }
 }
 
-static void add_order(wr_buffer *out, const wr_order_term *terms, size_t count,
-                      const wr_str *names) {
+void wr_describe_order(wr_buffer *out, const wr_order_term *terms, size_t count,
+                       const wr_str *names) {
     for (size_t i = 0; i < count; i++) {
         wr_buffer_add_text(out, i ? ", " : "ORDER BY ");
         wr_expr_print(out, terms[i].expr, names);
@@ -114,13 +115,13 @@ static void add_order(wr_buffer *out, const wr_order_term *terms, size_t count,
     }
 }
 
-static void add_call(wr_buffer *out, const wr_rel_call *call, const wr_str *names) {
+void wr_describe_call(wr_buffer *out, const wr_rel_call *call, const wr_str *names) {
     const wr_aggregate_request *request = &call->request;
     wr_buffer_printf(out, "%s(%s", call->aggregate->name, request->distinct ? "DISTINCT " : "");
     if (!request->arg_count) wr_buffer_add_char(out, '*');
-    add_exprs(out, request->args, request->arg_count, ", ", names);
+    wr_describe_exprs(out, request->args, request->arg_count, ", ", names);
     if (request->order_count) wr_buffer_add_char(out, ' ');
-    add_order(out, request->order, request->order_count, names);
+    wr_describe_order(out, request->order, request->order_count, names);
     wr_buffer_add_char(out, ')');
     if (!call->filter) return;
     wr_buffer_add_text(out, " FILTER (WHERE ");
@@ -132,7 +133,7 @@ static void add_grouping(wr_buffer *out, const wr_rel *node, const wr_str *names
     const size_t start = out->size;
     for (size_t i = 0; i < node->calls.count; i++) {
         if (i) wr_buffer_add_text(out, ", ");
-        add_call(out, &node->calls.items[i], names);
+        wr_describe_call(out, &node->calls.items[i], names);
     }
     if (node->window) {
         if (out->size > start) wr_buffer_add_char(out, ' ');
@@ -175,7 +176,7 @@ void wr_describe_node(wr_buffer *out, const wr_rel *node, const wr_str *names) {
     switch (node->kind) {
     case WR_REL_SOURCE: add_source(out, node->source); break;
     case WR_REL_FILTER:
-        add_exprs(out, node->conjuncts.items, node->conjuncts.count, " AND ", names);
+        wr_describe_exprs(out, node->conjuncts.items, node->conjuncts.count, " AND ", names);
         break;
     case WR_REL_JUDGE:
         wr_buffer_add_text(out, "refuses rows that are late or have no time, by ");
@@ -193,7 +194,7 @@ void wr_describe_node(wr_buffer *out, const wr_rel *node, const wr_str *names) {
     case WR_REL_GROUP:
     case WR_REL_COLLECT: add_grouping(out, node, names); break;
     case WR_REL_SORT:
-        add_order(out, node->order.items, node->order.count, names);
+        wr_describe_order(out, node->order.items, node->order.count, names);
         add_limit(out, node, " ");
         break;
     case WR_REL_LIMIT: add_limit(out, node, ""); break;
@@ -207,5 +208,6 @@ void wr_describe_node(wr_buffer *out, const wr_rel *node, const wr_str *names) {
         break;
     case WR_REL_PROJECT:
     case WR_REL_UNION: break;
+    default: node->rules->describe(out, node, names); break;
     }
 }

@@ -1,11 +1,22 @@
 // The nodes that keep no rows, and how watermarks pass through the plan.
-#include "plan/logical.h"
+#include "plan/rel_rules.h"
 
 bool wr_rel_check_depth(wr_planner *p, size_t depth) {
     if (depth <= wr_rel_depth_max(p)) return true;
     return WR_REFUSE(p, p->at,
                      "Stack fewer views and subqueries, or raise the setting max_nesting.",
                      "rows would pass through more than %zu operators", wr_rel_depth_max(p));
+}
+
+bool wr_rel_check_grows(wr_planner *p, const wr_rel *input, const char *what, wr_str at) {
+    if (input->change == WR_GROWS) return true;
+    return WR_REFUSE(p, at,
+                     input->change == WR_TIMED
+                         ? "Turn the relation into a stream with ISTREAM(...) or RSTREAM(...)."
+                         : "To read each record as a row of its own, declare the stream without "
+                           "PRIMARY KEY or mode.",
+                     "%s needs input that only grows, but these rows can be replaced or deleted",
+                     what);
 }
 
 bool wr_rel_is_volatile(const wr_rel *node) {
@@ -29,6 +40,7 @@ static bool add_input(wr_planner *p, wr_rel *node, wr_rel *input) {
     node->depth = WR_MAX(node->depth, input->depth + 1);
     node->routes += input->routes;
     node->flow = input->flow;
+    node->change = WR_MAX(node->change, input->change);
     node->extent = WR_MAX(node->extent, input->extent);
     node->on_pipe |= input->on_pipe;
     node->endless |= input->endless;
@@ -41,6 +53,20 @@ static bool add_input(wr_planner *p, wr_rel *node, wr_rel *input) {
 wr_rel *wr_rel_create(wr_planner *p, wr_rel_kind kind, wr_rel *input) {
     wr_rel *node = input ? create(p, kind) : NULL;
     return node && add_input(p, node, input) ? node : NULL;
+}
+
+wr_rel *wr_rel_create_with(wr_planner *p, wr_rel_kind kind, const wr_rel_rules *rules,
+                           wr_rel *const *inputs, size_t input_count) {
+    for (size_t i = 0; i < input_count; i++) {
+        if (!inputs[i]) return NULL;
+    }
+    wr_rel *node = create(p, kind);
+    if (!node) return NULL;
+    node->rules = rules;
+    for (size_t i = 0; i < input_count; i++) {
+        if (!add_input(p, node, inputs[i])) return NULL;
+    }
+    return node;
 }
 
 wr_rel *wr_rel_create_source(wr_planner *p, const wr_rel_source *source) {
@@ -130,11 +156,8 @@ wr_rel *wr_rel_limit(wr_planner *p, wr_rel *input, uint64_t offset, uint64_t lim
 }
 
 wr_rel *wr_rel_union(wr_planner *p, wr_rels inputs) {
-    wr_rel *node = create(p, WR_REL_UNION);
+    wr_rel *node = wr_rel_create_with(p, WR_REL_UNION, NULL, inputs.items, inputs.count);
     if (!node) return NULL;
-    for (size_t i = 0; i < inputs.count; i++) {
-        if (!add_input(p, node, inputs.items[i])) return NULL;
-    }
     node->flow = node->at_end ? WR_FLOW_GROUPED : WR_FLOW_PARTITIONED;
     return node;
 }
@@ -162,6 +185,7 @@ wr_timing wr_rel_timing(wr_planner *p, const wr_rel *node, const wr_column *colu
     if (!column || column->timing == WR_UNWATERMARKED) return WR_UNWATERMARKED;
     for (; !wr_rel_makes(node, column); node = wr_rel_input(node)) {
         p->work++;
+        if (node->rules && node->rules->timing) return node->rules->timing(p, node, column);
         if (node->kind == WR_REL_SORT || node->kind == WR_REL_GROUP ||
             node->kind == WR_REL_COLLECT) {
             bool passed_on = column == node->time || wr_columns_hold(&node->other_times, column);

@@ -26,6 +26,13 @@ typedef enum {
     WR_FLOW_PARTITIONED, // only a watermark says when the rows before one have all come
 } wr_flow;
 
+// What becomes of a node's rows once they are given; from simplest to hardest.
+typedef enum {
+    WR_GROWS,   // they stay, and batches have no weights
+    WR_CHANGES, // a row with a negative weight takes back an equal one that came before it
+    WR_TIMED,   // likewise, and each change has an instant: a CQL relation
+} wr_rel_change;
+
 typedef struct {
     enum { WR_BY_TIME, WR_BY_SESSION, WR_BY_ROWS } kind;
     wr_windows shape;  // a session's gap is its range; row windows count rows
@@ -79,6 +86,17 @@ typedef enum {
     WR_REL_LIMIT, // offset, limit
     WR_REL_UNION,
     WR_REL_SINK, // operands are what it writes; sink
+
+    // These have `rules`, and their own files say what they use.
+    WR_REL_JOIN,
+    WR_REL_OVER,    // adds the results of functions with OVER
+    WR_REL_TOP,     // the first rows of each partition
+    WR_REL_REPEAT,  // gives each row as often as one of its columns says
+    WR_REL_APPLY,   // turns the records of a changing input into changes
+    WR_REL_SETTLE,  // holds changing rows until they are final
+    WR_REL_HOLD,    // a CQL window: turns a stream into a relation
+    WR_REL_SPELL,   // turns changes into plain rows: EMIT CHANGES
+    WR_REL_OBSERVE, // turns a CQL relation into a stream
 } wr_rel_kind;
 
 typedef WR_ARRAY(wr_rel *) wr_rels;
@@ -92,7 +110,8 @@ typedef WR_ARRAY(wr_rel_use) wr_rel_uses;
 
 struct wr_rel {
     wr_rel_kind kind;
-    wr_str at; // the statement that first needed it
+    const struct wr_rel_rules *rules; // or NULL
+    wr_str at;                        // the statement that first needed it
     wr_rels inputs;
     wr_columns made;
 
@@ -100,6 +119,7 @@ struct wr_rel {
     uint32_t depth;
     uint64_t routes; // by which rows come to it from sources
     wr_flow flow;
+    wr_rel_change change;
     wr_state_bound extent; // of all its rows together
     bool on_pipe;          // some of them come from a pipe, a program or a followed file
     bool endless;          // and their end never comes
@@ -119,11 +139,13 @@ struct wr_rel {
     const bool *reads;
     wr_rel_source *source;
     wr_rel_sink sink;
+    void *detail; // of a kind with rules: what the fields above cannot say
 
     wr_column *rank; // of a source or a union, once something has asked for it
 
     // Set by the stages after binding.
     const wr_rel *copy_of; // if pruning has split it off from that node, to do the same
+    bool eager;            // for EMIT CHANGES, it gives rows early and takes them back
     uint32_t visit, consumers;
     wr_rel_uses uses;
     wr_columns needed; // of a source: in the order in which it yields them
@@ -152,6 +174,10 @@ static inline size_t wr_rel_depth_max(const wr_planner *p) {
 bool wr_rel_is_volatile(const wr_rel *node);
 
 WR_MUST_USE bool wr_rel_check_depth(wr_planner *p, size_t depth);
+
+// Refuses rows that can be taken back. `what` needs them to stay: "a window", "an interval join".
+WR_MUST_USE bool wr_rel_check_grows(wr_planner *p, const wr_rel *input, const char *what,
+                                    wr_str at);
 
 // ---- Building. Those that would do nothing return their input.
 

@@ -1,6 +1,6 @@
 // Arrival order and sorting. A row's rank is a list of terms over hidden columns, which are built
 // only when something asks for them.
-#include "plan/logical.h"
+#include "plan/rel_rules.h"
 
 static bool add_ascending(wr_planner *p, wr_terms *terms, const wr_column *column) {
     return column && wr_planner_spend(p, WR_WORK_COPY) &&
@@ -64,6 +64,7 @@ static bool add_group_rank(wr_planner *p, const wr_rel *node, wr_terms *terms) {
 
 bool wr_rel_rank(wr_planner *p, wr_rel *node, wr_terms *terms) {
     if (!node) return false;
+    if (node->rules && node->rules->rank) return node->rules->rank(p, node, terms);
     switch (node->kind) {
     case WR_REL_SOURCE:
         if (!node->rank) node->rank = source_rank(p, node);

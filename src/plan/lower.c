@@ -11,6 +11,7 @@
 #include "ops/union.h"
 #include "ops/unnest.h"
 #include "plan/describe.h"
+#include "plan/rel_rules.h"
 
 // ---- Steps
 
@@ -66,8 +67,9 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
     if (!request.name || !request.spec || !wr_planner_spend(p, columns->count * WR_WORK_COPY))
         return WR_NONE;
     wr_field *fields = WR_MAKE(p, wr_field, columns->count);
-    const uint32_t *input = wr_planner_copy(p, &request.input, sizeof request.input);
-    if (!fields || !input) return WR_NONE;
+    const uint32_t *inputs =
+        request.inputs ? request.inputs : wr_planner_copy(p, &request.input, sizeof request.input);
+    if (!fields || !inputs) return WR_NONE;
     for (size_t i = 0; i < columns->count; i++)
         fields[i] = (wr_field){wr_column_name(p, columns->items[i]), columns->items[i]->type};
 
@@ -81,8 +83,9 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
                                .name = request.name,
                                .id = id_of_step(l, &request),
                                .schema = {fields, (uint32_t)columns->count},
-                               .inputs = input,
-                               .input_count = request.input != WR_NONE,
+                               .inputs = inputs,
+                               .input_count = request.inputs ? (uint32_t)request.node->inputs.count
+                                                             : request.input != WR_NONE,
                                .op = request.op,
                                .spec = request.spec,
                                .would_bound = step.state.would_bound};
@@ -96,7 +99,7 @@ static wr_columns columns_of(const wr_lowering *l, uint32_t step) {
 
 // ---- Positions
 
-static void set_positions(const wr_columns *columns) {
+void wr_lower_set_positions(const wr_columns *columns) {
     for (size_t i = columns->count; i-- > 0;) columns->items[i]->position = (uint32_t)i;
 }
 
@@ -106,14 +109,14 @@ static const wr_expr *read_by_position(wr_planner *p, const wr_expr *part, const
     return wr_expr_column(&p->builder, wr_column_read_by(p, part)->position, part->type);
 }
 
-static const wr_expr *by_position(wr_planner *p, const wr_expr *expr) {
+const wr_expr *wr_lower_expr(wr_planner *p, const wr_expr *expr) {
     return wr_planner_rewrite(p, expr, read_by_position, NULL);
 }
 
 // Lowers a node's input, and sets the positions of its columns.
 static uint32_t lower_input(wr_lowering *l, const wr_rel *node) {
     uint32_t step = wr_lower(l, wr_rel_input(node));
-    if (step != WR_NONE) set_positions(&l->out->steps.items[step].columns);
+    if (step != WR_NONE) wr_lower_set_positions(&l->out->steps.items[step].columns);
     return step;
 }
 
@@ -131,18 +134,18 @@ static uint32_t project(wr_lowering *l, const wr_rel *node, wr_rel *input,
     const wr_expr **exprs = WR_MAKE(p, const wr_expr *, columns->count);
     uint32_t *watermark_from = WR_MAKE(p, uint32_t, columns->count);
     if (!exprs || !watermark_from) return WR_NONE;
-    set_positions(&have);
+    wr_lower_set_positions(&have);
     for (size_t i = 0; i < columns->count; i++) {
         const wr_column *column = columns->items[i];
         const wr_expr *value =
             wr_rel_makes(node, column) && node != input ? column->definition : column->ref;
-        if (!(exprs[i] = by_position(p, value))) return WR_NONE;
+        if (!(exprs[i] = wr_lower_expr(p, value))) return WR_NONE;
         const wr_column *behind = wr_column_behind(p, value);
         watermark_from[i] = behind && wr_rel_timing(p, input, behind) ? behind->position : WR_NONE;
     }
     const void *spec = WR_SPEC(l, wr_project_spec, exprs, watermark_from);
-    return wr_lower_add(
-        l, (wr_step_request){node, "project", &wr_project_op, spec, step, *columns, node == input});
+    return wr_lower_add(l, (wr_step_request){node, "project", &wr_project_op, spec, step, *columns,
+                                             .helps = node == input});
 }
 
 // A projection that has one consumer can yield its columns just as that wants them, unless
@@ -153,7 +156,7 @@ static bool can_rearrange(const wr_rel *node) {
 
 uint32_t wr_lower_as(wr_lowering *l, wr_rel *node, const wr_columns *columns) {
     uint32_t step = project(l, node, can_rearrange(node) ? wr_rel_input(node) : node, columns);
-    set_positions(columns);
+    wr_lower_set_positions(columns);
     return step;
 }
 
@@ -163,23 +166,23 @@ static uint32_t lower_source(wr_lowering *l, const wr_rel *node) {
     wr_planner *p = l->p;
     wr_source_column *columns = WR_MAKE(p, wr_source_column, node->needed.count);
     if (!columns) return WR_NONE;
-    set_positions(&node->needed);
+    wr_lower_set_positions(&node->needed);
     for (size_t i = 0; i < node->needed.count; i++) {
         const wr_column *column = node->needed.items[i];
         columns[i] = column->source;
-        if (column->definition && !(columns[i].expr = by_position(p, column->definition)))
+        if (column->definition && !(columns[i].expr = wr_lower_expr(p, column->definition)))
             return WR_NONE;
     }
     wr_rel_source *source = node->source;
     source->spec.columns = columns;
     uint32_t step = wr_lower_add(l, (wr_step_request){node, source->label, NULL, &source->spec,
-                                                      WR_NONE, node->needed, false});
+                                                      WR_NONE, node->needed, .helps = false});
     if (step != WR_NONE) l->out->nodes.items[step].kind = WR_NODE_SOURCE;
     return step;
 }
 
 static const void *filter_spec(wr_lowering *l, const wr_rel *node) {
-    const wr_expr *condition = by_position(l->p, wr_planner_all_of(l->p, &node->conjuncts));
+    const wr_expr *condition = wr_lower_expr(l->p, wr_planner_all_of(l->p, &node->conjuncts));
     return condition ? WR_SPEC(l, wr_filter_spec, condition) : NULL;
 }
 
@@ -286,12 +289,8 @@ static uint32_t lower_union(wr_lowering *l, wr_rel *node) {
     }
     for (size_t i = 0; i < needed->count; i++) watermarked[i] = needed->items[i]->timing;
     const void *spec = WR_SPEC(l, wr_union_spec, watermarked);
-    uint32_t step = wr_lower_add(
-        l, (wr_step_request){node, "union all", &wr_union_op, spec, WR_NONE, *needed, false});
-    if (step == WR_NONE) return WR_NONE;
-    l->out->nodes.items[step].inputs = inputs;
-    l->out->nodes.items[step].input_count = (uint32_t)node->inputs.count;
-    return step;
+    return wr_lower_add(l, (wr_step_request){node, "union all", &wr_union_op, spec,
+                                             .columns = *needed, .inputs = inputs});
 }
 
 static uint32_t lower_sink(wr_lowering *l, wr_rel *node) {
@@ -301,7 +300,7 @@ static uint32_t lower_sink(wr_lowering *l, wr_rel *node) {
     const char *name =
         sink->options ? wr_planner_text(l->p, "sink %s", wr_quote(sink->name).text) : "select";
     const void *spec = WR_SPEC(l, wr_sink_spec, sink->options);
-    uint32_t step = wr_lower_add(l, (wr_step_request){node, name, NULL, spec, input, {0}, false});
+    uint32_t step = wr_lower_add(l, (wr_step_request){node, name, NULL, spec, .input = input});
     if (step == WR_NONE) return WR_NONE;
     l->out->nodes.items[step].kind = WR_NODE_SINK;
     l->out->nodes.items[step].schema = sink->schema;
@@ -319,7 +318,7 @@ static uint32_t lower_node(wr_lowering *l, wr_rel *node) {
     case WR_REL_SORT: return lower_sort(l, node);
     case WR_REL_UNION: return lower_union(l, node);
     case WR_REL_SINK: return lower_sink(l, node);
-    default: return lower_selection(l, node);
+    default: return node->rules ? node->rules->lower(l, node) : lower_selection(l, node);
     }
 }
 

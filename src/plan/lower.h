@@ -37,6 +37,11 @@ uint32_t wr_lower(wr_lowering *l, wr_rel *node);
 // Likewise, with exactly these columns. Afterwards each column's `position` is its place there.
 uint32_t wr_lower_as(wr_lowering *l, wr_rel *node, const wr_columns *columns);
 
+void wr_lower_set_positions(const wr_columns *columns);
+
+// The expression, reading its columns by their positions.
+const wr_expr *wr_lower_expr(wr_planner *p, const wr_expr *expr);
+
 // Adds a step that does the work of `node`, or with `helps`, a part of it that needs no telling.
 typedef struct {
     const wr_rel *node;
@@ -46,6 +51,7 @@ typedef struct {
     uint32_t input;
     wr_columns columns;
     bool helps;
+    const uint32_t *inputs; // instead of `input`: one for each of the node's
 } wr_step_request;
 
 uint32_t wr_lower_add(wr_lowering *l, wr_step_request request);

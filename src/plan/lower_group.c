@@ -101,13 +101,13 @@ static bool choose_operator(wr_lowering *l, const wr_columns *operands, wr_step_
     step->spec = spec;
     if (wr_combine_applies(spec))
         step->input = wr_lower_add(l, (wr_step_request){input, "combine", &wr_combine_op, spec,
-                                                        step->input, *operands, true});
+                                                        step->input, *operands, .helps = true});
     return step->input != WR_NONE;
 }
 
 static uint32_t unpack(wr_lowering *l, const wr_rel *node, uint32_t windows) {
     wr_planner *p = l->p;
-    wr_step_request step = {node, "unpack windows", &wr_unpack_op, NULL, windows, {0}, true};
+    wr_step_request step = {node, "unpack windows", &wr_unpack_op, NULL, windows, .helps = true};
     if (!wr_columns_append(p, &step.columns, &node->operands) ||
         !wr_columns_append(p, &step.columns, &node->window->bounds))
         return WR_NONE;

@@ -4,6 +4,7 @@
 #include "plan/rewrite.h"
 
 #include "base/hash.h"
+#include "plan/rel_rules.h"
 
 #include <stdlib.h>
 
@@ -27,6 +28,7 @@ static bool add_own_reads(wr_planner *p, const wr_rel *node, wr_columns *set) {
 bool wr_columns_read(wr_planner *p, const wr_rel *node, size_t input, const wr_columns *needed,
                      wr_columns *set) {
     wr_set_start(p, set);
+    if (node->rules && node->rules->reads) return node->rules->reads(p, node, input, needed, set);
     const bool is_grouping = node->kind == WR_REL_GROUP || node->kind == WR_REL_COLLECT;
     for (size_t i = 0; !is_grouping && i < needed->count; i++) {
         wr_column *column = needed->items[i];

@@ -1,8 +1,8 @@
 #include "plan/state.h"
 
-#include <ctype.h>
+#include "plan/rel_rules.h"
 
-static const char *const the_end = "only the end of input";
+#include <ctype.h>
 
 const char *wr_state_bound_name(wr_state_bound bound) {
     static const char *const names[] = {"bounded", "bounded per key", "unbounded"};
@@ -16,21 +16,28 @@ static const wr_rel_call *first_growing_call(const wr_rel *node) {
     return NULL;
 }
 
-static const char *watermark_on(wr_planner *p, const wr_column *time) {
+const char *wr_state_watermark_on(wr_planner *p, const wr_column *time) {
     return wr_planner_text(p, "the watermark on %s", wr_quote(wr_column_name(p, time)).text);
 }
 
 // Input that itself comes only at the end has already been reported.
-static bool waits_on_pipe(const wr_rel *node) {
-    const wr_rel *input = wr_rel_input(node);
-    return input->on_pipe && !input->at_end && input->extent != WR_BOUNDED;
+static const wr_rel *pipe_awaited(const wr_rel *node) {
+    const wr_rel *found = NULL;
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const wr_rel *input = node->inputs.items[i];
+        if (input->on_pipe && !input->at_end && input->extent != WR_BOUNDED &&
+            (!found || input->endless))
+            found = input;
+    }
+    return found;
 }
 
-static bool report_wait(wr_planner *p, const wr_rel *node, wr_severity severity, const char *what,
-                        wr_state_report *out) {
+bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severity, const char *what,
+                          wr_state_report *out) {
     if (!what || !out->would_bound) return false;
-    if (!waits_on_pipe(node)) return true;
-    if (wr_rel_input(node)->endless) {
+    const wr_rel *awaited = pipe_awaited(node);
+    if (!awaited) return true;
+    if (awaited->endless) {
         return WR_REFUSE(p, node->at, out->would_bound,
                          "%c%s only when the input ends, and a followed one never does",
                          tolower((unsigned char)what[0]), what + 1);
@@ -48,7 +55,7 @@ static bool analyse_open_ended_window(wr_planner *p, const wr_rel *node, wr_stat
                         : time->type.kind == WR_DATE    ? "SLACK 1 DAY"
                                                         : "SLACK 10";
     out->bound = WR_UNBOUNDED;
-    out->freed_by = the_end;
+    out->freed_by = WR_FREED_AT_END;
     out->would_bound =
         wr_planner_text(p,
                         "Say how far out of order its rows can come: %s%s%sdeclare WATERMARK FOR "
@@ -58,7 +65,7 @@ static bool analyse_open_ended_window(wr_planner *p, const wr_rel *node, wr_stat
                         (int)WR_MIN(name.size, 64), name.data, slack);
     const char *what = wr_planner_text(p, "The column %s has no watermark, so its windows close",
                                        wr_quote(name).text);
-    return report_wait(p, node, WR_WARNING, what, out);
+    return wr_state_report_wait(p, node, WR_WARNING, what, out);
 }
 
 static bool analyse_window(wr_planner *p, const wr_rel *node, wr_state_report *out) {
@@ -76,10 +83,10 @@ static bool analyse_window(wr_planner *p, const wr_rel *node, wr_state_report *o
     if (!wr_rel_timing(p, wr_rel_input(node), window->time))
         return analyse_open_ended_window(p, node, out);
     if (window->shape.kind != WR_WINDOW_LANDMARK)
-        return (out->freed_by = watermark_on(p, window->time));
+        return (out->freed_by = wr_state_watermark_on(p, window->time));
 
     out->holds = collects ? "every row so far" : "every group so far";
-    out->freed_by = the_end;
+    out->freed_by = WR_FREED_AT_END;
     out->bound = first_growing_call(node) ? WR_UNBOUNDED : groups;
     out->would_bound = "Give the window a RANGE other than UNBOUNDED.";
     return true;
@@ -87,12 +94,12 @@ static bool analyse_window(wr_planner *p, const wr_rel *node, wr_state_report *o
 
 static bool analyse_groups(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     out->holds = node->operands.count ? "its open groups" : "one group";
-    if (node->time) return (out->freed_by = watermark_on(p, node->time));
+    if (node->time) return (out->freed_by = wr_state_watermark_on(p, node->time));
 
     static const char *const advice = "Add a window, or group by time_bucket(duration, t), where t "
                                       "is a column with a watermark.";
     const wr_rel_call *growing = first_growing_call(node);
-    out->freed_by = the_end;
+    out->freed_by = WR_FREED_AT_END;
     out->bound = growing ? WR_UNBOUNDED : node->operands.count ? WR_BOUNDED_PER_KEY : WR_BOUNDED;
     out->would_bound =
         growing ? wr_planner_text(p, "The state of %s grows with the rows. %s",
@@ -101,26 +108,26 @@ static bool analyse_groups(wr_planner *p, const wr_rel *node, wr_state_report *o
     if (node->at_once) return true;
     const char *what = node->operands.count ? "No watermark closes these groups, so they come out"
                                             : "An aggregate of all rows comes out";
-    return report_wait(p, node, WR_NOTE, what, out);
+    return wr_state_report_wait(p, node, WR_NOTE, what, out);
 }
 
 static bool analyse_sort(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     if (node->time) {
         out->holds = "the rows that the watermark has not passed";
-        return (out->freed_by = watermark_on(p, node->time));
+        return (out->freed_by = wr_state_watermark_on(p, node->time));
     }
     const bool limited = node->limit != UINT64_MAX;
     out->holds = limited ? "the first rows so far" : "every row";
-    out->freed_by = the_end;
+    out->freed_by = WR_FREED_AT_END;
     out->bound = limited ? WR_BOUNDED : WR_UNBOUNDED;
     if (node->implied) {
         out->would_bound = "Add a window, whose groups are counted as it closes.";
-        return report_wait(
+        return wr_state_report_wait(
             p, node, WR_NOTE,
             "LIMIT and ROWS count groups in the order of their keys, so they come out", out);
     }
     out->would_bound = "Start ORDER BY with a column that has a watermark, in ascending order.";
-    return report_wait(p, node, WR_NOTE, "Sorted rows come out", out);
+    return wr_state_report_wait(p, node, WR_NOTE, "Sorted rows come out", out);
 }
 
 static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
@@ -132,7 +139,7 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     case WR_REL_LIMIT:
         out->order_varies = wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
         return true;
-    default: return true;
+    default: return !node->rules || !node->rules->analyse || node->rules->analyse(p, node, out);
     }
 }
 
@@ -141,7 +148,10 @@ bool wr_analyse_state(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     if (!analyse(p, node, out)) return false;
 
     // It cannot hold more than all of its input.
-    if (out->holds) out->bound = WR_MIN(out->bound, wr_rel_input(node)->extent);
+    wr_state_bound extent = WR_BOUNDED;
+    for (size_t i = 0; i < node->inputs.count; i++)
+        extent = WR_MAX(extent, node->inputs.items[i]->extent);
+    if (out->holds) out->bound = WR_MIN(out->bound, extent);
     if (out->bound == WR_BOUNDED) out->would_bound = NULL;
     return true;
 }

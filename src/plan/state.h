@@ -18,4 +18,15 @@ WR_MUST_USE bool wr_analyse_state(wr_planner *p, const wr_rel *node, wr_state_re
 
 const char *wr_state_bound_name(wr_state_bound bound);
 
+// ---- For the rules of nodes
+
+#define WR_FREED_AT_END "only the end of input"
+
+const char *wr_state_watermark_on(wr_planner *p, const wr_column *time);
+
+// For a node whose results wait for the end of input, once `would_bound` is set: gives a message
+// if that is a pipe's, and fails if it never comes. `what` starts it: "Sorted rows come out".
+WR_MUST_USE bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severity,
+                                      const char *what, wr_state_report *out);
+
 #endif
