@@ -12,8 +12,8 @@ static wr_status not_yet(const char *what, wr_str name, wr_error *err) {
 }
 
 static bool is_planned(wr_str name) {
-    static const char *const planned[] = {"mode",  "reload", "retain", "listen",  "broker",
-                                          "topic", "url",    "table",  "headers", "batch_rows"};
+    static const char *const planned[] = {"reload", "retain", "listen",  "broker",    "topic",
+                                          "url",    "table",  "headers", "batch_rows"};
     for (size_t i = 0; i < WR_COUNT(planned); i++) {
         if (wr_name_equal(name, wr_str_of(planned[i]))) return true;
     }
@@ -27,6 +27,20 @@ static wr_status set_follow(wr_connect_options *options, wr_str value, wr_error 
                        wr_quote(value).text);
     options->follow = follow;
     return WR_OK;
+}
+
+static wr_status set_mode(wr_connect_options *options, wr_str value, wr_error *err) {
+    static const char *const names[] = {
+        [WR_MODE_UNIQUE] = "unique", [WR_MODE_DELTA] = "delta", [WR_MODE_SNAPSHOTS] = "snapshots"};
+    for (size_t mode = WR_MODE_UNIQUE; mode < WR_COUNT(names); mode++) {
+        if (!wr_name_equal(value, wr_str_of(names[mode]))) continue;
+        options->mode = (wr_input_mode)mode;
+        return WR_OK;
+    }
+    wr_error_set(err, WR_BAD_SCRIPT, "there is no mode %s", wr_quote(value).text);
+    wr_error_hint(err, "The modes are unique, delta and snapshots. For rows that replace earlier "
+                       "ones, declare a PRIMARY KEY.");
+    return WR_BAD_SCRIPT;
 }
 
 static wr_status set_pace(wr_connect_options *options, double *pace, wr_str name, wr_str value,
@@ -60,6 +74,7 @@ wr_status wr_connect_options_set(wr_connect_options *options, bool writing, wr_s
     if (wr_name_equal(name, WR_STR("connector")))
         return wr_name_equal(value, WR_STR("file")) ? WR_OK : not_yet("connector", value, err);
     if (!writing && wr_name_equal(name, WR_STR("follow"))) return set_follow(options, value, err);
+    if (!writing && wr_name_equal(name, WR_STR("mode"))) return set_mode(options, value, err);
     if (!writing && wr_name_equal(name, WR_STR("rate")))
         return set_pace(options, &options->rate, name, value, "rows a second", err);
     if (!writing && wr_name_equal(name, WR_STR("replay")))
@@ -75,7 +90,7 @@ wr_status wr_connect_options_set(wr_connect_options *options, bool writing, wr_s
         options->format_hash += hash_option(name, value);
         return WR_OK;
     }
-    static const char *const own[] = {"path", "connector", "follow", "rate", "replay"};
+    static const char *const own[] = {"path", "connector", "mode", "follow", "rate", "replay"};
     for (size_t i = 0; i < (writing ? 2 : WR_COUNT(own)); i++)
         wr_suggestion_offer(&suggestion, wr_str_of(own[i]));
     wr_error_set(err, WR_BAD_SCRIPT, "a %s has no option %s", writing ? "sink" : "source",

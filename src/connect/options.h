@@ -4,11 +4,15 @@
 
 #include "format/format.h"
 
+// What an input's rows stand for, if not each for itself.
+typedef enum { WR_MODE_NONE, WR_MODE_UNIQUE, WR_MODE_DELTA, WR_MODE_SNAPSHOTS } wr_input_mode;
+
 // Start from {0}.
 typedef struct {
     const char *path; // a file, a glob or "-"; NULL for a stream that a program pushes into
     wr_format_options format;
     uint64_t format_hash; // of the options that set it, in any order
+    wr_input_mode mode;
     bool follow;
     double rate;   // rows a second, or 0
     double replay; // how many times faster than its own time, or 0

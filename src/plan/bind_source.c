@@ -1,5 +1,5 @@
 // Where rows come from: declared streams and tables, quoted paths, and VALUES.
-#include "plan/binder.h"
+#include "plan/bind_apply.h"
 
 static const wr_watermark_spec clock_watermark = {
     .max_jump = -1, .max_ahead_us = -1, .idle_us = -1};
@@ -173,15 +173,17 @@ static bool add_computed_columns(wr_binder *b, const wr_definition *definition, 
     return true;
 }
 
+// Columns that the records have besides those declared stay in front.
 static bool put_in_declared_order(wr_planner *p, const wr_ast_statement *statement,
                                   wr_relation *rows) {
     const wr_source_spec *spec = &rows->node->source->spec;
     if (spec->inferred) return true;
     const wr_relation made = *rows;
     if (!wr_relation_copy(p, &made, rows)) return false;
-    size_t stored = 0, computed = spec->stored.count;
+    const size_t first = made.columns.count - statement->columns.count;
+    size_t stored = first, computed = spec->stored.count;
     for (size_t i = 0; i < statement->columns.count; i++)
-        rows->columns.items[i] =
+        rows->columns.items[first + i] =
             made.columns.items[statement->columns.items[i].computed ? computed++ : stored++];
     return true;
 }
@@ -307,9 +309,10 @@ bool wr_bind_stream(wr_binder *b, const wr_definition *definition, wr_relation *
                                    wr_quote(name.text).text);
     wr_rel *node = open_source(b, &source, options, name.at);
     return node && (source.spec.stored.count || infer_columns(b, &node->source->spec, name.at)) &&
-           make_stored_columns(p, node, out) && add_computed_columns(b, definition, out) &&
-           put_in_declared_order(p, statement, out) && add_watermarks(b, definition, out) &&
-           choose_pace(p, statement, out) && project_functions_of_time(p, out);
+           wr_bind_record_fields(p, statement, node->source) && make_stored_columns(p, node, out) &&
+           add_computed_columns(b, definition, out) && put_in_declared_order(p, statement, out) &&
+           add_watermarks(b, definition, out) && choose_pace(p, statement, out) &&
+           project_functions_of_time(p, out) && wr_bind_apply(p, statement, node, out);
 }
 
 // ---- VALUES

@@ -19,6 +19,7 @@ typedef enum {
     WR_COLUMN_ROW_SEQ,      // BIGINT: the position in the partition
     WR_COLUMN_RANK,         // BIGINT: the partition, then the position
     WR_COLUMN_ARRIVAL_TIME, // TIMESTAMP; a watermark on it follows the clock
+    WR_COLUMN_WEIGHT,       // BIGINT: 1 or -1, as `expr` is + or -; else the record is malformed
 } wr_column_kind;
 
 typedef struct {

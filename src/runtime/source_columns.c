@@ -48,6 +48,29 @@ static bool evaluate(wr_task *task, wr_batch *batch, uint32_t column,
     return true;
 }
 
+static const char *describe_bad_op(wr_batch *batch, const wr_vector *op, uint32_t row) {
+    if (!wr_vector_has(op, row)) return "_op is missing";
+    return wr_arena_printf(&batch->arena, "_op must be + or -, not %s",
+                           wr_quote(wr_text_str(&op->texts[row])).text);
+}
+
+static bool read_weights(wr_batch *batch, wr_vector *out, const wr_vector *op) {
+    if (!fill_sequence(batch, out, WR_BIGINT, 1, 0)) return false;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const uint32_t row = batch->rows[i];
+        const wr_str text = wr_vector_has(op, row) ? wr_text_str(&op->texts[row]) : (wr_str){0};
+        if (text.size == 1 && (text.data[0] == '+' || text.data[0] == '-')) {
+            out->i64[row] = text.data[0] == '+' ? 1 : -1;
+        } else if (!add_fault(batch, (wr_fault){row, WR_NONE, WR_REASON_MALFORMED,
+                                                describe_bad_op(batch, op, row),
+                                                "With mode = 'delta', + inserts a row and - "
+                                                "deletes one."})) {
+            return false;
+        }
+    }
+    return deselect_broken(batch);
+}
+
 static bool find_future_rows(wr_task *task, wr_batch *batch, const wr_mark *mark) {
     const wr_vector *time = &batch->columns[mark->column];
     int64_t latest = wr_add_clamped(task->worker.now_us, mark->spec->max_ahead_us);
@@ -79,6 +102,9 @@ bool wr_source_compute(wr_task *task, const wr_partition *partition, wr_batch *b
         case WR_COLUMN_RANK: ok = fill_sequence(batch, out, WR_BIGINT, rank, 1); break;
         case WR_COLUMN_ARRIVAL_TIME:
             ok = fill_sequence(batch, out, WR_TIMESTAMP, task->worker.now_us, 0);
+            break;
+        case WR_COLUMN_WEIGHT:
+            ok = read_weights(batch, out, &batch->columns[spec->expr->column]);
             break;
         default: ok = evaluate(task, batch, column, spec); break;
         }
