@@ -26,6 +26,13 @@ static void write_source(wr_buffer *text, const wr_rel_source *source) {
     wr_buffer_printf(text, " %" PRIx64, source->options->format_hash);
 }
 
+static uint64_t id_of_inputs(const wr_rel *node) {
+    uint64_t id = 0;
+    for (size_t i = 0; i < node->inputs.count; i++)
+        id = wr_hash_word(id, node->inputs.items[i]->id);
+    return id;
+}
+
 static uint64_t id_of(identifier *self, const wr_rel *node) {
     // These leave the rows as they are; and conjuncts add up, so that it does not matter how they
     // are ordered or shared out among filters.
@@ -37,14 +44,11 @@ static uint64_t id_of(identifier *self, const wr_rel *node) {
         }
         return id;
     }
-    uint64_t id = 0;
-    for (size_t i = 0; i < node->inputs.count; i++)
-        id = wr_hash_word(id, node->inputs.items[i]->id);
     wr_describe_node(&self->text, node, self->fingerprints);
     if (node->kind == WR_REL_SOURCE) write_source(&self->text, node->source);
     if (node->kind == WR_REL_SINK)
         wr_describe_columns(&self->text, &node->operands, self->fingerprints);
-    return digest(self, id);
+    return digest(self, id_of_inputs(node));
 }
 
 // `at` is the column's place among those that its home makes.
@@ -72,14 +76,29 @@ static uint64_t fingerprint_of(identifier *self, const wr_column *column, size_t
     return digest(self, home->id);
 }
 
+static bool set_fingerprint(identifier *self, const wr_column *column, uint64_t hash) {
+    const char *text = wr_planner_text(self->p, "c%016" PRIx64, hash);
+    if (text) self->fingerprints[column->id] = wr_str_of(text);
+    return text;
+}
+
+// A join's conditions read its twins, so theirs cannot depend on its id.
+static uint64_t fingerprint_of_twin(identifier *self, const wr_column *twin) {
+    wr_buffer_add(&self->text, self->fingerprints[twin->twin_of->id]);
+    return digest(self, wr_hash_word(id_of_inputs(twin->home), twin->side));
+}
+
 static bool identify(identifier *self, wr_rel *node) {
+    for (size_t i = 0; i < node->made.count; i++) {
+        const wr_column *column = node->made.items[i];
+        if (column->twin_of && !set_fingerprint(self, column, fingerprint_of_twin(self, column)))
+            return false;
+    }
     node->id = id_of(self, node);
     for (size_t i = 0; i < node->made.count; i++) {
         const wr_column *column = node->made.items[i];
-        const char *text =
-            wr_planner_text(self->p, "c%016" PRIx64, fingerprint_of(self, column, i));
-        if (!text) return false;
-        self->fingerprints[column->id] = wr_str_of(text);
+        if (!column->twin_of && !set_fingerprint(self, column, fingerprint_of(self, column, i)))
+            return false;
     }
     return true;
 }

@@ -37,6 +37,8 @@ typedef struct wr_column {
     const struct wr_column *original; // of one that repeats another for a bracket's SLACK
     bool for_one_use;                 // a bracket declared its watermark
     struct wr_column **branches;      // of a union's column: what it is in each input
+    struct wr_column *twin_of;        // of a join's column: what it is in input `side`
+    uint32_t side;
 
     // Scratch, for one step of one stage.
     uint32_t set, position;

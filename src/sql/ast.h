@@ -162,7 +162,27 @@ typedef enum {
     WR_AST_FROM_QUERY,    // `query`
     WR_AST_FROM_FUNCTION, // TUMBLE, HOP, CUMULATE or SESSION: `name`, `input`, `function`
     WR_AST_FROM_UNNEST,   // `expr`, for each row of `input`, which is absent in FROM UNNEST(...)
+    WR_AST_FROM_JOIN,     // `input`, `right`, `join`; only in parentheses can it have an alias
 } wr_ast_from_kind;
+
+typedef enum {
+    WR_AST_INNER, // also CROSS JOIN and a comma, which have no condition
+    WR_AST_LEFT,
+    WR_AST_RIGHT,
+    WR_AST_FULL,
+    WR_AST_SEMI,
+    WR_AST_ANTI,
+} wr_ast_join_form;
+
+typedef struct {
+    wr_ast_join_form form;
+    wr_str at; // its keywords
+    bool asof, resample, natural;
+    const wr_ast_expr *within; // a length of time
+    const wr_ast_expr *as_of;  // the right input's FOR SYSTEM_TIME AS OF
+    const wr_ast_expr *on;
+    wr_ast_names using;
+} wr_ast_join;
 
 typedef struct wr_ast_from {
     wr_ast_from_kind kind;
@@ -170,7 +190,8 @@ typedef struct wr_ast_from {
     wr_ast_name name;
     const wr_ast_expr *expr;
     const wr_ast_query *query;
-    const struct wr_ast_from *input;
+    const struct wr_ast_from *input, *right;
+    wr_ast_join join;
     const wr_ast_window *function;
     bool outer;      // LEFT JOIN UNNEST(...) ON true
     bool ordinality; // WITH ORDINALITY
