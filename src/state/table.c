@@ -213,6 +213,27 @@ bool wr_table_find_or_add(wr_table *table, wr_keys keys, const uint32_t *picks, 
     }
 }
 
+static WR_ALWAYS_INLINE void find_all(uint32_t width, bool has_long_text, const wr_table *table,
+                                      const uint64_t *keys, const uint32_t *picks, uint32_t count,
+                                      uint32_t *ids) {
+    for (uint32_t i = 0; i < count; i++) {
+        if (table->slots)
+            i += find_run(width, has_long_text, table, keys, picks + i, count - i, ids);
+        if (i < count) ids[picks[i]] = WR_NONE;
+    }
+}
+
+void wr_table_find(const wr_table *table, wr_keys keys, const uint32_t *picks, uint32_t count,
+                   uint32_t *ids) {
+    if (table->slot_count >= PREFETCH_FROM_SLOTS) prefetch(table, keys.words, picks, count);
+    const uint32_t width = table->layout->width;
+    switch (keys.has_long_text ? 0 : width) {
+    case 2: find_all(2, false, table, keys.words, picks, count, ids); break;
+    case 3: find_all(3, false, table, keys.words, picks, count, ids); break;
+    default: find_all(width, keys.has_long_text, table, keys.words, picks, count, ids); break;
+    }
+}
+
 void wr_table_prefetch_entries(const wr_table *table, const uint32_t *ids, uint32_t count) {
     if (table->slot_count < PREFETCH_FROM_SLOTS) return;
     for (uint32_t i = 0; i < count; i++) wr_prefetch(wr_store_read(&table->entries, ids[i]));

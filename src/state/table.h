@@ -29,6 +29,10 @@ void wr_table_clear(wr_table *table);   // keeps the memory
 WR_MUST_USE bool wr_table_find_or_add(wr_table *table, wr_keys keys, const uint32_t *picks,
                                       uint32_t count, uint32_t *ids);
 
+// Likewise, but a missing key gives WR_NONE. It changes nothing, so threads can share a table.
+void wr_table_find(const wr_table *table, wr_keys keys, const uint32_t *picks, uint32_t count,
+                   uint32_t *ids);
+
 // Starts to load these entries and their slots, ahead of reading or removing them.
 void wr_table_prefetch_entries(const wr_table *table, const uint32_t *ids, uint32_t count);
 
