@@ -63,6 +63,16 @@ def assert_same_rows(got: list[Row], want: list[Row], ordered: bool = False) -> 
     assert not missing + spare, f"{sizes}\nmissing: {missing}\nunexpected: {spare[:-6:-1]}"
 
 
+def fold(changes: list[Row]) -> list[Row]:
+    """The table that the output of EMIT CHANGES adds up to. Both start with a header."""
+    assert changes[0][0] == "_op"
+    table: Counter[Row] = Counter()
+    for change in changes[1:]:
+        table[change[1:]] += {"+": 1, "-": -1}[str(change[0])]
+        assert table[change[1:]] >= 0, f"{change} takes back a row that is not there"
+    return [changes[0][1:], *table.elements()]
+
+
 def as_weir_writes(value: object) -> str | None:
     if isinstance(value, bool):
         return str(value).lower()

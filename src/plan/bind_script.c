@@ -1,6 +1,7 @@
 // A script's statements. Its sinks and its SELECT are bound first, and with them whatever they
 // use; the other definitions are then bound only to find their faults.
 #include "plan/binder.h"
+#include "plan/changes.h"
 
 static bool bind_definition(wr_binder *b, const wr_definition *definition, wr_relation *out) {
     const wr_ast_statement *statement = definition->statement;
@@ -63,6 +64,18 @@ static bool write_elements_as_text(wr_planner *p, wr_relation *rows) {
     return (rows->node = wr_rel_project(p, rows->node, &defined.columns));
 }
 
+// Puts _op before the other columns.
+static bool spell_changes(wr_planner *p, wr_relation *rows) {
+    wr_relation spelled = {.node = wr_rel_spell(p, rows->node)};
+    if (!spelled.node || !wr_relation_add(p, &spelled, WR_STR("_op"), spelled.node->made.items[0]))
+        return false;
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        if (!WR_ADD(p, &spelled.columns, rows->columns.items[i])) return false;
+    }
+    *rows = spelled;
+    return true;
+}
+
 static wr_rel *bind_sink(wr_binder *b, wr_catalog catalog, const wr_ast_statement *statement) {
     wr_planner *p = b->p;
     const wr_connect_options *options = NULL;
@@ -77,7 +90,8 @@ static wr_rel *bind_sink(wr_binder *b, wr_catalog catalog, const wr_ast_statemen
     wr_relation rows;
     if (!wr_bind_query(b, (wr_namespace){.catalog = catalog}, statement->query, &rows) ||
         !wr_relation_rename(p, &rows, &statement->column_aliases) ||
-        !make_names_distinct(p, &rows) || !write_elements_as_text(p, &rows))
+        !write_elements_as_text(p, &rows) ||
+        (statement->emits_changes && !spell_changes(p, &rows)) || !make_names_distinct(p, &rows))
         return NULL;
 
     wr_rel *node = wr_rel_create(p, WR_REL_SINK, rows.node);

@@ -278,6 +278,7 @@ typedef struct {
     WR_ARRAY(wr_ast_option) options;
     wr_ast_names column_aliases;
     const wr_ast_query *query;
+    bool emits_changes;      // of a sink or the SELECT
     const wr_ast_expr *body; // with RETURNS, the parser has put a CAST around it
 } wr_ast_statement;
 

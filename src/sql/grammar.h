@@ -150,5 +150,6 @@ const wr_ast_from *wr_parse_from(wr_parser *p);
 bool wr_at_query(wr_parser *p);
 void wr_refuse_relation_to_stream(wr_parser *p);
 wr_ast_query *wr_parse_query(wr_parser *p);
+void wr_refuse_inner_emit(wr_parser *p, const char *place); // "a view"
 
 #endif

@@ -220,6 +220,14 @@ static bool has_clauses(const wr_ast_query *query) {
     return query->with.count || query->order.count || query->limit || query->offset;
 }
 
+void wr_refuse_inner_emit(wr_parser *p, const char *place) {
+    const wr_str start = p->token.text;
+    if (wr_accept(p, "EMIT CHANGES") &&
+        wr_syntax_error(p, wr_span_from(p, start), "EMIT CHANGES cannot stand in %s", place))
+        wr_error_hint(p->err, "Move it to the end of the SELECT or CREATE SINK that writes the "
+                              "result. It applies to the views and subqueries that are read.");
+}
+
 wr_ast_query *wr_parse_query(wr_parser *p) {
     wr_ast_query clauses = {0};
     if (wr_accept(p, "WITH")) parse_with(p, &clauses);
@@ -229,7 +237,7 @@ wr_ast_query *wr_parse_query(wr_parser *p) {
         clauses.order = wr_parse_order(p);
     }
     parse_limit_and_offset(p, &clauses);
-    wr_refuse(p, "EMIT CHANGES", "Without it, each row comes out once, when it is final.");
+    if (p->nesting) wr_refuse_inner_emit(p, "a subquery");
     if (!has_clauses(&clauses)) return query;
 
     if (has_clauses(query)) {

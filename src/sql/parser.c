@@ -90,6 +90,14 @@ static void parse_view(wr_parser *p, wr_ast_statement *statement) {
     if (wr_at(p, "WITH (")) wr_not_yet(p, p->token.text, "an option on a view", NULL);
     wr_expect(p, "AS");
     statement->query = wr_parse_query(p);
+    wr_refuse_inner_emit(p, "a view");
+}
+
+static void parse_result(wr_parser *p, wr_ast_statement *statement) {
+    statement->query = wr_parse_query(p);
+    statement->emits_changes = wr_accept(p, "EMIT");
+    if (statement->emits_changes && !wr_accept(p, "CHANGES") && wr_expected(p, "CHANGES"))
+        wr_error_hint(p->err, "Without EMIT CHANGES, each row comes out once, when it is final.");
 }
 
 static void parse_sink(wr_parser *p, wr_ast_statement *statement) {
@@ -98,7 +106,7 @@ static void parse_sink(wr_parser *p, wr_ast_statement *statement) {
     parse_options(p, statement);
     wr_refuse(p, "QOS", "Leave it out: a sink gets every row, and a slow one slows its input.");
     wr_expect(p, "AS");
-    statement->query = wr_parse_query(p);
+    parse_result(p, statement);
 }
 
 static void parse_function(wr_parser *p, wr_ast_statement *statement) {
@@ -171,7 +179,7 @@ static const wr_ast_statement *parse_statement(wr_parser *p) {
     if (wr_accept(p, "CREATE")) {
         parse_create(p, statement);
     } else if (wr_at_query(p)) {
-        statement->query = wr_parse_query(p);
+        parse_result(p, statement);
     } else {
         wr_expected(p, "SELECT or CREATE");
     }
@@ -190,7 +198,7 @@ static void expect_statement_end(wr_parser *p) {
         wr_error_hint(p->err, "Put a semicolon between statements.");
     } else if (wr_token_is_any(found, clauses)) {
         wr_error_hint(p->err, "Clauses go in this order: SELECT, FROM, WHERE, GROUP BY, HAVING, "
-                              "UNION ALL, ORDER BY, LIMIT.");
+                              "UNION ALL, ORDER BY, LIMIT, EMIT CHANGES.");
     } else if (wr_token_is(found, "[")) {
         wr_error_hint(p->err, "A window goes right after the stream, view or subquery in FROM.");
     }

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness import PATIENCE_S, REJECTS, Live, Result, Row, Weir, parse_csv
-from tables import assert_same_rows, duckdb_table, open_duckdb
+from tables import assert_same_rows, duckdb_table, fold, open_duckdb
 
 SECTION = re.compile(r"^-- (\S+)((?: \S+)*) --\n", re.MULTILINE)
 CHECKS = {"args", "exit", "stderr", "rejects", "state", "live", "oracle"}
@@ -39,7 +39,7 @@ def load(path: Path) -> Case:
         words = after.split()
         assert name not in case.checks | case.files, f"two {name} sections"
         if name == "expect":
-            assert all(word == "ordered" or "." in word for word in words), words
+            assert all(word in ("ordered", "folded") or "." in word for word in words), words
             case.expects.append((words, body))
         elif name in CHECKS:
             assert not words
@@ -129,7 +129,8 @@ def test_case(weir, path, setting):
         assert re.search(pattern, result.stderr, re.IGNORECASE)
     for words, body in case.expects:
         name = next((word for word in words if "." in word), None)
-        assert_table(parse_csv(weir.read(name) if name else result.stdout), words, body)
+        got = parse_csv(weir.read(name) if name else result.stdout)
+        assert_table(fold(got) if "folded" in words else got, words, body)
     if status == 0 or "rejects" in checks:
         for reject in result.rejects:
             assert reject.keys() >= {"source", "line", "reason", "detail", "row"}

@@ -304,7 +304,6 @@ static void later_syntax_is_refused_by_name(void **state) {
         {"SELECT 1 FROM s [NOW]", "NOW"},
         {"SELECT 1 FROM s [FOR t FROM 1]", "FOR"},
         {"SELECT 1 FROM s [ROWS 3 SLIDE 3 TIMEOUT 2 SECONDS]", "TIMEOUT"},
-        {"SELECT 1 FROM s EMIT CHANGES", "EMIT CHANGES"},
         {"SELECT 1 FROM BSORT(s, a, 2)", "BSORT"},
         {"SELECT 1 FROM s TABLESAMPLE BERNOULLI (1)", "TABLESAMPLE"},
         {"SELECT a & 1", "&"},
