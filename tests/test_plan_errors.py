@@ -56,10 +56,9 @@ ERRORS = [
     ("SELECT n FROM s LIMIT «n»", "LIMIT cannot use the column", "literal"),
     ("SELECT 1 FROM s CROSS JOIN UNNEST(«name») AS u", "needs a JSON array", "::JSON"),
     # Set operations.
-    ("SELECT 1 «UNION» SELECT 2", "not supported yet", "UNION ALL"),
-    ("SELECT 1 «EXCEPT» SELECT 2", "EXCEPT is not supported yet", "UNION ALL"),
-    ("SELECT 1 «INTERSECT» SELECT 2", "INTERSECT is not supported yet", "UNION ALL"),
     ("SELECT 1 UNION ALL «SELECT» 1, 2", "has 2 columns, and the first has 1", "same columns"),
+    ("SELECT 1 EXCEPT «SELECT» 1, 2", "this branch of EXCEPT has 2 columns", "same columns"),
+    ("SELECT n FROM s «INTERSECT» SELECT name FROM s", "column 1 of INTERSECT", "Cast"),
     ("SELECT n FROM s «UNION» ALL SELECT name FROM s", "BIGINT and TEXT", "Cast"),
     # Windows.
     (f"SELECT 1 FROM (SELECT n, d FROM s) «[{MINUTE}]»", "needs a time column", "could be 'd'"),
