@@ -163,6 +163,8 @@ static bool measure(wr_expr_builder *builder, wr_expr *call) {
         call->hash = wr_hash_word(call->hash, wr_expr_hash(arg));
         call->can_fail |= arg->can_fail;
         call->is_volatile |= arg->is_volatile;
+        call->is_deferred |= arg->is_deferred;
+        call->is_correlated |= arg->is_correlated;
         call->reads_columns |= arg->reads_columns || arg->kind == WR_EXPR_COLUMN;
     }
     call->size = (uint32_t)size;
@@ -203,6 +205,9 @@ static const wr_expr *make_call(wr_expr_builder *builder, const wr_function *fun
                       .arg_count = count,
                       .can_fail = !(function->flags & (WR_NEVER_FAILS | WR_LENIENT)),
                       .is_volatile = function->flags & WR_VOLATILE,
+                      .reads_columns = function->flags & WR_DEFERRED,
+                      .is_deferred = function->flags & WR_DEFERRED,
+                      .is_correlated = function->flags & WR_CORRELATED,
                       .limits = limits};
     if (!measure(builder, call)) return NULL;
     if (function->prepare && !function->prepare(builder, call)) return NULL;

@@ -35,6 +35,9 @@ typedef struct wr_expr {
     bool can_fail, is_volatile, reads_columns; // of a call, with all that is below it
     const wr_limits *limits;                   // of a call
     uint64_t hash;                             // of a call: see wr_expr_hash()
+
+    // It holds a placeholder (placeholder.h); and one that stands for a value of an outer query.
+    bool is_deferred, is_correlated;
 } wr_expr;
 
 // Owns what expressions need outside the arena, such as compiled patterns.

@@ -24,6 +24,8 @@ enum {
     WR_FLEXIBLE = 1 << 5,      // its result is a path's: see wr_expr.flexible
     WR_CONSTANT_TAIL = 1 << 6, // only the first argument is evaluated; the others are prepared
     WR_TEXT_ARRAY = 1 << 7,    // its JSON result stands for a PostgreSQL array of text
+    WR_DEFERRED = 1 << 8,      // a placeholder, which is never evaluated
+    WR_CORRELATED = 1 << 9,    // a placeholder for a value of an outer query
 };
 
 struct wr_function {
