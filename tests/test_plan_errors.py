@@ -31,7 +31,7 @@ ERRORS = [
     # Functions.
     ("SELECT «cas»(n) FROM s", "no function 'cas'", "Did you mean 'cos'"),
     ("SELECT «unnest»(req) FROM s", "no function", "CROSS JOIN UNNEST"),
-    ("SELECT «lag»(n) FROM s", "no function", "OVER are not supported yet"),
+    ("SELECT «lag(n)» FROM s", "needs OVER", "Add OVER"),
     ("SELECT * «EXCEPT» (n) FROM s", "leaving columns out of", "List the columns"),
     ("SELECT «sun»(n) FROM s", "no function 'sun'", "Did you mean"),
     ("SELECT «abs(DISTINCT n)» FROM s", "not an aggregate", "Remove"),

@@ -8,7 +8,7 @@ bool wr_check_orderable(wr_planner *p, const wr_expr *expr, wr_str at) {
                      "ORDER BY cannot tell whether to compare JSON as numbers or as text");
 }
 
-static bool bind_order(const wr_scope *scope, const wr_ast_order *order, wr_terms *terms) {
+bool wr_bind_order(const wr_scope *scope, const wr_ast_order *order, wr_terms *terms) {
     wr_planner *p = scope->binder->p;
     for (size_t i = 0; i < order->count; i++) {
         const wr_ast_order_term *ast = &order->items[i];
@@ -66,7 +66,16 @@ static bool break_ties_by_window(wr_planner *p, const wr_from *from, const wr_ex
     return WR_ADD(p, terms, (wr_order_term){.expr = window->bounds.items[WR_WINDOW_END]->ref});
 }
 
-static bool calls_equal(const wr_rel_call *a, const wr_rel_call *b) {
+bool wr_terms_equal(const wr_order_term *a, const wr_order_term *b, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (a[i].descending != b[i].descending || a[i].nulls_first != b[i].nulls_first ||
+            !wr_expr_equal(a[i].expr, b[i].expr))
+            return false;
+    }
+    return true;
+}
+
+bool wr_rel_calls_equal(const wr_rel_call *a, const wr_rel_call *b) {
     const wr_aggregate_request *x = &a->request, *y = &b->request;
     if (!wr_name_equal(x->name, y->name) || x->distinct != y->distinct ||
         x->arg_count != y->arg_count || x->order_count != y->order_count ||
@@ -75,13 +84,7 @@ static bool calls_equal(const wr_rel_call *a, const wr_rel_call *b) {
     for (uint32_t i = 0; i < x->arg_count; i++) {
         if (!wr_expr_equal(x->args[i], y->args[i])) return false;
     }
-    for (uint32_t i = 0; i < x->order_count; i++) {
-        if (x->order[i].descending != y->order[i].descending ||
-            x->order[i].nulls_first != y->order[i].nulls_first ||
-            !wr_expr_equal(x->order[i].expr, y->order[i].expr))
-            return false;
-    }
-    return true;
+    return wr_terms_equal(x->order, y->order, x->order_count);
 }
 
 static uint64_t hash_call(const wr_rel_call *call) {
@@ -122,7 +125,7 @@ wr_column *wr_aggregation_add(wr_planner *p, wr_aggregation *aggregation, wr_rel
     }
     WR_EACH_CANDIDATE(index, hash_call(&call), i) {
         const wr_rel_call *other = &aggregation->calls.items[i];
-        if (calls_equal(other, &call)) return other->result;
+        if (wr_rel_calls_equal(other, &call)) return other->result;
     }
     call.aggregate = wr_aggregate_bind(&p->builder, &call.request);
     const char *name = call.aggregate ? name_result(p, &call) : NULL;
@@ -141,7 +144,51 @@ static bool holds_aggregate(const wr_planner *p, const wr_exprs *args, const wr_
     return holds;
 }
 
-static bool check_call(const wr_scope *scope, const wr_ast_expr *call) {
+static bool check_star(wr_planner *p, const wr_ast_expr *call) {
+    bool is_count = wr_name_equal(call->name.text, WR_STR("count"));
+    if (call->star && !is_count)
+        return WR_REFUSE(p, call->at, "Name a column.", "only count can take *, not %s",
+                         wr_quote(call->name.text).text);
+    if (is_count && !call->star && !call->args.count)
+        return WR_REFUSE(p, call->at, "Write count(*) or count(x).", "count needs an argument");
+    return true;
+}
+
+static bool bind_parts(const wr_scope *scope, const wr_ast_expr *call, wr_aggregate_order needs,
+                       wr_exprs *args, wr_terms *order, const wr_expr **filter) {
+    if (!check_star(scope->binder->p, call)) return false;
+    if (call->within_group && needs == WR_ORDER_NONE
+            ? !bind_within_group(scope, call, args)
+            : !wr_bind_arguments(scope, call, args) || !wr_bind_order(scope, &call->order, order))
+        return false;
+    wr_scope in_filter = *scope;
+    in_filter.clause = "FILTER";
+    *filter = call->filter ? wr_bind_condition(&in_filter, call->filter) : NULL;
+    return *filter || !call->filter;
+}
+
+static wr_aggregate_request request_of(const wr_ast_expr *call, wr_aggregate_order needs,
+                                       const wr_exprs *args, const wr_terms *order) {
+    return (wr_aggregate_request){.name = call->name.text,
+                                  .args = args->items,
+                                  .arg_count = (uint32_t)args->count,
+                                  .distinct = call->distinct,
+                                  .order = order->items,
+                                  .order_count =
+                                      needs == WR_ORDER_NONE ? 0 : (uint32_t)order->count};
+}
+
+bool wr_bind_aggregate_request(const wr_scope *scope, const wr_ast_expr *call,
+                               wr_aggregate_order needs, wr_rel_call *out) {
+    wr_exprs args = {0};
+    wr_terms order = {0};
+    if (!bind_parts(scope, call, needs, &args, &order, &out->filter)) return false;
+    out->request = request_of(call, needs, &args, &order);
+    return true;
+}
+
+const wr_expr *wr_bind_aggregate(const wr_scope *scope, const wr_ast_expr *call,
+                                 wr_aggregate_order needs) {
     wr_planner *p = scope->binder->p;
     const wr_quoted name = wr_quote(call->name.text);
     if (!scope->aggregation)
@@ -149,49 +196,20 @@ static bool check_call(const wr_scope *scope, const wr_ast_expr *call) {
                          "Aggregates belong in the select list, HAVING and ORDER BY. To filter "
                          "groups, use HAVING.",
                          "%s cannot use the aggregate %s", scope->clause, name.text);
-    bool is_count = wr_name_equal(call->name.text, WR_STR("count"));
-    if (call->star && !is_count)
-        return WR_REFUSE(p, call->at, "Name a column.", "only count can take *, not %s", name.text);
-    if (is_count && !call->star && !call->args.count)
-        return WR_REFUSE(p, call->at, "Write count(*) or count(x).", "count needs an argument");
-    return true;
-}
-
-const wr_expr *wr_bind_aggregate(const wr_scope *scope, const wr_ast_expr *call,
-                                 wr_aggregate_order needs) {
-    wr_planner *p = scope->binder->p;
-    if (!check_call(scope, call)) return NULL;
     wr_scope inner = *scope;
     inner.in_aggregate = true;
 
     wr_exprs args = {0};
     wr_terms order = {0};
-    if (call->within_group && needs == WR_ORDER_NONE
-            ? !bind_within_group(&inner, call, &args)
-            : !wr_bind_arguments(&inner, call, &args) || !bind_order(&inner, &call->order, &order))
-        return NULL;
-    inner.clause = "FILTER";
-    const wr_expr *filter = call->filter ? wr_bind_condition(&inner, call->filter) : NULL;
-    if (call->filter && !filter) return NULL;
-
+    const wr_expr *filter;
+    if (!bind_parts(&inner, call, needs, &args, &order, &filter)) return NULL;
     if (holds_aggregate(p, &args, &order, filter))
         return WR_REFUSE(p, call->at, "Compute the inner one in a subquery.",
-                         "the aggregate %s cannot hold another aggregate",
-                         wr_quote(call->name.text).text);
-
-    if (needs == WR_ORDER_NONE) {
-        order.count = 0;
-    } else if (!add_stream_order(p, scope->from, needs, &order) ||
-               !break_ties_by_window(p, scope->from, &args, &order)) {
+                         "the aggregate %s cannot hold another aggregate", name.text);
+    if (needs != WR_ORDER_NONE && (!add_stream_order(p, scope->from, needs, &order) ||
+                                   !break_ties_by_window(p, scope->from, &args, &order)))
         return NULL;
-    }
-    const wr_aggregate_request request = {.name = call->name.text,
-                                          .args = args.items,
-                                          .arg_count = (uint32_t)args.count,
-                                          .distinct = call->distinct,
-                                          .order = order.items,
-                                          .order_count = (uint32_t)order.count};
-    const wr_column *result = wr_aggregation_add(
-        p, scope->aggregation, (wr_rel_call){.request = request, .filter = filter});
+    const wr_rel_call bound = {.request = request_of(call, needs, &args, &order), .filter = filter};
+    const wr_column *result = wr_aggregation_add(p, scope->aggregation, bound);
     return result ? result->ref : NULL;
 }

@@ -1,7 +1,7 @@
 // Scalar expressions, and the SQL functions that are inlined into them.
 #include "data/parse.h"
 #include "expr/decimal.h"
-#include "plan/binder.h"
+#include "plan/bind_over.h"
 
 bool wr_bind_text(wr_planner *p, const wr_ast_expr *ast, wr_str *out) {
     *out = ast->kind == WR_AST_PARAMETER ? ast->parameter->value : ast->text;
@@ -83,8 +83,6 @@ static bool is_source_function(wr_str name) {
 
 // For names that users bring from other systems, where a near spelling would mislead.
 static const char *advice_on(wr_str name) {
-    static const char over[] = "Functions with OVER are not supported yet. In a group or a window, "
-                               "use first(x), last(x) or arg_max(x, by).";
     static const char *const advice[][2] = {
         {"unnest", "UNNEST goes in FROM: FROM s CROSS JOIN UNNEST(array) AS t(x)."},
         {"json_array_elements", "Write FROM s CROSS JOIN UNNEST(array) AS t(x)."},
@@ -99,13 +97,6 @@ static const char *advice_on(wr_str name) {
         {"proctime", "Declare a column of the stream: t AS arrival_time()."},
         {"today", "Write current_date."},
         {"mode", "Count each value in a subquery, and take arg_max(value, count)."},
-        {"lag", over},
-        {"lead", over},
-        {"first_value", over},
-        {"last_value", over},
-        {"row_number", over},
-        {"rank", over},
-        {"dense_rank", over},
     };
     for (size_t i = 0; i < WR_COUNT(advice); i++) {
         if (wr_name_equal(name, wr_str_of(advice[i][0]))) return advice[i][1];
@@ -170,6 +161,7 @@ static const wr_expr *bind_call(const wr_scope *scope, const wr_ast_expr *call) 
     if (is_least_bigint(call)) return wr_planner_bigint(p, INT64_MIN);
     const wr_definition *function = find_function(scope->catalog, call);
     wr_aggregate_order needs;
+    if (function ? call->over != NULL : wr_is_over_call(call)) return wr_bind_over(scope, call);
     if (!function && is_aggregate(call, &needs)) return wr_bind_aggregate(scope, call, needs);
     if (!function && !check_builtin(p, scope->catalog, call)) return NULL;
     if (!check_scalar_syntax(p, call)) return NULL;
@@ -250,7 +242,8 @@ static bool check_names(const wr_scope *body, const wr_ast_expr *ast) {
         const wr_definition *callee = find_function(body->catalog, ast);
         wr_aggregate_order needs;
         if (callee ? !check_argument_count(p, callee->statement, ast)
-                   : !is_aggregate(ast, &needs) && !check_builtin(p, body->catalog, ast))
+                   : !is_aggregate(ast, &needs) && !wr_is_over_call(ast) &&
+                         !check_builtin(p, body->catalog, ast))
             return false;
     }
     for (size_t i = 0; i < ast->args.count; i++) {

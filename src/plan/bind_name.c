@@ -232,7 +232,7 @@ const wr_expr *wr_bind_output_again(const wr_scope *scope, const wr_output *outp
 // After grouping, a column that no key reads could only be an error, so an alias is meant.
 static bool is_grouped_away(const wr_scope *scope, wr_column *column) {
     const wr_aggregation *aggregation = scope->aggregation;
-    if (!aggregation || scope->in_aggregate) return false;
+    if (!aggregation || scope->in_aggregate || scope->columns_first) return false;
     if (wr_group_keys_find(&aggregation->keys, column->ref)) return false;
     const wr_columns only = {.items = &column, .count = 1};
     scope->binder->p->work += aggregation->keys.count;

@@ -111,10 +111,12 @@ typedef struct {
     const char *clause;          // for messages: "WHERE"
     const wr_from *from;         // NULL where there are no columns
     wr_aggregation *aggregation; // NULL where there may be no aggregates
+    struct wr_overs *overs;      // NULL where there may be no OVER
     bool in_aggregate;
 
     const wr_outputs *aliases; // the select list
     bool aliases_allowed;
+    bool columns_first; // even one that is grouped away hides an alias
 
     const wr_ast_statement *function; // whose body this is
     const wr_expr *const *arguments;
@@ -252,6 +254,14 @@ WR_MUST_USE bool wr_check_function(wr_binder *b, const wr_definition *definition
 
 const wr_expr *wr_bind_aggregate(const wr_scope *scope, const wr_ast_expr *call,
                                  wr_aggregate_order needs);
+
+// Gives *out the request as it is written, and the filter.
+WR_MUST_USE bool wr_bind_aggregate_request(const wr_scope *scope, const wr_ast_expr *call,
+                                           wr_aggregate_order needs, wr_rel_call *out);
+WR_MUST_USE bool wr_bind_order(const wr_scope *scope, const wr_ast_order *order, wr_terms *terms);
+
+bool wr_terms_equal(const wr_order_term *a, const wr_order_term *b, size_t count);
+bool wr_rel_calls_equal(const wr_rel_call *a, const wr_rel_call *b);
 
 // Binds the call's request, unless there is an equal call, and gives its result.
 wr_column *wr_aggregation_add(wr_planner *p, wr_aggregation *aggregation, wr_rel_call call);

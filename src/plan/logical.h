@@ -207,6 +207,10 @@ wr_rel *wr_rel_limit(wr_planner *p, wr_rel *input, uint64_t offset, uint64_t lim
 wr_rel *wr_rel_union(wr_planner *p, wr_rels inputs);
 wr_column *wr_rel_union_column(wr_planner *p, wr_rel *node, wr_str name, wr_column **branches);
 
+// Computes the keys that have no home yet, and what the calls read, whose columns it sets.
+wr_rel *wr_rel_project_operands(wr_planner *p, wr_rel *input, const wr_columns *keys,
+                                wr_rel_calls *calls);
+
 // These two come with the judge and the projections that go before them. Keys may have no home.
 
 // Without a window, a key that has a watermark closes groups: `preferred`, if it is one.

@@ -59,7 +59,7 @@ static bool has_input_that_can_fail(const wr_rel_call *call) {
     return false;
 }
 
-static wr_rel *project_operands(wr_planner *p, wr_rel *input, const wr_columns *keys,
+wr_rel *wr_rel_project_operands(wr_planner *p, wr_rel *input, const wr_columns *keys,
                                 wr_rel_calls *calls) {
     wr_definitions defined = {0};
     wr_columns read_by_inputs = {0};
@@ -129,7 +129,7 @@ wr_rel *wr_rel_group(wr_planner *p, wr_rel *input, wr_columns keys, wr_rel_calls
     }
     input = window ? judge_window(p, input, window)
                    : wr_rel_judge(p, wr_rel_project(p, input, &times), &times);
-    input = input ? project_operands(p, input, &keys, &calls) : NULL;
+    input = input ? wr_rel_project_operands(p, input, &keys, &calls) : NULL;
 
     wr_rel *node = create_grouping(p, WR_REL_GROUP, input, keys, window);
     if (!node) return NULL;

@@ -61,6 +61,40 @@ typedef struct {
 
 typedef WR_ARRAY(wr_ast_order_term) wr_ast_order;
 
+typedef struct {
+    enum {
+        WR_AST_UNBOUNDED_PRECEDING,
+        WR_AST_PRECEDING,
+        WR_AST_CURRENT_ROW,
+        WR_AST_FOLLOWING,
+        WR_AST_UNBOUNDED_FOLLOWING,
+    } kind;
+    const wr_ast_expr *offset;
+    wr_str at;
+} wr_ast_edge;
+
+typedef enum {
+    WR_AST_NO_FRAME,
+    WR_AST_FRAME_ROWS,
+    WR_AST_FRAME_RANGE,
+    WR_AST_FRAME_GROUPS,
+} wr_ast_frame_unit;
+
+typedef struct {
+    wr_ast_frame_unit unit;
+    wr_ast_edge start, end;
+    wr_str at;
+} wr_ast_frame;
+
+// What follows OVER, or an entry of the WINDOW clause, which has a `name`.
+typedef struct {
+    wr_ast_name name, base; // it builds on the window named `base`
+    wr_ast_exprs partition_by;
+    wr_ast_order order;
+    wr_ast_frame frame;
+    wr_str at;
+} wr_ast_over;
+
 typedef enum {
     WR_AST_NULL,
     WR_AST_BOOLEAN,   // `truth`
@@ -112,6 +146,8 @@ struct wr_ast_expr {
     const wr_ast_expr *filter;
     wr_ast_order order; // inside the parentheses, or with `within_group`, after them
     bool within_group;
+    bool ignore_nulls;
+    const wr_ast_over *over;
 
     bool calls_random;
     uint32_t depth;  // of the tree under this node, itself included
@@ -234,9 +270,10 @@ struct wr_ast_query {
     bool distinct;
     WR_ARRAY(wr_ast_item) items;
     const wr_ast_from *from;
-    const wr_ast_expr *where, *having;
+    const wr_ast_expr *where, *having, *qualify;
     wr_ast_exprs group_by; // a position is a NUMBER, and an alias a NAME
     bool group_by_all;
+    WR_ARRAY(const wr_ast_over *) windows;
 
     WR_ARRAY(wr_ast_exprs) rows;
 

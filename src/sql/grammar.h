@@ -36,6 +36,7 @@ typedef struct {
         wr_ast_parameter wr_ast_parameter;
         wr_ast_watermark wr_ast_watermark;
         wr_ast_window wr_ast_window;
+        wr_ast_over wr_ast_over;
         wr_ast_from wr_ast_from;
         wr_ast_query wr_ast_query;
         wr_ast_statement wr_ast_statement;
@@ -130,10 +131,11 @@ void wr_parse_exprs(wr_parser *p, wr_ast_exprs *list); // likewise
 wr_ast_order wr_parse_order(wr_parser *p);             // after ORDER BY
 
 const wr_ast_expr *wr_parse_primary(wr_parser *p);
-const wr_ast_expr *wr_parse_literal(wr_parser *p); // at a number, a string or a parameter
-const wr_ast_expr *wr_parse_column(wr_parser *p);  // a, or a.b.c
-const wr_ast_expr *wr_parse_call(wr_parser *p);    // at a name that a parenthesis follows
-void wr_refuse_over(wr_parser *p, const char *what);
+const wr_ast_expr *wr_parse_literal(wr_parser *p);   // at a number, a string or a parameter
+const wr_ast_expr *wr_parse_column(wr_parser *p);    // a, or a.b.c
+const wr_ast_expr *wr_parse_call(wr_parser *p);      // at a name that a parenthesis follows
+void wr_parse_over(wr_parser *p, wr_ast_expr *call); // after OVER
+void wr_parse_named_windows(wr_parser *p, wr_ast_query *select); // after WINDOW
 void wr_refuse_subquery(wr_parser *p);
 
 bool wr_at_typed_literal(wr_parser *p);

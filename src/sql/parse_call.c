@@ -78,6 +78,23 @@ static void parse_call_order(wr_parser *p, wr_ast_expr *call) {
     for (size_t i = 0; i < call->order.count; i++) wr_add_child(p, call, call->order.items[i].expr);
 }
 
+// It can stand inside the parentheses, or after them.
+static void parse_null_treatment(wr_parser *p, wr_ast_expr *call) {
+    static const char *const choosing[] = {"LAG",        "LEAD",      "FIRST_VALUE",
+                                           "LAST_VALUE", "NTH_VALUE", NULL};
+    static const char *const skipping[] = {"FIRST", "LAST", NULL};
+    const wr_str start = p->token.text;
+    call->ignore_nulls |= wr_accept(p, "IGNORE NULLS");
+    if (start.data == p->token.text.data && !wr_accept(p, "RESPECT NULLS")) return;
+    const wr_token name = {.kind = WR_TOKEN_WORD, .text = call->name.text};
+    if (wr_token_is_any(name, choosing) || (call->ignore_nulls && wr_token_is_any(name, skipping)))
+        return;
+    if (wr_syntax_error(p, wr_span_from(p, start), "%s cannot take %s NULLS",
+                        wr_quote(name.text).text, call->ignore_nulls ? "IGNORE" : "RESPECT"))
+        wr_error_hint(p->err, "That is for lag, lead, first_value, last_value and nth_value. An "
+                              "aggregate can take FILTER (WHERE x IS NOT NULL).");
+}
+
 static void parse_ordinary(wr_parser *p, wr_ast_expr *call) {
     call->star = wr_accept(p, "*");
     if (call->star || wr_at(p, ")")) return;
@@ -87,13 +104,9 @@ static void parse_ordinary(wr_parser *p, wr_ast_expr *call) {
     wr_parse_args(p, call);
     if (wr_token_is(p->token, "=>"))
         wr_not_yet(p, p->token.text, "a named argument", "Give the arguments by position.");
+    parse_null_treatment(p, call);
     if (wr_at(p, "ORDER")) parse_call_order(p, call);
     if (p->doubtful_name.data == p->previous.data) (void)wr_at(p, "DISTINCT");
-}
-
-void wr_refuse_over(wr_parser *p, const char *what) {
-    wr_not_yet(p, p->token.text, what,
-               "For one result in each window, put [RANGE ... SLIDE ...] after the input in FROM.");
 }
 
 static void parse_aggregate_clauses(wr_parser *p, wr_ast_expr *call) {
@@ -112,8 +125,8 @@ static void parse_aggregate_clauses(wr_parser *p, wr_ast_expr *call) {
         wr_add_child(p, call, call->filter);
         wr_expect(p, ")");
     }
-    wr_refuse(p, "IGNORE NULLS", "Use FILTER (WHERE x IS NOT NULL).");
-    if (wr_at(p, "OVER")) wr_refuse_over(p, "a function with OVER");
+    parse_null_treatment(p, call);
+    if (wr_accept(p, "OVER")) wr_parse_over(p, call);
 }
 
 const wr_ast_expr *wr_parse_call(wr_parser *p) {

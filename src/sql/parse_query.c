@@ -81,9 +81,9 @@ static wr_ast_query *parse_select(wr_parser *p) {
         parse_group_by(p, select);
     }
     if (wr_accept(p, "HAVING")) select->having = wr_parse_expr(p);
-    if (wr_at(p, "WINDOW")) wr_refuse_over(p, "the WINDOW clause");
-    wr_refuse(p, "QUALIFY",
-              "For the top row of each window or group, use arg_max(x, by) or arg_min(x, by).");
+    if (wr_accept(p, "WINDOW")) wr_parse_named_windows(p, select);
+    if (wr_accept(p, "QUALIFY")) select->qualify = wr_parse_expr(p);
+    if (!select->windows.count && wr_accept(p, "WINDOW")) wr_parse_named_windows(p, select);
     return select;
 }
 

@@ -295,8 +295,6 @@ static void later_syntax_is_refused_by_name(void **state) {
         {"SELECT 1 FROM a, b", ","},
         {"SELECT 1 FROM a x LEFT JOIN b ON x", "LEFT JOIN"},
         {"SELECT 1 FROM a ASOF JOIN b ON x", "ASOF"},
-        {"SELECT sum(a) OVER (ORDER BY t)", "OVER"},
-        {"SELECT 1 FROM s QUALIFY a", "QUALIFY"},
         {"SELECT a IN (select 1)", "select"},
         {"SELECT (select 1)", "select"},
         {"SELECT NOT EXISTS (SELECT 1)", "EXISTS"},

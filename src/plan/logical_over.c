@@ -1,0 +1,260 @@
+// Builds OVER nodes, and says what they read and which watermarks pass through them.
+#include "plan/over.h"
+
+// ---- What the calls need
+
+wr_over_sight wr_over_call_sight(const wr_over_call *call, bool is_ordered) {
+    if (wr_over_is_ranking(call->function) || call->function == WR_OVER_LAG) return WR_SEES_BACK;
+    if (call->function == WR_OVER_LEAD) return WR_SEES_AHEAD_IN_ROWS;
+    const wr_frame *frame = &call->frame;
+    if (!wr_over_has_frame(call->function) || frame->end.unbounded) return WR_SEES_ALL;
+    if (frame->unit != WR_FRAME_ROWS && !is_ordered) return WR_SEES_ALL; // all rows are peers
+    if (!wr_frame_edge_follows(&frame->end)) return WR_SEES_BACK;
+    return frame->unit == WR_FRAME_RANGE ? WR_SEES_AHEAD_IN_RANGE : WR_SEES_AHEAD_IN_ROWS;
+}
+
+static wr_over_sight sight_of(const wr_over_calls *calls, bool is_ordered) {
+    wr_over_sight sight = WR_SEES_BACK;
+    for (size_t i = 0; i < calls->count; i++)
+        sight = WR_MAX(sight, wr_over_call_sight(&calls->items[i], is_ordered));
+    return sight;
+}
+
+wr_over_sight wr_over_node_sight(const wr_rel *node) {
+    return sight_of(&wr_over_of(node)->calls, node->order.count);
+}
+
+static bool only_ranks(const wr_over_calls *calls) {
+    for (size_t i = 0; i < calls->count; i++) {
+        if (!wr_over_is_ranking(calls->items[i].function)) return false;
+    }
+    return true;
+}
+
+// ---- Rules
+
+static bool reads(wr_planner *p, const wr_rel *node, size_t input, const wr_columns *needed,
+                  wr_columns *set) {
+    (void)input;
+    const wr_over *over = wr_over_of(node);
+    for (size_t i = 0; i < needed->count; i++) {
+        if (!wr_rel_makes(node, needed->items[i]) && !wr_set_add(p, set, needed->items[i]))
+            return false;
+    }
+    for (size_t i = 0; i < over->calls.count; i++) {
+        const wr_rel_call *call = &over->calls.items[i].call;
+        if (!wr_set_add_all(p, set, &call->inputs) ||
+            (call->filter_column && !wr_set_add(p, set, call->filter_column)))
+            return false;
+    }
+    return wr_set_add_all(p, set, &node->operands) &&
+           (node->order.count != 1 || wr_set_add_inputs(p, set, node->order.items[0].expr)) &&
+           (!node->time || wr_set_add(p, set, node->time)) &&
+           (!over->peer_key || wr_set_add(p, set, over->peer_key)) &&
+           (!over->order_key || wr_set_add(p, set, over->order_key));
+}
+
+// A column that the node does not judge could have rows behind its watermark, which it would then
+// pass on as if they were in time.
+static wr_timing timing(wr_planner *p, const wr_rel *node, const wr_column *column) {
+    const wr_over_release release = wr_over_of(node)->release;
+    if (release == WR_OVER_AT_END) return WR_UNWATERMARKED;
+    if (node->other_times.count && column == node->other_times.items[0]) return WR_NEVER_LATE;
+    if (release != WR_OVER_AT_CLOSE && wr_over_node_sight(node) != WR_SEES_BACK)
+        return WR_UNWATERMARKED;
+    const bool passes = column == node->time || wr_columns_hold(&node->other_times, column) ||
+                        wr_rel_timing(p, wr_rel_input(node), column) == WR_NEVER_LATE;
+    return passes ? WR_NEVER_LATE : WR_UNWATERMARKED;
+}
+
+static const wr_rel_rules over_rules = {.describe = wr_describe_over,
+                                        .reads = reads,
+                                        .timing = timing,
+                                        .analyse = wr_analyse_over,
+                                        .lower = wr_lower_over};
+
+// ---- One node
+
+static bool has_watermark(wr_planner *p, const wr_rel *input, const wr_expr *expr) {
+    const wr_column *column = wr_column_behind(p, expr);
+    return column && wr_rel_timing(p, input, column);
+}
+
+static wr_over_release release_of(wr_planner *p, const wr_rel *input, const wr_over_window *window,
+                                  const wr_column *time) {
+    bool closes = false;
+    for (size_t i = 0; i < window->partition.count; i++)
+        closes |= has_watermark(p, input, window->partition.items[i]);
+    const wr_over_release otherwise = closes ? WR_OVER_AT_CLOSE : WR_OVER_AT_END;
+    if (input->change != WR_GROWS) return otherwise;
+    if (window->order.count) {
+        const wr_order_term first = window->order.items[0];
+        return !first.descending && has_watermark(p, input, first.expr) ? WR_OVER_BY_TIME
+                                                                        : otherwise;
+    }
+    if (sight_of(&window->calls, false) == WR_SEES_ALL) return otherwise;
+    if (input->flow == WR_FLOW_IN_ORDER) return WR_OVER_AS_THEY_COME;
+    if (time && wr_rel_timing(p, input, time)) return WR_OVER_BY_TIME;
+    return input->flow == WR_FLOW_PARTITIONED ? WR_OVER_AS_THEY_COME : otherwise;
+}
+
+// A node that has no input yet.
+typedef struct {
+    wr_columns keys, closing;
+    wr_terms order;
+    wr_column *time;
+    wr_definitions defined;
+} over_draft;
+
+static wr_column *draft_column(wr_planner *p, over_draft *draft, const wr_expr *expr) {
+    if (expr->type.kind == WR_NULL) expr = wr_planner_null(p, WR_TYPE(WR_TEXT));
+    return wr_column_for(p, expr, (wr_str){0}, &draft->defined);
+}
+
+static bool draft_partition(wr_planner *p, const wr_rel *input, const wr_over_window *window,
+                            over_draft *draft) {
+    for (size_t i = 0; i < window->partition.count; i++) {
+        wr_column *key = draft_column(p, draft, window->partition.items[i]);
+        if (!key || !wr_planner_spend(p, draft->keys.count)) return false;
+        if (wr_columns_hold(&draft->keys, key)) continue;
+        if (!WR_ADD(p, &draft->keys, key)) return false;
+        if (!wr_rel_timing(p, input, key)) continue;
+        if (!WR_ADD(p, &draft->closing, key)) return false;
+        // Cumulating windows share their start, so their end closes them sooner.
+        if (key->bound != WR_WINDOW_END) continue;
+        draft->closing.items[draft->closing.count - 1] = draft->closing.items[0];
+        draft->closing.items[0] = key;
+    }
+    return true;
+}
+
+static bool draft_order(wr_planner *p, const wr_over_window *window, over_draft *draft) {
+    for (size_t i = 0; i < window->order.count; i++) {
+        wr_order_term term = window->order.items[i];
+        const wr_column *column = draft_column(p, draft, term.expr);
+        if (!column) return false;
+        term.expr = column->ref;
+        if (!WR_ADD(p, &draft->order, term)) return false;
+    }
+    return true;
+}
+
+static wr_rel *judge(wr_planner *p, wr_rel *input, const over_draft *draft) {
+    wr_columns times = {0};
+    if ((draft->time && !wr_columns_hold(&draft->closing, draft->time) &&
+         !WR_ADD(p, &times, draft->time)) ||
+        !wr_columns_append(p, &times, &draft->closing))
+        return NULL;
+    return wr_rel_judge(p, wr_rel_project(p, input, &times), &times);
+}
+
+static wr_rel *project_arguments(wr_planner *p, wr_rel *input, over_draft *draft,
+                                 wr_over_calls *calls) {
+    wr_rel_calls aggregates = {0};
+    for (size_t i = 0; i < calls->count; i++) {
+        wr_rel_call *call = &calls->items[i].call;
+        if (call->aggregate && !WR_ADD(p, &aggregates, *call)) return NULL;
+        for (uint32_t arg = 0; !call->aggregate && arg < call->request.arg_count; arg++) {
+            wr_column *column = draft_column(p, draft, call->request.args[arg]);
+            if (!column || !WR_ADD(p, &call->inputs, column)) return NULL;
+        }
+    }
+    input = wr_rel_project_operands(p, input, &draft->defined.columns, &aggregates);
+    for (size_t i = 0, taken = 0; i < calls->count; i++) {
+        if (calls->items[i].call.aggregate) calls->items[i].call = aggregates.items[taken++];
+    }
+    return input;
+}
+
+static bool add_sort_key(wr_planner *p, const wr_terms *terms, const char *name,
+                         wr_definitions *defined, wr_column **key) {
+    if (!terms->count) return true;
+    const wr_expr *packed = wr_expr_sort_key(&p->builder, terms->items, (uint32_t)terms->count);
+    return (*key = wr_column_for(p, packed, wr_str_of(name), defined));
+}
+
+static wr_rel *project_sort_keys(wr_planner *p, wr_rel *input, const over_draft *draft,
+                                 wr_over *over) {
+    // The operator keeps rows that it cannot tell apart in the order in which they flow.
+    const bool flow_decides = (input->flow == WR_FLOW_IN_ORDER && input->change == WR_GROWS) ||
+                              over->release == WR_OVER_AS_THEY_COME;
+    const wr_terms *order = &draft->order;
+    wr_terms terms = {0};
+    for (size_t i = draft->time ? 1 : 0; i < order->count; i++) {
+        if (!WR_ADD(p, &terms, order->items[i])) return NULL;
+    }
+    for (size_t i = 0; !flow_decides && i < over->ties.count; i++) {
+        if (!WR_ADD(p, &terms, over->ties.items[i])) return NULL;
+    }
+    const bool is_plain = order->count == 1 && wr_kind_is_i64(order->items[0].expr->type.kind);
+    wr_definitions defined = {0};
+    if (!add_sort_key(p, &terms, "sort_key", &defined, &over->order_key) ||
+        (!is_plain && !add_sort_key(p, order, "peer_key", &defined, &over->peer_key)))
+        return NULL;
+    return wr_rel_project(p, input, &defined.columns);
+}
+
+static void settle_flow(wr_rel *node) {
+    const wr_over_release release = wr_over_of(node)->release;
+    const wr_over_sight sight = wr_over_node_sight(node);
+    if (node->operands.count ? release != WR_OVER_AS_THEY_COME || sight != WR_SEES_BACK
+                             : release != WR_OVER_AS_THEY_COME)
+        node->flow = WR_FLOW_GROUPED;
+    node->at_end |= release == WR_OVER_AT_END || (sight == WR_SEES_ALL && !node->other_times.count);
+}
+
+static wr_rel *add_node(wr_planner *p, wr_rel *input, const wr_over_window *window,
+                        wr_column *time) {
+    wr_over *over = WR_MAKE(p, wr_over, 1);
+    over_draft draft = {0};
+    if (!over || !draft_partition(p, input, window, &draft) || !draft_order(p, window, &draft))
+        return NULL;
+    *over = (wr_over){.calls = window->calls, .release = release_of(p, input, window, time)};
+    if (over->release == WR_OVER_BY_TIME)
+        draft.time = draft.order.count ? wr_column_read_by(p, draft.order.items[0].expr) : time;
+    if (!wr_rel_arrival(p, input, draft.time == time ? NULL : time, &over->ties)) return NULL;
+
+    input = judge(p, input, &draft);
+    input = input ? project_arguments(p, input, &draft, &over->calls) : NULL;
+    input = input ? project_sort_keys(p, input, &draft, over) : NULL;
+    wr_rel *node = wr_rel_create_with(p, WR_REL_OVER, &over_rules, &input, 1);
+    if (!node) return NULL;
+    node->at = window->at;
+    node->operands = draft.keys;
+    node->order = draft.order;
+    node->time = draft.time;
+    node->other_times = draft.closing;
+    node->detail = over;
+    settle_flow(node);
+    for (size_t i = 0; i < over->calls.count; i++) {
+        if (!wr_rel_make(p, node, over->calls.items[i].call.result)) return NULL;
+    }
+    return node;
+}
+
+// ---- Several
+
+enum { TURN_COUNT = 8 };
+
+static int turn_of(wr_planner *p, const wr_rel *input, const wr_over_window *window,
+                   const wr_column *time) {
+    const wr_over_release release = release_of(p, input, window, time);
+    const bool sees_back = sight_of(&window->calls, window->order.count) == WR_SEES_BACK;
+    const int watermarks_lost = release == WR_OVER_AT_END     ? 3
+                                : release == WR_OVER_AT_CLOSE ? 1
+                                : sees_back                   ? 0
+                                                              : 2;
+    return watermarks_lost * 2 + only_ranks(&window->calls);
+}
+
+wr_rel *wr_rel_over(wr_planner *p, wr_rel *input, const wr_over_window *windows, size_t count,
+                    wr_column *time) {
+    wr_rel *node = input;
+    for (int turn = 0; turn < TURN_COUNT; turn++) {
+        for (size_t i = 0; node && i < count; i++) {
+            if (turn_of(p, input, &windows[i], time) == turn)
+                node = add_node(p, node, &windows[i], time);
+        }
+    }
+    return node;
+}

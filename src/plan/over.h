@@ -1,0 +1,82 @@
+// The OVER node adds the results of the functions that share one PARTITION BY and one ORDER BY.
+//
+//   operands     the columns of PARTITION BY, without repeats
+//   order        the terms of ORDER BY, as written; each is a column
+//   time         the column with a watermark that the rows are first ordered by, or NULL
+//   other_times  the operands that have a watermark; the first of them closes partitions
+//   made         the calls' results, in the calls' order
+//   detail       a wr_over
+//
+// Below it stand a judge of those times, and projections of all that it reads.
+#ifndef WR_PLAN_OVER_H
+#define WR_PLAN_OVER_H
+
+#include "ops/frame.h"
+#include "plan/rel_rules.h"
+
+typedef struct {
+    wr_over_function function;
+    wr_frame frame; // of a function that has one
+    int64_t count;  // the n of lag, lead, nth_value and ntile
+    bool ignore_nulls;
+
+    // Only an aggregate has `aggregate` and a filter. The others' arguments are the value, and for
+    // lag and lead, its default.
+    wr_rel_call call;
+} wr_over_call;
+
+typedef WR_ARRAY(wr_over_call) wr_over_calls;
+
+// Until a node is built from it, the keys and terms are any expressions.
+typedef struct {
+    wr_exprs partition;
+    wr_terms order;
+    wr_over_calls calls;
+    wr_str at; // the first of the calls
+} wr_over_window;
+
+// When rows can take their place in their partition.
+typedef enum {
+    WR_OVER_AS_THEY_COME, // there is no ORDER BY, and they flow in arrival order
+    WR_OVER_BY_TIME,      // once the watermark on `time` has passed them
+    WR_OVER_AT_CLOSE,     // once a watermark closes the partition
+    WR_OVER_AT_END,
+} wr_over_release;
+
+typedef struct {
+    wr_over_calls calls;
+    wr_over_release release;
+    wr_terms ties; // what follows `order`: arrival. Each is a column
+
+    // Sort keys, or NULL where none is needed.
+    wr_column *peer_key;  // of `order`, unless that is one int64_t
+    wr_column *order_key; // of the terms after `time`, then the ties
+} wr_over;
+
+static inline const wr_over *wr_over_of(const wr_rel *node) {
+    return node->detail;
+}
+
+// Adds a node for each window, in the order that keeps watermarks the longest, and those that only
+// rank after their equals. `time` is the stream's, or NULL.
+wr_rel *wr_rel_over(wr_planner *p, wr_rel *input, const wr_over_window *windows, size_t count,
+                    wr_column *time);
+
+// ---- Between the files of the node
+
+// How far past the current row and its peers a call must see.
+typedef enum {
+    WR_SEES_BACK,
+    WR_SEES_AHEAD_IN_RANGE, // up to some value of ORDER BY
+    WR_SEES_AHEAD_IN_ROWS,  // until more rows of the partition have come
+    WR_SEES_ALL,
+} wr_over_sight;
+
+wr_over_sight wr_over_call_sight(const wr_over_call *call, bool is_ordered);
+wr_over_sight wr_over_node_sight(const wr_rel *node); // the furthest of its calls'
+
+void wr_describe_over(wr_buffer *out, const wr_rel *node, const wr_str *names);
+WR_MUST_USE bool wr_analyse_over(wr_planner *p, const wr_rel *node, wr_state_report *out);
+uint32_t wr_lower_over(wr_lowering *l, wr_rel *node);
+
+#endif
