@@ -1,7 +1,9 @@
 """The benchmark's data and queries, and how a program is timed."""
 
+import argparse
 import os
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,7 +22,12 @@ BID = {
     "channel": "TEXT",
     "url": "TEXT",
 }
-INPUTS = {"bids": ("bids.csv", BID), "json_bids": ("bids.jsonl", BID)}
+AUCTION = {"ts": "TIMESTAMP", "id": "BIGINT", "seller": "BIGINT", "category": "BIGINT"}
+INPUTS = {
+    "bids": ("bids.csv", BID),
+    "json_bids": ("bids.jsonl", BID),
+    "auctions": ("auctions.csv", AUCTION),
+}
 
 # DuckDB runs in a process of its own, so that its memory is not counted as Weir's. Its start-up is
 # not timed.
@@ -90,3 +97,14 @@ def load_query(name: str) -> Query:
             views += f"CREATE VIEW {source} AS FROM {reader}('{path}', columns = {columns},"
             views += f" auto_detect = false{header});\n"
     return Query(streams + weir, views, batch)
+
+
+def sum_up(ratios: dict[str, float], failed: list[str], options: argparse.Namespace) -> int:
+    """Prints the last line of a race, and returns its exit status."""
+    if failed:
+        print("failed:", *failed)
+        return 1
+    worst = min(ratios, key=ratios.__getitem__)
+    mean = statistics.geometric_mean(ratios.values())
+    print(f"geometric mean {mean:.2f}; least {ratios[worst]:.2f} ({worst})")
+    return int(ratios[worst] < options.at_least or mean < options.mean_at_least)

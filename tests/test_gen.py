@@ -246,7 +246,7 @@ def test_help_has_examples(weir):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        ("", "trades or sensors"),
+        ("", "trades, sensors or nexmark"),
         ("bids", "unknown kind of stream 'bids'"),
         ("trades sensors", "unexpected argument 'sensors'"),
         ("trades --disordr 1s", "Did you mean.*--disorder"),

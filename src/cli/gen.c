@@ -1,7 +1,4 @@
 // Row i is due at start + i / rate, and gen_disorder.c moves its time from there.
-//
-// Each write holds whole lines and, on a pipe, is small enough to be atomic. So a signal can end
-// the process at once, wherever it is, and never leaves half a row.
 #include "cli/gen.h"
 
 #include <errno.h>
@@ -9,18 +6,17 @@
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/system.h"
 #include "cli/gen_options.h"
 #include "cli/screen.h"
 #include "data/print.h"
 
-enum {
-    FILE_WRITE_SIZE = 64 * 1024,
-    LABEL_SIZE = 32,
-    ROW_ROOM = (WR_GEN_COLUMNS_MAX + 2) * (LABEL_SIZE + WR_PRINT_MAX),
-};
+enum { LABEL_SIZE = 32 };
+
+static_assert((WR_GEN_COLUMNS_MAX + 2) * (LABEL_SIZE + WR_PRINT_MAX) <= WR_GEN_ROW_MAX,
+              "a row fits");
 
 // The text between two values: a comma, or a JSON key with its punctuation.
 typedef struct {
@@ -36,9 +32,12 @@ typedef struct {
     double *shares; // with skew, the running total of the keys' shares
     uint32_t column_count;
     label labels[WR_GEN_COLUMNS_MAX + 2]; // before the time, before each column, and at the end
-    int failure;                          // the errno of a failed write
-    size_t size, write_size;
-    char out[FILE_WRITE_SIZE + ROW_ROOM];
+    wr_nexmark nexmark;
+
+    // Only `nexmark --out` has more than one, by wr_nexmark_stream.
+    wr_gen_output outputs[WR_NEXMARK_STREAMS];
+    char paths[WR_NEXMARK_STREAMS][PATH_MAX];
+    size_t output_count;
 } generator;
 
 static void make_keys(generator *gen) {
@@ -66,11 +65,11 @@ static wr_gen_key *pick_key(generator *gen) {
     return &gen->keys[low];
 }
 
-// Sets the labels and, for CSV, leaves the header in the output.
+// Sets the labels and, for CSV, writes the header.
 static void lay_out(generator *gen) {
     const wr_gen_column *columns = gen->options.kind->columns;
     bool jsonl = gen->options.jsonl;
-    char *header = stpcpy(gen->out, "ts");
+    char *header = stpcpy(wr_gen_row_start(gen->outputs), "ts");
     const char *quote = "\"";
     label *next = gen->labels;
 
@@ -87,15 +86,7 @@ static void lay_out(generator *gen) {
     }
     next++;
     next->size = snprintf(next->text, LABEL_SIZE, "%s%s\n", jsonl ? quote : "", jsonl ? "}" : "");
-    gen->size = jsonl ? 0 : (size_t)(stpcpy(header, "\n") - gen->out);
-}
-
-// Writes the first `size` bytes of the output, and keeps the rest.
-static void flush(generator *gen, size_t size) {
-    if (size && !gen->failure)
-        gen->failure = gen->system.write(&gen->system, STDOUT_FILENO, (wr_str){gen->out, size});
-    gen->size -= size;
-    memmove(gen->out, gen->out + size, gen->size);
+    if (!jsonl) wr_gen_row_end(gen->outputs, stpcpy(header, "\n"));
 }
 
 static char *print_label(char *out, const label *between) {
@@ -105,26 +96,36 @@ static char *print_label(char *out, const label *between) {
 
 static void add_row(generator *gen, int64_t time_us, uint32_t key_number) {
     wr_gen_key *key = key_number == WR_NONE ? pick_key(gen) : &gen->keys[key_number];
-    char *out = wr_print_timestamp(print_label(gen->out + gen->size, &gen->labels[0]), time_us);
-    out = print_label(out, &gen->labels[1]);
+    char *out = print_label(wr_gen_row_start(gen->outputs), &gen->labels[0]);
+    out = print_label(wr_print_timestamp(out, time_us), &gen->labels[1]);
     for (uint32_t i = 0; i < gen->column_count; i++) {
         out = gen->options.kind->columns[i].print(out, key, &gen->random);
         out = print_label(out, &gen->labels[i + 2]);
     }
-    size_t earlier_rows = gen->size;
-    gen->size = (size_t)(out - gen->out);
-    if (gen->size > gen->write_size) flush(gen, earlier_rows);
+    wr_gen_row_end(gen->outputs, out);
+}
+
+static bool can_write(const generator *gen) {
+    bool failed = false;
+    for (size_t i = 0; i < gen->output_count; i++) failed |= gen->outputs[i].failure != 0;
+    return !failed;
 }
 
 static void wait_until(generator *gen, int64_t steady_us) {
+    if (steady_us <= gen->system.steady_clock_us(&gen->system)) return;
+    for (size_t i = 0; i < gen->output_count; i++) wr_gen_output_flush(&gen->outputs[i]);
     int64_t left_us;
-    while (!gen->failure && (left_us = steady_us - gen->system.steady_clock_us(&gen->system)) > 0) {
-        if (gen->size) {
-            flush(gen, gen->size);
-        } else {
-            gen->system.wait(&gen->system, NULL, NULL, 0, left_us);
-        }
-    }
+    while (can_write(gen) && (left_us = steady_us - gen->system.steady_clock_us(&gen->system)) > 0)
+        gen->system.wait(&gen->system, NULL, NULL, 0, left_us);
+}
+
+// NULL for an event of a stream that was not asked for.
+static wr_gen_output *output_for(generator *gen, int64_t row) {
+    if (gen->options.kind) return gen->outputs;
+    const wr_nexmark_stream stream = wr_nexmark_stream_of(row);
+    return gen->options.folder             ? &gen->outputs[stream]
+           : stream == gen->options.stream ? gen->outputs
+                                           : NULL;
 }
 
 static wr_status leave_calendar(int64_t row, bool at_end, wr_error *err) {
@@ -145,32 +146,75 @@ static wr_status add_rows(generator *gen, wr_error *err) {
     bool goes_forward = options->model.shape != WR_SHAPE_REVERSED;
     int64_t began_us = gen->system.steady_clock_us(&gen->system);
 
-    for (int64_t row = 0; row < options->rows && !gen->failure; row++) {
+    for (int64_t row = 0, written = 0; written < options->rows && can_write(gen); row++) {
         double exactly_due = (double)row * (double)ticks_per_second / options->rate;
         int64_t due = (int64_t)WR_MIN(exactly_due, 0x1p62);
         wr_gen_arrival arrival = wr_gen_disorder_next(&disorder, row, due, &gen->random);
-        if (arrival.time < first_tick) return leave_calendar(row, false, err);
+        wr_gen_output *output = output_for(gen, row);
+        if (!output) continue;
+        if (arrival.time < first_tick) return leave_calendar(written, false, err);
         if (arrival.time > last_tick || (goes_forward && due > last_tick))
-            return leave_calendar(row, true, err);
+            return leave_calendar(written, true, err);
         if (options->realtime) wait_until(gen, began_us + due * tick_us);
-        add_row(gen, options->start_us + arrival.time * tick_us, arrival.key);
+        const int64_t time_us = options->start_us + arrival.time * tick_us;
+        if (options->kind) {
+            add_row(gen, time_us, arrival.key);
+        } else {
+            wr_nexmark_write_event(&gen->nexmark, row, time_us, output);
+        }
+        written++;
     }
     return WR_OK;
 }
 
-static wr_status write_stream(generator *gen, wr_error *err) {
-    wr_file_info output;
-    bool to_file = !gen->system.describe(&gen->system, NULL, STDOUT_FILENO, &output);
-    gen->write_size = to_file && output.regular ? FILE_WRITE_SIZE : PIPE_BUF;
-    gen->random.state = (uint64_t)gen->options.seed;
+static wr_status open_outputs(generator *gen, wr_error *err) {
+    const char *folder = gen->options.folder;
+    if (!folder) {
+        gen->output_count = 1;
+        return wr_gen_output_open(gen->outputs, &gen->system, NULL, err);
+    }
+    if (mkdir(folder, 0777) != 0 && errno != EEXIST) {
+        wr_error_system(err, WR_FAILED, errno, "create", folder);
+        return WR_FAILED;
+    }
+    for (size_t i = 0; i < WR_NEXMARK_STREAMS; i++, gen->output_count++) {
+        if (snprintf(gen->paths[i], PATH_MAX, "%s/%s.%s", folder, wr_nexmark_names[i],
+                     gen->options.jsonl ? "jsonl" : "csv") >= PATH_MAX)
+            return WR_FAIL(err, WR_BAD_SCRIPT, "the path of --out is too long");
+        WR_TRY(wr_gen_output_open(&gen->outputs[i], &gen->system, gen->paths[i], err));
+    }
+    return WR_OK;
+}
+
+static wr_status write_nexmark(generator *gen, wr_error *err) {
+    const wr_gen_options *options = &gen->options;
+    wr_nexmark_init(&gen->nexmark, (uint64_t)options->seed, options->rate, options->jsonl);
+    for (size_t i = 0; i < gen->output_count; i++) {
+        const wr_nexmark_stream stream = options->folder ? (wr_nexmark_stream)i : options->stream;
+        wr_nexmark_write_header(&gen->nexmark, stream, &gen->outputs[i]);
+        if (stream != WR_NEXMARK_SIDE_INPUT) continue;
+        const int64_t rows = options->folder ? INT64_MAX : options->rows;
+        for (int64_t key = 0; key < WR_MIN(rows, WR_NEXMARK_SIDE_ROWS); key++)
+            wr_nexmark_write_side_row(&gen->nexmark, key, &gen->outputs[i]);
+        wr_gen_output_flush(&gen->outputs[i]);
+    }
+    return options->stream == WR_NEXMARK_SIDE_INPUT ? WR_OK : add_rows(gen, err);
+}
+
+static wr_status write_keyed(generator *gen, wr_error *err) {
     make_keys(gen);
     lay_out(gen);
-    wr_status status = add_rows(gen, err);
-    flush(gen, gen->size);
+    return add_rows(gen, err);
+}
 
-    if (!gen->failure || gen->failure == EPIPE) return status;
-    wr_error_system(err, WR_FAILED, gen->failure, "write to", "standard output");
-    return WR_FAILED;
+static wr_status write_stream(generator *gen, wr_error *err) {
+    gen->random.state = (uint64_t)gen->options.seed;
+    wr_status status = open_outputs(gen, err);
+    if (status == WR_OK) status = (gen->options.kind ? write_keyed : write_nexmark)(gen, err);
+    for (size_t i = 0; i < gen->output_count; i++) {
+        if (wr_gen_output_close(&gen->outputs[i], err) != WR_OK) status = WR_FAILED;
+    }
+    return status;
 }
 
 static wr_status generate(generator *gen, wr_error *err) {

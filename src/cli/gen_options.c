@@ -8,6 +8,7 @@
 #define RATE_MIN 1e-6
 #define RATE_MAX 1e9
 
+enum { NEXMARK_RATE = 10000 };
 enum { BLOCK_ROWS_MIN = 8 }; // a shorter overlap cannot be told from a band
 
 const char wr_gen_help[] =
@@ -18,10 +19,12 @@ const char wr_gen_help[] =
     "Kinds:\n"
     "  trades    ts, symbol, price, qty\n"
     "  sensors   ts, sensor, site, temperature, humidity\n"
+    "  nexmark   the bids, auctions and people of the Nexmark benchmark\n"
     "\n"
     "Options:\n"
     "  --rows N              stop after N rows (default: never)\n"
-    "  --rate N              rows in each second of event time (default: 100)\n"
+    "  --rate N              rows in each second of event time (default: 100;\n"
+    "                        for nexmark, 10000 of its three streams together)\n"
     "  --realtime            write each row when it is due, not as fast as possible\n"
     "  --keys N              how many symbols or sensors (default: 10)\n"
     "  --skew S              the k-th key gets a share of 1/k^S (default: 0, all alike)\n"
@@ -34,6 +37,8 @@ const char wr_gen_help[] =
     "                          reversed      newest first; takes no --disorder\n"
     "  --like FILE           imitate what 'weir profile -f json' wrote there: its disorder,\n"
     "                        and by default its rows, rate and keys; KIND may be left out\n"
+    "  --stream NAME         of nexmark: bid, auction, person or side_input (default: bid)\n"
+    "  --out FOLDER          write all four there, a file each; --rows counts all events\n"
     "  --start TIME          the first row's time, or 'now' (default: 2024-03-01T00:00:00Z)\n"
     "  --seed N              picks another stream (default: 1)\n"
     "  -f, --format FORMAT   csv or jsonl (default: csv)\n"
@@ -42,6 +47,7 @@ const char wr_gen_help[] =
     "Examples:\n"
     "  weir gen trades --rows 1000000 --keys 500 --skew 1 > trades.csv\n"
     "  weir gen sensors --realtime --rate 5 --start now -f jsonl\n"
+    "  weir gen nexmark --rows 1000000 --out nexmark\n"
     "  weir profile real.csv --time ts -f json | weir gen --like - > alike.csv\n"
     "  weir gen trades --realtime --disorder 2s | weir run -c \"\n"
     "      SELECT window_end, symbol, avg(price)\n"
@@ -56,6 +62,8 @@ typedef enum {
     DISORDER,
     SHAPE,
     LIKE,
+    STREAM,
+    OUT,
     START,
     SEED,
     FORMAT,
@@ -75,6 +83,8 @@ static const struct {
     [DISORDER] = {"--disorder", "a duration from microseconds to weeks, such as 2s or '5 minutes'"},
     [SHAPE] = {"--shape", "band, block_sorted, per_key, reversed or in_order"},
     [LIKE] = {"--like", "the path of a profile"},
+    [STREAM] = {"--stream", "bid, auction, person or side_input"},
+    [OUT] = {"--out", "the path of a folder"},
     [START] = {"--start", "a time such as 2024-03-01T09:30:00Z, or 'now'"},
     [SEED] = {"--seed", "a whole number"},
     [FORMAT] = {"--format", "csv or jsonl"},
@@ -110,6 +120,13 @@ static bool read_shape(wr_str text, wr_gen_model *out) {
     return wr_shape_named(wr_str_of(out->keys_in_order ? "band" : name), &out->shape);
 }
 
+static bool read_stream(wr_str text, wr_nexmark_stream *out) {
+    for (*out = 0; *out < WR_NEXMARK_STREAMS; ++*out) {
+        if (wr_name_equal(text, wr_str_of(wr_nexmark_names[*out]))) return true;
+    }
+    return false;
+}
+
 static bool read_value(option which, wr_str text, int64_t now_us, wr_gen_options *out) {
     switch (which) {
     case ROWS: return read_whole(text, 0, INT64_MAX, &out->rows);
@@ -118,7 +135,9 @@ static bool read_value(option which, wr_str text, int64_t now_us, wr_gen_options
     case SKEW: return read_number(text, 0, 10, &out->skew);
     case DISORDER: return read_duration(text, &out->disorder_us);
     case SHAPE: return read_shape(text, &out->model);
-    case LIKE: return text.size > 0;
+    case LIKE:
+    case OUT: return text.size > 0;
+    case STREAM: return read_stream(text, &out->stream);
     case SEED: return wr_parse_bigint(text, &out->seed);
     case START:
         out->start_us = now_us - now_us % 1000;
@@ -160,14 +179,32 @@ static wr_status read_option(int argc, char **argv, int *at, int64_t now_us, typ
     return WR_FAIL(err, WR_BAD_SCRIPT, "%s takes %s, not %s", name, takes, wr_quote(value).text);
 }
 
-static wr_status read_kind(const char *word, wr_gen_options *out, wr_error *err) {
+static wr_status read_kind(const char *word, const char **kind, wr_gen_options *out,
+                           wr_error *err) {
     wr_quoted quoted = wr_quote(wr_str_of(word));
-    if (out->kind) return WR_FAIL(err, WR_BAD_SCRIPT, "unexpected argument %s", quoted.text);
+    if (*kind) return WR_FAIL(err, WR_BAD_SCRIPT, "unexpected argument %s", quoted.text);
+    *kind = word;
     out->kind = wr_gen_kind_named(word);
-    if (out->kind) return WR_OK;
+    if (out->kind || strcmp(word, "nexmark") == 0) return WR_OK;
     wr_error_set(err, WR_BAD_SCRIPT, "unknown kind of stream %s", quoted.text);
-    wr_error_hint(err, "The kinds are trades and sensors.");
+    wr_error_hint(err, "The kinds are trades, sensors and nexmark.");
     return WR_BAD_SCRIPT;
+}
+
+static wr_status take_nexmark(const typed_values typed, wr_gen_options *out, wr_error *err) {
+    static const option not_its[] = {KEYS, SKEW, SHAPE, LIKE};
+    for (size_t i = 0; i < WR_COUNT(not_its); i++) {
+        if (typed[not_its[i]])
+            return WR_FAIL(err, WR_BAD_SCRIPT, "nexmark takes no %s", options[not_its[i]].name);
+    }
+    if (typed[OUT] && typed[STREAM])
+        return WR_FAIL(err, WR_BAD_SCRIPT, "--out writes every stream, so it takes no --stream");
+    if (typed[OUT] && !typed[ROWS] && !out->realtime)
+        return WR_FAIL(err, WR_BAD_SCRIPT,
+                       "--out needs --rows or --realtime, or would fill the disk");
+    out->folder = typed[OUT];
+    if (!typed[RATE]) out->rate = NEXMARK_RATE;
+    return WR_OK;
 }
 
 static wr_status take_likeness(const typed_values typed, wr_gen_options *out, wr_error *err) {
@@ -214,9 +251,11 @@ wr_status wr_gen_options_parse(int argc, char **argv, int64_t now_us, wr_gen_opt
         .seed = 1,
         .keys = 10,
         .rate = 100,
+        .stream = WR_NEXMARK_BID,
         .start_us = wr_days_from_civil((wr_civil){2024, 3, 1}) * WR_US_PER_DAY,
     };
     typed_values typed = {0};
+    const char *kind = NULL;
     for (int at = 1; at < argc && !out->help; at++) {
         const char *word = argv[at];
         if (strcmp(word, "-h") == 0 || strcmp(word, "--help") == 0) {
@@ -226,13 +265,17 @@ wr_status wr_gen_options_parse(int argc, char **argv, int64_t now_us, wr_gen_opt
         } else if (word[0] == '-') {
             WR_TRY(read_option(argc, argv, &at, now_us, typed, out, err));
         } else {
-            WR_TRY(read_kind(word, out, err));
+            WR_TRY(read_kind(word, &kind, out, err));
         }
     }
     if (out->help) return WR_OK;
+    if (kind && !out->kind) return take_nexmark(typed, out, err);
+    if (typed[STREAM] || typed[OUT])
+        return WR_FAIL(err, WR_BAD_SCRIPT, "%s is only for nexmark",
+                       options[typed[OUT] ? OUT : STREAM].name);
     if (typed[LIKE]) return take_likeness(typed, out, err);
     if (out->kind) return typed[SHAPE] ? take_shape(typed[SHAPE], out, err) : WR_OK;
-    wr_error_set(err, WR_BAD_SCRIPT, "gen needs a kind of stream: trades or sensors");
+    wr_error_set(err, WR_BAD_SCRIPT, "gen needs a kind of stream: trades, sensors or nexmark");
     wr_error_hint(err, "Try 'weir gen trades --rows 10', or 'weir gen --help'.");
     return WR_BAD_SCRIPT;
 }

@@ -4,13 +4,16 @@
 
 #include "base/error.h"
 #include "cli/gen_disorder.h"
+#include "cli/gen_nexmark.h"
 
 typedef struct {
-    const wr_gen_kind *kind; // NULL only with `help`
+    const wr_gen_kind *kind; // NULL for Nexmark
     int64_t rows;            // INT64_MAX: endless
     int64_t seed, keys;
     int64_t start_us, disorder_us;
     double rate, skew;
+    wr_nexmark_stream stream;
+    const char *folder; // or NULL
     bool realtime, jsonl, help;
     wr_gen_model model; // the caller frees its curve, even on failure
 } wr_gen_options;
