@@ -15,10 +15,9 @@ typedef enum {
     WR_JOIN_FULL,
 
     // These yield each left row at most once.
-    WR_JOIN_SEMI,   // if it has a match
-    WR_JOIN_ANTI,   // if it has none
-    WR_JOIN_MARK,   // with a last column, never NULL, that says whether it has one
-    WR_JOIN_SINGLE, // as a left join, once no second match can come; with two, it is refused
+    WR_JOIN_SEMI, // if it has a match
+    WR_JOIN_ANTI, // if it has none
+    WR_JOIN_MARK, // with a last column, never NULL, that says whether it has one
 } wr_join_form;
 
 // A row's value in one of its int64_t columns, plus an offset. It is never out of range.
@@ -33,21 +32,23 @@ typedef struct {
 typedef struct {
     wr_schema schema;
 
-    // An int64_t column, or WR_NONE if the other input has no limits. It need not have a watermark.
+    // An int64_t column, or WR_NONE if the other input has no limits.
     uint32_t time;
 
     // A row matches only rows whose `time` is within these, both included, so the condition need
-    // not repeat them. It is freed when the watermark of that `time` passes `latest`. A NULL in any
-    // of these columns matches nothing, unless the column is a null-safe key.
+    // not repeat them. A NULL in any of these columns matches nothing.
     wr_join_limit earliest, latest;
 
-    bool changes; // its batches may have weights
+    bool watermarked; // so the other input's rows are freed as `time` passes their `latest`
+    bool changes;     // its batches may have weights
 } wr_join_input;
 
 typedef struct {
-    uint32_t input, column;
+    // Its column in each input, or WR_NONE. With both, it is the left's unless that row is missing.
+    uint32_t from[2];
 
-    // Its input's watermark is passed on, held back by the stored rows. That input needs `latest`.
+    // The watermarks of those columns are passed on, held back by the rows that are stored. Each
+    // of those inputs must be freed by a watermark.
     bool watermarked;
 } wr_join_column;
 
@@ -60,19 +61,18 @@ typedef struct {
     const bool *null_safe; // for each key, whether NULL equals NULL; NULL if none does
 
     // Reads the left input's columns and, numbered after them, the right's; or NULL. A pair for
-    // which it fails is refused. Semi, anti and mark joins stop at a row's first match, so they
-    // refuse the left row instead, if it finds none.
+    // which it fails is refused. But semi, anti and mark joins of inputs that only grow stop at a
+    // row's first match, so they refuse the left row instead, if it finds none.
     const wr_expr *condition;
 
     const wr_join_column *columns; // for each output column but the mark
+
+    // A match always comes out at once, and a row without one when progress shows that none can
+    // come. If the join is eager or an input changes, that row too comes out at once, and is taken
+    // back at its first match.
+    bool eager;
 } wr_join_spec;
 
-// For inputs that only grow. A match comes out at once, and a row without one when progress shows
-// that none can come.
 extern const wr_op_class wr_join_op;
-
-// For inputs that change, or to be eager: what holds of the rows so far comes out at once, with
-// weights, and is taken back when it no longer does.
-extern const wr_op_class wr_changing_join_op;
 
 #endif
