@@ -167,7 +167,8 @@ WEIR_API weir_status weir_query_describe(weir_query *query, struct ArrowSchema *
 // The same, as a JSON array of each column's name and SQL type. Free it with weir_text_free().
 WEIR_API weir_status weir_query_columns(weir_query *query, char **json, weir_error **error);
 
-// The plan, its progress and its state bounds. `format` is "text". Free it with weir_text_free().
+// The plan, its progress and its state bounds. `format` is "text", "json" or "dot". Free it with
+// weir_text_free().
 WEIR_API weir_status weir_query_explain(weir_query *query, const char *format, char **text,
                                         weir_error **error);
 

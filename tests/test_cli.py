@@ -96,7 +96,7 @@ def test_options_go_anywhere_in_any_spelling(weir, words):
         ("run q.sql --rejects -", "--rejects cannot be '-'"),
         ("run q.sql --state dir", "--state is not supported yet"),
         ("run q.sql --at-end=hold", "--at-end is not supported yet"),
-        ("explain q.sql -f dot", "not supported yet"),
+        ("explain q.sql -f svg", "text, json and dot"),
         ("run q.sql --max-script-size 4", "--max-script-size"),
         ("run q.sql --max-nesting 1", "--max-nesting"),
         ("run q.sql --max-columns 1", "--max-columns"),

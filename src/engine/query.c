@@ -185,15 +185,14 @@ weir_status weir_query_describe(weir_query *query, struct ArrowSchema *schema, w
     return wr_report(NULL, NULL, status, &err, error);
 }
 
-static wr_status check_plan_format(wr_str format, wr_error *err) {
-    if (wr_name_equal(format, WR_STR("text"))) return WR_OK;
-    if (wr_name_equal(format, WR_STR("json")) || wr_name_equal(format, WR_STR("dot"))) {
-        wr_error_set(err, WR_BAD_SCRIPT, "a plan as %s is not supported yet",
-                     wr_quote(format).text);
-    } else {
-        wr_error_set(err, WR_BAD_SCRIPT, "%s is not a format for a plan", wr_quote(format).text);
+static wr_status find_plan_format(wr_str name, wr_explain_format *format, wr_error *err) {
+    static const char *const names[] = {
+        [WR_EXPLAIN_TEXT] = "text", [WR_EXPLAIN_JSON] = "json", [WR_EXPLAIN_DOT] = "dot"};
+    for (*format = 0; *format < WR_COUNT(names); ++*format) {
+        if (wr_name_equal(name, wr_str_of(names[*format]))) return WR_OK;
     }
-    wr_error_hint(err, "Use the format text.");
+    wr_error_set(err, WR_BAD_SCRIPT, "%s is not a format for a plan", wr_quote(name).text);
+    wr_error_hint(err, "The formats are text, json and dot.");
     return WR_BAD_SCRIPT;
 }
 
@@ -201,10 +200,11 @@ weir_status weir_query_explain(weir_query *query, const char *format, char **tex
                                weir_error **error) {
     *text = NULL;
     wr_error err;
-    wr_status status = check_plan_format(wr_str_of(format), &err);
+    wr_explain_format found;
+    wr_status status = find_plan_format(wr_str_of(format), &found, &err);
     if (status != WR_OK) return wr_report(NULL, NULL, status, &err, error);
     if (wr_query_plan(query) != WR_OK) return wr_report_query(query, error);
     wr_buffer out = {0};
-    wr_plan_explain(query->plan, &out);
+    wr_plan_explain(query->plan, found, &out);
     return wr_report_text(&out, text, error);
 }

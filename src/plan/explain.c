@@ -1,11 +1,28 @@
-// The network as text: a numbered paragraph for each node, then the worst of their state bounds.
+// The network for people and for programs: each node, then the worst of their state bounds.
 #include "plan/lower.h"
+#include "json/json.h"
+
+static const char order_varies[] =
+    "does not repeat, as no watermark orders the rows of its partitions";
+
+static const char *verdict_on(const wr_lowered *network) {
+    wr_state_bound worst = WR_BOUNDED;
+    for (size_t i = 0; i < network->steps.count; i++)
+        worst = WR_MAX(worst, network->steps.items[i].state.bound);
+    return wr_state_bound_name(worst);
+}
+
+static bool is_control(unsigned char c) {
+    return c < ' ' || c == 0x7F;
+}
+
+// ---- Text
 
 // Names and literals come from scripts and files, and must not break a line or drive a terminal.
 static void add_safely(wr_buffer *out, wr_str text) {
     for (size_t i = 0; i < text.size; i++) {
         const unsigned char c = (unsigned char)text.data[i];
-        if (c < ' ' || c == 0x7F) {
+        if (is_control(c)) {
             wr_buffer_printf(out, "\\x%02X", c);
         } else {
             wr_buffer_add_char(out, (char)c);
@@ -20,7 +37,8 @@ static void add_fact(wr_buffer *out, const char *label, const char *text) {
     wr_buffer_add_char(out, '\n');
 }
 
-static void explain_node(wr_buffer *out, size_t at, const wr_node_plan *node, const wr_step *step) {
+static void add_paragraph(wr_buffer *out, size_t at, const wr_node_plan *node,
+                          const wr_step *step) {
     wr_buffer_printf(out, "%3zu  ", at + 1);
     add_safely(out, wr_str_of(node->name));
     for (uint32_t i = 0; i < node->input_count; i++)
@@ -37,21 +55,136 @@ static void explain_node(wr_buffer *out, size_t at, const wr_node_plan *node, co
     add_fact(out, "watermarks: ", step->watermarks);
 
     const wr_state_report *state = &step->state;
-    if (state->order_varies)
-        add_fact(out,
-                 "order: ", "does not repeat, as no watermark orders the rows of its partitions");
+    if (state->order_varies) add_fact(out, "order: ", order_varies);
     if (!state->holds) return;
     wr_buffer_printf(out, "     holds: %s (%s)\n", state->holds, wr_state_bound_name(state->bound));
     add_fact(out, "freed by: ", state->freed_by);
     add_fact(out, "to bound it: ", state->would_bound);
 }
 
-void wr_explain_text(const wr_lowered *network, wr_buffer *out) {
-    wr_state_bound worst = WR_BOUNDED;
-    for (size_t i = 0; i < network->nodes.count; i++) {
-        const wr_step *step = &network->steps.items[i];
-        explain_node(out, i, &network->nodes.items[i], step);
-        worst = WR_MAX(worst, step->state.bound);
+static void explain_as_text(const wr_lowered *network, wr_buffer *out) {
+    for (size_t i = 0; i < network->nodes.count; i++)
+        add_paragraph(out, i, &network->nodes.items[i], &network->steps.items[i]);
+    wr_buffer_printf(out, "state: %s\n", verdict_on(network));
+}
+
+// ---- JSON
+
+static void add_member(wr_buffer *out, const char *name, const char *text) {
+    wr_buffer_printf(out, ", \"%s\": ", name);
+    if (text && *text) {
+        wr_json_quote(out, wr_str_of(text));
+    } else {
+        wr_buffer_add_text(out, "null");
     }
-    wr_buffer_printf(out, "state: %s\n", wr_state_bound_name(worst));
+}
+
+static void add_json_columns(wr_buffer *out, wr_schema schema, const bool *watermarked) {
+    wr_buffer_add_text(out, ", \"columns\": [");
+    for (uint32_t i = 0; i < schema.count; i++) {
+        wr_buffer_add_text(out, i ? ", {\"name\": " : "{\"name\": ");
+        wr_json_quote(out, schema.fields[i].name);
+        add_member(out, "type", wr_type_name(schema.fields[i].type).text);
+        wr_buffer_printf(out, ", \"watermark\": %s}",
+                         watermarked && watermarked[i] ? "true" : "false");
+    }
+    wr_buffer_add_char(out, ']');
+}
+
+static void add_object(wr_buffer *out, const wr_lowered *network, size_t at) {
+    static const char *const kinds[] = {
+        [WR_NODE_SOURCE] = "source", [WR_NODE_OP] = "operator", [WR_NODE_SINK] = "sink"};
+    const wr_node_plan *nodes = network->nodes.items, *node = &nodes[at];
+    const wr_step *step = &network->steps.items[at];
+    wr_buffer_printf(out, "{\"id\": \"%016" PRIx64 "\"", node->id);
+    add_member(out, "name", node->name);
+    add_member(out, "kind", kinds[node->kind]);
+    wr_buffer_add_text(out, ", \"inputs\": [");
+    for (uint32_t i = 0; i < node->input_count; i++)
+        wr_buffer_printf(out, "%s\"%016" PRIx64 "\"", i ? ", " : "", nodes[node->inputs[i]].id);
+    wr_buffer_add_char(out, ']');
+    add_member(out, "definition", step->definition);
+    add_json_columns(out, node->schema, step->columns.count ? step->watermarked : NULL);
+    wr_buffer_printf(out, ", \"order_repeats\": %s", step->state.order_varies ? "false" : "true");
+    add_member(out, "state", wr_state_bound_name(step->state.bound));
+    add_member(out, "holds", step->state.holds);
+    add_member(out, "freed_by", step->state.freed_by);
+    add_member(out, "would_bound", step->state.would_bound);
+    wr_buffer_add_char(out, '}');
+}
+
+static void explain_as_json(const wr_lowered *network, wr_buffer *out) {
+    wr_buffer_add_text(out, "{\n  \"operators\": [");
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        wr_buffer_add_text(out, i ? ",\n    " : "\n    ");
+        add_object(out, network, i);
+    }
+    wr_buffer_printf(out, "\n  ],\n  \"state\": \"%s\"\n}\n", verdict_on(network));
+}
+
+// ---- Graphviz
+
+enum { LABEL_WIDTH = 48, LABEL_BYTES_MAX = 480 };
+
+// Appends left-aligned lines to a quoted label. Graphviz reads backslashes and entities there.
+static void add_label_lines(wr_buffer *out, const char *label, const char *text) {
+    if (!text || !*text) return;
+    wr_buffer_add_text(out, label);
+    size_t width = strlen(label);
+    for (const char *at = text; *at; at++, width++) {
+        const unsigned char c = (unsigned char)*at;
+        if (at - text >= LABEL_BYTES_MAX && (c & 0xC0) != 0x80) {
+            wr_buffer_add_text(out, "...");
+            break;
+        }
+        if (c == ' ' && width >= LABEL_WIDTH) {
+            wr_buffer_add_text(out, "\\l  ");
+            width = 0;
+        } else if (is_control(c)) {
+            wr_buffer_printf(out, "\\\\x%02X", c);
+        } else if (c == '&') {
+            wr_buffer_add_text(out, "&amp;");
+        } else {
+            wr_buffer_printf(out, "%s%c", c == '"' || c == '\\' ? "\\" : "", c);
+        }
+    }
+    wr_buffer_add_text(out, "\\l");
+}
+
+static void add_box(wr_buffer *out, size_t at, const wr_node_plan *node, const wr_step *step) {
+    static const char *const fills[] = {
+        [WR_BOUNDED] = "#d9f0d3", [WR_BOUNDED_PER_KEY] = "#fee8b0", [WR_UNBOUNDED] = "#f9c6c0"};
+    const wr_state_report *state = &step->state;
+    wr_buffer_printf(out, "  n%zu [label=\"", at + 1);
+    add_label_lines(out, "", node->name);
+    add_label_lines(out, "", step->definition);
+    add_label_lines(out, "watermarks: ", step->watermarks);
+    if (state->holds) {
+        add_label_lines(out, "holds: ", state->holds);
+        add_label_lines(out, "freed by: ", state->freed_by);
+        add_label_lines(out, "state: ", wr_state_bound_name(state->bound));
+        add_label_lines(out, "to bound it: ", state->would_bound);
+        wr_buffer_printf(out, "\", style=filled, fillcolor=\"%s", fills[state->bound]);
+    }
+    wr_buffer_add_text(out, node->kind == WR_NODE_OP ? "\"];\n" : "\", style=rounded];\n");
+    for (uint32_t i = 0; i < node->input_count; i++)
+        wr_buffer_printf(out, "  n%" PRIu32 " -> n%zu;\n", node->inputs[i] + 1, at + 1);
+}
+
+static void explain_as_dot(const wr_lowered *network, wr_buffer *out) {
+    wr_buffer_printf(out,
+                     "digraph plan {\n  label=\"state: %s\";\n"
+                     "  node [shape=box, fontname=\"sans-serif\", fontsize=10];\n",
+                     verdict_on(network));
+    for (size_t i = 0; i < network->nodes.count; i++)
+        add_box(out, i, &network->nodes.items[i], &network->steps.items[i]);
+    wr_buffer_add_text(out, "}\n");
+}
+
+void wr_explain(const wr_lowered *network, wr_explain_format format, wr_buffer *out) {
+    switch (format) {
+    case WR_EXPLAIN_TEXT: explain_as_text(network, out); break;
+    case WR_EXPLAIN_JSON: explain_as_json(network, out); break;
+    case WR_EXPLAIN_DOT: explain_as_dot(network, out); break;
+    }
 }

@@ -15,11 +15,12 @@
 
 // ---- Steps
 
-static const char *list_watermarks(wr_planner *p, const wr_rel *node, const wr_columns *columns) {
+static const char *list_watermarks(wr_planner *p, const wr_rel *node, wr_step *step) {
+    if (!(step->watermarked = WR_MAKE(p, bool, step->columns.count))) return NULL;
     wr_buffer text = wr_planner_buffer(p);
-    for (size_t i = 0; i < columns->count; i++) {
-        const wr_column *column = columns->items[i];
-        if (!wr_rel_timing(p, node, column)) continue;
+    for (size_t i = 0; i < step->columns.count; i++) {
+        const wr_column *column = step->columns.items[i];
+        if (!(step->watermarked[i] = wr_rel_timing(p, node, column))) continue;
         if (text.size) wr_buffer_add_text(&text, ", ");
         wr_buffer_add(&text, wr_column_name(p, column));
         if (node->kind != WR_REL_SOURCE) continue;
@@ -61,6 +62,18 @@ static uint64_t id_of_step(const wr_lowering *l, const wr_step_request *request)
     return id;
 }
 
+// Steps that read alike but could not be merged, as with random(), count on from the first's id.
+static uint64_t unused_id(const wr_lowering *l, uint64_t id) {
+    for (bool taken = true; taken; id += taken) {
+        taken = false;
+        l->p->work++;
+        WR_EACH_CANDIDATE(&l->ids, wr_hash_word(0, id), at) {
+            taken |= l->out->nodes.items[at].id == id;
+        }
+    }
+    return id;
+}
+
 uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
     wr_planner *p = l->p;
     const wr_columns *columns = &request.columns;
@@ -74,14 +87,14 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
         fields[i] = (wr_field){wr_column_name(p, columns->items[i]), columns->items[i]->type};
 
     wr_step step = {.columns = *columns,
-                    .definition = request.helps ? "" : define(p, request.node, columns),
-                    .watermarks = list_watermarks(p, request.node, columns)};
+                    .definition = request.helps ? "" : define(p, request.node, columns)};
+    step.watermarks = list_watermarks(p, request.node, &step);
     if (!step.definition || !step.watermarks ||
         (!request.helps && !wr_analyse_state(p, request.node, &step.state)))
         return WR_NONE;
     const wr_node_plan node = {.kind = WR_NODE_OP,
                                .name = request.name,
-                               .id = id_of_step(l, &request),
+                               .id = unused_id(l, id_of_step(l, &request)),
                                .schema = {fields, (uint32_t)columns->count},
                                .inputs = inputs,
                                .input_count = request.inputs ? (uint32_t)request.node->inputs.count
@@ -89,7 +102,8 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
                                .op = request.op,
                                .spec = request.spec,
                                .would_bound = step.state.would_bound};
-    bool ok = WR_ADD(p, &l->out->nodes, node) && WR_ADD(p, &l->out->steps, step);
+    bool ok = WR_ADD(p, &l->out->nodes, node) && WR_ADD(p, &l->out->steps, step) &&
+              wr_planner_index(p, &l->ids, wr_hash_word(0, node.id));
     return ok ? (uint32_t)l->out->nodes.count - 1 : WR_NONE;
 }
 
@@ -328,7 +342,7 @@ uint32_t wr_lower(wr_lowering *l, wr_rel *node) {
 }
 
 bool wr_lower_plan(wr_planner *p, const wr_rels *nodes, wr_lowered *out) {
-    wr_lowering l = {p, out, wr_identify_nodes(p, nodes)};
+    wr_lowering l = {.p = p, .out = out, .fingerprints = wr_identify_nodes(p, nodes)};
     if (!l.fingerprints) return false;
     // Inputs come first, so the stack stays shallow. Some projections wait for their consumer.
     for (size_t i = 0; i < nodes->count; i++) {

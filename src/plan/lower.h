@@ -8,6 +8,7 @@
 // What explain tells of a node of the network, beyond its wr_node_plan.
 typedef struct {
     wr_columns columns;     // of its output
+    bool *watermarked;      // for each of them
     const char *definition; // may be empty
     const char *watermarks; // likewise
     wr_state_report state;
@@ -21,7 +22,7 @@ typedef struct {
 // `nodes` has each after its inputs.
 WR_MUST_USE bool wr_lower_plan(wr_planner *p, const wr_rels *nodes, wr_lowered *out);
 
-void wr_explain_text(const wr_lowered *network, wr_buffer *out);
+void wr_explain(const wr_lowered *network, wr_explain_format format, wr_buffer *out);
 
 // ---- Between the files that do it. A step is named by its index, and WR_NONE is a failure.
 
@@ -29,6 +30,7 @@ typedef struct {
     wr_planner *p;
     wr_lowered *out;
     const wr_str *fingerprints;
+    wr_index ids; // of the steps
 } wr_lowering;
 
 // The step that yields a node's rows, with at least the columns that are needed of it.

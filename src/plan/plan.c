@@ -79,8 +79,8 @@ wr_status wr_plan_create(const wr_ast_script *script, const wr_plan_options *opt
     return WR_OK;
 }
 
-void wr_plan_explain(const wr_plan *plan, wr_buffer *out) {
-    wr_explain_text(&((const whole_plan *)plan)->lowered, out);
+void wr_plan_explain(const wr_plan *plan, wr_explain_format format, wr_buffer *out) {
+    wr_explain(&((const whole_plan *)plan)->lowered, format, out);
 }
 
 void wr_plan_destroy(wr_plan *plan) {

@@ -54,9 +54,10 @@ typedef struct {
 WR_MUST_USE wr_status wr_plan_create(const wr_ast_script *script, const wr_plan_options *options,
                                      wr_plan **out, wr_error *err);
 
-// Appends the network, its progress and its state bounds, as lines of text. The last is the
-// verdict. The caller checks out->failed.
-void wr_plan_explain(const wr_plan *plan, wr_buffer *out);
+typedef enum { WR_EXPLAIN_TEXT, WR_EXPLAIN_JSON, WR_EXPLAIN_DOT } wr_explain_format;
+
+// Appends the network, its progress and its state bounds. The caller checks out->failed.
+void wr_plan_explain(const wr_plan *plan, wr_explain_format format, wr_buffer *out);
 
 // Closes the inputs, so the network has been destroyed. Accepts NULL.
 void wr_plan_destroy(wr_plan *plan);
