@@ -4,60 +4,131 @@
 
 #define OP_COLUMN WR_STR("_op")
 
-static uint32_t find_op_field(wr_schema stored) {
+static wr_str place_of_mode(const wr_ast_statement *statement) {
+    for (size_t i = 0; i < statement->options.count; i++) {
+        const wr_ast_option *option = &statement->options.items[i];
+        if (wr_name_equal(option->name.text, WR_STR("mode"))) return option->value->at;
+    }
+    return statement->name.at;
+}
+
+static bool check_declaration(wr_planner *p, const wr_ast_statement *statement,
+                              const wr_connect_options *options) {
+    const wr_input_mode mode = options->mode;
+    if (statement->primary_key.count && (mode == WR_MODE_UNIQUE || mode == WR_MODE_SNAPSHOTS))
+        return WR_REFUSE(p, place_of_mode(statement),
+                         "Remove one. With a PRIMARY KEY, each row replaces the one with its key.",
+                         "this mode does not go with a PRIMARY KEY");
+    return true;
+}
+
+// ---- The fields of a record
+
+static uint32_t find_field(wr_schema stored, wr_str name) {
     for (uint32_t i = 0; i < stored.count; i++) {
-        if (wr_name_equal(stored.fields[i].name, OP_COLUMN)) return i;
+        if (wr_name_equal(stored.fields[i].name, name)) return i;
     }
     return WR_NONE;
 }
 
-// Unless it is declared elsewhere, _op comes first, as EMIT CHANGES writes it.
-bool wr_bind_record_fields(wr_planner *p, const wr_ast_statement *statement,
-                           wr_rel_source *source) {
-    if (source->options->mode != WR_MODE_DELTA) return true;
-    wr_schema *stored = &source->spec.stored;
-    const uint32_t op = find_op_field(*stored), added = op == WR_NONE;
-    if (added && source->spec.inferred)
-        return WR_REFUSE(p, statement->name.at,
-                         "Each row needs + or - there, as EMIT CHANGES writes it.",
-                         "mode = 'delta' needs a column _op, and %s has none", source->label);
-    wr_field *fields = WR_MAKE(p, wr_field, stored->count + added);
-    if (!fields) return false;
-    memcpy(fields + added, stored->fields, stored->count * sizeof *fields);
-    fields[added ? 0 : op] = (wr_field){OP_COLUMN, WR_TYPE(WR_TEXT)};
-    *stored = (wr_schema){fields, stored->count + added};
-    return true;
+// The caller fills the new fields.
+static wr_field *make_room_in_front(wr_planner *p, wr_schema *stored, uint32_t count) {
+    wr_field *fields = WR_MAKE(p, wr_field, (size_t)stored->count + count);
+    if (!fields) return NULL;
+    memcpy(fields + count, stored->fields, stored->count * sizeof *fields);
+    *stored = (wr_schema){fields, stored->count + count};
+    return fields;
 }
 
-// Takes _op out of the stream's columns.
-static wr_column *make_weight(wr_planner *p, wr_rel *source, wr_relation *rows) {
-    const wr_column *op = source->made.items[find_op_field(source->source->spec.stored)];
+// Unless it is declared elsewhere, _op comes first, as EMIT CHANGES writes it.
+static bool add_op_field(wr_planner *p, const wr_ast_statement *statement, wr_rel_source *source) {
+    const uint32_t op = find_field(source->spec.stored, OP_COLUMN);
+    if (op == WR_NONE && source->spec.inferred)
+        return WR_REFUSE(p, place_of_mode(statement),
+                         "Each row needs + or - there, as EMIT CHANGES writes it.",
+                         "mode = 'delta' needs a column _op, and %s has none", source->label);
+    wr_field *fields = make_room_in_front(p, &source->spec.stored, op == WR_NONE);
+    if (fields) fields[op == WR_NONE ? 0 : op] = (wr_field){OP_COLUMN, WR_TYPE(WR_TEXT)};
+    return fields;
+}
+
+bool wr_bind_record_fields(wr_planner *p, const wr_ast_statement *statement,
+                           wr_rel_source *source) {
+    if (!check_declaration(p, statement, source->options)) return false;
+    return source->options->mode != WR_MODE_DELTA || add_op_field(p, statement, source);
+}
+
+// ---- Records
+
+static wr_column *stored_column(const wr_rel *source, wr_str name) {
+    return source->made.items[find_field(source->source->spec.stored, name)];
+}
+
+// Takes the columns that only records have out of the stream.
+static bool hide(wr_planner *p, const wr_ast_statement *statement, const wr_columns *hidden,
+                 wr_relation *rows) {
+    wr_columns set;
+    wr_set_start(p, &set);
+    if (!wr_set_add_all(p, &set, hidden)) return false;
     size_t kept = 0;
     for (size_t i = 0; i < rows->columns.count; i++) {
-        if (rows->columns.items[i].column != op)
-            rows->columns.items[kept++] = rows->columns.items[i];
+        const wr_named_column named = rows->columns.items[i];
+        const wr_expr *definition = named.column->definition;
+        const wr_column *read = definition ? wr_columns_find_in(p, hidden, definition) : NULL;
+        if (read)
+            return WR_REFUSE(p, statement->name.at,
+                             "To read each record as a row of its own, leave out the mode.",
+                             "%s cannot read %s, which is not a column of the rows",
+                             wr_quote(named.name).text, wr_quote(wr_column_name(p, read)).text);
+        if (!wr_set_has(p, named.column)) rows->columns.items[kept++] = named;
     }
     rows->columns.count = kept;
     wr_forget_searched_names(p);
-
-    wr_column *weight = wr_column_create(p, WR_STR("weight"), WR_TYPE(WR_BIGINT));
-    if (!wr_rel_make(p, source, weight)) return NULL;
-    weight->source.kind = WR_COLUMN_WEIGHT;
-    weight->definition = op->ref;
-    return weight;
+    return true;
 }
 
-// A deletion is computed as its insertion was, and must come out the same.
-static bool check_repeatable(wr_planner *p, const wr_ast_statement *statement,
-                             const wr_relation *rows) {
+static bool bind_op(wr_planner *p, const wr_ast_statement *statement, wr_rel *source,
+                    wr_relation *rows, wr_records *records) {
+    wr_column *op = stored_column(source, OP_COLUMN);
+    records->weight = wr_column_create(p, WR_STR("weight"), WR_TYPE(WR_BIGINT));
+    if (!wr_rel_make(p, source, records->weight)) return false;
+    records->weight->source.kind = WR_COLUMN_WEIGHT;
+    records->weight->definition = op->ref;
+    return hide(p, statement, &(wr_columns){.items = &op, .count = 1}, rows);
+}
+
+static bool bind_key_column(wr_planner *p, wr_ast_name name, const wr_rel *source,
+                            const wr_relation *rows, wr_records *records) {
+    if (!wr_planner_spend(p, source->made.count)) return false;
+    for (size_t i = 0; i < source->made.count; i++) {
+        wr_column *column = source->made.items[i];
+        if (column != records->weight && wr_name_equal(wr_column_name(p, column), name.text))
+            column->source.is_key = true;
+    }
     for (size_t i = 0; i < rows->columns.count; i++) {
-        const wr_column *column = rows->columns.items[i].column;
-        if (column->definition ? !wr_expr_is_volatile(column->definition)
-                               : column->source.kind == WR_COLUMN_STORED)
-            continue;
-        return WR_REFUSE(p, statement->name.at, "Remove the column, or declare a PRIMARY KEY.",
-                         "a deletion could not find its row, since %s differs for each record",
-                         wr_quote(rows->columns.items[i].name).text);
+        if (wr_name_equal(rows->columns.items[i].name, name.text))
+            return WR_ADD(p, &records->key, rows->columns.items[i].column);
+    }
+    wr_refuse_column(p, rows, NULL, name);
+    return false;
+}
+
+static bool differs_for_each_record(const wr_column *column) {
+    return column->definition ? wr_expr_is_volatile(column->definition)
+                              : column->source.kind != WR_COLUMN_STORED;
+}
+
+static bool take_row_as_key(wr_planner *p, const wr_ast_statement *statement,
+                            const wr_relation *rows, wr_records *records) {
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        wr_column *column = rows->columns.items[i].column;
+        if (records->weight && differs_for_each_record(column))
+            return WR_REFUSE(p, statement->name.at, "Remove the column, or declare a PRIMARY KEY.",
+                             "a deletion could not find its row, since %s differs for each record",
+                             wr_quote(rows->columns.items[i].name).text);
+        if (!column->definition && column->source.kind == WR_COLUMN_STORED &&
+            !WR_ADD(p, &records->key, column))
+            return false;
     }
     return true;
 }
@@ -65,14 +136,17 @@ static bool check_repeatable(wr_planner *p, const wr_ast_statement *statement,
 bool wr_bind_apply(wr_planner *p, const wr_ast_statement *statement, wr_rel *source,
                    wr_relation *rows) {
     const wr_input_mode mode = source->source->options->mode;
-    if (mode == WR_MODE_NONE) return true;
-    if (mode != WR_MODE_DELTA)
+    const wr_ast_names *key = &statement->primary_key;
+    if (mode == WR_MODE_NONE && !key->count) return true;
+    if (mode == WR_MODE_SNAPSHOTS)
         return WR_REFUSE(p, statement->name.at, NULL, "this mode is not supported yet");
-    wr_records records = {.weight = make_weight(p, source, rows)};
-    if (!records.weight || !check_repeatable(p, statement, rows)) return false;
-    for (size_t i = 0; i < rows->columns.count; i++) {
-        wr_column *column = rows->columns.items[i].column;
-        if (!column->definition && !WR_ADD(p, &records.row, column)) return false;
+
+    wr_records records = {
+        .is_primary = key->count > 0, .is_table = source->source->is_table, .time = rows->time};
+    if (mode == WR_MODE_DELTA && !bind_op(p, statement, source, rows, &records)) return false;
+    for (size_t i = 0; i < key->count; i++) {
+        if (!bind_key_column(p, key->items[i], source, rows, &records)) return false;
     }
-    return (rows->node = wr_rel_apply(p, rows->node, &records));
+    return (key->count || take_row_as_key(p, statement, rows, &records)) &&
+           (rows->node = wr_rel_apply(p, rows->node, &records));
 }

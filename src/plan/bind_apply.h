@@ -4,7 +4,8 @@
 
 #include "plan/binder.h"
 
-// Gives a source whose columns are known the stored columns that its records have besides.
+// Gives a source whose columns are known the stored columns that its records have besides, such
+// as _op. They go in front.
 WR_MUST_USE bool wr_bind_record_fields(wr_planner *p, const wr_ast_statement *statement,
                                        wr_rel_source *source);
 

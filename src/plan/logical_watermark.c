@@ -113,6 +113,9 @@ static const wr_expr *stamp(wr_planner *p, tracer *t, wr_rel *node, const wr_exp
         case WR_REL_EXPAND:
             if (is_made_here) return refuse_trace(p, t, "comes from the bounds of a window");
             break;
+        case WR_REL_APPLY:
+            if (node->change == WR_GROWS) break;
+            return refuse_trace(p, t, "is in rows that can be replaced or deleted");
         case WR_REL_SORT:
         case WR_REL_LIMIT: return refuse_trace(p, t, "has been through ORDER BY or LIMIT");
         default: return refuse_trace(p, t, "has been through a grouping or a window");

@@ -29,6 +29,7 @@ typedef struct {
     bool quiet;          // computed: a failure is a NULL, and no fault
 
     bool sets_pace; // a replay goes by it
+    bool is_key;    // a NULL is a fault
 
     // A column has at most one. For a second, add a computed column that repeats it.
     const wr_watermark_spec *watermark;

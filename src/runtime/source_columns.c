@@ -71,6 +71,17 @@ static bool read_weights(wr_batch *batch, wr_vector *out, const wr_vector *op) {
     return deselect_broken(batch);
 }
 
+// A bad value is NULL too, but its own fault comes first.
+static bool find_null_keys(wr_batch *batch, uint32_t column) {
+    const wr_vector *key = &batch->columns[column];
+    for (uint32_t i = 0; key->valid && i < batch->count; i++) {
+        const wr_fault fault = {batch->rows[i], column, WR_REASON_MALFORMED,
+                                "a PRIMARY KEY cannot be NULL", NULL};
+        if (!wr_vector_has(key, fault.row) && !add_fault(batch, fault)) return false;
+    }
+    return true;
+}
+
 static bool find_future_rows(wr_task *task, wr_batch *batch, const wr_mark *mark) {
     const wr_vector *time = &batch->columns[mark->column];
     int64_t latest = wr_add_clamped(task->worker.now_us, mark->spec->max_ahead_us);
@@ -108,6 +119,9 @@ bool wr_source_compute(wr_task *task, const wr_partition *partition, wr_batch *b
             break;
         default: ok = evaluate(task, batch, column, spec); break;
         }
+    }
+    for (uint32_t column = 0; ok && column < batch->column_count; column++) {
+        if (source->spec->columns[column].is_key) ok = find_null_keys(batch, column);
     }
     for (uint32_t i = 0; ok && i < source->mark_count; i++) {
         if (source->marks[i].spec->max_ahead_us >= 0)

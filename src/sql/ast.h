@@ -298,7 +298,7 @@ typedef struct {
 
 typedef enum {
     WR_AST_QUERY,    // query
-    WR_AST_STREAM,   // columns, watermarks, options; with no stored column, those are inferred
+    WR_AST_STREAM,   // columns, watermarks, primary_key, options; stored columns may be inferred
     WR_AST_TABLE,    // likewise
     WR_AST_VIEW,     // query, column_aliases
     WR_AST_SINK,     // options, query
@@ -312,6 +312,7 @@ typedef struct {
     wr_ast_name name;
     WR_ARRAY(wr_ast_column) columns;
     WR_ARRAY(wr_ast_watermark) watermarks;
+    wr_ast_names primary_key;
     WR_ARRAY(wr_ast_option) options;
     wr_ast_names column_aliases;
     const wr_ast_query *query;

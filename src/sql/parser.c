@@ -8,11 +8,35 @@ static void add_column(wr_parser *p, wr_ast_statement *statement, const char *wh
     WR_APPEND(p, &statement->columns, column);
 }
 
+// At PRIMARY KEY. `column` is the one that it follows, or NULL if it lists them.
+static void parse_primary_key(wr_parser *p, wr_ast_statement *statement,
+                              const wr_ast_name *column) {
+    if (statement->primary_key.count &&
+        wr_syntax_error(p, p->token.text, "there can be only one PRIMARY KEY"))
+        wr_error_hint(p->err, "For a key of several columns, write PRIMARY KEY (a, b).");
+    wr_expect(p, "PRIMARY KEY");
+    if (column) {
+        WR_APPEND(p, &statement->primary_key, *column);
+    } else if (wr_at(p, "(")) {
+        statement->primary_key = wr_parse_column_names(p);
+    } else {
+        wr_expected(p, "the key's columns in parentheses");
+    }
+    wr_names seen = {0};
+    for (size_t i = 0; i < statement->primary_key.count; i++)
+        wr_refuse_repeat(p, "key column", &seen, statement->primary_key.items[i]);
+    (void)wr_accept(p, "NOT ENFORCED");
+}
+
 static void parse_column(wr_parser *p, wr_ast_statement *statement, wr_names *seen) {
-    static const char *const constraints[] = {"PRIMARY KEY", "PUNCTUATED ON", "CLUSTERED ON"};
+    static const char *const constraints[] = {"PUNCTUATED ON", "CLUSTERED ON"};
     static const char *const without = "Without it, each row of the input is a row of the stream.";
     for (size_t i = 0; i < WR_COUNT(constraints); i++) wr_refuse(p, constraints[i], without);
     if (wr_follows(p, "(")) wr_refuse(p, "UNIQUE", without);
+    if (wr_at(p, "PRIMARY KEY")) {
+        parse_primary_key(p, statement, NULL);
+        return;
+    }
     if (wr_follows(p, "FOR")) {
         WR_APPEND(p, &statement->watermarks, wr_parse_watermark(p));
         return;
@@ -24,9 +48,10 @@ static void parse_column(wr_parser *p, wr_ast_statement *statement, wr_names *se
         column.type = wr_parse_type(p);
         (void)wr_accept(p, "NULL");
     }
+    if (wr_at(p, "NOT NULL PRIMARY KEY")) wr_expect(p, "NOT NULL"); // as a key is anyway
+    if (wr_at(p, "PRIMARY KEY")) parse_primary_key(p, statement, &column.name);
     wr_refuse(p, "NOT NULL", "Leave it out, and filter with IS NOT NULL.");
     wr_refuse(p, "DEFAULT", "Use coalesce() in a computed column.");
-    wr_refuse(p, "PRIMARY KEY", without);
     wr_refuse(p, "UNIQUE", without);
     add_column(p, statement, "column", seen, column);
 }

@@ -312,7 +312,6 @@ static void later_syntax_is_refused_by_name(void **state) {
         {"INSERT INTO s VALUES (1)", "INSERT"},
         {"CREATE MATERIALIZED VIEW v AS SELECT 1", "MATERIALIZED VIEW"},
         {"CREATE SINK s WITH (path = 'a') QOS (WEIGHT 2) AS SELECT 1", "QOS"},
-        {"CREATE STREAM s (a INT, PRIMARY KEY (a))", "PRIMARY KEY"},
         {"CREATE STREAM s (a INT, UNIQUE (a))", "UNIQUE"},
         {"CREATE STREAM s (a INT, PUNCTUATED ON (a))", "PUNCTUATED ON"},
         {"CREATE STREAM s (WATERMARK FOR a PUNCTUATED)", "PUNCTUATED"},

@@ -1,0 +1,175 @@
+#include "ops/apply_keyed.h"
+
+#include "data/row_codec.h"
+#include "ops/outbox.h"
+#include "state/keyed_rows.h"
+#include "state/table.h"
+
+enum { GONE = -1 };
+
+typedef struct {
+    wr_handle row;
+    int64_t copies; // 0 only within a batch; GONE once the entry has been removed
+} entry;
+
+typedef struct {
+    wr_op op;
+    wr_outbox out;
+    wr_key_layout layout;
+    wr_table rows;
+    bool ended;
+    uint32_t next_to_give; // at the end
+} keyed_op;
+
+// An update may move a row from any key to any other.
+static uint32_t keyed_key_count(const void *spec) {
+    const wr_apply_keyed_spec *keyed = spec;
+    return keyed->has_old_keys ? 0 : keyed->key_count;
+}
+
+static wr_status keyed_open(wr_op *op, wr_worker *worker) {
+    keyed_op *self = (keyed_op *)op;
+    const wr_apply_keyed_spec *spec = op->spec;
+    self->out = (wr_outbox){wr_heap_create(op->budget), .has_weights = !spec->at_end};
+    self->layout = wr_key_layout_of((wr_schema){op->input.fields, spec->key_count});
+    wr_table_init(&self->rows, &self->layout, sizeof(entry), self->out.heap, op->budget);
+    return wr_op_status(worker, self->out.heap);
+}
+
+static void keyed_close(wr_op *op) {
+    keyed_op *self = (keyed_op *)op;
+    wr_table_destroy(&self->rows);
+    wr_outbox_destroy(&self->out);
+}
+
+static bool give(keyed_op *self, wr_handle row, int64_t weight) {
+    const char *values = wr_keyed_row_values(self->out.heap, row);
+    return wr_outbox_add(&self->out, (wr_outgoing){values, .weight = weight});
+}
+
+static bool tell(keyed_op *self, wr_handle row, int64_t weight) {
+    return !self->out.has_weights || give(self, row, weight);
+}
+
+static bool delete_row(keyed_op *self, entry *kept) {
+    return tell(self, kept->row, -1) && (--kept->copies || wr_outbox_retire(&self->out, kept->row));
+}
+
+// Encodings are never a prefix of one another.
+static bool are_alike(const wr_heap *heap, wr_handle a, wr_handle b, size_t size_of_b) {
+    return wr_heap_size(heap, a) == wr_heap_size(heap, b) &&
+           !memcmp(wr_keyed_row_values(heap, a), wr_keyed_row_values(heap, b), size_of_b);
+}
+
+static bool insert_row(keyed_op *self, entry *kept, const wr_batch *in, uint32_t row) {
+    const wr_apply_keyed_spec *spec = self->op.spec;
+    wr_heap *heap = self->out.heap;
+    if (spec->is_primary || !kept->copies) {
+        const wr_vector *columns = in->columns + spec->key_count;
+        const uint32_t count = self->op.output.count;
+        const wr_handle added = wr_keyed_row_add(heap, WR_STR(""), columns, count, row);
+        if (!added) return false;
+        if (kept->copies && are_alike(heap, kept->row, added, wr_row_size(columns, count, row))) {
+            wr_heap_free(heap, added);
+            return true;
+        }
+        if (kept->copies && !delete_row(self, kept)) return false;
+        kept->row = added;
+    }
+    kept->copies++;
+    return tell(self, kept->row, 1);
+}
+
+// ids[i] is the entry of row i's key, and old_ids[i] of the key that it deletes, if it does.
+static bool apply(keyed_op *self, wr_worker *worker, const wr_batch *in, const uint32_t *ids,
+                  const uint32_t *old_ids) {
+    const wr_apply_keyed_spec *spec = self->op.spec;
+    const int64_t *weights = spec->has_weights ? in->columns[in->column_count - 1].i64 : NULL;
+    for (uint32_t i = 0; i < in->count; i++) {
+        const uint32_t row = in->rows[i];
+        const int64_t weight = weights ? weights[row] : 1;
+        if (weight <= 0) {
+            const uint32_t old_id = weight ? ids[i] : old_ids[i];
+            entry *old = wr_table_value(&self->rows, old_id);
+            // A primary key's feed may start after its rows did, and need not say what they were.
+            const bool is_upsert = weight == 0 && spec->is_primary;
+            if (!old->copies && !is_upsert) {
+                const wr_refusal refusal = {WR_REASON_ERROR, in,           row,
+                                            self->op.input,  spec->absent, WR_NONE};
+                if (worker->refuse(worker, &refusal)) continue;
+                return true;
+            }
+            if (weight == 0 && old_id == ids[i] && old->copies && !spec->is_primary) continue;
+            if (old->copies && (weight || old_id != ids[i]) && !delete_row(self, old)) return false;
+        }
+        if (weight >= 0 && !insert_row(self, wr_table_value(&self->rows, ids[i]), in, row))
+            return false;
+    }
+    return true;
+}
+
+static bool find(keyed_op *self, const wr_batch *in, uint32_t first_column, wr_arena *scratch,
+                 uint32_t *ids) {
+    wr_keys keys;
+    return wr_keys_build(&self->layout, in->columns + first_column, in->rows, in->count, scratch,
+                         &keys) &&
+           wr_table_find_or_add(&self->rows, keys, wr_all_rows, in->count, ids);
+}
+
+static void remove_empty_entries(keyed_op *self, const uint32_t *ids, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        entry *kept = wr_table_value(&self->rows, ids[i]);
+        if (kept->copies) continue;
+        kept->copies = GONE;
+        wr_table_remove(&self->rows, ids[i]);
+    }
+}
+
+static wr_status keyed_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
+    (void)input;
+    keyed_op *self = (keyed_op *)op;
+    const wr_apply_keyed_spec *spec = op->spec;
+    uint32_t ids[WR_BATCH_ROWS_MAX], old_ids[WR_BATCH_ROWS_MAX];
+    wr_arena scratch = {.pool = worker->pool};
+    const bool ok = find(self, in, 0, &scratch, ids) &&
+                    (!spec->has_old_keys ||
+                     find(self, in, spec->key_count + op->output.count, &scratch, old_ids)) &&
+                    apply(self, worker, in, ids, spec->has_old_keys ? old_ids : ids);
+    wr_arena_clear(&scratch);
+    if (ok && spec->has_weights) remove_empty_entries(self, ids, in->count);
+    if (ok && spec->has_old_keys) remove_empty_entries(self, old_ids, in->count);
+    return wr_op_status(worker, ok);
+}
+
+static wr_status keyed_progress(wr_op *op, wr_worker *worker, uint32_t input,
+                                const wr_progress *p) {
+    (void)input;
+    if (p->kind != WR_PROGRESS_END) return WR_OK;
+    ((keyed_op *)op)->ended = true;
+    return wr_op_status(worker, wr_op_promise(op, *p));
+}
+
+static bool give_final_rows(keyed_op *self, uint32_t wanted) {
+    while (self->next_to_give < self->rows.entries.end && wr_outbox_count(&self->out) < wanted) {
+        entry *kept = wr_table_value(&self->rows, self->next_to_give);
+        if (kept->copies > 0 && !give(self, kept->row, 1)) return false;
+        if (--kept->copies <= 0) self->next_to_give++;
+    }
+    return true;
+}
+
+static wr_status keyed_next(wr_op *op, wr_worker *worker, wr_batch **out) {
+    keyed_op *self = (keyed_op *)op;
+    const wr_apply_keyed_spec *spec = op->spec;
+    if (self->ended && spec->at_end && !give_final_rows(self, worker->batch_rows))
+        return wr_error_no_memory(worker->err);
+    return wr_outbox_next(&self->out, op, worker, out);
+}
+
+const wr_op_class wr_apply_keyed_op = {.size = sizeof(keyed_op),
+                                       .key_count = keyed_key_count,
+                                       .open = keyed_open,
+                                       .close = keyed_close,
+                                       .push = keyed_push,
+                                       .progress = keyed_progress,
+                                       .next = keyed_next};
