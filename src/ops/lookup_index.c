@@ -1,0 +1,242 @@
+#include "ops/lookup_index.h"
+
+#include "state/table.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// One key with very many rows would otherwise make every round tiny.
+enum { FAN_OUT_OVER_MEAN_MAX = 64 };
+
+typedef struct {
+    wr_i128 time;
+    uint32_t id;
+} version;
+
+struct wr_lookup_index {
+    const wr_lookup_spec *spec;
+    wr_budget *budget;
+    wr_heap *heap;
+    wr_row_store rows;
+    wr_key_layout layout;
+    wr_table keys; // to wr_candidates; for ASOF, to a stretch of `versions`
+
+    WR_ARRAY(uint32_t) key_of; // each row's entry or WR_NONE, in the order of their ids; until sealed
+    WR_ARRAY(uint32_t) list;
+    WR_ARRAY(version) versions;
+    WR_ARRAY(atomic_bool) matched; // by id
+    uint32_t longest;              // of the keys' stretches
+};
+
+static bool keeps_unmatched(const wr_lookup_spec *spec) {
+    return spec->form == WR_JOIN_RIGHT || spec->form == WR_JOIN_FULL;
+}
+
+wr_lookup_index *wr_lookup_index_create(const wr_lookup_spec *spec, wr_budget *budget) {
+    wr_lookup_index *index = wr_alloc(budget, sizeof *index);
+    if (!index) return NULL;
+    *index = (wr_lookup_index){
+        .spec = spec,
+        .budget = budget,
+        .heap = wr_heap_create(budget),
+        .layout = wr_key_layout_of((wr_schema){spec->other.fields, spec->key_count})};
+    wr_table_init(&index->keys, &index->layout, sizeof(wr_candidates), index->heap, budget);
+    if (index->heap && wr_row_store_init(&index->rows, spec->other, spec->kept, 0, index->heap))
+        return index;
+    wr_lookup_index_destroy(index);
+    return NULL;
+}
+
+void wr_lookup_index_destroy(wr_lookup_index *index) {
+    if (!index) return;
+    WR_ARRAY_FREE(index->budget, &index->key_of);
+    WR_ARRAY_FREE(index->budget, &index->list);
+    WR_ARRAY_FREE(index->budget, &index->versions);
+    WR_ARRAY_FREE(index->budget, &index->matched);
+    wr_table_destroy(&index->keys);
+    wr_row_store_destroy(&index->rows);
+    wr_heap_destroy(index->heap);
+    wr_free(index->budget, index, sizeof *index);
+}
+
+// A whole number that sorts as the value does, so that ASOF can also go by a price or a distance.
+static wr_i128 ordinal(wr_kind kind, const void *value) {
+    wr_scalar scalar;
+    if (kind == WR_DECIMAL) return ((wr_scalar *)memcpy(&scalar, value, sizeof scalar))->i128;
+    scalar.i64 = (int64_t)wr_load_u64(value);
+    if (kind != WR_DOUBLE) return scalar.i64;
+    if (isnan(scalar.f64)) return INT64_MAX;
+    return scalar.i64 < 0 ? -(scalar.i64 & INT64_MAX) : scalar.i64;
+}
+
+static wr_i128 time_of(const wr_vector *times, uint32_t row) {
+    const wr_kind kind = times->type.kind;
+    return ordinal(kind, (const char *)times->values + row * wr_kind_width(kind));
+}
+
+// ---- Filling
+
+static bool can_match(const wr_lookup_spec *spec, const wr_batch *in, uint32_t row) {
+    return wr_lookup_key_can_match(spec, in, row) &&
+           (!spec->asof || wr_vector_has(&in->columns[spec->times[1]], row));
+}
+
+static bool add_rows(wr_lookup_index *index, const wr_batch *in, wr_arena *scratch) {
+    const wr_lookup_spec *spec = index->spec;
+    uint32_t picks[WR_BATCH_ROWS_MAX], count = 0, ids[WR_BATCH_ROWS_MAX];
+    wr_keys keys;
+    if (!wr_row_store_add(&index->rows, in->columns, in->rows, in->count, ids) ||
+        !WR_ARRAY_RESERVE(index->budget, &index->key_of, in->count) ||
+        !wr_keys_build(&index->layout, in->columns, in->rows, in->count, scratch, &keys))
+        return false;
+    uint32_t *entries = index->key_of.items + index->key_of.count;
+    for (uint32_t i = 0; i < in->count; i++) {
+        entries[i] = WR_NONE;
+        if (can_match(spec, in, in->rows[i])) picks[count++] = i;
+    }
+    index->key_of.count += in->count;
+    if (!wr_table_find_or_add(&index->keys, keys, picks, count, entries)) return false;
+    for (uint32_t i = 0; i < count; i++)
+        ((wr_candidates *)wr_table_value(&index->keys, entries[picks[i]]))->count++;
+    return true;
+}
+
+bool wr_lookup_index_add(wr_lookup_index *index, const wr_batch *rows, wr_pool *pool) {
+    wr_arena scratch = {.pool = pool};
+    const bool ok = add_rows(index, rows, &scratch);
+    wr_arena_clear(&scratch);
+    return ok;
+}
+
+// ---- Sealing
+
+// Gives each key its stretch, with `first` at the end of it. Returns their length in all.
+static uint32_t lay_out_stretches(wr_lookup_index *index) {
+    uint32_t length = 0;
+    for (uint32_t entry = 0; entry < index->keys.entries.end; entry++) {
+        wr_candidates *stretch = wr_table_value(&index->keys, entry);
+        if (stretch->count > 1 || index->spec->asof) stretch->first = length += stretch->count;
+        index->longest = WR_MAX(index->longest, stretch->count);
+    }
+    return length;
+}
+
+static version version_of(const wr_lookup_index *index, uint32_t id) {
+    const wr_row_store *rows = &index->rows;
+    const wr_row_field *time = &rows->fields.items[wr_row_store_field(rows, index->spec->times[1])];
+    const char *record = wr_store_read(&rows->records, id);
+    return (version){ordinal(time->type.kind, record + time->offset), id};
+}
+
+static void fill_stretches(wr_lookup_index *index) {
+    for (uint32_t id = (uint32_t)index->key_of.count; id > 0; id--) {
+        if (index->key_of.items[id - 1] == WR_NONE) continue;
+        wr_candidates *stretch = wr_table_value(&index->keys, index->key_of.items[id - 1]);
+        if (index->spec->asof) {
+            index->versions.items[--stretch->first] = version_of(index, id);
+        } else if (stretch->count > 1) {
+            index->list.items[--stretch->first] = id;
+        } else {
+            stretch->first = id;
+        }
+    }
+}
+
+static int compare_versions(const void *a, const void *b) {
+    const version *x = a, *y = b;
+    if (x->time != y->time) return x->time < y->time ? -1 : 1;
+    return (x->id > y->id) - (x->id < y->id);
+}
+
+// Leaves the last of each time.
+static void sort_versions(version *versions, uint32_t *count) {
+    qsort(versions, *count, sizeof *versions, compare_versions);
+    uint32_t last = 0;
+    for (uint32_t i = 1; i < *count; i++) {
+        last += versions[i].time != versions[last].time;
+        versions[last] = versions[i];
+    }
+    *count = last + 1;
+}
+
+bool wr_lookup_index_seal(wr_lookup_index *index) {
+    const uint32_t length = lay_out_stretches(index), id_count = index->rows.records.end;
+    if (index->spec->asof ? !WR_ARRAY_RESERVE(index->budget, &index->versions, length)
+                          : !WR_ARRAY_RESERVE(index->budget, &index->list, length))
+        return false;
+    fill_stretches(index);
+    WR_ARRAY_FREE(index->budget, &index->key_of);
+    for (uint32_t entry = 0; index->spec->asof && entry < index->keys.entries.end; entry++) {
+        wr_candidates *stretch = wr_table_value(&index->keys, entry);
+        sort_versions(index->versions.items + stretch->first, &stretch->count);
+    }
+    if (!keeps_unmatched(index->spec)) return true;
+    if (!WR_ARRAY_RESERVE(index->budget, &index->matched, id_count)) return false;
+    for (uint32_t id = 0; id < id_count; id++) atomic_init(&index->matched.items[id], false);
+    return true;
+}
+
+// ---- Searching
+
+static wr_candidates nearest(const wr_lookup_index *index, wr_candidates stretch, wr_i128 time) {
+    const wr_asof asof = index->spec->asof;
+    const version *versions = index->versions.items + stretch.first;
+    const wr_i128 cut_at = time + wr_asof_cuts_after_ties(asof);
+    uint32_t cut = 0;
+    for (uint32_t left = stretch.count; left > 0;) {
+        const uint32_t half = left / 2;
+        const bool is_before = versions[cut + half].time < cut_at;
+        cut += is_before ? left - half : 0;
+        left = half;
+    }
+    const uint32_t at = cut - wr_asof_looks_back(asof);
+    return at < stretch.count ? (wr_candidates){versions[at].id, 1} : (wr_candidates){0};
+}
+
+bool wr_lookup_index_search(const wr_lookup_index *index, wr_batch *in, wr_pool *pool,
+                            wr_matcher *matcher) {
+    wr_arena scratch = {.pool = pool};
+    wr_keys keys;
+    uint32_t entries[WR_BATCH_ROWS_MAX];
+    const bool ok = wr_keys_build(&index->layout, in->columns, in->rows, in->count, &scratch, &keys);
+    if (ok) wr_table_find(&index->keys, keys, wr_all_rows, in->count, entries);
+    wr_arena_clear(&scratch);
+    if (!ok) return false;
+
+    for (uint32_t i = 0; i < in->count; i++) {
+        matcher->candidates[i] =
+            entries[i] == WR_NONE ? (wr_candidates){0}
+                                  : *(const wr_candidates *)wr_table_read(&index->keys, entries[i]);
+    }
+    for (uint32_t i = 0; index->spec->asof && i < in->count; i++) {
+        const wr_vector *times = &in->columns[index->spec->times[0]];
+        wr_candidates *found = &matcher->candidates[i];
+        *found = found->count && wr_vector_has(times, in->rows[i])
+                     ? nearest(index, *found, time_of(times, in->rows[i]))
+                     : (wr_candidates){0};
+    }
+    matcher->rows = &index->rows;
+    matcher->list = index->list.items;
+    matcher->matched = index->matched.items;
+    wr_matcher_start(matcher, in);
+    return true;
+}
+
+uint64_t wr_lookup_index_fan_out(const wr_lookup_index *index) {
+    if (index->spec->asof || index->longest <= 1) return 1;
+    const uint64_t mean = index->rows.records.count / index->keys.entries.count;
+    return WR_MIN(index->longest, mean * FAN_OUT_OVER_MEAN_MAX);
+}
+
+wr_status wr_lookup_index_unmatched(const wr_lookup_index *index, const wr_op *op,
+                                    wr_worker *worker, uint32_t *last, wr_batch **out) {
+    uint32_t ids[WR_BATCH_ROWS_MAX], count = 0;
+    while (index->matched.items && *last + 1 < index->rows.records.end &&
+           count < worker->batch_rows) {
+        ids[count] = ++*last;
+        count += !atomic_load_explicit(&index->matched.items[*last], memory_order_relaxed);
+    }
+    if (count == 0) return WR_OK;
+    *out = wr_lookup_unmatched(op, worker, &index->rows, ids, count);
+    return wr_op_status(worker, *out != NULL);
+}

@@ -1,0 +1,280 @@
+#include "ops/lookup_match.h"
+
+#include <stdio.h>
+
+// Rows of the batch, by slot, each with a stored row or with 0.
+typedef struct {
+    uint32_t count;
+    uint32_t slots[WR_BATCH_ROWS_MAX], ids[WR_BATCH_ROWS_MAX];
+} pairs;
+
+static void add_pair(pairs *to, uint32_t slot, uint32_t id) {
+    to->slots[to->count] = slot;
+    to->ids[to->count++] = id;
+}
+
+static bool only_tests(wr_join_form form) {
+    return form == WR_JOIN_SEMI || form == WR_JOIN_ANTI || form == WR_JOIN_MARK;
+}
+
+static bool yields_unmatched(wr_join_form form) {
+    return form != WR_JOIN_INNER && form != WR_JOIN_RIGHT && form != WR_JOIN_SEMI;
+}
+
+static uint32_t candidate(const wr_matcher *matcher, wr_candidates found, uint32_t index) {
+    return found.count > 1 ? matcher->list[found.first + index] : found.count * found.first;
+}
+
+void wr_matcher_start(wr_matcher *matcher, wr_batch *in) {
+    matcher->in = in;
+    matcher->at = matcher->tried = 0;
+    matcher->has_matched = false;
+    matcher->failure[0] = '\0';
+}
+
+// ---- Pairing
+
+// The usual case: each row's first candidate is its whole answer.
+static bool pair_at_a_glance(wr_matcher *matcher, const wr_lookup_spec *spec, pairs *out) {
+    const wr_batch *in = matcher->in;
+    if (spec->condition || matcher->at || matcher->tried) return false;
+    const bool keeps[2] = {yields_unmatched(spec->form), spec->form != WR_JOIN_ANTI};
+    uint32_t count = 0, counts = 0;
+    for (uint32_t i = 0; i < in->count; i++) {
+        const wr_candidates found = matcher->candidates[i];
+        out->slots[count] = in->rows[i];
+        out->ids[count] = candidate(matcher, found, 0);
+        count += keeps[found.count > 0];
+        counts |= found.count;
+    }
+    if (counts > 1 && !only_tests(spec->form)) return false;
+    out->count = count;
+    matcher->at = in->count;
+    return true;
+}
+
+// Lists the next candidates, and leaves the matcher where it is. A row with none gets a pair too.
+static void list_candidates(const wr_matcher *matcher, uint32_t most, pairs *out) {
+    for (uint32_t at = matcher->at, tried = matcher->tried;
+         at < matcher->in->count && out->count < most; at++, tried = 0) {
+        const wr_candidates found = matcher->candidates[at];
+        do {
+            add_pair(out, matcher->in->rows[at], candidate(matcher, found, tried));
+        } while (++tried < found.count && out->count < most);
+    }
+}
+
+static bool gather_stored(const wr_row_store *rows, uint32_t column, const uint32_t *ids,
+                          uint32_t count, bool borrows, wr_arena *arena, wr_vector *out) {
+    return wr_row_store_gather(rows, wr_row_store_field(rows, column), ids, count, borrows, arena,
+                               out);
+}
+
+// Sets passes[i] for each pair that meets the condition, and leaves those that fail in `eval`.
+static bool test_pairs(const wr_matcher *matcher, const wr_op *op, const pairs *listed,
+                       wr_eval *eval, bool *passes) {
+    const wr_lookup_spec *spec = op->spec;
+    uint32_t real[WR_BATCH_ROWS_MAX], count = 0, kept[WR_BATCH_ROWS_MAX];
+    for (uint32_t i = 0; i < listed->count; i++) {
+        real[count] = i;
+        count += listed->ids[i] != 0;
+        passes[i] = listed->ids[i] && !spec->condition;
+    }
+    if (!spec->condition || count == 0) return true;
+
+    const uint32_t own = op->input.count, width = own + spec->other.count;
+    wr_vector *columns = WR_NEW(eval->arena, wr_vector, width);
+    bool ok = columns != NULL;
+    for (uint32_t at = 0; ok && at < width; at++) {
+        if (!spec->condition_reads[at]) continue;
+        ok = at < own ? wr_vector_gather(&matcher->in->columns[at], listed->slots, listed->count,
+                                         eval->arena, &columns[at])
+                      : gather_stored(matcher->rows, at - own, listed->ids, listed->count, true,
+                                      eval->arena, &columns[at]);
+    }
+    eval->columns = columns;
+    eval->size = listed->count;
+    if (!ok || !wr_eval_filter(eval, spec->condition, real, count, kept, &count)) return false;
+    for (uint32_t i = 0; i < count; i++) passes[kept[i]] = true;
+    return true;
+}
+
+// False if that stops the run.
+static bool refuse_row(const wr_matcher *matcher, const wr_op *op, wr_worker *worker,
+                       const char *why) {
+    const wr_batch *in = matcher->in;
+    const wr_refusal refusal = {WR_REASON_ERROR, in,  in->rows[matcher->at],
+                                op->input,       why, WR_NONE};
+    return worker->refuse(worker, &refusal);
+}
+
+// Moves on from a row whose candidates have been tried. False if that stops the run.
+static bool finish_row(wr_matcher *matcher, const wr_op *op, wr_worker *worker, pairs *out) {
+    const wr_lookup_spec *spec = op->spec;
+    const bool is_unmatched = !matcher->has_matched, has_failed = matcher->failure[0];
+    if (is_unmatched && has_failed && only_tests(spec->form) &&
+        !refuse_row(matcher, op, worker, matcher->failure))
+        return false;
+    if (is_unmatched && !has_failed && yields_unmatched(spec->form))
+        add_pair(out, matcher->in->rows[matcher->at], 0);
+    matcher->at++;
+    matcher->tried = 0;
+    matcher->has_matched = false;
+    matcher->failure[0] = '\0';
+    return true;
+}
+
+// Goes through the listed pairs, each of which gives at most one. False if the run stops.
+static bool choose_pairs(wr_matcher *matcher, const wr_op *op, wr_worker *worker,
+                         const pairs *listed, const bool *passes, const char *const *failures,
+                         pairs *out) {
+    const wr_join_form form = ((const wr_lookup_spec *)op->spec)->form;
+    for (uint32_t i = 0; i < listed->count; i++) {
+        const uint32_t untried = matcher->candidates[matcher->at].count - matcher->tried++;
+        if (passes[i]) {
+            matcher->has_matched = true;
+            if (form != WR_JOIN_ANTI) add_pair(out, listed->slots[i], listed->ids[i]);
+        } else if (failures && failures[i]) {
+            if (!matcher->failure[0])
+                (void)snprintf(matcher->failure, sizeof matcher->failure, "%s", failures[i]);
+            if (!only_tests(form) && !refuse_row(matcher, op, worker, failures[i])) return false;
+        }
+        const bool is_decided = passes[i] && only_tests(form);
+        if (is_decided) i += untried - 1;
+        if ((is_decided || untried <= 1) && !finish_row(matcher, op, worker, out)) return false;
+    }
+    return true;
+}
+
+static bool pair_by_trial(wr_matcher *matcher, const wr_op *op, wr_worker *worker, pairs *out) {
+    pairs listed;
+    listed.count = 0;
+    list_candidates(matcher, worker->batch_rows, &listed);
+    wr_arena scratch = {.pool = worker->pool};
+    wr_eval eval = wr_op_eval(worker, matcher->in, &scratch);
+    bool passes[WR_BATCH_ROWS_MAX];
+    const bool ok = test_pairs(matcher, op, &listed, &eval, passes);
+    if (ok && !choose_pairs(matcher, op, worker, &listed, passes, eval.failures.messages, out))
+        matcher->at = matcher->in->count;
+    wr_arena_clear(&scratch);
+    return ok;
+}
+
+// ---- Output
+
+static uint32_t joined_column_count(const wr_op *op) {
+    return op->output.count - (((const wr_lookup_spec *)op->spec)->form == WR_JOIN_MARK);
+}
+
+// Slot i of the batch gets row ids[i].
+static bool add_stored_columns(const wr_op *op, const wr_row_store *rows, const uint32_t *ids,
+                               wr_batch *out) {
+    const wr_lookup_spec *spec = op->spec;
+    for (uint32_t at = 0; at < joined_column_count(op); at++) {
+        if (spec->columns[at].input == 1 &&
+            !gather_stored(rows, spec->columns[at].column, ids, out->size, false, &out->arena,
+                           &out->columns[at]))
+            return false;
+    }
+    if (spec->form != WR_JOIN_MARK) return true;
+    wr_vector *mark = &out->columns[op->output.count - 1];
+    if (!wr_vector_init(mark, WR_TYPE(WR_BOOLEAN), out->size, &out->arena)) return false;
+    for (uint32_t slot = 0; slot < out->size; slot++) mark->booleans[slot] = ids[slot] != 0;
+    return true;
+}
+
+// Output that repeats no row, and keeps a fair share of them, is a selection of the input.
+static bool can_share_slots(const wr_batch *in, const pairs *chosen) {
+    bool repeats = false;
+    for (uint32_t i = 1; i < chosen->count; i++) repeats |= chosen->slots[i] == chosen->slots[i - 1];
+    return !repeats && chosen->count >= in->size / 4;
+}
+
+static bool share_slots(const wr_matcher *matcher, const wr_op *op, const pairs *chosen,
+                        wr_batch *out) {
+    const wr_lookup_spec *spec = op->spec;
+    for (uint32_t at = 0; at < joined_column_count(op); at++) {
+        if (spec->columns[at].input == 0)
+            out->columns[at] = matcher->in->columns[spec->columns[at].column];
+    }
+    if (chosen->count == out->size) return add_stored_columns(op, matcher->rows, chosen->ids, out);
+    uint32_t ids[WR_BATCH_ROWS_MAX] = {0};
+    for (uint32_t i = 0; i < chosen->count; i++) ids[chosen->slots[i]] = chosen->ids[i];
+    out->count = chosen->count;
+    out->rows = wr_arena_copy(&out->arena, chosen->slots, chosen->count * sizeof(uint32_t));
+    return out->rows && add_stored_columns(op, matcher->rows, ids, out);
+}
+
+static bool copy_slots(const wr_matcher *matcher, const wr_op *op, const pairs *chosen,
+                       wr_batch *out) {
+    const wr_lookup_spec *spec = op->spec;
+    out->column_count = op->output.count;
+    if (!(out->columns = WR_NEW(&out->arena, wr_vector, out->column_count))) return false;
+    for (uint32_t at = 0; at < joined_column_count(op); at++) {
+        if (spec->columns[at].input == 0 &&
+            !wr_vector_gather(&matcher->in->columns[spec->columns[at].column], chosen->slots,
+                              chosen->count, &out->arena, &out->columns[at]))
+            return false;
+    }
+    return add_stored_columns(op, matcher->rows, chosen->ids, out);
+}
+
+// Reading first keeps the threads from fighting over the flags' cache lines.
+static void note_matches(atomic_bool *matched, const pairs *chosen) {
+    for (uint32_t i = 0; i < chosen->count; i++) {
+        if (!atomic_load_explicit(&matched[chosen->ids[i]], memory_order_relaxed))
+            atomic_store_explicit(&matched[chosen->ids[i]], true, memory_order_relaxed);
+    }
+}
+
+wr_status wr_matcher_next(wr_matcher *matcher, const wr_op *op, wr_worker *worker, wr_batch **out) {
+    pairs chosen;
+    chosen.count = 0;
+    wr_batch *in = matcher->in;
+    while (in && chosen.count == 0 && matcher->at < in->count) {
+        if (!pair_at_a_glance(matcher, op->spec, &chosen) &&
+            !pair_by_trial(matcher, op, worker, &chosen))
+            return wr_error_no_memory(worker->err);
+    }
+    if (chosen.count == 0) {
+        matcher->in = NULL;
+        return WR_OK;
+    }
+    if (matcher->matched) note_matches(matcher->matched, &chosen);
+    if (can_share_slots(in, &chosen)) {
+        *out = wr_batch_derive(worker->pool, in, op->output.count);
+        return wr_op_status(worker, *out && share_slots(matcher, op, &chosen, *out));
+    }
+    *out = wr_batch_gather(worker->pool, in, chosen.slots, chosen.count, 0);
+    return wr_op_status(worker, *out && copy_slots(matcher, op, &chosen, *out));
+}
+
+wr_batch *wr_lookup_unmatched(const wr_op *op, wr_worker *worker, const wr_row_store *rows,
+                              const uint32_t *ids, uint32_t count) {
+    const wr_lookup_spec *spec = op->spec;
+    wr_batch *out = wr_batch_create(worker->pool, count, op->output.count);
+    bool ok = out && add_stored_columns(op, rows, ids, out);
+    for (uint32_t at = 0; ok && at < op->output.count; at++) {
+        if (spec->columns[at].input == 1) continue;
+        const wr_type type = op->output.fields[at].type;
+        wr_vector *nulls = &out->columns[at];
+        *nulls = (wr_vector){.type = type,
+                             .values = wr_arena_zeroed(&out->arena, count * wr_kind_width(type.kind)),
+                             .valid = WR_NEW(&out->arena, uint64_t, wr_bitmap_words(count))};
+        ok = nulls->values && nulls->valid;
+    }
+    if (ok) return out;
+    wr_batch_release(out);
+    return NULL;
+}
+
+bool wr_lookup_promise(wr_op *op, uint32_t column, int64_t watermark) {
+    const wr_lookup_spec *spec = op->spec;
+    for (uint32_t at = 0; at < joined_column_count(op); at++) {
+        const wr_join_column *from = &spec->columns[at];
+        if (from->input == 0 && from->column == column && from->watermarked &&
+            !wr_op_promise_watermark(op, at, watermark))
+            return false;
+    }
+    return true;
+}

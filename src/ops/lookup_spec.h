@@ -1,0 +1,51 @@
+// A join in which each row of input 0 looks up rows of input 1: all those of its key in a table, or
+// the one that is nearest in time, in a table or a stream.
+#ifndef WR_LOOKUP_SPEC_H
+#define WR_LOOKUP_SPEC_H
+
+#include "ops/join.h"
+
+// What ASOF wants of a row's time, from the row that it finds.
+typedef enum {
+    WR_ASOF_NONE,
+    WR_ASOF_AT_OR_BEFORE,
+    WR_ASOF_BEFORE,
+    WR_ASOF_AT_OR_AFTER,
+    WR_ASOF_AFTER,
+} wr_asof;
+
+static inline bool wr_asof_looks_back(wr_asof asof) {
+    return asof == WR_ASOF_AT_OR_BEFORE || asof == WR_ASOF_BEFORE;
+}
+
+// A row's time cuts the versions of its key in two, and it takes the last before the cut or the
+// first after it. This says whether a version at that very time is before the cut.
+static inline bool wr_asof_cuts_after_ties(wr_asof asof) {
+    return asof == WR_ASOF_AT_OR_BEFORE || asof == WR_ASOF_AFTER;
+}
+
+typedef struct {
+    wr_join_form form; // any but WR_JOIN_SINGLE
+    wr_schema other;   // of input 1
+
+    // The first columns of both inputs, which must be equal.
+    uint32_t key_count;
+    const bool *null_safe; // for each key, whether NULL equals NULL
+
+    // Reads the columns of input 0 and, numbered after them, those of input 1; or NULL. With ASOF,
+    // it tests the row that has been found. Failures are refused as in wr_join_spec.
+    const wr_expr *condition;
+    const bool *condition_reads; // by those numbers
+
+    const wr_join_column *columns; // for each output column but the mark
+    const bool *kept;              // for each column of input 1: whether it is read after its row came
+
+    wr_asof asof;
+    uint32_t times[2]; // for ASOF: a column of each input, of one type
+
+    // For ASOF with a stream. Of equal times, the greatest `rank` wins, which is BIGINT or BYTES. A
+    // row whose `weight` is negative says that its key has no row. Either may be WR_NONE.
+    uint32_t rank, weight;
+} wr_lookup_spec;
+
+#endif
