@@ -12,7 +12,7 @@ static wr_status not_yet(const char *what, wr_str name, wr_error *err) {
 }
 
 static bool is_planned(wr_str name) {
-    static const char *const planned[] = {"reload", "retain", "listen",  "broker",    "topic",
+    static const char *const planned[] = {"retain", "listen", "broker",  "topic",
                                           "url",    "table",  "headers", "batch_rows"};
     for (size_t i = 0; i < WR_COUNT(planned); i++) {
         if (wr_name_equal(name, wr_str_of(planned[i]))) return true;
@@ -40,6 +40,17 @@ static wr_status set_mode(wr_connect_options *options, wr_str value, wr_error *e
     wr_error_set(err, WR_BAD_SCRIPT, "there is no mode %s", wr_quote(value).text);
     wr_error_hint(err, "The modes are unique, delta and snapshots. For rows that replace earlier "
                        "ones, declare a PRIMARY KEY.");
+    return WR_BAD_SCRIPT;
+}
+
+static wr_status set_reload(wr_connect_options *options, wr_str value, wr_error *err) {
+    wr_interval every;
+    if (wr_parse_interval(value, &every) && every.months == 0 &&
+        !__builtin_mul_overflow(every.days, WR_US_PER_DAY, &options->reload_us) &&
+        (options->reload_us = wr_add_clamped(options->reload_us, every.micros)) >= 1000)
+        return WR_OK;
+    wr_error_set(err, WR_BAD_SCRIPT, "reload cannot be %s", wr_quote(value).text);
+    wr_error_hint(err, "Give a duration from a millisecond to weeks, such as '1 minute'.");
     return WR_BAD_SCRIPT;
 }
 
@@ -75,6 +86,7 @@ wr_status wr_connect_options_set(wr_connect_options *options, bool writing, wr_s
         return wr_name_equal(value, WR_STR("file")) ? WR_OK : not_yet("connector", value, err);
     if (!writing && wr_name_equal(name, WR_STR("follow"))) return set_follow(options, value, err);
     if (!writing && wr_name_equal(name, WR_STR("mode"))) return set_mode(options, value, err);
+    if (!writing && wr_name_equal(name, WR_STR("reload"))) return set_reload(options, value, err);
     if (!writing && wr_name_equal(name, WR_STR("rate")))
         return set_pace(options, &options->rate, name, value, "rows a second", err);
     if (!writing && wr_name_equal(name, WR_STR("replay")))
@@ -90,7 +102,8 @@ wr_status wr_connect_options_set(wr_connect_options *options, bool writing, wr_s
         options->format_hash += hash_option(name, value);
         return WR_OK;
     }
-    static const char *const own[] = {"path", "connector", "mode", "follow", "rate", "replay"};
+    static const char *const own[] = {"path", "connector", "mode",  "follow",
+                                      "rate", "replay",    "reload"};
     for (size_t i = 0; i < (writing ? 2 : WR_COUNT(own)); i++)
         wr_suggestion_offer(&suggestion, wr_str_of(own[i]));
     wr_error_set(err, WR_BAD_SCRIPT, "a %s has no option %s", writing ? "sink" : "source",

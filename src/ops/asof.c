@@ -1,6 +1,6 @@
 #include "ops/asof.h"
 
-#include "ops/lookup_match.h"
+#include "ops/lookup_pairing.h"
 #include "state/table.h"
 #include "state/timeline.h"
 #include "state/wheel.h"
@@ -28,8 +28,8 @@ typedef struct {
 
     size_t answered; // of the rows that have fired
     size_t overdue_count;
-    wr_batch *searching; // the matcher's batch
-    wr_matcher matcher;
+    wr_batch *searching; // the pairing's batch
+    wr_pairing pairing;
 } asof_op;
 
 static uint32_t asof_key_count(const void *spec) {
@@ -41,7 +41,7 @@ static wr_status asof_open(wr_op *op, wr_worker *worker) {
     const wr_lookup_spec *spec = op->spec;
     self->waiting[0].budget = self->waiting[1].budget = op->budget;
     self->watermarks[0] = self->watermarks[1] = WR_NO_WATERMARK;
-    self->matcher.rows = &self->rows[1];
+    self->pairing.rows = &self->rows[1];
     self->layout = wr_key_layout_of((wr_schema){op->input.fields, spec->key_count});
     if (!(self->heap = wr_heap_create(op->budget))) return wr_error_no_memory(worker->err);
     wr_table_init(&self->keys, &self->layout, sizeof(key_state), self->heap, op->budget);
@@ -200,7 +200,7 @@ static bool is_deletion(const asof_op *self, uint32_t id) {
     return weight != WR_NONE && wr_row_store_i64(rows, wr_row_store_field(rows, weight), id) < 0;
 }
 
-// Starts the matcher on rows that are due, in a batch that has nothing but their values.
+// Starts the pairing on rows that are due, in a batch that has nothing but their values.
 static bool search(asof_op *self, wr_worker *worker, wr_batch *in, const uint32_t *rows,
                    uint32_t count) {
     const wr_lookup_spec *spec = self->op.spec;
@@ -223,10 +223,10 @@ static bool search(asof_op *self, wr_worker *worker, wr_batch *in, const uint32_
             overdue[overdue_count++] = rows[i];
             continue;
         }
-        self->matcher.candidates[due->count] = (wr_candidates){id, id && !is_deletion(self, id)};
+        self->pairing.candidates[due->count] = (wr_candidates){id, id && !is_deletion(self, id)};
         answered[due->count++] = rows[i];
     }
-    wr_matcher_start(&self->matcher, due);
+    wr_pairing_start(&self->pairing, due);
     return overdue_count == 0 || keep_overdue(self, worker, in, overdue, overdue_count);
 }
 
@@ -242,7 +242,8 @@ static bool add_rows(asof_op *self, wr_worker *worker, wr_batch *in) {
         early_count += !is_due;
     }
     uint32_t ids[WR_BATCH_ROWS_MAX];
-    bool ok = wr_row_store_add(&self->rows[0], in->columns, early, early_count, ids);
+    bool ok =
+        early_count == 0 || wr_row_store_add(&self->rows[0], in->columns, early, early_count, ids);
     for (uint32_t i = 0; ok && i < early_count; i++)
         ok = wr_wheel_add(&self->waiting[0], (wr_timer){times[early[i]], ids[i]});
     return ok && (due_count == 0 || search(self, worker, in, due, due_count));
@@ -257,7 +258,8 @@ static bool search_for_fired(asof_op *self, wr_worker *worker) {
     wr_batch *in = wr_batch_create(worker->pool, count, self->op.input.count);
     bool ok = in != NULL;
     for (uint32_t at = 0; ok && at < in->column_count; at++)
-        ok = wr_row_store_gather(&self->rows[0], at, ids, count, false, &in->arena, &in->columns[at]);
+        ok = wr_row_store_gather(&self->rows[0], at, ids, count, false, &in->arena,
+                                 &in->columns[at]);
     for (uint32_t i = 0; i < count; i++) wr_row_store_remove(&self->rows[0], ids[i]);
     ok = ok && search(self, worker, in, wr_all_rows, count);
     wr_batch_release(in);
@@ -301,7 +303,7 @@ static wr_status asof_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     asof_op *self = (asof_op *)op;
     wr_timer_list *fired = &self->waiting[0].fired;
     for (;;) {
-        WR_TRY(wr_matcher_next(&self->matcher, op, worker, out));
+        WR_TRY(wr_pairing_next(&self->pairing, op, worker, out));
         if (*out) return WR_OK;
         wr_batch_release(self->searching);
         self->searching = NULL;

@@ -9,7 +9,7 @@ typedef struct {
 typedef struct lookup_op {
     wr_op op;
     const struct lookup_op *keeper; // itself, unless it is a worker's instance
-    wr_matcher matcher;
+    wr_pairing pairing;
 
     wr_lookup_index *index;
     bool is_sealed;
@@ -51,7 +51,7 @@ static bool take(lookup_op *self, wr_worker *worker, early_message message) {
     if (!self->keeper->is_sealed) return hold(self, message);
     if (message.batch)
         return wr_lookup_index_search(self->keeper->index, message.batch, worker->pool,
-                                      &self->matcher);
+                                      &self->pairing);
     const wr_progress *p = &message.progress;
     if (p->kind == WR_PROGRESS_WATERMARK)
         return wr_lookup_promise(&self->op, p->column, p->watermark);
@@ -79,12 +79,12 @@ static wr_status lookup_progress(wr_op *op, wr_worker *worker, uint32_t input,
 
 static wr_status lookup_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     lookup_op *self = (lookup_op *)op;
-    WR_TRY(wr_matcher_next(&self->matcher, op, worker, out));
+    WR_TRY(wr_pairing_next(&self->pairing, op, worker, out));
     if (!self->is_sealed) return WR_OK;
     while (!*out && self->early_taken < self->early.count) {
         if (!take(self, worker, self->early.items[self->early_taken++]))
             return wr_error_no_memory(worker->err);
-        WR_TRY(wr_matcher_next(&self->matcher, op, worker, out));
+        WR_TRY(wr_pairing_next(&self->pairing, op, worker, out));
     }
     if (*out) return WR_OK;
     forget_early(self);

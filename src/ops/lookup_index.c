@@ -21,7 +21,8 @@ struct wr_lookup_index {
     wr_key_layout layout;
     wr_table keys; // to wr_candidates; for ASOF, to a stretch of `versions`
 
-    WR_ARRAY(uint32_t) key_of; // each row's entry or WR_NONE, in the order of their ids; until sealed
+    WR_ARRAY(uint32_t)
+    key_of; // each row's entry or WR_NONE, in the order of their ids; until sealed
     WR_ARRAY(uint32_t) list;
     WR_ARRAY(version) versions;
     WR_ARRAY(atomic_bool) matched; // by id
@@ -194,31 +195,32 @@ static wr_candidates nearest(const wr_lookup_index *index, wr_candidates stretch
 }
 
 bool wr_lookup_index_search(const wr_lookup_index *index, wr_batch *in, wr_pool *pool,
-                            wr_matcher *matcher) {
+                            wr_pairing *pairing) {
     wr_arena scratch = {.pool = pool};
     wr_keys keys;
     uint32_t entries[WR_BATCH_ROWS_MAX];
-    const bool ok = wr_keys_build(&index->layout, in->columns, in->rows, in->count, &scratch, &keys);
+    const bool ok =
+        wr_keys_build(&index->layout, in->columns, in->rows, in->count, &scratch, &keys);
     if (ok) wr_table_find(&index->keys, keys, wr_all_rows, in->count, entries);
     wr_arena_clear(&scratch);
     if (!ok) return false;
 
     for (uint32_t i = 0; i < in->count; i++) {
-        matcher->candidates[i] =
+        pairing->candidates[i] =
             entries[i] == WR_NONE ? (wr_candidates){0}
                                   : *(const wr_candidates *)wr_table_read(&index->keys, entries[i]);
     }
     for (uint32_t i = 0; index->spec->asof && i < in->count; i++) {
         const wr_vector *times = &in->columns[index->spec->times[0]];
-        wr_candidates *found = &matcher->candidates[i];
+        wr_candidates *found = &pairing->candidates[i];
         *found = found->count && wr_vector_has(times, in->rows[i])
                      ? nearest(index, *found, time_of(times, in->rows[i]))
                      : (wr_candidates){0};
     }
-    matcher->rows = &index->rows;
-    matcher->list = index->list.items;
-    matcher->matched = index->matched.items;
-    wr_matcher_start(matcher, in);
+    pairing->rows = &index->rows;
+    pairing->list = index->list.items;
+    pairing->matched = index->matched.items;
+    wr_pairing_start(pairing, in);
     return true;
 }
 

@@ -2,7 +2,7 @@
 #ifndef WR_LOOKUP_INDEX_H
 #define WR_LOOKUP_INDEX_H
 
-#include "ops/lookup_match.h"
+#include "ops/lookup_pairing.h"
 
 typedef struct wr_lookup_index wr_lookup_index;
 
@@ -14,9 +14,9 @@ void wr_lookup_index_destroy(wr_lookup_index *index); // accepts NULL
 WR_MUST_USE bool wr_lookup_index_add(wr_lookup_index *index, const wr_batch *rows, wr_pool *pool);
 WR_MUST_USE bool wr_lookup_index_seal(wr_lookup_index *index);
 
-// Starts the matcher on a batch of the join's first input.
+// Starts the pairing on a batch of the join's first input.
 WR_MUST_USE bool wr_lookup_index_search(const wr_lookup_index *index, wr_batch *in, wr_pool *pool,
-                                        wr_matcher *matcher);
+                                        wr_pairing *pairing);
 
 // How many rows a search for one key can be expected to find, erring on the high side.
 uint64_t wr_lookup_index_fan_out(const wr_lookup_index *index);

@@ -25,8 +25,13 @@ static inline bool wr_asof_cuts_after_ties(wr_asof asof) {
 }
 
 typedef struct {
-    wr_join_form form; // any but WR_JOIN_SINGLE
-    wr_schema other;   // of input 1
+    uint32_t input, column;
+    bool watermarked; // a watermark of input 0 is passed on
+} wr_lookup_column;
+
+typedef struct {
+    wr_join_form form;
+    wr_schema other; // of input 1
 
     // The first columns of both inputs, which must be equal.
     uint32_t key_count;
@@ -37,8 +42,8 @@ typedef struct {
     const wr_expr *condition;
     const bool *condition_reads; // by those numbers
 
-    const wr_join_column *columns; // for each output column but the mark
-    const bool *kept;              // for each column of input 1: whether it is read after its row came
+    const wr_lookup_column *columns; // for each output column but the mark
+    const bool *kept; // for each column of input 1: whether it is read after its row came
 
     wr_asof asof;
     uint32_t times[2]; // for ASOF: a column of each input, of one type

@@ -60,6 +60,9 @@ typedef struct {
     // have the same types in every input. With 0 it has one lane. NULL for a stateless operator.
     uint32_t (*key_count)(const void *spec);
 
+    // It has both a lane and an instance for each worker: see lookup.h.
+    bool probes_table;
+
     wr_status (*open)(wr_op *op, wr_worker *worker);
     void (*close)(wr_op *op); // also after a failed open()
 

@@ -73,6 +73,7 @@ wr_rel *wr_rel_create_source(wr_planner *p, const wr_rel_source *source) {
     wr_rel *node = create(p, WR_REL_SOURCE);
     if (!node || !(node->source = wr_planner_copy(p, source, sizeof *source))) return NULL;
     node->routes = 1;
+    node->source->spec.is_table = source->is_table || source->spec.values;
     const wr_input *input = source->spec.input;
     if (!input) return node;
     node->flow = wr_input_is_partitioned(input) ? WR_FLOW_PARTITIONED : WR_FLOW_IN_ORDER;

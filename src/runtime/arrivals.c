@@ -11,7 +11,7 @@ enum {
 
 static wr_source *source_at(const wr_network *network, size_t index) {
     const wr_node *node = network->nodes.items[index];
-    return node->live ? node->source : NULL;
+    return node->live && node->source && !node->source->is_held ? node->source : NULL;
 }
 
 static bool has_rows(wr_source *source) {
@@ -46,8 +46,8 @@ static void receive(wr_source *source) {
     wr_error err;
     wr_status status = WR_OK;
     bool has_news = true;
-    wr_source_sweep(source);
     if (input->follower) {
+        wr_source_sweep(source);
         status = wr_follower_look(input->follower, &err);
         has_news = input->follower->has_news;
         source->looked_at_us = input->follower->now_us;

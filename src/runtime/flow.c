@@ -38,7 +38,7 @@ wr_status wr_flow_rows(wr_task *task, wr_node *from, wr_batch *batch) {
         atomic_fetch_add_explicit(&to->rows_in, batch->count, memory_order_relaxed);
         if (to->sink) {
             WR_TRY(wr_sink_prepare(task, to, batch));
-        } else if (to->lanes) {
+        } else if (to->lanes && !to->is_shared) {
             WR_TRY(wr_stage_route(task, edge, batch));
         } else {
             task->running = to;
@@ -81,7 +81,8 @@ static wr_status pass_progress(wr_task *task, wr_node *from, const wr_progress *
         if (!edge.node->live) continue;
         if (edge.node->sink) {
             edge.node->ended |= progress->kind == WR_PROGRESS_END;
-        } else if (edge.node->lanes) {
+        } else if (edge.node->lanes &&
+                   (!edge.node->is_shared || progress->kind == WR_PROGRESS_END)) {
             WR_TRY(wr_stage_post_progress(task->network, edge, progress, &task->error));
         } else {
             WR_TRY(progress_through(task, edge, progress));

@@ -1,5 +1,6 @@
 // Building a network, and taking it apart. scheduler.c runs it.
 #include "runtime/outputs.h"
+#include "runtime/reload.h"
 #include "runtime/sink.h"
 #include "runtime/source.h"
 #include "runtime/stage.h"
@@ -65,7 +66,10 @@ static wr_status add_node(wr_network *network, const wr_node_plan *plan, wr_erro
     if (!node->watermarks || !WR_ARENA_PUSH(&network->arena, &network->nodes, node) ||
         !connect_inputs(network, node))
         return wr_error_no_memory(err);
-    if (plan->kind == WR_NODE_SOURCE) return wr_source_open(network, node, err);
+    if (plan->kind == WR_NODE_SOURCE) {
+        WR_TRY(wr_source_open(network, node, err));
+        return wr_reload_open(node->source, err);
+    }
     return plan->kind == WR_NODE_OP ? wr_operator_open(network, node, err) : WR_OK;
 }
 
@@ -90,7 +94,7 @@ static wr_status check_inputs(const wr_network *network, const wr_network_plan *
                    WR_WAIT_FILES_MAX - 1);
 }
 
-static void count_copies(wr_network *network) {
+void wr_network_count_copies(wr_network *network) {
     for (size_t i = network->nodes.count; i--;) {
         wr_node *node = network->nodes.items[i];
         node->copies = 1;
@@ -98,6 +102,7 @@ static void count_copies(wr_network *network) {
             const wr_node *below = node->consumers.items[j].node;
             if (!below->instances) continue;
             uint64_t own = below->plan.op->copies ? below->plan.op->copies(below->plan.spec) : 1;
+            if (below->is_shared) own = below->fan_out;
             node->copies =
                 WR_MAX(node->copies, WR_MIN(WR_MIN(own, UINT32_MAX) * below->copies, UINT32_MAX));
         }
@@ -113,7 +118,7 @@ wr_status wr_network_extend(wr_network *network, const wr_network_plan *plan, wr
     if (status == WR_OK) status = wr_outputs_open(network, plan, first, err);
     for (size_t i = first; status != WR_OK && i < network->nodes.count; i++)
         network->nodes.items[i]->ended = true;
-    count_copies(network);
+    wr_network_count_copies(network);
     wr_network_retire(network);
     if (status == WR_NO_MEMORY) wr_network_explain_memory(network, err);
     return status;
@@ -204,6 +209,7 @@ void wr_network_destroy(wr_network *network) {
 }
 
 void wr_network_close_all(wr_network *network) {
+    wr_reloads_abandon(network);
     for (size_t i = 0; i < network->nodes.count; i++) network->nodes.items[i]->ended = true;
     wr_network_retire(network);
     wr_error err;

@@ -51,6 +51,8 @@ typedef struct {
 
     // Rows with bad values go on, because a guard stands before every consumer.
     bool guarded;
+
+    bool is_table; // or VALUES: it is read to its end before the streams that it meets
 } wr_source_spec;
 
 typedef struct {

@@ -42,6 +42,9 @@ typedef struct {
     wr_error bad_row; // that has halted it, at its frontier
 } wr_lane;
 
+// The order in which sources are read, of those whose rows meet.
+typedef enum { WR_READ_FOR_INDEX, WR_READ_AS_TABLE, WR_READ_AS_STREAM } wr_precedence;
+
 struct wr_node {
     wr_node_plan plan;
     WR_ARRAY(wr_edge) consumers;
@@ -51,6 +54,13 @@ struct wr_node {
     wr_node *meeting; // leads to the node that stands for all those connected with this one
     uint64_t copies;  // the most rows that the rest of its stage makes of one of its own
     wr_budget budget;
+
+    wr_precedence precedence;
+    wr_precedence leading_precedence; // of a meeting: the first among its live sources
+
+    // Of a join to a table, once its index is complete.
+    bool is_shared;   // its instances take the first input, and its lane only that input's end
+    uint64_t fan_out; // how many rows it makes of one
 
     struct wr_source *source;
     struct wr_sink *sink;
@@ -113,6 +123,7 @@ struct wr_network {
     wr_error failure;
 
     wr_rejects rejects;
+    wr_network *owner; // if it reloads a table: the network that takes the rejects instead
     WR_ARRAY(wr_batch *) results;
     bool results_taken;
     int64_t flushed_at_us;
@@ -136,6 +147,9 @@ WR_MUST_USE int64_t *wr_network_no_watermarks(wr_network *network, size_t count)
 // Closes the nodes that have ended, and those that no sink needs any more; or all of them.
 void wr_network_retire(wr_network *network);
 void wr_network_close_all(wr_network *network);
+
+// Sets each node's `copies`.
+void wr_network_count_copies(wr_network *network);
 
 void wr_network_release_results(wr_network *network);
 

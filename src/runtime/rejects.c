@@ -250,7 +250,7 @@ bool wr_rejects_refuse_fault(wr_task *task, wr_node *node, const wr_batch *batch
 }
 
 wr_status wr_rejects_commit(wr_task *task, wr_error *err) {
-    wr_rejects *rejects = &task->network->rejects;
+    wr_rejects *rejects = &(task->network->owner ? task->network->owner : task->network)->rejects;
     if (task->tallies.count == 0) return WR_OK;
     for (size_t i = 0; i < task->tallies.count; i++) {
         const wr_tally *entry = &task->tallies.items[i];

@@ -5,15 +5,15 @@
 #include "runtime/reload_plan.h"
 
 enum {
-    WORK_US = 5 * 1000,     // before each round
-    QUIET_US = 100 * 1000,  // for which a file that has changed must then stay as it is
+    WORK_US = 5 * 1000,    // before each round
+    QUIET_US = 100 * 1000, // for which a file that has changed must then stay as it is
 };
 
 // What can be told of a table's files without reading them.
 typedef struct {
-    uint64_t version;      // a hash of which they are, their sizes and their times
-    const char *unended;   // one that is plain text and lacks a last line break, or NULL
-    const char *empty;     // likewise
+    uint64_t version;    // a hash of which they are, their sizes and their times
+    const char *unended; // one that is plain text and lacks a last line break, or NULL
+    const char *empty;   // likewise
 } glance;
 
 typedef struct wr_reload {
@@ -99,7 +99,8 @@ static wr_status start(wr_reload *reload, wr_error *err) {
     reload->network->owner = owner;
     reload->network->config.rejects_path = owner->config.rejects_path;
 
-    const glance *seen = (reload->seen = glance_at(reload->plan.table), &reload->seen);
+    reload->seen = glance_at(reload->plan.table);
+    const glance *seen = &reload->seen;
     if (seen->empty) return half_written(seen->empty, "is empty", err);
     if (seen->unended && reload->ends_lines)
         return half_written(seen->unended, "ends in the middle of a line", err);
@@ -129,7 +130,8 @@ static wr_status check_quiet(const wr_reload *reload, wr_error *err) {
     for (size_t i = 0; i < input->parts.count; i++) {
         const wr_part *part = input->parts.items[i];
         wr_file_info now;
-        if (system->describe(system, part->name, -1, &now) == 0 && wr_same_file(&now, &part->info) &&
+        if (system->describe(system, part->name, -1, &now) == 0 &&
+            wr_same_file(&now, &part->info) &&
             (now.size != part->info.size || now.modified_ns != part->info.modified_ns))
             return half_written(part->name, "is still changing", err);
     }

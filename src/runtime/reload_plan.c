@@ -96,8 +96,11 @@ static bool add_filler(planning *work, wr_new_index *wanted) {
     static const wr_sink_spec no_file = {0};
     wr_node *join = wanted->join;
     if (!(wanted->index = wr_lookup_index_create(join->plan.spec, &join->budget))) return false;
-    wr_node_plan node = {
-        .kind = WR_NODE_OP, .name = join->plan.name, .input_count = 1, .op = &fill_op, .spec = wanted};
+    wr_node_plan node = {.kind = WR_NODE_OP,
+                         .name = join->plan.name,
+                         .input_count = 1,
+                         .op = &fill_op,
+                         .spec = wanted};
     const uint32_t filler = add_node(work, node, &work->copies[join->plan.inputs[1]]);
     node = (wr_node_plan){.kind = WR_NODE_SINK, .name = "none", .input_count = 1, .spec = &no_file};
     return filler != WR_NONE && add_node(work, node, &filler) != WR_NONE;
@@ -108,7 +111,11 @@ wr_status wr_reload_plan_make(const wr_network *network, const wr_node *table,
                               wr_error *err) {
     const size_t count = network->nodes.count;
     *plan = (wr_reload_plan){.arena = {.pool = context->pool}};
-    planning work = {network, table, context, plan, .is_wanted = WR_NEW(&plan->arena, bool, count),
+    planning work = {network,
+                     table,
+                     context,
+                     plan,
+                     .is_wanted = WR_NEW(&plan->arena, bool, count),
                      .copies = WR_NEW(&plan->arena, uint32_t, count)};
     if (!work.is_wanted || !work.copies || !list_joins(&work)) return wr_error_no_memory(err);
     for (size_t at = count; at--;) {

@@ -4,8 +4,10 @@
 #include "runtime/arrivals.h"
 #include "runtime/outputs.h"
 #include "runtime/rejects.h"
+#include "runtime/reload.h"
 #include "runtime/sink.h"
 #include "runtime/stage.h"
+#include "runtime/tables.h"
 
 enum {
     STAGE_STEPS_FOR_EACH_CALL = 16,
@@ -68,6 +70,7 @@ static bool step_stages(wr_network *network) {
     for (int steps = 0;; steps++) {
         wr_outputs_catch_up(network);
         wr_network_retire(network);
+        wr_tables_share(network);
         wr_node *stage = next_stage(network);
         if (!stage && network->failed && !must_stop(network) && !network->failed->live &&
             !network->failed_twice) {
@@ -130,8 +133,10 @@ static wr_network_state step(wr_network *network, int64_t timeout_us) {
     bool worked = next_stage(network) != NULL;
     if (!worked && !is_over(network)) {
         if (network->rounds == 0) flush(network); // the header, for whoever is waiting for it
-        if (!is_over(network))
-            wr_arrivals_wait(network, wr_outputs_limit_wait(network, timeout_us));
+        wr_tables_hold_back(network);
+        timeout_us = wr_reloads_limit_wait(network, wr_outputs_limit_wait(network, timeout_us));
+        if (!is_over(network)) wr_arrivals_wait(network, timeout_us);
+        if (!is_over(network)) wr_reloads_work(network);
         wr_source *source = is_over(network) ? NULL : wr_arrivals_choose(network);
         if (source) wr_source_round(source);
         worked = source || next_stage(network);

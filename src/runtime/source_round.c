@@ -225,7 +225,7 @@ static void warn_of_unread(wr_source *source) {
 
 void wr_source_round(wr_source *source) {
     wr_error err;
-    wr_source_sweep(source);
+    if (!source->spec->is_table) wr_source_sweep(source); // a join may still hold a table's rows
     limit_round(source, source->round_bytes);
     if (!source->input) {
         read_values(source);

@@ -53,7 +53,8 @@ static wr_status open_lanes(wr_network *network, wr_node *node, wr_error *err) {
 }
 
 wr_status wr_operator_open(wr_network *network, wr_node *node, wr_error *err) {
-    if (node->plan.op->key_count) return open_lanes(network, node, err);
+    if (node->plan.op->key_count) WR_TRY(open_lanes(network, node, err));
+    if (node->lanes && !node->plan.op->probes_table) return WR_OK;
     node->instances = WR_NEW(&network->arena, wr_op *, network->config.threads + 1);
     if (!node->instances) return wr_error_no_memory(err);
     for (uint32_t i = 0; i <= network->config.threads; i++)

@@ -172,6 +172,15 @@ static bool is_long_text(wr_kind kind, wr_scalar value) {
     return wr_kind_is_text(kind) && value.text.size > WR_TEXT_INLINE;
 }
 
+wr_value wr_row_store_value(const wr_row_store *store, uint32_t field, uint32_t id) {
+    const field_view view = view_of(store, field);
+    wr_value value = {store->fields.items[field].type, !has_value(view, id), {.i128 = 0}};
+    wr_slot_copy(&value.as, value_at(view, id), wr_kind_width(value.type.kind));
+    if (is_long_text(value.type.kind, value.as))
+        value.as.text.pointer = wr_heap_read(store->heap, value.as.text.words[1]);
+    return value;
+}
+
 bool wr_row_store_equals(const wr_row_store *store, uint32_t id, const wr_vector *columns,
                          uint32_t row) {
     for (uint32_t field = 0; field < store->fields.count; field++) {

@@ -49,6 +49,9 @@ static inline int64_t wr_row_store_i64(const wr_row_store *store, uint32_t field
     return (int64_t)wr_load_u64(record + store->fields.items[field].offset);
 }
 
+// Long text is borrowed until the row is removed.
+wr_value wr_row_store_value(const wr_row_store *store, uint32_t field, uint32_t id);
+
 // Makes a vector whose slot i is the field of row ids[i]. Long text is copied into the arena, or
 // with `borrows` lasts until its row is removed.
 WR_MUST_USE bool wr_row_store_gather(const wr_row_store *store, uint32_t field, const uint32_t *ids,

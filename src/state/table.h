@@ -43,6 +43,10 @@ static inline void *wr_table_value(wr_table *table, uint32_t id) {
     return (uint64_t *)wr_store_edit(&table->entries, id) + table->layout->width;
 }
 
+static inline const void *wr_table_read(const wr_table *table, uint32_t id) {
+    return (const uint64_t *)wr_store_read(&table->entries, id) + table->layout->width;
+}
+
 // For each i in `picks`, values[i] is the value of entry ids[i].
 void wr_table_values(wr_table *table, const uint32_t *ids, const uint32_t *picks, uint32_t count,
                      char **restrict values);

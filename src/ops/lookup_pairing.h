@@ -1,7 +1,7 @@
 // Pairs the rows of a batch with the stored rows that were found for them, and makes the output of
 // the join's form. Rows keep their order and their side columns.
-#ifndef WR_LOOKUP_MATCH_H
-#define WR_LOOKUP_MATCH_H
+#ifndef WR_LOOKUP_PAIRING_H
+#define WR_LOOKUP_PAIRING_H
 
 #include "ops/lookup_spec.h"
 #include "state/row_store.h"
@@ -12,24 +12,24 @@ typedef struct {
 } wr_candidates;
 
 typedef struct {
-    // The caller sets these, and then calls wr_matcher_start().
+    // The caller sets these, and then calls wr_pairing_start().
     const wr_row_store *rows;
     const uint32_t *list;
     atomic_bool *matched;                        // if not NULL, set for each row that matches
     wr_candidates candidates[WR_BATCH_ROWS_MAX]; // for each live row
 
-    wr_batch *in;     // NULL once all its output is made
-    uint32_t at;      // among its live rows
-    uint32_t tried;   // of that row's candidates
-    bool has_matched; // that row, so far
+    wr_batch *in;                                // NULL once all its output is made
+    uint32_t at;                                 // among its live rows
+    uint32_t tried;                              // of that row's candidates
+    bool has_matched;                            // that row, so far
     char failure[sizeof((wr_error){0}).message]; // its first, or empty
-} wr_matcher;
+} wr_pairing;
 
-// Borrows the batch until wr_matcher_next() has yielded nothing.
-void wr_matcher_start(wr_matcher *matcher, wr_batch *in);
+// Borrows the batch until wr_pairing_next() has yielded nothing.
+void wr_pairing_start(wr_pairing *pairing, wr_batch *in);
 
 // The operator's spec is a wr_lookup_spec.
-WR_MUST_USE wr_status wr_matcher_next(wr_matcher *matcher, const wr_op *op, wr_worker *worker,
+WR_MUST_USE wr_status wr_pairing_next(wr_pairing *pairing, const wr_op *op, wr_worker *worker,
                                       wr_batch **out);
 
 // The output for stored rows that nothing matched, or NULL.

@@ -1,4 +1,4 @@
-#include "ops/lookup_match.h"
+#include "ops/lookup_pairing.h"
 
 #include <stdio.h>
 
@@ -21,45 +21,45 @@ static bool yields_unmatched(wr_join_form form) {
     return form != WR_JOIN_INNER && form != WR_JOIN_RIGHT && form != WR_JOIN_SEMI;
 }
 
-static uint32_t candidate(const wr_matcher *matcher, wr_candidates found, uint32_t index) {
-    return found.count > 1 ? matcher->list[found.first + index] : found.count * found.first;
+static uint32_t candidate(const wr_pairing *pairing, wr_candidates found, uint32_t index) {
+    return found.count > 1 ? pairing->list[found.first + index] : found.count * found.first;
 }
 
-void wr_matcher_start(wr_matcher *matcher, wr_batch *in) {
-    matcher->in = in;
-    matcher->at = matcher->tried = 0;
-    matcher->has_matched = false;
-    matcher->failure[0] = '\0';
+void wr_pairing_start(wr_pairing *pairing, wr_batch *in) {
+    pairing->in = in;
+    pairing->at = pairing->tried = 0;
+    pairing->has_matched = false;
+    pairing->failure[0] = '\0';
 }
 
 // ---- Pairing
 
 // The usual case: each row's first candidate is its whole answer.
-static bool pair_at_a_glance(wr_matcher *matcher, const wr_lookup_spec *spec, pairs *out) {
-    const wr_batch *in = matcher->in;
-    if (spec->condition || matcher->at || matcher->tried) return false;
+static bool pair_at_a_glance(wr_pairing *pairing, const wr_lookup_spec *spec, pairs *out) {
+    const wr_batch *in = pairing->in;
+    if (spec->condition || pairing->at || pairing->tried) return false;
     const bool keeps[2] = {yields_unmatched(spec->form), spec->form != WR_JOIN_ANTI};
     uint32_t count = 0, counts = 0;
     for (uint32_t i = 0; i < in->count; i++) {
-        const wr_candidates found = matcher->candidates[i];
+        const wr_candidates found = pairing->candidates[i];
         out->slots[count] = in->rows[i];
-        out->ids[count] = candidate(matcher, found, 0);
+        out->ids[count] = candidate(pairing, found, 0);
         count += keeps[found.count > 0];
         counts |= found.count;
     }
     if (counts > 1 && !only_tests(spec->form)) return false;
     out->count = count;
-    matcher->at = in->count;
+    pairing->at = in->count;
     return true;
 }
 
-// Lists the next candidates, and leaves the matcher where it is. A row with none gets a pair too.
-static void list_candidates(const wr_matcher *matcher, uint32_t most, pairs *out) {
-    for (uint32_t at = matcher->at, tried = matcher->tried;
-         at < matcher->in->count && out->count < most; at++, tried = 0) {
-        const wr_candidates found = matcher->candidates[at];
+// Lists the next candidates, and leaves the pairing where it is. A row with none gets a pair too.
+static void list_candidates(const wr_pairing *pairing, uint32_t most, pairs *out) {
+    for (uint32_t at = pairing->at, tried = pairing->tried;
+         at < pairing->in->count && out->count < most; at++, tried = 0) {
+        const wr_candidates found = pairing->candidates[at];
         do {
-            add_pair(out, matcher->in->rows[at], candidate(matcher, found, tried));
+            add_pair(out, pairing->in->rows[at], candidate(pairing, found, tried));
         } while (++tried < found.count && out->count < most);
     }
 }
@@ -71,7 +71,7 @@ static bool gather_stored(const wr_row_store *rows, uint32_t column, const uint3
 }
 
 // Sets passes[i] for each pair that meets the condition, and leaves those that fail in `eval`.
-static bool test_pairs(const wr_matcher *matcher, const wr_op *op, const pairs *listed,
+static bool test_pairs(const wr_pairing *pairing, const wr_op *op, const pairs *listed,
                        wr_eval *eval, bool *passes) {
     const wr_lookup_spec *spec = op->spec;
     uint32_t real[WR_BATCH_ROWS_MAX], count = 0, kept[WR_BATCH_ROWS_MAX];
@@ -87,9 +87,9 @@ static bool test_pairs(const wr_matcher *matcher, const wr_op *op, const pairs *
     bool ok = columns != NULL;
     for (uint32_t at = 0; ok && at < width; at++) {
         if (!spec->condition_reads[at]) continue;
-        ok = at < own ? wr_vector_gather(&matcher->in->columns[at], listed->slots, listed->count,
+        ok = at < own ? wr_vector_gather(&pairing->in->columns[at], listed->slots, listed->count,
                                          eval->arena, &columns[at])
-                      : gather_stored(matcher->rows, at - own, listed->ids, listed->count, true,
+                      : gather_stored(pairing->rows, at - own, listed->ids, listed->count, true,
                                       eval->arena, &columns[at]);
     }
     eval->columns = columns;
@@ -100,62 +100,62 @@ static bool test_pairs(const wr_matcher *matcher, const wr_op *op, const pairs *
 }
 
 // False if that stops the run.
-static bool refuse_row(const wr_matcher *matcher, const wr_op *op, wr_worker *worker,
+static bool refuse_row(const wr_pairing *pairing, const wr_op *op, wr_worker *worker,
                        const char *why) {
-    const wr_batch *in = matcher->in;
-    const wr_refusal refusal = {WR_REASON_ERROR, in,  in->rows[matcher->at],
+    const wr_batch *in = pairing->in;
+    const wr_refusal refusal = {WR_REASON_ERROR, in,  in->rows[pairing->at],
                                 op->input,       why, WR_NONE};
     return worker->refuse(worker, &refusal);
 }
 
 // Moves on from a row whose candidates have been tried. False if that stops the run.
-static bool finish_row(wr_matcher *matcher, const wr_op *op, wr_worker *worker, pairs *out) {
+static bool finish_row(wr_pairing *pairing, const wr_op *op, wr_worker *worker, pairs *out) {
     const wr_lookup_spec *spec = op->spec;
-    const bool is_unmatched = !matcher->has_matched, has_failed = matcher->failure[0];
+    const bool is_unmatched = !pairing->has_matched, has_failed = pairing->failure[0];
     if (is_unmatched && has_failed && only_tests(spec->form) &&
-        !refuse_row(matcher, op, worker, matcher->failure))
+        !refuse_row(pairing, op, worker, pairing->failure))
         return false;
     if (is_unmatched && !has_failed && yields_unmatched(spec->form))
-        add_pair(out, matcher->in->rows[matcher->at], 0);
-    matcher->at++;
-    matcher->tried = 0;
-    matcher->has_matched = false;
-    matcher->failure[0] = '\0';
+        add_pair(out, pairing->in->rows[pairing->at], 0);
+    pairing->at++;
+    pairing->tried = 0;
+    pairing->has_matched = false;
+    pairing->failure[0] = '\0';
     return true;
 }
 
 // Goes through the listed pairs, each of which gives at most one. False if the run stops.
-static bool choose_pairs(wr_matcher *matcher, const wr_op *op, wr_worker *worker,
+static bool choose_pairs(wr_pairing *pairing, const wr_op *op, wr_worker *worker,
                          const pairs *listed, const bool *passes, const char *const *failures,
                          pairs *out) {
     const wr_join_form form = ((const wr_lookup_spec *)op->spec)->form;
     for (uint32_t i = 0; i < listed->count; i++) {
-        const uint32_t untried = matcher->candidates[matcher->at].count - matcher->tried++;
+        const uint32_t untried = pairing->candidates[pairing->at].count - pairing->tried++;
         if (passes[i]) {
-            matcher->has_matched = true;
+            pairing->has_matched = true;
             if (form != WR_JOIN_ANTI) add_pair(out, listed->slots[i], listed->ids[i]);
         } else if (failures && failures[i]) {
-            if (!matcher->failure[0])
-                (void)snprintf(matcher->failure, sizeof matcher->failure, "%s", failures[i]);
-            if (!only_tests(form) && !refuse_row(matcher, op, worker, failures[i])) return false;
+            if (!pairing->failure[0])
+                (void)snprintf(pairing->failure, sizeof pairing->failure, "%s", failures[i]);
+            if (!only_tests(form) && !refuse_row(pairing, op, worker, failures[i])) return false;
         }
         const bool is_decided = passes[i] && only_tests(form);
         if (is_decided) i += untried - 1;
-        if ((is_decided || untried <= 1) && !finish_row(matcher, op, worker, out)) return false;
+        if ((is_decided || untried <= 1) && !finish_row(pairing, op, worker, out)) return false;
     }
     return true;
 }
 
-static bool pair_by_trial(wr_matcher *matcher, const wr_op *op, wr_worker *worker, pairs *out) {
+static bool pair_by_trial(wr_pairing *pairing, const wr_op *op, wr_worker *worker, pairs *out) {
     pairs listed;
     listed.count = 0;
-    list_candidates(matcher, worker->batch_rows, &listed);
+    list_candidates(pairing, worker->batch_rows, &listed);
     wr_arena scratch = {.pool = worker->pool};
-    wr_eval eval = wr_op_eval(worker, matcher->in, &scratch);
+    wr_eval eval = wr_op_eval(worker, pairing->in, &scratch);
     bool passes[WR_BATCH_ROWS_MAX];
-    const bool ok = test_pairs(matcher, op, &listed, &eval, passes);
-    if (ok && !choose_pairs(matcher, op, worker, &listed, passes, eval.failures.messages, out))
-        matcher->at = matcher->in->count;
+    const bool ok = test_pairs(pairing, op, &listed, &eval, passes);
+    if (ok && !choose_pairs(pairing, op, worker, &listed, passes, eval.failures.messages, out))
+        pairing->at = pairing->in->count;
     wr_arena_clear(&scratch);
     return ok;
 }
@@ -186,37 +186,38 @@ static bool add_stored_columns(const wr_op *op, const wr_row_store *rows, const 
 // Output that repeats no row, and keeps a fair share of them, is a selection of the input.
 static bool can_share_slots(const wr_batch *in, const pairs *chosen) {
     bool repeats = false;
-    for (uint32_t i = 1; i < chosen->count; i++) repeats |= chosen->slots[i] == chosen->slots[i - 1];
+    for (uint32_t i = 1; i < chosen->count; i++)
+        repeats |= chosen->slots[i] == chosen->slots[i - 1];
     return !repeats && chosen->count >= in->size / 4;
 }
 
-static bool share_slots(const wr_matcher *matcher, const wr_op *op, const pairs *chosen,
+static bool share_slots(const wr_pairing *pairing, const wr_op *op, const pairs *chosen,
                         wr_batch *out) {
     const wr_lookup_spec *spec = op->spec;
     for (uint32_t at = 0; at < joined_column_count(op); at++) {
         if (spec->columns[at].input == 0)
-            out->columns[at] = matcher->in->columns[spec->columns[at].column];
+            out->columns[at] = pairing->in->columns[spec->columns[at].column];
     }
-    if (chosen->count == out->size) return add_stored_columns(op, matcher->rows, chosen->ids, out);
+    if (chosen->count == out->size) return add_stored_columns(op, pairing->rows, chosen->ids, out);
     uint32_t ids[WR_BATCH_ROWS_MAX] = {0};
     for (uint32_t i = 0; i < chosen->count; i++) ids[chosen->slots[i]] = chosen->ids[i];
     out->count = chosen->count;
     out->rows = wr_arena_copy(&out->arena, chosen->slots, chosen->count * sizeof(uint32_t));
-    return out->rows && add_stored_columns(op, matcher->rows, ids, out);
+    return out->rows && add_stored_columns(op, pairing->rows, ids, out);
 }
 
-static bool copy_slots(const wr_matcher *matcher, const wr_op *op, const pairs *chosen,
+static bool copy_slots(const wr_pairing *pairing, const wr_op *op, const pairs *chosen,
                        wr_batch *out) {
     const wr_lookup_spec *spec = op->spec;
     out->column_count = op->output.count;
     if (!(out->columns = WR_NEW(&out->arena, wr_vector, out->column_count))) return false;
     for (uint32_t at = 0; at < joined_column_count(op); at++) {
         if (spec->columns[at].input == 0 &&
-            !wr_vector_gather(&matcher->in->columns[spec->columns[at].column], chosen->slots,
+            !wr_vector_gather(&pairing->in->columns[spec->columns[at].column], chosen->slots,
                               chosen->count, &out->arena, &out->columns[at]))
             return false;
     }
-    return add_stored_columns(op, matcher->rows, chosen->ids, out);
+    return add_stored_columns(op, pairing->rows, chosen->ids, out);
 }
 
 // Reading first keeps the threads from fighting over the flags' cache lines.
@@ -227,26 +228,26 @@ static void note_matches(atomic_bool *matched, const pairs *chosen) {
     }
 }
 
-wr_status wr_matcher_next(wr_matcher *matcher, const wr_op *op, wr_worker *worker, wr_batch **out) {
+wr_status wr_pairing_next(wr_pairing *pairing, const wr_op *op, wr_worker *worker, wr_batch **out) {
     pairs chosen;
     chosen.count = 0;
-    wr_batch *in = matcher->in;
-    while (in && chosen.count == 0 && matcher->at < in->count) {
-        if (!pair_at_a_glance(matcher, op->spec, &chosen) &&
-            !pair_by_trial(matcher, op, worker, &chosen))
+    wr_batch *in = pairing->in;
+    while (in && chosen.count == 0 && pairing->at < in->count) {
+        if (!pair_at_a_glance(pairing, op->spec, &chosen) &&
+            !pair_by_trial(pairing, op, worker, &chosen))
             return wr_error_no_memory(worker->err);
     }
     if (chosen.count == 0) {
-        matcher->in = NULL;
+        pairing->in = NULL;
         return WR_OK;
     }
-    if (matcher->matched) note_matches(matcher->matched, &chosen);
+    if (pairing->matched) note_matches(pairing->matched, &chosen);
     if (can_share_slots(in, &chosen)) {
         *out = wr_batch_derive(worker->pool, in, op->output.count);
-        return wr_op_status(worker, *out && share_slots(matcher, op, &chosen, *out));
+        return wr_op_status(worker, *out && share_slots(pairing, op, &chosen, *out));
     }
     *out = wr_batch_gather(worker->pool, in, chosen.slots, chosen.count, 0);
-    return wr_op_status(worker, *out && copy_slots(matcher, op, &chosen, *out));
+    return wr_op_status(worker, *out && copy_slots(pairing, op, &chosen, *out));
 }
 
 wr_batch *wr_lookup_unmatched(const wr_op *op, wr_worker *worker, const wr_row_store *rows,
@@ -258,9 +259,10 @@ wr_batch *wr_lookup_unmatched(const wr_op *op, wr_worker *worker, const wr_row_s
         if (spec->columns[at].input == 1) continue;
         const wr_type type = op->output.fields[at].type;
         wr_vector *nulls = &out->columns[at];
-        *nulls = (wr_vector){.type = type,
-                             .values = wr_arena_zeroed(&out->arena, count * wr_kind_width(type.kind)),
-                             .valid = WR_NEW(&out->arena, uint64_t, wr_bitmap_words(count))};
+        *nulls =
+            (wr_vector){.type = type,
+                        .values = wr_arena_zeroed(&out->arena, count * wr_kind_width(type.kind)),
+                        .valid = WR_NEW(&out->arena, uint64_t, wr_bitmap_words(count))};
         ok = nulls->values && nulls->valid;
     }
     if (ok) return out;
@@ -271,7 +273,7 @@ wr_batch *wr_lookup_unmatched(const wr_op *op, wr_worker *worker, const wr_row_s
 bool wr_lookup_promise(wr_op *op, uint32_t column, int64_t watermark) {
     const wr_lookup_spec *spec = op->spec;
     for (uint32_t at = 0; at < joined_column_count(op); at++) {
-        const wr_join_column *from = &spec->columns[at];
+        const wr_lookup_column *from = &spec->columns[at];
         if (from->input == 0 && from->column == column && from->watermarked &&
             !wr_op_promise_watermark(op, at, watermark))
             return false;
