@@ -41,6 +41,7 @@ typedef struct {
 
     bool watermarked; // so the other input's rows are freed as `time` passes their `latest`
     bool changes;     // its batches may have weights
+    bool is_table;    // it ends before the other input starts
 } wr_join_input;
 
 typedef struct {

@@ -1,0 +1,218 @@
+// The inside of the join operator, shared by its files.
+//
+// Invariants:
+//   J1. A pair is found once, by whichever of its rows comes second.
+//   J2. A live row is in its key's sequence for its side, and a key with no live row is not kept.
+//   J3. A record goes once it is neither live, nor named by a timer, nor waiting to be written.
+//   J4. Between batches, a live row of a preserved side is `matched` if and only if it has a match.
+#ifndef WR_JOIN_PARTS_H
+#define WR_JOIN_PARTS_H
+
+#include "ops/join.h"
+#include "state/row_store.h"
+#include "state/sequence.h"
+#include "state/table.h"
+#include "state/wheel.h"
+
+// The header of a stored row. A side that has no use for the last fields leaves them out.
+typedef struct {
+    wr_sequence_node node; // its owner is the key's entry
+    bool live, has_timer, matched;
+
+    uint32_t first_slot; // in a bag: 1 + the first slot at which the pushed batch has this row
+    union {
+        int64_t weight;    // in a bag
+        wr_handle failure; // otherwise: the message of a pair that failed, or 0
+    };
+    int64_t matches; // the weight of its matches
+} wr_join_row;
+
+typedef struct {
+    wr_sequence sides[2];
+} wr_join_key;
+
+// A stored row's field, less a column of the probing row, must be within least and most.
+typedef struct {
+    uint32_t field, column;
+    wr_i128 least, most;
+} wr_join_gap;
+
+typedef struct {
+    const wr_join_input *spec;
+    wr_row_store rows;
+    bool preserved; // its rows come out by themselves, too
+    bool by_time;   // a key's rows are in order of time
+
+    // Equal rows are stored once, with a weight, and a key's rows are in order of their hashes.
+    bool is_bag;
+
+    wr_join_gap gaps[4]; // the limits that the order of its rows does not see to
+    uint32_t gap_count;
+
+    // The other input's watermark, which is INT64_MAX only once that has ended. It frees the rows
+    // whose `latest` is below it.
+    int64_t horizon;
+    bool expires;
+    wr_wheel timers;
+    size_t expired; // of the timers that have fired
+} wr_join_side;
+
+// The batch that is being joined. Arrays are by slot.
+typedef struct {
+    wr_batch *batch; // NULL while rows expire
+    uint32_t input;
+    wr_arena arena;
+    uint32_t keys[WR_BATCH_ROWS_MAX];    // the entry, or WR_NONE if there is nothing to match
+    uint32_t stored[WR_BATCH_ROWS_MAX];  // the row's id in a bag, or 0
+    int64_t weights[WR_BATCH_ROWS_MAX];  // of a bag's rows: what each adds, all told
+    int64_t matches[WR_BATCH_ROWS_MAX];  // so far
+    const char **failures;               // NULL until a pair fails and its row is to blame
+    uint32_t cursors[WR_BATCH_ROWS_MAX]; // the next row to try; WR_NONE before the first
+
+    // The slots that have more to try. In each pass, one gets at most `quota` candidates.
+    uint32_t pending[WR_BATCH_ROWS_MAX];
+    uint32_t pending_count, taken, put_back, quota;
+
+    uint32_t concluded; // of the batch's rows: those whose own output has been queued
+} wr_join_probe;
+
+typedef struct {
+    uint32_t slots[WR_BATCH_ROWS_MAX], ids[WR_BATCH_ROWS_MAX];
+    uint32_t count;
+} wr_join_pairs;
+
+// A step queues at most two rows for each pair, and one for each row of the batch.
+enum { WR_JOIN_QUEUE_ROWS = 3 * WR_BATCH_ROWS_MAX };
+
+// Rows to be written: a slot of the batch or WR_NONE, beside a row of the other side or 0.
+typedef struct {
+    uint32_t slots[WR_JOIN_QUEUE_ROWS], ids[WR_JOIN_QUEUE_ROWS];
+    int64_t weights[WR_JOIN_QUEUE_ROWS]; // if the output changes
+    uint8_t marks[WR_JOIN_QUEUE_ROWS];   // of a mark join
+    uint32_t count, written;
+} wr_join_queue;
+
+// The watermark of an input's column that is passed on.
+typedef struct {
+    uint32_t input, column, output;
+    int64_t watermark;
+
+    // Unless it is the column of `latest`: stored rows' values, each with the row's `latest`.
+    wr_timers held;
+    wr_timer recent[16]; // a cache of those, since the rows of a window repeat them
+} wr_join_mark;
+
+typedef enum {
+    WR_JOIN_IDLE,
+    WR_JOIN_PROBING,
+    WR_JOIN_BEREAVING,
+    WR_JOIN_STORING,
+    WR_JOIN_EXPIRING,
+} wr_join_phase;
+
+typedef struct {
+    wr_op op;
+    const wr_join_spec *spec;
+    bool pairs_up;    // it yields pairs, and not just left rows
+    bool eager;       // so its output changes
+    bool first_match; // settles a left row for good
+    bool blames_left; // for a pair whose condition fails
+
+    wr_heap *heap;
+    wr_key_layout layout;
+    wr_table keys;
+    wr_join_side sides[2];
+    WR_ARRAY(wr_join_mark) marks;       // in order of output column
+    WR_ARRAY(uint32_t) condition_reads; // its columns
+
+    uint32_t ended; // inputs
+    bool stopped;   // by a refusal
+    wr_join_phase phase;
+    wr_join_probe probe;
+    wr_join_queue queue;
+    WR_ARRAY(uint32_t) bereaved; // rows of the probed side whose last match the batch took back
+    uint32_t retired[WR_BATCH_ROWS_MAX], retired_count; // of that side too; the queue may name them
+} wr_joiner;
+
+static inline wr_join_side *wr_join_probing(wr_joiner *self) {
+    return &self->sides[self->probe.input];
+}
+
+static inline wr_join_side *wr_join_probed(wr_joiner *self) {
+    return &self->sides[!self->probe.input];
+}
+
+static inline wr_join_row *wr_join_row_at(wr_join_side *side, uint32_t id) {
+    return wr_row_store_header(&side->rows, id);
+}
+
+static inline wr_join_key *wr_join_key_at(wr_joiner *self, uint32_t key) {
+    return wr_table_value(&self->keys, key);
+}
+
+// `absent` if there is no such limit.
+static inline int64_t wr_join_limit_of(wr_join_limit limit, const wr_batch *batch, uint32_t slot,
+                                       int64_t absent) {
+    if (limit.column == WR_NONE) return absent;
+    return wr_add_clamped(batch->columns[limit.column].i64[slot], limit.offset);
+}
+
+// ---- join_setup.c
+
+WR_MUST_USE bool wr_join_open(wr_joiner *self);
+void wr_join_close(wr_joiner *self);
+
+// ---- join_store.c
+
+// Finds the keys of the probe's rows, and adds a bag's rows to it. Clears *goes_on if a refusal
+// stops the run.
+WR_MUST_USE bool wr_join_admit(wr_joiner *self, wr_worker *worker, bool *goes_on);
+
+// Once the rows have probed: stores those that something may yet match.
+WR_MUST_USE bool wr_join_store(wr_joiner *self);
+
+// Whether a row of the batch that has probed is among those.
+bool wr_join_stays(wr_joiner *self, uint32_t slot);
+
+WR_MUST_USE bool wr_join_note_failure(wr_joiner *self, wr_join_row *row, const char *message);
+
+// Starts to load the rows that these timers name, and their keys.
+void wr_join_prefetch_expiring(wr_joiner *self, const wr_timer *timers, uint32_t count);
+
+// Takes a row of the probed side out of its key. It can be read until the next release.
+void wr_join_retire(wr_joiner *self, uint32_t id);
+void wr_join_release_retired(wr_joiner *self);
+
+// ---- join_probe.c
+
+void wr_join_start_probing(wr_joiner *self);
+
+// Lists the next candidates: pairs with equal keys, within the limits.
+void wr_join_find_pairs(wr_joiner *self, wr_join_pairs *pairs);
+
+static inline bool wr_join_has_pairs(const wr_join_probe *probe) {
+    return probe->taken < probe->pending_count || probe->put_back;
+}
+
+// Keeps the pairs that meet the condition. Clears *goes_on if a refusal stops the run.
+WR_MUST_USE bool wr_join_test_pairs(wr_joiner *self, wr_worker *worker, wr_join_pairs *pairs,
+                                    bool *goes_on);
+
+// ---- join_output.c
+
+// A batch of the queue's next rows, or NULL.
+WR_MUST_USE wr_batch *wr_join_write(wr_joiner *self, wr_worker *worker);
+
+// Refuses a pair, or with a slot of WR_NONE a stored row. Clears *goes_on if that stops the run.
+WR_MUST_USE bool wr_join_refuse(wr_joiner *self, wr_worker *worker, uint32_t slot, uint32_t id,
+                                const char *message, bool *goes_on);
+
+// ---- join_progress.c
+
+// Has these rows of the batch, which are being stored, hold back the watermarks of the output.
+WR_MUST_USE bool wr_join_hold(wr_joiner *self, const uint32_t *slots, uint32_t count);
+
+// Fires the timers of the other side's rows that the progress frees, and makes the promises.
+WR_MUST_USE bool wr_join_advance(wr_joiner *self, uint32_t input, const wr_progress *progress);
+
+#endif

@@ -1,0 +1,102 @@
+// What progress frees in a join, and what the join can then promise. A value can still come out if
+// its row is to come, or is stored; and a stored row's `latest` is not below its side's horizon.
+#include "base/hash.h"
+#include "ops/join_parts.h"
+
+static bool follows_from_horizon(const wr_joiner *self, const wr_join_mark *mark) {
+    return mark->column == self->sides[mark->input].spec->latest.column;
+}
+
+static bool hold_value(wr_join_mark *mark, wr_timer value) {
+    wr_timer *recent = &mark->recent[wr_hash_word(0, value.payload) % WR_COUNT(mark->recent)];
+    if (recent->payload == value.payload && recent->time <= value.time) return true;
+    *recent = value;
+    return wr_timers_add(&mark->held, value);
+}
+
+bool wr_join_hold(wr_joiner *self, const uint32_t *slots, uint32_t count) {
+    const wr_batch *batch = self->probe.batch;
+    const wr_join_limit limit = wr_join_probing(self)->spec->latest;
+    for (size_t m = 0; m < self->marks.count; m++) {
+        wr_join_mark *mark = &self->marks.items[m];
+        if (mark->input != self->probe.input || follows_from_horizon(self, mark)) continue;
+        const wr_vector *column = &batch->columns[mark->column];
+        for (uint32_t i = 0; i < count; i++) {
+            const int64_t latest = wr_join_limit_of(limit, batch, slots[i], INT64_MAX);
+            if (wr_vector_has(column, slots[i]) &&
+                !hold_value(mark, (wr_timer){column->i64[slots[i]], (uint64_t)latest}))
+                return false;
+        }
+    }
+    return true;
+}
+
+static int64_t least_stored(const wr_joiner *self, wr_join_mark *mark) {
+    const wr_join_side *side = &self->sides[mark->input];
+    if (side->horizon == INT64_MAX) {
+        wr_timers_destroy(&mark->held);
+        return INT64_MAX;
+    }
+    if (side->horizon == WR_NO_WATERMARK) return WR_NO_WATERMARK;
+    if (follows_from_horizon(self, mark))
+        return wr_subtract_clamped(side->horizon, side->spec->latest.offset);
+    for (const wr_timer *least; (least = wr_timers_first(&mark->held));) {
+        if ((int64_t)least->payload >= side->horizon) return least->time;
+        wr_timers_take(&mark->held);
+    }
+    return INT64_MAX;
+}
+
+static bool promise_watermarks(wr_joiner *self) {
+    int64_t least = INT64_MAX;
+    for (size_t i = 0; i < self->marks.count; i++) {
+        wr_join_mark *mark = &self->marks.items[i];
+        const int64_t stored = least_stored(self, mark);
+        least = WR_MIN(least, WR_MIN(mark->watermark, stored));
+        if (i + 1 < self->marks.count && mark[1].output == mark->output) continue;
+        if (!wr_op_promise_watermark(&self->op, mark->output, least)) return false;
+        least = INT64_MAX;
+    }
+    return true;
+}
+
+static bool fire_untimed_rows(wr_join_side *side) {
+    for (uint32_t id = 1; id < side->rows.records.end; id++) {
+        const wr_join_row *row = wr_store_read(&side->rows.records, id);
+        if (row->live && !wr_wheel_add(&side->timers, (wr_timer){INT64_MAX, id})) return false;
+    }
+    return true;
+}
+
+// A deletion of a row that is not there must be noticed whenever the other input happens to end.
+static bool outlasts_other_input(const wr_joiner *self, uint32_t input) {
+    const wr_join_side *side = &self->sides[input];
+    return side->spec->changes && !side->expires && !self->spec->inputs[!input].is_table;
+}
+
+static bool raise_horizon(wr_joiner *self, uint32_t input, int64_t horizon) {
+    wr_join_side *side = &self->sides[input];
+    if (horizon <= side->horizon || outlasts_other_input(self, input)) return true;
+    side->horizon = horizon;
+    const bool has_news = side->preserved && (!self->eager || self->first_match);
+    if (self->ended == 2 && !has_news) return true; // closing frees them faster
+    return wr_wheel_advance(&side->timers, horizon) && (side->expires || fire_untimed_rows(side)) &&
+           (!has_news || wr_wheel_sort_fired(&side->timers));
+}
+
+bool wr_join_advance(wr_joiner *self, uint32_t input, const wr_progress *progress) {
+    const bool ends = progress->kind == WR_PROGRESS_END;
+    if (!ends && progress->kind != WR_PROGRESS_WATERMARK) return true;
+    const int64_t watermark = ends ? INT64_MAX : WR_MIN(progress->watermark, INT64_MAX - 1);
+    const bool frees =
+        ends || (self->sides[!input].expires && progress->column == self->spec->inputs[input].time);
+    self->ended += ends;
+    if (frees && !raise_horizon(self, !input, watermark)) return false;
+    if (self->ended == 2) return wr_op_promise(&self->op, *progress);
+    for (size_t i = 0; i < self->marks.count; i++) {
+        wr_join_mark *mark = &self->marks.items[i];
+        if (mark->input == input && (ends || mark->column == progress->column))
+            mark->watermark = watermark;
+    }
+    return promise_watermarks(self);
+}

@@ -1,0 +1,302 @@
+// How rows enter and leave a join's state.
+#include "ops/join_parts.h"
+
+typedef struct {
+    uint32_t items[WR_BATCH_ROWS_MAX];
+    uint32_t count;
+} row_list;
+
+// ---- Keys
+
+static void drop_key_if_empty(wr_joiner *self, uint32_t key) {
+    wr_join_key *entry = wr_join_key_at(self, key);
+    if (entry->sides[0].root || entry->sides[1].root) return;
+    entry->sides[0].root = WR_NONE; // other rows of the batch may ask again
+    wr_table_remove(&self->keys, key);
+}
+
+static void rule_out_nulls(wr_join_probe *probe, uint32_t column) {
+    const wr_batch *batch = probe->batch;
+    const uint64_t *valid = column == WR_NONE ? NULL : batch->columns[column].valid;
+    for (uint32_t i = 0; valid && i < batch->count; i++) {
+        if (!wr_bit(valid, batch->rows[i])) probe->keys[batch->rows[i]] = WR_NONE;
+    }
+}
+
+// No time is later than the greatest or earlier than the least, though clamping would let it be.
+static void rule_out_overflow(wr_join_probe *probe, wr_join_limit limit, bool is_latest) {
+    const wr_batch *batch = probe->batch;
+    if (limit.column == WR_NONE || (is_latest ? limit.offset >= 0 : limit.offset <= 0)) return;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        int64_t sum;
+        const uint32_t slot = batch->rows[i];
+        if (__builtin_add_overflow(batch->columns[limit.column].i64[slot], limit.offset, &sum))
+            probe->keys[slot] = WR_NONE;
+    }
+}
+
+// Leaves a key of WR_NONE for the rows that can match nothing, and 0 for the others.
+static void rule_out_rows(wr_joiner *self) {
+    wr_join_probe *probe = &self->probe;
+    const wr_join_input *input = wr_join_probing(self)->spec;
+    for (uint32_t i = 0; i < probe->batch->count; i++) probe->keys[probe->batch->rows[i]] = 0;
+    for (uint32_t key = 0; key < self->spec->key_count; key++) {
+        if (!self->spec->null_safe || !self->spec->null_safe[key]) rule_out_nulls(probe, key);
+    }
+    rule_out_nulls(probe, input->time);
+    rule_out_nulls(probe, input->earliest.column);
+    rule_out_nulls(probe, input->latest.column);
+    rule_out_overflow(probe, input->earliest, false);
+    rule_out_overflow(probe, input->latest, true);
+}
+
+// Whether rows that are still to come from the other input could match this one.
+static inline bool is_in_time(const wr_join_side *side, const wr_batch *batch, uint32_t slot) {
+    return side->horizon != INT64_MAX &&
+           wr_join_limit_of(side->spec->latest, batch, slot, INT64_MAX) >= side->horizon;
+}
+
+static bool find_keys(wr_joiner *self) {
+    wr_join_probe *probe = &self->probe;
+    const wr_batch *batch = probe->batch;
+    const wr_join_side *side = wr_join_probing(self);
+    row_list staying, passing; // positions in the batch
+    staying.count = passing.count = 0;
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const bool can_match = probe->keys[batch->rows[i]] != WR_NONE;
+        const bool stays = is_in_time(side, batch, batch->rows[i]);
+        staying.items[staying.count] = passing.items[passing.count] = i;
+        staying.count += can_match & stays;
+        passing.count += can_match & !stays;
+    }
+    uint32_t found[WR_BATCH_ROWS_MAX];
+    wr_keys keys;
+    if (!wr_keys_build(&self->layout, batch->columns, batch->rows, batch->count, &probe->arena,
+                       &keys) ||
+        !wr_table_find_or_add(&self->keys, keys, staying.items, staying.count, found))
+        return false;
+    wr_table_find(&self->keys, keys, passing.items, passing.count, found);
+    for (uint32_t i = 0; i < batch->count; i++) {
+        if (probe->keys[batch->rows[i]] != WR_NONE) probe->keys[batch->rows[i]] = found[i];
+    }
+    return true;
+}
+
+// ---- Rows
+
+static bool add_rows(wr_joiner *self, const uint32_t *slots, uint32_t count, uint32_t *ids) {
+    const wr_join_probe *probe = &self->probe;
+    const wr_batch *batch = probe->batch;
+    wr_join_side *side = wr_join_probing(self);
+    if (!wr_row_store_add(&side->rows, batch->columns, slots, count, ids)) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t slot = slots[i];
+        wr_join_row *row = wr_join_row_at(side, ids[i]);
+        wr_sequence *sequence = &wr_join_key_at(self, probe->keys[slot])->sides[probe->input];
+        row->node.owner = probe->keys[slot];
+        row->live = true;
+        if (side->by_time || side->is_bag) {
+            row->node.order = side->by_time
+                                  ? batch->columns[side->spec->time].i64[slot]
+                                  : (int64_t)wr_row_store_hash(&side->rows, batch->columns, slot);
+            wr_sequence_insert(&side->rows.records, sequence, ids[i]);
+        } else {
+            wr_sequence_append(&side->rows.records, sequence, ids[i]);
+        }
+        row->has_timer = side->expires || side->horizon == INT64_MAX;
+        const int64_t latest = wr_join_limit_of(side->spec->latest, batch, slot, INT64_MAX);
+        if (row->has_timer &&
+            !wr_wheel_add(&side->timers, (wr_timer){wr_add_clamped(latest, 1), ids[i]}))
+            return false;
+    }
+    return wr_join_hold(self, slots, count);
+}
+
+static void unlink_row(wr_joiner *self, uint32_t input, uint32_t id) {
+    wr_join_side *side = &self->sides[input];
+    wr_join_row *row = wr_join_row_at(side, id);
+    wr_sequence_remove(&side->rows.records, &wr_join_key_at(self, row->node.owner)->sides[input],
+                       id);
+    row->live = false;
+}
+
+static void release_row(wr_join_side *side, uint32_t id) {
+    if (!wr_join_row_at(side, id)->has_timer) wr_row_store_remove(&side->rows, id);
+}
+
+void wr_join_prefetch_expiring(wr_joiner *self, const wr_timer *timers, uint32_t count) {
+    const wr_store *records = &wr_join_probed(self)->rows.records;
+    uint32_t keys[WR_BATCH_ROWS_MAX];
+    for (uint32_t i = 0; i < count; i++)
+        wr_prefetch(wr_store_read(records, (uint32_t)timers[i].payload));
+    for (uint32_t i = 0; i < count; i++)
+        keys[i] = wr_sequence_node_of(records, (uint32_t)timers[i].payload)->owner;
+    wr_table_prefetch_entries(&self->keys, keys, count);
+}
+
+void wr_join_retire(wr_joiner *self, uint32_t id) {
+    wr_join_probe *probe = &self->probe;
+    wr_join_side *side = wr_join_probed(self);
+    wr_join_row *row = wr_join_row_at(side, id);
+    self->retired[self->retired_count++] = id;
+    if (!row->live) return;
+    if (probe->taken < probe->pending_count) { // one row of the batch may be amid the sequence
+        uint32_t *cursor = &probe->cursors[probe->pending[probe->taken]];
+        if (*cursor == id) *cursor = wr_sequence_step(&side->rows.records, id, true);
+    }
+    unlink_row(self, !probe->input, id);
+    if (!probe->batch) drop_key_if_empty(self, row->node.owner);
+}
+
+void wr_join_release_retired(wr_joiner *self) {
+    for (uint32_t i = 0; i < self->retired_count; i++)
+        release_row(wr_join_probed(self), self->retired[i]);
+    self->retired_count = 0;
+}
+
+bool wr_join_note_failure(wr_joiner *self, wr_join_row *row, const char *message) {
+    if (row->failure) return true;
+    const size_t size = strlen(message) + 1;
+    row->failure = wr_heap_alloc(self->heap, size);
+    if (row->failure) memcpy(wr_heap_edit(self->heap, row->failure), message, size);
+    return row->failure != 0;
+}
+
+// ---- Bags
+
+static uint32_t find_equal_row(wr_joiner *self, uint32_t slot) {
+    const wr_row_store *rows = &wr_join_probing(self)->rows;
+    const wr_vector *columns = self->probe.batch->columns;
+    const wr_sequence sequence =
+        wr_join_key_at(self, self->probe.keys[slot])->sides[self->probe.input];
+    if (!sequence.root) return 0;
+    const int64_t hash = (int64_t)wr_row_store_hash(rows, columns, slot);
+    for (uint32_t id = wr_sequence_seek(&rows->records, sequence, hash);
+         id && wr_sequence_node_of(&rows->records, id)->order == hash;
+         id = wr_sequence_next(&rows->records, sequence, id)) {
+        if (wr_row_store_equals(rows, id, columns, slot)) return id;
+    }
+    return 0;
+}
+
+// The first of the batch's equal rows takes the weights of all, so changes that cancel do no work.
+static bool add_to_bag(wr_joiner *self, wr_worker *worker, uint32_t slot, bool *goes_on) {
+    wr_join_probe *probe = &self->probe;
+    wr_join_side *side = wr_join_probing(self);
+    const int64_t weight = probe->weights[slot];
+    uint32_t id = find_equal_row(self, slot);
+    probe->weights[slot] = 0;
+    if (weight < 0 && (!id || wr_join_row_at(side, id)->weight + weight < 0)) {
+        const wr_refusal refusal = {WR_REASON_ERROR,
+                                    probe->batch,
+                                    slot,
+                                    side->spec->schema,
+                                    "it deletes a row that is not there",
+                                    WR_NONE};
+        *goes_on = worker->refuse(worker, &refusal);
+        return true;
+    }
+    if (!id && !add_rows(self, &slot, 1, &id)) return false;
+    wr_join_row *row = wr_join_row_at(side, id);
+    if (!row->first_slot) {
+        row->first_slot = slot + 1;
+        probe->stored[slot] = id;
+    }
+    row->weight += weight;
+    probe->weights[row->first_slot - 1] += weight;
+    return true;
+}
+
+static bool fill_bag(wr_joiner *self, wr_worker *worker, bool *goes_on) {
+    wr_join_probe *probe = &self->probe;
+    const wr_batch *batch = probe->batch;
+    wr_join_side *side = wr_join_probing(self);
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const uint32_t slot = batch->rows[i];
+        probe->stored[slot] = 0;
+        probe->weights[slot] = !*goes_on ? 0 : batch->weights ? batch->weights[slot] : 1;
+        if (*goes_on && probe->keys[slot] != WR_NONE && is_in_time(side, batch, slot) &&
+            !add_to_bag(self, worker, slot, goes_on))
+            return false;
+    }
+    // To a left row that only asks whether there is a match, further copies are no news.
+    for (uint32_t i = 0; !self->pairs_up && probe->input == 1 && i < batch->count; i++) {
+        const uint32_t slot = batch->rows[i];
+        if (!probe->stored[slot]) continue;
+        const int64_t weight = wr_join_row_at(side, probe->stored[slot])->weight;
+        probe->weights[slot] = (weight > 0) - (weight > probe->weights[slot]);
+    }
+    return true;
+}
+
+// ---- Batches
+
+bool wr_join_admit(wr_joiner *self, wr_worker *worker, bool *goes_on) {
+    rule_out_rows(self);
+    return find_keys(self) && (!wr_join_probing(self)->is_bag || fill_bag(self, worker, goes_on));
+}
+
+// A row that is to blame for a failure is refused as it expires, even if that is at once.
+bool wr_join_stays(wr_joiner *self, uint32_t slot) {
+    const wr_join_probe *probe = &self->probe;
+    if (probe->keys[slot] == WR_NONE) return false;
+    if (self->first_match && probe->input == 0) {
+        if (probe->matches[slot]) return false;
+        if (probe->failures && probe->failures[slot]) return true;
+    }
+    return is_in_time(wr_join_probing(self), probe->batch, slot);
+}
+
+static void note_matches(wr_joiner *self, uint32_t slot, wr_join_row *row) {
+    if (!wr_join_probing(self)->preserved) return;
+    row->matched = self->probe.matches[slot] != 0;
+    if (wr_join_probed(self)->spec->changes) row->matches = self->probe.matches[slot];
+}
+
+static void settle_bag(wr_joiner *self) {
+    const wr_join_probe *probe = &self->probe;
+    wr_join_side *side = wr_join_probing(self);
+    for (uint32_t i = 0; i < probe->batch->count; i++) {
+        const uint32_t slot = probe->batch->rows[i], id = probe->stored[slot];
+        if (!id) continue;
+        wr_join_row *row = wr_join_row_at(side, id);
+        row->first_slot = 0;
+        if (probe->weights[slot]) note_matches(self, slot, row);
+        if (row->weight) continue;
+        unlink_row(self, probe->input, id);
+        release_row(side, id);
+    }
+}
+
+static bool store_rows(wr_joiner *self) {
+    const wr_join_probe *probe = &self->probe;
+    wr_join_side *side = wr_join_probing(self);
+    uint32_t slots[WR_BATCH_ROWS_MAX], ids[WR_BATCH_ROWS_MAX], count = 0;
+    for (uint32_t i = 0; i < probe->batch->count; i++) {
+        slots[count] = probe->batch->rows[i];
+        count += wr_join_stays(self, slots[count]);
+    }
+    if (count && !add_rows(self, slots, count, ids)) return false;
+    for (uint32_t i = 0; side->preserved && i < count; i++) {
+        wr_join_row *row = wr_join_row_at(side, ids[i]);
+        const char *failure = probe->failures ? probe->failures[slots[i]] : NULL;
+        note_matches(self, slots[i], row);
+        if (failure && !wr_join_note_failure(self, row, failure)) return false;
+    }
+    return true;
+}
+
+bool wr_join_store(wr_joiner *self) {
+    const wr_join_probe *probe = &self->probe;
+    const bool is_bag = wr_join_probing(self)->is_bag;
+    if (is_bag) {
+        settle_bag(self);
+    } else if (!store_rows(self)) {
+        return false;
+    }
+    for (uint32_t i = 0; (is_bag || self->first_match) && i < probe->batch->count; i++) {
+        const uint32_t key = probe->keys[probe->batch->rows[i]];
+        if (key != WR_NONE) drop_key_if_empty(self, key);
+    }
+    return true;
+}
