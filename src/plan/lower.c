@@ -62,18 +62,6 @@ static uint64_t id_of_step(const wr_lowering *l, const wr_step_request *request)
     return id;
 }
 
-// Steps that read alike but could not be merged, as with random(), count on from the first's id.
-static uint64_t unused_id(const wr_lowering *l, uint64_t id) {
-    for (bool taken = true; taken; id += taken) {
-        taken = false;
-        l->p->work++;
-        WR_EACH_CANDIDATE(&l->ids, wr_hash_word(0, id), at) {
-            taken |= l->out->nodes.items[at].id == id;
-        }
-    }
-    return id;
-}
-
 uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
     wr_planner *p = l->p;
     const wr_columns *columns = &request.columns;
@@ -88,13 +76,16 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
 
     wr_step step = {.columns = *columns,
                     .definition = request.helps ? "" : define(p, request.node, columns)};
+    step.work = wr_step_work(l, &request);
+    step.prepares = (request.helps && request.op != &wr_project_op) || request.op == &wr_judge_op ||
+                    request.op == &wr_guard_op;
     step.watermarks = list_watermarks(p, request.node, &step);
     if (!step.definition || !step.watermarks ||
         (!request.helps && !wr_analyse_state(p, request.node, &step.state)))
         return WR_NONE;
     const wr_node_plan node = {.kind = WR_NODE_OP,
                                .name = request.name,
-                               .id = unused_id(l, id_of_step(l, &request)),
+                               .id = id_of_step(l, &request),
                                .schema = {fields, (uint32_t)columns->count},
                                .inputs = inputs,
                                .input_count = request.inputs ? (uint32_t)request.node->inputs.count
@@ -102,8 +93,7 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
                                .op = request.op,
                                .spec = request.spec,
                                .would_bound = step.state.would_bound};
-    bool ok = WR_ADD(p, &l->out->nodes, node) && WR_ADD(p, &l->out->steps, step) &&
-              wr_planner_index(p, &l->ids, wr_hash_word(0, node.id));
+    bool ok = WR_ADD(p, &l->out->nodes, node) && WR_ADD(p, &l->out->steps, step);
     return ok ? (uint32_t)l->out->nodes.count - 1 : WR_NONE;
 }
 
@@ -349,5 +339,5 @@ bool wr_lower_plan(wr_planner *p, const wr_rels *nodes, wr_lowered *out) {
         wr_rel *node = nodes->items[i];
         if (wr_lower(&l, can_rearrange(node) ? wr_rel_input(node) : node) == WR_NONE) return false;
     }
-    return true;
+    return wr_share_steps(p, out);
 }

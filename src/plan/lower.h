@@ -5,13 +5,16 @@
 
 #include "plan/state.h"
 
-// What explain tells of a node of the network, beyond its wr_node_plan.
+// What is known of a node of the network, beyond its wr_node_plan.
 typedef struct {
     wr_columns columns;     // of its output
     bool *watermarked;      // for each of them
     const char *definition; // may be empty
     const char *watermarks; // likewise
     wr_state_report state;
+
+    uint64_t work; // a hash of all that it does to its inputs; 0 if no other step can do it instead
+    bool prepares; // it only makes rows ready for the next stateful step
 } wr_step;
 
 typedef struct {
@@ -30,7 +33,6 @@ typedef struct {
     wr_planner *p;
     wr_lowered *out;
     const wr_str *fingerprints;
-    wr_index ids; // of the steps
 } wr_lowering;
 
 // The step that yields a node's rows, with at least the columns that are needed of it.
@@ -61,5 +63,10 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request);
 #define WR_SPEC(l, type, ...) wr_planner_copy((l)->p, &(type){__VA_ARGS__}, sizeof(type))
 
 uint32_t wr_lower_grouping(wr_lowering *l, wr_rel *node);
+
+uint64_t wr_step_work(const wr_lowering *l, const wr_step_request *request);
+
+// Merges the steps that do the same work, and renumbers the rest.
+WR_MUST_USE bool wr_share_steps(wr_planner *p, wr_lowered *network);
 
 #endif

@@ -1,0 +1,137 @@
+// Computes an identical subplan once. Steps are alike if they do the same work on alike inputs;
+// that is judged after pruning, so the step that stays reads no value that another's would not
+// have.
+//
+// A row is refused once for each operator that refuses it, so a judge, like any step that only
+// prepares rows for the next, goes only together with the operator that it serves.
+#include "base/hash.h"
+#include "plan/lower.h"
+
+typedef struct {
+    uint32_t first_alike;
+    uint32_t stand_in; // itself, or the first alike; later, its new place
+    bool serves_next, used;
+} sharing;
+
+// ---- Signing
+
+static bool is_volatile(const wr_rel *node) {
+    if (wr_rel_maps_rows(node)) return wr_rel_is_volatile(node);
+    bool found = false;
+    for (size_t i = 0; i < node->conjuncts.count; i++)
+        found |= wr_expr_is_volatile(node->conjuncts.items[i]);
+    return found;
+}
+
+uint64_t wr_step_work(const wr_lowering *l, const wr_step_request *request) {
+    const wr_rel *node = request->node;
+    if (!request->op || (!request->helps && is_volatile(node))) return 0;
+    uint64_t work = wr_hash_word(node->id, node->change << 3 | node->eager << 2 |
+                                               node->at_once << 1 | request->helps);
+    for (size_t i = 0; i < request->columns.count; i++) {
+        work = wr_hash_word(work, wr_hash_bytes(l->fingerprints[request->columns.items[i]->id]));
+        if (node->kind == WR_REL_GUARD && !request->helps) work += node->reads[i];
+    }
+    return work | 1;
+}
+
+// ---- Merging
+
+static uint64_t hash_step(const wr_lowered *network, const sharing *shares, size_t at) {
+    const wr_node_plan *node = &network->nodes.items[at];
+    uint64_t hash = network->steps.items[at].work;
+    for (uint32_t i = 0; i < node->input_count; i++)
+        hash = wr_hash_word(hash, shares[node->inputs[i]].first_alike);
+    return network->steps.items[at].work ? hash : wr_hash_word(0, at);
+}
+
+static bool are_alike(const wr_lowered *network, const sharing *shares, size_t a, size_t b) {
+    const wr_node_plan *x = &network->nodes.items[a], *y = &network->nodes.items[b];
+    const uint64_t work = network->steps.items[a].work;
+    bool alike = work && work == network->steps.items[b].work && x->op == y->op &&
+                 x->input_count == y->input_count;
+    for (uint32_t i = 0; alike && i < x->input_count; i++)
+        alike = shares[x->inputs[i]].first_alike == shares[y->inputs[i]].first_alike;
+    return alike;
+}
+
+static bool serves_next(const wr_lowered *network, const sharing *shares, size_t at) {
+    const wr_node_plan *node = &network->nodes.items[at];
+    if (network->steps.items[at].prepares) return true;
+    for (uint32_t i = 0; node->op && !node->op->key_count && i < node->input_count; i++) {
+        if (shares[node->inputs[i]].serves_next) return true;
+    }
+    return false;
+}
+
+static bool find_alike(wr_planner *p, const wr_lowered *network, sharing *shares) {
+    wr_index firsts = {0};
+    for (uint32_t at = 0; at < network->nodes.count; at++) {
+        const uint64_t hash = hash_step(network, shares, at);
+        sharing *share = &shares[at];
+        share->first_alike = at;
+        WR_EACH_CANDIDATE(&firsts, hash, earlier) {
+            if (!are_alike(network, shares, earlier, at)) continue;
+            share->first_alike = shares[earlier].first_alike;
+            break;
+        }
+        share->serves_next = serves_next(network, shares, at);
+        share->stand_in = share->serves_next ? at : share->first_alike;
+        if (!wr_planner_index(p, &firsts, hash)) return false;
+    }
+    return true;
+}
+
+static bool drop_unused(wr_planner *p, wr_lowered *network, sharing *shares) {
+    const size_t count = network->nodes.count;
+    for (size_t at = count; at--;) {
+        const wr_node_plan *node = &network->nodes.items[at];
+        shares[at].used |= node->kind == WR_NODE_SINK;
+        for (uint32_t i = 0; shares[at].used && i < node->input_count; i++)
+            shares[shares[node->inputs[i]].stand_in].used = true;
+    }
+    uint32_t kept = 0;
+    for (size_t at = 0; at < count; at++) {
+        if (!shares[at].used) {
+            shares[at].stand_in = shares[shares[at].stand_in].stand_in;
+            continue;
+        }
+        wr_node_plan node = network->nodes.items[at];
+        uint32_t *inputs = WR_MAKE(p, uint32_t, node.input_count);
+        if (!inputs) return false;
+        for (uint32_t i = 0; i < node.input_count; i++) inputs[i] = shares[node.inputs[i]].stand_in;
+        node.inputs = inputs;
+        network->nodes.items[kept] = node;
+        network->steps.items[kept] = network->steps.items[at];
+        shares[at].stand_in = kept++;
+    }
+    network->nodes.count = network->steps.count = kept;
+    return true;
+}
+
+// Steps that read alike and remain, such as two judges, are numbered in order.
+static bool make_ids_distinct(wr_planner *p, wr_lowered *network) {
+    const size_t count = network->nodes.count;
+    struct {
+        uint64_t id, repeats;
+    } *given = wr_planner_alloc(p, count * sizeof *given);
+    wr_index by_id = {0};
+    for (size_t at = 0; given && at < count; at++) {
+        uint64_t *id = &network->nodes.items[at].id;
+        given[at].id = *id;
+        WR_EACH_CANDIDATE(&by_id, *id, earlier) {
+            if (given[earlier].id != *id) continue;
+            given[at].repeats = given[earlier].repeats + 1;
+            break;
+        }
+        if (!wr_planner_index(p, &by_id, *id)) return false;
+        if (given[at].repeats) *id = wr_hash_word(*id, given[at].repeats);
+    }
+    return given;
+}
+
+bool wr_share_steps(wr_planner *p, wr_lowered *network) {
+    sharing *shares = WR_MAKE(p, sharing, network->nodes.count);
+    return shares && find_alike(p, network, shares) && drop_unused(p, network, shares) &&
+           make_ids_distinct(p, network);
+}
