@@ -89,7 +89,7 @@ static wr_status take_pair(wr_joiner *self, wr_worker *worker, uint32_t slot, ui
     wr_join_row *row = wr_join_row_at(side, id);
     const int64_t weight = pushed_weight(self, slot);
     if (self->pairs_up && wr_join_probing(self)->preserved) conclude_rows(self, slot);
-    self->probe.matches[slot] += self->pairs_up ? stored_weight(self, row) : 1;
+    self->probe.matches[slot] += side->counts_once ? 1 : stored_weight(self, row);
     if (side->preserved && !match_stored_row(self, id, row, weight))
         return wr_error_no_memory(worker->err);
     if (!self->pairs_up) return WR_OK;

@@ -45,6 +45,7 @@ typedef struct {
 
     // Equal rows are stored once, with a weight, and a key's rows are in order of their hashes.
     bool is_bag;
+    bool counts_once; // in a bag: further copies of a row are no news to the other side
 
     wr_join_gap gaps[4]; // the limits that the order of its rows does not see to
     uint32_t gap_count;

@@ -68,10 +68,12 @@ static bool fire_untimed_rows(wr_join_side *side) {
     return true;
 }
 
-// A deletion of a row that is not there must be noticed whenever the other input happens to end.
+// A deletion of a row that is not there must be noticed whenever the other input happens to end,
+// and so must that of a row's last copy.
 static bool outlasts_other_input(const wr_joiner *self, uint32_t input) {
     const wr_join_side *side = &self->sides[input];
-    return side->spec->changes && !side->expires && !self->spec->inputs[!input].is_table;
+    return side->spec->changes && !side->expires &&
+           (side->counts_once || !self->spec->inputs[!input].is_table);
 }
 
 static bool raise_horizon(wr_joiner *self, uint32_t input, int64_t horizon) {

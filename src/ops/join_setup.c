@@ -66,6 +66,9 @@ static bool open_side(wr_joiner *self, uint32_t input, bool *kept) {
     side->is_bag = own->changes || one_will_do;
     side->by_time = has_range && !side->is_bag;
     side->expires = own->latest.column != WR_NONE && spec->inputs[!input].watermarked;
+    // Copies that have expired cannot be counted, and may yet be taken back.
+    side->counts_once =
+        side->is_bag && !self->pairs_up && input == 1 && !(own->changes && side->expires);
     side->horizon = WR_NO_WATERMARK;
     side->timers.budget = self->op.budget;
     find_gaps(spec, input, side);

@@ -219,8 +219,7 @@ static bool fill_bag(wr_joiner *self, wr_worker *worker, bool *goes_on) {
             !add_to_bag(self, worker, slot, goes_on))
             return false;
     }
-    // To a left row that only asks whether there is a match, further copies are no news.
-    for (uint32_t i = 0; !self->pairs_up && probe->input == 1 && i < batch->count; i++) {
+    for (uint32_t i = 0; side->counts_once && i < batch->count; i++) {
         const uint32_t slot = batch->rows[i];
         if (!probe->stored[slot]) continue;
         const int64_t weight = wr_join_row_at(side, probe->stored[slot])->weight;
