@@ -1,5 +1,7 @@
 #include "plan/rewrite.h"
 
+#include "plan/top.h"
+
 typedef struct {
     wr_planner *p;
     const wr_rels *sinks;
@@ -91,6 +93,7 @@ bool wr_rewrite_plan(wr_planner *p, const wr_rels *sinks, wr_rels *nodes) {
     for (size_t i = 0; i < nodes->count; i++) {
         if (nodes->items[i]->kind == WR_REL_FILTER && !push_down(p, nodes->items[i])) return false;
     }
+    if (!list_nodes(&r) || !wr_rewrite_tops(p, nodes)) return false;
     if (!list_nodes(&r) || !wr_prune_columns(p, nodes) || !list_nodes(&r)) return false;
     bypass_idle_nodes(nodes);
     return list_nodes(&r) && wr_guard_sources(p, nodes) && list_nodes(&r);

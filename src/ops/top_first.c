@@ -1,0 +1,118 @@
+// The first row of each partition of input that grows: deduplication, keep-last and top-1. If rows
+// are ordered by a time, the watermark makes a first row final, and only a flag stays for its key.
+#include "data/row_codec.h"
+#include "ops/top_partitions.h"
+#include "state/keyed_rows.h"
+
+static int compare_parts(wr_str a, wr_str b) {
+    return memcmp(a.data, b.data, WR_MIN(a.size, b.size));
+}
+
+static bool precedes_row(const wr_batch *in, uint32_t row, uint32_t other) {
+    const int order = compare_parts(wr_top_order_key(in, row), wr_top_order_key(in, other));
+    return order ? order < 0
+                 : compare_parts(wr_top_tie_key(in, row), wr_top_tie_key(in, other)) < 0;
+}
+
+// A kept row's key is its two keys, one after the other.
+static bool precedes_kept(const wr_batch *in, uint32_t row, wr_str kept) {
+    const wr_str key = wr_top_order_key(in, row);
+    const int order = compare_parts(key, kept);
+    if (order) return order < 0;
+    const wr_str kept_ties = {kept.data + key.size, kept.size - key.size};
+    return compare_parts(wr_top_tie_key(in, row), kept_ties) < 0;
+}
+
+static bool give(wr_top *top, wr_handle row, int64_t weight, int64_t instant) {
+    const char *values = wr_keyed_row_values(top->out.heap, row);
+    return wr_outbox_add(&top->out, (wr_outgoing){values, weight, 1, instant});
+}
+
+static bool replace(wr_top *top, uint32_t id, const wr_batch *in, uint32_t row) {
+    const wr_top_spec *spec = top->op.spec;
+    wr_top_partition *partition = wr_top_partition_of(top, id);
+    top->bytes.size = 0;
+    wr_buffer_add(&top->bytes, wr_top_order_key(in, row));
+    wr_buffer_add(&top->bytes, wr_top_tie_key(in, row));
+    if (top->bytes.failed) return false;
+    const wr_handle old = partition->rows;
+    partition->rows = wr_keyed_row_add(top->out.heap, wr_buffer_str(&top->bytes),
+                                       top->carried.items, spec->carried_count, row);
+    if (!partition->rows || !wr_top_hold_watermarks(top, in, row)) return false;
+    if (spec->time != WR_NONE && (!old || partition->time != in->columns[spec->time].i64[row])) {
+        partition->time = in->columns[spec->time].i64[row];
+        if (!wr_wheel_add(&top->firsts.wheel, (wr_timer){partition->time, id})) return false;
+    }
+    if (!spec->gives_changes) {
+        wr_heap_free(top->out.heap, old);
+        return true;
+    }
+    return (!old || (give(top, old, -1, 0) && wr_outbox_retire(&top->out, old))) &&
+           give(top, partition->rows, 1, 0);
+}
+
+// Only the best of a batch's rows for a partition is compared with the kept one, or copied.
+static wr_status first_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
+    (void)input;
+    wr_top *top = (wr_top *)op;
+    uint32_t ids[WR_BATCH_ROWS_MAX], count = 0;
+    if (!wr_top_find_partitions(top, worker, in, ids)) return wr_error_no_memory(worker->err);
+    for (uint32_t i = 0; i < in->count; i++) {
+        wr_top_partition *partition = wr_top_partition_of(top, ids[i]);
+        if (partition->is_final) continue;
+        if (!partition->mark) {
+            ids[count++] = ids[i];
+            if (partition->rows) wr_prefetch(wr_heap_read(top->out.heap, partition->rows));
+        } else if (!precedes_row(in, in->rows[i], partition->mark - 1)) {
+            continue;
+        }
+        partition->mark = in->rows[i] + 1;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        wr_top_partition *partition = wr_top_partition_of(top, ids[i]);
+        const uint32_t row = partition->mark - 1;
+        partition->mark = 0;
+        const bool wins = !partition->rows ||
+                          precedes_kept(in, row, wr_keyed_row_key(top->out.heap, partition->rows));
+        if (wins && !replace(top, ids[i], in, row)) return wr_error_no_memory(worker->err);
+    }
+    return WR_OK;
+}
+
+static bool make_final(wr_top *top, wr_top_partition *partition, int64_t instant) {
+    const wr_handle row = partition->rows;
+    if (!row) return true;
+    partition->rows = 0;
+    partition->is_final = true;
+    return (top->out.has_weights || give(top, row, 1, instant)) && wr_outbox_retire(&top->out, row);
+}
+
+static bool release(wr_top *top, uint32_t wanted) {
+    wr_timer timer;
+    while (wr_outbox_count(&top->out) < wanted && wr_top_take_timer(&top->firsts, &timer)) {
+        // The timer of a row that was replaced may outlive its partition, whose id is then reused.
+        wr_top_partition *partition = wr_top_partition_of(top, (uint32_t)timer.payload);
+        if (partition->time == timer.time && !make_final(top, partition, timer.time)) return false;
+    }
+    while (wr_outbox_count(&top->out) < wanted && wr_top_take_closed(top, &timer)) {
+        if (!make_final(top, wr_top_partition_of(top, (uint32_t)timer.payload), timer.time))
+            return false;
+        wr_top_forget(top, (uint32_t)timer.payload);
+    }
+    return true;
+}
+
+static wr_status first_next(wr_op *op, wr_worker *worker, wr_batch **out) {
+    wr_top *top = (wr_top *)op;
+    if (!release(top, worker->batch_rows)) return wr_error_no_memory(worker->err);
+    return wr_outbox_next(&top->out, op, worker, out);
+}
+
+const wr_op_class wr_top_first_op = {.size = sizeof(wr_top),
+                                     .key_count = wr_top_key_count,
+                                     .open = wr_top_open,
+                                     .close = wr_top_close,
+                                     .push = first_push,
+                                     .progress = wr_top_progress,
+                                     .next = first_next,
+                                     .is_waiting = wr_top_is_waiting};

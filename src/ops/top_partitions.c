@@ -1,0 +1,175 @@
+#include "ops/top_partitions.h"
+
+uint32_t wr_top_key_count(const void *spec) {
+    return ((const wr_top_spec *)spec)->key_count;
+}
+
+// The column whose watermark makes a row final, or WR_NONE.
+static uint32_t final_by(const wr_top_spec *spec) {
+    return spec->time != WR_NONE ? spec->time : spec->closer;
+}
+
+static bool add_held_time(wr_top *top, uint32_t column) {
+    const wr_top_held_time held = {column, WR_NO_WATERMARK, .values.budget = top->op.budget};
+    return WR_ARRAY_PUSH(top->op.budget, &top->held, held);
+}
+
+wr_status wr_top_open(wr_op *op, wr_worker *worker) {
+    wr_top *top = (wr_top *)op;
+    const wr_top_spec *spec = op->spec;
+    top->out = (wr_outbox){wr_heap_create(op->budget), .has_weights = spec->gives_changes,
+                           .has_numbers = spec->is_numbered,
+                           .has_instants = !spec->gives_changes && final_by(spec) != WR_NONE};
+    top->layout = wr_key_layout_of((wr_schema){op->input.fields, spec->key_count});
+    const size_t entry_size =
+        spec->time != WR_NONE ? sizeof(wr_top_partition) : offsetof(wr_top_partition, time);
+    wr_table_init(&top->partitions, &top->layout, (uint32_t)entry_size, top->out.heap, op->budget);
+    top->closing.wheel.budget = top->firsts.wheel.budget = top->bytes.budget = op->budget;
+    top->final_before = WR_NO_WATERMARK;
+
+    bool ok = top->out.heap && WR_ARRAY_RESERVE(op->budget, &top->carried, spec->carried_count);
+    for (uint32_t i = 0; ok && i < spec->held_count; i++) ok = add_held_time(top, spec->held[i]);
+    if (ok && spec->closer != WR_NONE && spec->closer != final_by(spec))
+        ok = add_held_time(top, spec->closer);
+    return wr_op_status(worker, ok);
+}
+
+void wr_top_close(wr_op *op) {
+    wr_top *top = (wr_top *)op;
+    for (size_t i = 0; i < top->held.count; i++) wr_timers_destroy(&top->held.items[i].values);
+    WR_ARRAY_FREE(op->budget, &top->held);
+    WR_ARRAY_FREE(op->budget, &top->carried);
+    wr_buffer_free(&top->bytes);
+    wr_wheel_destroy(&top->closing.wheel);
+    wr_wheel_destroy(&top->firsts.wheel);
+    wr_table_destroy(&top->partitions);
+    wr_outbox_destroy(&top->out);
+}
+
+// ---- Rows
+
+static bool set_closing_timers(wr_top *top, const wr_batch *in, const uint32_t *ids) {
+    const wr_top_spec *spec = top->op.spec;
+    const int64_t *times = in->columns[spec->closer].i64;
+    for (uint32_t i = 0; i < in->count; i++) {
+        wr_top_partition *partition = wr_top_partition_of(top, ids[i]);
+        if (partition->is_open) continue;
+        partition->is_open = true;
+        if (!wr_wheel_add(&top->closing.wheel, (wr_timer){times[in->rows[i]], ids[i]}))
+            return false;
+    }
+    return true;
+}
+
+bool wr_top_find_partitions(wr_top *top, wr_worker *worker, const wr_batch *in, uint32_t *ids) {
+    const wr_top_spec *spec = top->op.spec;
+    for (uint32_t i = 0; i < spec->carried_count; i++)
+        top->carried.items[i] = in->columns[spec->carried[i]];
+    wr_arena scratch = {.pool = worker->pool};
+    wr_keys keys;
+    const bool found =
+        wr_keys_build(&top->layout, in->columns, in->rows, in->count, &scratch, &keys) &&
+        wr_table_find_or_add(&top->partitions, keys, wr_all_rows, in->count, ids);
+    wr_arena_clear(&scratch);
+    return found && (spec->closer == WR_NONE || set_closing_timers(top, in, ids));
+}
+
+bool wr_top_hold_watermarks(wr_top *top, const wr_batch *in, uint32_t row) {
+    for (size_t i = 0; i < top->held.count; i++) {
+        wr_top_held_time *held = &top->held.items[i];
+        const wr_vector *column = &in->columns[held->column];
+        if (!wr_vector_has(column, row)) continue;
+        const wr_timer value = {column->i64[row],
+                                (uint64_t)in->columns[final_by(top->op.spec)].i64[row]};
+        if (held->values.heap.count && value.time == held->latest.time &&
+            value.payload == held->latest.payload)
+            continue;
+        held->latest = value;
+        if (!wr_timers_add(&held->values, value)) return false;
+    }
+    return true;
+}
+
+// ---- Progress
+
+static bool fire(wr_top_timers *timers, int64_t up_to) {
+    return wr_wheel_advance(&timers->wheel, up_to) && wr_wheel_sort_fired(&timers->wheel);
+}
+
+// No row that is still to be given or taken back is behind this watermark on an input column.
+static bool pass_watermark(wr_top *top, uint32_t column, int64_t watermark) {
+    const wr_top_spec *spec = top->op.spec;
+    if (watermark == WR_NO_WATERMARK) return true;
+    if ((column == spec->time && !fire(&top->firsts, watermark - 1)) ||
+        (column == spec->closer && !fire(&top->closing, watermark - 1)))
+        return false;
+    for (uint32_t i = 0; i < spec->carried_count; i++) {
+        if (spec->carried[i] == column && !wr_op_promise_watermark(&top->op, i, watermark))
+            return false;
+    }
+    return true;
+}
+
+static bool pass_held_time(wr_top *top, wr_top_held_time *held) {
+    const wr_timer *least;
+    while ((least = wr_timers_first(&held->values)) && (int64_t)least->payload < top->final_before)
+        wr_timers_take(&held->values);
+    return pass_watermark(top, held->column,
+                          least ? WR_MIN(least->time, held->watermark) : held->watermark);
+}
+
+wr_status wr_top_progress(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p) {
+    (void)input;
+    wr_top *top = (wr_top *)op;
+    const wr_top_spec *spec = op->spec;
+    if (p->kind == WR_PROGRESS_END) {
+        top->ended = true;
+        const bool fired = spec->gives_changes ||
+                           fire(spec->time != WR_NONE ? &top->firsts : &top->closing, INT64_MAX);
+        return wr_op_status(worker, fired && wr_op_promise(op, *p));
+    }
+    if (p->kind != WR_PROGRESS_WATERMARK) return WR_OK;
+    bool ok = true;
+    if (p->column == final_by(spec)) {
+        top->final_before = p->watermark;
+        ok = pass_watermark(top, p->column, p->watermark);
+    }
+    for (size_t i = 0; ok && i < top->held.count; i++) {
+        wr_top_held_time *held = &top->held.items[i];
+        if (held->column == p->column) held->watermark = p->watermark;
+        ok = pass_held_time(top, held);
+    }
+    return wr_op_status(worker, ok);
+}
+
+bool wr_top_is_waiting(const wr_op *op) {
+    const wr_top *top = (const wr_top *)op;
+    const wr_top_spec *spec = op->spec;
+    return (spec->time != WR_NONE ? top->firsts : top->closing).wheel.count > 0;
+}
+
+bool wr_top_take_timer(wr_top_timers *timers, wr_timer *out) {
+    wr_timer_list *fired = &timers->wheel.fired;
+    if (timers->taken == fired->count) {
+        timers->taken = fired->count = 0;
+        return false;
+    }
+    *out = fired->items[timers->taken++];
+    return true;
+}
+
+bool wr_top_take_closed(wr_top *top, wr_timer *out) {
+    const wr_top_spec *spec = top->op.spec;
+    if (spec->closer != WR_NONE) return wr_top_take_timer(&top->closing, out);
+    // Input that grows empties no partition, so none of the ids is vacant.
+    if (!top->ended || spec->gives_changes || spec->time != WR_NONE ||
+        top->next_at_end == top->partitions.entries.end)
+        return false;
+    *out = (wr_timer){.payload = top->next_at_end++};
+    return true;
+}
+
+void wr_top_forget(wr_top *top, uint32_t id) {
+    wr_top_partition_of(top, id)->rows = 0; // for a timer that still names it
+    if (!top->ended) wr_table_remove(&top->partitions, id);
+}
