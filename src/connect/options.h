@@ -14,9 +14,10 @@ typedef struct {
     uint64_t format_hash; // of the options that set it, in any order
     wr_input_mode mode;
     bool follow;
-    double rate;       // rows a second, or 0
-    double replay;     // how many times faster than its own time, or 0
-    int64_t reload_us; // how often a table is read again, or 0
+    bool takes_rejects; // it is weir.rejects, and the runtime pushes into it
+    double rate;        // rows a second, or 0
+    double replay;      // how many times faster than its own time, or 0
+    int64_t reload_us;  // how often a table is read again, or 0
 } wr_connect_options;
 
 // An unknown name gets a suggestion.

@@ -76,7 +76,8 @@ typedef struct {
     WR_ARRAY(wr_bound_relation) relations;
     wr_index relations_by_name;
     WR_ARRAY(wr_with *) withs;
-    wr_rels pipes; // the sources that the script reads from one
+    wr_relation rejects; // has no node until weir.rejects is used
+    wr_rels pipes;       // the sources that the script reads from one
     WR_ARRAY(int) held_pipes;
     uint32_t query_depth, expr_depth;
 

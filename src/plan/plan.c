@@ -1,6 +1,6 @@
 #include "plan/plan.h"
 
-#include "plan/binder.h"
+#include "plan/bind_rejects.h"
 #include "plan/lower.h"
 #include "plan/rewrite.h"
 
@@ -21,6 +21,7 @@ static bool list_ends(wr_planner *p, const wr_rels *nodes, wr_plan *plan) {
             plan->select = node->sink.schema;
         }
         if (source && source->options && !source->options->path &&
+            !source->options->takes_rejects &&
             !WR_ADD(p, &pushed,
                     (wr_pushed_input){source->stream, source->spec.input, source->spec.stored}))
             return false;
@@ -49,9 +50,9 @@ static bool make_plan(whole_plan *whole, const wr_ast_script *script) {
     wr_planner *p = &whole->planner;
     wr_lowered *lowered = &whole->lowered;
     wr_rels sinks = {0}, nodes = {0};
-    if (!wr_bind_script(p, script, &sinks) || !wr_rewrite_plan(p, &sinks, &nodes) ||
-        !wr_lower_plan(p, &nodes, lowered))
-        return false;
+    if (!wr_bind_script(p, script, &sinks) || !wr_rewrite_plan(p, &sinks, &nodes)) return false;
+    wr_settle_rejects(&nodes);
+    if (!wr_lower_plan(p, &nodes, lowered)) return false;
     whole->plan.network = (wr_network_plan){lowered->nodes.items, (uint32_t)lowered->nodes.count,
                                             p->inputs.items, p->inputs.count};
     return list_ends(p, &nodes, &whole->plan) && list_messages(p, lowered, &whole->plan);

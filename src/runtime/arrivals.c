@@ -153,6 +153,12 @@ void wr_arrivals_wait(wr_network *network, int64_t timeout_us) {
 }
 
 wr_source *wr_arrivals_choose(wr_network *network) {
+    // Nothing can make rejects wait but reading no more input.
+    wr_source *rejects = network->rejects.stream;
+    if (rejects && rejects->node->live && !rejects->is_held && is_ready(rejects)) {
+        rejects->served_in_round = ++network->rounds;
+        return rejects;
+    }
     wr_source *longest_waiting = NULL;
     for (size_t i = 0; i < network->nodes.count; i++) {
         wr_source *source = source_at(network, i);

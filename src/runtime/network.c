@@ -1,5 +1,6 @@
 // Building a network, and taking it apart. scheduler.c runs it.
 #include "runtime/outputs.h"
+#include "runtime/rejects.h"
 #include "runtime/reload.h"
 #include "runtime/sink.h"
 #include "runtime/source.h"
@@ -50,6 +51,7 @@ static bool connect_inputs(wr_network *network, wr_node *node) {
         wr_node *input = network->nodes.items[node->plan.inputs[i]];
         if (!WR_ARENA_PUSH(&network->arena, &input->consumers, (wr_edge){node, i})) return false;
         node->is_endless |= input->is_endless;
+        node->reads_rejects |= input->reads_rejects;
         wr_node *theirs = wr_node_meeting(input), *ours = wr_node_meeting(node);
         if (theirs != ours) ours->meeting = theirs;
     }
@@ -68,6 +70,7 @@ static wr_status add_node(wr_network *network, const wr_node_plan *plan, wr_erro
         return wr_error_no_memory(err);
     if (plan->kind == WR_NODE_SOURCE) {
         WR_TRY(wr_source_open(network, node, err));
+        wr_rejects_attach(node->source);
         return wr_reload_open(node->source, err);
     }
     return plan->kind == WR_NODE_OP ? wr_operator_open(network, node, err) : WR_OK;
@@ -174,7 +177,7 @@ wr_counts wr_network_counts(const wr_network *network) {
     memcpy(counts.rejected, network->rejects.counts, sizeof counts.rejected);
     for (size_t i = 0; i < network->nodes.count; i++) {
         const wr_node *node = network->nodes.items[i];
-        if (node->source) counts.rows_in += node->source->rows_in;
+        if (node->source && !node->reads_rejects) counts.rows_in += node->source->rows_in;
         if (node->sink) counts.rows_out += node->sink->rows;
     }
     return counts;

@@ -48,11 +48,12 @@ typedef enum { WR_READ_FOR_INDEX, WR_READ_AS_TABLE, WR_READ_AS_STREAM } wr_prece
 struct wr_node {
     wr_node_plan plan;
     WR_ARRAY(wr_edge) consumers;
-    bool live;        // a sink below it still wants rows
-    bool ended;       // it has promised the end, or is a sink that takes no more
-    bool is_endless;  // so is one of its sources
-    wr_node *meeting; // leads to the node that stands for all those connected with this one
-    uint64_t copies;  // the most rows that the rest of its stage makes of one of its own
+    bool live;          // a sink below it still wants rows
+    bool ended;         // it has promised the end, or is a sink that takes no more
+    bool is_endless;    // so is one of its sources
+    bool reads_rejects; // so what it refuses must not join them
+    wr_node *meeting;   // leads to the node that stands for all those connected with this one
+    uint64_t copies;    // the most rows that the rest of its stage makes of one of its own
     wr_budget budget;
 
     wr_precedence precedence;
@@ -89,6 +90,7 @@ typedef struct {
 typedef struct {
     uint64_t counts[WR_REASON_COUNT];
     wr_output file;
+    struct wr_source *stream; // weir.rejects, or NULL
     bool warned;
     int64_t warned_at_us;
     bool has_example;

@@ -203,6 +203,11 @@ static bool skips_errors(const wr_network *network, const wr_node *node) {
     return chosen == WR_DETECT ? node->is_endless : chosen == WR_YES;
 }
 
+// A network that reloads a table has none of its own.
+static wr_rejects *rejects_of(const wr_task *task) {
+    return &(task->network->owner ? task->network->owner : task->network)->rejects;
+}
+
 static bool refuse(wr_task *task, reject *refused) {
     const wr_network *network = task->network;
     const wr_reason reason = refused->refusal.reason;
@@ -225,7 +230,11 @@ static bool refuse(wr_task *task, reject *refused) {
         describe(task, refused, &task->example);
     }
     if (network->config.rejects_path) write_line(&task->reject_lines, refused);
-    if (tally(task, refused) && !task->reject_lines.failed) return true;
+    const wr_source *stream = rejects_of(task)->stream;
+    if (stream && stream->node->live && !refused->node->reads_rejects)
+        write_line(&task->streamed_lines, refused);
+    if (tally(task, refused) && !task->reject_lines.failed && !task->streamed_lines.failed)
+        return true;
     (void)wr_error_no_memory(&task->error);
     return false;
 }
@@ -250,7 +259,7 @@ bool wr_rejects_refuse_fault(wr_task *task, wr_node *node, const wr_batch *batch
 }
 
 wr_status wr_rejects_commit(wr_task *task, wr_error *err) {
-    wr_rejects *rejects = &(task->network->owner ? task->network->owner : task->network)->rejects;
+    wr_rejects *rejects = rejects_of(task);
     if (task->tallies.count == 0) return WR_OK;
     for (size_t i = 0; i < task->tallies.count; i++) {
         const wr_tally *entry = &task->tallies.items[i];
@@ -264,6 +273,25 @@ wr_status wr_rejects_commit(wr_task *task, wr_error *err) {
         rejects->example_reason = task->example_reason;
         rejects->example = task->example;
     }
+    if (task->streamed_lines.size)
+        WR_TRY(
+            wr_input_push_text(rejects->stream->input, wr_buffer_str(&task->streamed_lines), err));
     if (!rejects->file.system) return WR_OK;
     return wr_output_write(&rejects->file, wr_buffer_str(&task->reject_lines), err);
+}
+
+void wr_rejects_attach(wr_source *source) {
+    if (!source->input || !source->input->options.takes_rejects) return;
+    source->network->rejects.stream = source;
+    source->node->reads_rejects = true;
+}
+
+void wr_rejects_end_stream_if_last(wr_network *network) {
+    const wr_source *stream = network->rejects.stream;
+    if (!stream || !stream->node->live) return;
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        const wr_node *node = network->nodes.items[i];
+        if (node->live && !node->reads_rejects) return;
+    }
+    wr_input_push_end(stream->input);
 }

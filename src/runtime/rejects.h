@@ -1,5 +1,6 @@
-// Refused rows: each is counted by reason, written to the rejects file if there is one, and told
-// of in warnings at a bounded rate. A bad row instead stops the run, unless those are skipped.
+// Refused rows: each is counted by reason, written to the rejects file and to weir.rejects if those
+// are wanted, and told of in warnings at a bounded rate. A bad row instead stops the run, unless
+// those are skipped.
 #ifndef WR_REJECTS_H
 #define WR_REJECTS_H
 
@@ -11,6 +12,10 @@ bool wr_rejects_refuse_fault(wr_task *task, wr_node *node, const wr_batch *batch
                              const wr_fault *fault);
 
 WR_MUST_USE wr_status wr_rejects_commit(wr_task *task, wr_error *err);
+
+// The first notes a source if it is weir.rejects. The second ends that once nothing can add to it.
+void wr_rejects_attach(wr_source *source);
+void wr_rejects_end_stream_if_last(wr_network *network);
 
 // On the stepping thread: tells of new refusals if it is time to, and at the end, of all.
 void wr_rejects_warn(wr_network *network);

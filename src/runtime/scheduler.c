@@ -133,6 +133,7 @@ static wr_network_state step(wr_network *network, int64_t timeout_us) {
     bool worked = next_stage(network) != NULL;
     if (!worked && !is_over(network)) {
         if (network->rounds == 0) flush(network); // the header, for whoever is waiting for it
+        wr_rejects_end_stream_if_last(network);
         wr_tables_hold_back(network);
         timeout_us = wr_reloads_limit_wait(network, wr_outputs_limit_wait(network, timeout_us));
         if (!is_over(network)) wr_arrivals_wait(network, timeout_us);

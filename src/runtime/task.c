@@ -26,7 +26,8 @@ static void discard_output(wr_task *task) {
         wr_batch_release(task->deliveries.items[i].batch);
         wr_piece_free(task->deliveries.items[i].piece);
     }
-    task->deliveries.count = task->tallies.count = task->text.size = task->reject_lines.size = 0;
+    task->deliveries.count = task->tallies.count = task->text.size = 0;
+    task->reject_lines.size = task->streamed_lines.size = 0;
     if (task->text.capacity > TEXT_KEPT_MAX) wr_buffer_free(&task->text);
 }
 
@@ -39,6 +40,7 @@ void wr_tasks_destroy(wr_network *network) {
         WR_ARRAY_FREE(budget, &task->tallies);
         wr_buffer_free(&task->text);
         wr_buffer_free(&task->reject_lines);
+        wr_buffer_free(&task->streamed_lines);
     }
     wr_free(budget, network->tasks, all_tasks(network) * sizeof(wr_task));
 }
@@ -56,7 +58,8 @@ static wr_task *begin(wr_network *network, uint32_t index, uint32_t seat) {
     task->seat = seat;
     task->lane = WR_NONE;
     task->bytes_held = 0;
-    task->text.budget = task->reject_lines.budget = wr_network_budget(network);
+    task->text.budget = task->reject_lines.budget = task->streamed_lines.budget =
+        wr_network_budget(network);
     task->example_line = UINT64_MAX;
     task->error.status = WR_OK;
     task->stop_origin = NULL;

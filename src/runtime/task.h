@@ -38,8 +38,8 @@ struct wr_task {
     size_t bytes_held; // by the batches among them
 
     WR_ARRAY(wr_tally) tallies;
-    wr_buffer reject_lines;
-    uint64_t example_line; // UINT64_MAX if there is no example
+    wr_buffer reject_lines, streamed_lines; // for the file, and for weir.rejects
+    uint64_t example_line;                  // UINT64_MAX if there is no example
     wr_reason example_reason;
     wr_error example;
 
