@@ -1,5 +1,5 @@
 // The aggregate functions by name, and what they share in binding and finishing.
-#include "expr/aggregate_kernel.h"
+#include "expr/aggregate_reversible.h"
 
 typedef enum {
     DISTINCT_WRAPPED, // the function is fed from a set
@@ -12,6 +12,7 @@ typedef struct {
     const char *parameters;
     uint32_t least_args, most_args;
     bool (*bind)(wr_binding *binding); // NULL if the function is yet to be built
+    bool (*reverse)(wr_binding *binding);
     int variant;
     distinct_rule distinct;
     wr_aggregate_order order;
@@ -22,29 +23,37 @@ typedef struct {
 #define ORDERED(order) DISTINCT_ITS_OWN, order
 
 static const definition definitions[] = {
-    {"count", "x", 0, 1, wr_bind_count, 0, DISTINCT_COUNTED, WR_ORDER_NONE},
-    {"sum", "x", 1, 1, wr_bind_sum, 0, WRAPPED},
-    {"avg", "x", 1, 1, wr_bind_avg, 0, WRAPPED},
-    {"min", "x", 1, 1, wr_bind_extreme, WR_LEAST, UNORDERED},
-    {"max", "x", 1, 1, wr_bind_extreme, WR_GREATEST, UNORDERED},
-    {"bool_and", "condition", 1, 1, wr_bind_boolean_extreme, WR_LEAST, UNORDERED},
-    {"bool_or", "condition", 1, 1, wr_bind_boolean_extreme, WR_GREATEST, UNORDERED},
-    {"stddev", "x", 1, 1, wr_bind_spread, WR_SPREAD_OF_SAMPLE | WR_SPREAD_ROOT, WRAPPED},
-    {"stddev_samp", "x", 1, 1, wr_bind_spread, WR_SPREAD_OF_SAMPLE | WR_SPREAD_ROOT, WRAPPED},
-    {"stddev_pop", "x", 1, 1, wr_bind_spread, WR_SPREAD_ROOT, WRAPPED},
-    {"variance", "x", 1, 1, wr_bind_spread, WR_SPREAD_OF_SAMPLE, WRAPPED},
-    {"var_samp", "x", 1, 1, wr_bind_spread, WR_SPREAD_OF_SAMPLE, WRAPPED},
-    {"var_pop", "x", 1, 1, wr_bind_spread, 0, WRAPPED},
-    {"corr", "y, x", 2, 2, wr_bind_corr, 0, WRAPPED},
-    {"median", "x", 1, 1, wr_bind_quantile, 0, WRAPPED},
-    {"percentile_cont", "x, fraction", 2, 2, wr_bind_quantile, 0, WRAPPED},
-    {"arg_min", "x, by", 2, 2, wr_bind_arg_extreme, WR_LEAST, ORDERED(WR_ORDER_TIES)},
-    {"arg_max", "x, by", 2, 2, wr_bind_arg_extreme, WR_GREATEST, ORDERED(WR_ORDER_TIES)},
-    {"first", "x", 1, 1, wr_bind_first_or_last, WR_LEAST, ORDERED(WR_ORDER_TIME)},
-    {"last", "x", 1, 1, wr_bind_first_or_last, WR_GREATEST, ORDERED(WR_ORDER_TIME)},
-    {"string_agg", "x, separator", 1, 2, wr_bind_string_agg, 0, ORDERED(WR_ORDER_LIST)},
-    {"array_agg", "x", 1, 1, wr_bind_array_agg, 0, ORDERED(WR_ORDER_LIST)},
-    {"$rows", "x, ...", 0, UINT32_MAX, wr_bind_rows, 0, ORDERED(WR_ORDER_LIST)},
+    {"count", "x", 0, 1, wr_bind_count, wr_reverse_count, 0, DISTINCT_COUNTED, WR_ORDER_NONE},
+    {"sum", "x", 1, 1, wr_bind_sum, wr_reverse_sum, 0, WRAPPED},
+    {"avg", "x", 1, 1, wr_bind_avg, wr_reverse_avg, 0, WRAPPED},
+    {"min", "x", 1, 1, wr_bind_extreme, wr_reverse_extreme, WR_LEAST, UNORDERED},
+    {"max", "x", 1, 1, wr_bind_extreme, wr_reverse_extreme, WR_GREATEST, UNORDERED},
+    {"bool_and", "condition", 1, 1, wr_bind_boolean_extreme, wr_reverse_extreme, WR_LEAST,
+     UNORDERED},
+    {"bool_or", "condition", 1, 1, wr_bind_boolean_extreme, wr_reverse_extreme, WR_GREATEST,
+     UNORDERED},
+    {"stddev", "x", 1, 1, wr_bind_spread, wr_reverse_moments, WR_SPREAD_OF_SAMPLE | WR_SPREAD_ROOT,
+     WRAPPED},
+    {"stddev_samp", "x", 1, 1, wr_bind_spread, wr_reverse_moments,
+     WR_SPREAD_OF_SAMPLE | WR_SPREAD_ROOT, WRAPPED},
+    {"stddev_pop", "x", 1, 1, wr_bind_spread, wr_reverse_moments, WR_SPREAD_ROOT, WRAPPED},
+    {"variance", "x", 1, 1, wr_bind_spread, wr_reverse_moments, WR_SPREAD_OF_SAMPLE, WRAPPED},
+    {"var_samp", "x", 1, 1, wr_bind_spread, wr_reverse_moments, WR_SPREAD_OF_SAMPLE, WRAPPED},
+    {"var_pop", "x", 1, 1, wr_bind_spread, wr_reverse_moments, 0, WRAPPED},
+    {"corr", "y, x", 2, 2, wr_bind_corr, wr_reverse_moments, 0, WRAPPED},
+    {"median", "x", 1, 1, wr_bind_quantile, wr_reverse_quantile, 0, WRAPPED},
+    {"percentile_cont", "x, fraction", 2, 2, wr_bind_quantile, wr_reverse_quantile, 0, WRAPPED},
+    {"arg_min", "x, by", 2, 2, wr_bind_arg_extreme, wr_reverse_pick, WR_LEAST,
+     ORDERED(WR_ORDER_TIES)},
+    {"arg_max", "x, by", 2, 2, wr_bind_arg_extreme, wr_reverse_pick, WR_GREATEST,
+     ORDERED(WR_ORDER_TIES)},
+    {"first", "x", 1, 1, wr_bind_first_or_last, wr_reverse_pick, WR_LEAST, ORDERED(WR_ORDER_TIME)},
+    {"last", "x", 1, 1, wr_bind_first_or_last, wr_reverse_pick, WR_GREATEST,
+     ORDERED(WR_ORDER_TIME)},
+    {"string_agg", "x, separator", 1, 2, wr_bind_string_agg, wr_reverse_list, 0,
+     ORDERED(WR_ORDER_LIST)},
+    {"array_agg", "x", 1, 1, wr_bind_array_agg, wr_reverse_list, 0, ORDERED(WR_ORDER_LIST)},
+    {"$rows", "x, ...", 0, UINT32_MAX, wr_bind_rows, NULL, 0, ORDERED(WR_ORDER_LIST)},
     {.name = "approx_count_distinct"},
     {.name = "approx_quantile"},
     {.name = "approx_top_k"},
@@ -110,8 +119,8 @@ static wr_status check_request(const definition *found, const wr_aggregate_reque
     return WR_BAD_SCRIPT;
 }
 
-const wr_aggregate *wr_aggregate_bind(wr_expr_builder *builder,
-                                      const wr_aggregate_request *request) {
+static const wr_aggregate *bind(wr_expr_builder *builder, const wr_aggregate_request *request,
+                                bool reversible) {
     for (uint32_t at = 0; at < request->arg_count; at++) {
         if (!request->args[at]) return NULL;
     }
@@ -130,11 +139,21 @@ const wr_aggregate *wr_aggregate_bind(wr_expr_builder *builder,
         return NULL;
     }
     *binding.out = (wr_aggregate){.name = found->name, .inputs = binding.inputs};
-    if (!found->bind(&binding)) return NULL;
-    if (request->distinct && found->distinct != DISTINCT_ITS_OWN &&
-        !wr_bind_distinct(&binding, found->distinct == DISTINCT_COUNTED))
-        return NULL;
-    return binding.out;
+    if (!found->bind(&binding) || (reversible && !found->reverse(&binding))) return NULL;
+    if (!request->distinct || found->distinct == DISTINCT_ITS_OWN) return binding.out;
+    const bool ok = reversible ? wr_reverse_distinct(&binding)
+                               : wr_bind_distinct(&binding, found->distinct == DISTINCT_COUNTED);
+    return ok ? binding.out : NULL;
+}
+
+const wr_aggregate *wr_aggregate_bind(wr_expr_builder *builder,
+                                      const wr_aggregate_request *request) {
+    return bind(builder, request, false);
+}
+
+const wr_aggregate *wr_aggregate_bind_reversible(wr_expr_builder *builder,
+                                                 const wr_aggregate_request *request) {
+    return bind(builder, request, true);
 }
 
 bool wr_binding_add(wr_binding *binding, const wr_expr *input) {

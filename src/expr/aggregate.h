@@ -41,7 +41,9 @@ typedef struct {
     wr_type result;
     uint32_t state_size; // a multiple of 8
     bool uses_heap;
-    bool grows; // the state grows with the rows, so copies of it are dear
+    bool grows;   // the state grows with the rows, so copies of it are dear
+    bool rereads; // finishing goes through all the rows, though the result is small
+    bool is_reversible;
 
     // What must be computed for each row: the arguments after casts, and any order key.
     const wr_expr *const *inputs;
@@ -51,6 +53,11 @@ typedef struct {
 // Returns NULL after setting the builder's error.
 const wr_aggregate *wr_aggregate_bind(wr_expr_builder *builder,
                                       const wr_aggregate_request *request);
+
+// The same function in a form that can take rows back, and that never rereads. It is changed, not
+// updated or merged. Its inputs are the first of those that the other form has.
+const wr_aggregate *wr_aggregate_bind_reversible(wr_expr_builder *builder,
+                                                 const wr_aggregate_request *request);
 
 // States of one aggregate: the i-th is at records[i] + offset. One may appear many times.
 typedef struct {
@@ -63,6 +70,20 @@ typedef struct {
 // Adds row rows[i] of `inputs` to the i-th state.
 WR_MUST_USE bool wr_aggregate_update(const wr_aggregate *aggregate, wr_heap *heap, wr_states states,
                                      const wr_vector *inputs, const uint32_t *rows, uint32_t count);
+
+typedef struct {
+    const wr_vector *inputs;
+    const wr_vector *filter; // or NULL
+    const int64_t *weights;  // by slot; NULL if all are 1
+    const uint32_t *rows;
+    uint32_t count;
+} wr_changes;
+
+// Adds row rows[i] to the i-th state by its weight. It stops at a row that it can tell is not there
+// to be taken back, and counts the rows before that in *applied.
+WR_MUST_USE bool wr_aggregate_change(const wr_aggregate *aggregate, wr_heap *heap, wr_states states,
+                                     const wr_changes *changes, wr_arena *scratch,
+                                     uint32_t *applied);
 
 // Adds a copy of the i-th state of `from` to the i-th of `into`, for i = 0, 1, ... in that
 // order, so one pair may read what an earlier pair wrote.

@@ -211,10 +211,14 @@ static bool distinct_finish(const wr_finishing *call) {
 }
 
 bool wr_bind_distinct(wr_binding *binding, bool only_counts) {
-    static const wr_aggregate_function of_words = {words_update, words_merge, distinct_finish,
-                                                   words_release},
-                                       of_entries = {wr_entries_update, wr_entries_merge,
-                                                     distinct_finish, wr_entries_release};
+    static const wr_aggregate_function of_words = {.update = words_update,
+                                                   .merge = words_merge,
+                                                   .finish = distinct_finish,
+                                                   .release = words_release},
+                                       of_entries = {.update = wr_entries_update,
+                                                     .merge = wr_entries_merge,
+                                                     .finish = distinct_finish,
+                                                     .release = wr_entries_release};
     uint32_t count = binding->out->input_count;
     distinct_plan plan = {.of_words = count == 1 && wr_kind_width(binding->inputs[0]->type.kind) ==
                                                         sizeof(uint64_t),
@@ -226,5 +230,6 @@ bool wr_bind_distinct(wr_binding *binding, bool only_counts) {
         if (!wr_entries_bind(binding, count, false, &plan.entries)) return false;
         wr_binding_use(binding, &of_entries, plan.plain.result, sizeof(wr_entries));
     }
+    binding->out->rereads = !only_counts;
     return wr_binding_prepare(binding, &plan, sizeof plan);
 }

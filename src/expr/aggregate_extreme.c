@@ -89,15 +89,16 @@ WR_FINISH_KERNEL(double_finish, give_double)
 WR_FINISH_KERNEL(boolean_finish, give_boolean)
 
 static bool bind_word(wr_binding *binding, wr_type type) {
-    static const wr_aggregate_function of_i64[] = {{min_i64_update, i64_merge, i64_finish, NULL},
-                                                   {max_i64_update, i64_merge, i64_finish, NULL}},
-                                       of_double[] = {{min_double_update, score_merge,
-                                                       double_finish, NULL},
-                                                      {max_double_update, score_merge,
-                                                       double_finish, NULL}},
-                                       of_boolean[] = {
-                                           {min_boolean_update, score_merge, boolean_finish, NULL},
-                                           {max_boolean_update, score_merge, boolean_finish, NULL}};
+    static const wr_aggregate_function
+        of_i64[] = {{.update = min_i64_update, .merge = i64_merge, .finish = i64_finish},
+                    {.update = max_i64_update, .merge = i64_merge, .finish = i64_finish}},
+        of_double[] = {{.update = min_double_update, .merge = score_merge, .finish = double_finish},
+                       {.update = max_double_update,
+                        .merge = score_merge,
+                        .finish = double_finish}},
+        of_boolean[] = {
+            {.update = min_boolean_update, .merge = score_merge, .finish = boolean_finish},
+            {.update = max_boolean_update, .merge = score_merge, .finish = boolean_finish}};
 
     bool greatest = binding->variant == WR_GREATEST;
     uint64_t flip = greatest ? 0 : UINT64_MAX;

@@ -9,7 +9,7 @@
 
 // ---- Kernels
 
-// The arguments of wr_aggregate_update, _merge and _finish.
+// The arguments of wr_aggregate_update, _change, _merge and _finish.
 typedef struct {
     const wr_aggregate *aggregate;
     wr_heap *heap;
@@ -18,6 +18,15 @@ typedef struct {
     const wr_vector *inputs;
     const uint32_t *rows;
 } wr_updating;
+
+typedef struct {
+    const wr_aggregate *aggregate;
+    wr_heap *heap;
+    wr_states states;
+    const wr_changes *changes;
+    wr_arena *scratch;
+    uint32_t *applied;
+} wr_changing;
 
 typedef struct {
     const wr_aggregate *aggregate;
@@ -43,6 +52,9 @@ typedef struct wr_aggregate_function {
 
     // Of one state; NULL if the function never uses the heap.
     void (*release)(const wr_aggregate *aggregate, wr_heap *heap, void *state);
+
+    // What a reversible form has in place of the first two.
+    bool (*change)(const wr_changing *call);
 } wr_aggregate_function;
 
 static inline void *wr_state_at(wr_states states, size_t at) {

@@ -99,8 +99,10 @@ static bool list_finish(const wr_finishing *call) {
 }
 
 static bool bind_list(wr_binding *binding, list_plan plan, wr_kind result) {
-    static const wr_aggregate_function list = {wr_entries_update, wr_entries_merge, list_finish,
-                                               wr_entries_release};
+    static const wr_aggregate_function list = {.update = wr_entries_update,
+                                               .merge = wr_entries_merge,
+                                               .finish = list_finish,
+                                               .release = wr_entries_release};
     return wr_entries_bind(binding, plan.kind == LIST_TEXT, true, &plan.entries) &&
            wr_binding_prepare(binding, &plan, sizeof plan) &&
            wr_binding_use(binding, &list, WR_TYPE(result), wr_entries_size(&plan.entries));

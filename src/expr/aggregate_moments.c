@@ -1,7 +1,8 @@
 // Variance, standard deviation and correlation. States hold sums of squared distances from the
 // running mean (Welford), and merge by the distance between two means (Chan, Golub and LeVeque),
 // so values that are large and close together lose nothing to cancellation.
-#include "expr/aggregate_kernel.h"
+#include "expr/aggregate_reversible.h"
+#include "expr/exact_sum.h"
 
 typedef struct {
     double mean, squares;
@@ -62,8 +63,8 @@ WR_MERGE_KERNEL(spread_merge, add_spread)
 WR_FINISH_KERNEL(spread_finish, give_spread)
 
 bool wr_bind_spread(wr_binding *binding) {
-    static const wr_aggregate_function function = {spread_update, spread_merge, spread_finish,
-                                                   NULL};
+    static const wr_aggregate_function function = {
+        .update = spread_update, .merge = spread_merge, .finish = spread_finish};
     return wr_binding_add(binding, wr_binding_double(binding, binding->args[0])) &&
            wr_binding_prepare(binding, &binding->variant, sizeof binding->variant) &&
            wr_binding_use(binding, &function, WR_TYPE(WR_DOUBLE), sizeof(spread));
@@ -117,8 +118,95 @@ WR_MERGE_KERNEL(corr_merge, add_correlation)
 WR_FINISH_KERNEL(corr_finish, give_correlation)
 
 bool wr_bind_corr(wr_binding *binding) {
-    static const wr_aggregate_function function = {corr_update, corr_merge, corr_finish, NULL};
+    static const wr_aggregate_function function = {
+        .update = corr_update, .merge = corr_merge, .finish = corr_finish};
     return wr_binding_add(binding, wr_binding_double(binding, binding->args[0])) &&
            wr_binding_add(binding, wr_binding_double(binding, binding->args[1])) &&
            wr_binding_use(binding, &function, WR_TYPE(WR_DOUBLE), sizeof(correlation));
+}
+
+// ---- The reversible forms. Exact sums of the values and their products cannot cancel badly.
+
+enum { SUM_Y, SUM_YY, SUM_X, SUM_XX, SUM_XY, SUMS_OF_PAIRS, SUMS_OF_VALUES = SUM_X };
+
+// With one input, that is y, and the state ends after its two sums.
+typedef struct {
+    wr_row_counts counts;
+    int64_t not_finite;
+    wr_exact_sum sums[];
+} power_sums;
+
+static uint32_t sum_count(const wr_aggregate *aggregate) {
+    return aggregate->input_count == 1 ? SUMS_OF_VALUES : SUMS_OF_PAIRS;
+}
+
+static inline wr_outcome add_powers(WR_STEP_CHANGE) {
+    power_sums *powers = state;
+    const wr_vector *inputs = call->changes->inputs;
+    const double y = inputs[0].f64[row], x = inputs[call->aggregate->input_count - 1].f64[row];
+    if (!isfinite(y) || !isfinite(x)) {
+        if (powers->not_finite + weight < 0) return WR_ABSENT;
+        powers->not_finite += weight;
+        return WR_APPLIED;
+    }
+    const double factors[SUMS_OF_PAIRS][2] = {{y, 1}, {y, y}, {x, 1}, {x, x}, {x, y}};
+    for (uint32_t at = 0; at < sum_count(call->aggregate); at++) {
+        if (!wr_exact_add(call->heap, &powers->sums[at], factors[at][0], factors[at][1], weight))
+            return WR_OUT_OF_MEMORY;
+    }
+    return WR_APPLIED;
+}
+
+static bool is_blank(const wr_heap *heap, const power_sums *powers, uint32_t count) {
+    while (count && wr_exact_is_zero(heap, &powers->sums[count - 1])) count--;
+    return count == 0 && !powers->not_finite;
+}
+
+static bool has_no_values(const wr_heap *heap, const void *state) {
+    return is_blank(heap, state, SUMS_OF_VALUES);
+}
+
+static bool has_no_pairs(const wr_heap *heap, const void *state) {
+    return is_blank(heap, state, SUMS_OF_PAIRS);
+}
+
+static double comoment(const wr_finishing *call, const power_sums *powers, int a, int b, int both) {
+    if (powers->not_finite) return NAN;
+    return wr_exact_comoment(call->heap, powers->counts.taken, &powers->sums[a], &powers->sums[b],
+                             &powers->sums[both]);
+}
+
+static bool as_spread(const wr_finishing *call, const void *state, void *plain) {
+    *(spread *)plain = (spread){.count = (double)((const wr_row_counts *)state)->taken,
+                                .x.squares = comoment(call, state, SUM_Y, SUM_Y, SUM_YY)};
+    return true;
+}
+
+static bool as_correlation(const wr_finishing *call, const void *state, void *plain) {
+    *(correlation *)plain = (correlation){.y.squares = comoment(call, state, SUM_Y, SUM_Y, SUM_YY),
+                                          .x.squares = comoment(call, state, SUM_X, SUM_X, SUM_XX),
+                                          .products = comoment(call, state, SUM_X, SUM_Y, SUM_XY)};
+    return true;
+}
+
+static void powers_release(const wr_aggregate *aggregate, wr_heap *heap, void *state) {
+    for (uint32_t at = 0; at < sum_count(aggregate); at++)
+        wr_heap_free(heap, ((power_sums *)state)->sums[at].words);
+}
+
+WR_CHANGE_KERNEL(values_change, add_powers, has_no_values)
+WR_CHANGE_KERNEL(pairs_change, add_powers, has_no_pairs)
+WR_SUMMARY_KERNEL(values_finish, as_spread)
+WR_SUMMARY_KERNEL(pairs_finish, as_correlation)
+
+bool wr_reverse_moments(wr_binding *binding) {
+    static const wr_aggregate_function functions[] = {
+        {.change = values_change, .finish = values_finish, .release = powers_release},
+        {.change = pairs_change, .finish = pairs_finish, .release = powers_release}};
+    wr_reversal plan = {.needed_count = binding->out->input_count};
+    const size_t size = sizeof(power_sums) + sum_count(binding->out) * sizeof(wr_exact_sum);
+    const bool ok =
+        wr_binding_reverse(binding, &functions[plan.needed_count - 1], size, &plan, sizeof plan);
+    binding->out->grows = false;
+    return ok;
 }

@@ -205,7 +205,8 @@ WR_UPDATE_KERNEL(last_word_update, last_word)
 // Of the inputs that have been added. The first key goes by the variant; any other is an order,
 // in which the earliest wins.
 static bool bind_pick(wr_binding *binding, uint32_t first_key, bool later_wins_ties) {
-    static const wr_aggregate_function pick = {pick_update, pick_merge, pick_finish, pick_release};
+    static const wr_aggregate_function pick = {
+        .update = pick_update, .merge = pick_merge, .finish = pick_finish, .release = pick_release};
     pick_plan plan = {.count = binding->out->input_count,
                       .first_key = first_key,
                       .later_wins_ties = later_wins_ties};
@@ -235,8 +236,8 @@ bool wr_bind_arg_extreme(wr_binding *binding) {
 
 bool wr_bind_first_or_last(wr_binding *binding) {
     static const wr_aggregate_function of_word[] = {
-        {first_word_update, pick_merge, pick_finish, NULL},
-        {last_word_update, pick_merge, pick_finish, NULL}};
+        {.update = first_word_update, .merge = pick_merge, .finish = pick_finish},
+        {.update = last_word_update, .merge = pick_merge, .finish = pick_finish}};
     bool last = binding->variant == WR_GREATEST;
     if (!wr_binding_add(binding, wr_binding_settle(binding, binding->args[0], WR_TEXT)) ||
         !wr_binding_add_order(binding) || !bind_pick(binding, 1, last))

@@ -1,7 +1,9 @@
 // median and percentile_cont. The state is a pile of words that sort as the values do. Their
-// order in the pile means nothing, so finishing selects among them in place.
+// order in the pile means nothing, so finishing selects among them in place. The reversible form
+// keeps the words in order instead.
 #include "base/hash.h"
-#include "expr/aggregate_kernel.h"
+#include "expr/aggregate_reversible.h"
+#include "state/multiset.h"
 
 static inline bool keep_word(wr_heap *heap, wr_pile *pile, uint64_t word) {
     char *end = wr_pile_reserve(heap, pile, sizeof word);
@@ -20,10 +22,13 @@ static inline bool keep_timestamp(WR_STEP_UPDATE) {
 }
 
 // A span too long for a word becomes the least or the greatest, and fails if it is selected.
+static inline uint64_t interval_word(wr_interval value) {
+    wr_i128 span = wr_interval_span(value);
+    return (uint64_t)(int64_t)WR_MAX(WR_MIN(span, INT64_MAX), INT64_MIN) ^ WR_SIGN_BIT;
+}
+
 static inline bool keep_interval(WR_STEP_UPDATE) {
-    wr_i128 span = wr_interval_span(((const wr_interval *)values)[row]);
-    int64_t clamped = (int64_t)WR_MAX(WR_MIN(span, INT64_MAX), INT64_MIN);
-    return keep_word(call->heap, state, (uint64_t)clamped ^ WR_SIGN_BIT);
+    return keep_word(call->heap, state, interval_word(((const wr_interval *)values)[row]));
 }
 
 // Moves the words below `bound` to the front, without a branch, and counts them.
@@ -92,10 +97,7 @@ static int64_t between_integers(bracket found) {
     return (int64_t)((found.low + (uint64_t)(step >> 64)) ^ WR_SIGN_BIT);
 }
 
-static inline bool give_quantile(WR_STEP_FINISH) {
-    const wr_pile *pile = state;
-    if (pile->size == 0) return wr_finish_null(call, row);
-    bracket found = find_bracket(call, pile);
+static bool give_between(const wr_finishing *call, uint32_t row, bracket found) {
     if (call->out->type.kind == WR_DOUBLE) {
         call->out->f64[row] = between_doubles(found);
     } else if (call->out->type.kind == WR_TIMESTAMP) {
@@ -107,6 +109,12 @@ static inline bool give_quantile(WR_STEP_FINISH) {
             (wr_interval){.micros = span % WR_US_PER_DAY, .days = (int32_t)(span / WR_US_PER_DAY)};
     }
     return true;
+}
+
+static inline bool give_quantile(WR_STEP_FINISH) {
+    const wr_pile *pile = state;
+    if (pile->size == 0) return wr_finish_null(call, row);
+    return give_between(call, row, find_bracket(call, pile));
 }
 
 static bool quantile_update(const wr_updating *call) {
@@ -132,8 +140,10 @@ static bool read_fraction(wr_binding *binding, double *out) {
 }
 
 bool wr_bind_quantile(wr_binding *binding) {
-    static const wr_aggregate_function quantile = {quantile_update, wr_piles_merge, quantile_finish,
-                                                   wr_pile_release};
+    static const wr_aggregate_function quantile = {.update = quantile_update,
+                                                   .merge = wr_piles_merge,
+                                                   .finish = quantile_finish,
+                                                   .release = wr_pile_release};
     double fraction = 0.5;
     if (binding->request->arg_count == 2 && !read_fraction(binding, &fraction)) return false;
 
@@ -143,7 +153,49 @@ bool wr_bind_quantile(wr_binding *binding) {
     } else if (input->type.kind != WR_TIMESTAMP && input->type.kind != WR_INTERVAL) {
         input = wr_binding_double(binding, input);
     }
+    binding->out->rereads = true;
     return wr_binding_add(binding, input) &&
            wr_binding_prepare(binding, &fraction, sizeof fraction) &&
            wr_binding_use(binding, &quantile, input->type, sizeof(wr_pile));
+}
+
+// ---- The reversible form
+
+static inline wr_outcome rank_value(WR_STEP_CHANGE) {
+    const wr_vector *input = call->changes->inputs;
+    const wr_kind kind = input->type.kind;
+    const uint64_t word = kind == WR_DOUBLE      ? wr_double_to_ordered(input->f64[row] + 0.0)
+                          : kind == WR_TIMESTAMP ? (uint64_t)input->i64[row] ^ WR_SIGN_BIT
+                                                 : interval_word(input->intervals[row]);
+    const uint64_t bytes = __builtin_bswap64(word);
+    return wr_kept_rows_add(call->heap, state, (wr_str){(const char *)&bytes, sizeof bytes},
+                            weight);
+}
+
+static uint64_t word_at(const wr_heap *heap, const wr_kept_rows *kept, int64_t rank) {
+    const wr_multiset_item item = wr_multiset_at(heap, kept->root, rank);
+    return item.count ? __builtin_bswap64(wr_load_u64(item.bytes.data)) : 0;
+}
+
+static inline bool give_ranked(WR_STEP_FINISH) {
+    const wr_kept_rows *kept = state;
+    const int64_t last = kept->counts.taken - 1;
+    if (last < 0) return wr_finish_null(call, row);
+    const wr_reversal *plan = call->aggregate->prepared;
+    const double position = *(const double *)plan->inner.prepared * (double)last;
+    const int64_t rank = position < (double)last ? (int64_t)position : last;
+    const uint64_t low = word_at(call->heap, kept, rank);
+    bracket found = {low, low, position - (double)rank};
+    if (found.share > 0) found.high = word_at(call->heap, kept, rank + 1);
+    return give_between(call, row, found);
+}
+
+WR_CHANGE_KERNEL(ranked_change, rank_value, NULL)
+WR_FINISH_KERNEL(ranked_finish, give_ranked)
+
+bool wr_reverse_quantile(wr_binding *binding) {
+    static const wr_aggregate_function ranked = {
+        .change = ranked_change, .finish = ranked_finish, .release = wr_kept_rows_release};
+    wr_reversal plan = {.needed_count = 1};
+    return wr_binding_reverse(binding, &ranked, sizeof(wr_kept_rows), &plan, sizeof plan);
 }

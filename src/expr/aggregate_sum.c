@@ -1,5 +1,7 @@
 // count, sum and avg. An exact total may pass its type's range and come back, so that whether
 // it overflows depends on the rows and not on their order.
+#include "expr/aggregate_sum.h"
+
 #include "expr/aggregate_kernel.h"
 
 // ---- count
@@ -31,7 +33,8 @@ WR_MERGE_KERNEL(count_merge, add_count)
 WR_FINISH_KERNEL(count_finish, give_count)
 
 bool wr_bind_count(wr_binding *binding) {
-    static const wr_aggregate_function count = {count_update, count_merge, count_finish, NULL};
+    static const wr_aggregate_function count = {
+        .update = count_update, .merge = count_merge, .finish = count_finish};
     if (binding->request->arg_count &&
         !wr_binding_add(binding, wr_binding_settle(binding, binding->args[0], WR_TEXT)))
         return false;
@@ -40,14 +43,7 @@ bool wr_bind_count(wr_binding *binding) {
 
 // ---- sum of BIGINT
 
-// The total is wraps * 2^64 + low, so the usual row costs one addition and one store.
-typedef struct {
-    int64_t low;
-    bool seen;
-    int64_t wraps : 56;
-} bigint_sum;
-
-static inline void add_to_bigint_sum(bigint_sum *sum, int64_t value) {
+static inline void add_to_bigint_sum(wr_bigint_sum *sum, int64_t value) {
     int64_t low;
     if (WR_UNLIKELY(__builtin_add_overflow(sum->low, value, &low)))
         sum->wraps += value < 0 ? -1 : 1;
@@ -55,15 +51,15 @@ static inline void add_to_bigint_sum(bigint_sum *sum, int64_t value) {
 }
 
 static inline bool sum_bigint(WR_STEP_UPDATE) {
-    bigint_sum *sum = state;
+    wr_bigint_sum *sum = state;
     add_to_bigint_sum(sum, ((const int64_t *)values)[row]);
     sum->seen = true;
     return true;
 }
 
 static inline bool add_bigint_sum(WR_STEP_MERGE) {
-    bigint_sum *sum = into;
-    const bigint_sum *other = from;
+    wr_bigint_sum *sum = into;
+    const wr_bigint_sum *other = from;
     if (WR_UNLIKELY(other->wraps)) sum->wraps += other->wraps;
     add_to_bigint_sum(sum, other->low);
     sum->seen |= other->seen;
@@ -71,7 +67,7 @@ static inline bool add_bigint_sum(WR_STEP_MERGE) {
 }
 
 static inline bool give_bigint_sum(WR_STEP_FINISH) {
-    const bigint_sum *sum = state;
+    const wr_bigint_sum *sum = state;
     if (!sum->seen) return wr_finish_null(call, row);
     call->out->i64[row] = sum->low;
     return !sum->wraps || wr_finish_out_of_range(call, row);
@@ -83,21 +79,16 @@ WR_FINISH_KERNEL(bigint_sum_finish, give_bigint_sum)
 
 // ---- avg of BIGINT and TIMESTAMP
 
-typedef struct {
-    wr_i128 total;
-    int64_t count;
-} bigint_mean;
-
 static inline bool average_bigint(WR_STEP_UPDATE) {
-    bigint_mean *mean = state;
+    wr_bigint_mean *mean = state;
     mean->total += ((const int64_t *)values)[row];
     mean->count++;
     return true;
 }
 
 static inline bool add_bigint_mean(WR_STEP_MERGE) {
-    bigint_mean *mean = into;
-    const bigint_mean *other = from;
+    wr_bigint_mean *mean = into;
+    const wr_bigint_mean *other = from;
     mean->total += other->total;
     mean->count += other->count;
     return true;
@@ -113,7 +104,7 @@ static wr_i128 divide_rounded(wr_i128 total, int64_t count) {
 }
 
 static inline bool give_bigint_mean(WR_STEP_FINISH) {
-    const bigint_mean *mean = state;
+    const wr_bigint_mean *mean = state;
     if (mean->count == 0) return wr_finish_null(call, row);
     if (call->out->type.kind == WR_TIMESTAMP) {
         call->out->i64[row] = (int64_t)divide_rounded(mean->total, mean->count);
@@ -129,34 +120,29 @@ WR_FINISH_KERNEL(bigint_mean_finish, give_bigint_mean)
 
 // ---- DOUBLE
 
-typedef struct {
-    double total;
-    int64_t count;
-} double_sum;
-
 static inline bool sum_double(WR_STEP_UPDATE) {
-    double_sum *sum = state;
+    wr_double_sum *sum = state;
     sum->total += ((const double *)values)[row];
     sum->count++;
     return true;
 }
 
 static inline bool add_double_sum(WR_STEP_MERGE) {
-    double_sum *sum = into;
-    const double_sum *other = from;
+    wr_double_sum *sum = into;
+    const wr_double_sum *other = from;
     sum->total += other->total;
     sum->count += other->count;
     return true;
 }
 
 static inline bool give_double_sum(WR_STEP_FINISH) {
-    const double_sum *sum = state;
+    const wr_double_sum *sum = state;
     call->out->f64[row] = sum->total;
     return sum->count || wr_finish_null(call, row);
 }
 
 static inline bool give_double_mean(WR_STEP_FINISH) {
-    const double_sum *sum = state;
+    const wr_double_sum *sum = state;
     if (sum->count == 0) return wr_finish_null(call, row);
     call->out->f64[row] = sum->total / (double)sum->count;
     return true;
@@ -169,13 +155,7 @@ WR_FINISH_KERNEL(double_mean_finish, give_double_mean)
 
 // ---- DECIMAL
 
-// The total is wraps * 2^128 + low.
-typedef struct {
-    wr_i128 low;
-    int64_t wraps, count;
-} decimal_sum;
-
-static inline void add_to_decimal_sum(decimal_sum *sum, wr_i128 value, int64_t count) {
+static inline void add_to_decimal_sum(wr_decimal_sum *sum, wr_i128 value, int64_t count) {
     __int128 low;
     if (WR_UNLIKELY(__builtin_add_overflow(sum->low, value, &low)))
         sum->wraps += value < 0 ? -1 : 1;
@@ -189,15 +169,15 @@ static inline bool sum_decimal(WR_STEP_UPDATE) {
 }
 
 static inline bool add_decimal_sum(WR_STEP_MERGE) {
-    const decimal_sum *other = from;
-    ((decimal_sum *)into)->wraps += other->wraps;
+    const wr_decimal_sum *other = from;
+    ((wr_decimal_sum *)into)->wraps += other->wraps;
     add_to_decimal_sum(into, other->low, other->count);
     return true;
 }
 
 static inline bool give_decimal_sum(WR_STEP_FINISH) {
     const wr_i128 ten_to_19 = UINT64_C(10000000000000000000), limit = ten_to_19 * ten_to_19;
-    const decimal_sum *sum = state;
+    const wr_decimal_sum *sum = state;
     if (sum->count == 0) return wr_finish_null(call, row);
     call->out->i128[row] = sum->low;
     return (!sum->wraps && -limit < sum->low && sum->low < limit) ||
@@ -205,7 +185,7 @@ static inline bool give_decimal_sum(WR_STEP_FINISH) {
 }
 
 static inline bool give_decimal_mean(WR_STEP_FINISH) {
-    const decimal_sum *sum = state;
+    const wr_decimal_sum *sum = state;
     if (sum->count == 0) return wr_finish_null(call, row);
     double divisor = (double)sum->count;
     for (int place = 0; place < call->aggregate->inputs[0]->type.scale; place++) divisor *= 10;
@@ -220,27 +200,22 @@ WR_FINISH_KERNEL(decimal_mean_finish, give_decimal_mean)
 
 // ---- INTERVAL
 
-typedef struct {
-    wr_i128 micros, days, months;
-    int64_t count;
-} interval_sum;
-
 static inline bool add_interval_sum(WR_STEP_MERGE) {
-    interval_sum *sum = into;
-    const interval_sum *other = from;
-    *sum = (interval_sum){sum->micros + other->micros, sum->days + other->days,
-                          sum->months + other->months, sum->count + other->count};
+    wr_interval_sum *sum = into;
+    const wr_interval_sum *other = from;
+    *sum = (wr_interval_sum){sum->micros + other->micros, sum->days + other->days,
+                             sum->months + other->months, sum->count + other->count};
     return true;
 }
 
 static inline bool sum_interval(WR_STEP_UPDATE) {
     wr_interval value = ((const wr_interval *)values)[row];
     return add_interval_sum(NULL, state,
-                            &(interval_sum){value.micros, value.days, value.months, 1});
+                            &(wr_interval_sum){value.micros, value.days, value.months, 1});
 }
 
 static inline bool give_interval_sum(WR_STEP_FINISH) {
-    const interval_sum *sum = state;
+    const wr_interval_sum *sum = state;
     if (sum->count == 0) return wr_finish_null(call, row);
     wr_interval total = {(int64_t)sum->micros, (int32_t)sum->days, (int32_t)sum->months};
     call->out->intervals[row] = total;
@@ -251,7 +226,7 @@ static inline bool give_interval_sum(WR_STEP_FINISH) {
 
 // What is left of the months goes to the days, and of the days to the time, as in PostgreSQL.
 static inline bool give_interval_mean(WR_STEP_FINISH) {
-    interval_sum mean = *(const interval_sum *)state;
+    wr_interval_sum mean = *(const wr_interval_sum *)state;
     if (mean.count == 0) return wr_finish_null(call, row);
     mean.days += mean.months % mean.count * 30;
     mean.micros += mean.days % mean.count * WR_US_PER_DAY;
@@ -274,22 +249,25 @@ typedef struct {
     wr_aggregate_function function;
 } overload;
 
-#define OVERLOAD(input, result, state, kernels, finish)                                            \
-    { input, result, sizeof(state), {kernels##_update, kernels##_merge, finish, NULL}, }
+#define OVERLOAD(input, result, state, kernels, finisher)                                          \
+    {                                                                                              \
+        input, result, sizeof(state),                                                              \
+            {.update = kernels##_update, .merge = kernels##_merge, .finish = finisher},            \
+    }
 
 static const overload sums[] = {
-    OVERLOAD(WR_BIGINT, WR_BIGINT, bigint_sum, bigint_sum, bigint_sum_finish),
-    OVERLOAD(WR_DOUBLE, WR_DOUBLE, double_sum, double, double_sum_finish),
-    OVERLOAD(WR_DECIMAL, WR_DECIMAL, decimal_sum, decimal, decimal_sum_finish),
-    OVERLOAD(WR_INTERVAL, WR_INTERVAL, interval_sum, interval, interval_sum_finish),
+    OVERLOAD(WR_BIGINT, WR_BIGINT, wr_bigint_sum, bigint_sum, bigint_sum_finish),
+    OVERLOAD(WR_DOUBLE, WR_DOUBLE, wr_double_sum, double, double_sum_finish),
+    OVERLOAD(WR_DECIMAL, WR_DECIMAL, wr_decimal_sum, decimal, decimal_sum_finish),
+    OVERLOAD(WR_INTERVAL, WR_INTERVAL, wr_interval_sum, interval, interval_sum_finish),
 };
 
 static const overload means[] = {
-    OVERLOAD(WR_BIGINT, WR_DOUBLE, bigint_mean, bigint_mean, bigint_mean_finish),
-    OVERLOAD(WR_TIMESTAMP, WR_TIMESTAMP, bigint_mean, bigint_mean, bigint_mean_finish),
-    OVERLOAD(WR_DOUBLE, WR_DOUBLE, double_sum, double, double_mean_finish),
-    OVERLOAD(WR_DECIMAL, WR_DOUBLE, decimal_sum, decimal, decimal_mean_finish),
-    OVERLOAD(WR_INTERVAL, WR_INTERVAL, interval_sum, interval, interval_mean_finish),
+    OVERLOAD(WR_BIGINT, WR_DOUBLE, wr_bigint_mean, bigint_mean, bigint_mean_finish),
+    OVERLOAD(WR_TIMESTAMP, WR_TIMESTAMP, wr_bigint_mean, bigint_mean, bigint_mean_finish),
+    OVERLOAD(WR_DOUBLE, WR_DOUBLE, wr_double_sum, double, double_mean_finish),
+    OVERLOAD(WR_DECIMAL, WR_DOUBLE, wr_decimal_sum, decimal, decimal_mean_finish),
+    OVERLOAD(WR_INTERVAL, WR_INTERVAL, wr_interval_sum, interval, interval_mean_finish),
 };
 
 static bool bind_overload(wr_binding *binding, const wr_expr *input, const overload *overloads,

@@ -2,11 +2,11 @@
 // places NULLs, then, unless it is NULL, its value with the most significant byte first. Text
 // ends with 00 00 and writes a zero byte as 00 01, so no term is a prefix of another. A term that
 // is itself a key goes in as it is: escaping it again at each level would make deep keys huge.
+#include "expr/sort_key.h"
+
 #include "expr/function.h"
 
 #include <math.h>
-
-enum { DESCENDING = 1, NULLS_FIRST = 2 };
 
 #define SIGN_BIT (UINT64_C(1) << 63)
 
@@ -41,18 +41,23 @@ static uint8_t *put_key(uint8_t *out, wr_str key) {
     return out + key.size;
 }
 
-static uint8_t *put_value(uint8_t *out, const wr_call *call, uint32_t at, uint32_t row) {
-    wr_kind kind = call->expr->args[at]->type.kind;
-    if (wr_kind_is_i64(kind)) return put_word(out, (uint64_t)wr_i64_arg(call, at, row) ^ SIGN_BIT);
-    if (kind == WR_BYTES) return put_key(out, wr_text_arg(call, at, row));
-    if (wr_kind_is_text(kind)) return put_text(out, wr_text_arg(call, at, row));
+static uint8_t *put_value(uint8_t *out, wr_kind kind, const void *value) {
+    if (wr_kind_is_i64(kind)) return put_word(out, wr_load_u64(value) ^ SIGN_BIT);
+    if (kind == WR_BYTES) return put_key(out, wr_text_str(value));
+    if (wr_kind_is_text(kind)) return put_text(out, wr_text_str(value));
     switch (kind) {
-    case WR_DOUBLE: return put_word(out, double_order(wr_f64_arg(call, at, row)));
-    case WR_DECIMAL: return put_wide(out, (wr_u128)wr_i128_arg(call, at, row));
-    case WR_INTERVAL:
-        return put_wide(out, (wr_u128)wr_interval_span(wr_interval_arg(call, at, row)));
-    default: *out = wr_bool_arg(call, at, row); return out + 1;
+    case WR_DOUBLE: return put_word(out, double_order(*(const double *)value));
+    case WR_DECIMAL: return put_wide(out, *(const wr_u128 *)value);
+    case WR_INTERVAL: return put_wide(out, (wr_u128)wr_interval_span(*(const wr_interval *)value));
+    default: *out = *(const uint8_t *)value; return out + 1;
     }
+}
+
+uint8_t *wr_sort_term_write(uint8_t *out, wr_kind kind, const void *value, int64_t flags) {
+    out[0] = value ? 2 : flags & WR_SORT_NULLS_FIRST ? 1 : 3;
+    uint8_t *end = value ? put_value(out + 1, kind, value) : out + 1;
+    for (uint8_t *byte = out + 1; flags & WR_SORT_DESCENDING && byte < end; byte++) *byte ^= 0xFF;
+    return end;
 }
 
 // The arguments are pairs: a term, and its flags.
@@ -60,16 +65,13 @@ static void sort_key(wr_call *call) {
     WR_EACH_ROW(call, row) {
         wr_buffer *key = wr_call_scratch(call);
         for (uint32_t at = 0; at < call->expr->arg_count; at += 2) {
-            int64_t flags = wr_i64_arg(call, at + 1, row);
-            bool has = wr_operand_has(&call->args[at], row);
-            bool is_text = has && wr_kind_is_text(call->expr->args[at]->type.kind);
-            size_t room =
-                1 + sizeof(wr_scalar) + (is_text ? 2 * wr_text_arg(call, at, row).size : 0);
-            uint8_t *start = (uint8_t *)wr_buffer_reserve(key, room);
+            const wr_operand *term = &call->args[at];
+            const wr_kind kind = call->expr->args[at]->type.kind;
+            const void *value =
+                wr_operand_has(term, row) ? wr_operand_slot(term, row, wr_kind_width(kind)) : NULL;
+            uint8_t *start = (uint8_t *)wr_buffer_reserve(key, wr_sort_term_room(kind, value));
             if (!start) return;
-            start[0] = has ? 2 : flags & NULLS_FIRST ? 1 : 3;
-            uint8_t *end = has ? put_value(start + 1, call, at, row) : start + 1;
-            for (uint8_t *byte = start + 1; flags & DESCENDING && byte < end; byte++) *byte ^= 0xFF;
+            uint8_t *end = wr_sort_term_write(start, kind, value, wr_i64_arg(call, at + 1, row));
             key->size += (size_t)(end - start);
         }
         wr_return_copy(call, row, wr_buffer_str(key));
@@ -87,8 +89,9 @@ const wr_expr *wr_expr_sort_key(wr_expr_builder *builder, const wr_order_term *t
     if (!args) return NULL;
     for (size_t at = 0; at < count; at++) {
         args[2 * at] = terms[at].expr;
-        args[2 * at + 1] = wr_expr_bigint(builder, (terms[at].descending ? DESCENDING : 0) |
-                                                       (terms[at].nulls_first ? NULLS_FIRST : 0));
+        args[2 * at + 1] =
+            wr_expr_bigint(builder, (terms[at].descending ? WR_SORT_DESCENDING : 0) |
+                                        (terms[at].nulls_first ? WR_SORT_NULLS_FIRST : 0));
     }
     return wr_expr_apply(builder, &function, WR_TYPE(WR_BYTES), args, 2 * count);
 }

@@ -18,12 +18,31 @@ void wr_aggregator_close(wr_aggregator *aggregator) {
     wr_heap_destroy(aggregator->heap);
 }
 
+static wr_vector *inputs_of(const wr_call *call, const wr_batch *in, wr_arena *scratch) {
+    wr_vector *inputs = WR_NEW_RAW(scratch, wr_vector, call->aggregate->input_count);
+    for (uint32_t i = 0; inputs && i < call->aggregate->input_count; i++)
+        inputs[i] = in->columns[call->inputs[i]];
+    return inputs;
+}
+
+// Fills in the call's own columns.
+static bool change_call(wr_aggregator *aggregator, const wr_call *call, wr_states states,
+                        const wr_batch *in, wr_changes changes, wr_arena *scratch,
+                        uint32_t *applied) {
+    changes.inputs = inputs_of(call, in, scratch);
+    changes.filter = call->filter == WR_NONE ? NULL : &in->columns[call->filter];
+    return changes.inputs && wr_aggregate_change(call->aggregate, aggregator->heap, states,
+                                                 &changes, scratch, applied);
+}
+
 static bool update_call(wr_aggregator *aggregator, const wr_call *call, wr_states states,
                         const wr_batch *in, wr_arena *scratch) {
-    wr_vector *inputs = WR_NEW_RAW(scratch, wr_vector, call->aggregate->input_count);
+    if (call->aggregate->is_reversible)
+        return change_call(aggregator, call, states, in,
+                           (wr_changes){.rows = in->rows, .count = in->count}, scratch,
+                           &(uint32_t){0});
+    const wr_vector *inputs = inputs_of(call, in, scratch);
     if (!inputs) return false;
-    for (uint32_t i = 0; i < call->aggregate->input_count; i++)
-        inputs[i] = in->columns[call->inputs[i]];
     if (call->filter == WR_NONE)
         return wr_aggregate_update(call->aggregate, aggregator->heap, states, inputs, in->rows,
                                    in->count);
@@ -52,6 +71,59 @@ bool wr_aggregator_update(wr_aggregator *aggregator, char *const *states, const 
         const wr_call *call = &aggregator->grouping->calls[i];
         if (!update_call(aggregator, call, (wr_states){states, offset}, in, scratch)) return false;
         offset += call->aggregate->state_size;
+    }
+    return true;
+}
+
+// Takes changes out of the first calls again, the last change first.
+static bool undo(wr_aggregator *aggregator, uint32_t call_count, char *const *states,
+                 const wr_batch *in, const uint32_t *rows, uint32_t count, wr_arena *scratch) {
+    char **records = WR_NEW_RAW(scratch, char *, count);
+    uint32_t *backward = WR_NEW_RAW(scratch, uint32_t, count);
+    int64_t weights[WR_BATCH_ROWS_MAX];
+    if (!records || !backward) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        records[i] = states[count - 1 - i];
+        backward[i] = rows[count - 1 - i];
+        weights[backward[i]] = -in->weights[backward[i]];
+    }
+    const wr_changes changes = {.weights = weights, .rows = backward, .count = count};
+    for (uint32_t i = 0, offset = 0; i < call_count; i++) {
+        const wr_call *call = &aggregator->grouping->calls[i];
+        if (!change_call(aggregator, call, (wr_states){records, offset}, in, changes, scratch,
+                         &(uint32_t){0}))
+            return false;
+        offset += call->aggregate->state_size;
+    }
+    return true;
+}
+
+bool wr_aggregator_change(wr_aggregator *aggregator, char *const *states, const wr_batch *in,
+                          uint32_t first, uint32_t count, wr_arena *scratch, uint32_t *applied) {
+    wr_changes changes = {.weights = in->weights, .rows = in->rows + first, .count = count};
+    for (uint32_t i = 0, offset = 0, reached; i < aggregator->grouping->call_count; i++) {
+        const wr_call *call = &aggregator->grouping->calls[i];
+        if (!change_call(aggregator, call, (wr_states){states, offset}, in, changes, scratch,
+                         &reached) ||
+            (reached < changes.count &&
+             !undo(aggregator, i, states + reached, in, changes.rows + reached,
+                   changes.count - reached, scratch)))
+            return false;
+        changes.count = reached;
+        offset += call->aggregate->state_size;
+    }
+    *applied = changes.count;
+    return true;
+}
+
+bool wr_aggregator_finish(wr_aggregator *aggregator, char *const *states, uint32_t count,
+                          wr_arena *arena, wr_vector *results, wr_failures *failures) {
+    for (uint32_t i = 0, offset = 0; i < aggregator->grouping->call_count; i++) {
+        const wr_aggregate *aggregate = aggregator->grouping->calls[i].aggregate;
+        if (!wr_aggregate_finish(aggregate, aggregator->heap, (wr_states){states, offset}, count,
+                                 arena, &results[i], failures))
+            return false;
+        offset += aggregate->state_size;
     }
     return true;
 }
@@ -131,13 +203,7 @@ bool wr_results_finish(wr_results *results, char *const *states) {
     if (!batch) return true;
     const wr_grouping *grouping = results->aggregator->grouping;
     wr_failures failures = {0};
-    for (uint32_t i = 0, offset = 0; i < grouping->call_count; i++) {
-        const wr_aggregate *aggregate = grouping->calls[i].aggregate;
-        if (!wr_aggregate_finish(aggregate, results->aggregator->heap, (wr_states){states, offset},
-                                 batch->count, &batch->arena,
-                                 &batch->columns[grouping->key_count + i], &failures))
-            return false;
-        offset += aggregate->state_size;
-    }
-    return wr_op_refuse_failures(results->worker, &failures, batch, results->op->output, batch);
+    return wr_aggregator_finish(results->aggregator, states, batch->count, &batch->arena,
+                                batch->columns + grouping->key_count, &failures) &&
+           wr_op_refuse_failures(results->worker, &failures, batch, results->op->output, batch);
 }

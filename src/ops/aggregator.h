@@ -25,6 +25,17 @@ void wr_aggregator_close(wr_aggregator *aggregator);
 WR_MUST_USE bool wr_aggregator_update(wr_aggregator *aggregator, char *const *states,
                                       const wr_batch *in, wr_arena *scratch);
 
+// Adds `count` live rows from the `first` on by their weights, the i-th of them to states[i]. The
+// calls are reversible. *applied counts the rows before one that is not there to be taken back.
+WR_MUST_USE bool wr_aggregator_change(wr_aggregator *aggregator, char *const *states,
+                                      const wr_batch *in, uint32_t first, uint32_t count,
+                                      wr_arena *scratch, uint32_t *applied);
+
+// Makes a vector of results for each call.
+WR_MUST_USE bool wr_aggregator_finish(wr_aggregator *aggregator, char *const *states,
+                                      uint32_t count, wr_arena *arena, wr_vector *results,
+                                      wr_failures *failures);
+
 WR_MUST_USE bool wr_aggregator_merge(wr_aggregator *aggregator, char *const *into,
                                      char *const *from, uint32_t count);
 void wr_aggregator_release(wr_aggregator *aggregator, char *const *states, uint32_t count);

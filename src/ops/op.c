@@ -42,6 +42,11 @@ bool wr_op_refuse_failures(wr_worker *worker, const wr_failures *failures, const
     return true;
 }
 
+bool wr_op_refuse_deletion(const wr_op *op, wr_worker *worker, const wr_batch *in, uint32_t row) {
+    return worker->refuse(worker, &(wr_refusal){WR_REASON_ERROR, in, row, op->input,
+                                                "it deletes a row that is not there", WR_NONE});
+}
+
 bool wr_op_pass(wr_op *op, wr_worker *worker, wr_batch *in, const uint32_t *rows, uint32_t count) {
     if (count == 0) return true;
     op->ready =

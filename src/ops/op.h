@@ -103,6 +103,9 @@ wr_eval wr_op_eval(wr_worker *worker, const wr_batch *in, wr_arena *arena);
 WR_MUST_USE bool wr_op_refuse_failures(wr_worker *worker, const wr_failures *failures,
                                        const wr_batch *in, wr_schema schema, wr_batch *out);
 
+// Refuses a deletion from the first input of a row that is not there. Returns as `refuse` does.
+bool wr_op_refuse_deletion(const wr_op *op, wr_worker *worker, const wr_batch *in, uint32_t row);
+
 // Makes these rows of `in` the ready output.
 WR_MUST_USE bool wr_op_pass(wr_op *op, wr_worker *worker, wr_batch *in, const uint32_t *rows,
                             uint32_t count);

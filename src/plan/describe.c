@@ -210,4 +210,7 @@ void wr_describe_node(wr_buffer *out, const wr_rel *node, const wr_str *names) {
     case WR_REL_UNION: break;
     default: node->rules->describe(out, node, names); break;
     }
+    if (node->eager)
+        wr_buffer_add_text(out,
+                           node->waits_for_rows ? ", eagerly from the first row" : ", eagerly");
 }

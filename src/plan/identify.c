@@ -52,8 +52,8 @@ static uint64_t id_of(identifier *self, const wr_rel *node) {
 }
 
 // `at` is the column's place among those that its home makes.
-static uint64_t fingerprint_of(identifier *self, const wr_column *column, size_t at) {
-    const wr_rel *home = column->home;
+static uint64_t fingerprint_of(identifier *self, const wr_rel *home, size_t at) {
+    const wr_column *column = home->made.items[at];
     wr_buffer *text = &self->text;
     wr_buffer_printf(text, "%s ", wr_type_name(column->type).text);
     if (column->source.watermark) wr_describe_watermark(text, column);
@@ -97,7 +97,7 @@ static bool identify(identifier *self, wr_rel *node) {
     node->id = id_of(self, node);
     for (size_t i = 0; i < node->made.count; i++) {
         const wr_column *column = node->made.items[i];
-        if (!column->twin_of && !set_fingerprint(self, column, fingerprint_of(self, column, i)))
+        if (!column->twin_of && !set_fingerprint(self, column, fingerprint_of(self, node, i)))
             return false;
     }
     return true;

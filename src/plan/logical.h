@@ -144,8 +144,11 @@ struct wr_rel {
     wr_column *rank; // of a source or a union, once something has asked for it
 
     // Set by the stages after binding.
-    const wr_rel *copy_of; // if pruning has split it off from that node, to do the same
+    const wr_rel *copy_of; // if a stage has split it off from that node, to do the same
     bool eager;            // for EMIT CHANGES, it gives rows early and takes them back
+    bool could_be_eager;   // EMIT CHANGES would keep its rows from waiting for the end
+    bool waits_for_rows;   // if eager: an aggregate of no rows might fail above it, as in 1 / n
+    uint32_t place;        // scratch: in a list of nodes
     uint32_t visit, consumers;
     wr_rel_uses uses;
     wr_columns needed; // of a source: in the order in which it yields them

@@ -228,7 +228,7 @@ static bool list_carried(wr_planner *p, const wr_rel *node, wr_column *also, wr_
     wr_set_start(p, carried);
     for (size_t i = 0; i < node->needed.count; i++) {
         wr_column *column = node->needed.items[i];
-        if (column->home != node && !wr_set_add(p, carried, column)) return false;
+        if (!wr_rel_makes(node, column) && !wr_set_add(p, carried, column)) return false;
     }
     return !also || wr_set_add(p, carried, also);
 }

@@ -1,9 +1,11 @@
 // Lowers the nodes that group rows. Their operators want the keys first, then the time, then what
 // the calls read, and yield the keys, the results, and a window's bounds.
 #include "ops/combine.h"
+#include "ops/live_aggregate.h"
 #include "ops/row_windows.h"
 #include "ops/sessions.h"
 #include "ops/unpack.h"
+#include "plan/changes.h"
 #include "plan/describe.h"
 #include "plan/lower.h"
 
@@ -99,7 +101,12 @@ static bool choose_operator(wr_lowering *l, const wr_columns *operands, wr_step_
     step->name = window ? "window aggregate" : node->calls.count ? "aggregate" : "distinct";
     step->op = &wr_aggregate_op;
     step->spec = spec;
-    if (wr_combine_applies(spec))
+    if (wr_group_is_live(node)) {
+        step->op = &wr_live_aggregate_op;
+        step->spec = WR_SPEC(l, wr_live_aggregate_spec, *spec, node->change != WR_GROWS,
+                             node->eager && !node->waits_for_rows);
+    }
+    if (input->change == WR_GROWS && wr_combine_applies(spec))
         step->input = wr_lower_add(l, (wr_step_request){input, "combine", &wr_combine_op, spec,
                                                         step->input, *operands, .helps = true});
     return step->input != WR_NONE;

@@ -1,5 +1,6 @@
 #include "plan/rewrite.h"
 
+#include "plan/changes.h"
 #include "plan/top.h"
 
 typedef struct {
@@ -94,6 +95,9 @@ bool wr_rewrite_plan(wr_planner *p, const wr_rels *sinks, wr_rels *nodes) {
         if (nodes->items[i]->kind == WR_REL_FILTER && !push_down(p, nodes->items[i])) return false;
     }
     if (!list_nodes(&r) || !wr_rewrite_tops(p, nodes)) return false;
+    if (!list_nodes(&r) || !wr_order_limits(p, nodes) || !list_nodes(&r) ||
+        !wr_make_eager(p, nodes) || !list_nodes(&r) || !wr_settle_changes(p, nodes))
+        return false;
     if (!list_nodes(&r) || !wr_prune_columns(p, nodes) || !list_nodes(&r)) return false;
     bypass_idle_nodes(nodes);
     return list_nodes(&r) && wr_guard_sources(p, nodes) && list_nodes(&r);

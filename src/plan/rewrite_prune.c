@@ -138,7 +138,7 @@ static bool hash_risks(wr_planner *p, const wr_rel *node, wr_columns needed, uin
 static wr_rel *copy_node(wr_planner *p, const wr_rel *node) {
     wr_rel *copy = wr_rel_create(p, node->kind, wr_rel_input(node));
     if (!copy) return NULL;
-    copy->copy_of = node;
+    copy->copy_of = node->copy_of ? node->copy_of : node;
     copy->made = node->made;
     copy->conjuncts = node->conjuncts;
     return copy;

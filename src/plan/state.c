@@ -36,15 +36,21 @@ bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severit
                           wr_state_report *out) {
     if (!what || !out->would_bound) return false;
     const wr_rel *awaited = pipe_awaited(node);
-    if (!awaited) return true;
+    if (!awaited || node->eager || node->change == WR_TIMED) return true;
+    const char *advice =
+        node->could_be_eager
+            ? wr_planner_text(p,
+                              "%s Or end the query with EMIT CHANGES, to get each change at once.",
+                              out->would_bound)
+            : out->would_bound;
+    if (!advice) return false;
     if (awaited->endless) {
-        return WR_REFUSE(p, node->at, out->would_bound,
+        return WR_REFUSE(p, node->at, advice,
                          "%c%s only when the input ends, and a followed one never does",
                          tolower((unsigned char)what[0]), what + 1);
     }
     out->message.severity = severity;
-    out->message.text =
-        wr_planner_text(p, "%s only when the input ends. %s", what, out->would_bound);
+    out->message.text = wr_planner_text(p, "%s only when the input ends. %s", what, advice);
     return out->message.text;
 }
 
@@ -96,10 +102,12 @@ static bool analyse_groups(wr_planner *p, const wr_rel *node, wr_state_report *o
     out->holds = node->operands.count ? "its open groups" : "one group";
     if (node->time) return (out->freed_by = wr_state_watermark_on(p, node->time));
 
-    static const char *const advice = "Add a window, or group by time_bucket(duration, t), where t "
-                                      "is a column with a watermark.";
+    const bool changes = wr_rel_input(node)->change != WR_GROWS;
+    const char *advice = changes ? "Over rows that change, count, sum and avg keep the least."
+                                 : "Add a window, or group by time_bucket(duration, t), where t "
+                                   "is a column with a watermark.";
     const wr_rel_call *growing = first_growing_call(node);
-    out->freed_by = WR_FREED_AT_END;
+    out->freed_by = changes ? "the deletion of their rows" : WR_FREED_AT_END;
     out->bound = growing ? WR_UNBOUNDED : node->operands.count ? WR_BOUNDED_PER_KEY : WR_BOUNDED;
     out->would_bound =
         growing ? wr_planner_text(p, "The state of %s grows with the rows. %s",

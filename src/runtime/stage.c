@@ -47,7 +47,7 @@ static wr_status open_lanes(wr_network *network, wr_node *node, wr_error *err) {
         lane->watermarks = wr_network_no_watermarks(network, node->plan.schema.count);
         if (!lane->watermarks) return wr_error_no_memory(err);
         WR_TRY(open_instance(network, node, &lane->op, err));
-        lane->draining = lane->op->promises.count > 0;
+        lane->draining = lane->op->promises.count > 0 || lane->op->ready;
     }
     return WR_OK;
 }

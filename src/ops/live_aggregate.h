@@ -1,0 +1,22 @@
+// Grouped aggregation whose input changes, or whose output does, or both. Over changing input,
+// every call is reversible, and there are no windows.
+//
+// An eager one yields each change to a group as it happens. Progress then only frees the groups
+// that can no longer change. Any other yields its groups at the end.
+#ifndef WR_LIVE_AGGREGATE_H
+#define WR_LIVE_AGGREGATE_H
+
+#include "ops/aggregate.h"
+
+typedef struct {
+    wr_aggregate_spec groups; // any windows are fixed or cumulate
+    bool eager;
+
+    // With no keys and no windows there is always one row. It first comes with the first push, even
+    // of no rows, or at the end; or with this, as the operator opens.
+    bool starts_at_once;
+} wr_live_aggregate_spec;
+
+extern const wr_op_class wr_live_aggregate_op;
+
+#endif

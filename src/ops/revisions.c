@@ -1,0 +1,116 @@
+#include "ops/revisions.h"
+
+#include "data/row_codec.h"
+
+enum { OLD_ROW = 1, NEW_ROW = 2 };
+
+static bool has_failed(const wr_failures *failures, uint32_t row) {
+    return failures->count && failures->messages[row];
+}
+
+bool wr_revisions_begin(wr_revisions *revisions, const wr_op *op, wr_worker *worker,
+                        wr_aggregator *aggregator, char *const *states, const bool *shown,
+                        uint32_t count) {
+    wr_batch *groups = revisions->groups = wr_batch_create(worker->pool, count, op->output.count);
+    if (!groups) return false;
+    revisions->before = WR_NEW_RAW(&groups->arena, wr_vector, aggregator->grouping->call_count);
+    revisions->due = WR_NEW_RAW(&groups->arena, uint8_t, count);
+    wr_failures failures = {0};
+    if (!revisions->before || !revisions->due ||
+        !wr_aggregator_finish(aggregator, states, count, &groups->arena, revisions->before,
+                              &failures))
+        return false;
+    // A row that failed was refused then, and never given.
+    for (uint32_t i = 0; i < count; i++)
+        revisions->due[i] = shown[i] && !has_failed(&failures, i) ? OLD_ROW : 0;
+    return true;
+}
+
+static bool is_same(const wr_vector *a, const wr_vector *b, uint32_t row) {
+    const bool has = wr_vector_has(a, row);
+    if (has != wr_vector_has(b, row)) return false;
+    if (!has) return true;
+    if (wr_kind_is_text(a->type.kind)) return wr_text_equal(&a->texts[row], &b->texts[row]);
+    switch (wr_kind_width(a->type.kind)) {
+    case 1: return a->booleans[row] == b->booleans[row];
+    case 8: return wr_load_u64(a->i64 + row) == wr_load_u64(b->i64 + row);
+    default: return memcmp(a->i128 + row, b->i128 + row, sizeof(wr_i128)) == 0;
+    }
+}
+
+bool wr_revisions_end(wr_revisions *revisions, const wr_op *op, wr_worker *worker,
+                      wr_aggregator *aggregator, char *const *states, const bool *shown) {
+    const wr_grouping *grouping = aggregator->grouping;
+    wr_batch *groups = revisions->groups;
+    wr_vector *after = groups->columns + grouping->key_count;
+    wr_failures failures = {0};
+    if (!wr_aggregator_finish(aggregator, states, groups->size, &groups->arena, after, &failures))
+        return false;
+    for (uint32_t i = 0; i < groups->count; i++) {
+        if (!shown[i]) continue;
+        if (has_failed(&failures, i)) {
+            const wr_refusal refusal = {WR_REASON_ERROR,      groups, i, op->output,
+                                        failures.messages[i], WR_NONE};
+            if (!worker->refuse(worker, &refusal)) groups->count = i;
+            continue;
+        }
+        bool same = revisions->due[i];
+        for (uint32_t call = 0; same && call < grouping->call_count; call++)
+            same = is_same(&revisions->before[call], &after[call], i);
+        revisions->due[i] = same ? 0 : revisions->due[i] | NEW_ROW;
+    }
+    return true;
+}
+
+// Puts the old results in the rows that take them back.
+static bool restore_old(wr_batch *out, wr_vector *column, const wr_vector *old,
+                        const uint32_t *groups) {
+    const size_t width = wr_kind_width(old->type.kind);
+    for (uint32_t row = 0; row < out->size; row++) {
+        if (out->weights[row] > 0) continue;
+        wr_slot_copy((char *)column->values + row * width,
+                     (const char *)old->values + groups[row] * width, width);
+        if (!wr_vector_has(old, groups[row])) {
+            if (!wr_vector_set_null(column, row, out->size, &out->arena)) return false;
+        } else if (column->valid) {
+            wr_bit_set(column->valid, row);
+        }
+    }
+    return true;
+}
+
+bool wr_revisions_next(wr_revisions *revisions, wr_worker *worker, const wr_grouping *grouping,
+                       wr_batch **out) {
+    uint32_t groups[WR_BATCH_ROWS_MAX], count = 0;
+    int64_t weights[WR_BATCH_ROWS_MAX];
+    const uint32_t end = revisions->groups ? revisions->groups->count : 0;
+    while (revisions->at < end && count < worker->batch_rows) {
+        uint8_t *due = &revisions->due[revisions->at];
+        if (*due) {
+            weights[count] = *due & OLD_ROW ? -1 : 1;
+            groups[count++] = revisions->at;
+            *due &= *due - 1;
+        }
+        revisions->at += !*due;
+    }
+    if (count == 0) {
+        wr_revisions_clear(revisions);
+        return true;
+    }
+    wr_batch *batch = *out = wr_batch_gather(worker->pool, revisions->groups, groups, count,
+                                             revisions->groups->column_count);
+    if (!batch ||
+        !(batch->weights = wr_arena_copy(&batch->arena, weights, count * sizeof *weights)))
+        return false;
+    for (uint32_t call = 0; call < grouping->call_count; call++) {
+        if (!restore_old(batch, &batch->columns[grouping->key_count + call],
+                         &revisions->before[call], groups))
+            return false;
+    }
+    return true;
+}
+
+void wr_revisions_clear(wr_revisions *revisions) {
+    wr_batch_release(revisions->groups);
+    *revisions = (wr_revisions){0};
+}
