@@ -50,6 +50,28 @@ static inline bool wr_frame_edge_precedes(const wr_frame_edge *edge) {
     return edge->steps < 0 || edge->months < 0 || edge->real < 0;
 }
 
+static inline bool wr_frame_edges_equal(const wr_frame_edge *a, const wr_frame_edge *b) {
+    return a->unbounded == b->unbounded && a->steps == b->steps && a->months == b->months &&
+           a->real == b->real;
+}
+
+static inline bool wr_frames_equal(const wr_frame *a, const wr_frame *b) {
+    return a->unit == b->unit && wr_frame_edges_equal(&a->start, &b->start) &&
+           wr_frame_edges_equal(&a->end, &b->end);
+}
+
+// Whether it holds only rows within some distance of the current one, by the value of ORDER BY.
+static inline bool wr_frame_is_measured(const wr_frame *frame) {
+    if (frame->unit == WR_FRAME_ROWS || frame->start.unbounded || frame->end.unbounded)
+        return false;
+    return frame->unit == WR_FRAME_RANGE || (!frame->start.steps && !frame->end.steps);
+}
+
+// Whether it depends on how many rows the partition has.
+static inline bool wr_over_needs_total(wr_over_function function) {
+    return function >= WR_OVER_PERCENT_RANK && function <= WR_OVER_NTILE;
+}
+
 static inline bool wr_over_has_frame(wr_over_function function) {
     return function >= WR_OVER_FIRST_VALUE;
 }

@@ -50,14 +50,14 @@ static bool check_syntax(wr_planner *p, const wr_ast_expr *ast, const signature 
                      count == 1 ? "" : "s");
 }
 
-// A negative offset looks the other way.
+// A negative offset looks the other way, and 0 need not look ahead.
 static bool bind_shift(const wr_scope *constants, const wr_ast_expr *ast, wr_over_call *call) {
     const wr_expr *offset = wr_bind_constant(constants, ast, WR_BIGINT);
     if (!offset) return false;
-    if (offset->type.kind != WR_BIGINT || offset->constant.null || offset->constant.as.i64 >= 0)
+    if (offset->type.kind != WR_BIGINT || offset->constant.null || offset->constant.as.i64 > 0)
         return wr_bind_row_count(constants, ast, 0, &call->count);
     call->count = -WR_MAX(offset->constant.as.i64, -WR_LENGTH_MAX);
-    call->function = call->function == WR_OVER_LAG ? WR_OVER_LEAD : WR_OVER_LAG;
+    call->function = call->function == WR_OVER_LAG && call->count ? WR_OVER_LEAD : WR_OVER_LAG;
     return true;
 }
 
@@ -158,19 +158,13 @@ static wr_over_window *bind_window(const wr_scope *scope, wr_overs *overs, const
                                               : NULL;
 }
 
-static bool edges_equal(const wr_frame_edge *a, const wr_frame_edge *b) {
-    return a->unbounded == b->unbounded && a->steps == b->steps && a->months == b->months &&
-           a->real == b->real;
-}
-
 static wr_column *add_call(wr_planner *p, wr_over_calls *calls, const wr_over_call *call) {
     if (!wr_planner_spend(p, calls->count * WR_WORK_COPY)) return NULL;
     for (size_t i = 0; i < calls->count; i++) {
         const wr_over_call *other = &calls->items[i];
         if (wr_rel_calls_equal(&other->call, &call->call) && other->count == call->count &&
-            other->ignore_nulls == call->ignore_nulls && other->frame.unit == call->frame.unit &&
-            edges_equal(&other->frame.start, &call->frame.start) &&
-            edges_equal(&other->frame.end, &call->frame.end))
+            other->ignore_nulls == call->ignore_nulls &&
+            wr_frames_equal(&other->frame, &call->frame))
             return other->call.result;
     }
     return WR_ADD(p, calls, *call) ? call->call.result : NULL;

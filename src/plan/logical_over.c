@@ -37,6 +37,7 @@ static bool reads(wr_planner *p, const wr_rel *node, size_t input, const wr_colu
                   wr_columns *set) {
     (void)input;
     const wr_over *over = wr_over_of(node);
+    if (!wr_set_add_all(p, set, &node->operands)) return false; // the operator wants them first
     for (size_t i = 0; i < needed->count; i++) {
         if (!wr_rel_makes(node, needed->items[i]) && !wr_set_add(p, set, needed->items[i]))
             return false;
@@ -47,9 +48,8 @@ static bool reads(wr_planner *p, const wr_rel *node, size_t input, const wr_colu
             (call->filter_column && !wr_set_add(p, set, call->filter_column)))
             return false;
     }
-    return wr_set_add_all(p, set, &node->operands) &&
-           (node->order.count != 1 || wr_set_add_inputs(p, set, node->order.items[0].expr)) &&
-           (!node->time || wr_set_add(p, set, node->time)) &&
+    return (!over->major.expr || wr_set_add_inputs(p, set, over->major.expr)) &&
+           (!over->value.expr || wr_set_add_inputs(p, set, over->value.expr)) &&
            (!over->peer_key || wr_set_add(p, set, over->peer_key)) &&
            (!over->order_key || wr_set_add(p, set, over->order_key));
 }
@@ -59,9 +59,13 @@ static bool reads(wr_planner *p, const wr_rel *node, size_t input, const wr_colu
 static wr_timing timing(wr_planner *p, const wr_rel *node, const wr_column *column) {
     const wr_over_release release = wr_over_of(node)->release;
     if (release == WR_OVER_AT_END) return WR_UNWATERMARKED;
+    if (wr_over_is_in_place(node)) return wr_rel_timing(p, wr_rel_input(node), column);
     if (node->other_times.count && column == node->other_times.items[0]) return WR_NEVER_LATE;
-    if (release != WR_OVER_AT_CLOSE && wr_over_node_sight(node) != WR_SEES_BACK)
-        return WR_UNWATERMARKED;
+    const wr_over_sight sight =
+        release == WR_OVER_AT_CLOSE ? WR_SEES_BACK : wr_over_node_sight(node);
+    if (sight != WR_SEES_BACK)
+        return sight == WR_SEES_AHEAD_IN_RANGE && column == node->time ? WR_NEVER_LATE
+                                                                       : WR_UNWATERMARKED;
     const bool passes = column == node->time || wr_columns_hold(&node->other_times, column) ||
                         wr_rel_timing(p, wr_rel_input(node), column) == WR_NEVER_LATE;
     return passes ? WR_NEVER_LATE : WR_UNWATERMARKED;
@@ -173,23 +177,57 @@ static bool add_sort_key(wr_planner *p, const wr_terms *terms, const char *name,
     return (*key = wr_column_for(p, packed, wr_str_of(name), defined));
 }
 
-static wr_rel *project_sort_keys(wr_planner *p, wr_rel *input, const over_draft *draft,
-                                 wr_over *over) {
+// Returns how many terms of ORDER BY the major column leaves nothing to decide in.
+static size_t choose_major(const over_draft *draft, wr_over *over) {
+    if (over->release == WR_OVER_BY_TIME) over->major.expr = draft->time->ref;
+    if (over->release == WR_OVER_AT_CLOSE) over->major.expr = draft->closing.items[0]->ref;
+    if (!draft->order.count || over->release == WR_OVER_AT_CLOSE) return 0;
+    const wr_kind kind = draft->order.items[0].expr->type.kind;
+    if (!wr_kind_is_i64(kind)) return 0;
+    over->major = draft->order.items[0];
+    // A BIGINT has no value to spare for NULL.
+    return over->release == WR_OVER_BY_TIME || kind != WR_BIGINT;
+}
+
+static bool plan_order(wr_planner *p, const wr_rel *input, const over_draft *draft, wr_over *over,
+                       wr_definitions *defined) {
     // The operator keeps rows that it cannot tell apart in the order in which they flow.
     const bool flow_decides = (input->flow == WR_FLOW_IN_ORDER && input->change == WR_GROWS) ||
                               over->release == WR_OVER_AS_THEY_COME;
-    const wr_terms *order = &draft->order;
     wr_terms terms = {0};
-    for (size_t i = draft->time ? 1 : 0; i < order->count; i++) {
-        if (!WR_ADD(p, &terms, order->items[i])) return NULL;
+    for (size_t i = choose_major(draft, over); i < draft->order.count; i++) {
+        if (!WR_ADD(p, &terms, draft->order.items[i])) return false;
     }
     for (size_t i = 0; !flow_decides && i < over->ties.count; i++) {
-        if (!WR_ADD(p, &terms, over->ties.items[i])) return NULL;
+        if (!WR_ADD(p, &terms, over->ties.items[i])) return false;
     }
-    const bool is_plain = order->count == 1 && wr_kind_is_i64(order->items[0].expr->type.kind);
+    return add_sort_key(p, &terms, "sort_key", defined, &over->order_key);
+}
+
+static bool plan_peers(wr_planner *p, const wr_terms *order, wr_over *over,
+                       wr_definitions *defined) {
+    bool compares = false, measures = false;
+    for (size_t i = 0; order->count && i < over->calls.count; i++) {
+        const wr_over_call *call = &over->calls.items[i];
+        const bool has_frame = wr_over_has_frame(call->function);
+        compares |= has_frame
+                        ? call->frame.unit == WR_FRAME_GROUPS
+                        : call->function >= WR_OVER_RANK && call->function <= WR_OVER_CUME_DIST;
+        measures |= has_frame && call->frame.unit == WR_FRAME_RANGE;
+    }
+    if (!compares && !measures) return true;
+    const wr_kind kind = order->items[0].expr->type.kind;
+    const bool is_number =
+        order->count == 1 && (wr_kind_is_i64(kind) || kind == WR_DOUBLE || kind == WR_DECIMAL);
+    if (is_number || over->release == WR_OVER_BY_TIME) over->value = order->items[0];
+    return is_number || add_sort_key(p, order, "peer_key", defined, &over->peer_key);
+}
+
+static wr_rel *project_sort_keys(wr_planner *p, wr_rel *input, const over_draft *draft,
+                                 wr_over *over) {
     wr_definitions defined = {0};
-    if (!add_sort_key(p, &terms, "sort_key", &defined, &over->order_key) ||
-        (!is_plain && !add_sort_key(p, order, "peer_key", &defined, &over->peer_key)))
+    if (!plan_order(p, input, draft, over, &defined) ||
+        !plan_peers(p, &draft->order, over, &defined))
         return NULL;
     return wr_rel_project(p, input, &defined.columns);
 }
@@ -197,8 +235,7 @@ static wr_rel *project_sort_keys(wr_planner *p, wr_rel *input, const over_draft 
 static void settle_flow(wr_rel *node) {
     const wr_over_release release = wr_over_of(node)->release;
     const wr_over_sight sight = wr_over_node_sight(node);
-    if (node->operands.count ? release != WR_OVER_AS_THEY_COME || sight != WR_SEES_BACK
-                             : release != WR_OVER_AS_THEY_COME)
+    if (release != WR_OVER_AS_THEY_COME || (node->operands.count && sight != WR_SEES_BACK))
         node->flow = WR_FLOW_GROUPED;
     node->at_end |= release == WR_OVER_AT_END || (sight == WR_SEES_ALL && !node->other_times.count);
 }

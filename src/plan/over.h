@@ -11,7 +11,7 @@
 #ifndef WR_PLAN_OVER_H
 #define WR_PLAN_OVER_H
 
-#include "ops/frame.h"
+#include "ops/over.h"
 #include "plan/rel_rules.h"
 
 typedef struct {
@@ -35,22 +35,14 @@ typedef struct {
     wr_str at; // the first of the calls
 } wr_over_window;
 
-// When rows can take their place in their partition.
-typedef enum {
-    WR_OVER_AS_THEY_COME, // there is no ORDER BY, and they flow in arrival order
-    WR_OVER_BY_TIME,      // once the watermark on `time` has passed them
-    WR_OVER_AT_CLOSE,     // once a watermark closes the partition
-    WR_OVER_AT_END,
-} wr_over_release;
-
 typedef struct {
     wr_over_calls calls;
     wr_over_release release;
     wr_terms ties; // what follows `order`: arrival. Each is a column
 
-    // Sort keys, or NULL where none is needed.
-    wr_column *peer_key;  // of `order`, unless that is one int64_t
-    wr_column *order_key; // of the terms after `time`, then the ties
+    // As in wr_over_spec. One that is not needed is NULL, or has no expression.
+    wr_order_term major, value;
+    wr_column *order_key, *peer_key;
 } wr_over;
 
 static inline const wr_over *wr_over_of(const wr_rel *node) {
@@ -74,6 +66,11 @@ typedef enum {
 
 wr_over_sight wr_over_call_sight(const wr_over_call *call, bool is_ordered);
 wr_over_sight wr_over_node_sight(const wr_rel *node); // the furthest of its calls'
+
+static inline bool wr_over_is_in_place(const wr_rel *node) {
+    return wr_over_of(node)->release == WR_OVER_AS_THEY_COME &&
+           wr_over_node_sight(node) == WR_SEES_BACK;
+}
 
 void wr_describe_over(wr_buffer *out, const wr_rel *node, const wr_str *names);
 WR_MUST_USE bool wr_analyse_over(wr_planner *p, const wr_rel *node, wr_state_report *out);

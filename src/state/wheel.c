@@ -34,9 +34,11 @@ bool wr_wheel_add(wr_wheel *wheel, wr_timer timer) {
 // Adds a slot's timers again, which fires them or moves them to a lower digit.
 static bool empty_slot(wr_wheel *wheel, uint32_t digit, uint32_t slot) {
     wr_timer_list *list = &wheel->slots[digit][slot];
-    for (; list->count; list->count--, wheel->count--) {
-        if (!wr_wheel_add(wheel, list->items[list->count - 1])) return false;
+    for (size_t i = 0; i < list->count; i++) {
+        if (!wr_wheel_add(wheel, list->items[i])) return false;
     }
+    wheel->count -= list->count;
+    list->count = 0;
     if (list->capacity > TIMERS_KEPT) WR_ARRAY_FREE(wheel->budget, list);
     wheel->occupied[digit] &= ~(UINT64_C(1) << slot);
     return true;

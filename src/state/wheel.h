@@ -30,7 +30,7 @@ WR_MUST_USE bool wr_wheel_add(wr_wheel *wheel, wr_timer timer);
 // Fires the timers at or before `watermark`.
 WR_MUST_USE bool wr_wheel_advance(wr_wheel *wheel, int64_t watermark);
 
-// Puts the fired timers in the order of their times.
+// Puts the fired timers in the order of their times, and equal ones as they were added.
 WR_MUST_USE bool wr_wheel_sort_fired(wr_wheel *wheel);
 
 void wr_wheel_destroy(wr_wheel *wheel);

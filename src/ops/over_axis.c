@@ -1,0 +1,46 @@
+#include "ops/over_axis.h"
+
+#include "expr/aggregate_kernel.h"
+#include "expr/time.h"
+
+// Adding zero makes -0.0 equal to it.
+static wr_i128 place_of_double(double value) {
+    return wr_double_to_ordered(value + 0.0);
+}
+
+static wr_i128 directed(wr_axis axis, wr_i128 place) {
+    return axis.descending ? -place : place;
+}
+
+void wr_axis_places(wr_axis axis, const wr_vector *values, uint32_t count, wr_i128 *places) {
+    for (uint32_t i = 0; i < count; i++) {
+        if (!wr_vector_has(values, i)) {
+            places[i] = axis.nulls_first ? -WR_PLACE_MAX : WR_PLACE_MAX;
+            continue;
+        }
+        places[i] = directed(axis, axis.kind == WR_DOUBLE    ? place_of_double(values->f64[i])
+                                   : axis.kind == WR_DECIMAL ? values->i128[i]
+                                                             : values->i64[i]);
+    }
+}
+
+static wr_i128 add_months(wr_kind kind, int64_t time, int64_t months) {
+    if (kind != WR_DATE) return wr_add_months(time, months);
+    return wr_add_months(time * WR_US_PER_DAY, months) / WR_US_PER_DAY;
+}
+
+wr_i128 wr_axis_shift_slowly(wr_axis axis, wr_i128 place, const wr_frame_edge *edge) {
+    if (place == WR_PLACE_MAX || place == -WR_PLACE_MAX) return place;
+    if (axis.kind == WR_DOUBLE) {
+        const double value = wr_double_from_ordered((uint64_t)directed(axis, place));
+        return directed(axis,
+                        place_of_double(value + (axis.descending ? -edge->real : edge->real)));
+    }
+    if (edge->months) {
+        const int64_t months = axis.descending ? -edge->months : edge->months;
+        place = directed(axis, add_months(axis.kind, (int64_t)directed(axis, place), months));
+    }
+    if (edge->steps > 0 && place >= WR_PLACE_MAX - edge->steps) return WR_PLACE_MAX - 1;
+    if (edge->steps < 0 && place <= -WR_PLACE_MAX - edge->steps) return -WR_PLACE_MAX + 1;
+    return place + edge->steps;
+}

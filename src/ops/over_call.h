@@ -1,0 +1,101 @@
+// What each kind of function with OVER does. A call has some state in every partition. It is shown
+// the partition's rows in order, and later asked for their results in order. Both happen a batch at
+// a time, with the rows of many partitions mixed.
+#ifndef WR_OVER_CALL_H
+#define WR_OVER_CALL_H
+
+#include "ops/over.h"
+#include "state/heap.h"
+
+// Rows of a partition by their numbers, from `start` up to but not including `end`. From one row to
+// the next, neither edge of a frame moves back.
+typedef struct {
+    int64_t start, end;
+} wr_row_span;
+
+// Row i is slot i of the columns, which are the input's.
+typedef struct {
+    uint32_t count;
+    char *const *partitions;
+    const int64_t *numbers; // in its partition, from 0
+    const wr_vector *columns;
+    wr_arena *scratch;
+} wr_over_rows;
+
+// Rows whose results are wanted. Of their columns, only the defaults of lag and lead are at hand.
+typedef struct {
+    wr_over_rows rows;
+    const wr_row_span *frames;
+    const uint32_t *groups; // equal for peers, and not for the next rows
+    const int64_t *totals;  // the rows that their partitions have so far
+    wr_arena *arena;        // of the results
+    wr_failures *failures;
+} wr_over_request;
+
+// Every instance starts with this, and is otherwise zero when open() gets it.
+typedef struct {
+    const struct wr_over_call_class *class;
+    const wr_over_call_spec *spec;
+    const wr_frame *frame; // or NULL
+    wr_type result;
+    wr_heap *heap;
+
+    // Its state in a partition starts as zeros. open() sets the size, a multiple of 8.
+    uint32_t state_offset, state_size;
+} wr_over_caller;
+
+// False means that memory ran out. A function that a kind has no use for is NULL.
+typedef struct wr_over_call_class {
+    size_t size;
+    bool (*open)(wr_over_caller *caller, wr_schema input);
+    void (*close)(wr_over_caller *caller); // also after a failed open(); the heap goes next
+
+    bool (*admit)(wr_over_caller *caller, const wr_over_rows *rows);
+    bool (*answer)(wr_over_caller *caller, const wr_over_request *request, wr_vector *out);
+
+    // Frees what a partition's state holds.
+    void (*forget)(wr_over_caller *caller, char *partition);
+} wr_over_call_class;
+
+static inline void *wr_over_state(const wr_over_caller *caller, char *partition) {
+    return partition + caller->state_offset;
+}
+
+// An aggregate's arguments, and what DISTINCT and ORDER BY add to them.
+enum { WR_OVER_INPUTS_MAX = 4 };
+
+static inline void wr_over_inputs(const wr_over_caller *caller, const wr_over_rows *rows,
+                                  wr_vector inputs[WR_OVER_INPUTS_MAX]) {
+    assert(caller->spec->input_count <= WR_OVER_INPUTS_MAX);
+    for (uint32_t i = 0; i < caller->spec->input_count; i++)
+        inputs[i] = rows->columns[caller->spec->call.inputs[i]];
+}
+
+// Lists the rows that pass an aggregate's FILTER, and counts them.
+static inline uint32_t wr_over_filter(const wr_over_caller *caller, const wr_over_rows *rows,
+                                      uint32_t *passed) {
+    const uint32_t column = caller->spec->call.filter;
+    const wr_vector *filter = column == WR_NONE ? NULL : &rows->columns[column];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < rows->count; i++) {
+        passed[count] = i;
+        count += !filter || (wr_vector_has(filter, i) && filter->booleans[i]);
+    }
+    return count;
+}
+
+// Whether its result may be as long as its frame: string_agg and array_agg.
+static inline bool wr_over_lists_rows(const wr_over_caller *caller) {
+    const wr_aggregate *aggregate = caller->spec->call.aggregate;
+    return aggregate && aggregate->grows && wr_kind_is_text(caller->result.kind);
+}
+
+extern const wr_over_call_class wr_over_rank_class;  // those that go by the row's place
+extern const wr_over_call_class wr_over_value_class; // lag, lead, first_value and their kin
+extern const wr_over_call_class wr_over_slide_class; // aggregates whose state has a fixed size
+extern const wr_over_call_class wr_over_grow_class;  // the other aggregates
+
+// For lead with IGNORE NULLS: whether the value that a row wants has been admitted.
+bool wr_over_lead_has_come(wr_over_caller *caller, char *partition, int64_t number);
+
+#endif

@@ -1,0 +1,133 @@
+// Finds the frames of final rows, and has the calls answer them.
+#include "ops/over_partitions.h"
+
+// A list has a copy of each row of its frame, so a batch of them holds about this many.
+enum { LISTED_ROWS_MAX = 1 << 16 };
+
+static int64_t rows_listed(const wr_over_partitions *set, const wr_over_partition *partition) {
+    int64_t listed = 0;
+    for (uint32_t i = 0; i < set->spec->call_count; i++) {
+        if (!wr_over_lists_rows(set->callers[i])) continue;
+        const wr_row_span last = partition->frames[set->spec->calls[i].frame];
+        listed += partition->answered ? last.end - last.start : partition->entries.end;
+    }
+    return listed;
+}
+
+bool wr_over_take_ready(wr_over_partitions *set, uint32_t most, wr_over_finals *out) {
+    bool lists = false;
+    for (uint32_t i = 0; i < set->spec->call_count; i++)
+        lists |= !set->spec->in_place && wr_over_lists_rows(set->callers[i]);
+    const wr_ring_view runs = wr_ring_open(set->heap, &set->ready, sizeof(wr_over_run));
+    int64_t at = wr_ring_first(&set->ready), listed = 0;
+    uint32_t count = 0;
+    for (; count < most && at < set->ready.end && listed < LISTED_ROWS_MAX; count++) {
+        wr_over_run *run = wr_ring_item(runs, at);
+        wr_over_partition *partition = wr_table_value(&set->table, run->partition);
+        if (lists) listed += rows_listed(set, partition);
+        const wr_over_entry *entry = wr_over_entry_at(set, partition, partition->answered);
+        out->partitions[count] = (char *)partition;
+        out->numbers[count] = partition->answered++;
+        out->totals[count] = partition->entries.end;
+        out->instants[count] = run->instant;
+        out->ids[count] = entry->id;
+        out->groups[count] = entry->group;
+        at += --run->count == 0;
+    }
+    out->count = count;
+    return wr_ring_drop_before(set->heap, &set->ready, sizeof(wr_over_run), at);
+}
+
+// ---- Frames. A start never passes its end, so that an empty frame moves like any other.
+
+static wr_row_span count_rows(const wr_frame *frame, int64_t number, int64_t total) {
+    const int64_t start = frame->start.unbounded ? 0 : number + (int64_t)frame->start.steps;
+    const int64_t end = frame->end.unbounded ? total : number + (int64_t)frame->end.steps + 1;
+    wr_row_span span = {.end = WR_MIN(WR_MAX(end, 0), total)};
+    span.start = WR_MIN(WR_MAX(start, 0), span.end);
+    return span;
+}
+
+static wr_row_span count_groups(const wr_frame *frame, wr_ring_view entries, int64_t number,
+                                int64_t total, wr_row_span span) {
+    const uint32_t own = ((const wr_over_entry *)wr_ring_item(entries, number))->group;
+    if (frame->end.unbounded) span.end = total;
+    for (; span.end < total; span.end++) {
+        const wr_over_entry *next = wr_ring_item(entries, span.end);
+        if ((int32_t)(next->group - own) > frame->end.steps) break;
+    }
+    for (; !frame->start.unbounded && span.start < span.end; span.start++) {
+        const wr_over_entry *first = wr_ring_item(entries, span.start);
+        if ((int32_t)(first->group - own) >= frame->start.steps) break;
+    }
+    return span;
+}
+
+static inline wr_i128 place_at(wr_ring_view entries, int64_t number) {
+    return ((const wr_over_entry *)wr_ring_item(entries, number))->place;
+}
+
+static wr_row_span measure_range(wr_axis axis, const wr_frame *frame, wr_ring_view entries,
+                                 int64_t number, int64_t total, wr_row_span span) {
+    const wr_i128 own = place_at(entries, number);
+    const wr_i128 highest = wr_axis_shift(axis, own, &frame->end);
+    if (frame->end.unbounded) span.end = total;
+    while (span.end < total && place_at(entries, span.end) <= highest) span.end++;
+    if (frame->start.unbounded) return span;
+    const wr_i128 lowest = wr_axis_shift(axis, own, &frame->start);
+    while (span.start < span.end && place_at(entries, span.start) < lowest) span.start++;
+    return span;
+}
+
+static void find_frames(wr_over_partitions *set, const wr_over_finals *finals, uint32_t which,
+                        wr_row_span *spans) {
+    const wr_frame frame = set->spec->frames[which];
+    for (uint32_t i = 0; i < finals->count; i++) {
+        wr_over_partition *partition = (wr_over_partition *)finals->partitions[i];
+        const wr_ring_view entries = wr_ring_open(set->heap, &partition->entries, set->entry_size);
+        const int64_t number = finals->numbers[i], total = finals->totals[i];
+        wr_row_span *last = &partition->frames[which];
+        spans[i] = *last = frame.unit == WR_FRAME_ROWS ? count_rows(&frame, number, total)
+                           : frame.unit == WR_FRAME_GROUPS
+                               ? count_groups(&frame, entries, number, total, *last)
+                               : measure_range(set->axis, &frame, entries, number, total, *last);
+    }
+}
+
+static bool drop_entries(wr_over_partitions *set, const wr_over_finals *finals) {
+    const wr_over_spec *spec = set->spec;
+    for (uint32_t i = 0; i < finals->count; i++) {
+        wr_over_partition *partition = (wr_over_partition *)finals->partitions[i];
+        if (finals->numbers[i] + 1 != partition->answered) continue;
+        int64_t kept = WR_MIN(partition->answered, partition->entries.end - 1);
+        for (uint32_t f = 0; f < spec->frame_count; f++) {
+            if (spec->frames[f].unit == WR_FRAME_ROWS) continue;
+            const wr_row_span last = partition->frames[f];
+            kept = WR_MIN(kept, spec->frames[f].start.unbounded ? last.end : last.start);
+        }
+        if (!wr_ring_drop_before(set->heap, &partition->entries, set->entry_size, kept))
+            return false;
+    }
+    return true;
+}
+
+bool wr_over_answer(wr_over_partitions *set, const wr_over_finals *finals, wr_over_request request,
+                    wr_vector *results) {
+    const wr_over_spec *spec = set->spec;
+    const size_t count = finals->count;
+    wr_row_span *spans = WR_NEW_RAW(request.rows.scratch, wr_row_span, spec->frame_count * count);
+    if (!spans) return false;
+    for (uint32_t f = 0; f < spec->frame_count; f++) find_frames(set, finals, f, spans + f * count);
+
+    request.rows.count = finals->count;
+    request.rows.partitions = finals->partitions;
+    request.rows.numbers = finals->numbers;
+    request.groups = finals->groups;
+    request.totals = finals->totals;
+    for (uint32_t i = 0; i < spec->call_count; i++) {
+        wr_over_caller *caller = set->callers[i];
+        request.frames = caller->frame ? spans + spec->calls[i].frame * count : NULL;
+        if (!caller->class->answer(caller, &request, &results[i])) return false;
+    }
+    return drop_entries(set, finals);
+}

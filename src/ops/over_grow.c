@@ -1,0 +1,169 @@
+// Aggregates whose state grows with its rows, which two stacks would copy for every row. A
+// partition has one state, which follows its frame, and one result, which lasts while the frame
+// stays the same. The state is made again whenever a row leaves it.
+#include "ops/over_call.h"
+#include "state/cell.h"
+#include "state/ring.h"
+#include "state/row_store.h"
+
+enum { FEED_ROWS = 256 };
+
+typedef struct {
+    wr_over_caller caller;
+    wr_row_store inputs;
+} grow_caller;
+
+typedef struct {
+    wr_ring inputs; // by the row's number: its id, or 0 if FILTER discards it
+    wr_row_span frame;
+    wr_cell result; // or the message of its failure
+    bool has_result, failed;
+    _Alignas(8) char state[];
+} follower;
+
+static const wr_aggregate *aggregate_of(const grow_caller *self) {
+    return self->caller.spec->call.aggregate;
+}
+
+static uint32_t *input_at(grow_caller *self, const follower *f, int64_t row) {
+    return wr_ring_at(self->caller.heap, &f->inputs, sizeof(uint32_t), row);
+}
+
+static bool grow_open(wr_over_caller *caller, wr_schema input) {
+    grow_caller *self = (grow_caller *)caller;
+    const wr_over_call_spec *spec = caller->spec;
+    wr_field fields[WR_OVER_INPUTS_MAX];
+    for (uint32_t i = 0; i < spec->input_count; i++) fields[i] = input.fields[spec->call.inputs[i]];
+    caller->state_size = (uint32_t)sizeof(follower) + aggregate_of(self)->state_size;
+    return wr_row_store_init(&self->inputs, (wr_schema){fields, spec->input_count}, NULL, 0,
+                             caller->heap);
+}
+
+static void grow_close(wr_over_caller *caller) {
+    wr_row_store_destroy(&((grow_caller *)caller)->inputs);
+}
+
+static bool grow_admit(wr_over_caller *caller, const wr_over_rows *rows) {
+    grow_caller *self = (grow_caller *)caller;
+    wr_vector inputs[WR_OVER_INPUTS_MAX];
+    uint32_t passed[WR_BATCH_ROWS_MAX], ids[WR_BATCH_ROWS_MAX];
+    wr_over_inputs(caller, rows, inputs);
+    const uint32_t count = wr_over_filter(caller, rows, passed);
+    if (!wr_row_store_add(&self->inputs, inputs, passed, count, ids)) return false;
+    for (uint32_t i = 0, taken = 0; i < rows->count; i++) {
+        follower *f = wr_over_state(caller, rows->partitions[i]);
+        uint32_t *id = wr_ring_add(caller->heap, &f->inputs, sizeof *id);
+        if (!id) return false;
+        *id = taken < count && passed[taken] == i ? ids[taken++] : 0;
+    }
+    return true;
+}
+
+// ---- Answering
+
+static bool feed(grow_caller *self, follower *f, wr_row_span rows, wr_arena *scratch) {
+    uint32_t ids[FEED_ROWS];
+    char *states[FEED_ROWS];
+    wr_vector inputs[WR_OVER_INPUTS_MAX];
+    for (int64_t row = rows.start; row < rows.end;) {
+        uint32_t count = 0;
+        for (; row < rows.end && count < FEED_ROWS; row++) {
+            states[count] = f->state;
+            ids[count] = *input_at(self, f, row);
+            count += ids[count] != 0;
+        }
+        const wr_arena before = *scratch;
+        for (uint32_t i = 0; i < self->caller.spec->input_count; i++) {
+            if (!wr_row_store_gather(&self->inputs, i, ids, count, true, scratch, &inputs[i]))
+                return false;
+        }
+        if (!wr_aggregate_update(aggregate_of(self), self->caller.heap, (wr_states){states, 0},
+                                 inputs, wr_all_rows, count))
+            return false;
+        wr_arena_rewind(scratch, before);
+    }
+    return true;
+}
+
+static void empty_state(grow_caller *self, follower *f) {
+    char *state = f->state;
+    wr_aggregate_release(aggregate_of(self), self->caller.heap, (wr_states){&state, 0}, 1);
+}
+
+static void remove_inputs(grow_caller *self, const follower *f, int64_t end) {
+    for (int64_t row = wr_ring_first(&f->inputs); row < end; row++) {
+        const uint32_t id = *input_at(self, f, row);
+        if (id) wr_row_store_remove(&self->inputs, id);
+    }
+}
+
+static bool move_to(grow_caller *self, follower *f, wr_row_span frame, wr_arena *scratch) {
+    wr_row_span entering = {f->frame.end, frame.end};
+    if (frame.start > f->frame.start) {
+        empty_state(self, f);
+        entering = frame;
+    }
+    if (!feed(self, f, entering, scratch)) return false;
+    f->frame = frame;
+    const int64_t kept = self->caller.frame->start.unbounded ? frame.end : frame.start;
+    remove_inputs(self, f, kept);
+    return wr_ring_drop_before(self->caller.heap, &f->inputs, sizeof(uint32_t), kept);
+}
+
+static bool keep_result(grow_caller *self, follower *f, wr_arena *scratch) {
+    wr_heap *heap = self->caller.heap;
+    char *state = f->state;
+    wr_vector result;
+    wr_failures failures = {0};
+    if (!wr_aggregate_finish(aggregate_of(self), heap, (wr_states){&state, 0}, 1, scratch, &result,
+                             &failures))
+        return false;
+    f->has_result = true;
+    f->failed = failures.count;
+    if (!f->failed) return wr_cell_set(heap, &f->result, &result, 0);
+    wr_text message = wr_text_of(wr_str_of(failures.messages[0]));
+    return wr_cell_set(heap, &f->result, &(wr_vector){WR_TYPE(WR_TEXT), .texts = &message}, 0);
+}
+
+static bool give_result(wr_heap *heap, const follower *f, const wr_over_request *request,
+                        uint32_t i, wr_vector *out) {
+    const uint32_t size = request->rows.count;
+    if (!f->failed) return wr_cell_get(heap, &f->result, out, i, size, request->arena);
+    const wr_text kept = wr_cell_text(heap, &f->result);
+    const char *message = wr_arena_text(request->arena, wr_text_str(&kept));
+    return message && wr_failures_add(request->failures, i, message, size, request->arena) &&
+           wr_cell_get(heap, &(wr_cell){0}, out, i, size, request->arena);
+}
+
+static bool grow_answer(wr_over_caller *caller, const wr_over_request *request, wr_vector *out) {
+    grow_caller *self = (grow_caller *)caller;
+    const wr_over_rows *rows = &request->rows;
+    bool ok = wr_vector_init(out, caller->result, rows->count, request->arena);
+    for (uint32_t i = 0; ok && i < rows->count; i++) {
+        follower *f = wr_over_state(caller, rows->partitions[i]);
+        const wr_row_span frame = request->frames[i];
+        if (!f->has_result || frame.start != f->frame.start || frame.end != f->frame.end) {
+            const wr_arena before = *rows->scratch;
+            ok = move_to(self, f, frame, rows->scratch) && keep_result(self, f, rows->scratch);
+            wr_arena_rewind(rows->scratch, before);
+        }
+        ok = ok && give_result(caller->heap, f, request, i, out);
+    }
+    return ok;
+}
+
+static void grow_forget(wr_over_caller *caller, char *partition) {
+    grow_caller *self = (grow_caller *)caller;
+    follower *f = wr_over_state(caller, partition);
+    empty_state(self, f);
+    remove_inputs(self, f, f->inputs.end);
+    wr_heap_free(caller->heap, f->inputs.block);
+    wr_cell_clear(caller->heap, &f->result);
+}
+
+const wr_over_call_class wr_over_grow_class = {.size = sizeof(grow_caller),
+                                               .open = grow_open,
+                                               .close = grow_close,
+                                               .admit = grow_admit,
+                                               .answer = grow_answer,
+                                               .forget = grow_forget};

@@ -1,0 +1,126 @@
+// The partitions of OVER. Each takes its rows in order, knows which of them are final, and finds
+// their frames.
+//
+// Invariants:
+//   P1. A partition's rows become final, and are answered, in the order of their numbers.
+//   P2. A partition is removed only while no row is ready, so `ready` never names a stale one.
+#ifndef WR_OVER_PARTITIONS_H
+#define WR_OVER_PARTITIONS_H
+
+#include "ops/over_axis.h"
+#include "ops/over_call.h"
+#include "state/cell.h"
+#include "state/ring.h"
+#include "state/table.h"
+#include "state/timers.h"
+
+// A row in its partition. It has a place only if the spec has a `value`.
+typedef struct {
+    uint32_t id;    // its owner's
+    uint32_t group; // of its peers, counted modulo 2^32
+    wr_i128 place;
+} wr_over_entry;
+
+// The calls' states follow it.
+typedef struct {
+    wr_ring entries; // those that are unanswered or that an edge has yet to pass, and the last
+    int64_t final, answered; // how many of its rows
+    wr_cell peer_key;        // of its last row
+    wr_row_span frames[];    // of the last row that was answered
+} wr_over_partition;
+
+// The next rows of a partition, which are final.
+typedef struct {
+    uint32_t partition, count;
+    int64_t instant;
+} wr_over_run;
+
+// A row that may become final when the watermark passes its frames.
+typedef struct {
+    uint32_t partition;
+    int64_t number, time;
+} wr_over_watch;
+
+// What must have been admitted after a row for it to be final.
+typedef struct {
+    bool all;
+    int64_t rows;
+    int64_t groups; // -1 for not even its peers
+    bool ranges;    // whatever the RANGE frames hold
+    bool values;    // that lead is to find
+} wr_over_lookahead;
+
+typedef struct {
+    const wr_over_spec *spec;
+    wr_heap *heap;
+    wr_over_caller *const *callers;
+    wr_axis axis;
+    size_t entry_size;
+    wr_over_lookahead lookahead;
+    int64_t lifetime; // how long after its last time a partition matters, or -1 for ever
+
+    wr_key_layout keys;
+    wr_table table;
+    wr_timers endings; // for each partition: its closing value, or else when it may expire
+    wr_ring watches, ready;
+    WR_ARRAY(uint32_t) closed;
+    uint32_t next_to_end; // at the end of input
+    int64_t instant;      // of the last run
+    size_t waiting;       // rows that are not final
+} wr_over_partitions;
+
+// Those that can fail return false if memory ran out.
+
+// Borrows the callers, which are open, and sets where their states lie.
+void wr_over_partitions_open(wr_over_partitions *set, const wr_op *op, wr_heap *heap,
+                             wr_over_caller *const *callers);
+void wr_over_partitions_close(wr_over_partitions *set); // also takes one that is all zeros
+
+// How far behind the watermark a row can be while a RANGE frame keeps it from being final.
+int64_t wr_over_delay(const wr_over_partitions *set);
+
+// Rows in order. Row i is slot i of the columns, which are the input's.
+typedef struct {
+    uint32_t count;
+    const uint32_t *ids;
+    const int64_t *instants;
+    const wr_vector *columns;
+    int64_t horizon; // if rows are ordered by time, none that is still to come is earlier
+} wr_over_arrivals;
+
+WR_MUST_USE bool wr_over_admit(wr_over_partitions *set, const wr_over_arrivals *arrivals,
+                               wr_arena *scratch);
+
+typedef struct {
+    int64_t horizon;
+    int64_t closing; // the watermark on the closing column
+    bool ended;
+} wr_over_progress;
+
+// Once no row is ready: removes the partitions that are done with, and makes more rows ready if
+// the progress allows.
+WR_MUST_USE bool wr_over_advance(wr_over_partitions *set, wr_over_progress progress);
+
+// ---- over_frames.c
+
+static inline wr_over_entry *wr_over_entry_at(const wr_over_partitions *set,
+                                              const wr_over_partition *partition, int64_t number) {
+    return wr_ring_at(set->heap, &partition->entries, set->entry_size, number);
+}
+
+// Final rows, in the order in which they come out.
+typedef struct {
+    uint32_t count;
+    char *partitions[WR_BATCH_ROWS_MAX];
+    int64_t numbers[WR_BATCH_ROWS_MAX], totals[WR_BATCH_ROWS_MAX], instants[WR_BATCH_ROWS_MAX];
+    uint32_t ids[WR_BATCH_ROWS_MAX], groups[WR_BATCH_ROWS_MAX];
+} wr_over_finals;
+
+// Takes up to `most` of the ready rows.
+WR_MUST_USE bool wr_over_take_ready(wr_over_partitions *set, uint32_t most, wr_over_finals *out);
+
+// Puts each call's results for them in a vector of `results`.
+WR_MUST_USE bool wr_over_answer(wr_over_partitions *set, const wr_over_finals *finals,
+                                wr_over_request request, wr_vector *results);
+
+#endif

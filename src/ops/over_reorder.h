@@ -1,0 +1,50 @@
+// The reorder buffer of OVER. It holds the ids of rows until a watermark settles their order, and
+// holds back the watermarks of their other columns meanwhile.
+#ifndef WR_OVER_REORDER_H
+#define WR_OVER_REORDER_H
+
+#include "ops/over.h"
+#include "state/keyed_rows.h"
+#include "state/wheel.h"
+
+// A column's values in the waiting rows, each with the last major value that it came with.
+typedef struct {
+    bool followed;
+    int64_t watermark;
+    wr_timers earlier;
+    wr_timer latest; // kept apart, since a run of rows often shares one value
+    bool has_latest;
+} wr_held_column;
+
+typedef struct {
+    const wr_over_spec *spec;
+    wr_heap *heap;
+    wr_wheel waiting; // a payload is a row's id, or with an order key, a keyed row that holds it
+    size_t taken;     // of those that have fired, which by then have ids
+    int64_t watermark;
+    bool ended;
+    WR_ARRAY(wr_sort_entry) ties;
+    wr_held_column *held; // by column of the input
+    uint32_t column_count;
+} wr_reorder;
+
+// These return false if memory ran out.
+WR_MUST_USE bool wr_reorder_open(wr_reorder *reorder, const wr_op *op, wr_heap *heap);
+void wr_reorder_close(wr_reorder *reorder); // also takes one that is all zeros
+
+// The i-th live row has ids[i].
+WR_MUST_USE bool wr_reorder_add(wr_reorder *reorder, const wr_batch *in, const uint32_t *ids);
+WR_MUST_USE bool wr_reorder_progress(wr_reorder *reorder, const wr_progress *p);
+
+size_t wr_reorder_released(const wr_reorder *reorder); // and not yet taken
+
+// Takes up to `most` of the released rows, in order, with their major values, and counts them.
+uint32_t wr_reorder_take(wr_reorder *reorder, uint32_t most, uint32_t *ids, int64_t *majors);
+
+// The watermark on `major` of the rows that have not been taken.
+int64_t wr_reorder_horizon(const wr_reorder *reorder);
+
+// That on the closing column, or one that passes its watermark, once the released rows are taken.
+int64_t wr_reorder_watermark(wr_reorder *reorder, uint32_t column);
+
+#endif

@@ -1,0 +1,160 @@
+// Aggregates over a moving frame, in amortised constant time for each row and without ever
+// subtracting. Each row has a state, and those of a frame are two stacks:
+//
+//   in the front, before `middle`, a row's state holds it and the rest of the front;
+//   in the back, the state of the row at `middle` holds the whole back, and the others their own.
+//
+// A frame is its first row's state merged with the back's. When its start passes `middle`, the back
+// becomes the front. A frame that starts with the partition is one running total instead.
+//
+// Merges are noted down and run a batch at a time, in order, so no state moves until all have run.
+#include "ops/over_call.h"
+#include "state/ring.h"
+
+typedef struct {
+    wr_ring states; // by the row's number
+    int64_t middle, end;
+    char total[];
+} stacks;
+
+typedef struct {
+    const wr_over_caller *caller;
+    uint32_t count;
+    bool ok;
+    char *into[WR_BATCH_ROWS_MAX], *from[WR_BATCH_ROWS_MAX];
+} merge_list;
+
+static size_t size_of(const wr_over_caller *caller) {
+    return caller->spec->call.aggregate->state_size;
+}
+
+static bool is_running(const wr_over_caller *caller) {
+    return caller->frame->start.unbounded;
+}
+
+static bool slide_open(wr_over_caller *caller, wr_schema input) {
+    (void)input;
+    caller->state_size = (uint32_t)(sizeof(stacks) + (is_running(caller) ? size_of(caller) : 0));
+    return true;
+}
+
+static bool slide_admit(wr_over_caller *caller, const wr_over_rows *rows) {
+    const wr_call *call = &caller->spec->call;
+    const size_t size = size_of(caller);
+    for (uint32_t i = 0; i < rows->count; i++) {
+        stacks *of_partition = wr_over_state(caller, rows->partitions[i]);
+        char *state = wr_ring_add(caller->heap, &of_partition->states, size);
+        if (!state) return false;
+        memset(state, 0, size);
+    }
+    uint32_t passed[WR_BATCH_ROWS_MAX];
+    char *states[WR_BATCH_ROWS_MAX];
+    const uint32_t count = wr_over_filter(caller, rows, passed);
+    for (uint32_t i = 0; i < count; i++) {
+        const stacks *of_partition = wr_over_state(caller, rows->partitions[passed[i]]);
+        states[i] = wr_ring_at(caller->heap, &of_partition->states, size, rows->numbers[passed[i]]);
+    }
+    wr_vector inputs[WR_OVER_INPUTS_MAX];
+    wr_over_inputs(caller, rows, inputs);
+    return wr_aggregate_update(call->aggregate, caller->heap, (wr_states){states, 0}, inputs,
+                               passed, count);
+}
+
+// ---- Answering
+
+static void run_merges(merge_list *merges) {
+    const wr_over_caller *caller = merges->caller;
+    merges->ok = merges->ok && wr_aggregate_merge(caller->spec->call.aggregate, caller->heap,
+                                                  (wr_states){merges->into, 0},
+                                                  (wr_states){merges->from, 0}, merges->count);
+    merges->count = 0;
+}
+
+static inline void merge(merge_list *merges, char *into, char *from) {
+    merges->into[merges->count] = into;
+    merges->from[merges->count] = from;
+    if (WR_UNLIKELY(++merges->count == WR_BATCH_ROWS_MAX)) run_merges(merges);
+}
+
+static void total_running(merge_list *merges, stacks *s, wr_row_span frame, char *out) {
+    const wr_ring_view states =
+        wr_ring_open(merges->caller->heap, &s->states, size_of(merges->caller));
+    for (; s->end < frame.end; s->end++) merge(merges, s->total, wr_ring_item(states, s->end));
+    merge(merges, out, s->total);
+}
+
+static void total_sliding(merge_list *merges, stacks *s, wr_row_span frame, char *out) {
+    const wr_ring_view states =
+        wr_ring_open(merges->caller->heap, &s->states, size_of(merges->caller));
+    if (frame.start > s->middle) {
+        for (int64_t row = s->end - 1; row > frame.start; row--)
+            merge(merges, wr_ring_item(states, row - 1), wr_ring_item(states, row));
+        s->middle = s->end = WR_MAX(s->end, frame.start);
+    }
+    char *back = wr_ring_item(states, s->middle);
+    for (int64_t row = WR_MAX(s->end, s->middle + 1); row < frame.end; row++)
+        merge(merges, back, wr_ring_item(states, row));
+    s->end = frame.end;
+    if (frame.start < s->middle) merge(merges, out, wr_ring_item(states, frame.start));
+    if (s->middle < frame.end) merge(merges, out, back);
+}
+
+static void release_before(wr_over_caller *caller, const wr_ring *states, int64_t end) {
+    const wr_aggregate *aggregate = caller->spec->call.aggregate;
+    for (int64_t row = wr_ring_first(states); aggregate->uses_heap && row < end; row++) {
+        char *state = wr_ring_at(caller->heap, states, aggregate->state_size, row);
+        wr_aggregate_release(aggregate, caller->heap, (wr_states){&state, 0}, 1);
+    }
+}
+
+static bool drop_spent(wr_over_caller *caller, const wr_over_request *request) {
+    // A partition's last row comes first, and leaves its others nothing to do.
+    for (uint32_t i = request->rows.count; i-- > 0;) {
+        stacks *s = wr_over_state(caller, request->rows.partitions[i]);
+        const int64_t kept = is_running(caller) ? request->frames[i].end : request->frames[i].start;
+        release_before(caller, &s->states, kept);
+        if (!wr_ring_drop_before(caller->heap, &s->states, size_of(caller), kept)) return false;
+    }
+    return true;
+}
+
+static bool slide_answer(wr_over_caller *caller, const wr_over_request *request, wr_vector *out) {
+    const wr_aggregate *aggregate = caller->spec->call.aggregate;
+    const wr_over_rows *rows = &request->rows;
+    char *room = wr_arena_zeroed(rows->scratch, rows->count * size_of(caller));
+    merge_list *merges = WR_NEW_RAW(rows->scratch, merge_list, 1);
+    if (!room || !merges) return false;
+    merges->caller = caller, merges->count = 0, merges->ok = true;
+
+    char *totals[WR_BATCH_ROWS_MAX];
+    for (uint32_t i = 0; i < rows->count; i++) {
+        stacks *s = wr_over_state(caller, rows->partitions[i]);
+        totals[i] = room + i * size_of(caller);
+        if (is_running(caller)) {
+            total_running(merges, s, request->frames[i], totals[i]);
+        } else {
+            total_sliding(merges, s, request->frames[i], totals[i]);
+        }
+    }
+    run_merges(merges);
+    const wr_states states = {totals, 0};
+    const bool ok = merges->ok && wr_aggregate_finish(aggregate, caller->heap, states, rows->count,
+                                                      request->arena, out, request->failures);
+    wr_aggregate_release(aggregate, caller->heap, states, rows->count);
+    return ok && drop_spent(caller, request);
+}
+
+static void slide_forget(wr_over_caller *caller, char *partition) {
+    stacks *s = wr_over_state(caller, partition);
+    char *total = s->total;
+    if (is_running(caller))
+        wr_aggregate_release(caller->spec->call.aggregate, caller->heap, (wr_states){&total, 0}, 1);
+    release_before(caller, &s->states, s->states.end);
+    wr_heap_free(caller->heap, s->states.block);
+}
+
+const wr_over_call_class wr_over_slide_class = {.size = sizeof(wr_over_caller),
+                                                .open = slide_open,
+                                                .admit = slide_admit,
+                                                .answer = slide_answer,
+                                                .forget = slide_forget};
