@@ -281,6 +281,11 @@ bool wr_expr_is_volatile(const wr_expr *expr) {
     return expr->is_volatile;
 }
 
+bool wr_expr_is_strict(const wr_expr *expr) {
+    return expr->kind == WR_EXPR_CALL &&
+           !(expr->function->flags & (WR_TAKES_NULLS | WR_LAZY | WR_DEFERRED));
+}
+
 void wr_expr_mark_columns(const wr_expr *expr, bool *used) {
     if (expr->kind == WR_EXPR_COLUMN) used[expr->column] = true;
     for (uint32_t at = 0; at < expr->arg_count; at++) wr_expr_mark_columns(expr->args[at], used);

@@ -61,6 +61,7 @@ const wr_expr *wr_expr_number(wr_expr_builder *builder, wr_str digits); // BIGIN
 // The operators: + - * / % ^ || = <> < <= > >= -> ->> ~ ~* !~ !~*, "-" with one argument, and
 //   "and", "or"            two or more arguments
 //   "not", "is null", "is true", "is false", "is distinct from"
+//   "is true or fails"     a condition, which raises no error
 //   "in"                   the value, then the list
 //   "like", "ilike"        text, pattern, and optionally the escape
 //   "case"                 condition, result, condition, result, ..., and always an ELSE
@@ -118,6 +119,7 @@ uint64_t wr_expr_hash(const wr_expr *expr); // the same for equal ones, within o
 bool wr_expr_is_call(const wr_expr *expr, const char *name);
 bool wr_expr_can_fail(const wr_expr *expr);
 bool wr_expr_is_volatile(const wr_expr *expr); // it uses now() or random()
+bool wr_expr_is_strict(const wr_expr *expr);   // a call that is NULL if any argument is
 void wr_expr_mark_columns(const wr_expr *expr, bool *used);
 
 // If this is a time that never decreases as one column rises, so that a watermark passes through

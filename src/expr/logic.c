@@ -59,26 +59,44 @@ static void report(wr_call *call, const wr_failures *held, row_list open) {
             wr_failures_merge(call->eval, &call->eval->failures, held, open.rows, open.count));
 }
 
+// Keeps the open rows for which argument `at` is true or fails, and adds its failures to *held.
+// `spare` is a list with room for as many.
+static bool keep_possible(wr_call *call, uint32_t at, row_list *open, row_list *spare,
+                          wr_failures *held) {
+    row_list passed = *spare;
+    wr_failures failed;
+    if (!select_arg(call, at, *open, &passed, &failed, held)) return false;
+    if (failed.count == 0) {
+        *spare = *open;
+        *open = passed;
+        return true;
+    }
+    uint32_t left = 0, found = 0;
+    for (uint32_t i = 0; i < open->count; i++) {
+        uint32_t row = open->rows[i];
+        bool is_true = found < passed.count && passed.rows[found] == row;
+        found += is_true;
+        if (is_true || failed.messages[row]) open->rows[left++] = row;
+    }
+    open->count = left;
+    return true;
+}
+
+static uint32_t select_possible(wr_call *call, uint32_t *kept) {
+    row_list open, spare;
+    if (!start_lists(call, &open, &spare) ||
+        !keep_possible(call, 0, &open, &spare, &(wr_failures){0}))
+        return 0;
+    memcpy(kept, open.rows, open.count * sizeof *kept);
+    return open.count;
+}
+
 static uint32_t select_and(wr_call *call, uint32_t *kept) {
-    row_list open, passed;
-    if (!start_lists(call, &open, &passed)) return 0;
-    wr_failures held = {0}, failed;
+    row_list open, spare;
+    if (!start_lists(call, &open, &spare)) return 0;
+    wr_failures held = {0};
     for (uint32_t at = 0; at < call->expr->arg_count && open.count; at++) {
-        if (!select_arg(call, at, open, &passed, &failed, &held)) return 0;
-        if (failed.count == 0) {
-            row_list spare = open;
-            open = passed;
-            passed = spare;
-            continue;
-        }
-        uint32_t left = 0, found = 0;
-        for (uint32_t i = 0; i < open.count; i++) {
-            uint32_t row = open.rows[i];
-            bool is_true = found < passed.count && passed.rows[found] == row;
-            found += is_true;
-            if (is_true || failed.messages[row]) open.rows[left++] = row;
-        }
-        open.count = left;
+        if (!keep_possible(call, at, &open, &spare, &held)) return 0;
     }
     report(call, &held, open); // the evaluator takes failed rows out of `kept`
     memcpy(kept, open.rows, open.count * sizeof *kept);
@@ -248,6 +266,7 @@ const wr_function wr_logic_functions[] = {
     {"is null", "a:b", TEST, .select = select_null},
     {"is true", "b:b", TEST, is_value, .variant = true},
     {"is false", "b:b", TEST, is_value, .variant = false},
+    {"is true or fails", "b:b", LAZY, .select = select_possible},
     {"case", "a*", LAZY, choose, .bind = bind_case},
     {"if", "baa", .bind = bind_if},
     {"coalesce|ifnull", "c*:a", LAZY, .kernel = coalesce},

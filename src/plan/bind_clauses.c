@@ -35,7 +35,7 @@ static bool expand_star(wr_select *s, const wr_ast_name *table, wr_str at) {
     wr_suggestion suggestion = {.wanted = table ? table->text : (wr_str){0}};
     for (size_t i = 0; i < rows->columns.count; i++) {
         const wr_named_column *named = &rows->columns.items[i];
-        if (named->not_in_star) continue;
+        if (named->not_in_star || (named->merged && !table)) continue;
         if (table && !wr_name_equal(named->table, table->text)) {
             if (named->table.size) wr_suggestion_offer(&suggestion, named->table);
             continue;

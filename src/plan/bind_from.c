@@ -1,5 +1,5 @@
 // FROM: named inputs, subqueries, table functions and UNNEST, with their aliases and brackets.
-#include "plan/binder.h"
+#include "plan/join_tree.h"
 
 static void refuse_relation(wr_planner *p, wr_namespace names, const wr_ast_from *ast) {
     const wr_str name = ast->name.text;
@@ -31,11 +31,17 @@ static bool bind_named(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
     return false;
 }
 
-static void set_table(wr_relation *rows, wr_str table) {
+// Under one name, the columns that USING has merged are out of reach.
+static void set_table(wr_planner *p, wr_relation *rows, wr_str table) {
+    size_t kept = 0;
     for (size_t i = 0; i < rows->columns.count; i++) {
-        rows->columns.items[i].table = table;
-        rows->columns.items[i].literal = NULL;
+        wr_named_column named = rows->columns.items[i];
+        named.table = table;
+        named.literal = NULL;
+        if (!named.merged) rows->columns.items[kept++] = named;
     }
+    if (kept < rows->columns.count) wr_forget_searched_names(p);
+    rows->columns.count = kept;
 }
 
 static const wr_expr *bind_array(wr_binder *b, wr_catalog catalog, const wr_ast_expr *ast,
@@ -57,23 +63,33 @@ static bool must_form_first(const wr_planner *p, const wr_window *window, const 
            wr_columns_find_in(p, &window->bounds, array);
 }
 
+const wr_expr *wr_bind_unnest(wr_binder *b, wr_catalog catalog, const wr_ast_from *ast,
+                              const wr_from *from, wr_relation *added) {
+    wr_planner *p = b->p;
+    const wr_expr *array = bind_array(b, catalog, ast->expr, from);
+    const wr_str name = ast->alias.text.size ? ast->alias.text : WR_STR("unnest");
+    const wr_named_column element = {.table = name, .name = name, .is_element = true};
+    const wr_named_column position = {.table = name, .name = WR_STR("ordinality")};
+    *added = (wr_relation){0};
+    const bool ok = array && WR_ADD(p, &added->columns, element) &&
+                    (!ast->ordinality || WR_ADD(p, &added->columns, position)) &&
+                    wr_relation_rename(p, added, &ast->column_aliases);
+    return ok ? array : NULL;
+}
+
 static bool bind_unnest(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_from *from) {
     wr_planner *p = b->p;
     if (!(ast->input ? wr_bind_from(b, names, ast->input, from) : wr_bind_one_row(p, &from->rows)))
         return false;
-    const wr_expr *array = bind_array(b, names.catalog, ast->expr, from);
+    wr_relation added;
+    const wr_expr *array = wr_bind_unnest(b, names.catalog, ast, from, &added);
     if (!array ||
         (from->window && must_form_first(p, from->window, array) && !wr_from_form_window(p, from)))
         return false;
 
-    wr_named_column columns[] = {{.name = ast->alias.text, .is_element = true},
-                                 {.name = WR_STR("ordinality")}};
-    if (!columns[0].name.size) columns[0].name = WR_STR("unnest");
-    wr_relation added = {.columns = {.items = columns, .count = ast->ordinality ? 2 : 1}};
-    set_table(&added, columns[0].name);
-    if (!wr_relation_rename(p, &added, &ast->column_aliases)) return false;
-
-    wr_rel *node = wr_rel_unnest(p, from->rows.node, array, columns[0].name, columns[1].name);
+    wr_named_column *columns = added.columns.items;
+    wr_rel *node = wr_rel_unnest(p, from->rows.node, array, columns[0].name,
+                                 ast->ordinality ? columns[1].name : WR_STR("ordinality"));
     if (!node) return false;
     node->keep_empty = ast->outer;
     from->rows.node = node;
@@ -99,6 +115,10 @@ static bool bind_input(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
                wr_bind_relation(b, NULL, path, ast->at, &from->rows);
     case WR_AST_FROM_QUERY: return wr_bind_query(b, names, ast->query, &from->rows);
     case WR_AST_FROM_FUNCTION: return bind_function(b, names, ast, from);
+    case WR_AST_FROM_JOIN:
+        if (ast->join.resample)
+            return WR_REFUSE(b->p, ast->join.at, NULL, "RESAMPLE is not supported yet");
+        return wr_bind_joins(b, names, ast, &(const wr_ast_expr *){NULL}, from);
     default: return bind_unnest(b, names, ast, from);
     }
 }
@@ -114,7 +134,13 @@ bool wr_bind_from(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_f
 
     wr_str table = ast->alias.text;
     if (!table.size && ast->kind == WR_AST_FROM_NAME) table = ast->name.text;
-    if (table.size) set_table(&out->rows, table);
+    if (table.size) set_table(b->p, &out->rows, table);
     return wr_relation_rename(b->p, &out->rows, &ast->column_aliases) &&
            (!ast->bracket || wr_bind_window(b, names.catalog, ast->bracket, true, table, out));
+}
+
+bool wr_bind_from_where(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
+                        const wr_ast_expr **where, wr_from *out) {
+    return wr_from_is_joins(ast) ? wr_bind_joins(b, names, ast, where, out)
+                                 : wr_bind_from(b, names, ast, out);
 }

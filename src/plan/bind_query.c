@@ -41,10 +41,11 @@ static bool declare_withs(wr_binder *b, const wr_ast_query *query, wr_namespace 
     return true;
 }
 
-static bool bind_rows(wr_binder *b, wr_namespace names, const wr_ast_query *query, wr_from *from) {
+// Leaves the query what its joins have not applied of WHERE.
+static bool bind_rows(wr_binder *b, wr_namespace names, wr_ast_query *query, wr_from *from) {
     switch (query->kind) {
     case WR_AST_SELECT:
-        return query->from ? wr_bind_from(b, names, query->from, from)
+        return query->from ? wr_bind_from_where(b, names, query->from, &query->where, from)
                            : wr_bind_one_row(b->p, &from->rows);
     case WR_AST_VALUES: return wr_bind_values(b, names.catalog, query, &from->rows);
     case WR_AST_NESTED: return wr_bind_query(b, names, query->inputs.items[0], &from->rows);
@@ -57,12 +58,13 @@ bool wr_bind_query(wr_binder *b, wr_namespace names, const wr_ast_query *query, 
         !declare_withs(b, query, &names))
         return false;
     wr_from from = {0};
+    wr_ast_query rest = *query;
     b->query_depth++;
-    bool ok = bind_rows(b, names, query, &from);
+    bool ok = bind_rows(b, names, &rest, &from);
     b->query_depth--;
     if (!ok) return false;
     if (query->kind == WR_AST_SELECT || query->order.count || query->limit || query->offset)
-        return wr_bind_select(b, names.catalog, query, &from, out);
+        return wr_bind_select(b, names.catalog, &rest, &from, out);
     *out = from.rows;
     return true;
 }

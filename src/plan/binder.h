@@ -15,7 +15,8 @@ typedef struct {
     const wr_expr *literal; // if it was an untyped literal, which a union may still give a type
     bool is_element;        // of UNNEST: JSON that is read as if a dotted path had led to it
     bool not_in_star;
-    bool shadowed; // by a window's column: only table.name finds it
+    bool shadowed; // by a window's column or by USING: only table.name finds it
+    bool merged;   // by USING: only table.* gives it
 } wr_named_column;
 
 typedef struct {
@@ -174,6 +175,14 @@ WR_MUST_USE bool wr_bind_select(wr_binder *b, wr_catalog catalog, const wr_ast_q
 
 WR_MUST_USE bool wr_bind_from(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
                               wr_from *out);
+
+// Likewise, and takes from *where, which may be NULL, the conjuncts that its joins apply.
+WR_MUST_USE bool wr_bind_from_where(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
+                                    const wr_ast_expr **where, wr_from *out);
+
+// Gives an UNNEST's array, and in *added, the names of the columns that it is to make.
+const wr_expr *wr_bind_unnest(wr_binder *b, wr_catalog catalog, const wr_ast_from *ast,
+                              const wr_from *from, wr_relation *added);
 
 // ---- bind_window.c
 

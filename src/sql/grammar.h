@@ -142,6 +142,7 @@ bool wr_at_typed_literal(wr_parser *p);
 wr_type wr_parse_type(wr_parser *p);
 void wr_parse_cast_type(wr_parser *p, wr_ast_expr *cast);
 
+const wr_ast_expr *wr_parse_length(wr_parser *p);
 wr_ast_watermark wr_parse_watermark(wr_parser *p);
 const wr_ast_window *wr_parse_bracket(wr_parser *p);            // or NULL
 bool wr_parse_window_function(wr_parser *p, wr_ast_from *from); // false if none is at the cursor

@@ -10,9 +10,10 @@ static const char *const reserved[] = {
 
 // These can follow a column or a relation, so they need AS to be its alias.
 static const char *const clause_words[] = {
-    "ASOF",     "CREATE", "CROSS",       "EMIT",  "FETCH",   "FOR",    "FULL", "GROUP", "INNER",
-    "INTO",     "JOIN",   "LEFT",        "LIMIT", "NATURAL", "OFFSET", "ON",   "ORDER", "QUALIFY",
-    "RESAMPLE", "RIGHT",  "TABLESAMPLE", "USING", "WINDOW",  "WITH",   NULL,
+    "ANTI",     "SEMI",  "WITHIN",      "ASOF",   "CREATE", "CROSS", "EMIT",
+    "FETCH",    "FOR",   "FULL",        "GROUP",  "INNER",  "INTO",  "JOIN",
+    "LEFT",     "LIMIT", "NATURAL",     "OFFSET", "ON",     "ORDER", "QUALIFY",
+    "RESAMPLE", "RIGHT", "TABLESAMPLE", "USING",  "WINDOW", "WITH",  NULL,
 };
 
 bool wr_name_needs_quotes(wr_str name) {

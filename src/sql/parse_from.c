@@ -1,4 +1,5 @@
-// The FROM clause: a relation with its alias and window, then any number of UNNESTs.
+// The FROM clause: relations with their aliases and windows, and the joins and UNNESTs between
+// them.
 #include "sql/grammar.h"
 
 static void parse_table_function(wr_parser *p, wr_ast_from *from) {
@@ -26,6 +27,49 @@ static void parse_relation_name(wr_parser *p, wr_ast_from *from) {
         wr_error_hint(p->err, "A path goes in single quotes: FROM 'trades.csv'.");
 }
 
+static wr_token token_after(const wr_parser *p, wr_token token) {
+    const char *end = token.text.data + token.text.size;
+    return wr_lex((wr_str){end, (size_t)(p->text.data + p->text.size - end)});
+}
+
+// Whether the parenthesis at the cursor holds joins, and not a query. Either may start with a query
+// in parentheses, and then what follows that tells them apart.
+static bool at_nested_joins(const wr_parser *p) {
+    static const char *const starts[] = {"SELECT",  "WITH",    "VALUES", "ISTREAM",
+                                         "DSTREAM", "RSTREAM", NULL};
+    static const char *const sequels[] = {"UNION", "INTERSECT", "EXCEPT", "ORDER",
+                                          "LIMIT", "OFFSET",    "FETCH",  NULL};
+    wr_token token = p->token;
+    size_t leading = 0;
+    for (; wr_token_is(token, "(") && leading <= p->limits.max_nesting; leading++)
+        token = token_after(p, token);
+    if (!leading) return false;
+    if (!wr_token_is_any(token, starts)) return true;
+
+    bool joins = false;
+    for (size_t open = leading;
+         leading > 1 && token.kind != WR_TOKEN_END && token.kind != WR_TOKEN_BAD;) {
+        open += wr_token_is(token, "(");
+        open -= wr_token_is(token, ")");
+        token = token_after(p, token);
+        if (open >= leading) continue;
+        leading = open;
+        if (!wr_token_is(token, ")")) joins = !wr_token_is_any(token, sequels);
+    }
+    return joins;
+}
+
+static wr_ast_from *parse_joins(wr_parser *p);
+
+static wr_ast_from *parse_nested_joins(wr_parser *p) {
+    wr_expect(p, "(");
+    if (!wr_at_query(p)) p->doubtful_name = p->token.text; // it may be a misspelled SELECT
+    wr_ast_from *from = parse_joins(p);
+    if (from->kind != WR_AST_FROM_JOIN && from->kind != WR_AST_FROM_UNNEST) wr_expected(p, "JOIN");
+    wr_expect(p, ")");
+    return from;
+}
+
 wr_ast_from *wr_parse_relation(wr_parser *p) {
     wr_str start = p->token.text;
     wr_ast_from *from = WR_NODE(p, wr_ast_from);
@@ -34,6 +78,8 @@ wr_ast_from *wr_parse_relation(wr_parser *p) {
         from->kind = WR_AST_FROM_PATH;
         from->expr = wr_parse_literal(p);
         WR_APPEND(p, &p->script->paths, from->expr);
+    } else if (at_nested_joins(p)) {
+        from = parse_nested_joins(p);
     } else if (wr_accept(p, "(")) {
         from->kind = WR_AST_FROM_QUERY;
         from->query = wr_parse_query(p);
@@ -78,36 +124,119 @@ static wr_ast_from *parse_unnest(wr_parser *p, const wr_ast_from *input) {
     return from;
 }
 
-static const wr_ast_from *parse_windowed_relation(wr_parser *p) {
+// `as_of` is NULL where there may be none.
+static void parse_as_of(wr_parser *p, const wr_ast_expr **as_of) {
+    const wr_str start = p->token.text;
+    if (!wr_accept(p, "FOR SYSTEM_TIME")) return;
+    wr_expect(p, "AS OF");
+    const wr_ast_expr *time = wr_parse_arithmetic(p);
+    if (as_of && !*as_of) {
+        *as_of = time;
+    } else if (wr_syntax_error(p, wr_span_from(p, start),
+                               "FOR SYSTEM_TIME belongs once after the right input of a JOIN")) {
+        wr_error_hint(p->err, "Write a JOIN b FOR SYSTEM_TIME AS OF a.ts ON a.k = b.k.");
+    }
+}
+
+static wr_ast_from *parse_windowed_relation(wr_parser *p, const wr_ast_expr **as_of) {
     wr_ast_from *from = wr_parse_relation(p);
+    // What was in parentheses may have its own already.
+    if (from->kind == WR_AST_FROM_UNNEST || from->alias.text.size || from->bracket) return from;
     from->bracket = wr_parse_bracket(p);
+    parse_as_of(p, as_of);
     parse_relation_alias(p, from);
     if (!from->bracket) from->bracket = wr_parse_bracket(p);
     if (wr_at(p, "[") && wr_syntax_error(p, p->token.text, "this relation already has a window"))
         wr_error_hint(p->err, "To put one window on another, put the first in a subquery.");
     wr_refuse(p, "TABLESAMPLE", "Use WHERE random() < 0.1.");
-    wr_refuse(p, "FOR SYSTEM_TIME", NULL);
+    parse_as_of(p, as_of);
     return from;
 }
 
-static void refuse_join(wr_parser *p, wr_str at) {
-    wr_not_yet(p, at, "a join", "FROM takes one stream, view or subquery, and then UNNEST.");
+// ---- Joins
+
+static bool accept_form(wr_parser *p, wr_ast_join_form *form) {
+    static const struct {
+        const char *phrase;
+        wr_ast_join_form form;
+    } forms[] = {{"LEFT SEMI", WR_AST_SEMI}, {"LEFT ANTI", WR_AST_ANTI}, {"INNER", WR_AST_INNER},
+                 {"LEFT", WR_AST_LEFT},      {"RIGHT", WR_AST_RIGHT},    {"FULL", WR_AST_FULL},
+                 {"SEMI", WR_AST_SEMI},      {"ANTI", WR_AST_ANTI}};
+    for (size_t i = 0; i < WR_COUNT(forms); i++) {
+        if (!wr_accept(p, forms[i].phrase)) continue;
+        *form = forms[i].form;
+        if (*form == WR_AST_LEFT || *form == WR_AST_RIGHT || *form == WR_AST_FULL)
+            (void)wr_accept(p, "OUTER");
+        return true;
+    }
+    return false;
 }
 
-// Gives NULL if no join is at the cursor.
-static const wr_ast_from *parse_join(wr_parser *p, const wr_ast_from *input) {
-    static const char *const others[] = {"RIGHT", "FULL", "NATURAL", "ASOF", "RESAMPLE", NULL};
-    wr_str start = p->token.text;
-    if (wr_token_is_any(p->token, others)) refuse_join(p, start);
-    bool cross = wr_accept(p, ",") || wr_accept(p, "CROSS JOIN");
-    bool outer = !cross && (wr_accept(p, "LEFT JOIN") || wr_accept(p, "LEFT OUTER JOIN"));
-    if (!cross && !outer && !wr_accept(p, "INNER JOIN") && !wr_accept(p, "JOIN")) return NULL;
-    if (!at_unnest(p)) {
-        if (wr_follows(p, "(")) wr_refuse_misspelling(p, p->token.text);
-        refuse_join(p, wr_span_from(p, start));
+// Takes the words up to JOIN, if they are at the cursor.
+static bool accept_join(wr_parser *p, wr_ast_join *join, bool *cross) {
+    const wr_str start = p->token.text;
+    *join = (wr_ast_join){0};
+    *cross = wr_accept(p, "CROSS");
+    join->resample = !*cross && wr_accept(p, "RESAMPLE");
+    if (!*cross && !join->resample) {
+        join->natural = wr_accept(p, "NATURAL");
+        join->asof = !join->natural && wr_accept(p, "ASOF");
+        if (!accept_form(p, &join->form) && !join->natural && !join->asof && !wr_at(p, "JOIN"))
+            return false;
     }
+    wr_expect(p, "JOIN");
+    join->at = wr_span_from(p, start);
+    return true;
+}
+
+static void parse_within(wr_parser *p, wr_ast_join *join) {
+    const wr_str at = p->token.text;
+    if (join->within || !wr_accept(p, "WITHIN")) return;
+    join->within = wr_parse_length(p);
+    if ((join->asof || join->as_of) && wr_syntax_error(p, at, "an ASOF join takes no WITHIN"))
+        wr_error_hint(p->err, "To ignore a match that is too old, compare the two times in WHERE.");
+}
+
+static void parse_join_condition(wr_parser *p, wr_ast_join *join) {
+    parse_within(p, join);
+    if (join->natural) return;
+    if (wr_accept(p, "ON")) {
+        join->on = wr_parse_expr(p);
+    } else if (wr_accept(p, "USING")) {
+        if (!wr_at(p, "(")) wr_expect(p, "(");
+        join->using = wr_parse_column_names(p);
+        wr_names seen = {0};
+        for (size_t i = 0; i < join->using.count; i++)
+            wr_refuse_repeat(p, "column", &seen, join->using.items[i]);
+    } else if (!join->within && !join->resample && wr_expected(p, "ON, USING or WITHIN") &&
+               !p->err->hint[0]) {
+        wr_error_hint(p->err, "To pair each row with every other, write CROSS JOIN.");
+    }
+    parse_within(p, join);
+    if (join->resample && !join->within && wr_expected(p, "WITHIN"))
+        wr_error_hint(p->err, "Say how near rows must be: a RESAMPLE JOIN b WITHIN 5 SECONDS.");
+}
+
+static wr_ast_from *join_of(wr_parser *p, wr_ast_from *left, wr_ast_from *right, wr_ast_join join) {
+    if (!left) return right;
+    wr_ast_from *from = WR_NODE(p, wr_ast_from);
+    *from = (wr_ast_from){.kind = WR_AST_FROM_JOIN,
+                          .at = wr_span_from(p, left->at),
+                          .input = left,
+                          .right = right,
+                          .join = join,
+                          .depth = WR_MAX(left->depth, right->depth) + 1};
+    wr_check_depth(p, from->depth, join.at);
+    return from;
+}
+
+static wr_ast_from *parse_joined_unnest(wr_parser *p, const wr_ast_from *input, wr_ast_join join,
+                                        bool cross) {
+    if ((join.form > WR_AST_LEFT || join.natural || join.asof || join.resample) &&
+        wr_syntax_error(p, join.at, "UNNEST cannot be joined in this way"))
+        wr_error_hint(p->err, "Write CROSS JOIN UNNEST(...), or LEFT JOIN UNNEST(...) ON true.");
     wr_ast_from *from = parse_unnest(p, input);
-    from->outer = outer;
+    from->outer = join.form == WR_AST_LEFT;
     if (cross) return from;
 
     wr_expect(p, "ON");
@@ -117,11 +246,43 @@ static const wr_ast_from *parse_join(wr_parser *p, const wr_ast_from *input) {
     return from;
 }
 
-const wr_ast_from *wr_parse_from(wr_parser *p) {
-    const wr_ast_from *from = at_unnest(p) ? parse_unnest(p, NULL) : parse_windowed_relation(p);
-    for (;;) {
-        const wr_ast_from *joined = parse_join(p, from);
-        if (!joined) return from;
-        from = joined;
+static wr_ast_from *parse_join(wr_parser *p, wr_ast_from *left, wr_ast_join join, bool cross) {
+    if (wr_follows(p, "(")) wr_refuse_misspelling(p, p->token.text);
+    wr_ast_from *right =
+        parse_windowed_relation(p, join.asof || join.resample ? NULL : &join.as_of);
+    if (!cross) parse_join_condition(p, &join);
+    return join_of(p, left, right, join);
+}
+
+// A comma binds less tightly than JOIN. But an UNNEST can read all that is before it, so it takes
+// that as its input, commas and all.
+static wr_ast_from *parse_joins(wr_parser *p) {
+    wr_ast_from *listed = NULL; // before the last comma
+    wr_ast_from *from = at_unnest(p) ? parse_unnest(p, NULL) : parse_windowed_relation(p, NULL);
+    bool spans_comma = false;
+    for (wr_ast_join comma = {0};;) {
+        wr_ast_join join = {.at = p->token.text};
+        bool cross = true;
+        const bool is_comma = wr_accept(p, ",");
+        if (!is_comma && !accept_join(p, &join, &cross)) return join_of(p, listed, from, comma);
+        if (at_unnest(p)) {
+            spans_comma |= is_comma || listed;
+            from = parse_joined_unnest(p, join_of(p, listed, from, comma), join, cross);
+            listed = NULL;
+        } else if (is_comma) {
+            listed = join_of(p, listed, from, comma);
+            comma = join;
+            spans_comma = false;
+            from = parse_windowed_relation(p, NULL);
+        } else {
+            if (spans_comma && (join.form == WR_AST_RIGHT || join.form == WR_AST_FULL) &&
+                wr_syntax_error(p, join.at, "this join cannot follow both a comma and an UNNEST"))
+                wr_error_hint(p->err, "Write CROSS JOIN in place of the comma.");
+            from = parse_join(p, from, join, cross);
+        }
     }
+}
+
+const wr_ast_from *wr_parse_from(wr_parser *p) {
+    return parse_joins(p);
 }

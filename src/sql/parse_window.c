@@ -7,7 +7,7 @@ static const char *const bracket_words[] = {
 };
 
 // No alias can follow a length, so its unit may be abbreviated even after a space.
-static const wr_ast_expr *parse_length(wr_parser *p) {
+const wr_ast_expr *wr_parse_length(wr_parser *p) {
     wr_token_kind next = wr_peek(p).kind;
     if (wr_token_is_any(p->token, bracket_words) && next != WR_TOKEN_SYMBOL)
         wr_expected(p, "a length such as 5 SECONDS");
@@ -34,7 +34,7 @@ static bool accept_part(wr_parser *p, const char *phrase, bool given) {
 
 static bool accept_length(wr_parser *p, const char *phrase, const wr_ast_expr **length) {
     if (!accept_part(p, phrase, *length)) return false;
-    *length = parse_length(p);
+    *length = wr_parse_length(p);
     return true;
 }
 
@@ -46,7 +46,7 @@ static bool accept_watermark_part(wr_parser *p, wr_ast_watermark *watermark) {
         wr_not_yet(p, p->token.text, "a watermark PER key",
                    "Use one SLACK that is enough for every key, or a glob with a file for each.");
     if (accept_part(p, "SLACK", watermark->slack || watermark->as)) {
-        watermark->slack = parse_length(p);
+        watermark->slack = wr_parse_length(p);
         watermark->by_rows = accept_rows_unit(p);
         return true;
     }
@@ -98,16 +98,16 @@ static bool accept_size(wr_parser *p, bracket *b) {
     if (accept_part(p, "RANGE UNBOUNDED", b->sized)) {
         window->kind = WR_AST_WINDOW_LANDMARK;
     } else if (accept_part(p, "RANGE", b->sized)) {
-        window->range = parse_length(p);
+        window->range = wr_parse_length(p);
         window->kind = accept_rows_unit(p) ? WR_AST_WINDOW_ROWS : WR_AST_WINDOW_RANGE;
     } else if (accept_part(p, "ROWS", b->sized)) {
         if (wr_at(p, "UNBOUNDED"))
             wr_not_yet(p, p->token.text, "ROWS UNBOUNDED",
                        "Write RANGE UNBOUNDED, and SLIDE by time.");
-        window->range = parse_length(p);
+        window->range = wr_parse_length(p);
         window->kind = WR_AST_WINDOW_ROWS;
     } else if (accept_part(p, "SESSION", b->sized)) {
-        window->range = parse_length(p);
+        window->range = wr_parse_length(p);
         window->kind = WR_AST_WINDOW_SESSION;
     } else {
         return false;
@@ -244,7 +244,7 @@ static void parse_session_keys(wr_parser *p, wr_ast_window *window) {
         wr_parse_exprs(p, keys);
         wr_expect(p, ") ,");
     }
-    do WR_APPEND(p, keys, wr_at(p, "DESCRIPTOR (") ? parse_time_column(p) : parse_length(p));
+    do WR_APPEND(p, keys, wr_at(p, "DESCRIPTOR (") ? parse_time_column(p) : wr_parse_length(p));
     while (wr_accept(p, ","));
     if (keys->count >= 3) {
         window->range = keys->items[--keys->count];
@@ -261,7 +261,7 @@ static void parse_alignment(wr_parser *p, wr_ast_window *window) {
             window->time_zone = wr_parse_arithmetic(p);
         } else if (!accept_length(p, "OFFSET", &window->offset)) {
             if (window->offset) wr_expected(p, "TIME ZONE");
-            window->offset = parse_length(p);
+            window->offset = wr_parse_length(p);
         }
     }
 }
@@ -293,11 +293,11 @@ bool wr_parse_window_function(wr_parser *p, wr_ast_from *from) {
         expect_argument(p, function);
         window->column = parse_time_column(p);
         expect_argument(p, function);
-        window->range = parse_length(p);
+        window->range = wr_parse_length(p);
         if (!session) window->slide = window->range;
         if (function->has_slide) {
             expect_argument(p, function);
-            window->range = parse_length(p);
+            window->range = wr_parse_length(p);
         }
         if (!session) parse_alignment(p, window);
     }

@@ -291,10 +291,6 @@ static void errors_mark_the_fault(void **state) {
 static void later_syntax_is_refused_by_name(void **state) {
     (void)state;
     static const char *const cases[][2] = {
-        {"SELECT 1 FROM a JOIN b ON x", "JOIN"},
-        {"SELECT 1 FROM a, b", ","},
-        {"SELECT 1 FROM a x LEFT JOIN b ON x", "LEFT JOIN"},
-        {"SELECT 1 FROM a ASOF JOIN b ON x", "ASOF"},
         {"SELECT a IN (select 1)", "select"},
         {"SELECT (select 1)", "select"},
         {"SELECT NOT EXISTS (SELECT 1)", "EXISTS"},

@@ -1,0 +1,198 @@
+// Reads a comparison as a bound on the difference of two times, however it is spelled. Both of its
+// sides are gathered in one sum, which must come to a time of each input and a constant.
+#include "plan/join_bounds.h"
+
+#include <math.h>
+
+// What 1 counts for in a sum. It leaves room for decimals, and for a count of any unit of time.
+#define ONE ((wr_i128)WR_US_PER_DAY * 1000)
+
+typedef struct {
+    const wr_planner *p;
+    const wr_rel *node;
+    int abs_sign; // what abs(x) is read as: x or -x, since it is at least both
+
+    const wr_expr *times[2];
+    wr_i128 weights[2];
+    wr_i128 constant; // the least that it can be
+    uint32_t abs_count;
+    bool inexact;
+} sum;
+
+static wr_i128 magnitude(wr_i128 value) {
+    return value < 0 ? -value : value;
+}
+
+static bool add_product(sum *s, wr_i128 amount, wr_i128 weight) {
+    const wr_i128 most = (wr_i128)1 << 120;
+    if (magnitude(amount) > most / magnitude(weight)) return false;
+    s->constant += amount * weight;
+    return magnitude(s->constant) <= most;
+}
+
+static bool add_constant(sum *s, const wr_value *value, wr_i128 weight) {
+    if (value->null) return false;
+    if (value->type.kind == WR_DOUBLE) {
+        const double micros = round(value->as.f64 * WR_US_PER_SECOND);
+        s->inexact = true;
+        return fabs(micros) < (double)WR_LENGTH_MAX && weight % WR_US_PER_SECOND == 0 &&
+               add_product(s, (int64_t)micros, weight / WR_US_PER_SECOND);
+    }
+    if (value->type.kind == WR_DECIMAL) {
+        for (uint32_t digit = 0; digit < value->type.scale; digit++, weight /= 10) {
+            if (weight % 10) return false;
+        }
+        return add_product(s, value->as.i128, weight);
+    }
+    if (wr_kind_is_i64(value->type.kind)) return add_product(s, value->as.i64, weight);
+    if (value->type.kind != WR_INTERVAL) return false;
+    const wr_gap length = wr_gap_of_length(value);
+    s->inexact |= length.least != length.most;
+    return wr_gap_has_least(length) && wr_gap_has_most(length) &&
+           add_product(s, weight > 0 ? length.least : length.most, weight);
+}
+
+static bool add_time(sum *s, const wr_expr *time, wr_i128 weight) {
+    const unsigned sides = wr_join_sides(s->p, s->node, time);
+    const uint32_t side = sides == WR_READS_RIGHT;
+    if (!wr_kind_is_i64(time->type.kind) || sides != 1U << side || s->times[side]) return false;
+    s->times[side] = time;
+    s->weights[side] = weight;
+    return true;
+}
+
+static bool add(sum *s, const wr_expr *expr, wr_i128 weight);
+
+// date_diff() counts the boundaries between two times, which is within one of their difference.
+static bool add_date_diff(sum *s, const wr_expr *call, wr_i128 weight) {
+    static const struct {
+        const char *one, *many;
+        int64_t micros;
+    } units[] = {{"millisecond", "milliseconds", 1000},
+                 {"second", "seconds", WR_US_PER_SECOND},
+                 {"minute", "minutes", WR_US_PER_MINUTE},
+                 {"hour", "hours", WR_US_PER_HOUR},
+                 {"day", "days", WR_US_PER_DAY}};
+    const wr_expr *unit = call->args[0];
+    if (unit->kind != WR_EXPR_CONSTANT || unit->constant.null) return false;
+    const wr_str name = wr_text_str(&unit->constant.as.text);
+    for (size_t i = 0; i < WR_COUNT(units); i++) {
+        if (!wr_name_equal(name, wr_str_of(units[i].one)) &&
+            !wr_name_equal(name, wr_str_of(units[i].many)))
+            continue;
+        const wr_i128 per_micro = weight / units[i].micros;
+        s->inexact = true;
+        return weight % units[i].micros == 0 && add_product(s, -1, magnitude(weight)) &&
+               add(s, call->args[2], per_micro) && add(s, call->args[1], -per_micro);
+    }
+    return false;
+}
+
+static bool add_cast(sum *s, const wr_expr *cast, wr_i128 weight) {
+    const wr_type from = cast->args[0]->type, to = cast->type;
+    if (from.kind == WR_DATE && to.kind == WR_TIMESTAMP)
+        return magnitude(weight) <= ONE && add(s, cast->args[0], weight * WR_US_PER_DAY);
+    const bool widens =
+        to.kind == WR_DECIMAL &&
+        (from.kind == WR_BIGINT || (from.kind == WR_DECIMAL && from.scale <= to.scale));
+    return widens ? add(s, cast->args[0], weight) : add_time(s, cast, weight);
+}
+
+static bool add(sum *s, const wr_expr *expr, wr_i128 weight) {
+    if (expr->kind == WR_EXPR_CONSTANT) return add_constant(s, &expr->constant, weight);
+    if (wr_expr_is_call(expr, "+"))
+        return add(s, expr->args[0], weight) && add(s, expr->args[1], weight);
+    if (wr_expr_is_call(expr, "-"))
+        return (expr->arg_count == 1 || add(s, expr->args[0], weight)) &&
+               add(s, expr->args[expr->arg_count - 1], -weight);
+    if (wr_expr_is_call(expr, "abs")) {
+        s->abs_count++;
+        return weight > 0 && add(s, expr->args[0], weight * s->abs_sign);
+    }
+    if (wr_expr_is_call(expr, "epoch")) {
+        s->inexact = true;
+        return weight % WR_US_PER_SECOND == 0 && add(s, expr->args[0], weight / WR_US_PER_SECOND);
+    }
+    if (wr_expr_is_call(expr, "date_diff")) return add_date_diff(s, expr, weight);
+    return wr_expr_is_call(expr, "cast") ? add_cast(s, expr, weight) : add_time(s, expr, weight);
+}
+
+// ---- Comparisons
+
+typedef struct {
+    wr_planner *p;
+    const wr_rel *node;
+    const wr_expr *times[2];
+    bool as_timestamp[2]; // a DATE that is compared with one
+    wr_gap gap;
+    bool inexact;
+} reading;
+
+static wr_i128 divide_down(wr_i128 value, wr_i128 divisor) {
+    return value / divisor - (value % divisor < 0);
+}
+
+// Takes in that the sum is below zero, or unless it is `strict`, zero.
+static bool narrow(reading *r, sum *s, bool strict) {
+    if (!s->times[0] || !s->times[1]) return false;
+    for (uint32_t side = 0; side < 2; side++) {
+        const wr_kind own = s->times[side]->type.kind, other = s->times[!side]->type.kind;
+        r->as_timestamp[side] = own == WR_DATE && other == WR_TIMESTAMP;
+        if (r->as_timestamp[side] && s->weights[side] % WR_US_PER_DAY) return false;
+        if (r->as_timestamp[side]) s->weights[side] /= WR_US_PER_DAY;
+        if (own == WR_BIGINT && other != WR_BIGINT) return false;
+    }
+    if (s->weights[0] != -s->weights[1]) return false;
+
+    const wr_i128 room = -s->constant - (strict && !s->inexact);
+    const wr_i128 limit = divide_down(room, magnitude(s->weights[1]));
+    if (magnitude(limit) > WR_LENGTH_MAX) return false;
+    if (s->weights[1] > 0) {
+        r->gap.most = WR_MIN(r->gap.most, (int64_t)limit);
+    } else {
+        r->gap.least = WR_MAX(r->gap.least, (int64_t)-limit);
+    }
+    r->times[0] = s->times[0];
+    r->times[1] = s->times[1];
+    return true;
+}
+
+static void read_at_most(reading *r, const wr_expr *low, const wr_expr *high, bool strict) {
+    for (int abs_sign = 1; abs_sign >= -1; abs_sign -= 2) {
+        sum s = {.p = r->p, .node = r->node, .abs_sign = abs_sign};
+        const bool understood = add(&s, low, ONE) && add(&s, high, -ONE) && narrow(r, &s, strict);
+        r->inexact |= !understood || s.inexact || s.abs_count > 1;
+        if (!s.abs_count) return;
+    }
+}
+
+static void read_comparison(reading *r, const wr_expr *call, bool negated) {
+    static const struct {
+        const char *name;
+        bool ascending, strict;
+    } orders[] = {{"<", true, true}, {"<=", true, false}, {">", false, true}, {">=", false, false}};
+    if (wr_expr_is_call(call, "not")) {
+        read_comparison(r, call->args[0], !negated);
+    } else if (wr_expr_is_call(call, negated ? "<>" : "=")) {
+        read_at_most(r, call->args[0], call->args[1], false);
+        read_at_most(r, call->args[1], call->args[0], false);
+    }
+    for (size_t i = 0; i < WR_COUNT(orders); i++) {
+        if (!wr_expr_is_call(call, orders[i].name)) continue;
+        const bool ascending = orders[i].ascending != negated;
+        read_at_most(r, call->args[!ascending], call->args[ascending], orders[i].strict != negated);
+    }
+}
+
+bool wr_join_find_bound(wr_planner *p, wr_rel *node, const wr_expr *conjunct, wr_join_bound *out) {
+    reading r = {.p = p, .node = node, .gap = WR_ANY_GAP};
+    if (!wr_expr_is_volatile(conjunct)) read_comparison(&r, conjunct, false);
+    *out = (wr_join_bound){.gap = r.gap, .exact = !r.inexact};
+    for (uint32_t side = 0; r.times[0] && side < 2; side++) {
+        const wr_expr *time = wr_join_below(p, node, r.times[side]);
+        if (r.as_timestamp[side]) time = wr_expr_coerce(&p->builder, time, WR_TYPE(WR_TIMESTAMP));
+        out->columns[side] = wr_column_for(p, time, (wr_str){0}, &wr_join_of(node)->computed[side]);
+        if (!out->columns[side]) return false;
+    }
+    return wr_planner_spend(p, conjunct->size);
+}

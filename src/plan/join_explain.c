@@ -1,0 +1,182 @@
+// What explain says of a join: its conditions, what it holds, and what frees that.
+#include "plan/describe.h"
+#include "plan/join.h"
+
+static const char *const side_names[] = {"left", "right"};
+
+const char *wr_join_form_prefix(wr_join_form form) {
+    static const char *const prefixes[] = {
+        [WR_JOIN_INNER] = "",     [WR_JOIN_LEFT] = "left ", [WR_JOIN_RIGHT] = "right ",
+        [WR_JOIN_FULL] = "full ", [WR_JOIN_SEMI] = "semi ", [WR_JOIN_ANTI] = "anti ",
+        [WR_JOIN_MARK] = "mark "};
+    return prefixes[form];
+}
+
+static bool is_of_windows(const wr_join *join) {
+    const wr_join_timing *left = &join->timings[0];
+    return left->time->bound != WR_NOT_A_BOUND && join->timings[1].time->bound != WR_NOT_A_BOUND &&
+           left->earliest.column == left->latest.column &&
+           left->earliest.offset == left->latest.offset;
+}
+
+const char *wr_join_name(wr_planner *p, const wr_rel *node) {
+    const wr_join *join = wr_join_of(node);
+    const char *kind = !join->timed ? "" : is_of_windows(join) ? "window " : "interval ";
+    return wr_planner_text(p, "%s%sjoin", wr_join_form_prefix(join->form), kind);
+}
+
+// ---- Conditions
+
+typedef struct {
+    wr_buffer *out;
+    const wr_str *names;
+    const char *separator;
+} describer;
+
+static void start_conjunct(describer *d) {
+    wr_buffer_add_text(d->out, d->separator);
+    d->separator = " AND ";
+}
+
+static void add_column(const describer *d, uint32_t side, const wr_column *column) {
+    wr_buffer_printf(d->out, "%s.", side_names[side]);
+    wr_buffer_add(d->out, d->names[column->id]);
+}
+
+static void add_reach(const describer *d, const char *word, uint32_t side, wr_join_reach reach) {
+    wr_buffer_add_text(d->out, word);
+    add_column(d, side, reach.column);
+    if (reach.offset)
+        wr_describe_length(d->out, reach.offset < 0 ? " - " : " + ",
+                           reach.offset < 0 ? -reach.offset : reach.offset,
+                           reach.column->type.kind);
+}
+
+static void add_timing(describer *d, const wr_join *join, uint32_t side, wr_join_reach earliest) {
+    const wr_join_reach latest = join->timings[side].latest;
+    if (!earliest.column && !latest.column) return;
+    start_conjunct(d);
+    add_column(d, !side, join->timings[!side].time);
+    if (earliest.column) add_reach(d, latest.column ? " BETWEEN " : " >= ", side, earliest);
+    if (latest.column) add_reach(d, earliest.column ? " AND " : " <= ", side, latest);
+}
+
+static bool times_are_a_key(const wr_join *join) {
+    const wr_join_timing *left = &join->timings[0];
+    if (left->earliest.offset || left->latest.offset) return false;
+    for (size_t i = 0; i < join->keys[0].count; i++) {
+        if (join->keys[0].items[i] == left->time && join->keys[1].items[i] == join->timings[1].time)
+            return true;
+    }
+    return false;
+}
+
+void wr_join_describe(wr_buffer *out, const wr_rel *node, const wr_str *names) {
+    const wr_join *join = wr_join_of(node);
+    describer d = {out, names, " ON "};
+    wr_buffer_add_text(out, join->form == WR_JOIN_INNER  ? "pairs rows"
+                            : join->form == WR_JOIN_LEFT ? "pairs rows, or pads a left one,"
+                            : join->form == WR_JOIN_FULL ? "pairs rows, or pads either,"
+                            : join->form == WR_JOIN_SEMI ? "keeps left rows with a match"
+                            : join->form == WR_JOIN_ANTI ? "keeps left rows with no match"
+                                                         : "marks left rows with a match");
+    for (size_t i = 0; i < join->keys[0].count; i++) {
+        start_conjunct(&d);
+        add_column(&d, 0, join->keys[0].items[i]);
+        wr_buffer_add_text(out, join->nulls_match.items[i] ? " IS NOT DISTINCT FROM " : " = ");
+        add_column(&d, 1, join->keys[1].items[i]);
+    }
+    if (join->timed && !times_are_a_key(join)) {
+        add_timing(&d, join, 0, join->timings[0].earliest);
+        if (join->timings[1].latest.column != join->timings[1].time)
+            add_timing(&d, join, 1, (wr_join_reach){0});
+    }
+    for (size_t i = 0; i < node->conjuncts.count; i++) {
+        const bool is_or = wr_expr_is_call(node->conjuncts.items[i], "or");
+        start_conjunct(&d);
+        if (is_or) wr_buffer_add_char(out, '(');
+        wr_expr_print(out, node->conjuncts.items[i], names);
+        if (is_or) wr_buffer_add_char(out, ')');
+    }
+    if (d.separator[1] == 'O') wr_buffer_add_text(out, " ON true");
+}
+
+// ---- State
+
+// A table ends before a stream starts, so the rows that are joined to it need not be kept.
+static bool is_stored(const wr_rel *node, uint32_t side) {
+    return !wr_rel_is_table(node->inputs.items[!side]) || wr_rel_is_table(node->inputs.items[side]);
+}
+
+static const char *say_freed_by(wr_planner *p, const wr_rel *node) {
+    const wr_join_timing *timings = wr_join_of(node)->timings;
+    const bool freed[] = {wr_join_frees(p, node, 0), wr_join_frees(p, node, 1)};
+    if (!freed[0] && !freed[1]) return WR_FREED_AT_END;
+    if (freed[0] && freed[1])
+        return wr_planner_text(p, "the watermarks on the left's %s and the right's %s",
+                               wr_quote(wr_column_name(p, timings[0].time)).text,
+                               wr_quote(wr_column_name(p, timings[1].time)).text);
+    return wr_planner_text(p, "for %s rows, the watermark on the %s's %s; for %s rows, %s",
+                           side_names[freed[1]], side_names[freed[0]],
+                           wr_quote(wr_column_name(p, timings[freed[0]].time)).text,
+                           side_names[freed[0]], WR_FREED_AT_END);
+}
+
+// How progress could free that input's rows.
+static const char *advise(wr_planner *p, const wr_rel *node, uint32_t side) {
+    const wr_join *join = wr_join_of(node);
+    const wr_join_timing *own = &join->timings[side], *other = &join->timings[!side];
+    if (node->change != WR_GROWS && !node->eager)
+        return "Join inputs that have a PRIMARY KEY or a window, so that rows replace older ones.";
+    if (own->latest.column)
+        return wr_planner_text(p, "Declare WATERMARK FOR the %s input's %s.", side_names[!side],
+                               wr_quote(wr_column_name(p, other->time)).text);
+    if (join->timed)
+        return wr_planner_text(p,
+                               "Bound the times on both sides: say how far the %s input's %s "
+                               "can be after the %s's %s.",
+                               side_names[!side], wr_quote(wr_column_name(p, other->time)).text,
+                               side_names[side], wr_quote(wr_column_name(p, own->time)).text);
+    for (size_t i = 0; i < join->keys[0].count; i++) {
+        if (join->keys[0].items[i]->bound != WR_NOT_A_BOUND)
+            return "Give the time of each window a watermark: add SLACK inside its bracket, or "
+                   "declare WATERMARK FOR it on the stream.";
+    }
+    return "Bound the distance between two times that have watermarks, as with JOIN ... WITHIN 1 "
+           "MINUTE ON ..., or give both inputs the same window. If one is reference data, declare "
+           "it with CREATE TABLE.";
+}
+
+// A row without a match waits for the end of the other input, whatever its own does.
+static bool report_wait(wr_planner *p, const wr_rel *node, uint32_t side, wr_state_report *out) {
+    const char *advice = advise(p, node, side);
+    wr_state_report waiting = {.would_bound = advice};
+    if (advice && !wr_join_of(node)->timed)
+        waiting.would_bound = wr_planner_text(
+            p, "%s To have them at once, and taken back at a match, add EMIT CHANGES.", advice);
+    const wr_rel awaiting = {.at = wr_join_of(node)->at,
+                             .inputs = {.items = &node->inputs.items[!side], .count = 1}};
+    if (!wr_state_report_wait(p, &awaiting, WR_NOTE, "Rows with no match come out", &waiting))
+        return false;
+    if (waiting.message.text) out->message = waiting.message;
+    return true;
+}
+
+bool wr_join_analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
+    const bool stored[] = {is_stored(node, 0), is_stored(node, 1)};
+    const bool frees = wr_join_frees(p, node, 0) || wr_join_frees(p, node, 1);
+    out->holds = !stored[0] || !stored[1] ? "the table's rows"
+                 : frees                  ? "the rows that can still match"
+                                          : "the rows of both inputs";
+    if (!(out->freed_by = say_freed_by(p, node))) return false;
+    for (uint32_t side = 0; side < 2; side++) {
+        if (!stored[side] || wr_join_frees(p, node, side)) continue;
+        const wr_state_bound extent = node->inputs.items[side]->extent;
+        if (extent > out->bound && !(out->would_bound = advise(p, node, side))) return false;
+        out->bound = WR_MAX(out->bound, extent);
+        const bool waits = wr_join_keeps_unmatched(wr_join_of(node)->form, side) && !node->eager &&
+                           node->change == WR_GROWS;
+        if (waits && !report_wait(p, node, side, out)) return false;
+    }
+    return true;
+}

@@ -1,0 +1,191 @@
+// Chooses the pair of times that a join goes by, and works out what follows: how far each row
+// reaches, which rows are late, and which columns have watermarks afterwards.
+//
+// A window join is the case in which the times are the windows' ends, and must be equal.
+#include "plan/join_bounds.h"
+
+typedef struct {
+    wr_planner *p;
+    wr_rel *node;
+    const wr_join_request *request;
+    wr_join_bound *bounds; // one for each conjunct, then WITHIN's
+    size_t count;
+} time_search;
+
+static bool has_watermark(const time_search *s, uint32_t side, const wr_column *column) {
+    return wr_rel_timing(s->p, s->node->inputs.items[side], column) != WR_UNWATERMARKED;
+}
+
+// The bound, as one on two other columns of the same rows.
+static wr_join_bound restate(wr_planner *p, const wr_join_bound *bound, wr_column *const times[2]) {
+    wr_join_bound restated = {{times[0], times[1]}, WR_ANY_GAP, false};
+    if (!bound->columns[0]) return restated;
+    const wr_gap shift = wr_gap_sum(wr_gap_between(p, times[0], bound->columns[0]),
+                                    wr_gap_between(p, bound->columns[1], times[1]));
+    restated.gap = wr_gap_sum(bound->gap, shift);
+    restated.exact = bound->exact && shift.least == shift.most &&
+                     wr_gap_has_least(restated.gap) == wr_gap_has_least(bound->gap) &&
+                     wr_gap_has_most(restated.gap) == wr_gap_has_most(bound->gap);
+    return restated;
+}
+
+// All that the bounds say of the right time less the left.
+static wr_gap gap_of(const time_search *s, wr_column *const times[2]) {
+    wr_gap all = WR_ANY_GAP;
+    for (size_t i = 0; i < s->count; i++) {
+        const wr_gap gap = restate(s->p, &s->bounds[i], times).gap;
+        all = (wr_gap){WR_MAX(all.least, gap.least), WR_MIN(all.most, gap.most)};
+    }
+    return all;
+}
+
+// Where the gap is open, another column may say when a row expires: b.ts <= a.expires.
+static wr_join_reach find_expiry(const time_search *s, uint32_t side, const wr_column *other_time) {
+    for (size_t i = 0; i < s->count; i++) {
+        const wr_join_bound *bound = &s->bounds[i];
+        const wr_gap gap = side ? wr_gap_negated(bound->gap) : bound->gap;
+        if (bound->columns[!side] == other_time && wr_gap_has_most(gap) &&
+            !(bound->columns[side]->definition && !bound->columns[side]->home))
+            return (wr_join_reach){bound->columns[side], gap.most};
+    }
+    return (wr_join_reach){0};
+}
+
+static void find_timings(const time_search *s, wr_column *const times[2], wr_join_timing out[2]) {
+    wr_gap gap = gap_of(s, times);
+    for (uint32_t side = 0; side < 2; side++, gap = wr_gap_negated(gap)) {
+        out[side] = (wr_join_timing){.time = times[side]};
+        if (wr_gap_has_least(gap)) out[side].earliest = (wr_join_reach){times[side], gap.least};
+        out[side].latest = wr_gap_has_most(gap) ? (wr_join_reach){times[side], gap.most}
+                                                : find_expiry(s, side, times[!side]);
+    }
+}
+
+// ---- Choosing
+
+// Without watermarks on both, a pair only orders the stored rows, which keys do better.
+static bool is_usable(const time_search *s, const wr_join_bound *bound) {
+    unsigned watermarks = 0;
+    bool has_table = false, can_fail = false;
+    for (uint32_t side = 0; side < 2; side++) {
+        const wr_column *time = bound->columns[side];
+        watermarks += has_watermark(s, side, time);
+        has_table |= wr_rel_is_table(s->node->inputs.items[side]);
+        can_fail |= !time->home && wr_expr_can_fail(time->definition);
+    }
+    if (watermarks == 2) return true;
+    return bound->gap.least != bound->gap.most && !can_fail && !(watermarks && has_table);
+}
+
+// In order of importance: watermarks, rows that can be freed, windows, equality, the streams'
+// times.
+static unsigned merit_of(const time_search *s, const wr_join_bound *bound) {
+    if (!bound->columns[0] || !is_usable(s, bound)) return 0;
+    wr_join_timing timings[2];
+    find_timings(s, bound->columns, timings);
+    const wr_gap gap = gap_of(s, bound->columns);
+    unsigned watermarks = 0, freed = 0, windows = 0, ends = 0, own_times = 0;
+    for (uint32_t side = 0; side < 2; side++) {
+        const wr_column *time = bound->columns[side];
+        watermarks += has_watermark(s, side, time);
+        freed += (timings[side].latest.column != NULL) + (timings[side].latest.column == time);
+        windows += time->bound != WR_NOT_A_BOUND;
+        ends += time->bound == WR_WINDOW_END;
+        own_times += time == s->request->times[side];
+    }
+    const unsigned ranks[] = {watermarks, freed, windows, ends, gap.least == gap.most, own_times};
+    unsigned merit = 1;
+    for (size_t i = 0; i < WR_COUNT(ranks); i++) merit = merit * 8 + ranks[i];
+    return merit;
+}
+
+// *best is NULL if no pair is of use.
+static bool choose_times(const time_search *s, const wr_join_bound **best) {
+    *best = s->request->within ? &s->bounds[s->count - 1] : NULL;
+    unsigned best_merit = 0;
+    for (size_t i = 0; !s->request->within && i < s->count; i++) {
+        const unsigned merit = merit_of(s, &s->bounds[i]);
+        if (merit > best_merit) *best = &s->bounds[i], best_merit = merit;
+        if (!wr_planner_spend(s->p, s->bounds[i].columns[0] ? s->count : 1)) return false;
+    }
+    return true;
+}
+
+static bool find_bounds(time_search *s) {
+    const wr_exprs *conjuncts = &s->node->conjuncts;
+    if (!(s->bounds = WR_MAKE(s->p, wr_join_bound, conjuncts->count + 1))) return false;
+    for (; s->count < conjuncts->count; s->count++) {
+        if (!wr_join_find_bound(s->p, s->node, conjuncts->items[s->count], &s->bounds[s->count]))
+            return false;
+    }
+    const wr_join_request *request = s->request;
+    if (request->within)
+        s->bounds[s->count++] = (wr_join_bound){{request->times[0], request->times[1]},
+                                                {-request->within_ticks, request->within_ticks},
+                                                true};
+    return true;
+}
+
+// Equalities stay, to become keys.
+static void drop_covered_conjuncts(const time_search *s, wr_column *const times[2]) {
+    wr_exprs *conjuncts = &s->node->conjuncts;
+    size_t kept = 0;
+    for (size_t i = 0; i < conjuncts->count; i++) {
+        const wr_expr *conjunct = conjuncts->items[i];
+        if (!restate(s->p, &s->bounds[i], times).exact || wr_expr_is_call(conjunct, "="))
+            conjuncts->items[kept++] = conjunct;
+    }
+    conjuncts->count = kept;
+}
+
+bool wr_join_take_times(wr_planner *p, wr_rel *node, const wr_join_request *request) {
+    for (uint32_t side = 0; request->within && side < 2; side++) {
+        if (!wr_rel_check_grows(p, node->inputs.items[side], "WITHIN", request->at)) return false;
+    }
+    if (node->change != WR_GROWS) return true;
+    time_search s = {.p = p, .node = node, .request = request};
+    const wr_join_bound *best;
+    if (!find_bounds(&s) || !choose_times(&s, &best)) return false;
+    if (!best) return true;
+
+    wr_join *join = wr_join_of(node);
+    wr_column *times[] = {best->columns[0], best->columns[1]};
+    find_timings(&s, times, join->timings);
+    join->timed =
+        request->within || (has_watermark(&s, 0, times[0]) && has_watermark(&s, 1, times[1]));
+    if (join->timed) drop_covered_conjuncts(&s, times);
+    for (uint32_t side = 0; side < 2; side++) {
+        const wr_columns time = {.items = &times[side], .count = 1};
+        const bool judged = join->timed || has_watermark(&s, side, times[side]);
+        wr_rel **input = &node->inputs.items[side];
+        *input = wr_rel_project(p, *input, &time);
+        if (judged) *input = wr_rel_judge(p, *input, &time);
+        if (!*input) return false;
+    }
+    return true;
+}
+
+// ---- Watermarks
+
+bool wr_join_is_watermarked(wr_planner *p, const wr_rel *node, uint32_t side) {
+    const wr_column *time = wr_join_of(node)->timings[side].time;
+    return time && wr_rel_timing(p, node->inputs.items[side], time);
+}
+
+bool wr_join_frees(wr_planner *p, const wr_rel *node, uint32_t side) {
+    return wr_join_of(node)->timings[side].latest.column && wr_join_is_watermarked(p, node, !side);
+}
+
+bool wr_join_passes_watermark(wr_planner *p, const wr_rel *node, uint32_t side,
+                              const wr_column *column) {
+    const wr_join *join = wr_join_of(node);
+    if (!join->timed || !wr_join_frees(p, node, side)) return false;
+    const wr_column *time = join->timings[side].time;
+    const wr_timing timing = wr_rel_timing(p, node->inputs.items[side], column);
+    if (!timing || (timing == WR_STAMPED && !wr_on_time_with(p, time, column))) return false;
+
+    // Later operators refuse a NULL in a column that has a watermark. So of the columns that
+    // padding makes NULL, only those that the join goes by keep theirs.
+    return !wr_join_pads(join->form, side) || column == time ||
+           (column->bound != WR_NOT_A_BOUND && time->bound != WR_NOT_A_BOUND);
+}
