@@ -66,7 +66,8 @@ static void add_counts(wr_buffer *out, wr_counts counts, const char *space) {
         wr_buffer_printf(out, "%s\"%s\": %" PRIu64, reason ? ", " : "", wr_reason_name(reason),
                          counts.rejected[reason]);
     }
-    wr_buffer_printf(out, "},%s\"peak_state_bytes\": %" PRIu64, space, counts.peak_state_bytes);
+    wr_buffer_printf(out, "},%s\"evicted\": %" PRIu64, space, counts.evicted);
+    wr_buffer_printf(out, ",%s\"peak_state_bytes\": %" PRIu64, space, counts.peak_state_bytes);
 }
 
 static void add_operator(wr_buffer *out, const weir_query *query, uint32_t index) {

@@ -1,6 +1,6 @@
 // The one operator interface. An operator does no I/O, never blocks and never reads the clock.
 //
-// The runtime calls push(), progress() or tick(), and then next() until it yields nothing,
+// The runtime calls push(), progress(), tick() or evict(), and then next() until it yields nothing,
 // before it calls any of them again. So one call may leave any amount of output to be made.
 //
 // A stateless operator has an instance for each worker, and one more that sees only progress.
@@ -74,6 +74,11 @@ typedef struct {
 
     // Ends a worker's share of a round: a stateless operator gives up what it has gathered.
     wr_status (*tick)(wr_op *op, wr_worker *worker, int64_t now_us);
+
+    // For state_ttl: forgets these distinct keys, whose columns are those of `key_count`, and
+    // counts the ones that it had. What it still owes for them, it yields as if its input had
+    // ended; it takes nothing back. Borrows the batch as push() does.
+    wr_status (*evict)(wr_op *op, wr_worker *worker, const wr_batch *keys, uint32_t *evicted);
 
     // Yields a batch that the caller releases, perhaps with no live rows, or NULL.
     wr_status (*next)(wr_op *op, wr_worker *worker, wr_batch **out);

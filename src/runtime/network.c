@@ -167,6 +167,7 @@ wr_counts wr_network_node_counts(const wr_network *network, uint32_t index) {
     const wr_node *node = network->nodes.items[index];
     wr_counts counts = {.rows_in = node->source ? node->source->rows_in : node->rows_in,
                         .rows_out = node->sink ? node->sink->rows : node->rows_out,
+                        .evicted = node->evicted,
                         .peak_state_bytes = node->lanes ? node->budget.peak : 0};
     memcpy(counts.rejected, node->rejected, sizeof counts.rejected);
     return counts;
@@ -178,6 +179,7 @@ wr_counts wr_network_counts(const wr_network *network) {
     for (size_t i = 0; i < network->nodes.count; i++) {
         const wr_node *node = network->nodes.items[i];
         if (node->source && !node->reads_rejects) counts.rows_in += node->source->rows_in;
+        counts.evicted += node->evicted;
         if (node->sink) counts.rows_out += node->sink->rows;
     }
     return counts;

@@ -60,6 +60,7 @@ size_t wr_network_take(wr_network *network, wr_batch *const **batches);
 typedef struct {
     uint64_t rows_in, rows_out;
     uint64_t rejected[WR_REASON_COUNT];
+    uint64_t evicted; // keys
     uint64_t peak_state_bytes;
 } wr_counts;
 

@@ -28,8 +28,9 @@ typedef struct {
     const wr_expr *expr; // computed: from the columns before it
     bool quiet;          // computed: a failure is a NULL, and no fault
 
-    bool sets_pace; // a replay goes by it
-    bool is_key;    // a NULL is a fault
+    bool sets_pace;  // a replay goes by it
+    bool tells_time; // state_ttl does
+    bool is_key;     // a NULL is a fault
 
     // A column has at most one. For a second, add a computed column that repeats it.
     const wr_watermark_spec *watermark;
@@ -59,6 +60,12 @@ typedef struct {
     const wr_connect_options *options; // NULL for the script's SELECT
 } wr_sink_spec;
 
+// How long, in stream time, state outlives the last row of its key.
+typedef struct {
+    int64_t ticks;    // 0 for ever
+    bool is_duration; // in microseconds, by a TIMESTAMP or a DATE; else by a BIGINT
+} wr_ttl;
+
 typedef enum { WR_NODE_SOURCE, WR_NODE_OP, WR_NODE_SINK } wr_node_kind;
 
 typedef struct {
@@ -71,6 +78,8 @@ typedef struct {
     const wr_op_class *op;
     const void *spec;        // wr_source_spec, the operator's own, or wr_sink_spec
     const char *would_bound; // if its state can grow: a sentence that says what would bound it
+    wr_ttl ttl;
+    uint32_t ttl_key_count; // of its first input columns
 } wr_node_plan;
 
 typedef struct {

@@ -29,9 +29,10 @@ typedef struct {
 typedef struct {
     wr_op *op;
     WR_ARRAY(wr_message) inbox;
-    size_t taken;        // of the inbox
-    size_t rows_waiting; // in the rest of it
-    wr_batch *pushed;    // until its output has been drained
+    size_t taken;                 // of the inbox
+    size_t rows_waiting;          // in the rest of it
+    wr_batch *pushed;             // until its output has been drained
+    struct wr_eviction *eviction; // or NULL
     bool draining, resting;
     bool ended;
     int64_t *watermarks; // promised so far, by column
@@ -71,7 +72,9 @@ struct wr_node {
     wr_schema keys;
     int64_t *watermarks; // of a stage's head: passed on so far, by column
 
-    atomic_uint_fast64_t rows_in, rows_out;
+    int64_t stream_times[2]; // by wr_ttl.is_duration
+
+    atomic_uint_fast64_t rows_in, rows_out, evicted;
     uint64_t rejected[WR_REASON_COUNT];
 };
 
@@ -130,6 +133,7 @@ struct wr_network {
     bool results_taken;
     int64_t flushed_at_us;
     uint64_t rounds;
+    bool evicts; // some operator has a time to live
     bool finished;
 };
 

@@ -2,6 +2,7 @@
 // leave before more are made, and a new round starts only when no stage has any: that is all the
 // back pressure there is.
 #include "runtime/arrivals.h"
+#include "runtime/eviction.h"
 #include "runtime/outputs.h"
 #include "runtime/rejects.h"
 #include "runtime/reload.h"
@@ -71,6 +72,8 @@ static bool step_stages(wr_network *network) {
         wr_outputs_catch_up(network);
         wr_network_retire(network);
         wr_tables_share(network);
+        if (network->evicts && !next_stage(network) && !wr_network_has_failed(network))
+            wr_evictions_tell_time(network);
         wr_node *stage = next_stage(network);
         if (!stage && network->failed && !must_stop(network) && !network->failed->live &&
             !network->failed_twice) {
@@ -126,6 +129,7 @@ static void finish(wr_network *network) {
         wr_network_explain_memory(network, &network->failure);
     wr_network_close_all(network);
     wr_rejects_sum_up(network);
+    wr_evictions_sum_up(network);
     network->finished = true;
 }
 

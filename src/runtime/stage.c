@@ -1,5 +1,6 @@
 #include "runtime/stage.h"
 
+#include "runtime/eviction.h"
 #include "runtime/flow.h"
 #include "runtime/sink.h"
 #include "state/keys.h"
@@ -47,6 +48,8 @@ static wr_status open_lanes(wr_network *network, wr_node *node, wr_error *err) {
         lane->watermarks = wr_network_no_watermarks(network, node->plan.schema.count);
         if (!lane->watermarks) return wr_error_no_memory(err);
         WR_TRY(open_instance(network, node, &lane->op, err));
+        if (node->plan.ttl.ticks && !wr_eviction_open(network, node, lane))
+            return wr_error_no_memory(err);
         lane->draining = lane->op->promises.count > 0 || lane->op->ready;
     }
     return WR_OK;
@@ -68,6 +71,7 @@ void wr_operator_close(wr_network *network, wr_node *node) {
     for (uint32_t i = 0; i < node->lane_count; i++) {
         wr_lane *lane = &node->lanes[i];
         close_instance(network, node, &lane->op);
+        wr_eviction_close(lane);
         wr_batch_release(lane->pushed);
         while (lane->taken < lane->inbox.count)
             wr_batch_release(lane->inbox.items[lane->taken++].batch);
@@ -141,7 +145,8 @@ wr_status wr_stage_post_progress(wr_network *network, wr_edge edge, const wr_pro
 // ---- Steps
 
 static bool lane_has_work(const wr_lane *lane) {
-    return lane->draining || lane->taken < lane->inbox.count;
+    return lane->draining || lane->taken < lane->inbox.count ||
+           (lane->eviction && lane->eviction->is_due);
 }
 
 // After a bad row, the other lanes go on as far as its instant, since one of them may meet an
@@ -188,14 +193,16 @@ static void take_promises(wr_lane *lane) {
 }
 
 static wr_status take_message(wr_task *task, wr_node *node, wr_lane *lane) {
+    lane->draining = true;
+    task->running = node;
+    if (lane->eviction && lane->eviction->is_due) return wr_evict_some(task, node, lane);
     const wr_message message = lane->inbox.items[lane->taken++];
     if (lane->taken == lane->inbox.count) lane->taken = lane->inbox.count = 0;
-    lane->draining = true;
     lane->pushed = message.batch;
-    task->running = node;
     if (!message.batch)
         return node->plan.op->progress(lane->op, &task->worker, message.input, &message.progress);
     lane->rows_waiting -= message.batch->count;
+    if (lane->eviction) WR_TRY(wr_eviction_see(task, lane, message.batch));
     return node->plan.op->push(lane->op, &task->worker, message.input, message.batch);
 }
 
