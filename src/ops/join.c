@@ -229,6 +229,18 @@ static bool join_is_waiting(const wr_op *op) {
                             (self->sides[1].preserved && self->sides[1].timers.count));
 }
 
+// If the times of a pair are never equal, the inputs are abreast when they are as near as can be.
+static uint32_t join_lagging_input(const wr_op *op) {
+    const wr_joiner *self = (const wr_joiner *)op;
+    const wr_join_input *left = &self->spec->inputs[0];
+    if (!left->watermarked || !self->spec->inputs[1].watermarked) return WR_NONE;
+    if (self->reached[0] == WR_NO_WATERMARK) return 0;
+    int64_t offset = 0;
+    if (left->earliest.column == left->time) offset = WR_MAX(offset, left->earliest.offset);
+    if (left->latest.column == left->time) offset = WR_MIN(offset, left->latest.offset);
+    return self->reached[1] < wr_add_clamped(self->reached[0], offset);
+}
+
 const wr_op_class wr_join_op = {.size = sizeof(wr_joiner),
                                 .key_count = join_key_count,
                                 .open = join_open,
@@ -236,4 +248,5 @@ const wr_op_class wr_join_op = {.size = sizeof(wr_joiner),
                                 .push = join_push,
                                 .progress = join_progress,
                                 .next = join_next,
-                                .is_waiting = join_is_waiting};
+                                .is_waiting = join_is_waiting,
+                                .lagging_input = join_lagging_input};

@@ -126,8 +126,9 @@ typedef struct {
     WR_ARRAY(wr_join_mark) marks;       // in order of output column
     WR_ARRAY(uint32_t) condition_reads; // its columns
 
-    uint32_t ended; // inputs
-    bool stopped;   // by a refusal
+    int64_t reached[2]; // the watermark of each input's `time`
+    uint32_t ended;     // inputs
+    bool stopped;       // by a refusal
     wr_join_phase phase;
     wr_join_probe probe;
     wr_join_queue queue;

@@ -90,8 +90,9 @@ bool wr_join_advance(wr_joiner *self, uint32_t input, const wr_progress *progres
     const bool ends = progress->kind == WR_PROGRESS_END;
     if (!ends && progress->kind != WR_PROGRESS_WATERMARK) return true;
     const int64_t watermark = ends ? INT64_MAX : WR_MIN(progress->watermark, INT64_MAX - 1);
-    const bool frees =
-        ends || (self->sides[!input].expires && progress->column == self->spec->inputs[input].time);
+    const bool is_time = ends || progress->column == self->spec->inputs[input].time;
+    const bool frees = ends || (is_time && self->sides[!input].expires);
+    if (is_time) self->reached[input] = watermark;
     self->ended += ends;
     if (frees && !raise_horizon(self, !input, watermark)) return false;
     if (self->ended == 2) return wr_op_promise(&self->op, *progress);

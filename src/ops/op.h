@@ -88,6 +88,9 @@ typedef struct {
 
     // Whether further progress could make it yield rows, and so is worth waking up for.
     bool (*is_waiting)(const wr_op *op);
+
+    // For a join that stores rows: which of its two inputs is behind in time, or WR_NONE.
+    uint32_t (*lagging_input)(const wr_op *op);
 } wr_op_class;
 
 // The status of a step whose only way to fail is by running out of memory.

@@ -1,6 +1,7 @@
 #include "runtime/arrivals.h"
 
 #include "connect/follow.h"
+#include "runtime/abreast.h"
 #include "runtime/silence.h"
 
 enum {
@@ -152,6 +153,10 @@ void wr_arrivals_wait(wr_network *network, int64_t timeout_us) {
     }
 }
 
+static bool is_wanted(const wr_source *source) {
+    return source && source->is_ready && !source->is_ahead;
+}
+
 wr_source *wr_arrivals_choose(wr_network *network) {
     // Nothing can make rejects wait but reading no more input.
     wr_source *rejects = network->rejects.stream;
@@ -159,10 +164,15 @@ wr_source *wr_arrivals_choose(wr_network *network) {
         rejects->served_in_round = ++network->rounds;
         return rejects;
     }
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        wr_source *source = network->nodes.items[i]->source;
+        if (source) source->is_ready = source_at(network, i) && is_ready(source);
+    }
+    wr_abreast_compare(network);
     wr_source *longest_waiting = NULL;
     for (size_t i = 0; i < network->nodes.count; i++) {
         wr_source *source = source_at(network, i);
-        if (source && is_ready(source) &&
+        if (is_wanted(source) &&
             (!longest_waiting || source->served_in_round < longest_waiting->served_in_round))
             longest_waiting = source;
     }
@@ -171,7 +181,7 @@ wr_source *wr_arrivals_choose(wr_network *network) {
     wr_source *chosen = longest_waiting;
     for (size_t i = 0; i < network->nodes.count; i++) {
         wr_source *source = source_at(network, i);
-        if (source && wr_sources_are_comparable(source, chosen) && is_ready(source) &&
+        if (is_wanted(source) && wr_sources_are_comparable(source, chosen) &&
             wr_source_watermark(source) < wr_source_watermark(chosen))
             chosen = source;
     }

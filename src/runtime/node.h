@@ -55,6 +55,7 @@ struct wr_node {
     bool reads_rejects; // so what it refuses must not join them
     wr_node *meeting;   // leads to the node that stands for all those connected with this one
     uint64_t copies;    // the most rows that the rest of its stage makes of one of its own
+    uint8_t feeds;      // scratch for abreast.c
     wr_budget budget;
 
     wr_precedence precedence;

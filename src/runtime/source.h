@@ -82,8 +82,9 @@ typedef struct wr_source {
     uint32_t round_chunks;
     uint64_t rows_in, bytes_read, bytes_total;
     uint64_t served_in_round;
-    bool is_held;             // until a table has been read
-    struct wr_reload *reload; // of a table that is read again
+    bool is_ready, is_ahead, feeds_join; // when a source was last chosen
+    bool is_held;                        // until a table has been read
+    struct wr_reload *reload;            // of a table that is read again
 
     wr_shared_layout *latest; // of followed files
     bool has_noted_lack_of_header;

@@ -1,5 +1,5 @@
 // Plans a source's rounds: which partitions they read, how much, and in what chunks.
-#include "runtime/source.h"
+#include "runtime/abreast.h"
 
 enum {
     CHUNK_BYTES = 252 * 1024,      // with its overhang, it fills one block
@@ -97,6 +97,7 @@ static void run(const planned_round *planned) {
     wr_source *source = planned->source;
     wr_network *network = source->network;
     if (planned->count == 0) return;
+    const uint64_t rows_before = source->rows_in;
     network->bytes_delivered = 0;
     wr_tasks_run(network, source->node, planned->count + (source->ahead != NULL), true, run_task);
     source->ahead = NULL;
@@ -107,7 +108,9 @@ static void run(const planned_round *planned) {
     uint64_t next = made < room / 4 ? source->round_bytes * 4 : planned->bytes * room / (made + 1);
     // Rows that wait for the next stage should still be in a cache when it comes to them.
     source->round_chunks = network->task_capacity / (made > planned->bytes / 8 ? 4 : 1);
-    limit_round(source, next);
+    const uint64_t joinable =
+        wr_abreast_round_bytes(source, source->rows_in - rows_before, planned->bytes);
+    limit_round(source, WR_MIN(next, joinable));
 }
 
 // Decoding is serial, so one thread does the next round's while the others parse this one's. Files

@@ -1,0 +1,65 @@
+#include "runtime/abreast.h"
+
+// Progress comes only at the end of a round, so a join may have to store all its rows. A bound on
+// them also keeps a sparse input from leaping far ahead of a dense one.
+enum { ROUND_ROWS_FOR_EACH_THREAD = 16384 };
+
+enum { FEEDS_LAGGING = 1, FEEDS_LEADING = 2 };
+
+// Leaves in `feeds` which of the join's inputs each node before it leads to.
+static void trace_inputs(wr_node *const *nodes, size_t join, uint32_t lagging) {
+    for (size_t i = 0; i < join; i++) nodes[i]->feeds = 0;
+    const uint32_t *inputs = nodes[join]->plan.inputs;
+    nodes[inputs[0]]->feeds |= lagging == 1 ? FEEDS_LEADING : FEEDS_LAGGING;
+    nodes[inputs[1]]->feeds |= lagging == 0 ? FEEDS_LEADING : FEEDS_LAGGING;
+    for (size_t i = join; i--;) {
+        for (uint32_t input = 0; input < nodes[i]->plan.input_count; input++)
+            nodes[nodes[i]->plan.inputs[input]]->feeds |= nodes[i]->feeds;
+    }
+}
+
+static void compare_at(wr_node *const *nodes, size_t join) {
+    const wr_node *node = nodes[join];
+    trace_inputs(nodes, join, node->plan.op->lagging_input(node->lanes[0].op));
+    bool can_catch_up = false;
+    for (size_t i = 0; i < join; i++)
+        can_catch_up |=
+            nodes[i]->source && nodes[i]->source->is_ready && (nodes[i]->feeds & FEEDS_LAGGING);
+    for (size_t i = 0; i < join; i++) {
+        wr_source *source = nodes[i]->source;
+        if (!source || !nodes[i]->feeds) continue;
+        source->feeds_join = true;
+        source->is_ahead |= can_catch_up && nodes[i]->feeds == FEEDS_LEADING;
+    }
+}
+
+// Joins can disagree, so that each source is ahead at one of them.
+static void break_deadlocks(wr_node *const *nodes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!nodes[i]->source || !nodes[i]->source->is_ahead) continue;
+        bool waits_for_any = false;
+        for (size_t j = 0; j < count && !waits_for_any; j++) {
+            const wr_source *other = nodes[j]->source;
+            waits_for_any = other && other->is_ready && !other->is_ahead &&
+                            wr_node_meeting(nodes[j]) == wr_node_meeting(nodes[i]);
+        }
+        nodes[i]->source->is_ahead = waits_for_any;
+    }
+}
+
+void wr_abreast_compare(wr_network *network) {
+    wr_node *const *nodes = network->nodes.items;
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        wr_source *source = nodes[i]->source;
+        if (source) source->is_ahead = source->feeds_join = false;
+        if (nodes[i]->live && nodes[i]->lanes && nodes[i]->plan.op->lagging_input)
+            compare_at(nodes, i);
+    }
+    break_deadlocks(nodes, network->nodes.count);
+}
+
+uint64_t wr_abreast_round_bytes(const wr_source *source, uint64_t rows, uint64_t bytes) {
+    if (!source->feeds_join || rows == 0) return UINT64_MAX;
+    const uint64_t most = (uint64_t)source->network->config.threads * ROUND_ROWS_FOR_EACH_THREAD;
+    return (bytes / rows + 1) * most;
+}
