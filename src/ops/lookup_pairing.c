@@ -82,15 +82,19 @@ static bool test_pairs(const wr_pairing *pairing, const wr_op *op, const pairs *
     }
     if (!spec->condition || count == 0) return true;
 
-    const uint32_t own = op->input.count, width = own + spec->other.count;
-    wr_vector *columns = WR_NEW(eval->arena, wr_vector, width);
+    wr_vector *columns = WR_NEW(eval->arena, wr_vector, op->input.count + spec->other.count);
     bool ok = columns != NULL;
-    for (uint32_t at = 0; ok && at < width; at++) {
-        if (!spec->condition_reads[at]) continue;
-        ok = at < own ? wr_vector_gather(&pairing->in->columns[at], listed->slots, listed->count,
-                                         eval->arena, &columns[at])
-                      : gather_stored(pairing->rows, at - own, listed->ids, listed->count, true,
-                                      eval->arena, &columns[at]);
+    for (uint32_t column = 0, at = spec->first_column[0]; ok && column < op->input.count;
+         column++, at++) {
+        ok = !spec->condition_reads[at] ||
+             wr_vector_gather(&pairing->in->columns[column], listed->slots, listed->count,
+                              eval->arena, &columns[at]);
+    }
+    for (uint32_t column = 0, at = spec->first_column[1]; ok && column < spec->other.count;
+         column++, at++) {
+        ok = !spec->condition_reads[at] ||
+             gather_stored(pairing->rows, column, listed->ids, listed->count, true, eval->arena,
+                           &columns[at]);
     }
     eval->columns = columns;
     eval->size = listed->count;
@@ -166,13 +170,13 @@ static uint32_t joined_column_count(const wr_op *op) {
     return op->output.count - (((const wr_lookup_spec *)op->spec)->form == WR_JOIN_MARK);
 }
 
-// Slot i of the batch gets row ids[i].
+// Slot i of the batch gets row ids[i], in the columns that have not been set.
 static bool add_stored_columns(const wr_op *op, const wr_row_store *rows, const uint32_t *ids,
                                wr_batch *out) {
     const wr_lookup_spec *spec = op->spec;
     for (uint32_t at = 0; at < joined_column_count(op); at++) {
-        if (spec->columns[at].input == 1 &&
-            !gather_stored(rows, spec->columns[at].column, ids, out->size, false, &out->arena,
+        if (!out->columns[at].values &&
+            !gather_stored(rows, spec->columns[at].from[1], ids, out->size, false, &out->arena,
                            &out->columns[at]))
             return false;
     }
@@ -195,8 +199,8 @@ static bool share_slots(const wr_pairing *pairing, const wr_op *op, const pairs 
                         wr_batch *out) {
     const wr_lookup_spec *spec = op->spec;
     for (uint32_t at = 0; at < joined_column_count(op); at++) {
-        if (spec->columns[at].input == 0)
-            out->columns[at] = pairing->in->columns[spec->columns[at].column];
+        const uint32_t from = spec->columns[at].from[0];
+        out->columns[at] = from == WR_NONE ? (wr_vector){0} : pairing->in->columns[from];
     }
     if (chosen->count == out->size) return add_stored_columns(op, pairing->rows, chosen->ids, out);
     uint32_t ids[WR_BATCH_ROWS_MAX] = {0};
@@ -212,9 +216,9 @@ static bool copy_slots(const wr_pairing *pairing, const wr_op *op, const pairs *
     out->column_count = op->output.count;
     if (!(out->columns = WR_NEW(&out->arena, wr_vector, out->column_count))) return false;
     for (uint32_t at = 0; at < joined_column_count(op); at++) {
-        if (spec->columns[at].input == 0 &&
-            !wr_vector_gather(&pairing->in->columns[spec->columns[at].column], chosen->slots,
-                              chosen->count, &out->arena, &out->columns[at]))
+        const uint32_t from = spec->columns[at].from[0];
+        if (from != WR_NONE && !wr_vector_gather(&pairing->in->columns[from], chosen->slots,
+                                                 chosen->count, &out->arena, &out->columns[at]))
             return false;
     }
     return add_stored_columns(op, pairing->rows, chosen->ids, out);
@@ -254,9 +258,9 @@ wr_batch *wr_lookup_unmatched(const wr_op *op, wr_worker *worker, const wr_row_s
                               const uint32_t *ids, uint32_t count) {
     const wr_lookup_spec *spec = op->spec;
     wr_batch *out = wr_batch_create(worker->pool, count, op->output.count);
-    bool ok = out && add_stored_columns(op, rows, ids, out);
+    bool ok = out != NULL;
     for (uint32_t at = 0; ok && at < op->output.count; at++) {
-        if (spec->columns[at].input == 1) continue;
+        if (spec->columns[at].from[1] != WR_NONE) continue;
         const wr_type type = op->output.fields[at].type;
         wr_vector *nulls = &out->columns[at];
         *nulls =
@@ -265,7 +269,7 @@ wr_batch *wr_lookup_unmatched(const wr_op *op, wr_worker *worker, const wr_row_s
                         .valid = WR_NEW(&out->arena, uint64_t, wr_bitmap_words(count))};
         ok = nulls->values && nulls->valid;
     }
-    if (ok) return out;
+    if (ok && add_stored_columns(op, rows, ids, out)) return out;
     wr_batch_release(out);
     return NULL;
 }
@@ -273,8 +277,7 @@ wr_batch *wr_lookup_unmatched(const wr_op *op, wr_worker *worker, const wr_row_s
 bool wr_lookup_promise(wr_op *op, uint32_t column, int64_t watermark) {
     const wr_lookup_spec *spec = op->spec;
     for (uint32_t at = 0; at < joined_column_count(op); at++) {
-        const wr_lookup_column *from = &spec->columns[at];
-        if (from->input == 0 && from->column == column && from->watermarked &&
+        if (spec->columns[at].from[0] == column && spec->columns[at].watermarked &&
             !wr_op_promise_watermark(op, at, watermark))
             return false;
     }

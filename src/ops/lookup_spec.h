@@ -25,11 +25,6 @@ static inline bool wr_asof_cuts_after_ties(wr_asof asof) {
 }
 
 typedef struct {
-    uint32_t input, column;
-    bool watermarked; // a watermark of input 0 is passed on
-} wr_lookup_column;
-
-typedef struct {
     wr_join_form form;
     wr_schema other; // of input 1
 
@@ -37,12 +32,13 @@ typedef struct {
     uint32_t key_count;
     const bool *null_safe; // for each key, whether NULL equals NULL
 
-    // Reads the columns of input 0 and, numbered after them, those of input 1; or NULL. With ASOF,
-    // it tests the row that has been found. Failures are refused as in wr_join_spec.
+    // Or NULL. With ASOF, it tests the row that has been found. Failures are refused as in
+    // wr_join_spec. It numbers each input's columns from `first_column` on.
     const wr_expr *condition;
+    uint32_t first_column[2];
     const bool *condition_reads; // by those numbers
 
-    const wr_lookup_column *columns; // for each output column but the mark
+    const wr_join_column *columns; // for each output column but the mark
     const bool *kept; // for each column of input 1: whether it is read after its row came
 
     wr_asof asof;

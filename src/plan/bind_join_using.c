@@ -1,10 +1,18 @@
 // USING and NATURAL: columns that a join equates, and that have one name afterwards.
 #include "plan/join_tree.h"
 
+// As in DuckDB, ASOF takes the last name in USING for its time.
+static bool is_asof_time(const wr_ast_join *join, wr_str at) {
+    return join->asof && join->using.count &&
+           join->using.items[join->using.count - 1].at.data == at.data;
+}
+
 wr_column *wr_joins_equate(wr_joins *j, wr_join_tree *tree, const wr_named_column *const pair[2],
                            wr_str at) {
     wr_planner *p = j->p;
-    const wr_expr *equal = WR_CALL(p, "=", wr_named_value(p, pair[0]), wr_named_value(p, pair[1]));
+    const wr_expr *const values[] = {wr_named_value(p, pair[0]), wr_named_value(p, pair[1])};
+    const wr_str comparison = is_asof_time(&tree->ast->join, at) ? WR_STR(">=") : WR_STR("=");
+    const wr_expr *equal = wr_expr_call(&p->builder, comparison, values, 2);
     if (!wr_joins_add_conditions(j, wr_planner_placed(p, equal, at), &tree->on)) return NULL;
 
     const wr_ast_join_form form = tree->ast->join.form;
@@ -86,8 +94,6 @@ bool wr_joins_merge_names(wr_joins *j, wr_join_tree *tree, wr_relation sides[2],
     wr_ast_names shared = join->using;
     *out = (wr_relation){0};
     if (join->natural && !list_common_names(p, sides, join->at, &shared)) return false;
-    if (join->asof && shared.count)
-        return WR_REFUSE(p, join->at, NULL, "ASOF with USING is not supported yet");
     for (size_t i = 0; i < shared.count; i++) {
         if (!merge(j, tree, sides, shared.items[i], out)) return false;
     }

@@ -1,5 +1,6 @@
 // Where rows come from: declared streams and tables, quoted paths, and VALUES.
 #include "plan/bind_apply.h"
+#include "plan/lookup.h"
 
 static const wr_watermark_spec clock_watermark = {
     .max_jump = -1, .max_ahead_us = -1, .idle_us = -1};
@@ -308,7 +309,8 @@ bool wr_bind_stream(wr_binder *b, const wr_definition *definition, wr_relation *
     source.label = wr_planner_text(p, "%s %s", wr_catalog_kind_name(statement->kind),
                                    wr_quote(name.text).text);
     wr_rel *node = open_source(b, &source, options, name.at);
-    return node && (source.spec.stored.count || infer_columns(b, &node->source->spec, name.at)) &&
+    return node && wr_check_reload(p, node->source, name.at) &&
+           (source.spec.stored.count || infer_columns(b, &node->source->spec, name.at)) &&
            wr_bind_record_fields(p, statement, node->source) && make_stored_columns(p, node, out) &&
            add_computed_columns(b, definition, out) && put_in_declared_order(p, statement, out) &&
            add_watermarks(b, definition, out) && choose_pace(p, statement, out) &&

@@ -1,6 +1,8 @@
 // Builds a join, and says what its columns are.
 #include "plan/join.h"
 
+#include "plan/lookup.h"
+
 // ---- Twins
 
 static wr_column *add_twin(wr_planner *p, wr_columns *twins, wr_join_form form, uint32_t side,
@@ -113,7 +115,8 @@ static wr_column *find_twin(wr_planner *p, wr_rel *node, uint32_t side, wr_colum
 
 bool wr_join_rank(wr_planner *p, wr_rel *node, wr_terms *terms) {
     const wr_join_form form = wr_join_of(node)->form;
-    for (uint32_t side = 0; side < (wr_join_yields_pairs(form) ? 2 : 1); side++) {
+    for (uint32_t turn = 0; turn < (wr_join_yields_pairs(form) ? 2 : 1); turn++) {
+        const uint32_t side = turn ^ wr_join_of(node)->leading_side;
         const size_t first = terms->count;
         if (!wr_rel_rank(p, node->inputs.items[side], terms)) return false;
         for (size_t i = first; (side || form == WR_JOIN_FULL) && i < terms->count; i++) {
@@ -190,7 +193,11 @@ static void set_timings(wr_planner *p, wr_rel *node) {
 }
 
 wr_rel *wr_rel_join(wr_planner *p, const wr_join_request *request) {
-    if (request->asof) return WR_REFUSE(p, request->at, NULL, "ASOF is not supported yet");
+    if (!request->inputs[0] || !request->inputs[1]) return NULL;
+    const uint32_t side = wr_lookup_side(p, request);
+    if (side != WR_NONE) return wr_rel_table_join(p, request, side);
+    if (request->asof) return wr_rel_asof_join(p, request);
+    if (!wr_lookup_check_no_reload(p, request)) return NULL;
     wr_rel *node = wr_join_create(p, request, &stream_join_rules);
     if (!node || (!request->inputs_filtered && !wr_join_filter_inputs(p, node)) ||
         !wr_join_take_times(p, node, request) || !wr_join_take_keys(p, node))

@@ -72,6 +72,9 @@ typedef struct {
     // Unless the join is `timed`, these only speed it up: its conjuncts still say all that they do.
     wr_join_timing timings[2];
     bool timed; // an interval or window join
+
+    uint32_t leading_side;    // its rank comes first; in a lookup, its rows look up the other's
+    struct wr_lookup *lookup; // of a join to a table or an ASOF join; else NULL
 } wr_join;
 
 static inline wr_join *wr_join_of(const wr_rel *node) {
@@ -125,6 +128,10 @@ void wr_join_describe(wr_buffer *out, const wr_rel *node, const wr_str *names);
 bool wr_join_reads(wr_planner *p, const wr_rel *node, size_t input, const wr_columns *needed,
                    wr_columns *set);
 bool wr_join_rank(wr_planner *p, wr_rel *node, wr_terms *terms);
+
+// Lowers the inputs, and fills in the spec and the step's `inputs` and `columns`.
+WR_MUST_USE bool wr_join_lower_inputs(wr_lowering *l, wr_rel *node, wr_join_spec *spec,
+                                      wr_step_request *step);
 
 // And those of a join of two streams.
 bool wr_join_analyse(wr_planner *p, const wr_rel *node, wr_state_report *out);

@@ -7,7 +7,8 @@ static bool lower_input(wr_lowering *l, wr_rel *node, uint32_t side, wr_columns 
     const wr_columns *keys = &wr_join_of(node)->keys[side];
     wr_columns read;
     wr_set_start(p, &read);
-    if (!wr_join_reads(p, node, side, &node->needed, &read) || !wr_columns_append(p, columns, keys))
+    if (!node->rules->reads(p, node, side, &node->needed, &read) ||
+        !wr_columns_append(p, columns, keys))
         return false;
     for (size_t i = 0; i < read.count; i++) {
         if (!wr_columns_hold(keys, read.items[i]) && !WR_ADD(p, columns, read.items[i]))
@@ -53,36 +54,40 @@ static void place_twins(const wr_rel *node, uint32_t side, uint32_t first) {
     }
 }
 
-uint32_t wr_join_lower(wr_lowering *l, wr_rel *node) {
+bool wr_join_lower_inputs(wr_lowering *l, wr_rel *node, wr_join_spec *spec, wr_step_request *step) {
     wr_planner *p = l->p;
     const wr_join *join = wr_join_of(node);
     wr_columns inputs[2] = {{0}, {0}}, outputs = {0};
     uint32_t *steps = WR_MAKE(p, uint32_t, 2);
     if (!steps || !lower_input(l, node, 0, &inputs[0], &steps[0]) ||
         !lower_input(l, node, 1, &inputs[1], &steps[1]) || !list_outputs(p, node, &outputs))
-        return WR_NONE;
+        return false;
     wr_join_column *columns = WR_MAKE(p, wr_join_column, outputs.count);
-    if (!columns) return WR_NONE;
-    wr_join_spec spec = {.form = join->form,
-                         .key_count = (uint32_t)join->keys[0].count,
-                         .null_safe = join->nulls_match.items,
-                         .columns = columns,
-                         .eager = node->eager};
+    if (!columns) return false;
+    *spec = (wr_join_spec){.form = join->form,
+                           .key_count = (uint32_t)join->keys[0].count,
+                           .null_safe = join->nulls_match.items,
+                           .columns = columns,
+                           .eager = node->eager};
 
     // A column may be in both inputs. The left goes last, as the condition reads its columns.
     for (uint32_t side = 2; side-- > 0;) {
         wr_lower_set_positions(&inputs[side]);
-        spec.inputs[side] = input_spec(l, node, side, steps[side]);
+        spec->inputs[side] = input_spec(l, node, side, steps[side]);
         for (size_t i = 0; i < outputs.count; i++)
             columns[i].from[side] = position_of(wr_join_origin(node, outputs.items[i], side));
         place_twins(node, side, side ? (uint32_t)inputs[0].count : 0);
     }
     for (size_t i = 0; i < outputs.count; i++)
         columns[i].watermarked = wr_rel_timing(p, node, outputs.items[i]) != WR_UNWATERMARKED;
-    if (node->conjuncts.count &&
-        !(spec.condition = wr_lower_expr(p, wr_planner_all_of(p, &node->conjuncts))))
-        return WR_NONE;
-    return wr_lower_add(l, (wr_step_request){node, wr_join_name(p, node), &wr_join_op,
-                                             wr_planner_copy(p, &spec, sizeof spec),
-                                             .columns = outputs, .inputs = steps});
+    step->columns = outputs;
+    step->inputs = steps;
+    return !node->conjuncts.count ||
+           (spec->condition = wr_lower_expr(p, wr_planner_all_of(p, &node->conjuncts)));
+}
+
+uint32_t wr_join_lower(wr_lowering *l, wr_rel *node) {
+    wr_join_spec *spec = WR_MAKE(l->p, wr_join_spec, 1);
+    wr_step_request step = {node, wr_join_name(l->p, node), &wr_join_op, .spec = spec};
+    return spec && wr_join_lower_inputs(l, node, spec, &step) ? wr_lower_add(l, step) : WR_NONE;
 }

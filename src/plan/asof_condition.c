@@ -1,0 +1,89 @@
+// The ON clause of an ASOF join: one comparison of times, keys, and conditions on a single input.
+#include "plan/lookup.h"
+
+typedef struct {
+    wr_asof asof;
+    const wr_expr *values[2];
+} comparison;
+
+static bool read_comparison(const wr_planner *p, const wr_rel *node, const wr_expr *conjunct,
+                            comparison *out) {
+    static const struct {
+        const char *name;
+        wr_asof as_written, mirrored;
+    } operators[] = {{">=", WR_ASOF_AT_OR_BEFORE, WR_ASOF_AT_OR_AFTER},
+                     {">", WR_ASOF_BEFORE, WR_ASOF_AFTER},
+                     {"<=", WR_ASOF_AT_OR_AFTER, WR_ASOF_AT_OR_BEFORE},
+                     {"<", WR_ASOF_AFTER, WR_ASOF_BEFORE}};
+    for (size_t i = 0; i < WR_COUNT(operators); i++) {
+        if (!wr_expr_is_call(conjunct, operators[i].name)) continue;
+        const bool is_mirrored = wr_join_sides(p, node, conjunct->args[0]) == WR_READS_RIGHT;
+        *out = (comparison){is_mirrored ? operators[i].mirrored : operators[i].as_written,
+                            {conjunct->args[is_mirrored], conjunct->args[!is_mirrored]}};
+        return wr_join_sides(p, node, out->values[0]) == WR_READS_LEFT &&
+               wr_join_sides(p, node, out->values[1]) == WR_READS_RIGHT;
+    }
+    return false;
+}
+
+static bool check_type(wr_planner *p, const wr_rel *node, wr_type type) {
+    const bool is_number = type.kind == WR_DOUBLE || type.kind == WR_DECIMAL;
+    if (wr_kind_is_i64(type.kind) || (is_number && wr_rel_is_table(node->inputs.items[1])))
+        return true;
+    return WR_REFUSE(p, wr_join_of(node)->at,
+                     is_number ? "Turn seconds into a time with to_timestamp(), or cast to BIGINT."
+                               : "Cast both sides of its comparison.",
+                     "ASOF goes by a TIMESTAMP, a DATE or a BIGINT, or in a table by any number, "
+                     "but not by %s",
+                     wr_type_name(type).text);
+}
+
+static bool set_times(wr_planner *p, wr_rel *node, const comparison *found) {
+    wr_join *join = wr_join_of(node);
+    wr_type type;
+    if (!wr_planner_check(p, wr_expr_common_type(&p->builder, found->values, 2, &type), join->at) ||
+        !check_type(p, node, type))
+        return false;
+    join->lookup->asof = found->asof;
+    for (uint32_t side = 0; side < 2; side++) {
+        const wr_expr *value =
+            wr_expr_coerce(&p->builder, wr_join_below(p, node, found->values[side]), type);
+        join->lookup->times[side] =
+            wr_rel_compute(p, &node->inputs.items[side], value, (wr_str){0});
+        if (!join->lookup->times[side]) return false;
+    }
+    return true;
+}
+
+// Any second comparison is left for wr_asof_check_conjuncts() to refuse.
+bool wr_asof_take_comparison(wr_planner *p, wr_rel *node) {
+    wr_exprs *conjuncts = &node->conjuncts;
+    for (size_t i = 0; i < conjuncts->count; i++) {
+        comparison found;
+        if (!read_comparison(p, node, conjuncts->items[i], &found)) continue;
+        for (conjuncts->count--; i < conjuncts->count; i++)
+            conjuncts->items[i] = conjuncts->items[i + 1];
+        return set_times(p, node, &found);
+    }
+    return WR_REFUSE(p, wr_join_of(node)->at,
+                     "Add one to ON, such as a.ts >= b.ts for the latest row of b at a's time.",
+                     "an ASOF join needs a comparison of a time from each input");
+}
+
+// A key on JSON paths leaves its comparison behind, to be made on what each row holds.
+static bool is_key_of_json(const wr_expr *conjunct) {
+    return wr_expr_is_call(conjunct, "=") && wr_expr_is_call(conjunct->args[0], "$compare_json");
+}
+
+bool wr_asof_check_conjuncts(wr_planner *p, const wr_rel *node) {
+    for (size_t i = 0; i < node->conjuncts.count; i++) {
+        const wr_expr *conjunct = node->conjuncts.items[i];
+        if (wr_join_sides(p, node, conjunct) != WR_READS_BOTH || is_key_of_json(conjunct)) continue;
+        return WR_REFUSE(p, wr_join_of(node)->at,
+                         "To test the row that it finds, move the other conditions to WHERE, or "
+                         "into a CASE in the select list.",
+                         "between its inputs, an ASOF join takes only equalities and one "
+                         "comparison of times");
+    }
+    return true;
+}

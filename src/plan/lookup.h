@@ -1,0 +1,49 @@
+// Joins in which each row of one input looks up rows of the other: joins to tables, and ASOF joins.
+#ifndef WR_PLAN_LOOKUP_H
+#define WR_PLAN_LOOKUP_H
+
+#include "ops/lookup_spec.h"
+#include "plan/join.h"
+
+// The input whose rows can look up those of the other, which is a table; or WR_NONE.
+uint32_t wr_lookup_side(wr_planner *p, const wr_join_request *request);
+
+wr_rel *wr_rel_table_join(wr_planner *p, const wr_join_request *request, uint32_t side);
+wr_rel *wr_rel_asof_join(wr_planner *p, const wr_join_request *request);
+
+// Refuses a join that goes on to keep a stream's rows, if a table in it would be reloaded.
+WR_MUST_USE bool wr_lookup_check_no_reload(wr_planner *p, const wr_join_request *request);
+
+// For a stream or a table that has just been opened.
+WR_MUST_USE bool wr_check_reload(wr_planner *p, const wr_rel_source *source, wr_str at);
+
+// ---- Between the files that plan them
+
+// A join's `lookup`.
+typedef struct wr_lookup {
+    wr_asof asof;
+    wr_column *times[2];      // for ASOF: columns of the inputs
+    wr_column *rank, *weight; // for ASOF with a stream: of the right input, or NULL
+} wr_lookup;
+
+wr_rel *wr_lookup_create(wr_planner *p, const wr_join_request *request, const wr_rel_rules *rules);
+
+// Takes from the join's conjuncts the comparison that ASOF goes by. The times get homes.
+WR_MUST_USE bool wr_asof_take_comparison(wr_planner *p, wr_rel *node);
+
+// Refuses a conjunct that is left over after the keys, and reads both inputs.
+WR_MUST_USE bool wr_asof_check_conjuncts(wr_planner *p, const wr_rel *node);
+
+void wr_lookup_describe(wr_buffer *out, const wr_rel *node, const wr_str *names);
+bool wr_lookup_reads(wr_planner *p, const wr_rel *node, size_t input, const wr_columns *needed,
+                     wr_columns *set);
+
+// `kind` ends its name: "table join".
+uint32_t wr_lookup_lower(wr_lowering *l, wr_rel *node, const wr_op_class *op, const char *kind);
+
+// ---- lookup_reload.c
+
+// Refuses a join to a table that is reloaded, if it could not go on with the new rows.
+WR_MUST_USE bool wr_lookup_check_reload(wr_planner *p, const wr_rel *node);
+
+#endif
