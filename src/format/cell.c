@@ -1,6 +1,13 @@
 // The cells of a record, and what they say.
+#include "format/debezium.h"
 #include "format/logfmt.h"
 #include "format/record.h"
+
+static wr_str object_of(const wr_syntax *syntax, wr_str json) {
+    if (!syntax->is_debezium) return json;
+    const wr_debezium_event event = wr_debezium_event_of(json);
+    return wr_debezium_row(&event);
+}
 
 wr_cell_cursor wr_cells_open(const wr_syntax *syntax, const wr_record *record) {
     const wr_str text = record->text;
@@ -10,7 +17,7 @@ wr_cell_cursor wr_cells_open(const wr_syntax *syntax, const wr_record *record) {
     cursor.is_missing = false;
     cursor.key = cursor.cell = WR_STR("");
     cursor.rest = wr_syntax_is_json(syntax)
-                      ? wr_json_open(wr_str_trim(text))
+                      ? wr_json_open(object_of(syntax, wr_str_trim(text)))
                       : (wr_json_cursor){text.data, text.data + text.size, false};
     cursor.matched[0] = text;
     cursor.lacks_memory = syntax->pattern && wr_pattern_match(syntax->pattern, text,

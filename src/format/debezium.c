@@ -126,9 +126,9 @@ static wr_debezium_type type_of_field(wr_str field) {
         if (!is_string(name, known_types[i].name) && !is_string(type, known_types[i].name))
             continue;
         const wr_kind kind = known_types[i].kind;
-        return (wr_debezium_type){
-            kind == WR_DECIMAL ? decimal_type(member(field, "parameters")) : WR_TYPE(kind),
-            known_types[i].unit_ns};
+        return (wr_debezium_type){kind == WR_DECIMAL ? decimal_type(member(field, "parameters"))
+                                                     : WR_TYPE(kind),
+                                  known_types[i].unit_ns};
     }
     return (wr_debezium_type){.type = WR_TYPE(WR_NULL)};
 }
@@ -193,7 +193,7 @@ static char *print_decimal(char *out, wr_str value, uint8_t scale) {
 static char *print_time(char *out, wr_str value, int64_t unit_ns) {
     int64_t count;
     if (!is_of_kind(value, WR_JSON_NUMBER) || !wr_parse_bigint(value, &count)) return NULL;
-    if (unit_ns == 1) count = wr_floor_div(count, 1000);
+    if (unit_ns == 1) count = wr_floor_div(wr_add_clamped(count, 500), 1000);
     if (unit_ns > 1 && __builtin_mul_overflow(count, unit_ns / 1000, &count)) return NULL;
     *out++ = '"';
     out = unit_ns ? wr_print_timestamp(out, count) : wr_print_date(out, count);

@@ -1,11 +1,12 @@
-// Debezium's change events: JSON objects with `op`, `before` and `after`, which may be the `payload`
-// of an envelope whose `schema` says how dates, times and decimals are encoded.
+// Debezium's change events: JSON objects with `op`, `before` and `after`, which may be the
+// `payload` of an envelope whose `schema` says how dates, times and decimals are encoded.
 //
 // One event is read as one row, so that a bad value spoils all of it. A column has the value that
 // is in `after`, or for a deletion in `before`. Two kinds of name are special.
 #ifndef WR_DEBEZIUM_H
 #define WR_DEBEZIUM_H
 
+#include "base/error.h"
 #include "data/print.h"
 #include "json/json.h"
 
@@ -31,7 +32,7 @@ WR_MUST_USE wr_status wr_debezium_weight(const wr_debezium_event *event, int64_t
 // ---- Values
 
 typedef struct {
-    wr_type type;   // that holds its values; WR_NULL if the schema does not tell
+    wr_type type;    // that holds its values; WR_NULL if the schema does not tell
     int64_t unit_ns; // what a TIMESTAMP's number counts, or 0
 } wr_debezium_type;
 

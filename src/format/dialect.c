@@ -73,7 +73,8 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
     out->syntax = (wr_syntax){.format = options->format,
                               .max_nesting = reading->limits.max_nesting,
                               .null = options->null,
-                              .pattern = options->pattern};
+                              .pattern = options->pattern,
+                              .is_debezium = options->is_debezium};
     WR_TRY(wr_format_options_check_reading(options, err));
     if (wr_str_starts_with(head, WR_STR("\xEF\xBB\xBF")))
         out->table = (wr_str){head.data + 3, head.size - 3};

@@ -42,6 +42,7 @@ typedef struct {
     const struct wr_pattern *pattern; // of the format regex
     wr_str element; // in xml, that of a row; in json, the key of the array of rows
     bool excel;
+    bool is_debezium; // the JSON objects are change events
 
     // From the extension. It decides how a file is written; a file is read by its content.
     wr_compression compression;

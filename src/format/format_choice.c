@@ -24,6 +24,7 @@ static const struct {
     {"lines", WR_FORMAT_LINES, WR_READING | WR_WRITING, false},
     {"regex", WR_FORMAT_REGEX, WR_READING, false},
     {"logfmt", WR_FORMAT_LOGFMT, WR_READING, true},
+    {"debezium", WR_FORMAT_JSONL, WR_READING, false},
     {"xml", WR_FORMAT_XML, WR_READING, true},
     {"table", WR_FORMAT_TABLE, WR_WRITING, false},
 };
@@ -84,6 +85,7 @@ static size_t find_format(wr_str name) {
 
 static void choose_format(wr_format_options *options, size_t at) {
     options->format = known_formats[at].format;
+    options->is_debezium = strcmp(known_formats[at].name, "debezium") == 0;
     if (!options->delimiter && strcmp(known_formats[at].name, "tsv") == 0)
         options->delimiter = '\t';
 }
@@ -101,12 +103,12 @@ wr_status wr_set_format(const wr_setting *set) {
     }
     wr_error_set(set->err, WR_BAD_SCRIPT, "the format %s %s", wr_quote(set->value).text,
                  known || is_ready ? (set->writing ? "can only be read" : "can only be written")
-                 : wr_is_word(set->value, "debezium") ? "is not supported yet"
-                                                      : "is unknown");
-    wr_error_hint(set->err, "Use 'csv', 'tsv', 'jsonl', 'json'%s.",
-                  set->writing
-                      ? " or 'lines'"
-                      : ", 'lines', 'xml', 'regex', 'nginx', 'apache', 'syslog' or 'logfmt'");
+                                   : "is unknown");
+    wr_error_hint(
+        set->err, "Use 'csv', 'tsv', 'jsonl', 'json'%s.",
+        set->writing
+            ? " or 'lines'"
+            : ", 'lines', 'xml', 'debezium', 'regex', 'nginx', 'apache', 'syslog' or 'logfmt'");
     return WR_BAD_SCRIPT;
 }
 

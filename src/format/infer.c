@@ -1,6 +1,7 @@
 // Columns and their types, from the sound records of samples.
 #include "format/csv_asides.h"
 #include "format/csv_header.h"
+#include "format/debezium.h"
 #include "format/look.h"
 #include "format/time_spelling.h"
 
@@ -8,7 +9,7 @@
 // a record has two of them, as some feeds have both "e" and "E".
 typedef struct {
     wr_str name;
-    wr_kind fixed;           // by the format; else WR_NULL
+    wr_type fixed;           // by the format; else WR_NULL
     unsigned looks;          // in the inputs that are done
     unsigned looks_here;     // in this one, which may have another decimal mark
     bool matched, unmatched; // some value does, and some does not, match time_format
@@ -29,6 +30,7 @@ typedef struct {
     WR_ARRAY(spelling) spellings; // in order of appearance
     wr_names firsts;
     uint64_t record_count;
+    wr_str debezium_schema;      // the latest
     const wr_reading *broken_in; // the input with the first broken record, if there is one
     wr_error broken;
 
@@ -101,12 +103,12 @@ static void merge_looks(inference *work, const wr_reading *reading, const wr_syn
     }
 }
 
-static wr_kind kind_of(const inference *work, const spelling *own) {
-    if (own->fixed != WR_NULL) return own->fixed;
+static wr_type type_of(const inference *work, const spelling *own) {
+    if (own->fixed.kind != WR_NULL) return own->fixed;
     const wr_time_rules *rules = &work->time_rules;
     if (own->matched && !own->unmatched)
-        return rules->has_clock || rules->epoch_unit_ns ? WR_TIMESTAMP : WR_DATE;
-    return wr_kind_for_looks(own->looks);
+        return WR_TYPE(rules->has_clock || rules->epoch_unit_ns ? WR_TIMESTAMP : WR_DATE);
+    return WR_TYPE(wr_kind_for_looks(own->looks));
 }
 
 static bool has_spaces_around(const wr_syntax *syntax, wr_str key) {
@@ -128,10 +130,29 @@ static wr_status check_repeated_key(const wr_reading *reading, const wr_syntax *
     return WR_BAD_ROW;
 }
 
+// An event's schema gives the columns their order and their types.
+static wr_status add_debezium_schema(inference *work, const wr_reading *reading,
+                                     const wr_syntax *syntax, wr_str json, wr_error *err) {
+    const wr_str schema = wr_debezium_event_of(json).schema;
+    if (!schema.size || wr_str_equal(schema, work->debezium_schema)) return WR_OK;
+    work->debezium_schema = schema;
+    wr_str key;
+    wr_debezium_type type;
+    for (wr_json_cursor at = wr_debezium_open_fields(schema);
+         wr_debezium_next_field(&at, &key, &type);) {
+        uint32_t place;
+        WR_TRY(find_spelling(work, reading, wr_key_name(syntax, key, &work->scratch), &place, err));
+        work->spellings.items[place].fixed = type.type;
+    }
+    return WR_OK;
+}
+
 // `places` holds the spelling of each CSV cell.
 static wr_status add_record(inference *work, const wr_reading *reading, const wr_syntax *syntax,
                             const wr_record *record, const uint32_t *places, wr_error *err) {
     work->record_count++;
+    if (syntax->is_debezium)
+        WR_TRY(add_debezium_schema(work, reading, syntax, wr_str_trim(record->text), err));
     uint32_t place = WR_NONE;
     for (wr_cell_cursor at = wr_cells_open(syntax, record); wr_cells_next(&at);) {
         if (at.lacks_memory) return wr_error_no_memory(err);
@@ -169,7 +190,7 @@ static wr_status add_sample(inference *work, const wr_reading *reading, const wr
     for (uint32_t cell = 0; cell < dialect.syntax.cell_count; cell++)
         WR_TRY(find_spelling(work, reading, dialect.names[cell], &places[cell], err));
     for (uint32_t cell = 0; dialect.fields && cell < dialect.syntax.cell_count; cell++)
-        work->spellings.items[places[cell]].fixed = dialect.fields[cell].type.kind;
+        work->spellings.items[places[cell]].fixed = dialect.fields[cell].type;
 
     *enough = sample->head_is_all;
     wr_record record;
@@ -211,7 +232,7 @@ static wr_status make_schema(inference *work, wr_arena *arena, wr_schema *out, w
             name = wr_names_add_numbered(&work->firsts, name, &first->suffix, at, &work->arena);
         }
         if (!name.data || !(name.data = wr_arena_text(arena, name))) return wr_error_no_memory(err);
-        fields[count++] = (wr_field){name, WR_TYPE(kind_of(work, &spellings[at]))};
+        fields[count++] = (wr_field){name, type_of(work, &spellings[at])};
     }
     *out = (wr_schema){fields, count};
     return WR_OK;

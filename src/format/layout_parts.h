@@ -19,7 +19,8 @@ typedef enum {
 typedef struct {
     wr_str name;
     wr_type type;
-    uint32_t cell; // in CSV
+    uint32_t cell;   // in CSV
+    uint32_t before; // in Debezium: the column of its value before an update, or WR_NONE
 
     wr_number_spelling number;
     wr_time_spelling time; // of a DATE or a TIMESTAMP
@@ -79,6 +80,7 @@ struct wr_layout {
 
     wr_names keys;                    // in JSON: the wanted columns by name
     WR_ARRAY(wr_key_binding) renamed; // keys that inference gave another name
+    uint32_t weight_column;           // in Debezium; or WR_NONE
 };
 
 // Takes the result of wr_key_name.
@@ -95,6 +97,10 @@ WR_MUST_USE wr_status wr_layout_study(wr_layout *layout, const wr_reading *readi
 
 WR_MUST_USE bool wr_layout_keep_remarks(wr_layout *layout, const wr_dialect *dialect,
                                         wr_sample_cursor rows, wr_arena *arena);
+
+// For Debezium, whose special columns no key feeds: finds them, and settles them as the others are.
+void wr_layout_link_debezium(wr_layout *layout);
+void wr_layout_share_debezium_spellings(wr_layout *layout);
 
 // Says which two readings a value such as 1,234 or 03/04/2024 has, and what chooses one.
 void wr_explain_two_ways(wr_kind kind, wr_str text, wr_error *err);

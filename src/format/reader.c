@@ -92,13 +92,17 @@ void wr_filling_add_record(wr_filling *fill, const wr_record *record) {
     wr_chunk *chunk = fill->chunk;
     uint32_t row = fill->row_count;
     wr_filling_clear_rows(fill, 1);
-    if (record->state == WR_RECORD_SOUND) {
+    bool is_row = record->state != WR_RECORD_BLANK;
+    if (layout->syntax.is_debezium &&
+        (record->state == WR_RECORD_SOUND || record->state == WR_RECORD_NO_OBJECT)) {
+        is_row = wr_place_debezium_cells(fill, wr_str_trim(record->text));
+    } else if (record->state == WR_RECORD_SOUND) {
         if (layout->syntax.format == WR_FORMAT_CSV) {
             place_csv_cells(fill, record, fill->table + row);
         } else {
             place_json_cells(fill, record, fill->table + row);
         }
-    } else if (record->state != WR_RECORD_BLANK) {
+    } else if (is_row) {
         wr_error fault;
         wr_record_explain(&layout->syntax, record, &fault);
         (void)wr_offer_lines(&layout->syntax, WR_BAD_ROW, &fault);
@@ -107,7 +111,7 @@ void wr_filling_add_record(wr_filling *fill, const wr_record *record) {
     fill->starts[row] = (uint32_t)(record->text.data - chunk->bytes);
     fill->lines[row] = chunk->line + record->breaks_before;
     fill->text_end = fill->starts[row] + (uint32_t)record->text.size;
-    fill->row_count += record->state != WR_RECORD_BLANK;
+    fill->row_count += is_row;
     wr_chunk_note_aside(chunk, record->aside);
     chunk->position = (size_t)(record->next - chunk->bytes);
     chunk->line += record->line_breaks;

@@ -47,7 +47,7 @@ static void convert_deferred(wr_filling *fill, const wr_deferred_cell *own) {
     wr_vector *vector = &fill->batch->columns[own->column];
     if (syntax->null.data && wr_str_equal(own->cell, syntax->null)) return;
     if (!own->cell.size && vector->type.kind != WR_TEXT) return;
-    wr_bit_set(vector->valid, own->row);
+    if (vector->valid) wr_bit_set(vector->valid, own->row);
     if (own->cell.size) {
         wr_convert_cell(fill, own->column, own->row, own->cell);
     } else {

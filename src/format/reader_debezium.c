@@ -9,8 +9,8 @@ void wr_layout_link_debezium(wr_layout *layout) {
     for (uint32_t at = 0; at < layout->column_count; at++) {
         const wr_str name = layout->columns[at].name;
         if (!wr_str_starts_with(name, prefix)) continue;
-        const uint32_t own =
-            wr_names_find(&layout->keys, (wr_str){name.data + prefix.size, name.size - prefix.size});
+        const uint32_t own = wr_names_find(
+            &layout->keys, (wr_str){name.data + prefix.size, name.size - prefix.size});
         if (own != WR_NONE) layout->columns[own].before = at;
     }
 }

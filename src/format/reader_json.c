@@ -205,9 +205,10 @@ void wr_fill_from_jsonl(wr_filling *fill) {
     fill->failed |= !reset_leads(fill->reader);
     if (fill->failed || !wr_filling_add_table(fill)) return;
     wr_filling_clear_rows(fill, fill->row_limit);
+    const bool can_walk = text.max_nesting && !syntax->is_debezium;
     for (uint32_t line = 0; line < scan->line_count && wr_filling_has_room(fill); line++) {
         const char *at = bytes + fill->chunk->position, *end = bytes + scan->ends[line];
-        if (WR_LIKELY(text.max_nesting && walk_line(fill, &text, bytes, at, end))) {
+        if (WR_LIKELY(can_walk && walk_line(fill, &text, bytes, at, end))) {
             wr_filling_add_line(fill, scan->ends[line]);
         } else {
             wr_record record = wr_record_at(syntax, at, end + 1);
@@ -263,7 +264,7 @@ void wr_fill_from_json(wr_filling *fill) {
     size_t scan_size = SCAN_SIZE_MAX;
     while (!fill->failed && wr_filling_has_room(fill) && chunk->position < chunk->size) {
         const size_t start = chunk->position;
-        add_usual_rows(fill, scan_size);
+        if (!fill->layout->syntax.is_debezium) add_usual_rows(fill, scan_size);
         if (chunk->position == start) {
             const wr_record record = wr_json_row_at(&fill->layout->syntax, chunk->bytes + start,
                                                     chunk->bytes + chunk->size);

@@ -3,6 +3,7 @@
 #ifndef WR_READER_PARTS_H
 #define WR_READER_PARTS_H
 
+#include "format/debezium.h"
 #include "format/layout_parts.h"
 #include "format/reader.h"
 #include "format/scan.h"
@@ -72,6 +73,10 @@ typedef struct {
     // are; then this is NULL.
     wr_bounds *table;
     size_t table_stride;
+
+    // What the latest change event's schema says of each column.
+    wr_str debezium_schema;
+    wr_debezium_type *debezium_types;
 } wr_filling;
 
 // Gives the batch a table with room for `row_limit` rows. There is one more column than is wanted,
@@ -125,6 +130,9 @@ static inline void wr_filling_add_line(wr_filling *fill, uint32_t line_feed) {
 // These add the rows of the reader's scan, which has found at least one line.
 void wr_fill_from_csv(wr_filling *fill);
 void wr_fill_from_jsonl(wr_filling *fill);
+
+// Puts the next row's cells into the table. False for a tombstone, which is no row.
+bool wr_place_debezium_cells(wr_filling *fill, wr_str json);
 
 // Each of the lines ends at a line feed, or at the end of the input.
 void wr_fill_from_lines(wr_filling *fill, const uint32_t *ends, uint32_t count);

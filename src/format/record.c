@@ -6,7 +6,7 @@
 const char *wr_syntax_name(const wr_syntax *syntax) {
     switch (syntax->format) {
     case WR_FORMAT_CSV: return "CSV";
-    case WR_FORMAT_JSONL: return "JSON Lines";
+    case WR_FORMAT_JSONL: return syntax->is_debezium ? "Debezium's change events" : "JSON Lines";
     case WR_FORMAT_LINES: return "lines of text";
     case WR_FORMAT_LOGFMT: return "logfmt";
     case WR_FORMAT_REGEX:

@@ -54,6 +54,7 @@ typedef struct {
     bool extra_separator; // a CSV row may end in one
 
     bool may_be_lines; // it is taken for CSV only since nothing else fits
+    bool is_debezium;  // a record's cells are those of the row in it
 
     // For WR_FORMAT_JSON.
     bool in_array;

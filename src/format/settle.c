@@ -225,6 +225,7 @@ static wr_status settle(wr_layout *layout, wr_sample_cursor rows, bool from_star
                   .examples = WR_NEW(&arena, struct example, layout->column_count),
                   .scratch = {.budget = pool->budget}};
     wr_status status = work.examples ? walk(&work, rows, from_start, err) : wr_error_no_memory(err);
+    if (layout->syntax.is_debezium) wr_layout_share_debezium_spellings(layout);
     wr_buffer_free(&work.scratch);
     wr_arena_clear(&arena);
     return status;
@@ -275,6 +276,7 @@ wr_status wr_layout_study(wr_layout *layout, const wr_reading *reading, const wr
     layout->name = wr_arena_text(arena, wr_str_of(reading->name));
     layout->decimal = reading->options->decimal;
     if (!layout->name || !index_cells(layout, arena)) return wr_error_no_memory(err);
+    if (layout->syntax.is_debezium) wr_layout_link_debezium(layout);
     WR_TRY(wr_time_rules_init(&layout->time_rules, reading->options, arena, err));
     for (uint32_t at = 0; at < layout->column_count; at++) {
         apply_options(layout, reading->options, &layout->columns[at]);

@@ -1,5 +1,6 @@
 #include "plan/bind_apply.h"
 
+#include "format/debezium.h"
 #include "plan/apply.h"
 
 #define OP_COLUMN WR_STR("_op")
@@ -15,6 +16,9 @@ static wr_str place_of_mode(const wr_ast_statement *statement) {
 static bool check_declaration(wr_planner *p, const wr_ast_statement *statement,
                               const wr_connect_options *options) {
     const wr_input_mode mode = options->mode;
+    if (options->format.is_debezium && mode != WR_MODE_NONE)
+        return WR_REFUSE(p, place_of_mode(statement), "Remove the mode.",
+                         "Debezium's records say for themselves what they change");
     if (statement->primary_key.count && (mode == WR_MODE_UNIQUE || mode == WR_MODE_SNAPSHOTS))
         return WR_REFUSE(p, place_of_mode(statement),
                          "Remove one. With a PRIMARY KEY, each row replaces the one with its key.",
@@ -52,9 +56,38 @@ static bool add_op_field(wr_planner *p, const wr_ast_statement *statement, wr_re
     return fields;
 }
 
+// An update needs the old values of the key or, with no key, of every column.
+static bool add_debezium_fields(wr_planner *p, const wr_ast_statement *statement,
+                                wr_rel_source *source) {
+    const wr_schema own = source->spec.stored;
+    const wr_ast_names *key = &statement->primary_key;
+    const uint32_t count = key->count ? (uint32_t)key->count : own.count;
+    if (find_field(own, WR_STR(WR_DEBEZIUM_WEIGHT)) != WR_NONE)
+        return WR_REFUSE(p, statement->name.at, "Declare the other columns only.",
+                         "the rows in Debezium's records cannot have a column %s",
+                         WR_DEBEZIUM_WEIGHT);
+    wr_field *fields = make_room_in_front(p, &source->spec.stored, 1 + count);
+    if (!fields || !wr_planner_spend(p, key->count * own.count)) return false;
+    fields[0] = (wr_field){WR_STR(WR_DEBEZIUM_WEIGHT), WR_TYPE(WR_BIGINT)};
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t at = key->count ? find_field(own, key->items[i].text) : i;
+        if (at == WR_NONE)
+            return WR_REFUSE(p, key->items[i].at, "Name the columns of the table's own key.",
+                             "Debezium's records have no column %s",
+                             wr_quote(key->items[i].text).text);
+        const wr_str name = own.fields[at].name;
+        const char *before =
+            wr_planner_text(p, WR_DEBEZIUM_BEFORE "%.*s", (int)name.size, name.data);
+        if (!before) return false;
+        fields[1 + i] = (wr_field){wr_str_of(before), own.fields[at].type};
+    }
+    return true;
+}
+
 bool wr_bind_record_fields(wr_planner *p, const wr_ast_statement *statement,
                            wr_rel_source *source) {
     if (!check_declaration(p, statement, source->options)) return false;
+    if (source->options->format.is_debezium) return add_debezium_fields(p, statement, source);
     return source->options->mode != WR_MODE_DELTA || add_op_field(p, statement, source);
 }
 
@@ -97,6 +130,16 @@ static bool bind_op(wr_planner *p, const wr_ast_statement *statement, wr_rel *so
     return hide(p, statement, &(wr_columns){.items = &op, .count = 1}, rows);
 }
 
+static bool bind_debezium(wr_planner *p, const wr_ast_statement *statement, const wr_rel *source,
+                          wr_relation *rows, wr_records *records) {
+    const size_t keys = statement->primary_key.count;
+    const size_t count = keys ? keys : source->source->spec.stored.count / 2;
+    records->weight = source->made.items[0];
+    return wr_columns_append(p, &records->old_key,
+                             &(wr_columns){.items = source->made.items + 1, .count = count}) &&
+           hide(p, statement, &(wr_columns){.items = source->made.items, .count = 1 + count}, rows);
+}
+
 static bool bind_key_column(wr_planner *p, wr_ast_name name, const wr_rel *source,
                             const wr_relation *rows, wr_records *records) {
     if (!wr_planner_spend(p, source->made.count)) return false;
@@ -137,13 +180,15 @@ bool wr_bind_apply(wr_planner *p, const wr_ast_statement *statement, wr_rel *sou
                    wr_relation *rows) {
     const wr_input_mode mode = source->source->options->mode;
     const wr_ast_names *key = &statement->primary_key;
-    if (mode == WR_MODE_NONE && !key->count) return true;
+    const bool is_debezium = source->source->options->format.is_debezium;
+    if (mode == WR_MODE_NONE && !key->count && !is_debezium) return true;
     if (mode == WR_MODE_SNAPSHOTS)
         return WR_REFUSE(p, statement->name.at, NULL, "this mode is not supported yet");
 
     wr_records records = {
         .is_primary = key->count > 0, .is_table = source->source->is_table, .time = rows->time};
     if (mode == WR_MODE_DELTA && !bind_op(p, statement, source, rows, &records)) return false;
+    if (is_debezium && !bind_debezium(p, statement, source, rows, &records)) return false;
     for (size_t i = 0; i < key->count; i++) {
         if (!bind_key_column(p, key->items[i], source, rows, &records)) return false;
     }

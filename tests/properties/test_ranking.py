@@ -10,7 +10,7 @@ from tables import assert_same_rows, duckdb_table, fold
 from . import changing, one_in, random_examples
 from .trial import random_settings
 
-CHANGING = [changing.delta, changing.upserts, changing.keyed_delta]
+CHANGING = [changing.delta, changing.upserts, changing.keyed_delta, changing.debezium]
 CONDITIONS = [
     "{r} = 1",
     "{r} <= {n}",
