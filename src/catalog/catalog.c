@@ -26,8 +26,9 @@ static wr_catalog_space space_of(const wr_ast_statement *statement) {
 wr_status wr_catalog_add(wr_catalog *catalog, const wr_ast_statement *statement, wr_arena *arena,
                          wr_error *err) {
     assert(statement->kind != WR_AST_QUERY);
+    const bool sets = statement->kind == WR_AST_SET;
     const wr_definition *taken =
-        wr_catalog_find(*catalog, space_of(statement), statement->name.text);
+        sets ? NULL : wr_catalog_find(*catalog, space_of(statement), statement->name.text);
     if (taken) {
         wr_error_set(err, WR_BAD_SCRIPT, "a %s named %s already exists",
                      wr_catalog_kind_name(taken->statement->kind),
@@ -39,8 +40,8 @@ wr_status wr_catalog_add(wr_catalog *catalog, const wr_ast_statement *statement,
     wr_definition *definition = WR_NEW(arena, wr_definition, 1);
     if (!definition) return wr_error_no_memory(err);
     *definition = (wr_definition){statement, *catalog};
-    wr_catalog extended = {definition, catalog->root};
-    if (!add_to_tree(&extended.root, definition, arena)) return wr_error_no_memory(err);
+    wr_catalog extended = {definition, catalog->root, sets ? statement->body : catalog->state_ttl};
+    if (!sets && !add_to_tree(&extended.root, definition, arena)) return wr_error_no_memory(err);
     *catalog = extended;
     return WR_OK;
 }
@@ -91,7 +92,7 @@ const wr_definition *wr_catalog_find(wr_catalog catalog, wr_catalog_space space,
 
 void wr_catalog_suggest(wr_catalog catalog, wr_catalog_space space, wr_suggestion *suggestion) {
     for (const wr_definition *entry = catalog.newest; entry; entry = entry->before.newest) {
-        if (space_of(entry->statement) == space)
+        if (entry->statement->kind != WR_AST_SET && space_of(entry->statement) == space)
             wr_suggestion_offer(suggestion, entry->statement->name.text);
     }
 }
@@ -100,6 +101,7 @@ const char *wr_catalog_kind_name(wr_ast_statement_kind kind) {
     static const char *const names[] = {
         [WR_AST_QUERY] = "query", [WR_AST_STREAM] = "stream", [WR_AST_TABLE] = "table",
         [WR_AST_VIEW] = "view",   [WR_AST_SINK] = "sink",     [WR_AST_FUNCTION] = "function",
+        [WR_AST_SET] = "setting",
     };
     return names[kind];
 }

@@ -14,6 +14,7 @@
 typedef struct {
     const struct wr_definition *newest;
     const struct wr_catalog_node *root;
+    const wr_ast_expr *state_ttl; // as it was last set, or NULL
 } wr_catalog;
 
 typedef struct wr_definition {
@@ -24,8 +25,8 @@ typedef struct wr_definition {
 // A name may be used once in each. Streams, tables and views are relations.
 typedef enum { WR_CATALOG_RELATIONS, WR_CATALOG_SINKS, WR_CATALOG_FUNCTIONS } wr_catalog_space;
 
-// Adds a CREATE statement, which it borrows, and refuses a name that is taken. The new entry is
-// catalog->newest.
+// Adds a CREATE or a SET, which it borrows, and refuses a name that is taken. The new entry is
+// catalog->newest; that of a SET cannot be found by name.
 WR_MUST_USE wr_status wr_catalog_add(wr_catalog *catalog, const wr_ast_statement *statement,
                                      wr_arena *arena, wr_error *err);
 

@@ -136,7 +136,7 @@ static void offer_planned_columns(completion *c, wr_str input) {
 }
 
 static void offer_defined_columns(completion *c, const wr_ast_statement *definition) {
-    if (definition->kind == WR_AST_FUNCTION) return;
+    if (definition->kind == WR_AST_FUNCTION || definition->kind == WR_AST_SET) return;
     bool declared = false;
     for (size_t i = 0; i < definition->columns.count; i++) {
         offer_name(c, definition->columns.items[i].name.text);

@@ -33,8 +33,10 @@ weir_status weir_catalog(weir_engine *engine, char **json, weir_error **error) {
     WR_ARRAY(const wr_ast_statement *) newest_first = {0};
     wr_buffer out = {0};
     for (const wr_definition *entry = wr_engine_catalog(engine).newest; entry && !out.failed;
-         entry = entry->before.newest)
-        out.failed = !WR_ARRAY_PUSH(&engine->budget, &newest_first, entry->statement);
+         entry = entry->before.newest) {
+        if (entry->statement->kind != WR_AST_SET)
+            out.failed = !WR_ARRAY_PUSH(&engine->budget, &newest_first, entry->statement);
+    }
 
     wr_buffer_add_char(&out, '[');
     for (size_t i = newest_first.count; i-- > 0;) {

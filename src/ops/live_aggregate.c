@@ -265,22 +265,35 @@ static size_t key_fields_size(const wr_op *op) {
     return (live_key_count(op->spec) + 1) * sizeof(wr_field);
 }
 
-static bool emit_all(live_op *self, wr_worker *worker, wr_batch **out) {
-    uint32_t ids[WR_BATCH_ROWS_MAX], count = 0;
+static bool emit_groups(live_op *self, wr_worker *worker, const uint32_t *ids, uint32_t count,
+                        wr_batch **out) {
     char *states[WR_BATCH_ROWS_MAX];
-    for (; self->emitted < self->groups.entries.end && count < worker->batch_rows;
-         self->emitted++) {
-        group *found = group_at(self, self->emitted);
-        states[count] = states_of(found);
-        ids[count] = self->emitted;
-        count += found->shown;
-    }
+    for (uint32_t i = 0; i < count; i++) states[i] = states_of(group_at(self, ids[i]));
     wr_results results = {.op = &self->op, .worker = worker, .aggregator = &self->aggregator};
     const bool ok = wr_results_add(&results, &self->groups, ids, count) &&
                     wr_results_set_window(&results, 0, count, INT64_MAX, (wr_bounds){0}) &&
                     wr_results_finish(&results, states);
     *out = results.batch;
     return ok;
+}
+
+static bool emit_all(live_op *self, wr_worker *worker, wr_batch **out) {
+    uint32_t ids[WR_BATCH_ROWS_MAX], count = 0;
+    for (; self->emitted < self->groups.entries.end && count < worker->batch_rows;
+         self->emitted++) {
+        ids[count] = self->emitted;
+        count += group_at(self, self->emitted)->shown;
+    }
+    return emit_groups(self, worker, ids, count, out);
+}
+
+static wr_status live_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, uint32_t *evicted) {
+    live_op *self = (live_op *)op;
+    uint32_t ids[WR_BATCH_ROWS_MAX];
+    const bool ok = wr_op_find_keys(worker, &self->groups, keys, ids, evicted) &&
+                    (is_eager(self) || emit_groups(self, worker, ids, *evicted, &op->ready));
+    for (uint32_t i = 0; ok && i < *evicted; i++) drop_group(self, ids[i]);
+    return wr_op_status(worker, ok);
 }
 
 static wr_status live_next(wr_op *op, wr_worker *worker, wr_batch **out) {
@@ -365,4 +378,5 @@ const wr_op_class wr_live_aggregate_op = {.size = sizeof(live_op),
                                           .close = live_close,
                                           .push = live_push,
                                           .progress = live_progress,
+                                          .evict = live_evict,
                                           .next = live_next};

@@ -68,6 +68,21 @@ wr_batch *wr_op_open_batch(const wr_op *op, wr_worker *worker, uint32_t size) {
     return batch;
 }
 
+bool wr_op_find_keys(wr_worker *worker, const wr_table *table, const wr_batch *keys, uint32_t *ids,
+                     uint32_t *count) {
+    wr_arena scratch = {.pool = worker->pool};
+    wr_keys built;
+    const bool ok =
+        wr_keys_build(table->layout, keys->columns, keys->rows, keys->count, &scratch, &built);
+    if (ok) wr_table_find(table, built, wr_all_rows, keys->count, ids);
+    wr_arena_clear(&scratch);
+    *count = 0;
+    for (uint32_t i = 0; ok && i < keys->count; i++) {
+        if (ids[i] != WR_NONE) ids[(*count)++] = ids[i];
+    }
+    return ok;
+}
+
 uint32_t wr_op_one_lane(const void *spec) {
     (void)spec;
     return 0;

@@ -16,6 +16,7 @@
 #include "data/progress.h"
 #include "expr/eval.h"
 #include "ops/windows.h"
+#include "state/table.h"
 
 typedef struct {
     wr_reason reason;
@@ -126,6 +127,10 @@ static inline wr_batch *wr_op_close_batch(wr_batch *batch) {
     if (batch) batch->size = batch->count;
     return batch;
 }
+
+// For evict(): lists the entries of those keys that the table has.
+WR_MUST_USE bool wr_op_find_keys(wr_worker *worker, const wr_table *table, const wr_batch *keys,
+                                 uint32_t *ids, uint32_t *count);
 
 // The `key_count` of an operator that needs all its rows in one lane.
 uint32_t wr_op_one_lane(const void *spec);

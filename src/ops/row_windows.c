@@ -144,10 +144,28 @@ static wr_status row_windows_progress(wr_op *op, wr_worker *worker, uint32_t inp
     return wr_op_status(worker, p->kind != WR_PROGRESS_END || wr_op_promise(op, *p));
 }
 
+// A window that is not full never comes out, so nothing is owed.
+static wr_status row_windows_evict(wr_op *op, wr_worker *worker, const wr_batch *keys,
+                                   uint32_t *evicted) {
+    row_windows_op *self = (row_windows_op *)op;
+    uint32_t ids[WR_BATCH_ROWS_MAX];
+    bool ok = wr_op_find_keys(worker, &self->partitions, keys, ids, evicted);
+    for (uint32_t i = 0; ok && i < *evicted; i++) {
+        partition *of_key = wr_table_value(&self->partitions, ids[i]);
+        ok = (!of_key->open_pane ||
+              wr_panes_push(&self->panes, &of_key->queue, of_key->open_pane)) &&
+             wr_panes_evict_before(&self->panes, &of_key->queue, INT64_MAX);
+        wr_table_remove(&self->partitions, ids[i]);
+    }
+    wr_results none = {.op = op, .worker = worker, .aggregator = &self->aggregator};
+    return wr_op_status(worker, ok && wr_panes_settle(&self->panes, &none, NULL));
+}
+
 const wr_op_class wr_row_windows_op = {.size = sizeof(row_windows_op),
                                        .key_count = row_windows_key_count,
                                        .open = row_windows_open,
                                        .close = row_windows_close,
                                        .push = row_windows_push,
                                        .progress = row_windows_progress,
+                                       .evict = row_windows_evict,
                                        .next = row_windows_next};

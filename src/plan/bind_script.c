@@ -1,13 +1,20 @@
 // A script's statements. Its sinks and its SELECT are bound first, and with them whatever they
 // use; the other definitions are then bound only to find their faults.
-#include "plan/binder.h"
 #include "plan/changes.h"
+#include "plan/ttl.h"
 
-static bool bind_definition(wr_binder *b, const wr_definition *definition, wr_relation *out) {
+static bool bind_statement_of(wr_binder *b, const wr_definition *definition, wr_relation *out) {
     const wr_ast_statement *statement = definition->statement;
     if (statement->kind != WR_AST_VIEW) return wr_bind_stream(b, definition, out);
     return wr_bind_query(b, (wr_namespace){.catalog = definition->before}, statement->query, out) &&
            wr_relation_rename(b->p, out, &statement->column_aliases);
+}
+
+static bool bind_definition(wr_binder *b, const wr_definition *definition, wr_relation *out) {
+    const wr_ttl of_user = b->p->ttl;
+    const bool ok = wr_bind_ttl(b, definition->before) && bind_statement_of(b, definition, out);
+    b->p->ttl = of_user;
+    return ok;
 }
 
 bool wr_bind_relation(wr_binder *b, const wr_definition *definition, wr_str path, wr_str at,
@@ -117,6 +124,8 @@ static bool check_definition(wr_binder *b, const wr_definition *definition) {
     const wr_ast_statement *statement = definition->statement;
     b->p->at = statement->name.at;
     if (statement->kind == WR_AST_FUNCTION) return wr_check_function(b, definition);
+    if (statement->kind == WR_AST_SET)
+        return wr_bind_ttl(b, (wr_catalog){.state_ttl = statement->body});
     wr_relation unused;
     return statement->kind == WR_AST_SINK ||
            has_passed(b, wr_bind_relation(b, definition, (wr_str){0}, statement->name.at, &unused));
@@ -133,7 +142,7 @@ static bool bind_statements(wr_binder *b, const wr_ast_script *script, wr_rels *
         p->at = is_select ? statement->query->at : statement->name.at;
         if (is_select || statement->kind == WR_AST_SINK) {
             writes_files |= !is_select;
-            wr_rel *sink = bind_sink(b, catalog, statement);
+            wr_rel *sink = wr_bind_ttl(b, catalog) ? bind_sink(b, catalog, statement) : NULL;
             if (!sink || !WR_ADD(p, sinks, sink)) return false;
         }
         if (!is_select &&
@@ -150,6 +159,7 @@ static bool bind_statements(wr_binder *b, const wr_ast_script *script, wr_rels *
     for (size_t i = 0; i < b->withs.count; i++) {
         if (!has_passed(b, wr_bind_with(b, b->withs.items[i]))) return false;
     }
+    p->ttl = (wr_ttl){0}; // a node that a rewrite makes takes that of the one it replaces
     return true;
 }
 

@@ -31,8 +31,12 @@ bool wr_rel_is_volatile(const wr_rel *node) {
 static wr_rel *create(wr_planner *p, wr_rel_kind kind) {
     wr_rel *node = wr_planner_spend(p, WR_WORK_MAKE * 2) ? WR_MAKE(p, wr_rel, 1) : NULL;
     if (node)
-        *node = (wr_rel){
-            .kind = kind, .at = p->at, .limit = UINT64_MAX, .step = WR_NONE, .at_end = true};
+        *node = (wr_rel){.kind = kind,
+                         .at = p->at,
+                         .ttl = p->ttl,
+                         .limit = UINT64_MAX,
+                         .step = WR_NONE,
+                         .at_end = true};
     return node;
 }
 

@@ -139,6 +139,7 @@ struct wr_rel {
     const bool *reads;
     wr_rel_source *source;
     wr_rel_sink sink;
+    wr_ttl ttl;
     void *detail; // of a kind with rules: what the fields above cannot say
 
     wr_column *rank; // of a source or a union, once something has asked for it
@@ -149,6 +150,8 @@ struct wr_rel {
     bool could_be_eager;   // EMIT CHANGES would keep its rows from waiting for the end
     bool waits_for_rows;   // if eager: an aggregate of no rows might fail above it, as in 1 / n
     uint32_t place;        // scratch: in a list of nodes
+    bool has_stream_time;  // to measure its time to live by
+    bool repeats_keys;     // it evicts, or passes on the rows of a node that does
     uint32_t visit, consumers;
     wr_rel_uses uses;
     wr_columns needed; // of a source: in the order in which it yields them

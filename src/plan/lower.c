@@ -12,6 +12,7 @@
 #include "ops/unnest.h"
 #include "plan/describe.h"
 #include "plan/rel_rules.h"
+#include "plan/ttl.h"
 
 // ---- Steps
 
@@ -80,19 +81,21 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
     step.prepares = (request.helps && request.op != &wr_project_op) || request.op == &wr_judge_op ||
                     request.op == &wr_guard_op;
     step.watermarks = list_watermarks(p, request.node, &step);
-    if (!step.definition || !step.watermarks ||
-        (!request.helps && !wr_analyse_state(p, request.node, &step.state)))
-        return WR_NONE;
-    const wr_node_plan node = {.kind = WR_NODE_OP,
-                               .name = request.name,
-                               .id = id_of_step(l, &request),
-                               .schema = {fields, (uint32_t)columns->count},
-                               .inputs = inputs,
-                               .input_count = request.inputs ? (uint32_t)request.node->inputs.count
-                                                             : request.input != WR_NONE,
-                               .op = request.op,
-                               .spec = request.spec,
-                               .would_bound = step.state.would_bound};
+    if (!step.definition || !step.watermarks) return WR_NONE;
+    wr_node_plan node = {.kind = WR_NODE_OP,
+                         .name = request.name,
+                         .id = id_of_step(l, &request),
+                         .schema = {fields, (uint32_t)columns->count},
+                         .inputs = inputs,
+                         .input_count = request.inputs ? (uint32_t)request.node->inputs.count
+                                                       : request.input != WR_NONE,
+                         .op = request.op,
+                         .spec = request.spec};
+    if (!request.helps && !wr_analyse_step(p, &request, &step.state, &node)) return WR_NONE;
+    node.would_bound = step.state.would_bound;
+    if (step.work && node.ttl.ticks)
+        step.work =
+            wr_hash_word(step.work, (uint64_t)node.ttl.ticks * 2 + node.ttl.is_duration) | 1;
     bool ok = WR_ADD(p, &l->out->nodes, node) && WR_ADD(p, &l->out->steps, step);
     return ok ? (uint32_t)l->out->nodes.count - 1 : WR_NONE;
 }
@@ -338,6 +341,7 @@ bool wr_lower_plan(wr_planner *p, const wr_rels *nodes, wr_lowered *out) {
     for (size_t i = 0; i < nodes->count; i++) {
         wr_rel *node = nodes->items[i];
         if (wr_lower(&l, can_rearrange(node) ? wr_rel_input(node) : node) == WR_NONE) return false;
+        wr_follow_eviction(out, node);
     }
     return wr_share_steps(p, out);
 }

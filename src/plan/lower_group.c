@@ -101,7 +101,8 @@ static bool choose_operator(wr_lowering *l, const wr_columns *operands, wr_step_
     step->name = window ? "window aggregate" : node->calls.count ? "aggregate" : "distinct";
     step->op = &wr_aggregate_op;
     step->spec = spec;
-    if (wr_group_is_live(node)) {
+    const bool evicts = node->ttl.ticks && node->operands.count && !window && !node->time;
+    if (wr_group_is_live(node) || evicts) {
         step->op = &wr_live_aggregate_op;
         step->spec = WR_SPEC(l, wr_live_aggregate_spec, *spec, node->change != WR_GROWS,
                              node->eager && !node->waits_for_rows);

@@ -59,7 +59,8 @@ typedef struct {
     wr_arena arena;
     wr_expr_builder builder;
     wr_error *err;
-    wr_str at; // the statement being planned, for a fault that has no better place
+    wr_str at;  // the statement being planned, for a fault that has no better place
+    wr_ttl ttl; // of that statement
 
     wr_columns columns;     // by id
     WR_ARRAY(wr_str) names; // likewise; for messages and explain only

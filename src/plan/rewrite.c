@@ -2,6 +2,7 @@
 
 #include "plan/changes.h"
 #include "plan/top.h"
+#include "plan/ttl.h"
 
 typedef struct {
     wr_planner *p;
@@ -98,7 +99,9 @@ bool wr_rewrite_plan(wr_planner *p, const wr_rels *sinks, wr_rels *nodes) {
     if (!list_nodes(&r) || !wr_order_limits(p, nodes) || !list_nodes(&r) ||
         !wr_make_eager(p, nodes) || !list_nodes(&r) || !wr_settle_changes(p, nodes))
         return false;
-    if (!list_nodes(&r) || !wr_prune_columns(p, nodes) || !list_nodes(&r)) return false;
+    if (!list_nodes(&r) || !wr_keep_stream_times(p, nodes) || !wr_prune_columns(p, nodes) ||
+        !list_nodes(&r))
+        return false;
     bypass_idle_nodes(nodes);
     return list_nodes(&r) && wr_guard_sources(p, nodes) && list_nodes(&r);
 }

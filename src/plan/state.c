@@ -36,7 +36,7 @@ bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severit
                           wr_state_report *out) {
     if (!what || !out->would_bound) return false;
     const wr_rel *awaited = pipe_awaited(node);
-    if (!awaited || node->eager || node->change == WR_TIMED) return true;
+    if (!awaited || out->may_evict || node->eager || node->change == WR_TIMED) return true;
     const char *advice =
         node->could_be_eager
             ? wr_planner_text(p,
@@ -152,7 +152,6 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
 }
 
 bool wr_analyse_state(wr_planner *p, const wr_rel *node, wr_state_report *out) {
-    *out = (wr_state_report){0};
     if (!analyse(p, node, out)) return false;
 
     // It cannot hold more than all of its input.

@@ -11,9 +11,11 @@ typedef struct {
     wr_state_bound bound;
     const char *would_bound; // a sentence, unless it is bounded
     bool order_varies;       // it depends on an arrival order that differs from run to run
+    bool may_evict;          // given to the analysis: no result need wait for the end
     wr_plan_message message; // has text if results that come from a pipe must wait for its end
 } wr_state_report;
 
+// Fills in a report that is all zeros but for `may_evict`.
 WR_MUST_USE bool wr_analyse_state(wr_planner *p, const wr_rel *node, wr_state_report *out);
 
 const char *wr_state_bound_name(wr_state_bound bound);

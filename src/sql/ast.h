@@ -303,6 +303,7 @@ typedef enum {
     WR_AST_VIEW,     // query, column_aliases
     WR_AST_SINK,     // options, query
     WR_AST_FUNCTION, // columns are its arguments; body
+    WR_AST_SET,      // body is the value of state_ttl, as that of an option
 } wr_ast_statement_kind;
 
 // The parser has refused repeated names among columns, arguments and options.

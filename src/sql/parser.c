@@ -186,7 +186,6 @@ static void refuse_other_statements(wr_parser *p) {
         {"ROUTE", "Create a view with a WHERE for each branch."},
         {"EXPLAIN", "Use the command `weir explain`."},
         {"SUBSCRIBE", "Use SELECT."},
-        {"SET", NULL},
         {"UPDATE", NULL},
         {"DELETE", NULL},
         {"DROP", NULL},
@@ -197,12 +196,25 @@ static void refuse_other_statements(wr_parser *p) {
     for (size_t i = 0; i < WR_COUNT(others); i++) wr_refuse(p, others[i].keyword, others[i].hint);
 }
 
+static void parse_set(wr_parser *p, wr_ast_statement *statement) {
+    statement->kind = WR_AST_SET;
+    statement->name = wr_parse_name(p, "state_ttl");
+    if (!wr_name_equal(statement->name.text, WR_STR("state_ttl")) &&
+        wr_syntax_error(p, statement->name.at, "SET can change only state_ttl"))
+        wr_error_hint(p->err, "Other settings are options of the command: see 'weir run --help'.");
+    if (!wr_accept(p, "TO")) wr_expect(p, "=");
+    (void)wr_accept(p, "INTERVAL");
+    statement->body = parse_option_value(p);
+}
+
 static const wr_ast_statement *parse_statement(wr_parser *p) {
     wr_str start = p->token.text;
     wr_ast_statement *statement = WR_NODE(p, wr_ast_statement);
     refuse_other_statements(p);
     if (wr_accept(p, "CREATE")) {
         parse_create(p, statement);
+    } else if (wr_accept(p, "SET")) {
+        parse_set(p, statement);
     } else if (wr_at_query(p)) {
         parse_result(p, statement);
     } else {

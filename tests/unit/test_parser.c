@@ -304,7 +304,6 @@ static void later_syntax_is_refused_by_name(void **state) {
         {"SELECT CASE floor(random() * 2) WHEN 0 THEN 1 WHEN 1 THEN 2 END", "floor(random() * 2)"},
         {"ISTREAM(SELECT 1)", "ISTREAM"},
         {"ROUTE s WHEN a THEN b", "ROUTE"},
-        {"SET state_ttl = '1 day'", "SET"},
         {"INSERT INTO s VALUES (1)", "INSERT"},
         {"CREATE MATERIALIZED VIEW v AS SELECT 1", "MATERIALIZED VIEW"},
         {"CREATE SINK s WITH (path = 'a') QOS (WEIGHT 2) AS SELECT 1", "QOS"},
