@@ -2,7 +2,7 @@
 
 #include "ops/over_partitions.h"
 #include "ops/over_reorder.h"
-#include "state/row_store.h"
+#include "state/spent_rows.h"
 
 // How a column of the input is used, as flags.
 enum { FOR_ADMITTING = 1, FOR_OUTPUT = 2 };
@@ -13,6 +13,7 @@ typedef struct {
     wr_over_caller **callers;
     uint8_t *uses;
     wr_row_store rows;
+    wr_spent_rows spent;
     wr_reorder reorder;
     wr_over_partitions partitions;
 } over_op;
@@ -94,6 +95,7 @@ static void over_close(wr_op *op) {
     const wr_over_spec *spec = op->spec;
     wr_over_partitions_close(&self->partitions);
     wr_reorder_close(&self->reorder);
+    wr_spent_rows_destroy(&self->spent, &self->rows);
     wr_row_store_destroy(&self->rows);
     wr_free(op->budget, self->uses, op->input.count);
     for (uint32_t i = 0; self->callers && i < spec->call_count && self->callers[i]; i++) {
@@ -144,9 +146,8 @@ static bool emit(over_op *self, wr_worker *worker, wr_batch **result, wr_arena *
     if (!columns) return false;
     for (uint32_t i = 0; i < carried_count(&self->op); i++)
         out->columns[i] = columns[spec->carried[i]];
-    for (uint32_t i = 0; i < count; i++) wr_row_store_remove(&self->rows, finals->ids[i]);
     out->instants = wr_arena_copy(&out->arena, finals->instants, count * sizeof(int64_t));
-    return out->instants && answer(self, worker, finals, columns, out, scratch);
+    return out->instants && wr_spent_rows_add(&self->spent, &self->rows, finals->ids, count) &&answer(self, worker, finals, columns, out, scratch);
 }
 
 static bool pass_in_place(over_op *self, wr_worker *worker, wr_batch *in, wr_arena *scratch) {
@@ -172,6 +173,7 @@ static wr_status over_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batc
         return wr_op_status(worker, ok);
     }
     uint32_t ids[WR_BATCH_ROWS_MAX];
+    wr_spent_rows_sweep(&self->spent, &self->rows);
     return wr_op_status(worker,
                         wr_row_store_add(&self->rows, in->columns, in->rows, in->count, ids) &&
                             wr_reorder_add(&self->reorder, in, ids));

@@ -74,6 +74,7 @@ static wr_row_span measure_range(wr_axis axis, const wr_frame *frame, wr_ring_vi
     if (frame->end.unbounded) span.end = total;
     while (span.end < total && place_at(entries, span.end) <= highest) span.end++;
     if (frame->start.unbounded) return span;
+    wr_ring_prefetch_after(entries, span.start);
     const wr_i128 lowest = wr_axis_shift(axis, own, &frame->start);
     while (span.start < span.end && place_at(entries, span.start) < lowest) span.start++;
     return span;

@@ -91,6 +91,7 @@ static void total_sliding(merge_list *merges, stacks *s, wr_row_span frame, char
             merge(merges, wr_ring_item(states, row - 1), wr_ring_item(states, row));
         s->middle = s->end = WR_MAX(s->end, frame.start);
     }
+    wr_ring_prefetch_after(states, frame.start);
     char *back = wr_ring_item(states, s->middle);
     for (int64_t row = WR_MAX(s->end, s->middle + 1); row < frame.end; row++)
         merge(merges, back, wr_ring_item(states, row));

@@ -32,6 +32,11 @@ static inline void *wr_ring_item(wr_ring_view view, int64_t number) {
     return view.items + ((size_t)number & view.mask) * view.size;
 }
 
+// Many rings advance in turn, which is more than the processor can follow by itself.
+static inline void wr_ring_prefetch_after(wr_ring_view view, int64_t number) {
+    wr_prefetch(wr_ring_item(view, number + 6));
+}
+
 static inline void *wr_ring_at(wr_heap *heap, const wr_ring *ring, size_t size, int64_t number) {
     assert(number >= wr_ring_first(ring) && number < ring->end);
     return wr_ring_item(wr_ring_open(heap, ring, size), number);
@@ -46,7 +51,9 @@ WR_MUST_USE static inline void *wr_ring_add(wr_heap *heap, wr_ring *ring, size_t
         !wr_ring_resize(heap, ring, size, (size_t)ring->count + 1))
         return NULL;
     ring->count++;
-    return wr_ring_at(heap, ring, size, ring->end++);
+    const wr_ring_view view = wr_ring_open(heap, ring, size);
+    wr_ring_prefetch_after(view, ring->end);
+    return wr_ring_item(view, ring->end++);
 }
 
 // Drops the items before `number`, and gives back the room that a burst has left.

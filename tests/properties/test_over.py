@@ -1,0 +1,114 @@
+"""Random functions with OVER, in each of the ways that their rows can be released."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+
+from . import SEED, one_in, random_examples
+from .axis import random_axis
+from .frames import Over, Term, random_over, random_term
+from .sources import random_source
+from .streams import Shape, random_shape
+from .trial import Trial, random_settings
+from .watermarks import random_watermark
+
+OTHER_COLUMNS = ["v", "x", "d", "k", "g", "b"]
+
+
+def refuse_none(time, watermark):
+    return None
+
+
+def refuse_behind(bucket=lambda time: time):
+    def judge(time, watermark):
+        if time is None:
+            return "no_time"
+        return "late" if watermark is not None and bucket(time) < bucket(watermark) else None
+
+    return judge
+
+
+def timed_source(rng, shape=None):
+    source = random_source(rng, random_axis(rng), shape or random_shape(rng))
+    for stream in source.streams:
+        stream.watermarks = {"t": random_watermark(rng, source.axis, "t")}
+    return source
+
+
+def by_time(rng):
+    return [Term("t"), *[random_term(rng, OTHER_COLUMNS)] * one_in(rng, 4)]
+
+
+def check(weir, database, rng, source, overs: list[Over], judge, bucket=("0", "0"), settings=None):
+    trial = Trial(weir, database, source)
+    source.load(database, weir.folder, judge)
+    refused = "SELECT line, verdict FROM events WHERE verdict IS NOT NULL"
+    trial.rejects += Counter(database.execute(refused).fetchall())
+
+    names = [f"w{n}" if one_in(rng, 3) else None for n in range(len(overs))]
+    named = [f"{name} AS ({x.clause()})" for name, x in zip(names, overs, strict=True) if name]
+    places = [f"row_number() OVER ({x.clause('arrival')}) AS p{n}" for n, x in enumerate(overs)]
+    mine = [call for name, x in zip(names, overs, strict=True) for call in x.weir(name)]
+    theirs = [call for n, x in enumerate(overs) for call in x.duckdb(f"p{n}")]
+
+    def select(calls):
+        return "SELECT id, note, " + ", ".join(f"{call} AS c{n}" for n, call in enumerate(calls))
+
+    accepted = f"SELECT *, {bucket[1]} AS bucket FROM events WHERE verdict IS NULL"
+    trial.expect(f"{select(theirs)} FROM (SELECT *, {', '.join(places)} FROM ({accepted}))")
+    sql = f"{select(mine)} FROM (SELECT *, {bucket[0]} AS bucket FROM {source.name})"
+    trial.run(sql + " WINDOW " * bool(named) + ", ".join(named), settings or random_settings(rng))
+
+
+@random_examples
+def test_in_time_order(weir, database, rng):
+    source = timed_source(rng)
+    overs = [random_over(rng, source.axis, by_time(rng), []) for _ in range(rng.choice([1, 1, 2]))]
+    check(weir, database, rng, source, overs, refuse_behind())
+
+
+@random_examples
+def test_in_partitions_that_a_watermark_closes(weir, database, rng):
+    source = timed_source(rng)
+    axis, units = source.axis, rng.choice([1, 5, 20])
+    size = units * axis.unit
+    bucket = f"time_bucket({axis.interval(units)}, t)"
+    if axis.type != "BIGINT":
+        bucket = bucket[:-1] + f", {axis.type} '1970-01-01')"
+    buckets = bucket, f"tick - (tick % {size} + {size}) % {size}"
+    in_time_order = one_in(rng, 2)
+    order = by_time(rng) if in_time_order else [random_term(rng, OTHER_COLUMNS)]
+    judge = refuse_behind() if in_time_order else refuse_behind(lambda time: time // size)
+    check(weir, database, rng, source, [random_over(rng, axis, order, ["bucket"])], judge, buckets)
+
+
+@random_examples
+def test_in_an_order_that_only_the_end_settles(weir, database, rng):
+    source = timed_source(rng)
+    first = rng.choice([random_term(rng, [*OTHER_COLUMNS, "u"]), Term("t", True, one_in(rng, 2))])
+    order = [first, *[random_term(rng, OTHER_COLUMNS)] * one_in(rng, 4)]
+    check(weir, database, rng, source, [random_over(rng, source.axis, order, [])], refuse_none)
+
+
+@random_examples
+def test_in_arrival_order(weir, database, rng):
+    source = timed_source(rng)
+    over = random_over(rng, source.axis, [], [])
+    waits_for_time = not source.is_one_partition and not any(x.needs_all for x in over.calls)
+    check(weir, database, rng, source, [over], refuse_behind() if waits_for_time else refuse_none)
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("keys", [2, 1500])
+def test_many_batches(weir, database, keys):
+    rng = Random(f"{SEED} {keys}")
+    shape = Shape(4000, keys, pace=0.3, disorder=6, null_share=0.02, leap_share=0)
+    source = timed_source(rng, shape)
+    over = random_over(rng, source.axis, [Term("t")], ["k"])
+    over.partition = ["k"]
+    over.calls += random_over(rng, source.axis, over.order, []).calls
+    over.calls = [x for x in over.calls if "UNBOUNDED" not in x.frame or "list(" not in x.duckdb]
+    over.calls = [x for x in over.calls if x.frame or "list(" not in x.duckdb]
+    settings = [["--threads", 1], ["--threads", 3, "--batch-rows", 300]]
+    check(weir, database, rng, source, [over], refuse_behind(), settings=settings)
