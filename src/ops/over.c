@@ -147,7 +147,8 @@ static bool emit(over_op *self, wr_worker *worker, wr_batch **result, wr_arena *
     for (uint32_t i = 0; i < carried_count(&self->op); i++)
         out->columns[i] = columns[spec->carried[i]];
     out->instants = wr_arena_copy(&out->arena, finals->instants, count * sizeof(int64_t));
-    return out->instants && wr_spent_rows_add(&self->spent, &self->rows, finals->ids, count) &&answer(self, worker, finals, columns, out, scratch);
+    return out->instants && wr_spent_rows_add(&self->spent, &self->rows, finals->ids, count) &&
+           answer(self, worker, finals, columns, out, scratch);
 }
 
 static bool pass_in_place(over_op *self, wr_worker *worker, wr_batch *in, wr_arena *scratch) {

@@ -11,7 +11,6 @@ bool wr_row_store_init(wr_row_store *store, wr_schema schema, const bool *kept,
         const wr_row_field field = {.type = schema.fields[column].type, .column = column};
         if (kept && !kept[column]) continue;
         if (!WR_ARRAY_PUSH(heap->budget, &store->fields, field)) return false;
-        store->has_text |= wr_kind_is_text(field.type.kind);
     }
     uint32_t size = header_size + ((uint32_t)store->fields.count + 7) / 8;
     for (size_t i = 0; i < store->fields.count; i++) {
@@ -70,13 +69,14 @@ static WR_ALWAYS_INLINE void scatter(size_t width, field_view to, wr_vector from
 }
 
 // After a failure, the remaining handles are 0.
-static bool keep_long_text(wr_heap *heap, field_view view, const uint32_t *ids, uint32_t count,
-                           bool ok) {
+static bool keep_long_text(wr_row_store *store, field_view view, const uint32_t *ids,
+                           uint32_t count, bool ok) {
     for (uint32_t i = 0; i < count; i++) {
         wr_text *text = (wr_text *)value_at(view, ids[i]);
         if (text->size <= WR_TEXT_INLINE) continue;
-        const wr_handle copy = ok ? wr_heap_alloc(heap, text->size) : 0;
-        if (copy) memcpy(wr_heap_edit(heap, copy), text->pointer, text->size);
+        const wr_handle copy = ok ? wr_heap_alloc(store->heap, text->size) : 0;
+        if (copy) memcpy(wr_heap_edit(store->heap, copy), text->pointer, text->size);
+        store->long_texts++;
         text->words[1] = copy;
         ok = copy != 0;
     }
@@ -98,16 +98,18 @@ bool wr_row_store_add(wr_row_store *store, const wr_vector *columns, const uint3
         case 8: scatter(8, to, from, rows, count, ids); break;
         default: scatter(16, to, from, rows, count, ids); break;
         }
-        if (wr_kind_is_text(from.type.kind)) ok = keep_long_text(store->heap, to, ids, count, ok);
+        if (wr_kind_is_text(from.type.kind)) ok = keep_long_text(store, to, ids, count, ok);
     }
     return ok;
 }
 
 void wr_row_store_remove(wr_row_store *store, uint32_t id) {
-    for (uint32_t field = 0; store->has_text && field < store->fields.count; field++) {
+    for (uint32_t field = 0; store->long_texts && field < store->fields.count; field++) {
         if (!wr_kind_is_text(store->fields.items[field].type.kind)) continue;
         const wr_text *text = (const wr_text *)value_at(view_of(store, field), id);
-        if (text->size > WR_TEXT_INLINE) wr_heap_free(store->heap, text->words[1]);
+        if (text->size <= WR_TEXT_INLINE) continue;
+        wr_heap_free(store->heap, text->words[1]);
+        store->long_texts--;
     }
     wr_store_remove(&store->records, id);
 }

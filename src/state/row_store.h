@@ -20,7 +20,7 @@ typedef struct {
     wr_heap *heap;
     WR_ARRAY(wr_row_field) fields; // the columns that are kept, in order
     uint32_t header_size;          // a bit for each field follows, set unless it is NULL
-    bool has_text;
+    size_t long_texts;
 } wr_row_store;
 
 // Keeps the columns for which `kept` is set, or all if it is NULL. Borrows the heap, and is charged
