@@ -1,35 +1,23 @@
 #include "ops/asof.h"
 
+#include "ops/asof_versions.h"
 #include "ops/lookup_pairing.h"
-#include "state/table.h"
-#include "state/timeline.h"
-#include "state/wheel.h"
-
-// A version's timer has its key's entry in the upper half of the payload, and its row below.
-static uint64_t version_payload(uint32_t entry, uint32_t id) {
-    return (uint64_t)entry << 32 | id;
-}
-
-typedef struct {
-    wr_timeline versions; // that have settled; each payload is a row
-    uint32_t overdue;     // rows that wait for its next version, linked through their headers
-} key_state;
 
 typedef struct {
     wr_op op;
-    wr_heap *heap;
-    wr_key_layout layout;
-    wr_table keys;
-    wr_row_store rows[2];
-    wr_wheel waiting[2];
-    wr_timeline expiries; // when the watermark of input 0 frees the first version of each entry
+    wr_versions versions;
     int64_t watermarks[2];
     bool ended[2];
 
-    size_t answered; // of the rows that have fired
+    // The header of an overdue row names the next one of its key.
+    wr_row_store rows;
+    wr_wheel waiting;
+    size_t answered; // of those that have fired
     size_t overdue_count;
-    wr_batch *searching; // the pairing's batch
+    bool is_evicting; // so those that have fired wait no longer
+
     wr_pairing pairing;
+    wr_batch *searching; // the pairing's batch
 } asof_op;
 
 static uint32_t asof_key_count(const void *spec) {
@@ -38,176 +26,77 @@ static uint32_t asof_key_count(const void *spec) {
 
 static wr_status asof_open(wr_op *op, wr_worker *worker) {
     asof_op *self = (asof_op *)op;
-    const wr_lookup_spec *spec = op->spec;
-    self->waiting[0].budget = self->waiting[1].budget = op->budget;
+    self->waiting.budget = op->budget;
     self->watermarks[0] = self->watermarks[1] = WR_NO_WATERMARK;
-    self->pairing.rows = &self->rows[1];
-    self->layout = wr_key_layout_of((wr_schema){op->input.fields, spec->key_count});
-    if (!(self->heap = wr_heap_create(op->budget))) return wr_error_no_memory(worker->err);
-    wr_table_init(&self->keys, &self->layout, sizeof(key_state), self->heap, op->budget);
-    return wr_op_status(
-        worker, wr_row_store_init(&self->rows[0], op->input, NULL, sizeof(uint32_t), self->heap) &&
-                    wr_row_store_init(&self->rows[1], spec->other, spec->kept, 0, self->heap));
+    self->pairing.rows = &self->versions.rows;
+    return wr_op_status(worker, wr_versions_open(&self->versions, op->spec, op->budget) &&
+                                    wr_row_store_init(&self->rows, op->input, NULL,
+                                                      sizeof(uint32_t), self->versions.heap));
 }
 
 static void asof_close(wr_op *op) {
     asof_op *self = (asof_op *)op;
     wr_batch_release(self->searching);
-    for (int input = 0; input < 2; input++) {
-        wr_wheel_destroy(&self->waiting[input]);
-        wr_row_store_destroy(&self->rows[input]);
-    }
-    wr_table_destroy(&self->keys);
-    wr_heap_destroy(self->heap);
+    wr_wheel_destroy(&self->waiting);
+    wr_row_store_destroy(&self->rows);
+    wr_versions_close(&self->versions);
 }
 
-// Sets entries[i] for row rows[i]: WR_NONE if its key is missing, and is not to be added.
-static bool find_keys(asof_op *self, wr_worker *worker, const wr_batch *in, const uint32_t *rows,
-                      uint32_t count, bool adds, uint32_t *entries) {
-    wr_arena scratch = {.pool = worker->pool};
-    wr_keys keys;
-    bool ok = wr_keys_build(&self->layout, in->columns, rows, count, &scratch, &keys);
-    if (ok && adds) ok = wr_table_find_or_add(&self->keys, keys, wr_all_rows, count, entries);
-    if (ok && !adds) wr_table_find(&self->keys, keys, wr_all_rows, count, entries);
-    wr_arena_clear(&scratch);
-    return ok;
-}
-
-// ---- Versions
-
-static bool add_versions(asof_op *self, wr_worker *worker, const wr_batch *in) {
-    const wr_lookup_spec *spec = self->op.spec;
-    uint32_t rows[WR_BATCH_ROWS_MAX], count = 0, entries[WR_BATCH_ROWS_MAX], ids[WR_BATCH_ROWS_MAX];
-    for (uint32_t i = 0; i < in->count; i++) {
-        rows[count] = in->rows[i];
-        count += wr_lookup_key_can_match(spec, in, in->rows[i]);
-    }
-    bool ok = find_keys(self, worker, in, rows, count, true, entries) &&
-              wr_row_store_add(&self->rows[1], in->columns, rows, count, ids);
-    const int64_t *times = in->columns[spec->times[1]].i64;
-    for (uint32_t i = 0; ok && i < count; i++) {
-        ok = wr_wheel_add(&self->waiting[1],
-                          (wr_timer){times[rows[i]], version_payload(entries[i], ids[i])});
-    }
-    return ok;
-}
-
-static bool outranks(const asof_op *self, uint32_t id, uint32_t other) {
-    const uint32_t rank = ((const wr_lookup_spec *)self->op.spec)->rank;
-    if (rank == WR_NONE) return false;
-    const wr_row_store *rows = &self->rows[1];
-    const uint32_t field = wr_row_store_field(rows, rank);
-    const wr_value ours = wr_row_store_value(rows, field, id);
-    const wr_value theirs = wr_row_store_value(rows, field, other);
-    if (ours.type.kind == WR_BIGINT) return ours.as.i64 > theirs.as.i64;
-    return wr_str_compare(wr_text_str(&ours.as.text), wr_text_str(&theirs.as.text)) > 0;
-}
+// ---- Overdue rows
 
 static uint32_t *link_of(asof_op *self, uint32_t id) {
-    return wr_row_store_header(&self->rows[0], id);
+    return wr_row_store_header(&self->rows, id);
 }
 
-static bool wake_overdue(asof_op *self, key_state *key) {
-    const uint32_t time = ((const wr_lookup_spec *)self->op.spec)->times[0];
-    for (; key->overdue; key->overdue = *link_of(self, key->overdue), self->overdue_count--) {
-        const wr_timer due = {wr_row_store_i64(&self->rows[0], time, key->overdue), key->overdue};
-        if (!WR_ARRAY_PUSH(self->op.budget, &self->waiting[0].fired, due)) return false;
-    }
-    return true;
-}
-
-static bool settle_version(asof_op *self, wr_timer version) {
-    const wr_lookup_spec *spec = self->op.spec;
-    const uint32_t entry = (uint32_t)(version.payload >> 32), id = (uint32_t)version.payload;
-    key_state *key = wr_table_value(&self->keys, entry);
-    wr_timer *last = key->versions.count ? wr_timeline_edit_last(self->heap, &key->versions) : NULL;
-    if (last && last->time == version.time) {
-        const bool wins = outranks(self, id, (uint32_t)last->payload);
-        wr_row_store_remove(&self->rows[1], wins ? (uint32_t)last->payload : id);
-        if (wins) last->payload = id;
-        return true;
-    }
-    // Once no row can come before it, it frees the version before it; or, looking ahead, itself.
-    const bool frees = last || !wr_asof_looks_back(spec->asof);
-    return wr_timeline_append(self->heap, &key->versions, (wr_timer){version.time, id}) &&
-           (!frees ||
-            wr_timeline_append(self->heap, &self->expiries, (wr_timer){version.time, entry})) &&
-           wake_overdue(self, key);
-}
-
-static bool settle_versions(asof_op *self, int64_t latest) {
-    wr_wheel *wheel = &self->waiting[1];
-    bool ok = wr_wheel_advance(wheel, latest) && wr_wheel_sort_fired(wheel);
-    for (size_t i = 0; ok && i < wheel->fired.count; i++)
-        ok = settle_version(self, wheel->fired.items[i]);
-    wheel->fired.count = 0;
-    return ok;
-}
-
-// The rows that still wait are after every version that has settled.
-static void free_versions(asof_op *self) {
-    const wr_asof asof = ((const wr_lookup_spec *)self->op.spec)->asof;
-    for (uint32_t count = wr_timeline_count_before(self->heap, &self->expiries, self->watermarks[0],
-                                                   wr_asof_cuts_after_ties(asof));
-         count > 0; count--) {
-        const wr_timer expiry = wr_timeline_take_first(self->heap, &self->expiries);
-        key_state *key = wr_table_value(&self->keys, (uint32_t)expiry.payload);
-        const wr_timer version = wr_timeline_take_first(self->heap, &key->versions);
-        wr_row_store_remove(&self->rows[1], (uint32_t)version.payload);
-    }
-}
-
-// The stored row that a row at this time finds among the settled versions of its key, or 0.
-static uint32_t find_version(const asof_op *self, uint32_t entry, int64_t time) {
-    if (entry == WR_NONE) return 0;
-    const wr_asof asof = ((const wr_lookup_spec *)self->op.spec)->asof;
-    const wr_timeline *versions = &((const key_state *)wr_table_read(&self->keys, entry))->versions;
-    const uint32_t at =
-        wr_timeline_count_before(self->heap, versions, time, wr_asof_cuts_after_ties(asof)) -
-        wr_asof_looks_back(asof);
-    return at < versions->count ? (uint32_t)wr_timeline_items(self->heap, versions)[at].payload : 0;
-}
-
-// ---- Rows
-
-// The latest time of a row that need not wait for the watermark. False if there is none yet.
-static bool find_due_time(const asof_op *self, int64_t *latest) {
-    const bool is_strict = ((const wr_lookup_spec *)self->op.spec)->asof == WR_ASOF_BEFORE;
-    if (self->watermarks[1] == WR_NO_WATERMARK) return false;
-    *latest = self->watermarks[1] - !(is_strict || self->ended[1]);
-    return true;
-}
-
-// Keeps rows that look ahead until their keys have another version.
 static bool keep_overdue(asof_op *self, wr_worker *worker, const wr_batch *in, const uint32_t *rows,
                          uint32_t count) {
-    uint32_t entries[WR_BATCH_ROWS_MAX], ids[WR_BATCH_ROWS_MAX];
-    if (!find_keys(self, worker, in, rows, count, true, entries) ||
-        !wr_row_store_add(&self->rows[0], in->columns, rows, count, ids))
+    uint32_t keys[WR_BATCH_ROWS_MAX], ids[WR_BATCH_ROWS_MAX];
+    if (!wr_versions_find_keys(&self->versions, in, rows, count, true, worker->pool, keys) ||
+        !wr_row_store_add(&self->rows, in->columns, rows, count, ids))
         return false;
     for (uint32_t i = 0; i < count; i++) {
-        key_state *key = wr_table_value(&self->keys, entries[i]);
-        *link_of(self, ids[i]) = key->overdue;
-        key->overdue = ids[i];
+        uint32_t *first = wr_versions_waiter(&self->versions, keys[i]);
+        *link_of(self, ids[i]) = *first;
+        *first = ids[i];
     }
     self->overdue_count += count;
     return true;
 }
 
-static bool is_deletion(const asof_op *self, uint32_t id) {
-    const uint32_t weight = ((const wr_lookup_spec *)self->op.spec)->weight;
-    const wr_row_store *rows = &self->rows[1];
-    return weight != WR_NONE && wr_row_store_i64(rows, wr_row_store_field(rows, weight), id) < 0;
+// Adds the rows of the keys that have been woken to those that have fired, and puts all in order.
+static bool fire_woken(asof_op *self) {
+    const uint32_t time = self->versions.spec->times[0];
+    for (size_t i = 0; i < self->versions.woken.count; i++) {
+        for (uint32_t id = self->versions.woken.items[i]; id; id = *link_of(self, id)) {
+            const wr_timer due = {wr_row_store_i64(&self->rows, time, id), id};
+            if (!WR_ARRAY_PUSH(self->op.budget, &self->waiting.fired, due)) return false;
+            self->overdue_count--;
+        }
+    }
+    self->versions.woken.count = 0;
+    return wr_wheel_sort_fired(&self->waiting);
+}
+
+// ---- Searching
+
+// The latest time of a row that need not wait for the watermark. False if there is none yet.
+static bool find_due_time(const asof_op *self, int64_t *latest) {
+    const bool is_strict = self->versions.spec->asof == WR_ASOF_BEFORE;
+    if (self->watermarks[1] == WR_NO_WATERMARK) return false;
+    *latest = self->watermarks[1] - !(is_strict || self->ended[1]);
+    return true;
 }
 
 // Starts the pairing on rows that are due, in a batch that has nothing but their values.
 static bool search(asof_op *self, wr_worker *worker, wr_batch *in, const uint32_t *rows,
                    uint32_t count) {
     const wr_lookup_spec *spec = self->op.spec;
-    uint32_t entries[WR_BATCH_ROWS_MAX], overdue[WR_BATCH_ROWS_MAX], overdue_count = 0;
+    uint32_t keys[WR_BATCH_ROWS_MAX], overdue[WR_BATCH_ROWS_MAX], overdue_count = 0;
     wr_batch *due = self->searching = wr_batch_derive(worker->pool, in, in->column_count);
     uint32_t *answered = due ? WR_NEW_RAW(&due->arena, uint32_t, count) : NULL;
-    if (!answered || !find_keys(self, worker, in, rows, count, false, entries)) return false;
+    if (!answered ||
+        !wr_versions_find_keys(&self->versions, in, rows, count, false, worker->pool, keys))
+        return false;
     for (uint32_t column = 0; column < due->column_count; column++)
         due->columns[column].stamps = NULL;
     due->origin = NULL;
@@ -215,15 +104,16 @@ static bool search(asof_op *self, wr_worker *worker, wr_batch *in, const uint32_
     due->rows = answered;
     due->count = 0;
 
-    const bool may_come = !wr_asof_looks_back(spec->asof) && !self->ended[1];
+    const bool may_come = !wr_asof_looks_back(spec->asof) && !self->ended[1] && !self->is_evicting;
     const int64_t *times = in->columns[spec->times[0]].i64;
     for (uint32_t i = 0; i < count; i++) {
-        const uint32_t id = find_version(self, entries[i], times[rows[i]]);
+        const uint32_t id = wr_versions_find(&self->versions, keys[i], times[rows[i]]);
         if (!id && may_come && wr_lookup_key_can_match(spec, in, rows[i])) {
             overdue[overdue_count++] = rows[i];
             continue;
         }
-        self->pairing.candidates[due->count] = (wr_candidates){id, id && !is_deletion(self, id)};
+        self->pairing.candidates[due->count] =
+            (wr_candidates){id, id && !wr_versions_is_deletion(&self->versions, id)};
         answered[due->count++] = rows[i];
     }
     wr_pairing_start(&self->pairing, due);
@@ -231,7 +121,7 @@ static bool search(asof_op *self, wr_worker *worker, wr_batch *in, const uint32_
 }
 
 static bool add_rows(asof_op *self, wr_worker *worker, wr_batch *in) {
-    const int64_t *times = in->columns[((const wr_lookup_spec *)self->op.spec)->times[0]].i64;
+    const int64_t *times = in->columns[self->versions.spec->times[0]].i64;
     uint32_t due[WR_BATCH_ROWS_MAX], due_count = 0, early[WR_BATCH_ROWS_MAX], early_count = 0;
     int64_t latest = 0;
     const bool any_is_due = find_due_time(self, &latest);
@@ -243,24 +133,23 @@ static bool add_rows(asof_op *self, wr_worker *worker, wr_batch *in) {
     }
     uint32_t ids[WR_BATCH_ROWS_MAX];
     bool ok =
-        early_count == 0 || wr_row_store_add(&self->rows[0], in->columns, early, early_count, ids);
+        early_count == 0 || wr_row_store_add(&self->rows, in->columns, early, early_count, ids);
     for (uint32_t i = 0; ok && i < early_count; i++)
-        ok = wr_wheel_add(&self->waiting[0], (wr_timer){times[early[i]], ids[i]});
+        ok = wr_wheel_add(&self->waiting, (wr_timer){times[early[i]], ids[i]});
     return ok && (due_count == 0 || search(self, worker, in, due, due_count));
 }
 
 // Takes the next rows that have fired out of the store.
 static bool search_for_fired(asof_op *self, wr_worker *worker) {
-    const wr_timer_list *fired = &self->waiting[0].fired;
+    const wr_timer_list *fired = &self->waiting.fired;
     const uint32_t count = (uint32_t)WR_MIN(fired->count - self->answered, worker->batch_rows);
     uint32_t ids[WR_BATCH_ROWS_MAX];
     for (uint32_t i = 0; i < count; i++) ids[i] = (uint32_t)fired->items[self->answered++].payload;
     wr_batch *in = wr_batch_create(worker->pool, count, self->op.input.count);
     bool ok = in != NULL;
     for (uint32_t at = 0; ok && at < in->column_count; at++)
-        ok = wr_row_store_gather(&self->rows[0], at, ids, count, false, &in->arena,
-                                 &in->columns[at]);
-    for (uint32_t i = 0; i < count; i++) wr_row_store_remove(&self->rows[0], ids[i]);
+        ok = wr_row_store_gather(&self->rows, at, ids, count, false, &in->arena, &in->columns[at]);
+    for (uint32_t i = 0; i < count; i++) wr_row_store_remove(&self->rows, ids[i]);
     ok = ok && search(self, worker, in, wr_all_rows, count);
     wr_batch_release(in);
     return ok;
@@ -270,19 +159,16 @@ static bool search_for_fired(asof_op *self, wr_worker *worker) {
 
 static wr_status asof_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     asof_op *self = (asof_op *)op;
-    return wr_op_status(worker,
-                        input == 0 ? add_rows(self, worker, in) : add_versions(self, worker, in));
+    return wr_op_status(worker, input == 0 ? add_rows(self, worker, in)
+                                           : wr_versions_add(&self->versions, in, worker->pool));
 }
 
 static bool advance_versions(asof_op *self) {
     int64_t latest;
     if (!find_due_time(self, &latest)) return true;
-    bool ok = settle_versions(self, self->watermarks[1] - !self->ended[1]);
-    for (uint32_t entry = 0;
-         ok && self->ended[1] && self->overdue_count && entry < self->keys.entries.end; entry++)
-        ok = wake_overdue(self, wr_table_value(&self->keys, entry));
-    return ok && wr_wheel_advance(&self->waiting[0], latest) &&
-           wr_wheel_sort_fired(&self->waiting[0]);
+    return wr_versions_settle(&self->versions, self->watermarks[1] - !self->ended[1]) &&
+           (!self->ended[1] || wr_versions_wake_all(&self->versions)) &&
+           wr_wheel_advance(&self->waiting, latest) && fire_woken(self);
 }
 
 static wr_status asof_progress(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p) {
@@ -299,9 +185,24 @@ static wr_status asof_progress(wr_op *op, wr_worker *worker, uint32_t input, con
     return wr_op_status(worker, wr_lookup_promise(op, spec->times[0], least));
 }
 
+static wr_status asof_evict(wr_op *op, wr_worker *worker, const wr_batch *stale,
+                            uint32_t *evicted) {
+    asof_op *self = (asof_op *)op;
+    uint32_t keys[WR_BATCH_ROWS_MAX];
+    bool ok = wr_versions_find_keys(&self->versions, stale, stale->rows, stale->count, false,
+                                    worker->pool, keys);
+    for (uint32_t i = 0; ok && i < stale->count; i++) {
+        if (keys[i] == WR_NONE) continue;
+        ok = wr_versions_evict(&self->versions, keys[i]);
+        ++*evicted;
+    }
+    self->is_evicting = self->versions.woken.count > 0;
+    return wr_op_status(worker, ok && fire_woken(self));
+}
+
 static wr_status asof_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     asof_op *self = (asof_op *)op;
-    wr_timer_list *fired = &self->waiting[0].fired;
+    wr_timer_list *fired = &self->waiting.fired;
     for (;;) {
         WR_TRY(wr_pairing_next(&self->pairing, op, worker, out));
         if (*out) return WR_OK;
@@ -313,13 +214,15 @@ static wr_status asof_next(wr_op *op, wr_worker *worker, wr_batch **out) {
         if (!search_for_fired(self, worker)) return wr_error_no_memory(worker->err);
     }
     self->answered = fired->count = 0;
-    free_versions(self);
+    self->is_evicting = false;
+    // The rows that still wait are after every version that has settled.
+    wr_versions_expire(&self->versions, self->watermarks[0]);
     return WR_OK;
 }
 
 static bool asof_is_waiting(const wr_op *op) {
     const asof_op *self = (const asof_op *)op;
-    return self->waiting[0].count > 0 || self->overdue_count > 0;
+    return self->waiting.count > 0 || self->overdue_count > 0;
 }
 
 const wr_op_class wr_asof_op = {.size = sizeof(asof_op),
@@ -328,5 +231,14 @@ const wr_op_class wr_asof_op = {.size = sizeof(asof_op),
                                 .close = asof_close,
                                 .push = asof_push,
                                 .progress = asof_progress,
+                                .evict = asof_evict,
                                 .next = asof_next,
                                 .is_waiting = asof_is_waiting};
+
+const wr_op_class wr_asof_at_end_op = {.size = sizeof(asof_op),
+                                       .key_count = asof_key_count,
+                                       .open = asof_open,
+                                       .close = asof_close,
+                                       .push = asof_push,
+                                       .progress = asof_progress,
+                                       .next = asof_next};

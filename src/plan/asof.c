@@ -66,7 +66,8 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
 }
 
 static uint32_t lower(wr_lowering *l, wr_rel *node) {
-    return wr_lookup_lower(l, node, &wr_asof_op, "asof join");
+    const wr_op_class *op = has_watermark(l->p, node, 1) ? &wr_asof_op : &wr_asof_at_end_op;
+    return wr_lookup_lower(l, node, op, "asof join");
 }
 
 static const wr_rel_rules asof_rules = {.describe = wr_lookup_describe,

@@ -1,0 +1,56 @@
+// The rows that an ASOF join searches, as versions of their keys.
+//
+// A version is pending until its input's watermark has passed it. So versions settle in order of
+// time, each at the end of its key's timeline, and they expire in that order too.
+#ifndef WR_ASOF_VERSIONS_H
+#define WR_ASOF_VERSIONS_H
+
+#include "ops/lookup_spec.h"
+#include "state/row_store.h"
+#include "state/table.h"
+#include "state/timeline.h"
+#include "state/wheel.h"
+
+typedef struct {
+    const wr_lookup_spec *spec;
+    wr_heap *heap;
+    wr_key_layout layout;
+    wr_table keys;
+    wr_row_store rows;
+    wr_wheel pending;
+    wr_timeline expiries; // each settled version's time and key, until no row can come before it
+
+    // What the owner had left with the keys that have since been woken. The owner removes them.
+    WR_ARRAY(uint32_t) woken;
+} wr_versions;
+
+// Borrows the spec. The struct does not move afterwards.
+WR_MUST_USE bool wr_versions_open(wr_versions *versions, const wr_lookup_spec *spec,
+                                  wr_budget *budget);
+void wr_versions_close(wr_versions *versions); // also after a failed open
+
+// Sets keys[i] for row rows[i] of either input: WR_NONE if it is missing, and is not to be added.
+WR_MUST_USE bool wr_versions_find_keys(wr_versions *versions, const wr_batch *in,
+                                       const uint32_t *rows, uint32_t count, bool adds,
+                                       wr_pool *pool, uint32_t *keys);
+
+WR_MUST_USE bool wr_versions_add(wr_versions *versions, const wr_batch *in, wr_pool *pool);
+
+// Settles those at or before `time`, and wakes their keys.
+WR_MUST_USE bool wr_versions_settle(wr_versions *versions, int64_t time);
+
+// Frees the settled ones that no row at or after `time` could find.
+void wr_versions_expire(wr_versions *versions, int64_t time);
+
+// The row that a row at this time finds among the settled versions of its key, or 0.
+uint32_t wr_versions_find(const wr_versions *versions, uint32_t key, int64_t time);
+bool wr_versions_is_deletion(const wr_versions *versions, uint32_t id);
+
+// Where the owner can leave a number other than 0 until the key is woken.
+uint32_t *wr_versions_waiter(wr_versions *versions, uint32_t key);
+WR_MUST_USE bool wr_versions_wake_all(wr_versions *versions);
+
+// Wakes a key, and forgets it as soon as none of its versions is ahead of the rows.
+WR_MUST_USE bool wr_versions_evict(wr_versions *versions, uint32_t key);
+
+#endif
