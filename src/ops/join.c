@@ -128,11 +128,10 @@ static void bereave_step(wr_joiner *self) {
     if (self->bereaved.count == 0) self->phase = WR_JOIN_STORING;
 }
 
-static void start_expiring(wr_joiner *self, uint32_t input) {
+static void start_expiring(wr_joiner *self) {
     wr_arena_clear(&self->probe.arena);
     self->probe.batch = NULL;
-    self->probe.input = !input;
-    self->phase = self->sides[input].timers.fired.count ? WR_JOIN_EXPIRING : WR_JOIN_IDLE;
+    self->phase = WR_JOIN_EXPIRING;
 }
 
 static bool expire_unmatched_row(wr_joiner *self, wr_worker *worker, uint32_t id, wr_join_row *row,
@@ -149,8 +148,13 @@ static bool expire_unmatched_row(wr_joiner *self, wr_worker *worker, uint32_t id
 }
 
 static bool expire_step(wr_joiner *self, wr_worker *worker, bool *goes_on) {
+    self->probe.input = self->sides[0].timers.fired.count != 0;
     wr_join_side *side = wr_join_probed(self);
     wr_timer_list *fired = &side->timers.fired;
+    if (fired->count == 0) {
+        self->phase = WR_JOIN_IDLE;
+        return true;
+    }
     const size_t end = WR_MIN(fired->count, side->expired + WR_BATCH_ROWS_MAX);
     wr_join_prefetch_expiring(self, fired->items + side->expired, (uint32_t)(end - side->expired));
     while (side->expired < end && *goes_on) {
@@ -162,9 +166,7 @@ static bool expire_step(wr_joiner *self, wr_worker *worker, bool *goes_on) {
         row->has_timer = false;
         wr_join_retire(self, id);
     }
-    if (side->expired < fired->count) return true;
-    side->expired = fired->count = 0;
-    self->phase = WR_JOIN_IDLE;
+    if (side->expired == fired->count) side->expired = fired->count = 0;
     return true;
 }
 
@@ -175,7 +177,7 @@ static wr_status step(wr_joiner *self, wr_worker *worker) {
     case WR_JOIN_BEREAVING: bereave_step(self); break;
     case WR_JOIN_STORING:
         ok = wr_join_store(self);
-        start_expiring(self, self->probe.input);
+        start_expiring(self);
         break;
     case WR_JOIN_EXPIRING: ok = expire_step(self, worker, &goes_on); break;
     case WR_JOIN_IDLE: break;
@@ -192,7 +194,8 @@ static wr_status join_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batc
     wr_join_probe *probe = &self->probe;
     if (self->stopped) return WR_OK;
     probe->batch = in;
-    probe->input = input;
+    probe->input = self->last_pushed = input;
+    self->paces[input].rows += in->count;
     probe->arena.pool = worker->pool;
     probe->failures = NULL;
     probe->concluded = 0;
@@ -208,7 +211,15 @@ static wr_status join_progress(wr_op *op, wr_worker *worker, uint32_t input, con
     wr_joiner *self = (wr_joiner *)op;
     if (self->stopped) return WR_OK;
     if (!wr_join_advance(self, input, p)) return wr_error_no_memory(worker->err);
-    start_expiring(self, !input);
+    start_expiring(self);
+    return WR_OK;
+}
+
+static wr_status join_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, uint32_t *evicted) {
+    wr_joiner *self = (wr_joiner *)op;
+    if (self->stopped) return WR_OK;
+    if (!wr_join_evict(self, worker, keys, evicted)) return wr_error_no_memory(worker->err);
+    start_expiring(self);
     return WR_OK;
 }
 
@@ -229,24 +240,13 @@ static bool join_is_waiting(const wr_op *op) {
                             (self->sides[1].preserved && self->sides[1].timers.count));
 }
 
-// If the times of a pair are never equal, the inputs are abreast when they are as near as can be.
-static uint32_t join_lagging_input(const wr_op *op) {
-    const wr_joiner *self = (const wr_joiner *)op;
-    const wr_join_input *left = &self->spec->inputs[0];
-    if (!left->watermarked || !self->spec->inputs[1].watermarked) return WR_NONE;
-    if (self->reached[0] == WR_NO_WATERMARK) return 0;
-    int64_t offset = 0;
-    if (left->earliest.column == left->time) offset = WR_MAX(offset, left->earliest.offset);
-    if (left->latest.column == left->time) offset = WR_MIN(offset, left->latest.offset);
-    return self->reached[1] < wr_add_clamped(self->reached[0], offset);
-}
-
 const wr_op_class wr_join_op = {.size = sizeof(wr_joiner),
                                 .key_count = join_key_count,
                                 .open = join_open,
                                 .close = join_close,
                                 .push = join_push,
                                 .progress = join_progress,
+                                .evict = join_evict,
                                 .next = join_next,
                                 .is_waiting = join_is_waiting,
-                                .lagging_input = join_lagging_input};
+                                .lagging_input = wr_join_lagging_input};

@@ -63,7 +63,9 @@ typedef struct {
     wr_batch *batch; // NULL while rows expire
     uint32_t input;
     wr_arena arena;
-    uint32_t keys[WR_BATCH_ROWS_MAX];    // the entry, or WR_NONE if there is nothing to match
+    uint32_t keys[WR_BATCH_ROWS_MAX]; // the entry, or WR_NONE if there is nothing to match
+    bool stays[WR_BATCH_ROWS_MAX];    // rows still to come from the other input could match it
+    uint32_t staying_count;
     uint32_t stored[WR_BATCH_ROWS_MAX];  // the row's id in a bag, or 0
     int64_t weights[WR_BATCH_ROWS_MAX];  // of a bag's rows: what each adds, all told
     int64_t matches[WR_BATCH_ROWS_MAX];  // so far
@@ -103,6 +105,12 @@ typedef struct {
     wr_timer recent[16]; // a cache of those, since the rows of a window repeat them
 } wr_join_mark;
 
+// How fast an input has come. It decides only which is read next.
+typedef struct {
+    uint64_t rows;
+    int64_t reached, stride; // the watermark of its `time`, and how far that last moved
+} wr_join_pace;
+
 typedef enum {
     WR_JOIN_IDLE,
     WR_JOIN_PROBING,
@@ -126,9 +134,10 @@ typedef struct {
     WR_ARRAY(wr_join_mark) marks;       // in order of output column
     WR_ARRAY(uint32_t) condition_reads; // its columns
 
-    int64_t reached[2]; // the watermark of each input's `time`
-    uint32_t ended;     // inputs
-    bool stopped;       // by a refusal
+    wr_join_pace paces[2];
+    uint32_t last_pushed; // input
+    uint32_t ended;       // inputs
+    bool stopped;         // by a refusal
     wr_join_phase phase;
     wr_join_probe probe;
     wr_join_queue queue;
@@ -152,11 +161,24 @@ static inline wr_join_key *wr_join_key_at(wr_joiner *self, uint32_t key) {
     return wr_table_value(&self->keys, key);
 }
 
-// `absent` if there is no such limit.
-static inline int64_t wr_join_limit_of(wr_join_limit limit, const wr_batch *batch, uint32_t slot,
-                                       int64_t absent) {
-    if (limit.column == WR_NONE) return absent;
-    return wr_add_clamped(batch->columns[limit.column].i64[slot], limit.offset);
+// One limit, for each row of a batch.
+typedef struct {
+    const int64_t *values; // NULL if there is no such limit
+    int64_t offset;        // or else, what stands for it
+} wr_join_limits;
+
+static inline wr_join_limits wr_join_limits_of(wr_join_limit limit, const wr_batch *batch,
+                                               int64_t absent) {
+    if (limit.column == WR_NONE) return (wr_join_limits){NULL, absent};
+    return (wr_join_limits){batch->columns[limit.column].i64, limit.offset};
+}
+
+static inline int64_t wr_join_limit_at(wr_join_limits limits, uint32_t slot) {
+    return limits.values ? wr_add_clamped(limits.values[slot], limits.offset) : limits.offset;
+}
+
+static inline wr_join_limits wr_join_latest(wr_joiner *self) {
+    return wr_join_limits_of(wr_join_probing(self)->spec->latest, self->probe.batch, INT64_MAX);
 }
 
 // ---- join_setup.c
@@ -173,8 +195,14 @@ WR_MUST_USE bool wr_join_admit(wr_joiner *self, wr_worker *worker, bool *goes_on
 // Once the rows have probed: stores those that something may yet match.
 WR_MUST_USE bool wr_join_store(wr_joiner *self);
 
-// Whether a row of the batch that has probed is among those.
-bool wr_join_stays(wr_joiner *self, uint32_t slot);
+// Whether a row of the batch that has probed is among those. One that is to blame for a failure
+// is refused as it expires, even if that is at once.
+static inline bool wr_join_stays(const wr_joiner *self, uint32_t slot) {
+    const wr_join_probe *probe = &self->probe;
+    if (!self->first_match || probe->input == 1) return probe->stays[slot];
+    return !probe->matches[slot] &&
+           (probe->stays[slot] || (probe->failures && probe->failures[slot]));
+}
 
 WR_MUST_USE bool wr_join_note_failure(wr_joiner *self, wr_join_row *row, const char *message);
 
@@ -213,6 +241,12 @@ WR_MUST_USE bool wr_join_refuse(wr_joiner *self, wr_worker *worker, uint32_t slo
 
 // Has these rows of the batch, which are being stored, hold back the watermarks of the output.
 WR_MUST_USE bool wr_join_hold(wr_joiner *self, const uint32_t *slots, uint32_t count);
+
+uint32_t wr_join_lagging_input(const wr_op *op);
+
+// Fires timers for the rows of these keys that no watermark would free.
+WR_MUST_USE bool wr_join_evict(wr_joiner *self, wr_worker *worker, const wr_batch *keys,
+                               uint32_t *evicted);
 
 // Fires the timers of the other side's rows that the progress frees, and makes the promises.
 WR_MUST_USE bool wr_join_advance(wr_joiner *self, uint32_t input, const wr_progress *progress);

@@ -1,88 +1,125 @@
 // Finds the pairs that a batch makes with the other side's stored rows, a vector at a time.
 #include "ops/join_parts.h"
 
-static wr_sequence sequence_for(const wr_joiner *self, uint32_t slot) {
-    const uint64_t *entry = wr_store_read(&self->keys.entries, self->probe.keys[slot]);
-    return ((const wr_join_key *)(entry + self->layout.width))->sides[!self->probe.input];
+// What the loops over a batch read for every row, where they can keep it in registers.
+typedef struct {
+    const wr_join_side *side; // that is probed
+    const wr_batch *batch;
+    wr_store records;
+    const char *sequences; // of key 0
+    size_t key_size;
+    wr_join_limits earliest, latest; // absent unless the order of the rows sees to them
+} prober;
+
+static WR_ALWAYS_INLINE prober prober_of(wr_joiner *self) {
+    const wr_join_side *side = wr_join_probed(self);
+    const wr_join_input *probing = wr_join_probing(self)->spec;
+    const wr_batch *batch = self->probe.batch;
+    const wr_join_limit none = {WR_NONE, 0};
+    return (prober){
+        .side = side,
+        .batch = batch,
+        .records = side->rows.records,
+        .sequences = self->keys.entries.records + self->layout.width * sizeof(uint64_t) +
+                     !self->probe.input * sizeof(wr_sequence),
+        .key_size = self->keys.entries.record_size,
+        .earliest = wr_join_limits_of(side->by_time ? probing->earliest : none, batch, INT64_MIN),
+        .latest = wr_join_limits_of(side->by_time ? probing->latest : none, batch, INT64_MAX)};
+}
+
+static wr_sequence sequence_of(const prober *p, uint32_t key) {
+    return *(const wr_sequence *)(p->sequences + key * p->key_size);
 }
 
 void wr_join_start_probing(wr_joiner *self) {
     wr_join_probe *probe = &self->probe;
-    const wr_batch *batch = probe->batch;
-    const wr_store *records = &wr_join_probed(self)->rows.records;
+    const uint32_t *rows = probe->batch->rows, row_count = probe->batch->count;
     const bool is_bag = wr_join_probing(self)->is_bag;
     uint32_t count = 0;
-    for (uint32_t i = 0; i < batch->count; i++) {
-        const uint32_t slot = batch->rows[i];
+    for (uint32_t i = 0; i < row_count; i++) {
+        const uint32_t slot = rows[i];
         probe->matches[slot] = 0;
         probe->cursors[slot] = WR_NONE;
         probe->pending[count] = slot;
-        count += probe->keys[slot] != WR_NONE && (!is_bag || probe->weights[slot]);
+        count += (probe->keys[slot] != WR_NONE) & (!is_bag || probe->weights[slot]);
     }
     probe->pending_count = probe->taken = probe->put_back = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        const uint32_t root = sequence_for(self, probe->pending[i]).root;
-        wr_prefetch(wr_store_read(records, root));
-        probe->pending[probe->pending_count] = probe->pending[i];
-        probe->pending_count += root != 0;
-    }
     probe->quota = self->first_match && probe->input == 0 ? 1 : WR_BATCH_ROWS_MAX;
+    if (count == 0) return;
+    const prober p = prober_of(self);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t slot = probe->pending[i], root = sequence_of(&p, probe->keys[slot]).root;
+        const char *record = wr_store_read(&p.records, root);
+        wr_prefetch(record);
+        wr_prefetch(record + p.records.record_size - 1);
+        probe->pending[kept] = slot;
+        kept += root != 0;
+    }
+    probe->pending_count = kept;
 }
 
-static bool is_within_gaps(const wr_join_side *side, uint32_t id, const wr_batch *batch,
-                           uint32_t slot) {
-    for (const wr_join_gap *gap = side->gaps; gap < side->gaps + side->gap_count; gap++) {
-        const wr_i128 found = (wr_i128)wr_row_store_i64(&side->rows, gap->field, id) -
-                              batch->columns[gap->column].i64[slot];
-        if (found < gap->least || found > gap->most) return false;
+static WR_ALWAYS_INLINE bool is_within_gaps(const prober *p, uint32_t slot, uint32_t id) {
+    bool within = true;
+    for (uint32_t i = 0; i < p->side->gap_count; i++) {
+        const wr_join_gap *gap = &p->side->gaps[i];
+        const wr_i128 found = (wr_i128)wr_row_store_i64(&p->side->rows, gap->field, id) -
+                              p->batch->columns[gap->column].i64[slot];
+        within &= (found >= gap->least) & (found <= gap->most);
     }
-    return true;
+    return within;
 }
 
-// Lists a row's candidates until there are `end` pairs. Returns the next to try, or 0.
-static WR_ALWAYS_INLINE uint32_t walk(wr_joiner *self, const wr_join_side *side,
-                                      const wr_join_input *probing, uint32_t slot,
-                                      wr_join_pairs *pairs, uint32_t *count, uint32_t end) {
-    const wr_join_probe *probe = &self->probe;
-    const wr_store *records = &side->rows.records;
-    const wr_sequence sequence = sequence_for(self, slot);
-    int64_t earliest = INT64_MIN, latest = INT64_MAX;
-    if (side->by_time) {
-        earliest = wr_join_limit_of(probing->earliest, probe->batch, slot, earliest);
-        latest = wr_join_limit_of(probing->latest, probe->batch, slot, latest);
+// Lists a row's candidates from `id` on, until there are `end` pairs. Returns the next, or 0.
+static WR_ALWAYS_INLINE uint32_t walk(const prober *p, uint32_t slot, wr_sequence sequence,
+                                      uint32_t id, wr_join_pairs *pairs, uint32_t *count,
+                                      uint32_t end) {
+    const int64_t earliest = wr_join_limit_at(p->earliest, slot);
+    const int64_t latest = wr_join_limit_at(p->latest, slot);
+    const wr_sequence_node *root = wr_sequence_node_of(&p->records, sequence.root);
+    if (id == WR_NONE && !(root->children[0] | root->children[1])) {
+        // Most keys have one row, and whether it is in range cannot be predicted.
+        pairs->slots[*count] = slot;
+        pairs->ids[*count] = sequence.root;
+        *count += (sequence.root != 0) & (root->order >= earliest) & (root->order <= latest) &
+                  is_within_gaps(p, slot, sequence.root);
+        return 0;
     }
-    uint32_t id = probe->cursors[slot];
-    if (id == WR_NONE) id = wr_sequence_seek(records, sequence, earliest);
-    for (; id && wr_sequence_node_of(records, id)->order <= latest;
-         id = wr_sequence_next(records, sequence, id)) {
+    if (id == WR_NONE) id = wr_sequence_seek(&p->records, sequence, earliest);
+    for (; id && wr_sequence_node_of(&p->records, id)->order <= latest;
+         id = wr_sequence_next(&p->records, sequence, id)) {
         if (*count == end) return id;
         pairs->slots[*count] = slot;
         pairs->ids[*count] = id;
-        *count += is_within_gaps(side, id, probe->batch, slot);
+        *count += is_within_gaps(p, slot, id);
     }
     return 0;
 }
 
 // A left row that needs only one match tries a few candidates, and twice as many in each further
 // pass, so it neither walks all of a hot key nor has the condition evaluated for it alone.
-void wr_join_find_pairs(wr_joiner *self, wr_join_pairs *pairs) {
-    wr_join_probe *probe = &self->probe;
-    const wr_join_side *side = wr_join_probed(self);
-    const wr_join_input *probing = wr_join_probing(self)->spec;
-    if (probe->taken == probe->pending_count) {
-        probe->pending_count = 0;
-        for (uint32_t i = 0; i < probe->put_back; i++) {
-            probe->pending[probe->pending_count] = probe->pending[i];
-            probe->pending_count += !probe->matches[probe->pending[i]];
-        }
-        probe->taken = probe->put_back = 0;
-        probe->quota = WR_MIN(probe->quota * 2, WR_BATCH_ROWS_MAX);
+static void start_next_pass(wr_join_probe *probe) {
+    probe->pending_count = 0;
+    for (uint32_t i = 0; i < probe->put_back; i++) {
+        probe->pending[probe->pending_count] = probe->pending[i];
+        probe->pending_count += !probe->matches[probe->pending[i]];
     }
+    probe->taken = probe->put_back = 0;
+    probe->quota = WR_MIN(probe->quota * 2, WR_BATCH_ROWS_MAX);
+}
+
+void wr_join_find_pairs(wr_joiner *self, wr_join_pairs *restrict pairs) {
+    wr_join_probe *probe = &self->probe;
+    if (probe->taken == probe->pending_count) start_next_pass(probe);
+    pairs->count = 0;
+    if (probe->pending_count == 0) return;
+    const prober p = prober_of(self);
     uint32_t count = 0, taken = probe->taken;
     for (; taken < probe->pending_count && count < WR_BATCH_ROWS_MAX; taken++) {
         const uint32_t slot = probe->pending[taken];
-        const uint32_t end = WR_MIN(count + probe->quota, WR_BATCH_ROWS_MAX);
-        const uint32_t next = walk(self, side, probing, slot, pairs, &count, end);
+        const uint32_t next =
+            walk(&p, slot, sequence_of(&p, probe->keys[slot]), probe->cursors[slot], pairs, &count,
+                 WR_MIN(count + probe->quota, WR_BATCH_ROWS_MAX));
         if (!next) continue;
         probe->cursors[slot] = next;
         if (!self->first_match || probe->input == 1) break;

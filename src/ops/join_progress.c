@@ -3,6 +3,8 @@
 #include "base/hash.h"
 #include "ops/join_parts.h"
 
+// ---- Watermarks of the output
+
 static bool follows_from_horizon(const wr_joiner *self, const wr_join_mark *mark) {
     return mark->column == self->sides[mark->input].spec->latest.column;
 }
@@ -16,13 +18,13 @@ static bool hold_value(wr_join_mark *mark, wr_timer value) {
 
 bool wr_join_hold(wr_joiner *self, const uint32_t *slots, uint32_t count) {
     const wr_batch *batch = self->probe.batch;
-    const wr_join_limit limit = wr_join_probing(self)->spec->latest;
+    const wr_join_limits limits = wr_join_latest(self);
     for (size_t m = 0; m < self->marks.count; m++) {
         wr_join_mark *mark = &self->marks.items[m];
         if (mark->input != self->probe.input || follows_from_horizon(self, mark)) continue;
         const wr_vector *column = &batch->columns[mark->column];
         for (uint32_t i = 0; i < count; i++) {
-            const int64_t latest = wr_join_limit_of(limit, batch, slots[i], INT64_MAX);
+            const int64_t latest = wr_join_limit_at(limits, slots[i]);
             if (wr_vector_has(column, slots[i]) &&
                 !hold_value(mark, (wr_timer){column->i64[slots[i]], (uint64_t)latest}))
                 return false;
@@ -60,6 +62,8 @@ static bool promise_watermarks(wr_joiner *self) {
     return true;
 }
 
+// ---- Progress of the inputs
+
 static bool fire_untimed_rows(wr_join_side *side) {
     for (uint32_t id = 1; id < side->rows.records.end; id++) {
         const wr_join_row *row = wr_store_read(&side->rows.records, id);
@@ -86,13 +90,19 @@ static bool raise_horizon(wr_joiner *self, uint32_t input, int64_t horizon) {
            (!has_news || wr_wheel_sort_fired(&side->timers));
 }
 
+static void note_pace(wr_join_pace *pace, int64_t watermark) {
+    if (pace->reached != WR_NO_WATERMARK)
+        pace->stride = wr_subtract_clamped(watermark, pace->reached);
+    pace->reached = watermark;
+}
+
 bool wr_join_advance(wr_joiner *self, uint32_t input, const wr_progress *progress) {
     const bool ends = progress->kind == WR_PROGRESS_END;
     if (!ends && progress->kind != WR_PROGRESS_WATERMARK) return true;
     const int64_t watermark = ends ? INT64_MAX : WR_MIN(progress->watermark, INT64_MAX - 1);
     const bool is_time = ends || progress->column == self->spec->inputs[input].time;
     const bool frees = ends || (is_time && self->sides[!input].expires);
-    if (is_time) self->reached[input] = watermark;
+    if (is_time) note_pace(&self->paces[input], watermark);
     self->ended += ends;
     if (frees && !raise_horizon(self, !input, watermark)) return false;
     if (self->ended == 2) return wr_op_promise(&self->op, *progress);
@@ -102,4 +112,61 @@ bool wr_join_advance(wr_joiner *self, uint32_t input, const wr_progress *progres
             mark->watermark = watermark;
     }
     return promise_watermarks(self);
+}
+
+// A sparse input may lead by enough that the dense one's next rows need not be stored at all.
+static bool should_lead(const wr_joiner *self, uint32_t input) {
+    const wr_join_pace *sparse = &self->paces[input], *dense = &self->paces[!input];
+    const wr_join_input *other = &self->spec->inputs[!input];
+    if (sparse->rows > dense->rows / 4 || other->latest.column != other->time) return false;
+    return sparse->reached <
+           (wr_i128)dense->reached + other->latest.offset + 2 * (wr_i128)dense->stride;
+}
+
+uint32_t wr_join_lagging_input(const wr_op *op) {
+    const wr_joiner *self = (const wr_joiner *)op;
+    const wr_join_input *left = &self->spec->inputs[0];
+    if (!left->watermarked || !self->spec->inputs[1].watermarked) return WR_NONE;
+    for (uint32_t input = 0; input < 2; input++) {
+        if (self->paces[input].reached == WR_NO_WATERMARK) return input;
+    }
+    if (should_lead(self, !self->last_pushed)) return !self->last_pushed;
+
+    // If the times of a pair are never equal, the inputs are abreast when as near as they can be.
+    int64_t offset = 0;
+    if (left->earliest.column == left->time) offset = WR_MAX(offset, left->earliest.offset);
+    if (left->latest.column == left->time) offset = WR_MIN(offset, left->latest.offset);
+    return self->paces[1].reached < wr_add_clamped(self->paces[0].reached, offset);
+}
+
+// ---- Eviction
+
+static bool fire_rows_of_key(wr_join_side *side, wr_sequence rows) {
+    const wr_store *records = &side->rows.records;
+    for (uint32_t id = wr_sequence_first(records, rows); id;
+         id = wr_sequence_next(records, rows, id)) {
+        if (!wr_wheel_add(&side->timers, (wr_timer){INT64_MIN, id})) return false;
+    }
+    return true;
+}
+
+bool wr_join_evict(wr_joiner *self, wr_worker *worker, const wr_batch *keys, uint32_t *evicted) {
+    wr_arena scratch = {.pool = worker->pool};
+    uint32_t found[WR_BATCH_ROWS_MAX];
+    wr_keys words;
+    bool ok =
+        wr_keys_build(&self->layout, keys->columns, keys->rows, keys->count, &scratch, &words);
+    if (ok) wr_table_find(&self->keys, words, wr_all_rows, keys->count, found);
+    wr_arena_clear(&scratch);
+    for (uint32_t i = 0; ok && i < keys->count; i++) {
+        bool had_rows = false;
+        for (uint32_t input = 0; ok && found[i] != WR_NONE && input < 2; input++) {
+            const wr_sequence rows = wr_join_key_at(self, found[i])->sides[input];
+            if (self->sides[input].expires) continue;
+            had_rows |= rows.root != 0;
+            ok = fire_rows_of_key(&self->sides[input], rows);
+        }
+        *evicted += had_rows;
+    }
+    return ok;
 }

@@ -69,7 +69,7 @@ static bool open_side(wr_joiner *self, uint32_t input, bool *kept) {
     // Copies that have expired cannot be counted, and may yet be taken back.
     side->counts_once =
         side->is_bag && !self->pairs_up && input == 1 && !(own->changes && side->expires);
-    side->horizon = self->reached[input] = WR_NO_WATERMARK;
+    side->horizon = self->paces[input].reached = WR_NO_WATERMARK;
     side->timers.budget = self->op.budget;
     find_gaps(spec, input, side);
 

@@ -1,11 +1,6 @@
 // How rows enter and leave a join's state.
 #include "ops/join_parts.h"
 
-typedef struct {
-    uint32_t items[WR_BATCH_ROWS_MAX];
-    uint32_t count;
-} row_list;
-
 // ---- Keys
 
 static void drop_key_if_empty(wr_joiner *self, uint32_t key) {
@@ -39,7 +34,7 @@ static void rule_out_overflow(wr_join_probe *probe, wr_join_limit limit, bool is
 static void rule_out_rows(wr_joiner *self) {
     wr_join_probe *probe = &self->probe;
     const wr_join_input *input = wr_join_probing(self)->spec;
-    for (uint32_t i = 0; i < probe->batch->count; i++) probe->keys[probe->batch->rows[i]] = 0;
+    memset(probe->keys, 0, probe->batch->size * sizeof *probe->keys);
     for (uint32_t key = 0; key < self->spec->key_count; key++) {
         if (!self->spec->null_safe || !self->spec->null_safe[key]) rule_out_nulls(probe, key);
     }
@@ -50,35 +45,30 @@ static void rule_out_rows(wr_joiner *self) {
     rule_out_overflow(probe, input->latest, true);
 }
 
-// Whether rows that are still to come from the other input could match this one.
-static inline bool is_in_time(const wr_join_side *side, const wr_batch *batch, uint32_t slot) {
-    return side->horizon != INT64_MAX &&
-           wr_join_limit_of(side->spec->latest, batch, slot, INT64_MAX) >= side->horizon;
-}
-
 static bool find_keys(wr_joiner *self) {
     wr_join_probe *probe = &self->probe;
     const wr_batch *batch = probe->batch;
-    const wr_join_side *side = wr_join_probing(self);
-    row_list staying, passing; // positions in the batch
-    staying.count = passing.count = 0;
-    for (uint32_t i = 0; i < batch->count; i++) {
-        const bool can_match = probe->keys[batch->rows[i]] != WR_NONE;
-        const bool stays = is_in_time(side, batch, batch->rows[i]);
-        staying.items[staying.count] = passing.items[passing.count] = i;
-        staying.count += can_match & stays;
-        passing.count += can_match & !stays;
+    const int64_t horizon = wr_join_probing(self)->horizon;
+    const wr_join_limits latest = wr_join_latest(self);
+    const uint32_t *rows = batch->rows, count = batch->count;
+    uint32_t staying[WR_BATCH_ROWS_MAX], passing[WR_BATCH_ROWS_MAX], found[WR_BATCH_ROWS_MAX];
+    uint32_t staying_count = 0, passing_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const bool can_match = probe->keys[rows[i]] != WR_NONE;
+        const bool in_time =
+            (horizon != INT64_MAX) & (wr_join_limit_at(latest, rows[i]) >= horizon);
+        staying[staying_count] = passing[passing_count] = i;
+        staying_count += probe->stays[rows[i]] = can_match & in_time;
+        passing_count += can_match & !in_time;
+        found[i] = WR_NONE;
     }
-    uint32_t found[WR_BATCH_ROWS_MAX];
+    probe->staying_count = staying_count;
     wr_keys keys;
-    if (!wr_keys_build(&self->layout, batch->columns, batch->rows, batch->count, &probe->arena,
-                       &keys) ||
-        !wr_table_find_or_add(&self->keys, keys, staying.items, staying.count, found))
+    if (!wr_keys_build(&self->layout, batch->columns, rows, count, &probe->arena, &keys) ||
+        !wr_table_find_or_add(&self->keys, keys, staying, staying_count, found))
         return false;
-    wr_table_find(&self->keys, keys, passing.items, passing.count, found);
-    for (uint32_t i = 0; i < batch->count; i++) {
-        if (probe->keys[batch->rows[i]] != WR_NONE) probe->keys[batch->rows[i]] = found[i];
-    }
+    wr_table_find(&self->keys, keys, passing, passing_count, found);
+    for (uint32_t i = 0; i < count; i++) probe->keys[rows[i]] = found[i];
     return true;
 }
 
@@ -88,6 +78,7 @@ static bool add_rows(wr_joiner *self, const uint32_t *slots, uint32_t count, uin
     const wr_join_probe *probe = &self->probe;
     const wr_batch *batch = probe->batch;
     wr_join_side *side = wr_join_probing(self);
+    const wr_join_limits latest = wr_join_latest(self);
     if (!wr_row_store_add(&side->rows, batch->columns, slots, count, ids)) return false;
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t slot = slots[i];
@@ -104,10 +95,8 @@ static bool add_rows(wr_joiner *self, const uint32_t *slots, uint32_t count, uin
             wr_sequence_append(&side->rows.records, sequence, ids[i]);
         }
         row->has_timer = side->expires || side->horizon == INT64_MAX;
-        const int64_t latest = wr_join_limit_of(side->spec->latest, batch, slot, INT64_MAX);
-        if (row->has_timer &&
-            !wr_wheel_add(&side->timers, (wr_timer){wr_add_clamped(latest, 1), ids[i]}))
-            return false;
+        const wr_timer expiry = {wr_add_clamped(wr_join_limit_at(latest, slot), 1), ids[i]};
+        if (row->has_timer && !wr_wheel_add(&side->timers, expiry)) return false;
     }
     return wr_join_hold(self, slots, count);
 }
@@ -215,8 +204,7 @@ static bool fill_bag(wr_joiner *self, wr_worker *worker, bool *goes_on) {
         const uint32_t slot = batch->rows[i];
         probe->stored[slot] = 0;
         probe->weights[slot] = !*goes_on ? 0 : batch->weights ? batch->weights[slot] : 1;
-        if (*goes_on && probe->keys[slot] != WR_NONE && is_in_time(side, batch, slot) &&
-            !add_to_bag(self, worker, slot, goes_on))
+        if (*goes_on && probe->stays[slot] && !add_to_bag(self, worker, slot, goes_on))
             return false;
     }
     for (uint32_t i = 0; side->counts_once && i < batch->count; i++) {
@@ -233,17 +221,6 @@ static bool fill_bag(wr_joiner *self, wr_worker *worker, bool *goes_on) {
 bool wr_join_admit(wr_joiner *self, wr_worker *worker, bool *goes_on) {
     rule_out_rows(self);
     return find_keys(self) && (!wr_join_probing(self)->is_bag || fill_bag(self, worker, goes_on));
-}
-
-// A row that is to blame for a failure is refused as it expires, even if that is at once.
-bool wr_join_stays(wr_joiner *self, uint32_t slot) {
-    const wr_join_probe *probe = &self->probe;
-    if (probe->keys[slot] == WR_NONE) return false;
-    if (self->first_match && probe->input == 0) {
-        if (probe->matches[slot]) return false;
-        if (probe->failures && probe->failures[slot]) return true;
-    }
-    return is_in_time(wr_join_probing(self), probe->batch, slot);
 }
 
 static void note_matches(wr_joiner *self, uint32_t slot, wr_join_row *row) {
@@ -290,7 +267,7 @@ bool wr_join_store(wr_joiner *self) {
     const bool is_bag = wr_join_probing(self)->is_bag;
     if (is_bag) {
         settle_bag(self);
-    } else if (!store_rows(self)) {
+    } else if ((probe->staying_count || probe->failures) && !store_rows(self)) {
         return false;
     }
     for (uint32_t i = 0; (is_bag || self->first_match) && i < probe->batch->count; i++) {

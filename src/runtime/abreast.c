@@ -1,8 +1,8 @@
 #include "runtime/abreast.h"
 
-// Progress comes only at the end of a round, so a join may have to store all its rows. A bound on
-// them also keeps a sparse input from leaping far ahead of a dense one.
-enum { ROUND_ROWS_FOR_EACH_THREAD = 16384 };
+// Progress comes only at the end of a round, so a join may have to store all its rows. A sparse
+// input's rounds are smaller still, or each would leap far ahead of a dense one.
+enum { ROUND_ROWS_FOR_EACH_THREAD = 16384, SPARSEST_SHARE = 8 };
 
 enum { FEEDS_LAGGING = 1, FEEDS_LEADING = 2 };
 
@@ -58,8 +58,20 @@ void wr_abreast_compare(wr_network *network) {
     break_deadlocks(nodes, network->nodes.count);
 }
 
+// How many times more rows than this source the densest that it meets has brought.
+static uint64_t sparseness(const wr_source *source) {
+    uint64_t most = 0;
+    for (size_t i = 0; i < source->network->nodes.count; i++) {
+        wr_node *node = source->network->nodes.items[i];
+        if (node->live && node->source && wr_node_meeting(node) == wr_node_meeting(source->node))
+            most = WR_MAX(most, node->source->rows_in);
+    }
+    return most / source->rows_in;
+}
+
 uint64_t wr_abreast_round_bytes(const wr_source *source, uint64_t rows, uint64_t bytes) {
     if (!source->feeds_join || rows == 0) return UINT64_MAX;
-    const uint64_t most = (uint64_t)source->network->config.threads * ROUND_ROWS_FOR_EACH_THREAD;
-    return (bytes / rows + 1) * most;
+    const uint64_t share = WR_MIN(1 + sparseness(source) / 2, SPARSEST_SHARE);
+    return (bytes / rows + 1) * source->network->config.threads * ROUND_ROWS_FOR_EACH_THREAD /
+           share;
 }
