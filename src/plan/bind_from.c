@@ -1,4 +1,5 @@
 // FROM: named inputs, subqueries, table functions and UNNEST, with their aliases and brackets.
+#include "plan/bind_rejects.h"
 #include "plan/join_tree.h"
 
 static void refuse_relation(wr_planner *p, wr_namespace names, const wr_ast_from *ast) {
@@ -110,6 +111,7 @@ static bool bind_input(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
     wr_str path;
     switch (ast->kind) {
     case WR_AST_FROM_NAME: return bind_named(b, names, ast, &from->rows);
+    case WR_AST_FROM_REJECTS: return wr_bind_rejects(b, ast->at, &from->rows);
     case WR_AST_FROM_PATH:
         return wr_bind_text(b->p, ast->expr, &path) &&
                wr_bind_relation(b, NULL, path, ast->at, &from->rows);
@@ -133,7 +135,8 @@ bool wr_bind_from(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_f
     if (!ok || ast->kind == WR_AST_FROM_UNNEST) return ok;
 
     wr_str table = ast->alias.text;
-    if (!table.size && ast->kind == WR_AST_FROM_NAME) table = ast->name.text;
+    if (!table.size && (ast->kind == WR_AST_FROM_NAME || ast->kind == WR_AST_FROM_REJECTS))
+        table = ast->name.text;
     if (table.size) set_table(b->p, &out->rows, table);
     return wr_relation_rename(b->p, &out->rows, &ast->column_aliases) &&
            (!ast->bracket || wr_bind_window(b, names.catalog, ast->bracket, true, table, out));

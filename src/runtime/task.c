@@ -72,7 +72,8 @@ wr_task *wr_task_between_steps(wr_network *network) {
 
 static wr_status deliver(wr_task *task, wr_error *err) {
     wr_network *network = task->network;
-    network->bytes_delivered += task->bytes_held + task->text.size;
+    network->bytes_delivered +=
+        task->bytes_held + task->text.size + task->reject_lines.size + task->streamed_lines.size;
     for (size_t i = 0; i < task->deliveries.count; i++) {
         wr_delivery *delivery = &task->deliveries.items[i];
         WR_TRY(delivery->to->sink

@@ -194,6 +194,7 @@ typedef struct {
 
 typedef enum {
     WR_AST_FROM_NAME,     // `name`: a WITH query, a definition, or stdin
+    WR_AST_FROM_REJECTS,  // weir.rejects; `name` is its last part
     WR_AST_FROM_PATH,     // `expr`: a STRING or a PARAMETER
     WR_AST_FROM_QUERY,    // `query`
     WR_AST_FROM_FUNCTION, // TUMBLE, HOP, CUMULATE or SESSION: `name`, `input`, `function`

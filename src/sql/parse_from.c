@@ -16,9 +16,11 @@ static void parse_table_function(wr_parser *p, wr_ast_from *from) {
 
 static void parse_relation_name(wr_parser *p, wr_ast_from *from) {
     wr_str start = p->token.text;
-    if (wr_at(p, "WEIR . REJECTS"))
-        wr_not_yet(p, start, "the stream weir.rejects",
-                   "Write them to a file with --rejects FILE, and read that.");
+    if (wr_accept(p, "WEIR . REJECTS")) {
+        from->kind = WR_AST_FROM_REJECTS;
+        from->name = (wr_ast_name){WR_STR("rejects"), wr_span_from(p, start)};
+        return;
+    }
     bool is_path = wr_at(p, ".") || wr_at(p, "/") || wr_at(p, "~");
     if (!is_path) from->name = wr_parse_name(p, "a stream, a view or a file's path");
     if ((is_path || wr_at(p, ".") || wr_at(p, "/") || wr_at(p, "-")) &&
