@@ -31,7 +31,9 @@ static uint32_t over_key_count(const void *spec_pointer) {
 
 static const wr_over_call_class *class_of(const wr_over_call_spec *call) {
     if (call->function == WR_OVER_AGGREGATE)
-        return call->call.aggregate->grows ? &wr_over_grow_class : &wr_over_slide_class;
+        return call->call.aggregate->grows || call->call.aggregate->is_reversible
+                   ? &wr_over_grow_class
+                   : &wr_over_slide_class;
     return call->function < WR_OVER_LAG ? &wr_over_rank_class : &wr_over_value_class;
 }
 
@@ -138,7 +140,8 @@ static bool answer(over_op *self, wr_worker *worker, const wr_over_finals *final
 static bool emit(over_op *self, wr_worker *worker, wr_batch **result, wr_arena *scratch) {
     const wr_over_spec *spec = self->op.spec;
     wr_over_finals *finals = WR_NEW_RAW(scratch, wr_over_finals, 1);
-    if (!finals || !wr_over_take_ready(&self->partitions, worker->batch_rows, finals)) return false;
+    if (!finals) return false;
+    wr_over_take_ready(&self->partitions, worker->batch_rows, finals);
     const uint32_t count = finals->count;
     wr_batch *out = *result = wr_batch_create(worker->pool, count, self->op.output.count);
     const wr_vector *columns =
@@ -158,9 +161,9 @@ static bool pass_in_place(over_op *self, wr_worker *worker, wr_batch *in, wr_are
     const int64_t *instants = WR_NEW(scratch, int64_t, in->count);
     if (!out || !finals || !instants) return false;
     const wr_over_arrivals arrivals = {in->count, wr_all_rows, instants, out->columns, INT64_MIN};
-    return wr_over_admit(&self->partitions, &arrivals, scratch) &&
-           wr_over_take_ready(&self->partitions, in->count, finals) &&
-           answer(self, worker, finals, out->columns, out, scratch);
+    if (!wr_over_admit(&self->partitions, &arrivals, scratch)) return false;
+    wr_over_take_ready(&self->partitions, in->count, finals);
+    return answer(self, worker, finals, out->columns, out, scratch);
 }
 
 static wr_status over_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {

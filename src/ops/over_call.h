@@ -28,7 +28,9 @@ typedef struct {
     const wr_row_span *frames;
     const uint32_t *groups; // equal for peers, and not for the next rows
     const int64_t *totals;  // the rows that their partitions have so far
-    wr_arena *arena;        // of the results
+    const uint32_t *lasts;  // the last of the rows in each of those partitions
+    uint32_t last_count;
+    wr_arena *arena; // of the results
     wr_failures *failures;
 } wr_over_request;
 

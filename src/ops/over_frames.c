@@ -14,15 +14,14 @@ static int64_t rows_listed(const wr_over_partitions *set, const wr_over_partitio
     return listed;
 }
 
-bool wr_over_take_ready(wr_over_partitions *set, uint32_t most, wr_over_finals *out) {
+void wr_over_take_ready(wr_over_partitions *set, uint32_t most, wr_over_finals *restrict out) {
     bool lists = false;
     for (uint32_t i = 0; i < set->spec->call_count; i++)
         lists |= !set->spec->in_place && wr_over_lists_rows(set->callers[i]);
-    const wr_ring_view runs = wr_ring_open(set->heap, &set->ready, sizeof(wr_over_run));
-    int64_t at = wr_ring_first(&set->ready), listed = 0;
+    wr_over_run *run = set->ready.items + set->next_ready;
+    const wr_over_run *const end = set->ready.items + set->ready.count;
     uint32_t count = 0;
-    for (; count < most && at < set->ready.end && listed < LISTED_ROWS_MAX; count++) {
-        wr_over_run *run = wr_ring_item(runs, at);
+    for (int64_t listed = 0; count < most && run < end && listed < LISTED_ROWS_MAX; count++) {
         wr_over_partition *partition = wr_table_value(&set->table, run->partition);
         if (lists) listed += rows_listed(set, partition);
         const wr_over_entry *entry = wr_over_entry_at(set, partition, partition->answered);
@@ -32,10 +31,18 @@ bool wr_over_take_ready(wr_over_partitions *set, uint32_t most, wr_over_finals *
         out->instants[count] = run->instant;
         out->ids[count] = entry->id;
         out->groups[count] = entry->group;
-        at += --run->count == 0;
+        run += --run->count == 0;
     }
+    set->next_ready = (size_t)(run - set->ready.items);
+    if (run == end) set->next_ready = set->ready.count = 0;
+
     out->count = count;
-    return wr_ring_drop_before(set->heap, &set->ready, sizeof(wr_over_run), at);
+    out->last_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        out->lasts[out->last_count] = i;
+        out->last_count +=
+            out->numbers[i] + 1 == ((wr_over_partition *)out->partitions[i])->answered;
+    }
 }
 
 // ---- Frames. A start never passes its end, so that an empty frame moves like any other.
@@ -74,32 +81,47 @@ static wr_row_span measure_range(wr_axis axis, const wr_frame *frame, wr_ring_vi
     if (frame->end.unbounded) span.end = total;
     while (span.end < total && place_at(entries, span.end) <= highest) span.end++;
     if (frame->start.unbounded) return span;
-    wr_ring_prefetch_after(entries, span.start);
     const wr_i128 lowest = wr_axis_shift(axis, own, &frame->start);
     while (span.start < span.end && place_at(entries, span.start) < lowest) span.start++;
     return span;
 }
 
-static void find_frames(wr_over_partitions *set, const wr_over_finals *finals, uint32_t which,
-                        wr_row_span *spans) {
+static WR_ALWAYS_INLINE void find_each(wr_frame_unit unit, const wr_over_partitions *set,
+                                       const wr_over_finals *finals, uint32_t which,
+                                       wr_row_span *restrict spans) {
     const wr_frame frame = set->spec->frames[which];
-    for (uint32_t i = 0; i < finals->count; i++) {
+    const wr_axis axis = set->axis;
+    const size_t size = unit == WR_FRAME_RANGE ? sizeof(wr_over_entry) : set->entry_size;
+    for (uint32_t i = 0, count = finals->count; i < count; i++) {
         wr_over_partition *partition = (wr_over_partition *)finals->partitions[i];
-        const wr_ring_view entries = wr_ring_open(set->heap, &partition->entries, set->entry_size);
         const int64_t number = finals->numbers[i], total = finals->totals[i];
-        wr_row_span *last = &partition->frames[which];
-        spans[i] = *last = frame.unit == WR_FRAME_ROWS ? count_rows(&frame, number, total)
-                           : frame.unit == WR_FRAME_GROUPS
-                               ? count_groups(&frame, entries, number, total, *last)
-                               : measure_range(set->axis, &frame, entries, number, total, *last);
+        wr_row_span span = partition->frames[which];
+        if (unit == WR_FRAME_ROWS) {
+            span = count_rows(&frame, number, total);
+        } else {
+            const wr_ring_view entries = wr_ring_open(set->heap, &partition->entries, size);
+            wr_ring_prefetch_after(entries, span.start);
+            span = unit == WR_FRAME_GROUPS
+                       ? count_groups(&frame, entries, number, total, span)
+                       : measure_range(axis, &frame, entries, number, total, span);
+        }
+        spans[i] = partition->frames[which] = span;
+    }
+}
+
+static void find_frames(const wr_over_partitions *set, const wr_over_finals *finals, uint32_t which,
+                        wr_row_span *spans) {
+    switch (set->spec->frames[which].unit) {
+    case WR_FRAME_ROWS: find_each(WR_FRAME_ROWS, set, finals, which, spans); break;
+    case WR_FRAME_GROUPS: find_each(WR_FRAME_GROUPS, set, finals, which, spans); break;
+    case WR_FRAME_RANGE: find_each(WR_FRAME_RANGE, set, finals, which, spans); break;
     }
 }
 
 static bool drop_entries(wr_over_partitions *set, const wr_over_finals *finals) {
     const wr_over_spec *spec = set->spec;
-    for (uint32_t i = 0; i < finals->count; i++) {
-        wr_over_partition *partition = (wr_over_partition *)finals->partitions[i];
-        if (finals->numbers[i] + 1 != partition->answered) continue;
+    for (uint32_t i = 0; i < finals->last_count; i++) {
+        wr_over_partition *partition = (wr_over_partition *)finals->partitions[finals->lasts[i]];
         int64_t kept = WR_MIN(partition->answered, partition->entries.end - 1);
         for (uint32_t f = 0; f < spec->frame_count; f++) {
             if (spec->frames[f].unit == WR_FRAME_ROWS) continue;
@@ -125,6 +147,8 @@ bool wr_over_answer(wr_over_partitions *set, const wr_over_finals *finals, wr_ov
     request.rows.numbers = finals->numbers;
     request.groups = finals->groups;
     request.totals = finals->totals;
+    request.lasts = finals->lasts;
+    request.last_count = finals->last_count;
     for (uint32_t i = 0; i < spec->call_count; i++) {
         wr_over_caller *caller = set->callers[i];
         request.frames = caller->frame ? spans + spec->calls[i].frame * count : NULL;

@@ -1,6 +1,6 @@
 // Aggregates whose state grows with its rows, which two stacks would copy for every row. A
 // partition has one state, which follows its frame, and one result, which lasts while the frame
-// stays the same. The state is made again whenever a row leaves it.
+// stays the same. A reversible aggregate takes back the rows that leave; any other starts again.
 #include "ops/over_call.h"
 #include "state/cell.h"
 #include "state/ring.h"
@@ -61,14 +61,29 @@ static bool grow_admit(wr_over_caller *caller, const wr_over_rows *rows) {
 
 // ---- Answering
 
-static bool feed(grow_caller *self, follower *f, wr_row_span rows, wr_arena *scratch) {
+static bool apply(grow_caller *self, wr_states states, const wr_changes *changes,
+                  wr_arena *scratch) {
+    const wr_aggregate *aggregate = aggregate_of(self);
+    wr_heap *heap = self->caller.heap;
+    uint32_t applied;
+    return aggregate->is_reversible
+               ? wr_aggregate_change(aggregate, heap, states, changes, scratch, &applied)
+               : wr_aggregate_update(aggregate, heap, states, changes->inputs, changes->rows,
+                                     changes->count);
+}
+
+// Adds the rows to the state, or with a weight of -1, takes them back.
+static bool feed(grow_caller *self, follower *f, wr_row_span rows, int64_t weight,
+                 wr_arena *scratch) {
     uint32_t ids[FEED_ROWS];
+    int64_t weights[FEED_ROWS];
     char *states[FEED_ROWS];
     wr_vector inputs[WR_OVER_INPUTS_MAX];
     for (int64_t row = rows.start; row < rows.end;) {
         uint32_t count = 0;
         for (; row < rows.end && count < FEED_ROWS; row++) {
             states[count] = f->state;
+            weights[count] = weight;
             ids[count] = *input_at(self, f, row);
             count += ids[count] != 0;
         }
@@ -77,9 +92,8 @@ static bool feed(grow_caller *self, follower *f, wr_row_span rows, wr_arena *scr
             if (!wr_row_store_gather(&self->inputs, i, ids, count, true, scratch, &inputs[i]))
                 return false;
         }
-        if (!wr_aggregate_update(aggregate_of(self), self->caller.heap, (wr_states){states, 0},
-                                 inputs, wr_all_rows, count))
-            return false;
+        const wr_changes changes = {inputs, NULL, weights, wr_all_rows, count};
+        if (!apply(self, (wr_states){states, 0}, &changes, scratch)) return false;
         wr_arena_rewind(scratch, before);
     }
     return true;
@@ -98,12 +112,14 @@ static void remove_inputs(grow_caller *self, const follower *f, int64_t end) {
 }
 
 static bool move_to(grow_caller *self, follower *f, wr_row_span frame, wr_arena *scratch) {
-    wr_row_span entering = {f->frame.end, frame.end};
-    if (frame.start > f->frame.start) {
+    wr_row_span leaving = {f->frame.start, frame.start}, entering = {f->frame.end, frame.end};
+    if (leaving.end > leaving.start &&
+        (!aggregate_of(self)->is_reversible || frame.start >= f->frame.end)) {
         empty_state(self, f);
+        leaving.end = leaving.start;
         entering = frame;
     }
-    if (!feed(self, f, entering, scratch)) return false;
+    if (!feed(self, f, leaving, -1, scratch) || !feed(self, f, entering, 1, scratch)) return false;
     f->frame = frame;
     const int64_t kept = self->caller.frame->start.unbounded ? frame.end : frame.start;
     remove_inputs(self, f, kept);

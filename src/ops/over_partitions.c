@@ -64,7 +64,7 @@ void wr_over_partitions_open(wr_over_partitions *set, const wr_op *op, wr_heap *
         .heap = heap,
         .callers = callers,
         .axis = {kind, value.descending, value.nulls_first},
-        .entry_size = has_places ? sizeof(wr_over_entry) : offsetof(wr_over_entry, place),
+        .entry_size = wr_over_entry_size(has_places),
         .lookahead = lookahead_of(spec),
         .lifetime = lifetime_of(spec, kind),
         .keys = wr_key_layout_of((wr_schema){op->input.fields, spec->key_count}),
@@ -82,6 +82,7 @@ void wr_over_partitions_close(wr_over_partitions *set) {
     if (!set->heap) return;
     wr_table_destroy(&set->table);
     wr_timers_destroy(&set->endings);
+    WR_ARRAY_FREE(set->heap->budget, &set->ready);
     WR_ARRAY_FREE(set->heap->budget, &set->closed);
 }
 
@@ -109,8 +110,8 @@ static bool leads_have_come(const wr_over_partitions *set, wr_over_partition *pa
     return true;
 }
 
-static inline bool is_final(const wr_over_partitions *set, wr_over_partition *partition,
-                            int64_t number, int64_t horizon) {
+static bool is_final(const wr_over_partitions *set, wr_over_partition *partition, int64_t number,
+                     int64_t horizon) {
     const wr_over_lookahead *ahead = &set->lookahead;
     const int64_t last_number = partition->entries.end - 1;
     if (ahead->all || last_number - number < ahead->rows ||
@@ -130,19 +131,17 @@ static inline bool is_final(const wr_over_partitions *set, wr_over_partition *pa
 
 static inline bool make_ready(wr_over_partitions *set, uint32_t id, wr_over_partition *partition,
                               int64_t end, int64_t instant) {
-    if (end == partition->final) return true;
-    wr_over_run *run = wr_ring_add(set->heap, &set->ready, sizeof *run);
-    if (!run) return false;
+    if (end <= partition->final) return true;
     set->instant = WR_MAX(set->instant, instant);
-    *run = (wr_over_run){id, (uint32_t)(end - partition->final), set->instant};
-    set->waiting -= run->count;
+    const wr_over_run run = {id, (uint32_t)(end - partition->final), set->instant};
+    set->waiting -= run.count;
     partition->final = end;
-    return true;
+    return WR_ARRAY_PUSH(set->heap->budget, &set->ready, run);
 }
 
 // Makes the final rows ready, as far as the watched one.
-static inline bool collect(wr_over_partitions *set, wr_over_partition *partition,
-                           wr_over_watch watch, int64_t horizon) {
+static bool collect(wr_over_partitions *set, wr_over_partition *partition, wr_over_watch watch,
+                    int64_t horizon) {
     int64_t end = partition->final;
     while (end <= watch.number && end < partition->entries.end &&
            is_final(set, partition, end, horizon))
@@ -170,15 +169,6 @@ static int64_t expiry_after(const wr_over_partitions *set, wr_i128 time) {
     return wr_add_clamped((int64_t)time, set->lifetime);
 }
 
-static bool start_partition(wr_over_partitions *set, uint32_t id, const wr_over_arrivals *arrivals,
-                            uint32_t i) {
-    const uint32_t closing = set->spec->closing;
-    if (closing == WR_NONE && set->lifetime < 0) return true;
-    const int64_t ending = closing == WR_NONE ? expiry_after(set, arrivals->instants[i])
-                                              : arrivals->columns[closing].i64[i];
-    return wr_timers_add(&set->endings, (wr_timer){ending, id});
-}
-
 // Keeps the row's key if it differs from the last row's.
 static bool compare_peer_keys(wr_heap *heap, wr_over_partition *partition, const wr_vector *keys,
                               uint32_t i, bool *differs) {
@@ -187,46 +177,81 @@ static bool compare_peer_keys(wr_heap *heap, wr_over_partition *partition, const
     return !*differs || wr_cell_set(heap, &partition->peer_key, keys, i);
 }
 
-static bool append(wr_over_partitions *set, const wr_over_arrivals *arrivals, const uint32_t *ids,
+static bool start_partitions(wr_over_partitions *set, const wr_over_arrivals *arrivals,
+                             const uint32_t *ids, const int64_t *numbers) {
+    const uint32_t closing = set->spec->closing;
+    if (closing == WR_NONE && set->lifetime < 0) return true;
+    for (uint32_t i = 0; i < arrivals->count; i++) {
+        if (numbers[i] > 0) continue;
+        const int64_t ending = closing == WR_NONE ? expiry_after(set, arrivals->instants[i])
+                                                  : arrivals->columns[closing].i64[i];
+        if (!wr_timers_add(&set->endings, (wr_timer){ending, ids[i]})) return false;
+    }
+    return true;
+}
+
+// `places` and `peer_keys` are NULL if the spec has none.
+static WR_ALWAYS_INLINE bool append_each(wr_heap *heap, const wr_over_arrivals *arrivals,
+                                         const wr_i128 *places, const wr_vector *peer_keys,
+                                         char *const *partitions, int64_t *restrict numbers) {
+    const size_t size = wr_over_entry_size(places);
+    for (uint32_t i = 0, count = arrivals->count; i < count; i++) {
+        wr_over_partition *partition = (wr_over_partition *)partitions[i];
+        wr_over_entry *entry = wr_ring_add(heap, &partition->entries, size);
+        if (!entry) return false;
+        const int64_t number = numbers[i] = partition->entries.end - 1;
+        entry->id = arrivals->ids[i];
+        entry->group = 0;
+        if (places) entry->place = places[i];
+        if (!places && !peer_keys) continue;
+
+        const wr_over_entry *before =
+            wr_ring_at(heap, &partition->entries, size, number - (number > 0));
+        bool differs = places && before->place != places[i];
+        if (peer_keys && !compare_peer_keys(heap, partition, peer_keys, i, &differs)) return false;
+        entry->group = before->group + differs;
+    }
+    return true;
+}
+
+static bool append(wr_over_partitions *set, const wr_over_arrivals *arrivals,
                    char *const *partitions, int64_t *numbers) {
     const wr_over_spec *spec = set->spec;
-    const bool has_places = spec->value.column != WR_NONE;
-    wr_i128 places[WR_BATCH_ROWS_MAX];
-    if (has_places)
-        wr_axis_places(set->axis, &arrivals->columns[spec->value.column], arrivals->count, places);
-    for (uint32_t i = 0; i < arrivals->count; i++) {
-        wr_over_partition *partition = (wr_over_partition *)partitions[i];
-        const int64_t number = numbers[i] = partition->entries.end;
-        uint32_t group = 0;
-        bool differs = false;
-        if (number > 0) {
-            const wr_over_entry *last = wr_over_entry_at(set, partition, number - 1);
-            group = last->group;
-            differs = has_places && last->place != places[i];
-        } else if (!start_partition(set, ids[i], arrivals, i)) {
-            return false;
-        }
-        if (spec->peer_key != WR_NONE &&
-            !compare_peer_keys(set->heap, partition, &arrivals->columns[spec->peer_key], i,
-                               &differs))
-            return false;
-        wr_over_entry *entry = wr_ring_add(set->heap, &partition->entries, set->entry_size);
-        if (!entry) return false;
-        entry->id = arrivals->ids[i];
-        entry->group = group + differs;
-        if (has_places) entry->place = places[i];
-    }
+    const wr_vector *peer_keys =
+        spec->peer_key == WR_NONE ? NULL : &arrivals->columns[spec->peer_key];
     set->waiting += arrivals->count;
-    return true;
+    if (spec->value.column == WR_NONE)
+        return append_each(set->heap, arrivals, NULL, peer_keys, partitions, numbers);
+    wr_i128 places[WR_BATCH_ROWS_MAX];
+    wr_axis_places(set->axis, &arrivals->columns[spec->value.column], arrivals->count, places);
+    return append_each(set->heap, arrivals, places, peer_keys, partitions, numbers);
+}
+
+// How many of the first arrivals are final, whatever their partitions hold.
+static uint32_t count_settled(const wr_over_partitions *set, const wr_over_arrivals *arrivals) {
+    const wr_over_lookahead *ahead = &set->lookahead;
+    if (ahead->rows > 0 || ahead->groups > 0 || ahead->values) return 0;
+    if (ahead->groups < 0 && !ahead->ranges) return arrivals->count;
+    if (set->spec->release != WR_OVER_BY_TIME) return 0;
+    const int64_t limit = wr_subtract_clamped(arrivals->horizon, wr_over_delay(set));
+    uint32_t count = arrivals->count;
+    while (count && arrivals->instants[count - 1] >= limit) count--;
+    return count;
 }
 
 static bool collect_or_watch(wr_over_partitions *set, const wr_over_arrivals *arrivals,
                              const uint32_t *ids, const wr_over_rows *rows) {
     const wr_over_lookahead *ahead = &set->lookahead;
     if (ahead->all) return true;
+    const uint32_t settled = count_settled(set, arrivals);
+    for (uint32_t i = 0; i < settled; i++) {
+        if (!make_ready(set, ids[i], (wr_over_partition *)rows->partitions[i], rows->numbers[i] + 1,
+                        arrivals->instants[i]))
+            return false;
+    }
     const bool watches =
         set->spec->release == WR_OVER_BY_TIME && (ahead->groups >= 0 || ahead->ranges);
-    for (uint32_t i = 0; i < rows->count; i++) {
+    for (uint32_t i = settled; i < rows->count; i++) {
         wr_over_partition *partition = (wr_over_partition *)rows->partitions[i];
         const wr_over_watch watch = {ids[i], rows->numbers[i], arrivals->instants[i]};
         if (!collect(set, partition, watch, arrivals->horizon)) return false;
@@ -248,7 +273,9 @@ bool wr_over_admit(wr_over_partitions *set, const wr_over_arrivals *arrivals, wr
         !wr_table_find_or_add(&set->table, keys, wr_all_rows, count, ids))
         return false;
     wr_table_values(&set->table, ids, wr_all_rows, count, partitions);
-    if (!append(set, arrivals, ids, partitions, numbers)) return false;
+    if (!append(set, arrivals, partitions, numbers) ||
+        !start_partitions(set, arrivals, ids, numbers))
+        return false;
 
     const wr_over_rows rows = {count, partitions, numbers, arrivals->columns, scratch};
     for (uint32_t i = 0; i < set->spec->call_count; i++) {

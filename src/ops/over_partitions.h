@@ -21,6 +21,10 @@ typedef struct {
     wr_i128 place;
 } wr_over_entry;
 
+static inline size_t wr_over_entry_size(bool has_place) {
+    return has_place ? sizeof(wr_over_entry) : offsetof(wr_over_entry, place);
+}
+
 // The calls' states follow it.
 typedef struct {
     wr_ring entries; // those that are unanswered or that an edge has yet to pass, and the last
@@ -62,7 +66,9 @@ typedef struct {
     wr_key_layout keys;
     wr_table table;
     wr_timers endings; // for each partition: its closing value, or else when it may expire
-    wr_ring watches, ready;
+    wr_ring watches;
+    WR_ARRAY(wr_over_run) ready; // empty, or it has runs from `next_ready` on
+    size_t next_ready;
     WR_ARRAY(uint32_t) closed;
     uint32_t next_to_end; // at the end of input
     int64_t instant;      // of the last run
@@ -114,10 +120,11 @@ typedef struct {
     char *partitions[WR_BATCH_ROWS_MAX];
     int64_t numbers[WR_BATCH_ROWS_MAX], totals[WR_BATCH_ROWS_MAX], instants[WR_BATCH_ROWS_MAX];
     uint32_t ids[WR_BATCH_ROWS_MAX], groups[WR_BATCH_ROWS_MAX];
+    uint32_t lasts[WR_BATCH_ROWS_MAX], last_count; // the last of them in each partition
 } wr_over_finals;
 
 // Takes up to `most` of the ready rows.
-WR_MUST_USE bool wr_over_take_ready(wr_over_partitions *set, uint32_t most, wr_over_finals *out);
+void wr_over_take_ready(wr_over_partitions *set, uint32_t most, wr_over_finals *out);
 
 // Puts each call's results for them in a vector of `results`.
 WR_MUST_USE bool wr_over_answer(wr_over_partitions *set, const wr_over_finals *finals,

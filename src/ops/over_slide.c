@@ -18,10 +18,15 @@ typedef struct {
 } stacks;
 
 typedef struct {
-    const wr_over_caller *caller;
-    uint32_t count;
-    bool ok;
     char *into[WR_BATCH_ROWS_MAX], *from[WR_BATCH_ROWS_MAX];
+} merge_pairs;
+
+// Small enough to stay in registers.
+typedef struct {
+    const wr_over_caller *caller;
+    merge_pairs *pairs;
+    size_t count;
+    bool ok;
 } merge_list;
 
 static size_t size_of(const wr_over_caller *caller) {
@@ -38,22 +43,33 @@ static bool slide_open(wr_over_caller *caller, wr_schema input) {
     return true;
 }
 
+// Most states are one or two words, which are not worth a call.
+static inline void empty(char *state, size_t size) {
+    if (size > 16) {
+        memset(state, 0, size);
+        return;
+    }
+    memset(state, 0, 8);
+    memset(state + size - 8, 0, 8);
+}
+
 static bool slide_admit(wr_over_caller *caller, const wr_over_rows *rows) {
     const wr_call *call = &caller->spec->call;
     const size_t size = size_of(caller);
     for (uint32_t i = 0; i < rows->count; i++) {
         stacks *of_partition = wr_over_state(caller, rows->partitions[i]);
-        char *state = wr_ring_add(caller->heap, &of_partition->states, size);
-        if (!state) return false;
-        memset(state, 0, size);
+        if (!wr_ring_add(caller->heap, &of_partition->states, size)) return false;
+    }
+    // No ring grows from here on.
+    char *states[WR_BATCH_ROWS_MAX];
+    for (uint32_t i = 0; i < rows->count; i++) {
+        const stacks *of_partition = wr_over_state(caller, rows->partitions[i]);
+        states[i] = wr_ring_at(caller->heap, &of_partition->states, size, rows->numbers[i]);
+        empty(states[i], size);
     }
     uint32_t passed[WR_BATCH_ROWS_MAX];
-    char *states[WR_BATCH_ROWS_MAX];
     const uint32_t count = wr_over_filter(caller, rows, passed);
-    for (uint32_t i = 0; i < count; i++) {
-        const stacks *of_partition = wr_over_state(caller, rows->partitions[passed[i]]);
-        states[i] = wr_ring_at(caller->heap, &of_partition->states, size, rows->numbers[passed[i]]);
-    }
+    for (uint32_t i = 0; count < rows->count && i < count; i++) states[i] = states[passed[i]];
     wr_vector inputs[WR_OVER_INPUTS_MAX];
     wr_over_inputs(caller, rows, inputs);
     return wr_aggregate_update(call->aggregate, caller->heap, (wr_states){states, 0}, inputs,
@@ -62,30 +78,28 @@ static bool slide_admit(wr_over_caller *caller, const wr_over_rows *rows) {
 
 // ---- Answering
 
-static void run_merges(merge_list *merges) {
+static WR_ALWAYS_INLINE void run_merges(merge_list *merges) {
     const wr_over_caller *caller = merges->caller;
-    merges->ok = merges->ok && wr_aggregate_merge(caller->spec->call.aggregate, caller->heap,
-                                                  (wr_states){merges->into, 0},
-                                                  (wr_states){merges->from, 0}, merges->count);
+    merges->ok &= wr_aggregate_merge(caller->spec->call.aggregate, caller->heap,
+                                     (wr_states){merges->pairs->into, 0},
+                                     (wr_states){merges->pairs->from, 0}, (uint32_t)merges->count);
     merges->count = 0;
 }
 
-static inline void merge(merge_list *merges, char *into, char *from) {
-    merges->into[merges->count] = into;
-    merges->from[merges->count] = from;
+static WR_ALWAYS_INLINE void merge(merge_list *merges, char *into, char *from) {
+    merges->pairs->into[merges->count] = into;
+    merges->pairs->from[merges->count] = from;
     if (WR_UNLIKELY(++merges->count == WR_BATCH_ROWS_MAX)) run_merges(merges);
 }
 
-static void total_running(merge_list *merges, stacks *s, wr_row_span frame, char *out) {
-    const wr_ring_view states =
-        wr_ring_open(merges->caller->heap, &s->states, size_of(merges->caller));
+static WR_ALWAYS_INLINE void total_running(merge_list *merges, stacks *s, wr_ring_view states,
+                                           wr_row_span frame, char *out) {
     for (; s->end < frame.end; s->end++) merge(merges, s->total, wr_ring_item(states, s->end));
     merge(merges, out, s->total);
 }
 
-static void total_sliding(merge_list *merges, stacks *s, wr_row_span frame, char *out) {
-    const wr_ring_view states =
-        wr_ring_open(merges->caller->heap, &s->states, size_of(merges->caller));
+static WR_ALWAYS_INLINE void total_sliding(merge_list *merges, stacks *s, wr_ring_view states,
+                                           wr_row_span frame, char *out) {
     if (frame.start > s->middle) {
         for (int64_t row = s->end - 1; row > frame.start; row--)
             merge(merges, wr_ring_item(states, row - 1), wr_ring_item(states, row));
@@ -100,6 +114,26 @@ static void total_sliding(merge_list *merges, stacks *s, wr_row_span frame, char
     if (s->middle < frame.end) merge(merges, out, back);
 }
 
+// Merges each row's frame into an empty state.
+static bool total_frames(const wr_over_caller *caller, const wr_over_request *request,
+                         char *const *totals) {
+    const size_t size = size_of(caller);
+    const bool running = is_running(caller);
+    merge_pairs pairs;
+    merge_list merges = {caller, &pairs, 0, true};
+    for (uint32_t i = 0; i < request->rows.count; i++) {
+        stacks *s = wr_over_state(caller, request->rows.partitions[i]);
+        const wr_ring_view states = wr_ring_open(caller->heap, &s->states, size);
+        if (running) {
+            total_running(&merges, s, states, request->frames[i], totals[i]);
+        } else {
+            total_sliding(&merges, s, states, request->frames[i], totals[i]);
+        }
+    }
+    run_merges(&merges);
+    return merges.ok;
+}
+
 static void release_before(wr_over_caller *caller, const wr_ring *states, int64_t end) {
     const wr_aggregate *aggregate = caller->spec->call.aggregate;
     for (int64_t row = wr_ring_first(states); aggregate->uses_heap && row < end; row++) {
@@ -109,8 +143,8 @@ static void release_before(wr_over_caller *caller, const wr_ring *states, int64_
 }
 
 static bool drop_spent(wr_over_caller *caller, const wr_over_request *request) {
-    // A partition's last row comes first, and leaves its others nothing to do.
-    for (uint32_t i = request->rows.count; i-- > 0;) {
+    for (uint32_t at = 0; at < request->last_count; at++) {
+        const uint32_t i = request->lasts[at];
         stacks *s = wr_over_state(caller, request->rows.partitions[i]);
         const int64_t kept = is_running(caller) ? request->frames[i].end : request->frames[i].start;
         release_before(caller, &s->states, kept);
@@ -123,24 +157,13 @@ static bool slide_answer(wr_over_caller *caller, const wr_over_request *request,
     const wr_aggregate *aggregate = caller->spec->call.aggregate;
     const wr_over_rows *rows = &request->rows;
     char *room = wr_arena_zeroed(rows->scratch, rows->count * size_of(caller));
-    merge_list *merges = WR_NEW_RAW(rows->scratch, merge_list, 1);
-    if (!room || !merges) return false;
-    merges->caller = caller, merges->count = 0, merges->ok = true;
-
+    if (!room) return false;
     char *totals[WR_BATCH_ROWS_MAX];
-    for (uint32_t i = 0; i < rows->count; i++) {
-        stacks *s = wr_over_state(caller, rows->partitions[i]);
-        totals[i] = room + i * size_of(caller);
-        if (is_running(caller)) {
-            total_running(merges, s, request->frames[i], totals[i]);
-        } else {
-            total_sliding(merges, s, request->frames[i], totals[i]);
-        }
-    }
-    run_merges(merges);
+    for (uint32_t i = 0; i < rows->count; i++) totals[i] = room + i * size_of(caller);
     const wr_states states = {totals, 0};
-    const bool ok = merges->ok && wr_aggregate_finish(aggregate, caller->heap, states, rows->count,
-                                                      request->arena, out, request->failures);
+    const bool ok = total_frames(caller, request, totals) &&
+                    wr_aggregate_finish(aggregate, caller->heap, states, rows->count,
+                                        request->arena, out, request->failures);
     wr_aggregate_release(aggregate, caller->heap, states, rows->count);
     return ok && drop_spent(caller, request);
 }

@@ -61,10 +61,22 @@ bool wr_overs_rewrite(wr_planner *p, wr_overs *overs, wr_over_rewrite *rewrite,
     return true;
 }
 
+// Whether rows come and go so that the reversible form's tree costs less than starting again for
+// each. A list is as long as its frame in any case.
+static bool gains_by_reversing(const wr_aggregate *aggregate, const wr_frame *frame,
+                               bool is_ordered) {
+    enum { FEW_ROWS = 48 };
+    if (!aggregate->grows || wr_kind_is_text(aggregate->result.kind)) return false;
+    if (frame->unit != WR_FRAME_ROWS && !is_ordered) return false;
+    if (frame->start.unbounded) return aggregate->rereads && !frame->end.unbounded;
+    return frame->unit != WR_FRAME_ROWS || frame->end.unbounded ||
+           frame->end.steps - frame->start.steps > FEW_ROWS;
+}
+
 // An aggregate takes its rows in the window's order. Where there is none, first() and its kin go
 // by the stream's time, as they do in a group.
 static bool settle_aggregate(wr_planner *p, const wr_over_window *window, const wr_relation *rows,
-                             wr_rel_call *call) {
+                             const wr_frame *frame, wr_rel_call *call) {
     wr_aggregate_request *request = &call->request;
     wr_aggregate_order needs;
     (void)wr_aggregate_find(request->name, &needs);
@@ -78,7 +90,10 @@ static bool settle_aggregate(wr_planner *p, const wr_over_window *window, const 
         request->order = terms.items;
         request->order_count = (uint32_t)terms.count;
     }
-    return (call->aggregate = wr_aggregate_bind(&p->builder, request));
+    call->aggregate = wr_aggregate_bind(&p->builder, request);
+    if (call->aggregate && gains_by_reversing(call->aggregate, frame, window->order.count))
+        call->aggregate = wr_aggregate_bind_reversible(&p->builder, request);
+    return call->aggregate;
 }
 
 static bool settle_call(wr_planner *p, const wr_overs *overs, const wr_over_window *window,
@@ -91,7 +106,8 @@ static bool settle_call(wr_planner *p, const wr_overs *overs, const wr_over_wind
                                                               : "lead",
                             at))
         return false;
-    if (!call->call.aggregate || settle_aggregate(p, window, rows, &call->call)) return true;
+    if (!call->call.aggregate || settle_aggregate(p, window, rows, &call->frame, &call->call))
+        return true;
     return wr_planner_placed(p, NULL, at);
 }
 
