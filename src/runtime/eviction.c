@@ -15,26 +15,32 @@ void wr_eviction_close(wr_lane *lane) {
     if (lane->eviction) wr_recency_close(&lane->eviction->recency);
 }
 
-// ---- Stream time. INT64_MAX means that no source has any to tell.
+// ---- Stream time
 
-static int64_t time_of_source(const wr_node *node, bool is_duration) {
-    for (uint32_t i = 0; node->live && i < node->source->mark_count; i++) {
+static const wr_time_span no_time = {INT64_MAX, WR_NO_WATERMARK};
+
+static wr_time_span time_of_source(const wr_node *node, bool is_duration) {
+    for (uint32_t i = 0; i < node->source->mark_count; i++) {
         const uint32_t column = node->source->marks[i].column;
         const wr_kind kind = node->plan.schema.fields[column].type.kind;
-        const int64_t watermark = node->watermarks[column];
+        int64_t time = node->watermarks[column];
         if (is_duration == (kind == WR_BIGINT)) continue;
-        if (kind != WR_DATE || watermark == WR_NO_WATERMARK) return watermark;
-        return WR_MAX(watermark, WR_TIMESTAMP_MIN / WR_US_PER_DAY) * WR_US_PER_DAY;
+        if (kind == WR_DATE && time != WR_NO_WATERMARK)
+            time = WR_MAX(time, WR_TIMESTAMP_MIN / WR_US_PER_DAY) * WR_US_PER_DAY;
+        return (wr_time_span){node->live ? time : INT64_MAX, time};
     }
-    return INT64_MAX;
+    return no_time;
 }
 
-static int64_t time_of(const wr_network *network, const wr_node *node, bool is_duration) {
-    int64_t least = node->source ? time_of_source(node, is_duration) : INT64_MAX;
-    for (uint32_t i = 0; i < node->plan.input_count; i++)
-        least =
-            WR_MIN(least, network->nodes.items[node->plan.inputs[i]]->stream_times[is_duration]);
-    return least;
+static wr_time_span time_of(const wr_network *network, const wr_node *node, bool is_duration) {
+    wr_time_span span = node->source ? time_of_source(node, is_duration) : no_time;
+    for (uint32_t i = 0; i < node->plan.input_count; i++) {
+        const wr_time_span input =
+            network->nodes.items[node->plan.inputs[i]]->stream_times[is_duration];
+        span =
+            (wr_time_span){WR_MIN(span.least, input.least), WR_MAX(span.greatest, input.greatest)};
+    }
+    return span;
 }
 
 static int64_t stale_until(const wr_node *node, const wr_eviction *eviction) {
@@ -47,14 +53,15 @@ void wr_evictions_tell_time(wr_network *network) {
         wr_node *node = network->nodes.items[at];
         node->stream_times[false] = time_of(network, node, false);
         node->stream_times[true] = time_of(network, node, true);
-        const int64_t now = node->stream_times[node->plan.ttl.is_duration];
+        const wr_time_span span = node->stream_times[node->plan.ttl.is_duration];
+        const int64_t now = span.least;
         if (!node->live || !node->plan.ttl.ticks || now == WR_NO_WATERMARK || now == INT64_MAX)
             continue;
         for (uint32_t i = 0; i < node->lane_count; i++) {
             wr_eviction *eviction = node->lanes[i].eviction;
             uint32_t id;
             eviction->now = now;
-            wr_recency_tell_time(&eviction->recency, now);
+            wr_recency_tell_time(&eviction->recency, span.greatest);
             eviction->is_due =
                 wr_recency_list_stale(&eviction->recency, stale_until(node, eviction), 1, &id);
         }

@@ -1,8 +1,9 @@
 // state_ttl. Beside each lane of an operator that has one, the runtime notes when it last saw each
 // key, and hands the operator those that it should forget.
 //
-// An operator's stream time is the least watermark among the sources above it. It is told only
-// between rounds, when every row that came before has arrived, so no key goes early.
+// Time is told only between rounds, when every row that came before has arrived. A key counts as
+// seen at the greatest watermark among the sources above the operator, and is stale by the least,
+// so none goes early, whichever source has been read further.
 #ifndef WR_EVICTION_H
 #define WR_EVICTION_H
 

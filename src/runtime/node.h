@@ -46,6 +46,11 @@ typedef struct {
 // The order in which sources are read, of those whose rows meet.
 typedef enum { WR_READ_FOR_INDEX, WR_READ_AS_TABLE, WR_READ_AS_STREAM } wr_precedence;
 
+// Of the watermarks of several sources.
+typedef struct {
+    int64_t least, greatest;
+} wr_time_span;
+
 struct wr_node {
     wr_node_plan plan;
     WR_ARRAY(wr_edge) consumers;
@@ -73,7 +78,7 @@ struct wr_node {
     wr_schema keys;
     int64_t *watermarks; // of a stage's head: passed on so far, by column
 
-    int64_t stream_times[2]; // by wr_ttl.is_duration
+    wr_time_span stream_times[2]; // by wr_ttl.is_duration
 
     atomic_uint_fast64_t rows_in, rows_out, evicted;
     uint64_t rejected[WR_REASON_COUNT];
