@@ -152,6 +152,11 @@ WEIR_API weir_status weir_query_set(weir_query *query, const char *name, const c
 WEIR_API weir_status weir_query_write_to(weir_query *query, int fd, const char *format,
                                          weir_error **error);
 
+// Before it starts: says that this file is a terminal of that size (0: unknown), on which a "table"
+// of a result that changes is redrawn in place. Call it again when the size changes, or to have the
+// table drawn afresh; that is safe from any thread and in a signal handler.
+WEIR_API void weir_query_set_screen(weir_query *query, uint16_t columns, uint16_t lines);
+
 // Later versions may add to these.
 typedef enum { WEIR_NOTE = 0, WEIR_WARNING = 1 } weir_severity;
 typedef void weir_message_callback(void *context, weir_severity severity, const char *message);

@@ -39,6 +39,7 @@ static weir_status style_tables(wr_job *job) {
     snprintf(width, sizeof width, "%u", cells);
     if (cells && weir_query_set(job->query, "table_width", width, &job->error) != WEIR_OK)
         return WEIR_BAD_SCRIPT;
+    if (wr_screen_is_capable(STDOUT_FILENO)) wr_signals_follow_screen();
     const char *color = wr_screen_has_color(STDOUT_FILENO) ? "true" : "false";
     return weir_query_set(job->query, "table_color", color, &job->error);
 }

@@ -66,7 +66,7 @@ static ssize_t pass_results(void) {
     ssize_t size = read(screen.results[0], bytes, sizeof bytes);
     if (size <= 0) return size;
     erase_bar();
-    screen.in_line = bytes[size - 1] != '\n';
+    screen.in_line = bytes[size - 1] != '\n' && bytes[size - 1] != '\r';
     for (ssize_t done = 0; done < size;) {
         ssize_t written = write(STDOUT_FILENO, bytes + done, (size_t)(size - done));
         if (written >= 0) {

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -45,6 +46,16 @@ static void on_screen_change(int number) {
     screen_change = number;
 }
 
+static void tell_screen(int number) {
+    (void)number;
+    int saved = errno;
+    weir_query *query = target;
+    struct winsize size = {0};
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    if (query) weir_query_set_screen(query, size.ws_col, size.ws_row);
+    errno = saved;
+}
+
 static void handle(int number, void (*handler)(int)) {
     struct sigaction action = {.sa_handler = handler};
     sigfillset(&action.sa_mask);
@@ -63,6 +74,14 @@ void wr_signals_install(void) {
 void wr_signals_cancel(weir_query *query) {
     target = query;
     if (query && caught) weir_query_cancel(query);
+}
+
+void wr_signals_follow_screen(void) {
+    struct sigaction action = {.sa_handler = tell_screen, .sa_flags = SA_RESTART};
+    sigfillset(&action.sa_mask);
+    sigaction(SIGWINCH, &action, NULL);
+    sigaction(SIGCONT, &action, NULL);
+    tell_screen(0);
 }
 
 int wr_signals_caught(void) {

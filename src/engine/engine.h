@@ -44,6 +44,7 @@ struct weir_query {
     WR_ARRAY(wr_ast_parameter) bindings;
     int output_file; // -1: the SELECT comes out as batches
     wr_format_options output_format;
+    _Atomic uint64_t screen;
     weir_message_callback *on_message;
     void *message_context;
 

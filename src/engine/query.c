@@ -142,6 +142,7 @@ void weir_query_on_message(weir_query *query, weir_message_callback *callback, v
 static void notify(void *context, wr_severity severity, const char *message) {
     weir_query *query = context;
     if (!query->on_message) return;
+    if (query->network) wr_network_clear_screen(query->network);
     query->on_message(query->message_context, severity == WR_NOTE ? WEIR_NOTE : WEIR_WARNING,
                       message);
 }

@@ -31,6 +31,7 @@ static wr_status open_network(weir_query *query, wr_error *err) {
                                 .stats_path = settings->stats_path,
                                 .output_file = query->output_file,
                                 .output_format = query->output_format,
+                                .screen = &query->screen,
                                 .table_style = settings->table_style};
     WR_TRY(wr_network_create(&config, &query->network, err));
     WR_TRY(wr_network_extend(query->network, &query->plan->network, err));
@@ -139,6 +140,11 @@ weir_status weir_query_run(weir_query *query, weir_rows_callback *callback, void
     if (status != WEIR_DONE) return status;
     if (callback && !wanted) query->failure.status = check_not_cancelled(query, &query->failure);
     return wr_report_query(query, error);
+}
+
+void weir_query_set_screen(weir_query *query, uint16_t columns, uint16_t lines) {
+    query->screen = wr_screen_after(query->screen, columns ? columns : 80, lines ? lines : 24);
+    wr_waker_wake(&query->waker);
 }
 
 void weir_query_cancel(weir_query *query) {

@@ -1,6 +1,7 @@
 #include "format/terminal_table.h"
 
 #include "data/print.h"
+#include "data/row_codec.h"
 #include "format/display.h"
 
 enum {
@@ -120,7 +121,22 @@ bool wr_terminal_table_add(wr_terminal_table *table, const wr_batch *batch) {
     return true;
 }
 
+bool wr_terminal_table_add_encoded(wr_terminal_table *table, const char *row) {
+    wr_row_cursor cursor = wr_row_open(row, table->schema.count);
+    for (uint32_t at = 0; at < table->schema.count; at++) {
+        const wr_value value = wr_row_next(&cursor, table->schema.fields[at].type);
+        if (add_value(table, at, &value)) continue;
+        table->cells.count -= at;
+        return false;
+    }
+    return true;
+}
+
 // ---- Widths
+
+void wr_terminal_table_resize(wr_terminal_table *table, uint32_t width) {
+    table->style.width = width;
+}
 
 static size_t width_when_wrapped(const wr_terminal_table *table, uint32_t at, size_t wrap) {
     const wr_kind kind = table->schema.fields[at].type.kind;
@@ -232,6 +248,11 @@ static void write_list(const wr_terminal_table *table, size_t first, wr_buffer *
     }
 }
 
+static void forget_rows(wr_terminal_table *table) {
+    table->cells.count = table->schema.count;
+    table->text.size = table->cells.items[table->schema.count - 1].end;
+}
+
 void wr_terminal_table_flush(wr_terminal_table *table, bool last, wr_buffer *out) {
     const uint32_t count = table->schema.count;
     const bool has_rows = table->cells.count > count;
@@ -252,6 +273,49 @@ void wr_terminal_table_flush(wr_terminal_table *table, bool last, wr_buffer *out
         }
         table->rows_written++;
     }
-    table->cells.count = count;
-    table->text.size = table->cells.items[count - 1].end;
+    forget_rows(table);
+}
+
+// The first column is shown even if it must be cut to the screen.
+static uint32_t fit_columns(wr_terminal_table *table) {
+    const size_t wrap = choose_wrap(table), screen = table->style.width;
+    set_widths(table, wrap ? wrap : NARROWEST_WRAP);
+    column *columns = table->columns;
+    size_t used = columns[0].width = WR_MIN(columns[0].width, screen);
+    uint32_t count = 1;
+    while (count < table->schema.count && (used += GAP + columns[count].width) <= screen) count++;
+    return count;
+}
+
+// A cell that is too wide ends with an ellipsis. The row's cells are put together in `scratch`.
+static void write_cut_row(wr_terminal_table *table, size_t first, uint32_t count, wr_buffer *out) {
+    wr_buffer *cut = &table->scratch;
+    cut->size = 0;
+    for (uint32_t at = 0; at < count; at++) {
+        column *own = &table->columns[at];
+        load_cell(table, first + at, own);
+        const size_t start = cut->size;
+        const bool fits = wr_display_fit(own->rest, SIZE_MAX).width <= own->width;
+        const wr_display_span kept = wr_display_fit(own->rest, fits ? SIZE_MAX : own->width - 1);
+        if (fits || kept.width < own->width)
+            wr_buffer_add(cut, (wr_str){own->rest.data, kept.size});
+        if (!fits) wr_buffer_add_text(cut, "…");
+        own->rest.size = cut->size - start;
+    }
+    out->failed |= !wr_buffer_text(cut);
+    if (out->failed) return;
+    const char *next = cut->data;
+    for (column *own = table->columns; own < table->columns + count; next += own++->rest.size)
+        own->rest.data = next;
+    write_line(table->columns, count, false, out);
+}
+
+uint32_t wr_terminal_table_flush_cut(wr_terminal_table *table, wr_buffer *out) {
+    const uint32_t count = fit_columns(table);
+    for (size_t first = 0; first < table->cells.count; first += table->schema.count) {
+        write_cut_row(table, first, count, out);
+        if (first == 0) write_rule(table->columns, count, table->style.color, out);
+    }
+    forget_rows(table);
+    return count;
 }

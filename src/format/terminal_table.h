@@ -25,8 +25,17 @@ void wr_terminal_table_destroy(wr_terminal_table *table); // accepts NULL
 // Copies the live rows. False if memory ran out.
 WR_MUST_USE bool wr_terminal_table_add(wr_terminal_table *table, const wr_batch *batch);
 
+// Likewise, of one row in wr_row_encode()'s form.
+WR_MUST_USE bool wr_terminal_table_add_encoded(wr_terminal_table *table, const char *row);
+
+void wr_terminal_table_resize(wr_terminal_table *table, uint32_t width);
+
 // Appends the waiting rows, after the heading if that is still to come. With `last`, a table
 // that never had a row gets its heading too.
 void wr_terminal_table_flush(wr_terminal_table *table, bool last, wr_buffer *out);
+
+// Appends the heading and the waiting rows, one line each: what does not fit the screen is cut off.
+// Returns how many columns it shows.
+uint32_t wr_terminal_table_flush_cut(wr_terminal_table *table, wr_buffer *out);
 
 #endif

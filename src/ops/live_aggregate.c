@@ -187,7 +187,7 @@ static bool step_with(live_op *self, wr_worker *worker, const wr_batch *in, wr_a
          !set_keys(self, &touched, revisions->groups) ||
          (self->spec->watermarked && !schedule_closings(self, &touched, revisions->groups))))
         return false;
-    if (!update_groups(self, worker, in, ids, scratch)) return false;
+    if (in->count && !update_groups(self, worker, in, ids, scratch)) return false;
     for (uint32_t i = 0; i < touched.count; i++) {
         group *found = group_at(self, touched.ids[i]);
         found->listed = false;

@@ -9,6 +9,9 @@
 // Gives each change as a plain row. The one column that it makes holds "+" or "-".
 wr_rel *wr_rel_spell(wr_planner *p, wr_rel *input);
 
+// If the sink gets EMIT CHANGES of a result that does change, sets how a terminal is to show it.
+WR_MUST_USE bool wr_lay_out_changes(wr_planner *p, const wr_rel *sink, const wr_live_layout **out);
+
 // ---- The steps, in order. Each takes the nodes inputs first, and leaves that list out of date.
 
 // Gives an order to each LIMIT that may become a TOP.

@@ -10,6 +10,7 @@
 #include "ops/sort.h"
 #include "ops/union.h"
 #include "ops/unnest.h"
+#include "plan/changes.h"
 #include "plan/describe.h"
 #include "plan/rel_rules.h"
 #include "plan/ttl.h"
@@ -306,7 +307,9 @@ static uint32_t lower_sink(wr_lowering *l, wr_rel *node) {
     if (input == WR_NONE) return WR_NONE;
     const char *name =
         sink->options ? wr_planner_text(l->p, "sink %s", wr_quote(sink->name).text) : "select";
-    const void *spec = WR_SPEC(l, wr_sink_spec, sink->options);
+    const wr_live_layout *changes = NULL;
+    if (!wr_lay_out_changes(l->p, node, &changes)) return WR_NONE;
+    const void *spec = WR_SPEC(l, wr_sink_spec, sink->options, changes);
     uint32_t step = wr_lower_add(l, (wr_step_request){node, name, NULL, spec, .input = input});
     if (step == WR_NONE) return WR_NONE;
     l->out->nodes.items[step].kind = WR_NODE_SINK;

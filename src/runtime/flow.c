@@ -81,6 +81,7 @@ static wr_status pass_progress(wr_task *task, wr_node *from, const wr_progress *
         if (!edge.node->live) continue;
         if (edge.node->sink) {
             edge.node->ended |= progress->kind == WR_PROGRESS_END;
+            wr_live_sink_progress(&edge.node->sink->live, progress);
         } else if (edge.node->lanes &&
                    (!edge.node->is_shared || progress->kind == WR_PROGRESS_END)) {
             WR_TRY(wr_stage_post_progress(task->network, edge, progress, &task->error));

@@ -8,6 +8,19 @@
 #include "runtime/network_plan.h"
 #include "runtime/workers.h"
 
+// A terminal's size, and a number that differs each time that it is given; 0 if there is none.
+static inline uint64_t wr_screen_after(uint64_t screen, uint16_t columns, uint16_t lines) {
+    return ((screen >> 32) + 1) << 32 | (uint32_t)lines << 16 | columns;
+}
+
+static inline uint16_t wr_screen_columns(uint64_t screen) {
+    return (uint16_t)screen;
+}
+
+static inline uint16_t wr_screen_lines(uint64_t screen) {
+    return (uint16_t)(screen >> 16);
+}
+
 // Everything that this points to is borrowed for the network's life.
 typedef struct {
     const wr_connect_context *connect;
@@ -26,7 +39,8 @@ typedef struct {
     // With -1, the SELECT's rows wait for wr_network_take().
     int output_file;
     wr_format_options output_format;
-    wr_table_style table_style; // on that file
+    wr_table_style table_style;     // on that file
+    const _Atomic uint64_t *screen; // or NULL
 } wr_network_config;
 
 typedef struct wr_network wr_network;
@@ -53,6 +67,9 @@ typedef enum {
 // or once it is done, it has given its closing counts and gives the same answer again.
 WR_MUST_USE wr_status wr_network_step(wr_network *network, int64_t timeout_us,
                                       wr_network_state *state, wr_error *err);
+
+// Erases a table that is redrawn in place, so that a message can be written there.
+void wr_network_clear_screen(wr_network *network);
 
 // Lends the SELECT's waiting batches, in order, until the next call of any function here.
 size_t wr_network_take(wr_network *network, wr_batch *const **batches);

@@ -3,6 +3,7 @@
 #define WR_NETWORK_PLAN_H
 
 #include "connect/input.h"
+#include "format/live_table.h"
 #include "ops/op.h"
 
 typedef struct {
@@ -58,6 +59,7 @@ typedef struct {
 
 typedef struct {
     const wr_connect_options *options; // NULL for the script's SELECT
+    const wr_live_layout *changes;     // if it gets EMIT CHANGES of a result that does change
 } wr_sink_spec;
 
 // How long, in stream time, state outlives the last row of its key.

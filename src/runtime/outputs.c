@@ -5,9 +5,13 @@
 // Nothing tells the writer of a named pipe that a reader has come, so it looks again and again.
 enum { READER_POLL_US = 10 * 1000, READER_NOTE_AFTER_US = 2 * 1000 * 1000 };
 
+static wr_sink *sink_in(const wr_network *network, size_t slot) {
+    return slot < network->nodes.count ? network->nodes.items[slot]->sink : NULL;
+}
+
 // Each node has a slot, and the rejects have the one after. NULL if no output is open there.
 static wr_output *output_in(wr_network *network, size_t slot) {
-    wr_sink *sink = slot < network->nodes.count ? network->nodes.items[slot]->sink : NULL;
+    wr_sink *sink = sink_in(network, slot);
     wr_output *output = slot == network->nodes.count ? &network->rejects.file
                         : sink                       ? &sink->output
                                                      : NULL;
@@ -33,13 +37,20 @@ void wr_outputs_catch_up(wr_network *network) {
         wr_error err;
         if (output && wr_output_catch_up(output, &err) != WR_OK)
             wr_network_fail(network, NULL, &err);
+        wr_sink *sink = sink_in(network, slot);
+        if (sink && wr_live_sink_refresh(network, sink, &err) != WR_OK)
+            wr_network_fail(network, NULL, &err);
     }
 }
 
 int64_t wr_outputs_limit_wait(wr_network *network, int64_t timeout_us) {
     for (size_t slot = 0; slot <= network->nodes.count; slot++) {
         const wr_output *output = output_in(network, slot);
-        const int64_t patience_us = output ? wr_output_patience_us(output) : INT64_MAX;
+        const wr_sink *sink = sink_in(network, slot);
+        const int64_t patience_us = !output ? INT64_MAX
+                                    : sink && sink->live.table
+                                        ? wr_live_sink_patience_us(network, &sink->live)
+                                        : wr_output_patience_us(output);
         if (patience_us < (timeout_us < 0 ? INT64_MAX : timeout_us)) timeout_us = patience_us;
     }
     return timeout_us;

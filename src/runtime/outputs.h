@@ -14,10 +14,10 @@ WR_MUST_USE wr_status wr_outputs_open(wr_network *network, const wr_network_plan
 WR_MUST_USE wr_status wr_outputs_open_file(wr_network *network, wr_output *output, const char *path,
                                            wr_compression compression, wr_error *err);
 
-// Between steps, when the threads are free: compresses what has gathered.
+// Between steps, when the threads are free: compresses what has gathered, and redraws a table.
 void wr_outputs_catch_up(wr_network *network);
 
-// Shortens a wait (-1: for ever), so that it ends when an archive is due to be flushed.
+// Shortens a wait (-1: for ever), so that it ends when an archive or a table is due to be written.
 int64_t wr_outputs_limit_wait(wr_network *network, int64_t timeout_us);
 
 #endif

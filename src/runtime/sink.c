@@ -113,23 +113,24 @@ static wr_status put_rows(wr_sink *sink, wr_str rows, wr_error *err) {
     return put_text(sink, (wr_str){rows.data + dropped, rows.size - dropped}, err);
 }
 
-static wr_status put_own_text(wr_sink *sink, wr_error *err) {
+wr_status wr_sink_put_own_text(wr_sink *sink, wr_error *err) {
     const wr_str text = wr_buffer_str(&sink->text);
     sink->text.size = 0;
     return sink->text.failed ? wr_error_no_memory(err) : put_text(sink, text, err);
 }
 
 wr_status wr_sink_begin(wr_sink *sink, wr_error *err) {
-    return put_own_text(sink, err);
+    return wr_sink_put_own_text(sink, err);
 }
 
 static wr_status put_table(wr_sink *sink, bool last, wr_error *err) {
     wr_terminal_table_flush(sink->table, last, &sink->text);
     sink->rows_in_table = 0;
-    return put_own_text(sink, err);
+    return wr_sink_put_own_text(sink, err);
 }
 
 static wr_status put_batch(wr_network *network, wr_sink *sink, wr_batch *batch, wr_error *err) {
+    if (sink->live.table) return wr_live_sink_add(sink, batch, err);
     if (!sink->table) {
         if (!WR_ARRAY_PUSH(wr_network_budget(network), &network->results, batch))
             return wr_error_no_memory(err);
@@ -209,8 +210,10 @@ wr_status wr_sink_flush(wr_sink *sink, wr_error *err) {
     return wr_output_flush(&sink->output, err);
 }
 
-static wr_status put_end(wr_sink *sink, bool cut_short, wr_error *err) {
+static wr_status put_end(wr_network *network, wr_sink *sink, wr_error *err) {
+    const bool cut_short = network->failure.status != WR_OK;
     if (!sink->output.system || !sink->output.begun) return WR_OK;
+    if (sink->live.table) return wr_live_sink_end(network, sink, cut_short, err);
     if (sink->table) return put_table(sink, !cut_short, err);
     return put_text(sink, wr_writer_footer(sink->writer), err);
 }
@@ -222,10 +225,12 @@ wr_status wr_sink_close(wr_network *network, wr_sink *sink, wr_error *err) {
             wr_piece_free(piece);
         }
     }
-    const wr_status status = put_end(sink, network->failure.status != WR_OK, err);
+    const wr_status status = put_end(network, sink, err);
+    wr_live_table_destroy(sink->live.table);
     wr_terminal_table_destroy(sink->table);
     wr_encoder_destroy(sink->encoder);
     wr_buffer_free(&sink->text);
+    sink->live.table = NULL;
     sink->table = NULL;
     sink->encoder = NULL;
     wr_error later;

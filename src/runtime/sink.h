@@ -9,6 +9,7 @@
 #include "format/encoder.h"
 #include "format/terminal_table.h"
 #include "format/writer.h"
+#include "runtime/sink_live.h"
 #include "runtime/task.h"
 #include "state/keys.h"
 
@@ -33,6 +34,7 @@ typedef struct wr_sink {
     const wr_writer *writer;
     wr_encoder *encoder; // NULL for UTF-8
     wr_terminal_table *table;
+    wr_live_sink live;
     wr_buffer text;           // the header until it is written, or a table's lines
     size_t separator_to_drop; // from the first row
     uint64_t rows, rows_in_table;
@@ -58,6 +60,7 @@ WR_MUST_USE wr_status wr_sink_accept(wr_network *network, wr_delivery *delivery,
 // Lets out the waiting rows up to an instant that every lane has reached.
 void wr_sinks_merge(wr_network *network, int64_t frontier);
 
+WR_MUST_USE wr_status wr_sink_put_own_text(wr_sink *sink, wr_error *err); // and empties `text`
 WR_MUST_USE wr_status wr_sink_flush(wr_sink *sink, wr_error *err);
 WR_MUST_USE wr_status wr_sink_close(wr_network *network, wr_sink *sink,
                                     wr_error *err); // repeatable

@@ -56,6 +56,8 @@ static wr_status set_up_format(wr_network *network, wr_node *node, wr_error *err
     }
     WR_TRY(wr_writer_check_options(&sink->format, schema, err));
     if (sink->format.format == WR_FORMAT_TABLE) {
+        if (!path_of(node) && wr_live_sink_applies(network, node))
+            return wr_live_sink_create(network, node, err);
         const wr_table_style style =
             path_of(node) ? (wr_table_style){0} : network->config.table_style;
         sink->table = wr_terminal_table_create(schema, style, wr_network_budget(network));
