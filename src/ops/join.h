@@ -51,6 +51,7 @@ typedef struct {
     // The watermarks of those columns are passed on, held back by the rows that are stored. Each
     // of those inputs must be freed by a watermark.
     bool watermarked;
+    bool by_time[2]; // that column is never below its input's `time`, whose watermark it takes
 } wr_join_column;
 
 typedef struct {

@@ -97,9 +97,11 @@ static bool open_sides(wr_joiner *self) {
 }
 
 static bool add_marks(wr_joiner *self, uint32_t output) {
+    const wr_join_column *column = &self->spec->columns[output];
     for (uint32_t input = 0; input < 2; input++) {
         wr_join_mark mark = {.input = input,
-                             .column = self->spec->columns[output].from[input],
+                             .column = column->by_time[input] ? self->spec->inputs[input].time
+                                                              : column->from[input],
                              .output = output,
                              .watermark = WR_NO_WATERMARK,
                              .held.budget = self->op.budget};

@@ -131,7 +131,7 @@ bool wr_join_rank(wr_planner *p, wr_rel *node, wr_terms *terms) {
 
 static wr_timing timing_from(wr_planner *p, const wr_rel *node, uint32_t side,
                              const wr_column *column) {
-    return wr_join_passes_watermark(p, node, side, column) ? WR_NEVER_LATE : WR_UNWATERMARKED;
+    return wr_join_watermark_of(p, node, side, column) ? WR_NEVER_LATE : WR_UNWATERMARKED;
 }
 
 static wr_timing timing_of_left(wr_planner *p, const wr_rel *node, const wr_column *column) {

@@ -119,9 +119,15 @@ WR_MUST_USE bool wr_join_take_keys(wr_planner *p, wr_rel *node);
 bool wr_join_is_watermarked(wr_planner *p, const wr_rel *node, uint32_t side);
 bool wr_join_frees(wr_planner *p, const wr_rel *node, uint32_t side);
 
-// Whether a column of that input still has a watermark after the join.
-bool wr_join_passes_watermark(wr_planner *p, const wr_rel *node, uint32_t side,
-                              const wr_column *column);
+// Which watermark a column of that input has after the join, held back by the rows that are stored.
+typedef enum {
+    WR_PASSES_NONE,
+    WR_PASSES_OWN,
+    WR_PASSES_TIME, // that of the input's `time`, which it is never below
+} wr_join_passing;
+
+wr_join_passing wr_join_watermark_of(wr_planner *p, const wr_rel *node, uint32_t side,
+                                     const wr_column *column);
 
 // Rules that suit any kind of join.
 void wr_join_describe(wr_buffer *out, const wr_rel *node, const wr_str *names);

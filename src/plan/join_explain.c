@@ -149,13 +149,10 @@ static const char *advise(wr_planner *p, const wr_rel *node, uint32_t side) {
 
 // A row without a match waits for the end of the other input, whatever its own does.
 static bool report_wait(wr_planner *p, const wr_rel *node, uint32_t side, wr_state_report *out) {
-    const char *advice = advise(p, node, side);
-    wr_state_report waiting = {.would_bound = advice};
-    if (advice && !wr_join_of(node)->timed)
-        waiting.would_bound = wr_planner_text(
-            p, "%s To have them at once, and taken back at a match, add EMIT CHANGES.", advice);
-    const wr_rel awaiting = {.at = wr_join_of(node)->at,
-                             .inputs = {.items = &node->inputs.items[!side], .count = 1}};
+    wr_state_report waiting = {.would_bound = advise(p, node, side)};
+    wr_rel awaiting = *node;
+    awaiting.at = wr_join_of(node)->at;
+    awaiting.inputs = (wr_rels){.items = &node->inputs.items[!side], .count = 1};
     if (!wr_state_report_wait(p, &awaiting, WR_NOTE, "Rows with no match come out", &waiting))
         return false;
     if (waiting.message.text) out->message = waiting.message;
@@ -174,8 +171,8 @@ bool wr_join_analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
         const wr_state_bound extent = node->inputs.items[side]->extent;
         if (extent > out->bound && !(out->would_bound = advise(p, node, side))) return false;
         out->bound = WR_MAX(out->bound, extent);
-        const bool waits = wr_join_keeps_unmatched(wr_join_of(node)->form, side) && !node->eager &&
-                           node->change == WR_GROWS;
+        const bool waits =
+            wr_join_keeps_unmatched(wr_join_of(node)->form, side) && node->change == WR_GROWS;
         if (waits && !report_wait(p, node, side, out)) return false;
     }
     return true;

@@ -74,8 +74,12 @@ bool wr_join_lower_inputs(wr_lowering *l, wr_rel *node, wr_join_spec *spec, wr_s
     for (uint32_t side = 2; side-- > 0;) {
         wr_lower_set_positions(&inputs[side]);
         spec->inputs[side] = input_spec(l, node, side, steps[side]);
-        for (size_t i = 0; i < outputs.count; i++)
-            columns[i].from[side] = position_of(wr_join_origin(node, outputs.items[i], side));
+        for (size_t i = 0; i < outputs.count; i++) {
+            const wr_column *origin = wr_join_origin(node, outputs.items[i], side);
+            columns[i].from[side] = position_of(origin);
+            columns[i].by_time[side] =
+                origin && wr_join_watermark_of(p, node, side, origin) == WR_PASSES_TIME;
+        }
         place_twins(node, side, side ? (uint32_t)inputs[0].count : 0);
     }
     for (size_t i = 0; i < outputs.count; i++)

@@ -163,12 +163,25 @@ static bool list_times(wr_planner *p, pairing *pair, wr_column *times[2]) {
            (times[1] = wr_join_twin(p, request, 1, own[1]));
 }
 
-static void choose_time(wr_planner *p, const pairing *pair, wr_column *const times[2],
+// A join that goes by other columns than its inputs' times, such as their windows, has one of
+// those.
+static void choose_time(const wr_joins *j, const pairing *pair, wr_column *const times[2],
                         wr_relation *rows) {
-    const bool takes_right = times[1] && (!times[0] || (!wr_rel_timing(p, rows->node, times[0]) &&
-                                                        wr_rel_timing(p, rows->node, times[1])));
-    rows->time = times[takes_right];
-    rows->time_dropped = pair->parts[takes_right].rows.time_dropped;
+    bool timed[2];
+    for (uint32_t side = 0; side < 2; side++)
+        timed[side] = times[side] && wr_rel_timing(j->p, rows->node, times[side]);
+    const uint32_t side = times[1] && (!times[0] || timed[1] > timed[0]);
+    rows->time = times[side];
+    rows->time_dropped = pair->parts[side].rows.time_dropped;
+    if (timed[side] || pair->request.form == WR_JOIN_FULL || !wr_join_of(rows->node)->timed) return;
+
+    const wr_columns *variables = &pair->parts[0].variables;
+    for (size_t i = 0, found = 0; i < variables->count; i++) {
+        wr_column *column = wr_joins_variable(j, variables->items[i])->value;
+        if (!column->home || !wr_rel_timing(j->p, rows->node, column)) continue;
+        if (!found++ || column->bound == WR_WINDOW_TIME) rows->time = column;
+        rows->time_dropped = false;
+    }
 }
 
 static bool join_parts(wr_joins *j, pairing *pair, part *out) {
@@ -198,7 +211,7 @@ static bool join_parts(wr_joins *j, pairing *pair, part *out) {
 
     *out = (part){.rows.node = wr_rel_join(p, request), .variables = parts[0].variables};
     if (!out->rows.node || !screen_borrowed(p, pair, out->rows.node)) return false;
-    choose_time(p, pair, times, &out->rows);
+    choose_time(j, pair, times, &out->rows);
     return wr_columns_append(p, &out->variables, &merged) &&
            (!wr_join_yields_pairs(request->form) ||
             wr_columns_append(p, &out->variables, &parts[1].variables));

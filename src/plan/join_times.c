@@ -176,16 +176,23 @@ bool wr_join_frees(wr_planner *p, const wr_rel *node, uint32_t side) {
     return wr_join_of(node)->timings[side].latest.column && wr_join_is_watermarked(p, node, !side);
 }
 
-bool wr_join_passes_watermark(wr_planner *p, const wr_rel *node, uint32_t side,
-                              const wr_column *column) {
+wr_join_passing wr_join_watermark_of(wr_planner *p, const wr_rel *node, uint32_t side,
+                                     const wr_column *column) {
     const wr_join *join = wr_join_of(node);
-    if (!join->timed || !wr_join_frees(p, node, side)) return false;
     const wr_column *time = join->timings[side].time;
-    const wr_timing timing = wr_rel_timing(p, node->inputs.items[side], column);
-    if (!timing || (timing == WR_STAMPED && !wr_on_time_with(p, time, column))) return false;
+    if (!join->timed || !wr_join_frees(p, node, side)) return WR_PASSES_NONE;
 
     // Later operators refuse a NULL in a column that has a watermark. So of the columns that
     // padding makes NULL, only those that the join goes by keep theirs.
-    return !wr_join_pads(join->form, side) || column == time ||
-           (column->bound != WR_NOT_A_BOUND && time->bound != WR_NOT_A_BOUND);
+    const bool are_bounds = column->bound != WR_NOT_A_BOUND && time->bound != WR_NOT_A_BOUND;
+    if (wr_join_pads(join->form, side) && column != time && !are_bounds) return WR_PASSES_NONE;
+
+    const wr_timing timing = wr_rel_timing(p, node->inputs.items[side], column);
+    if (!timing) return WR_PASSES_NONE;
+    if (timing == WR_NEVER_LATE || wr_on_time_with(p, time, column)) return WR_PASSES_OWN;
+
+    // A join on equal time buckets takes rows that are behind their watermark, as a window does.
+    const bool is_bucketed =
+        time->bound == WR_NOT_A_BOUND && wr_gap_between(p, time, column).least >= 0;
+    return is_bucketed && wr_join_is_watermarked(p, node, side) ? WR_PASSES_TIME : WR_PASSES_NONE;
 }

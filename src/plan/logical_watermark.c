@@ -1,7 +1,7 @@
 // A watermark that one bracket declares. It can only be kept where rows are read, so the column is
 // traced down to its sources, and each gets a further column that has the watermark. Nothing else
 // reads that column, and so no other use of the same nodes can tell.
-#include "plan/logical.h"
+#include "plan/join.h"
 
 typedef struct {
     const wr_watermark_spec *watermark;
@@ -116,6 +116,10 @@ static const wr_expr *stamp(wr_planner *p, tracer *t, wr_rel *node, const wr_exp
         case WR_REL_APPLY:
             if (node->change == WR_GROWS) break;
             return refuse_trace(p, t, "is in rows that can be replaced or deleted");
+        case WR_REL_JOIN:
+            if (!is_made_here && wr_join_of(node)->lookup && wr_rel_is_table(node->inputs.items[1]))
+                break;
+            return refuse_trace(p, t, "has been through a join");
         case WR_REL_SORT:
         case WR_REL_LIMIT: return refuse_trace(p, t, "has been through ORDER BY or LIMIT");
         default: return refuse_trace(p, t, "has been through a grouping or a window");

@@ -77,8 +77,8 @@ uint32_t wr_lookup_lower(wr_lowering *l, wr_rel *node, const wr_op_class *op, co
         return WR_NONE;
     for (size_t i = 0; i < column_count; i++) {
         const wr_join_column *column = &both.columns[i];
-        columns[i] =
-            (wr_join_column){{column->from[first], column->from[!first]}, column->watermarked};
+        columns[i] = (wr_join_column){{column->from[first], column->from[!first]},
+                                      .watermarked = column->watermarked};
     }
     if (both.condition) wr_expr_mark_columns(both.condition, reads);
 

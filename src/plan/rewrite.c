@@ -34,43 +34,6 @@ static bool list_nodes(rewriter *r) {
     return true;
 }
 
-// The lowest projection under the filter that a conjunct could go before, or NULL.
-static wr_rel *lowest_place(wr_planner *p, const wr_rel *filter, const wr_expr *conjunct) {
-    // One that can fail must stay with the conjuncts that may discard its row.
-    if (wr_expr_can_fail(conjunct) || wr_expr_is_volatile(conjunct)) return NULL;
-    wr_rel *lowest = NULL;
-    for (wr_rel *node = wr_rel_input(filter); node->consumers == 1; node = wr_rel_input(node)) {
-        if (node->kind == WR_REL_FILTER) continue;
-        p->work += conjunct->size;
-        if (node->kind != WR_REL_PROJECT || wr_expr_reads_made_by(p, conjunct, node)) break;
-        lowest = node;
-    }
-    return lowest;
-}
-
-// As in PostgreSQL, a subquery computes nothing for the rows that the query around it discards.
-static bool push_down(wr_planner *p, wr_rel *filter) {
-    size_t kept = 0;
-    for (size_t i = 0; i < filter->conjuncts.count; i++) {
-        const wr_expr *conjunct = filter->conjuncts.items[i];
-        wr_rel *project = lowest_place(p, filter, conjunct);
-        if (!wr_planner_spend(p, 1)) return false;
-        if (!project) {
-            filter->conjuncts.items[kept++] = conjunct;
-            continue;
-        }
-        wr_rel *below = wr_rel_input(project);
-        if (below->kind != WR_REL_FILTER || below->consumers != 1) {
-            if (!(below = wr_rel_create(p, WR_REL_FILTER, below))) return false;
-            below->consumers = 1;
-            project->inputs.items[0] = below;
-        }
-        if (!WR_ADD(p, &below->conjuncts, conjunct)) return false;
-    }
-    filter->conjuncts.count = kept;
-    return true;
-}
-
 static bool does_nothing(const wr_rel *node) {
     if (node->kind == WR_REL_FILTER) return !node->conjuncts.count;
     if (node->kind != WR_REL_PROJECT) return false;
@@ -91,10 +54,7 @@ static void bypass_idle_nodes(const wr_rels *nodes) {
 
 bool wr_rewrite_plan(wr_planner *p, const wr_rels *sinks, wr_rels *nodes) {
     rewriter r = {p, sinks, nodes, 0};
-    if (!list_nodes(&r)) return false;
-    for (size_t i = 0; i < nodes->count; i++) {
-        if (nodes->items[i]->kind == WR_REL_FILTER && !push_down(p, nodes->items[i])) return false;
-    }
+    if (!list_nodes(&r) || !wr_push_filters(p, nodes)) return false;
     if (!list_nodes(&r) || !wr_rewrite_tops(p, nodes)) return false;
     if (!list_nodes(&r) || !wr_order_limits(p, nodes) || !list_nodes(&r) ||
         !wr_make_eager(p, nodes) || !list_nodes(&r) || !wr_settle_changes(p, nodes))

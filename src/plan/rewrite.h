@@ -10,6 +10,8 @@ WR_MUST_USE bool wr_rewrite_plan(wr_planner *p, const wr_rels *sinks, wr_rels *n
 
 // ---- Its steps. They take the nodes in that order, with their consumers counted.
 
+WR_MUST_USE bool wr_push_filters(wr_planner *p, const wr_rels *nodes);
+
 // Sets each node's `needed`. It may split a shared node in several.
 WR_MUST_USE bool wr_prune_columns(wr_planner *p, const wr_rels *nodes);
 

@@ -85,9 +85,10 @@ static bool is_freed(const trial *t, uint32_t input) {
 static void lay_out_output(trial *t) {
     const bool left = is_freed(t, 0), right = is_freed(t, 1);
     const wr_join_column columns[OUTPUTS] = {
-        {{ID, WR_NONE}, false},   {{LABEL, WR_NONE}, false},    {{TIME, WR_NONE}, left},
-        {{UNTIL, WR_NONE}, left}, {{WR_NONE, ID}, false},       {{WR_NONE, LABEL}, false},
-        {{WR_NONE, TIME}, right}, {{TIME, TIME}, left && right}};
+        {{ID, WR_NONE}, .watermarked = false},   {{LABEL, WR_NONE}, .watermarked = false},
+        {{TIME, WR_NONE}, .watermarked = left},  {{UNTIL, WR_NONE}, .watermarked = left},
+        {{WR_NONE, ID}, .watermarked = false},   {{WR_NONE, LABEL}, .watermarked = false},
+        {{WR_NONE, TIME}, .watermarked = right}, {{TIME, TIME}, .watermarked = left && right}};
     memcpy(t->columns, columns, sizeof columns);
     t->spec.columns = t->columns;
     for (uint32_t i = 0; i < OUTPUTS; i++) {
