@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from harness import Result, Row, Weir, parse_csv
-from tables import as_weir_writes, assert_same_rows, duckdb_table
+from tables import as_weir_writes, assert_same_rows, duckdb_table, fold
 
 from .queries import Query
 from .sources import Source
@@ -75,7 +75,8 @@ class Trial:
             if path.endswith(".jsonl"):
                 got = rows_of_json_lines(text.split("\n")[:-1])
             else:
-                header, *got = parse_csv(text)
+                table = parse_csv(text)
+                header, *got = fold(table) if table[0][0] == "_op" else table
                 assert header == answer.table[0], f"the header is {header}"
             assert_same_rows(got, answer.table[1:], answer.ordered)
         if self.rejects is not None:
