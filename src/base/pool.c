@@ -1,6 +1,6 @@
 #include "base/pool.h"
 
-enum { SMALLEST_BLOCK = 512 };
+enum { SMALLEST_BLOCK = 512, OWN_BYTES_OF_A_SIZE = 512 * 1024 };
 
 // Under AddressSanitizer nothing is reused, so that it sees a use after release.
 #if defined(__SANITIZE_ADDRESS__)
@@ -20,7 +20,14 @@ static void free_block(wr_block *block) {
 }
 
 void wr_pool_init(wr_pool *pool, wr_budget *budget) {
-    *pool = (wr_pool){.budget = budget, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *pool = (wr_pool){
+        .budget = budget, .lock = PTHREAD_MUTEX_INITIALIZER, .spare_bytes_max = spare_bytes_max};
+}
+
+void wr_pool_init_sharing(wr_pool *pool, wr_pool *shared) {
+    wr_pool_init(pool, shared->budget);
+    pool->shared = shared;
+    shared->spare_bytes_max += spare_bytes_max;
 }
 
 void wr_pool_destroy(wr_pool *pool) {
@@ -30,8 +37,37 @@ void wr_pool_destroy(wr_pool *pool) {
             pool->spare[index] = block->next;
             free_block(block);
         }
+        pool->spare_counts[index] = 0;
     }
     pool->spare_bytes = 0;
+}
+
+static wr_block *take_spare(wr_pool *pool, unsigned index) {
+    pthread_mutex_lock(&pool->lock);
+    wr_block *block = pool->spare[index];
+    if (block) {
+        pool->spare[index] = block->next;
+        pool->spare_counts[index]--;
+        pool->spare_bytes -= block->capacity;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return block;
+}
+
+static bool keep_spare(wr_pool *pool, wr_block *block, unsigned index) {
+    pthread_mutex_lock(&pool->lock);
+    const bool kept =
+        pool->spare_bytes + block->capacity <= pool->spare_bytes_max &&
+        (!pool->shared || pool->spare_counts[index] * block->capacity < OWN_BYTES_OF_A_SIZE);
+    if (kept) {
+        block->pool = pool;
+        block->next = pool->spare[index];
+        pool->spare[index] = block;
+        pool->spare_counts[index]++;
+        pool->spare_bytes += block->capacity;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return kept;
 }
 
 wr_block *wr_block_create(wr_pool *pool, size_t size) {
@@ -40,13 +76,8 @@ wr_block *wr_block_create(wr_pool *pool, size_t size) {
     wr_block *block = NULL;
     if (index < WR_POOL_CLASSES) {
         size = (size_t)SMALLEST_BLOCK << index;
-        pthread_mutex_lock(&pool->lock);
-        block = pool->spare[index];
-        if (block) {
-            pool->spare[index] = block->next;
-            pool->spare_bytes -= size;
-        }
-        pthread_mutex_unlock(&pool->lock);
+        block = take_spare(pool, index);
+        if (!block && pool->shared) block = take_spare(pool->shared, index);
     }
     if (!block) block = wr_alloc(pool->budget, sizeof *block + size + WR_PADDING);
     if (!block) return NULL;
@@ -67,13 +98,8 @@ void wr_block_release(wr_block *block) {
         return;
     wr_pool *pool = block->pool;
     unsigned index = class_of(block->capacity);
-    pthread_mutex_lock(&pool->lock);
-    bool kept = index < WR_POOL_CLASSES && pool->spare_bytes + block->capacity <= spare_bytes_max;
-    if (kept) {
-        block->next = pool->spare[index];
-        pool->spare[index] = block;
-        pool->spare_bytes += block->capacity;
-    }
-    pthread_mutex_unlock(&pool->lock);
+    const bool kept =
+        index < WR_POOL_CLASSES && (keep_spare(pool, block, index) ||
+                                    (pool->shared && keep_spare(pool->shared, block, index)));
     if (!kept) free_block(block);
 }

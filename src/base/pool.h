@@ -26,10 +26,17 @@ typedef struct wr_pool {
     wr_budget *budget;
     pthread_mutex_t lock;
     wr_block *spare[WR_POOL_CLASSES];
-    size_t spare_bytes;
+    uint32_t spare_counts[WR_POOL_CLASSES];
+    size_t spare_bytes, spare_bytes_max;
+    struct wr_pool *shared; // or NULL
 } wr_pool;
 
 void wr_pool_init(wr_pool *pool, wr_budget *budget);
+
+// A pool that keeps only a few blocks of each size, and leaves the rest in `shared`, which outlives
+// it. Threads take unequal shares of the work, and would otherwise each keep their largest.
+void wr_pool_init_sharing(wr_pool *pool, wr_pool *shared);
+
 void wr_pool_destroy(wr_pool *pool); // every block has been released
 
 // A block of at least `size` bytes with one reference, or NULL.

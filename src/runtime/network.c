@@ -18,10 +18,11 @@ int64_t *wr_network_no_watermarks(wr_network *network, size_t count) {
 static bool create_seats(wr_network *network) {
     wr_budget *budget = wr_network_budget(network);
     network->seats = WR_NEW(&network->arena, wr_seat, network->config.threads);
+    wr_pool_init(&network->spare_blocks, budget);
     bool ok = network->seats != NULL;
     for (uint32_t i = 0; network->seats && i < network->config.threads; i++) {
         wr_seat *seat = &network->seats[i];
-        wr_pool_init(&seat->pool, budget);
+        wr_pool_init_sharing(&seat->pool, &network->spare_blocks);
         seat->evaluator = wr_evaluator_create(budget, (uint64_t)network->now_us * 1024 + i);
         seat->reader = wr_reader_create(&seat->pool);
         ok &= seat->evaluator && seat->reader;
@@ -209,6 +210,7 @@ void wr_network_destroy(wr_network *network) {
         wr_reader_destroy(network->seats[i].reader);
         wr_pool_destroy(&network->seats[i].pool);
     }
+    wr_pool_destroy(&network->spare_blocks);
     wr_arena_clear(&network->arena);
     wr_free(budget, network, sizeof *network);
 }

@@ -114,6 +114,7 @@ struct wr_network {
     wr_budget state; // above every stateful operator's
     WR_ARRAY(wr_node *) nodes;
     wr_seat *seats;
+    wr_pool spare_blocks; // that the seats share
 
     // The step that is running.
     wr_task *tasks;
