@@ -149,6 +149,20 @@ static wr_status keyed_progress(wr_op *op, wr_worker *worker, uint32_t input,
     return wr_op_status(worker, wr_op_promise(op, *p));
 }
 
+static wr_status keyed_evict(wr_op *op, wr_worker *worker, const wr_batch *keys,
+                             uint32_t *evicted) {
+    keyed_op *self = (keyed_op *)op;
+    uint32_t ids[WR_BATCH_ROWS_MAX];
+    const bool ok = wr_op_find_keys(worker, &self->rows, keys, ids, evicted);
+    for (uint32_t i = 0; i < *evicted; i++) {
+        entry *kept = wr_table_value(&self->rows, ids[i]);
+        wr_heap_free(self->out.heap, kept->row);
+        kept->copies = 0;
+    }
+    remove_empty_entries(self, ids, *evicted);
+    return wr_op_status(worker, ok);
+}
+
 static bool give_final_rows(keyed_op *self, uint32_t wanted) {
     while (self->next_to_give < self->rows.entries.end && wr_outbox_count(&self->out) < wanted) {
         entry *kept = wr_table_value(&self->rows, self->next_to_give);
@@ -172,4 +186,5 @@ const wr_op_class wr_apply_keyed_op = {.size = sizeof(keyed_op),
                                        .close = keyed_close,
                                        .push = keyed_push,
                                        .progress = keyed_progress,
+                                       .evict = keyed_evict,
                                        .next = keyed_next};

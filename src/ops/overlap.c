@@ -1,5 +1,7 @@
 #include "ops/overlap.h"
 
+enum { GROUPS_AHEAD = 8 };
+
 bool wr_overlap_open(wr_overlap *overlap, const wr_windows *windows, wr_slices *slices,
                      wr_aggregator *aggregator) {
     *overlap = (wr_overlap){.windows = windows, .slices = slices};
@@ -83,11 +85,20 @@ static bool begin_window(wr_overlap *overlap, int64_t watermark, wr_pool *pool) 
     return true;
 }
 
+// A group's panes are found through its queue, which is therefore loaded further ahead.
+static void prefetch_groups(wr_overlap *overlap) {
+    if (overlap->visited + (size_t)2 * GROUPS_AHEAD >= overlap->live.count) return;
+    const uint32_t *ahead = overlap->live.items + overlap->visited + GROUPS_AHEAD;
+    wr_prefetch(wr_table_value(&overlap->groups, ahead[GROUPS_AHEAD]));
+    wr_panes_prefetch(&overlap->panes, wr_table_value(&overlap->groups, *ahead));
+}
+
 static bool visit_groups(wr_overlap *overlap, wr_results *results, uint32_t *totals) {
     const bool excludes_start = overlap->windows->kind == WR_WINDOW_PER_ROW;
     const uint32_t first = wr_results_count(results), room = wr_results_room(results);
     uint32_t *emitted = overlap->live.items + overlap->kept, count = 0;
     while (count < room && overlap->visited < overlap->live.count) {
+        prefetch_groups(overlap);
         uint32_t group = overlap->live.items[overlap->visited++];
         wr_pane_queue *queue = wr_table_value(&overlap->groups, group);
         if (!wr_panes_evict_before(&overlap->panes, queue, overlap->bounds.start + excludes_start))

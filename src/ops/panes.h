@@ -40,6 +40,12 @@ char *wr_pane_state(wr_panes *panes, uint32_t pane); // valid until the next is 
 WR_MUST_USE bool wr_panes_push(wr_panes *panes, wr_pane_queue *queue, uint32_t pane);
 WR_MUST_USE bool wr_panes_evict_before(wr_panes *panes, wr_pane_queue *queue, int64_t start);
 
+// Starts to load the panes that the next window will read.
+static inline void wr_panes_prefetch(const wr_panes *panes, const wr_pane_queue *queue) {
+    wr_prefetch(wr_store_read(&panes->store, queue->first));
+    wr_prefetch(wr_store_read(&panes->store, queue->back_total));
+}
+
 // A pane for the whole of a queue that is not empty. It lasts until wr_panes_settle(). Where
 // states grow it may be the queue's only pane, and then changes if another is merged into it.
 WR_MUST_USE uint32_t wr_panes_total(wr_panes *panes, const wr_pane_queue *queue);

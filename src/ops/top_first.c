@@ -72,6 +72,7 @@ static wr_status first_push(wr_op *op, wr_worker *worker, uint32_t input, wr_bat
         wr_top_partition *partition = wr_top_partition_of(top, ids[i]);
         const uint32_t row = partition->mark - 1;
         partition->mark = 0;
+        partition->is_stale = false;
         const bool wins = !partition->rows ||
                           precedes_kept(in, row, wr_keyed_row_key(top->out.heap, partition->rows));
         if (wins && !replace(top, ids[i], in, row)) return wr_error_no_memory(worker->err);
@@ -92,7 +93,9 @@ static bool release(wr_top *top, uint32_t wanted) {
     while (wr_outbox_count(&top->out) < wanted && wr_top_take_timer(&top->firsts, &timer)) {
         // The timer of a row that was replaced may outlive its partition, whose id is then reused.
         wr_top_partition *partition = wr_top_partition_of(top, (uint32_t)timer.payload);
-        if (partition->time == timer.time && !make_final(top, partition, timer.time)) return false;
+        if (partition->time != timer.time) continue;
+        if (!make_final(top, partition, timer.time)) return false;
+        if (partition->is_stale) wr_top_forget(top, (uint32_t)timer.payload);
     }
     while (wr_outbox_count(&top->out) < wanted && wr_top_take_closed(top, &timer)) {
         if (!make_final(top, wr_top_partition_of(top, (uint32_t)timer.payload), timer.time))
@@ -114,5 +117,6 @@ const wr_op_class wr_top_first_op = {.size = sizeof(wr_top),
                                      .close = wr_top_close,
                                      .push = first_push,
                                      .progress = wr_top_progress,
+                                     .evict = wr_top_evict,
                                      .next = first_next,
                                      .is_waiting = wr_top_is_waiting};

@@ -142,6 +142,20 @@ wr_status wr_top_progress(wr_op *op, wr_worker *worker, uint32_t input, const wr
     return wr_op_status(worker, ok);
 }
 
+wr_status wr_top_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, uint32_t *evicted) {
+    wr_top *top = (wr_top *)op;
+    const wr_top_spec *spec = op->spec;
+    uint32_t ids[WR_BATCH_ROWS_MAX];
+    bool ok = wr_op_find_keys(worker, &top->partitions, keys, ids, evicted);
+    for (uint32_t i = 0; ok && i < *evicted; i++) {
+        wr_top_partition *partition = wr_top_partition_of(top, ids[i]);
+        partition->is_stale = spec->time != WR_NONE && !partition->is_final;
+        ok = partition->is_stale ||
+             WR_ARRAY_PUSH(op->budget, &top->closing.wheel.fired, (wr_timer){.payload = ids[i]});
+    }
+    return wr_op_status(worker, ok);
+}
+
 bool wr_top_is_waiting(const wr_op *op) {
     const wr_top *top = (const wr_top *)op;
     const wr_top_spec *spec = op->spec;
@@ -160,9 +174,8 @@ bool wr_top_take_timer(wr_top_timers *timers, wr_timer *out) {
 
 bool wr_top_take_closed(wr_top *top, wr_timer *out) {
     const wr_top_spec *spec = top->op.spec;
-    if (spec->closer != WR_NONE) return wr_top_take_timer(&top->closing, out);
-    // Input that grows empties no partition, so none of the ids is vacant.
-    if (!top->ended || spec->gives_changes || spec->time != WR_NONE ||
+    if (wr_top_take_timer(&top->closing, out)) return true;
+    if (!top->ended || spec->gives_changes || final_by(spec) != WR_NONE ||
         top->next_at_end == top->partitions.entries.end)
         return false;
     *out = (wr_timer){.payload = top->next_at_end++};
@@ -170,6 +183,9 @@ bool wr_top_take_closed(wr_top *top, wr_timer *out) {
 }
 
 void wr_top_forget(wr_top *top, uint32_t id) {
-    wr_top_partition_of(top, id)->rows = 0; // for a timer that still names it
+    // A timer may still name it, and at the end all ids are visited.
+    wr_top_partition *partition = wr_top_partition_of(top, id);
+    partition->rows = 0;
+    partition->is_stale = false;
     if (!top->ended) wr_table_remove(&top->partitions, id);
 }

@@ -14,6 +14,7 @@ typedef struct {
     uint32_t mark; // the operator's, within one batch; else 0
     bool is_open;  // it has a timer that will close it
     bool is_final; // a watermark has passed its first row
+    bool is_stale; // it is to be evicted once that is so
     int64_t time;  // of its first row; there is room for this only if the spec has a `time`
 } wr_top_partition;
 
@@ -52,6 +53,7 @@ uint32_t wr_top_key_count(const void *spec);
 wr_status wr_top_open(wr_op *op, wr_worker *worker);
 void wr_top_close(wr_op *op);
 wr_status wr_top_progress(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p);
+wr_status wr_top_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, uint32_t *evicted);
 bool wr_top_is_waiting(const wr_op *op);
 
 // Starts on a batch: ids[i] is the partition of its row i.
@@ -76,8 +78,8 @@ WR_MUST_USE bool wr_top_hold_watermarks(wr_top *top, const wr_batch *in, uint32_
 // Takes the next of the timers that have fired, earliest first.
 bool wr_top_take_timer(wr_top_timers *timers, wr_timer *out);
 
-// Likewise for the partitions that are complete. The caller frees their rows, and then calls
-// wr_top_forget().
+// Likewise for the partitions that are complete or evicted. The caller frees their rows, and then
+// calls wr_top_forget().
 bool wr_top_take_closed(wr_top *top, wr_timer *out);
 void wr_top_forget(wr_top *top, uint32_t id);
 

@@ -220,8 +220,7 @@ static bool take_row(ranked_op *self, wr_worker *worker, const wr_batch *in, uin
     self->failed |= !encode(self, in, row, &bytes);
     if (self->failed) return false;
     if (weight < 0 && count_copies(self, *root, &bytes) + weight < 0)
-        return worker->refuse(worker, &(wr_refusal){WR_REASON_ERROR, in, row, self->top.op.input,
-                                                    "there is no such row to delete", WR_NONE});
+        return wr_op_refuse_deletion(&self->top.op, worker, in, row);
     self->failed |=
         !add_copies(self, root, &bytes, weight) || !wr_top_hold_watermarks(&self->top, in, row);
     return !self->failed;
@@ -283,5 +282,6 @@ const wr_op_class wr_top_ranked_op = {.size = sizeof(ranked_op),
                                       .close = ranked_close,
                                       .push = ranked_push,
                                       .progress = wr_top_progress,
+                                      .evict = wr_top_evict,
                                       .next = ranked_next,
                                       .is_waiting = wr_top_is_waiting};

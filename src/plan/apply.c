@@ -52,16 +52,14 @@ static bool rank(wr_planner *p, wr_rel *node, wr_terms *terms) {
 }
 
 static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
+    (void)p;
     const apply *self = apply_of(node);
     if (self->method == DELTA) return true;
     out->holds = self->records.is_primary ? "the row of each key" : "each distinct row";
     out->freed_by = self->records.weight ? "their deletion" : WR_FREED_AT_END;
     out->bound = WR_BOUNDED_PER_KEY;
-    out->would_bound = self->method == UNIQUE
-                           ? "To forget old rows, use SELECT DISTINCT over a window instead."
-                           : "A row stays until it is deleted, as in any table.";
+    out->would_bound = "To forget those that have not come for long, SET state_ttl.";
     out->order_varies = self->method == KEYED && wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
-    (void)p;
     return true;
 }
 
@@ -105,7 +103,9 @@ static bool plan_keyed(wr_lowering *l, wr_columns *read, wr_step_request *step) 
 
 static uint32_t lower(wr_lowering *l, wr_rel *node) {
     const method chosen = apply_of(node)->method;
-    wr_step_request step = {.node = node, .columns = node->needed};
+    wr_step_request step = {.node = node,
+                            .columns = node->needed,
+                            .keys_in_one_lane = (uint32_t)apply_of(node)->records.key.count};
     wr_columns read = {0};
     const bool planned = chosen == UNIQUE  ? plan_unique(l, &read, &step)
                          : chosen == DELTA ? plan_delta(l, &read, &step)

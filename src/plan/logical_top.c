@@ -103,11 +103,10 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
         return (out->freed_by = wr_state_watermark_on(p, node->other_times.items[0]));
     }
     out->freed_by = wr_top_takes_changes(node) ? "their deletion" : WR_FREED_AT_END;
-    if (node->time || node->eager || wr_top_takes_changes(node)) return true;
+    if (node->time || wr_top_takes_changes(node)) return true;
 
     wr_state_report wait = *out;
-    wait.would_bound = "For the top of each window, use PARTITION BY window_end; to follow the top "
-                       "as it changes, add EMIT CHANGES.";
+    wait.would_bound = "For the top of each window, add window_end to PARTITION BY.";
     const bool ok = wr_state_report_wait(
         p, node, WR_NOTE, "No watermark closes these partitions, so their first rows come out",
         &wait);

@@ -55,7 +55,8 @@ typedef struct {
     uint32_t input;
     wr_columns columns;
     bool helps;
-    const uint32_t *inputs; // instead of `input`: one for each of the node's
+    const uint32_t *inputs;    // instead of `input`: one for each of the node's
+    uint32_t keys_in_one_lane; // for state_ttl, if the operator has keys but one lane
 } wr_step_request;
 
 uint32_t wr_lower_add(wr_lowering *l, wr_step_request request);
