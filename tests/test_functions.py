@@ -172,3 +172,30 @@ def test_paths_are_group_keys_and_numbers_at_once(weir):
     weir.write("in.jsonl", '{"r":{"code":200}}\n{"r":{"code":503}}\n{"r":{"code":503}}\n{"r":{}}\n')
     sql = "SELECT r.code, r.code + 1, count(*) FROM 'in.jsonl' GROUP BY r.code HAVING r.code >= 500"
     assert weir.rows(sql) == [("503", "504.0", "2")]
+
+
+def test_quick_ways_with_text_agree_with_python(weir):
+    """Lengths and letters on both sides of each word's edge, and of the alphabet's."""
+    edges = "@AZ[`az{/é/x//Qq/0/\x7f/"
+    texts = [edges[start:end] for start in range(20) for end in range(start + 1, 21)]
+    weir.write("in.jsonl", "".join(json.dumps({"s": text}) + "\n" for text in texts))
+    parts = ", ".join(f"split_part(s, '/', {n})" for n in range(1, 10))
+    rows = weir.rows(
+        "CREATE STREAM t (s TEXT) WITH (path = 'in.jsonl');"
+        f"SELECT lower(s), upper(s), {parts} FROM t"
+    )
+    assert rows == [(s.lower(), s.upper(), *(s.split("/") + [""] * 9)[:9]) for s in texts]
+
+
+def test_times_in_one_second_or_day_are_each_written_right(weir):
+    times = ["1969-12-31 23:59:59.5", "1970-01-01 00:00:00.25", "1970-01-01 00:00:00.75"] * 2
+    weir.write("in.csv", "t\n" + "".join(f"{time}\n" for time in times))
+    rows = weir.rows(
+        "SELECT t, strftime(t, '%d %H:%M:%S and so on'), strftime(t, '%f'), 0, t::DATE + 1"
+        " FROM 'in.csv'"
+    )
+    assert rows == 2 * [
+        ("1969-12-31T23:59:59.500Z", "31 23:59:59 and so on", "500000", "0", "1970-01-01"),
+        ("1970-01-01T00:00:00.250Z", "01 00:00:00 and so on", "250000", "0", "1970-01-02"),
+        ("1970-01-01T00:00:00.750Z", "01 00:00:00 and so on", "750000", "0", "1970-01-02"),
+    ]

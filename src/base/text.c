@@ -68,6 +68,9 @@ size_t wr_utf8_valid_prefix(wr_str text) {
             at += 8;
             continue;
         }
+        if (text.size >= 8 && text.size - at < 8 &&
+            !(wr_load_u64(text.data + text.size - 8) & 0x8080808080808080))
+            return text.size;
         int32_t code;
         ptrdiff_t length = (uint8_t)text.data[at] < 0x80 ? 1 : decode(text, at, &code);
         if (length < 0) break;

@@ -13,9 +13,13 @@ static void length(wr_call *call) {
 }
 
 static void change_case(wr_call *call) {
+    const wr_letter_case wanted = (wr_letter_case)call->expr->function->variant;
     WR_EACH_ROW(call, row) {
-        wr_utf8_add_in_case(wr_call_scratch(call), wr_text_arg(call, 0, row),
-                            (wr_letter_case)call->expr->function->variant);
+        const wr_text *text = &call->args[0].vector.texts[row & call->args[0].mask];
+        if (wanted != WR_TITLE_CASE &&
+            wr_short_ascii_in_case(text, wanted == WR_UPPER_CASE, &call->out.texts[row]))
+            continue;
+        wr_utf8_add_in_case(wr_call_scratch(call), wr_text_str(text), wanted);
         wr_return_scratch(call, row);
     }
 }

@@ -40,12 +40,36 @@ static wr_str take_field(wr_str text, wr_str separator, size_t *at) {
     return wr_str_slice(text, start, WR_MIN(end, text.size));
 }
 
+// The `wanted`-th field, counted from 1, or nothing. It looks at eight bytes at a time.
+static wr_str field_between_bytes(wr_str text, char separator, int64_t wanted) {
+    const uint64_t each = UINT64_MAX / 255, low = 0x7F * each;
+    size_t start = 0, at = 0;
+    for (; at + 8 <= text.size; at += 8) {
+        const uint64_t word = wr_load_u64(text.data + at) ^ (uint8_t)separator * each;
+        for (uint64_t found = ~(((word & low) + low) | word | low); found; found &= found - 1) {
+            const size_t end = at + (size_t)__builtin_ctzll(found) / 8;
+            if (--wanted == 0) return wr_str_slice(text, start, end);
+            start = end + 1;
+        }
+    }
+    for (; at < text.size; at++) {
+        if (text.data[at] != separator) continue;
+        if (--wanted == 0) return wr_str_slice(text, start, at);
+        start = at + 1;
+    }
+    return wanted == 1 ? wr_str_slice(text, start, text.size) : WR_STR("");
+}
+
 static void split_part(wr_call *call) {
     WR_EACH_ROW(call, row) {
         wr_str text = wr_text_arg(call, 0, row), separator = wr_text_arg(call, 1, row);
         int64_t wanted = wr_i64_arg(call, 2, row);
         if (wanted == 0) {
             wr_call_fail(call, row, "split_part counts fields from 1, or back from -1, but not 0");
+            continue;
+        }
+        if (wanted > 0 && separator.size == 1) {
+            wr_return_slice(call, row, field_between_bytes(text, separator.data[0], wanted));
             continue;
         }
         if (wanted < 0) {

@@ -25,12 +25,30 @@ static const wr_time_pattern *pattern_arg(wr_call *call, uint32_t row, wr_time_p
     return NULL;
 }
 
+static bool is_fixed_in_a_second(const wr_time_pattern *pattern) {
+    for (uint32_t at = 0; pattern && at < pattern->count; at++) {
+        if (pattern->items[at].field == WR_TIME_FRACTION) return false;
+    }
+    return pattern != NULL;
+}
+
+// A stream's next row is mostly in the same second, and can then share its text.
 static void write_times(wr_call *call) {
+    const bool shares = is_fixed_in_a_second(call->expr->prepared);
     wr_time_pattern room;
+    uint32_t written = WR_NONE;
+    int64_t written_second = 0;
     WR_EACH_ROW(call, row) {
+        const int64_t second = wr_floor_div(wr_i64_arg(call, 0, row), WR_US_PER_SECOND);
+        if (written != WR_NONE && second == written_second) {
+            call->out.texts[row] = call->out.texts[written];
+            continue;
+        }
         const wr_time_pattern *pattern = pattern_arg(call, row, &room);
         if (!pattern) continue;
         wr_time_pattern_write(pattern, wr_i64_arg(call, 0, row), 0, wr_call_scratch(call));
+        written = shares && !wr_call_scratch_full(call) ? row : WR_NONE;
+        written_second = second;
         wr_return_scratch(call, row);
     }
 }

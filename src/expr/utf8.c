@@ -13,7 +13,8 @@ size_t wr_str_find(wr_str text, size_t from, wr_str part) {
     for (int tries = 0; tries < 4; tries++, at++) {
         at = at <= last ? memchr(at, part.data[0], (size_t)(last - at) + 1) : NULL;
         if (!at) return WR_NOT_FOUND;
-        if (memcmp(at, part.data, part.size) == 0) return (size_t)(at - text.data);
+        if (part.size == 1 || memcmp(at, part.data, part.size) == 0)
+            return (size_t)(at - text.data);
     }
     at = memmem(at, (size_t)(text.data + text.size - at), part.data, part.size);
     return at ? (size_t)(at - text.data) : WR_NOT_FOUND;
@@ -64,6 +65,21 @@ static int32_t to_upper(int32_t code) {
 }
 
 // Takes the text's leading ASCII, and returns how many bytes that is.
+// Adding to a byte below 0x80 sets its high bit if it is large enough, and carries no further.
+static uint64_t ascii_word_in_case(uint64_t word, bool upper) {
+    const uint64_t each = HIGH_BITS >> 7, first = upper ? 'a' : 'A';
+    const uint64_t letters = (word + (0x80 - first) * each) & ~(word + (0x80 - first - 26) * each);
+    return word ^ (letters & HIGH_BITS) >> 2;
+}
+
+bool wr_short_ascii_in_case(const wr_text *text, bool upper, wr_text *out) {
+    const uint64_t start = text->head >> 32, rest = text->words[1];
+    if (text->size > WR_TEXT_INLINE || (start | rest) & HIGH_BITS) return false;
+    *out = (wr_text){.words = {ascii_word_in_case(start, upper) << 32 | text->size,
+                               ascii_word_in_case(rest, upper)}};
+    return true;
+}
+
 static size_t add_ascii_in_case(wr_buffer *out, wr_str text, bool upper) {
     char *end = wr_buffer_reserve(out, text.size);
     size_t at = 0;

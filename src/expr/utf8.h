@@ -3,6 +3,7 @@
 #define WR_UTF8_H
 
 #include "base/buffer.h"
+#include "data/type.h"
 
 // Where the character after the one at `at` starts.
 static inline size_t wr_utf8_next(wr_str text, size_t at) {
@@ -37,5 +38,8 @@ void wr_utf8_add(wr_buffer *out, int32_t code);
 typedef enum { WR_LOWER_CASE, WR_UPPER_CASE, WR_TITLE_CASE } wr_letter_case;
 
 void wr_utf8_add_in_case(wr_buffer *out, wr_str text, wr_letter_case letter_case);
+
+// A quick way for text that is held inline and is all ASCII. False for any other.
+bool wr_short_ascii_in_case(const wr_text *text, bool upper, wr_text *out);
 
 #endif

@@ -110,13 +110,22 @@ static WR_ALWAYS_INLINE char *put_text(const writing *job, text_place place, cha
     return at + size + 2 * (size_t)quoted;
 }
 
+static inline void cache_day(time_cache *cache, int64_t day) {
+    if (day == cache->day && cache->date_size) return;
+    cache->day = day;
+    cache->date_size = (size_t)(wr_print_date(cache->text, day) - cache->text);
+    cache->text[cache->date_size++] = 'T';
+    cache->minute_length = 0;
+}
+
+static inline char *put_date(time_cache *cache, char *at, int64_t day) {
+    cache_day(cache, day);
+    memcpy(at, cache->text, 32);
+    return at + cache->date_size - strlen("T");
+}
+
 static __attribute__((noinline)) void cache_minute(time_cache *cache, int64_t micros) {
-    int64_t day = wr_floor_div(micros, WR_US_PER_DAY);
-    if (day != cache->day || cache->date_size == 0) {
-        cache->day = day;
-        cache->date_size = (size_t)(wr_print_date(cache->text, day) - cache->text);
-        cache->text[cache->date_size++] = 'T';
-    }
+    cache_day(cache, wr_floor_div(micros, WR_US_PER_DAY));
     uint64_t time = (uint64_t)wr_floor_mod(micros, WR_US_PER_DAY);
     wr_put_minutes(cache->text + cache->date_size, (uint32_t)(time / WR_US_PER_MINUTE));
     cache->minute_start = (uint64_t)micros - time % WR_US_PER_MINUTE;
@@ -154,7 +163,9 @@ static WR_ALWAYS_INLINE char *put_value(writing *job, bool json, bool alone, cha
     switch (kind) {
     case WR_BOOLEAN: return wr_print_boolean(at, column->booleans[row]);
     case WR_DECIMAL: return wr_print_decimal(at, column->i128[row], column->type.scale);
-    case WR_DATE: return put_quote(json, wr_print_date(put_quote(json, at), column->i64[row]));
+    case WR_DATE:
+        return put_quote(json, put_date(&job->times[index % TIME_CACHES], put_quote(json, at),
+                                        column->i64[row]));
     case WR_INTERVAL:
         return put_quote(json, wr_print_interval(put_quote(json, at), column->intervals[row]));
     case WR_JSON: return put_text(job, json ? AS_JSON : IN_CSV, at, column, row);
