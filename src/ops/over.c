@@ -166,21 +166,24 @@ static bool pass_in_place(over_op *self, wr_worker *worker, wr_batch *in, wr_are
     return answer(self, worker, finals, out->columns, out, scratch);
 }
 
+static bool keep(over_op *self, const wr_batch *in, wr_arena *scratch) {
+    uint32_t ids[WR_BATCH_ROWS_MAX];
+    wr_spent_rows_sweep(&self->spent, &self->rows);
+    return wr_row_store_add(&self->rows, in->columns, in->rows, in->count, ids) &&
+           wr_reorder_add(&self->reorder, in, ids) &&
+           (!wr_over_expects_rows(self->op.spec) || wr_over_expect(&self->partitions, in, scratch));
+}
+
 static wr_status over_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     (void)input;
     over_op *self = (over_op *)op;
+    const wr_over_spec *spec = op->spec;
     if (!in->count) return WR_OK;
-    if (((const wr_over_spec *)op->spec)->in_place) {
-        wr_arena scratch = {.pool = worker->pool};
-        const bool ok = pass_in_place(self, worker, in, &scratch);
-        wr_arena_clear(&scratch);
-        return wr_op_status(worker, ok);
-    }
-    uint32_t ids[WR_BATCH_ROWS_MAX];
-    wr_spent_rows_sweep(&self->spent, &self->rows);
-    return wr_op_status(worker,
-                        wr_row_store_add(&self->rows, in->columns, in->rows, in->count, ids) &&
-                            wr_reorder_add(&self->reorder, in, ids));
+    wr_arena scratch = {.pool = worker->pool};
+    const bool ok =
+        spec->in_place ? pass_in_place(self, worker, in, &scratch) : keep(self, in, &scratch);
+    wr_arena_clear(&scratch);
+    return wr_op_status(worker, ok);
 }
 
 // Makes rows ready, unless all that is released has been dealt with.
@@ -250,11 +253,16 @@ static bool over_is_waiting(const wr_op *op) {
            (self->partitions.waiting && wr_timers_first(&self->partitions.endings));
 }
 
-const wr_op_class wr_over_op = {.size = sizeof(over_op),
-                                .key_count = over_key_count,
-                                .open = over_open,
-                                .close = over_close,
-                                .push = over_push,
-                                .progress = over_progress,
-                                .next = over_next,
-                                .is_waiting = over_is_waiting};
+static wr_status over_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, uint32_t *evicted) {
+    wr_over_partitions *partitions = &((over_op *)op)->partitions;
+    uint32_t ids[WR_BATCH_ROWS_MAX];
+    return wr_op_status(worker, wr_op_find_keys(worker, &partitions->table, keys, ids, evicted) &&
+                                    wr_over_evict(partitions, ids, *evicted));
+}
+
+#define OVER_FUNCTIONS                                                                             \
+    .size = sizeof(over_op), .key_count = over_key_count, .open = over_open, .close = over_close,  \
+    .push = over_push, .progress = over_progress, .next = over_next, .is_waiting = over_is_waiting
+
+const wr_op_class wr_over_op = {OVER_FUNCTIONS};
+const wr_op_class wr_evicting_over_op = {OVER_FUNCTIONS, .evict = over_evict};

@@ -64,8 +64,13 @@ typedef struct {
     // Each row is final as it comes, so it passes through in one lane, with all its columns and
     // their stamps.
     bool in_place;
+
+    bool may_evict;
 } wr_over_spec;
 
 extern const wr_op_class wr_over_op;
+
+// The same, for state_ttl. It is only for rows that are admitted before their partition ends.
+extern const wr_op_class wr_evicting_over_op;
 
 #endif

@@ -29,6 +29,13 @@ static wr_i128 add_months(wr_kind kind, int64_t time, int64_t months) {
     return wr_add_months(time * WR_US_PER_DAY, months) / WR_US_PER_DAY;
 }
 
+int64_t wr_axis_longest(const wr_frame_edge *edge, wr_kind kind) {
+    enum { LONGEST_MONTH_DAYS = 31 };
+    const wr_i128 month = LONGEST_MONTH_DAYS * (kind == WR_DATE ? 1 : WR_US_PER_DAY);
+    const wr_i128 length = edge->steps + edge->months * month;
+    return (int64_t)WR_MIN(length < 0 ? -length : length, INT64_MAX);
+}
+
 wr_i128 wr_axis_shift_slowly(wr_axis axis, wr_i128 place, const wr_frame_edge *edge) {
     if (place == WR_PLACE_MAX || place == -WR_PLACE_MAX) return place;
     if (axis.kind == WR_DOUBLE) {

@@ -17,6 +17,9 @@ typedef struct {
 // Puts the place of slot i in places[i].
 void wr_axis_places(wr_axis axis, const wr_vector *values, uint32_t count, wr_i128 *places);
 
+// The most ticks that an edge can lie from its row, on an axis of int64_t.
+int64_t wr_axis_longest(const wr_frame_edge *edge, wr_kind kind);
+
 wr_i128 wr_axis_shift_slowly(wr_axis axis, wr_i128 place, const wr_frame_edge *edge);
 
 // Where an edge lies for a row at this place. NULL is within reach only of NULL.

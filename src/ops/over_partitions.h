@@ -30,6 +30,8 @@ typedef struct {
     wr_ring entries; // those that are unanswered or that an edge has yet to pass, and the last
     int64_t final, answered; // how many of its rows
     wr_cell peer_key;        // of its last row
+    uint32_t expected;       // for state_ttl: its rows in the reorder buffer
+    bool evicted;            // and it goes once they have come
     wr_row_span frames[];    // of the last row that was answered
 } wr_over_partition;
 
@@ -75,15 +77,27 @@ typedef struct {
     size_t waiting;       // rows that are not final
 } wr_over_partitions;
 
+static inline wr_over_entry *wr_over_entry_at(const wr_over_partitions *set,
+                                              const wr_over_partition *partition, int64_t number) {
+    return wr_ring_at(set->heap, &partition->entries, set->entry_size, number);
+}
+
+static inline bool wr_over_make_ready(wr_over_partitions *set, uint32_t id,
+                                      wr_over_partition *partition, int64_t end, int64_t instant) {
+    if (end <= partition->final) return true;
+    set->instant = WR_MAX(set->instant, instant);
+    const wr_over_run run = {id, (uint32_t)(end - partition->final), set->instant};
+    set->waiting -= run.count;
+    partition->final = end;
+    return WR_ARRAY_PUSH(set->heap->budget, &set->ready, run);
+}
+
 // Those that can fail return false if memory ran out.
 
 // Borrows the callers, which are open, and sets where their states lie.
 void wr_over_partitions_open(wr_over_partitions *set, const wr_op *op, wr_heap *heap,
                              wr_over_caller *const *callers);
 void wr_over_partitions_close(wr_over_partitions *set); // also takes one that is all zeros
-
-// How far behind the watermark a row can be while a RANGE frame keeps it from being final.
-int64_t wr_over_delay(const wr_over_partitions *set);
 
 // Rows in order. Row i is slot i of the columns, which are the input's.
 typedef struct {
@@ -97,6 +111,27 @@ typedef struct {
 WR_MUST_USE bool wr_over_admit(wr_over_partitions *set, const wr_over_arrivals *arrivals,
                                wr_arena *scratch);
 
+// ---- over_final.c
+
+wr_over_lookahead wr_over_lookahead_of(const wr_over_spec *spec);
+
+// How far behind the watermark a row can be while a RANGE frame keeps it from being final.
+int64_t wr_over_delay(const wr_over_partitions *set);
+
+// Make final rows ready: the watched ones, and those as far as the rows that were just admitted to
+// the partitions `ids`. Of those, the rest are watched.
+WR_MUST_USE bool wr_over_fire_watches(wr_over_partitions *set, int64_t horizon);
+WR_MUST_USE bool wr_over_collect(wr_over_partitions *set, const wr_over_arrivals *arrivals,
+                                 const uint32_t *ids, const wr_over_rows *rows);
+
+// ---- over_ending.c
+
+int64_t wr_over_lifetime_of(const wr_over_spec *spec, wr_kind kind);
+
+// Sets the endings of the partitions that these rows are the first of.
+WR_MUST_USE bool wr_over_time_partitions(wr_over_partitions *set, const wr_over_arrivals *arrivals,
+                                         const uint32_t *ids, const int64_t *numbers);
+
 typedef struct {
     int64_t horizon;
     int64_t closing; // the watermark on the closing column
@@ -107,12 +142,19 @@ typedef struct {
 // the progress allows.
 WR_MUST_USE bool wr_over_advance(wr_over_partitions *set, wr_over_progress progress);
 
-// ---- over_frames.c
-
-static inline wr_over_entry *wr_over_entry_at(const wr_over_partitions *set,
-                                              const wr_over_partition *partition, int64_t number) {
-    return wr_ring_at(set->heap, &partition->entries, set->entry_size, number);
+// A partition that is evicted while it has rows in the reorder buffer must wait for them, or they
+// would start one that nothing evicts. So they are counted in, and counted out as they are
+// admitted.
+static inline bool wr_over_expects_rows(const wr_over_spec *spec) {
+    return spec->may_evict && spec->release == WR_OVER_BY_TIME;
 }
+
+WR_MUST_USE bool wr_over_expect(wr_over_partitions *set, const wr_batch *in, wr_arena *scratch);
+WR_MUST_USE bool wr_over_meet_expected(wr_over_partitions *set, const uint32_t *ids,
+                                       uint32_t count);
+WR_MUST_USE bool wr_over_evict(wr_over_partitions *set, const uint32_t *ids, uint32_t count);
+
+// ---- over_frames.c
 
 // Final rows, in the order in which they come out.
 typedef struct {

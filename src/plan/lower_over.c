@@ -1,75 +1,6 @@
-// Lowers an OVER node, and says what its operator holds.
+// Lowers an OVER node.
 #include "plan/over.h"
 #include "plan/rewrite.h"
-
-// ---- State
-
-static bool keeps_all(const wr_over_call *call) {
-    if (call->function == WR_OVER_LEAD) return call->ignore_nulls;
-    return call->call.aggregate && call->call.aggregate->grows && call->frame.start.unbounded;
-}
-
-static bool analyse_wait(wr_planner *p, const wr_rel *node, wr_state_report *out) {
-    const char *what = "A function with OVER that needs its whole partition gives its rows";
-    out->holds = "every row";
-    out->freed_by = WR_FREED_AT_END;
-    out->bound = WR_UNBOUNDED;
-    out->would_bound =
-        "Add a column that has a watermark to PARTITION BY, such as window_end or "
-        "time_bucket(duration, t). Or use a frame that ends: ORDER BY t ROWS BETWEEN "
-        "9 PRECEDING AND CURRENT ROW.";
-    if (wr_over_node_sight(node) != WR_SEES_ALL) {
-        what = "No watermark settles the order of OVER, so its rows come out";
-        out->would_bound =
-            "Start its ORDER BY with a column that has a watermark, in ascending order, or add one "
-            "to PARTITION BY, such as window_end. WATERMARK FOR t SLACK 5 SECONDS gives t one.";
-    }
-    return wr_state_report_wait(p, node, WR_NOTE, what, out);
-}
-
-static bool analyse_open_partitions(wr_planner *p, const wr_rel *node, wr_state_report *out) {
-    const wr_over_calls *calls = &wr_over_of(node)->calls;
-    const wr_over_call *growing = NULL, *lasting = NULL;
-    for (size_t i = calls->count; i-- > 0;) {
-        const wr_over_call *call = &calls->items[i];
-        if (keeps_all(call)) growing = call;
-        if (!wr_over_has_frame(call->function) || !wr_frame_is_measured(&call->frame))
-            lasting = call;
-    }
-    out->holds = node->time
-                     ? "the rows that the watermark has not passed, and each partition's frames"
-                     : "each partition's frames";
-    out->freed_by = node->time ? wr_state_watermark_on(p, node->time) : "the rows that follow";
-    if (!out->freed_by) return false;
-    if (!growing && (!lasting || !node->operands.count)) return true;
-
-    out->bound = growing ? WR_UNBOUNDED : WR_BOUNDED_PER_KEY;
-    const char *why = !growing                            ? "keeps something for each key ever seen"
-                      : growing->function == WR_OVER_LEAD ? "holds rows for as long as NULLs come"
-                                                          : "grows with the rows";
-    out->would_bound = wr_planner_text(
-        p,
-        "%s %s. A RANGE frame with a limit on both sides would not, nor would a partition that "
-        "time_bucket(duration, t) closes.",
-        wr_quote(wr_column_name(p, (growing ? growing : lasting)->call.result)).text, why);
-    return out->would_bound;
-}
-
-bool wr_analyse_over(wr_planner *p, const wr_rel *node, wr_state_report *out) {
-    const wr_over_release release = wr_over_of(node)->release;
-    out->order_varies =
-        release == WR_OVER_AS_THEY_COME && wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
-    if (node->other_times.count) {
-        out->holds = release == WR_OVER_AT_CLOSE ? "the rows of each open partition"
-                                                 : "the rows and frames of each open partition";
-        return (out->freed_by = wr_state_watermark_on(p, node->other_times.items[0]));
-    }
-    if (release == WR_OVER_AT_END || wr_over_node_sight(node) == WR_SEES_ALL)
-        return analyse_wait(p, node, out);
-    return analyse_open_partitions(p, node, out);
-}
-
-// ---- The operator
 
 static uint32_t position_of(const wr_column *column) {
     return column ? column->position : WR_NONE;
@@ -150,22 +81,26 @@ static bool lower_output(wr_planner *p, const wr_rel *node, const wr_columns *in
 uint32_t wr_lower_over(wr_lowering *l, wr_rel *node) {
     wr_planner *p = l->p;
     const wr_over *over = wr_over_of(node);
-    wr_step_request step = {.node = node, .name = "over", .op = &wr_over_op};
+    const bool admits_early = over->release < WR_OVER_AT_CLOSE;
+    wr_over_spec *spec = WR_MAKE(p, wr_over_spec, 1);
+    wr_step_request step = {node, "over", admits_early ? &wr_evicting_over_op : &wr_over_op, spec,
+                            .keys_in_one_lane = (uint32_t)node->operands.count};
     wr_columns input;
-    if (!wr_columns_read(p, node, 0, &node->needed, &input) ||
+    if (!spec || !wr_columns_read(p, node, 0, &node->needed, &input) ||
         (step.input = wr_lower_as(l, wr_rel_input(node), &input)) == WR_NONE)
         return WR_NONE;
-    wr_over_spec spec = {.key_count = (uint32_t)node->operands.count,
-                         .release = over->release,
-                         .major = lower_term(p, &over->major),
-                         .order_key = position_of(over->order_key),
-                         .value = lower_term(p, &over->value),
-                         .peer_key = position_of(over->peer_key),
-                         .closing = node->other_times.count ? node->other_times.items[0]->position
-                                                            : WR_NONE,
-                         .in_place = wr_over_is_in_place(node)};
-    if (!lower_calls(p, node, &spec) || !lower_output(p, node, &input, &spec, &step.columns))
+    *spec = (wr_over_spec){.key_count = (uint32_t)node->operands.count,
+                           .release = over->release,
+                           .major = lower_term(p, &over->major),
+                           .order_key = position_of(over->order_key),
+                           .value = lower_term(p, &over->value),
+                           .peer_key = position_of(over->peer_key),
+                           .closing = node->other_times.count ? node->other_times.items[0]->position
+                                                              : WR_NONE,
+                           .in_place = wr_over_is_in_place(node)};
+    if (!lower_calls(p, node, spec) || !lower_output(p, node, &input, spec, &step.columns))
         return WR_NONE;
-    step.spec = wr_planner_copy(p, &spec, sizeof spec);
-    return wr_lower_add(l, step);
+    const uint32_t added = wr_lower_add(l, step);
+    spec->may_evict = added != WR_NONE && l->out->nodes.items[added].ttl.ticks;
+    return added;
 }

@@ -1,0 +1,134 @@
+// How a partition of OVER ends: a watermark closes it, its rows fall out of every frame to come,
+// state_ttl evicts it, or the input ends.
+#include "ops/over_partitions.h"
+
+enum { ENDINGS_AT_ONCE = 4096 };
+
+int64_t wr_over_lifetime_of(const wr_over_spec *spec, wr_kind kind) {
+    if (spec->release != WR_OVER_BY_TIME || spec->closing != WR_NONE) return -1;
+    int64_t lifetime = 0;
+    for (uint32_t i = 0; i < spec->call_count; i++) {
+        if (!wr_over_has_frame(spec->calls[i].function)) return -1;
+        const wr_frame *frame = &spec->frames[spec->calls[i].frame];
+        if (!wr_frame_is_measured(frame)) return -1;
+        lifetime = WR_MAX(lifetime, wr_axis_longest(&frame->start, kind));
+        lifetime = WR_MAX(lifetime, wr_axis_longest(&frame->end, kind));
+    }
+    return lifetime;
+}
+
+static int64_t expiry_after(const wr_over_partitions *set, wr_i128 time) {
+    return wr_add_clamped((int64_t)time, set->lifetime);
+}
+
+bool wr_over_time_partitions(wr_over_partitions *set, const wr_over_arrivals *arrivals,
+                             const uint32_t *ids, const int64_t *numbers) {
+    const uint32_t closing = set->spec->closing;
+    if (closing == WR_NONE && set->lifetime < 0) return true;
+    for (uint32_t i = 0; i < arrivals->count; i++) {
+        if (numbers[i] > 0) continue;
+        const int64_t ending = closing == WR_NONE ? expiry_after(set, arrivals->instants[i])
+                                                  : arrivals->columns[closing].i64[i];
+        if (!wr_timers_add(&set->endings, (wr_timer){ending, ids[i]})) return false;
+    }
+    return true;
+}
+
+static void remove_closed(wr_over_partitions *set) {
+    for (; set->closed.count; set->closed.count--) {
+        const uint32_t id = set->closed.items[set->closed.count - 1];
+        wr_over_partition *partition = wr_table_value(&set->table, id);
+        for (uint32_t i = 0; i < set->spec->call_count; i++) {
+            wr_over_caller *caller = set->callers[i];
+            if (caller->class->forget) caller->class->forget(caller, (char *)partition);
+        }
+        wr_heap_free(set->heap, partition->entries.block);
+        wr_cell_clear(set->heap, &partition->peer_key);
+        wr_table_remove(&set->table, id);
+    }
+}
+
+static bool close_partition(wr_over_partitions *set, uint32_t id, int64_t instant) {
+    wr_over_partition *partition = wr_table_value(&set->table, id);
+    return wr_over_make_ready(set, id, partition, partition->entries.end, instant) &&
+           WR_ARRAY_PUSH(set->heap->budget, &set->closed, id);
+}
+
+static bool fire_endings(wr_over_partitions *set, int64_t watermark) {
+    const wr_timer *first;
+    while ((first = wr_timers_first(&set->endings)) && first->time < watermark &&
+           set->closed.count < ENDINGS_AT_ONCE) {
+        const uint32_t id = (uint32_t)first->payload;
+        if (set->lifetime >= 0) {
+            const wr_over_partition *partition = wr_table_value(&set->table, id);
+            const wr_over_entry *last =
+                wr_over_entry_at(set, partition, partition->entries.end - 1);
+            const int64_t expiry = expiry_after(set, last->place);
+            if (expiry >= watermark) {
+                wr_timers_replace_first(&set->endings, (wr_timer){expiry, id});
+                continue;
+            }
+        }
+        const int64_t ending = wr_timers_take(&set->endings).time;
+        if (!close_partition(set, id, set->spec->release == WR_OVER_AT_CLOSE ? ending : INT64_MIN))
+            return false;
+    }
+    return true;
+}
+
+// The partitions stay, as their memory goes with the operator. A removed one has no rows left.
+static bool end_all(wr_over_partitions *set) {
+    for (; set->waiting && set->ready.count < ENDINGS_AT_ONCE; set->next_to_end++) {
+        wr_over_partition *partition = wr_table_value(&set->table, set->next_to_end);
+        if (!wr_over_make_ready(set, set->next_to_end, partition, partition->entries.end,
+                                INT64_MAX))
+            return false;
+    }
+    return true;
+}
+
+bool wr_over_advance(wr_over_partitions *set, wr_over_progress progress) {
+    if (!wr_over_fire_watches(set, progress.horizon)) return false;
+    while (!set->ready.count) {
+        remove_closed(set);
+        if (!fire_endings(set, set->lifetime < 0 ? progress.closing : progress.horizon))
+            return false;
+        if (!set->closed.count) return !progress.ended || end_all(set);
+    }
+    return true;
+}
+
+// ---- Eviction
+
+bool wr_over_expect(wr_over_partitions *set, const wr_batch *in, wr_arena *scratch) {
+    uint32_t ids[WR_BATCH_ROWS_MAX];
+    wr_keys keys;
+    if (!wr_keys_build(&set->keys, in->columns, in->rows, in->count, scratch, &keys) ||
+        !wr_table_find_or_add(&set->table, keys, wr_all_rows, in->count, ids))
+        return false;
+    for (uint32_t i = 0; i < in->count; i++) {
+        wr_over_partition *partition = wr_table_value(&set->table, ids[i]);
+        partition->expected++;
+        partition->evicted = false;
+    }
+    return true;
+}
+
+bool wr_over_evict(wr_over_partitions *set, const uint32_t *ids, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        wr_over_partition *partition = wr_table_value(&set->table, ids[i]);
+        partition->evicted = true;
+        if (!partition->expected && !close_partition(set, ids[i], INT64_MIN)) return false;
+    }
+    return true;
+}
+
+bool wr_over_meet_expected(wr_over_partitions *set, const uint32_t *ids, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        wr_over_partition *partition = wr_table_value(&set->table, ids[i]);
+        if (--partition->expected == 0 && partition->evicted &&
+            !close_partition(set, ids[i], INT64_MIN))
+            return false;
+    }
+    return true;
+}
