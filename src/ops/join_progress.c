@@ -151,22 +151,18 @@ static bool fire_rows_of_key(wr_join_side *side, wr_sequence rows) {
 }
 
 bool wr_join_evict(wr_joiner *self, wr_worker *worker, const wr_batch *keys, uint32_t *evicted) {
-    wr_arena scratch = {.pool = worker->pool};
-    uint32_t found[WR_BATCH_ROWS_MAX];
-    wr_keys words;
-    bool ok =
-        wr_keys_build(&self->layout, keys->columns, keys->rows, keys->count, &scratch, &words);
-    if (ok) wr_table_find(&self->keys, words, wr_all_rows, keys->count, found);
-    wr_arena_clear(&scratch);
-    for (uint32_t i = 0; ok && i < keys->count; i++) {
+    uint32_t found[WR_BATCH_ROWS_MAX], count;
+    if (!wr_op_find_keys(worker, &self->keys, keys, found, &count)) return false;
+    *evicted = 0;
+    for (uint32_t i = 0; i < count; i++) {
         bool had_rows = false;
-        for (uint32_t input = 0; ok && found[i] != WR_NONE && input < 2; input++) {
+        for (uint32_t input = 0; input < 2; input++) {
             const wr_sequence rows = wr_join_key_at(self, found[i])->sides[input];
             if (self->sides[input].expires) continue;
             had_rows |= rows.root != 0;
-            ok = fire_rows_of_key(&self->sides[input], rows);
+            if (!fire_rows_of_key(&self->sides[input], rows)) return false;
         }
         *evicted += had_rows;
     }
-    return ok;
+    return true;
 }

@@ -4,32 +4,47 @@
 // input's rounds are smaller still, or each would leap far ahead of a dense one.
 enum { ROUND_ROWS_FOR_EACH_THREAD = 16384, SPARSEST_SHARE = 8 };
 
-enum { FEEDS_LAGGING = 1, FEEDS_LEADING = 2 };
-
-// Leaves in `feeds` which of the join's inputs each node before it leads to.
-static void trace_inputs(wr_node *const *nodes, size_t join, uint32_t lagging) {
+// Sets bit i of `feeds` in each node that leads to input i of the join.
+static void trace_inputs(wr_node *const *nodes, size_t join) {
     for (size_t i = 0; i < join; i++) nodes[i]->feeds = 0;
-    const uint32_t *inputs = nodes[join]->plan.inputs;
-    nodes[inputs[0]]->feeds |= lagging == 1 ? FEEDS_LEADING : FEEDS_LAGGING;
-    nodes[inputs[1]]->feeds |= lagging == 0 ? FEEDS_LEADING : FEEDS_LAGGING;
+    for (uint32_t input = 0; input < 2; input++)
+        nodes[nodes[join]->plan.inputs[input]]->feeds |= 1 << input;
     for (size_t i = join; i--;) {
         for (uint32_t input = 0; input < nodes[i]->plan.input_count; input++)
             nodes[nodes[i]->plan.inputs[input]]->feeds |= nodes[i]->feeds;
     }
 }
 
+// A join with no times to go by stores an input only until the other ends, so the one that can end
+// sooner goes first. WR_NONE if neither can be read to its end.
+static uint32_t smaller_input(wr_node *const *nodes, size_t join) {
+    wr_u128 sizes[2] = {0};
+    for (size_t i = 0; i < join; i++) {
+        const wr_source *source = nodes[i]->source;
+        for (uint32_t input = 0; source && input < 2; input++) {
+            if (!(nodes[i]->feeds & 1 << input)) continue;
+            const bool takes_time = wr_source_is_live(source) || wr_pace_is_set(&source->pace);
+            sizes[input] += takes_time ? UINT64_MAX : source->bytes_total;
+        }
+    }
+    return WR_MIN(sizes[0], sizes[1]) >= UINT64_MAX ? WR_NONE : sizes[1] <= sizes[0];
+}
+
 static void compare_at(wr_node *const *nodes, size_t join) {
     const wr_node *node = nodes[join];
-    trace_inputs(nodes, join, node->plan.op->lagging_input(node->lanes[0].op));
+    trace_inputs(nodes, join);
+    uint32_t first = node->plan.op->lagging_input(node->lanes[0].op);
+    if (first == WR_NONE && !node->lanes[0].eviction) first = smaller_input(nodes, join);
+    const unsigned wanted = first == WR_NONE ? 0 : 1U << first;
     bool can_catch_up = false;
     for (size_t i = 0; i < join; i++)
         can_catch_up |=
-            nodes[i]->source && nodes[i]->source->is_ready && (nodes[i]->feeds & FEEDS_LAGGING);
+            nodes[i]->source && nodes[i]->source->is_ready && (nodes[i]->feeds & wanted);
     for (size_t i = 0; i < join; i++) {
         wr_source *source = nodes[i]->source;
         if (!source || !nodes[i]->feeds) continue;
         source->feeds_join = true;
-        source->is_ahead |= can_catch_up && nodes[i]->feeds == FEEDS_LEADING;
+        source->is_ahead |= can_catch_up && !(nodes[i]->feeds & wanted);
     }
 }
 

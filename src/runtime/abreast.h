@@ -1,5 +1,6 @@
 // Keeps the inputs of a join abreast, since it must store whatever one has brought that the other
-// has yet to reach. Times are compared where they meet, so views may change them on the way.
+// has yet to reach. Times are compared where they meet, so views may change them on the way. With
+// no times to compare, the smaller input goes first.
 #ifndef WR_ABREAST_H
 #define WR_ABREAST_H
 

@@ -125,15 +125,18 @@ static WR_ALWAYS_INLINE bool gather(size_t width, field_view from, const uint32_
     return flags != 0;
 }
 
-// A run of one row shares a copy.
+// Slots of one row mostly share a copy.
 static bool find_long_text(const wr_heap *heap, const uint32_t *ids, uint32_t count, bool borrows,
                            wr_arena *arena, wr_text *texts) {
+    uint16_t recent[256] = {0}; // by the low bits of an id: the last slot that had them
     for (uint32_t i = 0; i < count; i++) {
         if (texts[i].size <= WR_TEXT_INLINE) continue;
-        if (i > 0 && ids[i] == ids[i - 1]) {
-            texts[i] = texts[i - 1];
+        uint16_t *earlier = &recent[ids[i] % WR_COUNT(recent)];
+        if (*earlier < i && ids[*earlier] == ids[i]) {
+            texts[i] = texts[*earlier];
             continue;
         }
+        *earlier = (uint16_t)i;
         const char *stored = wr_heap_read(heap, texts[i].words[1]);
         texts[i].pointer = borrows ? stored : wr_arena_copy(arena, stored, texts[i].size);
         if (!texts[i].pointer) return false;
