@@ -15,7 +15,7 @@ typedef struct wr_batch {
 
     // Side columns, by slot. Each is NULL unless the batch needs it.
     const int64_t *weights;      // how many times a row counts; negative to retract it
-    const int64_t *instants;     // ascending; puts the output of parallel lanes in one order
+    const int64_t *instants;     // of a CQL relation's changes; else ascending, to merge lanes by
     const char *partials;        // aggregate states, for rows that stand for many
     wr_origin *origin;           // NULL after a stateful operator
     const uint32_t *origin_rows; // each slot's row in `origin`, if they differ

@@ -15,6 +15,7 @@
 // a promise about one key or a pattern is a further kind, not a further call.
 typedef enum {
     WR_PROGRESS_WATERMARK, // no row will have `column` < `watermark`
+    WR_PROGRESS_INSTANT,   // no change of a CQL relation will have an instant < `watermark`
     WR_PROGRESS_END,       // no row will come at all
 } wr_progress_kind;
 

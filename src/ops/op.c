@@ -9,6 +9,10 @@ bool wr_op_promise_watermark(wr_op *op, uint32_t column, int64_t watermark) {
            wr_op_promise(op, (wr_progress){WR_PROGRESS_WATERMARK, column, watermark});
 }
 
+bool wr_op_promise_instant(wr_op *op, int64_t instant) {
+    return wr_op_promise(op, (wr_progress){WR_PROGRESS_INSTANT, WR_NONE, instant});
+}
+
 bool wr_op_promise_bounds(wr_op *op, uint32_t first_column, wr_bounds bounds) {
     return wr_op_promise_watermark(op, first_column, bounds.start) &&
            wr_op_promise_watermark(op, first_column + 1, bounds.end) &&

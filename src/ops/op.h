@@ -101,6 +101,7 @@ static inline wr_status wr_op_status(wr_worker *worker, bool ok) {
 
 WR_MUST_USE bool wr_op_promise(wr_op *op, wr_progress progress);
 WR_MUST_USE bool wr_op_promise_watermark(wr_op *op, uint32_t column, int64_t watermark);
+WR_MUST_USE bool wr_op_promise_instant(wr_op *op, int64_t instant);
 
 // Promises the same of three columns in a row: window_start, window_end and window_time.
 WR_MUST_USE bool wr_op_promise_bounds(wr_op *op, uint32_t first_column, wr_bounds bounds);

@@ -60,7 +60,7 @@ static wr_status project_push(wr_op *op, wr_worker *worker, uint32_t input, wr_b
 static wr_status project_progress(wr_op *op, wr_worker *worker, uint32_t input,
                                   const wr_progress *p) {
     (void)input;
-    if (p->kind == WR_PROGRESS_END) return wr_op_status(worker, wr_op_promise(op, *p));
+    if (p->kind != WR_PROGRESS_WATERMARK) return wr_op_status(worker, wr_op_promise(op, *p));
     const wr_project_spec *spec = op->spec;
     wr_arena scratch = {.pool = worker->pool};
     bool ok = true;

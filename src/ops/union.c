@@ -2,12 +2,14 @@
 
 typedef struct {
     wr_op op;
-    int64_t *watermarks; // for each input, each column's; INT64_MAX once the input has ended
+
+    // For each column and then for the instants, each input's; INT64_MAX once that has ended.
+    int64_t *watermarks;
     uint32_t ended;
 } union_op;
 
 static size_t watermark_count(const wr_op *op) {
-    return (size_t)op->input_count * op->output.count;
+    return (size_t)op->input_count * (op->output.count + 1);
 }
 
 static void union_close(wr_op *op) {
@@ -21,12 +23,15 @@ static wr_status union_push(wr_op *op, wr_worker *worker, uint32_t input, wr_bat
 
 static bool advance(union_op *self, uint32_t input, uint32_t column, int64_t watermark) {
     const wr_union_spec *spec = self->op.spec;
-    if (!spec->watermarked[column]) return true;
+    const bool of_instants = column == self->op.output.count;
+    if (!of_instants && !spec->watermarked[column]) return true;
     int64_t *of_column = self->watermarks + (size_t)column * self->op.input_count;
     int64_t before = of_column[input], least = of_column[input] = watermark;
     for (uint32_t other = 0; other < self->op.input_count; other++)
         least = WR_MIN(least, of_column[other]);
-    return least <= before || wr_op_promise_watermark(&self->op, column, least);
+    if (least <= before) return true;
+    return of_instants ? wr_op_promise_instant(&self->op, least)
+                       : wr_op_promise_watermark(&self->op, column, least);
 }
 
 static wr_status union_progress(wr_op *op, wr_worker *worker, uint32_t input,
@@ -39,9 +44,11 @@ static wr_status union_progress(wr_op *op, wr_worker *worker, uint32_t input,
     }
     if (p->kind == WR_PROGRESS_WATERMARK)
         return wr_op_status(worker, advance(self, input, p->column, p->watermark));
+    if (p->kind == WR_PROGRESS_INSTANT)
+        return wr_op_status(worker, advance(self, input, op->output.count, p->watermark));
     if (++self->ended == op->input_count) return wr_op_status(worker, wr_op_promise(op, *p));
     bool ok = true;
-    for (uint32_t column = 0; ok && column < op->output.count; column++)
+    for (uint32_t column = 0; ok && column <= op->output.count; column++)
         ok = advance(self, input, column, INT64_MAX);
     return wr_op_status(worker, ok);
 }

@@ -2,6 +2,7 @@
 
 #include "format/debezium.h"
 #include "plan/apply.h"
+#include "plan/bind_cql.h"
 
 #define OP_COLUMN WR_STR("_op")
 
@@ -182,8 +183,7 @@ bool wr_bind_apply(wr_planner *p, const wr_ast_statement *statement, wr_rel *sou
     const wr_ast_names *key = &statement->primary_key;
     const bool is_debezium = source->source->options->format.is_debezium;
     if (mode == WR_MODE_NONE && !key->count && !is_debezium) return true;
-    if (mode == WR_MODE_SNAPSHOTS)
-        return WR_REFUSE(p, statement->name.at, NULL, "this mode is not supported yet");
+    if (mode == WR_MODE_SNAPSHOTS) return wr_bind_snapshots(p, statement, rows);
 
     wr_records records = {
         .is_primary = key->count > 0, .is_table = source->source->is_table, .time = rows->time};

@@ -5,6 +5,7 @@
 // repeats each row for each of its windows, and anything else holds a window's rows until it
 // closes.
 #include "plan/binder.h"
+#include "plan/cql.h"
 
 const wr_group_key *wr_group_keys_find(const wr_group_keys *keys, const wr_expr *expr) {
     WR_EACH_CANDIDATE(&keys->by_expr, wr_expr_hash(expr), at) {
@@ -60,7 +61,7 @@ bool wr_from_filter(wr_planner *p, wr_from *from, wr_exprs where) {
         if (!from->rows.node || !wr_from_form_window(p, from)) return false;
         where = after;
     }
-    return (from->rows.node = wr_rel_filter(p, from->rows.node, where));
+    return (from->rows.node = wr_rel_filter_held(p, from->rows.node, where));
 }
 
 // Whether no group could hold rows of two windows.

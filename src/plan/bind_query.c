@@ -1,4 +1,5 @@
 // Whole queries: WITH, and what can stand in place of a SELECT.
+#include "plan/bind_cql.h"
 #include "plan/bind_set_op.h"
 
 bool wr_bind_with(wr_binder *b, wr_with *with) {
@@ -49,6 +50,9 @@ static bool bind_rows(wr_binder *b, wr_namespace names, wr_ast_query *query, wr_
                            : wr_bind_one_row(b->p, &from->rows);
     case WR_AST_VALUES: return wr_bind_values(b, names.catalog, query, &from->rows);
     case WR_AST_NESTED: return wr_bind_query(b, names, query->inputs.items[0], &from->rows);
+    case WR_AST_ISTREAM:
+    case WR_AST_DSTREAM:
+    case WR_AST_RSTREAM: return wr_bind_observation(b, names, query, &from->rows);
     default: return wr_bind_set_op(b, names, query, &from->rows);
     }
 }

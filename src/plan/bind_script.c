@@ -1,5 +1,6 @@
 // A script's statements. Its sinks and its SELECT are bound first, and with them whatever they
 // use; the other definitions are then bound only to find their faults.
+#include "plan/bind_cql.h"
 #include "plan/changes.h"
 #include "plan/ttl.h"
 
@@ -98,7 +99,9 @@ static wr_rel *bind_sink(wr_binder *b, wr_catalog catalog, const wr_ast_statemen
     if (!wr_bind_query(b, (wr_namespace){.catalog = catalog}, statement->query, &rows) ||
         !wr_relation_rename(p, &rows, &statement->column_aliases) ||
         !write_elements_as_text(p, &rows) ||
-        (statement->emits_changes && !spell_changes(p, &rows)) || !make_names_distinct(p, &rows))
+        (rows.node->change == WR_TIMED ? !wr_bind_net_changes(p, &rows)
+                                       : statement->emits_changes && !spell_changes(p, &rows)) ||
+        !make_names_distinct(p, &rows))
         return NULL;
 
     wr_rel *node = wr_rel_create(p, WR_REL_SINK, rows.node);

@@ -2,12 +2,23 @@
 // EXCEPT count each group's rows by branch, and the counts say how often it is in the result.
 #include "plan/bind_set_op.h"
 
+#include "plan/bind_cql.h"
 #include "plan/repeat.h"
 
 const char *wr_set_op_name(const wr_ast_query *query) {
     if (query->kind == WR_AST_UNION) return query->all ? "UNION ALL" : "UNION";
     if (query->kind == WR_AST_EXCEPT) return query->all ? "EXCEPT ALL" : "EXCEPT";
     return query->all ? "INTERSECT ALL" : "INTERSECT";
+}
+
+static bool align_branches(wr_planner *p, const wr_ast_query *query, wr_relation *inputs) {
+    bool is_relation = false;
+    for (size_t i = 0; i < query->inputs.count; i++)
+        is_relation |= inputs[i].node->change == WR_TIMED;
+    for (size_t i = 0; is_relation && i < query->inputs.count; i++) {
+        if (!wr_align_with_relation(p, &inputs[i], query->inputs.items[i]->at)) return false;
+    }
+    return true;
 }
 
 static wr_relation *bind_branches(wr_binder *b, wr_namespace names, const wr_ast_query *query) {
@@ -21,7 +32,7 @@ static wr_relation *bind_branches(wr_binder *b, wr_namespace names, const wr_ast
                              "this branch of %s has %zu column%s, and the first has %zu",
                              wr_set_op_name(query), width, width == 1 ? "" : "s", first);
     }
-    return inputs;
+    return inputs && align_branches(b->p, query, inputs) ? inputs : NULL;
 }
 
 // EXCEPT takes away all the later branches alike, so they count as one side.

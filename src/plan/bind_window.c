@@ -1,5 +1,6 @@
 // Brackets and window table functions: their time column, their geometry and their bounds.
 #include "data/parse.h"
+#include "plan/bind_cql.h"
 #include "plan/binder.h"
 
 enum { FIRST_MONDAY = -3, CANDIDATES_MAX = 6 }; // 1969-12-29, as for time_bucket
@@ -48,7 +49,8 @@ static void *refuse_no_time(wr_planner *p, const wr_relation *rows, wr_str at) {
 
 // A length that is measured along the time column, or NULL.
 static const wr_ast_expr *length_of_time(const wr_ast_window *ast) {
-    if (ast->kind != WR_AST_WINDOW_ROWS) return ast->range ? ast->range : ast->slide;
+    if (ast->kind != WR_AST_WINDOW_ROWS && (ast->range || ast->slide))
+        return ast->range ? ast->range : ast->slide;
     return ast->watermark && !ast->watermark->by_rows ? ast->watermark->slack : NULL;
 }
 
@@ -117,7 +119,7 @@ static wr_column *apply_slack(window_binding *w, wr_relation *rows, const wr_col
 
 static bool bind_time(window_binding *w, wr_from *from) {
     const wr_ast_window *ast = w->ast;
-    const bool counts_rows = ast->kind == WR_AST_WINDOW_ROWS;
+    const bool counts_rows = ast->kind == WR_AST_WINDOW_ROWS && ast->slide;
     if (counts_rows && !ast->column && !ast->watermark) return true;
     wr_column *time = find_time(w, from);
     if (time && ast->watermark) time = apply_slack(w, &from->rows, time);
@@ -335,12 +337,16 @@ bool wr_bind_window(wr_binder *b, wr_catalog catalog, const wr_ast_window *ast, 
         return WR_REFUSE(p, ast->at, "Put the first window in a subquery or a view.",
                          "this input already has a window");
     if (from->window && !wr_from_form_window(p, from)) return false;
+    if (!wr_rel_check_grows(p, from->rows.node, "a window", ast->at)) return false;
     *from = (wr_from){.rows = from->rows};
 
     window_binding w = {wr_scope_of(b, catalog, NULL, NULL), ast, WR_MAKE(p, wr_window, 1)};
     if (!w.window) return false;
     w.window->bracket = bracket;
-    if (!bind_time(&w, from) || !bind_shape(&w)) return false;
+    if (!bind_time(&w, from)) return false;
+    if (!ast->slide && ast->kind != WR_AST_WINDOW_SESSION)
+        return wr_bind_hold(b, catalog, ast, w.window->time, from);
+    if (!bind_shape(&w)) return false;
 
     const wr_scope scope = wr_scope_of(b, catalog, "PARTITION BY", from);
     for (size_t i = 0; i < ast->partition_by.count; i++) {

@@ -1,5 +1,6 @@
 // Builds the nodes of a FROM clause's joins. Each condition goes as far down as keeps the result,
 // and inputs that are only listed are joined in an order that their conditions connect.
+#include "plan/bind_cql.h"
 #include "plan/join_tree.h"
 
 // What has been built of a tree.
@@ -193,6 +194,11 @@ static bool join_parts(wr_joins *j, pairing *pair, part *out) {
         !wr_rel_is_table(parts[1].rows.node))
         swap_parts(pair);
 
+    const bool is_relation =
+        parts[0].rows.node->change == WR_TIMED || parts[1].rows.node->change == WR_TIMED;
+    for (uint32_t side = 0; is_relation && side < 2; side++) {
+        if (!wr_align_with_relation(p, &parts[side].rows, request->at)) return false;
+    }
     wr_columns merged = {0};
     if (!merge_columns(j, pair, &merged)) return false;
     for (uint32_t side = 0; side < 2; side++) {

@@ -97,6 +97,8 @@ typedef enum {
     WR_REL_HOLD,    // a CQL window: turns a stream into a relation
     WR_REL_SPELL,   // turns changes into plain rows: EMIT CHANGES
     WR_REL_OBSERVE, // turns a CQL relation into a stream
+    WR_REL_CLOCK,   // tells when the rows of a CQL window arrive
+    WR_REL_NET,     // keeps a CQL relation's net changes
 } wr_rel_kind;
 
 typedef WR_ARRAY(wr_rel *) wr_rels;

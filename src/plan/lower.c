@@ -11,6 +11,7 @@
 #include "ops/union.h"
 #include "ops/unnest.h"
 #include "plan/changes.h"
+#include "plan/cql.h"
 #include "plan/describe.h"
 #include "plan/rel_rules.h"
 #include "plan/ttl.h"
@@ -97,7 +98,8 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
     if (step.work && node.ttl.ticks)
         step.work =
             wr_hash_word(step.work, (uint64_t)node.ttl.ticks * 2 + node.ttl.is_duration) | 1;
-    bool ok = WR_ADD(p, &l->out->nodes, node) && WR_ADD(p, &l->out->steps, step);
+    bool ok = wr_lower_by_instants(l, request.node, &node) && WR_ADD(p, &l->out->nodes, node) &&
+              WR_ADD(p, &l->out->steps, step);
     return ok ? (uint32_t)l->out->nodes.count - 1 : WR_NONE;
 }
 

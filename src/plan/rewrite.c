@@ -1,6 +1,7 @@
 #include "plan/rewrite.h"
 
 #include "plan/changes.h"
+#include "plan/cql.h"
 #include "plan/top.h"
 #include "plan/ttl.h"
 
@@ -63,5 +64,6 @@ bool wr_rewrite_plan(wr_planner *p, const wr_rels *sinks, wr_rels *nodes) {
         !list_nodes(&r))
         return false;
     bypass_idle_nodes(nodes);
+    if (!list_nodes(&r) || !wr_plan_instants(p, nodes)) return false;
     return list_nodes(&r) && wr_guard_sources(p, nodes) && list_nodes(&r);
 }

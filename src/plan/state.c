@@ -36,7 +36,9 @@ bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severit
                           wr_state_report *out) {
     if (!what || !out->would_bound) return false;
     const wr_rel *awaited = pipe_awaited(node);
-    if (!awaited || out->may_evict || node->eager || node->change == WR_TIMED) return true;
+    if (!awaited || out->may_evict || node->eager ||
+        (node->change == WR_TIMED && node->kind != WR_REL_HOLD))
+        return true;
     const char *advice =
         node->could_be_eager
             ? wr_planner_text(p,
@@ -54,23 +56,21 @@ bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severit
     return out->message.text;
 }
 
-static bool analyse_open_ended_window(wr_planner *p, const wr_rel *node, wr_state_report *out) {
-    const wr_column *time = node->window->time;
+bool wr_state_report_no_watermark(wr_planner *p, const wr_rel *node, const wr_column *time,
+                                  bool in_bracket, const char *what, wr_state_report *out) {
     const wr_str name = wr_column_name(p, time);
     const char *slack = time->type.kind == WR_TIMESTAMP ? "SLACK 5 SECONDS"
                         : time->type.kind == WR_DATE    ? "SLACK 1 DAY"
                                                         : "SLACK 10";
     out->bound = WR_UNBOUNDED;
     out->freed_by = WR_FREED_AT_END;
-    out->would_bound =
-        wr_planner_text(p,
-                        "Say how far out of order its rows can come: %s%s%sdeclare WATERMARK FOR "
-                        "%.*s %s on the stream.",
-                        node->window->bracket ? "add " : "", node->window->bracket ? slack : "",
-                        node->window->bracket ? " inside the bracket, or " : "",
-                        (int)WR_MIN(name.size, 64), name.data, slack);
-    const char *what = wr_planner_text(p, "The column %s has no watermark, so its windows close",
-                                       wr_quote(name).text);
+    out->would_bound = wr_planner_text(
+        p,
+        "Say how far out of order its rows can come: %s%s%sdeclare WATERMARK FOR "
+        "%.*s %s on the stream.",
+        in_bracket ? "add " : "", in_bracket ? slack : "",
+        in_bracket ? " inside the bracket, or " : "", (int)WR_MIN(name.size, 64), name.data, slack);
+    what = wr_planner_text(p, "The column %s has no watermark, so %s", wr_quote(name).text, what);
     return wr_state_report_wait(p, node, WR_WARNING, what, out);
 }
 
@@ -87,7 +87,8 @@ static bool analyse_window(wr_planner *p, const wr_rel *node, wr_state_report *o
         return true;
     }
     if (!wr_rel_timing(p, wr_rel_input(node), window->time))
-        return analyse_open_ended_window(p, node, out);
+        return wr_state_report_no_watermark(p, node, window->time, window->bracket,
+                                            "its windows close", out);
     if (window->shape.kind != WR_WINDOW_LANDMARK)
         return (out->freed_by = wr_state_watermark_on(p, window->time));
 

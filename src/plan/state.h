@@ -31,4 +31,9 @@ const char *wr_state_watermark_on(wr_planner *p, const wr_column *time);
 WR_MUST_USE bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severity,
                                       const char *what, wr_state_report *out);
 
+// For a node that goes by a time with no watermark. `what` ends "..., so": "its windows close".
+WR_MUST_USE bool wr_state_report_no_watermark(wr_planner *p, const wr_rel *node,
+                                              const wr_column *time, bool in_bracket,
+                                              const char *what, wr_state_report *out);
+
 #endif

@@ -100,7 +100,10 @@ static void promise(wr_network *network, wr_node *head, wr_progress progress) {
 void wr_flow_watermark(wr_network *network, wr_node *head, uint32_t column, int64_t watermark) {
     if (watermark <= head->watermarks[column] || head->ended) return;
     head->watermarks[column] = watermark;
-    promise(network, head, (wr_progress){WR_PROGRESS_WATERMARK, column, watermark});
+    promise(network, head,
+            column < head->plan.schema.count
+                ? (wr_progress){WR_PROGRESS_WATERMARK, column, watermark}
+                : (wr_progress){WR_PROGRESS_INSTANT, WR_NONE, watermark});
 }
 
 void wr_flow_end(wr_network *network, wr_node *head) {

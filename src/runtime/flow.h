@@ -12,6 +12,7 @@ WR_MUST_USE wr_status wr_flow_rows(wr_task *task, wr_node *from, wr_batch *batch
 void wr_flow_tick(wr_task *task);
 
 // Between steps, passes on what a stage's head promises, if that is news.
+// The column after the last stands for the instants of a CQL relation.
 void wr_flow_watermark(wr_network *network, wr_node *head, uint32_t column, int64_t watermark);
 void wr_flow_end(wr_network *network, wr_node *head);
 

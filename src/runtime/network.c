@@ -65,7 +65,7 @@ static wr_status add_node(wr_network *network, const wr_node_plan *plan, wr_erro
     node->plan = *plan;
     node->live = true;
     node->budget.parent = wr_network_budget(network);
-    node->watermarks = wr_network_no_watermarks(network, plan->schema.count);
+    node->watermarks = wr_network_no_watermarks(network, plan->schema.count + 1);
     if (!node->watermarks || !WR_ARENA_PUSH(&network->arena, &network->nodes, node) ||
         !connect_inputs(network, node))
         return wr_error_no_memory(err);

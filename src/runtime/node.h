@@ -35,7 +35,7 @@ typedef struct {
     struct wr_eviction *eviction; // or NULL
     bool draining, resting;
     bool ended;
-    int64_t *watermarks; // promised so far, by column
+    int64_t *watermarks; // promised so far, by column, and last of its instants
 
     // The instant up to which the lane has emitted, after its last step and the one before.
     int64_t frontier, earlier_frontier;
@@ -76,7 +76,7 @@ struct wr_node {
     wr_lane *lanes;    // of a stateful one
     uint32_t lane_count;
     wr_schema keys;
-    int64_t *watermarks; // of a stage's head: passed on so far, by column
+    int64_t *watermarks; // of a stage's head: passed on so far, like a lane's
 
     wr_time_span stream_times[2]; // by wr_ttl.is_duration
 

@@ -45,7 +45,7 @@ static wr_status open_lanes(wr_network *network, wr_node *node, wr_error *err) {
     if (!node->lanes) return wr_error_no_memory(err);
     node->lane_count = count;
     for (wr_lane *lane = node->lanes; lane < node->lanes + count; lane++) {
-        lane->watermarks = wr_network_no_watermarks(network, node->plan.schema.count);
+        lane->watermarks = wr_network_no_watermarks(network, node->plan.schema.count + 1);
         if (!lane->watermarks) return wr_error_no_memory(err);
         WR_TRY(open_instance(network, node, &lane->op, err));
         if (node->plan.ttl.ticks && !wr_eviction_open(network, node, lane))
@@ -185,7 +185,9 @@ static void take_promises(wr_lane *lane) {
         if (promise->kind == WR_PROGRESS_END) {
             lane->ended = true;
         } else {
-            int64_t *watermark = &lane->watermarks[promise->column];
+            const bool of_instants = promise->kind == WR_PROGRESS_INSTANT;
+            int64_t *watermark =
+                &lane->watermarks[of_instants ? lane->op->output.count : promise->column];
             *watermark = WR_MAX(*watermark, promise->watermark);
         }
     }
@@ -253,7 +255,7 @@ static void pass_on_promises(wr_network *network, wr_node *node) {
     bool ended = true;
     for (uint32_t i = 0; i < node->lane_count; i++) ended &= node->lanes[i].ended;
     if (ended) wr_flow_end(network, node);
-    for (uint32_t column = 0; column < node->plan.schema.count; column++) {
+    for (uint32_t column = 0; column <= node->plan.schema.count; column++) {
         int64_t least = INT64_MAX;
         for (uint32_t i = 0; i < node->lane_count; i++)
             least = WR_MIN(least, node->lanes[i].watermarks[column]);

@@ -176,9 +176,10 @@ typedef enum {
     WR_AST_WINDOW_PER_ROW,  // range; slide counts rows
     WR_AST_WINDOW_SESSION,  // range is the gap
     WR_AST_WINDOW_ROWS,     // range and slide count rows
+    WR_AST_WINDOW_NOW,
 } wr_ast_window_kind;
 
-// A bracket, or the arguments of a table function.
+// A bracket, or the arguments of a table function. With no slide, all but a SESSION are CQL's.
 typedef struct {
     wr_ast_window_kind kind;
     wr_str at;
@@ -257,6 +258,9 @@ typedef enum {
     WR_AST_UNION,     // two or more `inputs`, and `all`; a chain of the same operation is one node
     WR_AST_INTERSECT, // likewise
     WR_AST_EXCEPT,    // likewise, from the left
+    WR_AST_ISTREAM,   // of inputs[0]
+    WR_AST_DSTREAM,   // likewise
+    WR_AST_RSTREAM,   // likewise, and `every`
 } wr_ast_query_kind;
 
 struct wr_ast_query {
@@ -280,6 +284,7 @@ struct wr_ast_query {
 
     WR_ARRAY(const wr_ast_query *) inputs;
     bool all;
+    const wr_ast_expr *every;
 
     uint32_t depth;
 };

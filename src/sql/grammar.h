@@ -151,7 +151,8 @@ wr_ast_from *wr_parse_relation(wr_parser *p); // without its alias and bracket
 const wr_ast_from *wr_parse_from(wr_parser *p);
 
 bool wr_at_query(wr_parser *p);
-void wr_refuse_relation_to_stream(wr_parser *p);
+bool wr_at_observation(wr_parser *p); // ISTREAM, DSTREAM or RSTREAM
+wr_ast_query *wr_parse_observation(wr_parser *p);
 wr_ast_query *wr_parse_query(wr_parser *p);
 void wr_refuse_inner_emit(wr_parser *p, const char *place); // "a view"
 

@@ -87,8 +87,11 @@ wr_ast_from *wr_parse_relation(wr_parser *p) {
         from->query = wr_parse_query(p);
         from->depth = from->query->depth;
         wr_expect(p, ")");
+    } else if (wr_at_observation(p)) {
+        from->kind = WR_AST_FROM_QUERY;
+        from->query = wr_parse_observation(p);
+        from->depth = from->query->depth;
     } else if (wr_at_name(p) && wr_follows(p, "(")) {
-        wr_refuse_relation_to_stream(p);
         parse_table_function(p, from);
     } else {
         parse_relation_name(p, from);

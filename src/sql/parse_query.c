@@ -59,17 +59,46 @@ static void parse_group_by(wr_parser *p, wr_ast_query *select) {
     } while (wr_accept(p, ","));
 }
 
-// After SELECT.
+bool wr_at_observation(wr_parser *p) {
+    return wr_at(p, "ISTREAM (") || wr_at(p, "DSTREAM (") || wr_at(p, "RSTREAM (");
+}
+
+// Takes its keyword and the parenthesis after that.
+static wr_ast_query *open_observation(wr_parser *p) {
+    const wr_ast_query_kind kind = wr_at(p, "ISTREAM")   ? WR_AST_ISTREAM
+                                   : wr_at(p, "DSTREAM") ? WR_AST_DSTREAM
+                                                         : WR_AST_RSTREAM;
+    wr_ast_query *observation = new_query(p, kind, p->token.text);
+    wr_advance(p);
+    wr_expect(p, "(");
+    return observation;
+}
+
+static wr_ast_query *close_observation(wr_parser *p, wr_ast_query *observation,
+                                       const wr_ast_query *relation) {
+    add_input(p, observation, relation);
+    if (!wr_accept(p, "EVERY")) return observation;
+    if (observation->kind != WR_AST_RSTREAM &&
+        wr_syntax_error(p, p->previous, "only RSTREAM takes EVERY"))
+        wr_error_hint(p->err, "ISTREAM and DSTREAM give each change at its own instant.");
+    observation->every = wr_parse_arithmetic(p);
+    return observation;
+}
+
+// After SELECT. In CQL's own spelling, ISTREAM(...) stands around the select list.
 static wr_ast_query *parse_select(wr_parser *p) {
     wr_ast_query *select = new_query(p, WR_AST_SELECT, p->previous);
     wr_refuse(p, "DISTINCT ON", "Use GROUP BY with first() or arg_min().");
     select->distinct = !wr_accept(p, "ALL") && wr_accept(p, "DISTINCT");
+    wr_ast_query *observation = wr_at_observation(p) ? open_observation(p) : NULL;
+    if (observation) select->distinct |= wr_accept(p, "DISTINCT");
     if (wr_token_is(p->token, "TOP") && wr_peek(p).kind == WR_TOKEN_NUMBER)
         wr_not_yet(p, p->token.text, "TOP", "Put LIMIT at the end of the query.");
     do {
         wr_check_column_count(p, select->items.count + 1);
         WR_APPEND(p, &select->items, parse_item(p));
     } while (wr_accept(p, ","));
+    if (observation) wr_expect(p, ")");
     wr_refuse(p, "INTO", "Use CREATE SINK name WITH (path = 'out.csv') AS SELECT ...");
     if (wr_accept(p, "FROM")) {
         select->from = wr_parse_from(p);
@@ -84,7 +113,7 @@ static wr_ast_query *parse_select(wr_parser *p) {
     if (wr_accept(p, "WINDOW")) wr_parse_named_windows(p, select);
     if (wr_accept(p, "QUALIFY")) select->qualify = wr_parse_expr(p);
     if (!select->windows.count && wr_accept(p, "WINDOW")) wr_parse_named_windows(p, select);
-    return select;
+    return observation ? close_observation(p, observation, select) : select;
 }
 
 // After VALUES.
@@ -109,14 +138,17 @@ static wr_ast_query *parse_values(wr_parser *p) {
     return values;
 }
 
-void wr_refuse_relation_to_stream(wr_parser *p) {
-    static const char *const operators[] = {"ISTREAM", "DSTREAM", "RSTREAM"};
-    for (size_t i = 0; i < WR_COUNT(operators); i++)
-        wr_refuse(p, operators[i], "Use a window with SLIDE.");
+wr_ast_query *wr_parse_observation(wr_parser *p) {
+    wr_ast_query *observation = open_observation(p);
+    wr_enter(p);
+    const wr_ast_query *relation = wr_parse_query(p);
+    wr_leave(p);
+    wr_expect(p, ")");
+    return close_observation(p, observation, relation);
 }
 
 static wr_ast_query *parse_term(wr_parser *p) {
-    wr_refuse_relation_to_stream(p);
+    if (wr_at_observation(p)) return wr_parse_observation(p);
     if (wr_accept(p, "SELECT")) return parse_select(p);
     if (wr_accept(p, "VALUES")) return parse_values(p);
     if (!wr_accept(p, "(")) {
@@ -254,6 +286,6 @@ wr_ast_query *wr_parse_query(wr_parser *p) {
 }
 
 bool wr_at_query(wr_parser *p) {
-    wr_refuse_relation_to_stream(p);
-    return wr_at(p, "SELECT") || wr_at(p, "WITH") || wr_at(p, "VALUES") || wr_at(p, "(");
+    return wr_at_observation(p) || wr_at(p, "SELECT") || wr_at(p, "WITH") || wr_at(p, "VALUES") ||
+           wr_at(p, "(");
 }

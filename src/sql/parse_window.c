@@ -80,7 +80,7 @@ wr_ast_watermark wr_parse_watermark(wr_parser *p) {
 typedef struct {
     wr_ast_window *window;
     wr_ast_watermark watermark;
-    bool sized, slides_by_rows;
+    bool sized, slides_by_rows, counts_all_rows;
     wr_str row_number; // where the WID paper's row-num stands for a column
 } bracket;
 
@@ -97,13 +97,15 @@ static bool accept_size(wr_parser *p, bracket *b) {
     wr_ast_window *window = b->window;
     if (accept_part(p, "RANGE UNBOUNDED", b->sized)) {
         window->kind = WR_AST_WINDOW_LANDMARK;
+    } else if (accept_part(p, "ROWS UNBOUNDED", b->sized)) {
+        window->kind = WR_AST_WINDOW_LANDMARK;
+        b->counts_all_rows = true;
+    } else if (accept_part(p, "NOW", b->sized)) {
+        window->kind = WR_AST_WINDOW_NOW;
     } else if (accept_part(p, "RANGE", b->sized)) {
         window->range = wr_parse_length(p);
         window->kind = accept_rows_unit(p) ? WR_AST_WINDOW_ROWS : WR_AST_WINDOW_RANGE;
     } else if (accept_part(p, "ROWS", b->sized)) {
-        if (wr_at(p, "UNBOUNDED"))
-            wr_not_yet(p, p->token.text, "ROWS UNBOUNDED",
-                       "Write RANGE UNBOUNDED, and SLIDE by time.");
         window->range = wr_parse_length(p);
         window->kind = WR_AST_WINDOW_ROWS;
     } else if (accept_part(p, "SESSION", b->sized)) {
@@ -156,16 +158,35 @@ static bool accept_bracket_part(wr_parser *p, bracket *b) {
            accept_watermark_part(p, &b->watermark);
 }
 
+// A window without SLIDE is a relation, and has no separate results to align or to group.
+static void check_relation(wr_parser *p, const bracket *b) {
+    const wr_ast_window *window = b->window;
+    const wr_ast_expr *sliding = window->offset      ? window->offset
+                                 : window->time_zone ? window->time_zone
+                                                     : window->slide_column;
+    if (sliding && wr_syntax_error(p, sliding->at, "%s needs a window with SLIDE",
+                                   window->offset      ? "OFFSET"
+                                   : window->time_zone ? "TIME ZONE"
+                                                       : "SATTR"))
+        wr_error_hint(p->err, "Add SLIDE for one result in each window, or remove it.");
+    if (window->partition_by.count && window->kind != WR_AST_WINDOW_ROWS && !b->counts_all_rows &&
+        wr_syntax_error(p, window->partition_by.items[0]->at,
+                        "without SLIDE, PARTITION BY needs ROWS"))
+        wr_error_hint(p->err, "A range holds the same rows for every key. Use GROUP BY, or write "
+                              "it as in [PARTITION BY k ROWS 1].");
+}
+
 static void check_slide(wr_parser *p, bracket *b) {
     wr_ast_window *window = b->window;
     if (window->kind == WR_AST_WINDOW_SESSION) {
         if (window->slide) wr_syntax_error(p, window->slide->at, "a SESSION has no SLIDE");
     } else if (!window->slide) {
-        wr_not_yet(
-            p, window->at, "a window without SLIDE",
-            window->kind == WR_AST_WINDOW_ROWS
-                ? "Add SLIDE for one result in each window: [ROWS 100 SLIDE 10]."
-                : "Add SLIDE for one result in each window: [RANGE 1 MINUTE SLIDE 1 MINUTE].");
+        check_relation(p, b);
+    } else if (window->kind == WR_AST_WINDOW_NOW) {
+        wr_syntax_error(p, window->slide->at, "NOW has no SLIDE");
+    } else if (b->counts_all_rows) {
+        wr_not_yet(p, window->at, "ROWS UNBOUNDED with a SLIDE",
+                   "Write RANGE UNBOUNDED, and SLIDE by time.");
     } else if (b->slides_by_rows && window->kind == WR_AST_WINDOW_RANGE) {
         window->kind = WR_AST_WINDOW_PER_ROW;
     } else if (b->slides_by_rows && window->kind == WR_AST_WINDOW_LANDMARK) {
@@ -194,15 +215,16 @@ static void keep_watermark(wr_parser *p, bracket *b) {
 const wr_ast_window *wr_parse_bracket(wr_parser *p) {
     wr_str start = p->token.text;
     if (!wr_accept(p, "[")) return NULL;
-    if (wr_at(p, "NOW") || wr_at(p, "FOR"))
-        wr_not_yet(p, p->token.text, wr_at(p, "NOW") ? "a [NOW] window" : "a [FOR ...] window",
+    if (wr_at(p, "FOR"))
+        wr_not_yet(p, p->token.text, "a [FOR ...] window",
                    "Use a window that slides, such as [RANGE 1 MINUTE SLIDE 1 MINUTE].");
     bracket b = {.window = WR_NODE(p, wr_ast_window)};
     while (accept_bracket_part(p, &b)) (void)wr_accept(p, ",");
     if (!wr_accept(p, "]"))
-        wr_expected(p, b.sized ? "a part of the window, or ']'" : "RANGE, ROWS or SESSION");
+        wr_expected(p, b.sized ? "a part of the window, or ']'" : "RANGE, ROWS, NOW or SESSION");
     b.window->at = wr_span_from(p, start);
-    if (!b.sized && wr_syntax_error(p, b.window->at, "this window has no RANGE, ROWS or SESSION"))
+    if (!b.sized &&
+        wr_syntax_error(p, b.window->at, "this window has no RANGE, ROWS, NOW or SESSION"))
         wr_error_hint(p->err, "Write it as in [RANGE 1 MINUTE SLIDE 10 SECONDS].");
     check_slide(p, &b);
     keep_watermark(p, &b);

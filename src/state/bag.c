@@ -32,6 +32,12 @@ bool wr_bag_find_or_add(wr_bag *bag, const wr_vector *columns, uint32_t column_c
         wr_row_encode(columns, column_count, rows[i], bytes);
         encoded.texts[i] = wr_text_of((wr_str){bytes, size});
     }
+    return wr_bag_find_or_add_encoded(bag, encoded.texts, count, scratch, ids);
+}
+
+bool wr_bag_find_or_add_encoded(wr_bag *bag, wr_text *rows, uint32_t count, wr_arena *scratch,
+                                uint32_t *ids) {
+    const wr_vector encoded = {.type = encoded_row.type, .texts = rows};
     wr_keys keys;
     return wr_keys_build(&bag->layout, &encoded, wr_all_rows, count, scratch, &keys) &&
            wr_table_find_or_add(&bag->table, keys, wr_all_rows, count, ids);

@@ -20,6 +20,10 @@ WR_MUST_USE bool wr_bag_find_or_add(wr_bag *bag, const wr_vector *columns, uint3
                                     const uint32_t *rows, uint32_t count, wr_arena *scratch,
                                     uint32_t *ids);
 
+// Likewise for rows that are already encoded.
+WR_MUST_USE bool wr_bag_find_or_add_encoded(wr_bag *bag, wr_text *rows, uint32_t count,
+                                            wr_arena *scratch, uint32_t *ids);
+
 // Removes those of the entries whose weight is 0. An id may appear many times.
 void wr_bag_sweep(wr_bag *bag, const uint32_t *ids, uint32_t count);
 

@@ -1,0 +1,209 @@
+#include "ops/agenda.h"
+
+#include "base/hash.h"
+
+enum { PREFETCH_AHEAD = 16 };
+
+bool wr_agenda_open(wr_agenda *agenda, const wr_op *op) {
+    *agenda = (wr_agenda){.heap = wr_heap_create(op->budget),
+                          .waiting.budget = op->budget,
+                          .reached = wr_alloc(op->budget, op->input_count * sizeof(int64_t)),
+                          .input_count = op->input_count,
+                          .passed = WR_NO_WATERMARK,
+                          .start = WR_DAWN};
+    for (uint32_t i = 0; agenda->reached && i < op->input_count; i++)
+        agenda->reached[i] = WR_NO_WATERMARK;
+    return agenda->heap && agenda->reached;
+}
+
+void wr_agenda_close(wr_agenda *agenda) {
+    wr_budget *budget = agenda->waiting.budget;
+    wr_free(budget, agenda->reached, agenda->input_count * sizeof(int64_t));
+    WR_ARRAY_FREE(budget, &agenda->slots);
+    wr_wheel_destroy(&agenda->waiting);
+    wr_heap_destroy(agenda->heap);
+}
+
+bool wr_agenda_add(wr_agenda *agenda, uint32_t input, const wr_batch *changes,
+                   const int64_t *instants) {
+    assert(agenda->due == 0);
+    for (uint32_t i = 0; i < changes->count; i++) {
+        const uint32_t row = changes->rows[i];
+        const size_t size = wr_row_size(changes->columns, changes->column_count, row);
+        const wr_handle handle =
+            size <= UINT32_MAX ? wr_heap_alloc(agenda->heap, sizeof(wr_change) + size) : 0;
+        if (!handle) return false;
+        wr_change *change = wr_heap_edit(agenda->heap, handle);
+        *change = (wr_change){changes->weights ? changes->weights[row] : 1, input, (uint32_t)size};
+        wr_row_encode(changes->columns, changes->column_count, row, change->row);
+        if (!wr_wheel_add(&agenda->waiting, (wr_timer){instants ? instants[row] : WR_DAWN, handle}))
+            return false;
+    }
+    return true;
+}
+
+// ---- Progress
+
+void wr_agenda_await_clocks(wr_agenda *agenda) {
+    agenda->awaits_clock = agenda->input_count > 1;
+    if (agenda->awaits_clock) agenda->start = INT64_MAX;
+}
+
+void wr_agenda_read_clock(wr_agenda *agenda, const wr_batch *arrivals) {
+    agenda->awaits_clock = false;
+    for (uint32_t i = 0; i < arrivals->count; i++)
+        agenda->start = WR_MIN(agenda->start, arrivals->instants[arrivals->rows[i]]);
+}
+
+bool wr_agenda_advance(wr_agenda *agenda, uint32_t input, const wr_progress *p) {
+    if (p->kind != WR_PROGRESS_INSTANT && p->kind != WR_PROGRESS_END) return false;
+    agenda->ended += p->kind == WR_PROGRESS_END;
+    agenda->reached[input] = p->kind == WR_PROGRESS_END ? INT64_MAX : p->watermark;
+    const int64_t before = agenda->passed;
+    agenda->passed = INT64_MAX;
+    for (uint32_t i = 0; i < agenda->input_count; i++)
+        agenda->passed = WR_MIN(agenda->passed, agenda->reached[i]);
+    return agenda->passed > before || wr_agenda_has_ended(agenda);
+}
+
+bool wr_agenda_pass(wr_agenda *agenda, wr_op *op, uint32_t column) {
+    if (!wr_agenda_release(agenda, wr_agenda_complete(agenda))) return false;
+    if (wr_agenda_has_ended(agenda))
+        return wr_op_promise(op, (wr_progress){.kind = WR_PROGRESS_END});
+    return column == WR_NONE ? wr_op_promise_instant(op, agenda->passed)
+                             : wr_op_promise_watermark(op, column, agenda->passed);
+}
+
+// ---- The changes of one instant
+
+static const wr_change *change_of(const wr_agenda *agenda, wr_timer timer) {
+    return wr_heap_read(agenda->heap, timer.payload);
+}
+
+static bool has_both_signs(const wr_agenda *agenda, const wr_timer *timers, size_t count) {
+    const bool loses = change_of(agenda, timers[0])->weight < 0;
+    for (size_t i = 1; i < count; i++) {
+        if ((change_of(agenda, timers[i])->weight < 0) != loses) return true;
+    }
+    return false;
+}
+
+static bool are_of_one_row(const wr_change *a, const wr_change *b) {
+    return a->input == b->input && a->size == b->size && memcmp(a->row, b->row, a->size) == 0;
+}
+
+// Moves the weight of each repeat to the first change of its row.
+static bool merge_repeats(wr_agenda *agenda, const wr_timer *timers, size_t count) {
+    size_t slot_count = 4;
+    while (slot_count < 2 * count) slot_count *= 2;
+    if (count >= UINT32_MAX ||
+        !WR_ARRAY_RESERVE(agenda->waiting.budget, &agenda->slots, slot_count))
+        return false;
+    uint32_t *slots = memset(agenda->slots.items, 0xFF, slot_count * sizeof(uint32_t));
+    for (uint32_t i = 0; i < count; i++) {
+        wr_change *change = wr_heap_edit(agenda->heap, timers[i].payload);
+        size_t at = wr_hash_bytes((wr_str){change->row, change->size}) & (slot_count - 1);
+        while (slots[at] != WR_NONE &&
+               !are_of_one_row(change, change_of(agenda, timers[slots[at]])))
+            at = (at + 1) & (slot_count - 1);
+        if (slots[at] == WR_NONE) {
+            slots[at] = i;
+            continue;
+        }
+        wr_change *first = wr_heap_edit(agenda->heap, timers[slots[at]].payload);
+        first->weight += change->weight;
+        change->weight = 0;
+    }
+    return true;
+}
+
+// Losses, then gains, in as few runs of one input as that allows for two inputs.
+static uint32_t turn_of(const wr_change *change) {
+    return change->weight < 0 ? change->input != 0 : 2 + (change->input == 0);
+}
+
+static void put_in_turns(const wr_agenda *agenda, wr_timer *timers, size_t count) {
+    size_t placed = 0;
+    for (uint32_t turn = 0; turn < 3 && placed + 1 < count; turn++) {
+        if (turn > 0 && agenda->input_count == 1) return;
+        for (size_t i = placed; i < count; i++) {
+            const wr_timer timer = timers[i];
+            if (turn_of(change_of(agenda, timer)) != turn) continue;
+            timers[i] = timers[placed];
+            timers[placed++] = timer;
+        }
+    }
+}
+
+// Makes them due. They lie at or after the place where they are put.
+static bool settle_instant(wr_agenda *agenda, const wr_timer *timers, size_t count) {
+    if (has_both_signs(agenda, timers, count) && !merge_repeats(agenda, timers, count))
+        return false;
+    wr_timer *kept = agenda->waiting.fired.items + agenda->due;
+    size_t kept_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (change_of(agenda, timers[i])->weight != 0) {
+            kept[kept_count++] = timers[i];
+        } else {
+            wr_heap_free(agenda->heap, timers[i].payload);
+        }
+    }
+    put_in_turns(agenda, kept, kept_count);
+    agenda->due += kept_count;
+    return true;
+}
+
+bool wr_agenda_release(wr_agenda *agenda, int64_t last) {
+    assert(agenda->due == 0);
+    if (agenda->awaits_clock || last < agenda->start) return true;
+    wr_timer_list *fired = &agenda->waiting.fired;
+    if (!wr_wheel_advance(&agenda->waiting, last)) return false;
+    for (size_t i = 0; agenda->start != WR_DAWN && i < fired->count; i++)
+        fired->items[i].time = WR_MAX(fired->items[i].time, agenda->start);
+    if (!wr_wheel_sort_fired(&agenda->waiting)) return false;
+    for (size_t start = 0, end = 0; start < fired->count; start = end) {
+        for (; end < fired->count && fired->items[end].time == fired->items[start].time; end++) {
+            if (end + PREFETCH_AHEAD < fired->count)
+                wr_prefetch(change_of(agenda, fired->items[end + PREFETCH_AHEAD]));
+        }
+        if (end == start + 1) {
+            fired->items[agenda->due++] = fired->items[start];
+        } else if (!settle_instant(agenda, fired->items + start, end - start)) {
+            return false;
+        }
+    }
+    fired->count = agenda->due;
+    return true;
+}
+
+// ---- Taking them
+
+void wr_agenda_drop_first(wr_agenda *agenda) {
+    wr_timer_list *fired = &agenda->waiting.fired;
+    if (wr_agenda_due(agenda) > PREFETCH_AHEAD)
+        wr_prefetch(wr_agenda_change(agenda, PREFETCH_AHEAD));
+    wr_heap_free(agenda->heap, fired->items[agenda->taken++].payload);
+    if (agenda->taken == agenda->due) fired->count = agenda->due = agenda->taken = 0;
+}
+
+wr_batch *wr_agenda_take(wr_agenda *agenda, wr_pool *pool, wr_schema schema, uint32_t count) {
+    wr_batch *batch = wr_batch_create(pool, count, schema.count);
+    if (!batch) return NULL;
+    int64_t *weights = WR_NEW_RAW(&batch->arena, int64_t, count);
+    int64_t *instants = WR_NEW_RAW(&batch->arena, int64_t, count);
+    bool ok = weights && instants;
+    for (uint32_t i = 0; ok && i < schema.count; i++)
+        ok = wr_vector_init(&batch->columns[i], schema.fields[i].type, count, &batch->arena);
+    for (uint32_t row = 0; ok && row < count; row++) {
+        const wr_change *change = wr_agenda_change(agenda, 0);
+        weights[row] = change->weight;
+        instants[row] = wr_agenda_instant(agenda, 0);
+        ok = wr_row_decode(change->row, batch->columns, schema.count, row, count, &batch->arena);
+        wr_agenda_drop_first(agenda);
+    }
+    batch->weights = weights;
+    batch->instants = instants;
+    if (ok) return batch;
+    wr_batch_release(batch);
+    return NULL;
+}

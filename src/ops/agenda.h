@@ -1,0 +1,93 @@
+// Where the changes of CQL relations wait until every input has passed their instant.
+//
+// They leave by instant, and an instant's changes are net: no row is both gained and lost. Its
+// losses come before its gains, so the rows at hand are always among those of the instant before
+// or of this one.
+#ifndef WR_AGENDA_H
+#define WR_AGENDA_H
+
+#include "data/row_codec.h"
+#include "ops/op.h"
+#include "state/heap.h"
+#include "state/wheel.h"
+
+// The instant of what is there before any row comes: a table's rows, and a count of 0.
+#define WR_DAWN INT64_MIN
+
+typedef struct {
+    int64_t weight;
+    uint32_t input, size;
+    char row[]; // encoded
+} wr_change;
+
+typedef struct {
+    wr_heap *heap;
+    wr_wheel waiting;
+    size_t due, taken; // of the wheel's fired timers, which have the changes as payloads
+
+    int64_t *reached; // by each input
+    uint32_t input_count, ended;
+    int64_t passed; // by all of them: no change will come before it
+
+    bool awaits_clock;
+    int64_t start; // of time: earlier changes count as this instant's
+
+    WR_ARRAY(uint32_t) slots; // scratch, for finding equal rows
+} wr_agenda;
+
+WR_MUST_USE bool wr_agenda_open(wr_agenda *agenda, const wr_op *op);
+void wr_agenda_close(wr_agenda *agenda); // also takes one that is all zeros
+
+// `instants` is by slot; with NULL, all are at dawn. Only while no change is due.
+WR_MUST_USE bool wr_agenda_add(wr_agenda *agenda, uint32_t input, const wr_batch *changes,
+                               const int64_t *instants);
+
+// For an operator whose inputs after the first are clocks: time starts at their first instant, and
+// what is there at dawn is moved to it. If they have none, no change is ever due.
+void wr_agenda_await_clocks(wr_agenda *agenda);
+void wr_agenda_read_clock(wr_agenda *agenda, const wr_batch *arrivals);
+
+// Notes an input's progress, and says whether that has completed further instants.
+bool wr_agenda_advance(wr_agenda *agenda, uint32_t input, const wr_progress *p);
+
+static inline bool wr_agenda_has_ended(const wr_agenda *agenda) {
+    return agenda->ended == agenda->input_count;
+}
+
+// The latest instant that is complete, once wr_agenda_advance() has said that one is.
+static inline int64_t wr_agenda_complete(const wr_agenda *agenda) {
+    return wr_agenda_has_ended(agenda) ? INT64_MAX : agenda->passed - 1;
+}
+
+// Makes the changes up to an instant due.
+WR_MUST_USE bool wr_agenda_release(wr_agenda *agenda, int64_t last);
+
+// Makes all that is complete due, and has the operator promise as much: as a watermark on the
+// column, or with WR_NONE, of its instants.
+WR_MUST_USE bool wr_agenda_pass(wr_agenda *agenda, wr_op *op, uint32_t column);
+
+static inline bool wr_agenda_is_waiting(const wr_agenda *agenda) {
+    return !agenda->awaits_clock && agenda->waiting.count + agenda->waiting.fired.count > 0;
+}
+
+// ---- The changes that are due. `ahead` counts from the first.
+
+static inline size_t wr_agenda_due(const wr_agenda *agenda) {
+    return agenda->due - agenda->taken;
+}
+
+static inline int64_t wr_agenda_instant(const wr_agenda *agenda, size_t ahead) {
+    return agenda->waiting.fired.items[agenda->taken + ahead].time;
+}
+
+static inline const wr_change *wr_agenda_change(const wr_agenda *agenda, size_t ahead) {
+    return wr_heap_read(agenda->heap, agenda->waiting.fired.items[agenda->taken + ahead].payload);
+}
+
+void wr_agenda_drop_first(wr_agenda *agenda);
+
+// Moves the first `count`, which are of one input, to a new batch with their weights and instants.
+WR_MUST_USE wr_batch *wr_agenda_take(wr_agenda *agenda, wr_pool *pool, wr_schema schema,
+                                     uint32_t count);
+
+#endif

@@ -1,0 +1,17 @@
+// Lets an operator that takes changes, and knows nothing of instants, work on CQL relations. It is
+// fed one instant at a time, in order, and whatever it yields belongs to that instant. It sees no
+// progress. The first batch is an empty one, at dawn.
+#ifndef WR_OPS_INSTANTS_H
+#define WR_OPS_INSTANTS_H
+
+#include "ops/op.h"
+
+typedef struct {
+    const wr_op_class *op; // a stateful one
+    const void *spec;
+    const wr_schema *inputs;
+} wr_instants_spec;
+
+extern const wr_op_class wr_instants_op;
+
+#endif
