@@ -1,6 +1,7 @@
 // Calls of aggregate functions. Each becomes a column that the query's grouping will make.
 #include "base/hash.h"
-#include "plan/binder.h"
+#include "plan/bind_resample.h"
+#include "plan/bind_subquery.h"
 
 bool wr_check_orderable(wr_planner *p, const wr_expr *expr, wr_str at) {
     if (!wr_expr_is_path(expr) && expr->type.kind != WR_JSON) return true;
@@ -40,6 +41,7 @@ static bool bind_within_group(const wr_scope *scope, const wr_ast_expr *call, wr
 static bool add_stream_order(wr_planner *p, const wr_from *from, wr_aggregate_order needs,
                              wr_terms *terms) {
     const wr_relation *rows = &from->rows;
+    if (from->resample) return wr_resample_order(p, from, terms);
     if (needs == WR_ORDER_LIST || !rows->time || rows->time_dropped)
         return wr_rel_arrival(p, rows->node, rows->time, terms);
     return WR_ADD(p, terms, (wr_order_term){.expr = rows->time->ref}) &&
@@ -191,6 +193,9 @@ const wr_expr *wr_bind_aggregate(const wr_scope *scope, const wr_ast_expr *call,
                                  wr_aggregate_order needs) {
     wr_planner *p = scope->binder->p;
     const wr_quoted name = wr_quote(call->name.text);
+    const wr_expr *outer;
+    if (!wr_bind_outer_aggregate(scope, call, &outer)) return NULL;
+    if (outer) return outer;
     if (!scope->aggregation)
         return WR_REFUSE(p, call->at,
                          "Aggregates belong in the select list, HAVING and ORDER BY. To filter "

@@ -2,6 +2,8 @@
 #include "data/parse.h"
 #include "expr/decimal.h"
 #include "plan/bind_over.h"
+#include "plan/bind_resample.h"
+#include "plan/bind_subquery.h"
 
 bool wr_bind_text(wr_planner *p, const wr_ast_expr *ast, wr_str *out) {
     *out = ast->kind == WR_AST_PARAMETER ? ast->parameter->value : ast->text;
@@ -163,6 +165,7 @@ static const wr_expr *bind_call(const wr_scope *scope, const wr_ast_expr *call) 
     wr_aggregate_order needs;
     if (function ? call->over != NULL : wr_is_over_call(call)) return wr_bind_over(scope, call);
     if (!function && is_aggregate(call, &needs)) return wr_bind_aggregate(scope, call, needs);
+    if (!function && wr_is_interpolate(call)) return wr_bind_interpolate(scope, call);
     if (!function && !check_builtin(p, scope->catalog, call)) return NULL;
     if (!check_scalar_syntax(p, call)) return NULL;
     if (function) return inline_function(scope, function, call);
@@ -198,6 +201,9 @@ static const wr_expr *bind_node(const wr_scope *scope, const wr_ast_expr *ast) {
     case WR_AST_CAST: return bind_cast(scope, ast);
     case WR_AST_DURATION: return bind_duration(p, ast);
     case WR_AST_CALL: return bind_call(scope, ast);
+    case WR_AST_SCALAR_QUERY:
+    case WR_AST_EXISTS:
+    case WR_AST_ANY: return wr_bind_subquery(scope, ast);
     default: return WR_REFUSE(p, ast->at, "Name a column.", "* cannot stand in an expression");
     }
 }
@@ -238,6 +244,7 @@ const wr_expr *wr_bind_condition(const wr_scope *scope, const wr_ast_expr *ast) 
 static bool check_names(const wr_scope *body, const wr_ast_expr *ast) {
     wr_planner *p = body->binder->p;
     if (ast->kind == WR_AST_NAME) return wr_bind_name(body, ast);
+    if (ast->query) return wr_bind_subquery(body, ast);
     if (ast->kind == WR_AST_CALL) {
         const wr_definition *callee = find_function(body->catalog, ast);
         wr_aggregate_order needs;

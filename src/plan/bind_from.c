@@ -119,7 +119,9 @@ static bool bind_input(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
     case WR_AST_FROM_FUNCTION: return bind_function(b, names, ast, from);
     case WR_AST_FROM_JOIN:
         if (ast->join.resample)
-            return WR_REFUSE(b->p, ast->join.at, NULL, "RESAMPLE is not supported yet");
+            return WR_REFUSE(b->p, ast->join.at,
+                             "Put it in a subquery with its aggregates, and use that.",
+                             "a RESAMPLE JOIN must be the whole of its FROM");
         return wr_bind_joins(b, names, ast, &(const wr_ast_expr *){NULL}, from);
     default: return bind_unnest(b, names, ast, from);
     }

@@ -58,7 +58,8 @@ bool wr_joins_add_conditions(wr_joins *j, const wr_expr *condition, wr_join_cond
         if (!added || !WR_ADD(j->p, out, added)) return false;
         added->expr = conjuncts.items[i];
         note_reads(j, added->expr, &added->places);
-        if (wr_expr_is_volatile(added->expr)) added->places = (wr_places){0};
+        if (wr_expr_is_volatile(added->expr) || added->expr->is_deferred)
+            added->places = (wr_places){0};
     }
     return true;
 }
@@ -152,9 +153,6 @@ static bool bind_on(wr_joins *j, wr_join_tree *tree, const wr_relation *names) {
     const wr_from from = {.rows = *names};
     const wr_scope scope = wr_scope_of(j->b, j->names.catalog, "ON", &from);
     const wr_expr *condition = refuse_sessions(j, wr_bind_condition(&scope, ast), ast->at);
-    if (condition && condition->is_deferred)
-        return WR_REFUSE(j->p, ast->at, "Move that condition to WHERE, or into one of the inputs.",
-                         "ON cannot hold a subquery, or a column of an outer query");
     return wr_joins_add_conditions(j, condition, &tree->on);
 }
 
@@ -226,6 +224,8 @@ static bool bind_where(wr_joins *j, const wr_scope *scope, const wr_ast_expr *as
         }
         return true;
     }
+    if (ast->holds_query)
+        return WR_ADD(j->p, &out->parts, (where_part){ast, out->conditions.count});
     const wr_expr *condition = wr_bind_condition(scope, ast);
     if (!condition) return false;
     const bool waits = condition->is_deferred || wr_joins_awaits_sessions(j, condition);

@@ -1,5 +1,5 @@
 // Column names: finding them, following them into JSON, and making them up for select items.
-#include "plan/binder.h"
+#include "plan/bind_subquery.h"
 
 enum { NAMES_IN_A_HINT = 12 };
 
@@ -257,6 +257,9 @@ const wr_expr *wr_bind_name(const wr_scope *scope, const wr_ast_expr *name) {
         return NULL;
     if (alias && scope->aliases_allowed)
         return follow_path(scope, wr_bind_output_again(scope, alias), name, 1);
+    const wr_expr *outer;
+    if (!wr_find_outer_column(scope, name, &outer, &parts)) return NULL;
+    if (outer) return follow_path(scope, outer, name, parts);
     if (found) return follow_path(scope, wr_named_value(p, found), name, parts);
     refuse_unknown(scope, name, alias != NULL);
     return NULL;
@@ -297,6 +300,8 @@ bool wr_default_name(wr_planner *p, const wr_relation *rows, const wr_ast_expr *
         if (!wr_relation_find(p, rows, inner, &found, &parts)) return false;
         const size_t count = inner->parts.count;
         *out = found && parts == count ? found->name : inner->parts.items[count - 1].text;
+    } else if (inner->query && !wr_name_subquery(p, inner, out)) {
+        return false;
     } else if (inner->kind == WR_AST_CALL && !name_call(p, inner, out)) {
         return false;
     }

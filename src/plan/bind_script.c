@@ -28,9 +28,12 @@ bool wr_bind_relation(wr_binder *b, const wr_definition *definition, wr_str path
             return wr_relation_copy(b->p, &bound->relation, out);
     }
     wr_bound_relation bound = {.definition = definition, .path = path};
-    return (definition ? bind_definition(b, definition, &bound.relation)
-                       : wr_bind_path(b, path, at, &bound.relation)) &&
-           WR_ADD(b->p, &b->relations, bound) &&
+    const wr_namespace *names = b->names;
+    b->names = NULL; // a definition does not see the query that first uses it
+    const bool ok = definition ? bind_definition(b, definition, &bound.relation)
+                               : wr_bind_path(b, path, at, &bound.relation);
+    b->names = names;
+    return ok && WR_ADD(b->p, &b->relations, bound) &&
            wr_planner_index(b->p, &b->relations_by_name, hash) &&
            wr_relation_copy(b->p, &bound.relation, out);
 }

@@ -1,6 +1,8 @@
 // The nodes of one SELECT, from its WHERE to its LIMIT.
 #include "plan/bind_select.h"
 
+#include "plan/bind_resample.h"
+
 // ---- Grouping
 
 // Where the expression names the column outside an aggregate, or NULL.
@@ -100,6 +102,7 @@ static bool add_overs(wr_select *s) {
 
 static bool plan_rows(wr_select *s) {
     const wr_ast_query *query = s->query;
+    if (s->from->resample && !wr_plan_resample(s)) return false;
     const bool grouped = s->aggregation.keys.count || s->aggregation.calls.count || query->having;
     if (grouped && !group(s, &s->aggregation)) return false;
     if ((s->overs.windows.count || query->qualify) && !add_overs(s)) return false;

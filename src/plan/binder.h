@@ -22,8 +22,9 @@ typedef struct {
 typedef struct {
     wr_rel *node;
     WR_ARRAY(wr_named_column) columns;
-    wr_column *time;   // the stream's, or NULL
-    bool time_dropped; // a select list left it out, so it only orders arrivals
+    wr_column *time;          // the stream's, or NULL
+    bool time_dropped;        // a select list left it out, so it only orders arrivals
+    const wr_window *bracket; // of a query's result: the one in its own FROM, or NULL
 } wr_relation;
 
 // A grouping key: an expression over the input rows, and the column that holds its value.
@@ -43,8 +44,9 @@ typedef struct {
     wr_relation rows;
     const wr_window *window; // or NULL
     wr_group_keys partition;
-    bool formed;       // the node has the window's bounds
-    wr_column *number; // once formed: what numbers the windows, or NULL
+    bool formed;                  // the node has the window's bounds
+    wr_column *number;            // once formed: what numbers the windows, or NULL
+    struct wr_resample *resample; // or NULL; see bind_resample.h
 } wr_from;
 
 // ---- Names
@@ -64,6 +66,7 @@ typedef struct wr_with {
 typedef struct {
     wr_catalog catalog;
     wr_with *with;
+    struct wr_outer_query *outer; // NULL unless it is in a subquery of an expression
 } wr_namespace;
 
 typedef struct {
@@ -73,10 +76,19 @@ typedef struct {
 } wr_bound_relation;
 
 typedef struct {
+    const wr_ast_query *query;
+    const wr_rel *outer;
+    const wr_expr *placeholder;
+} wr_bound_subquery;
+
+typedef struct {
     wr_planner *p;
     WR_ARRAY(wr_bound_relation) relations;
     wr_index relations_by_name;
     WR_ARRAY(wr_with *) withs;
+    const wr_namespace *names; // of the query being bound, or NULL
+    WR_ARRAY(wr_bound_subquery) subqueries;
+    wr_index subqueries_by_text;
     wr_relation rejects; // has no node until weir.rejects is used
     wr_rels pipes;       // the sources that the script reads from one
     WR_ARRAY(int) held_pipes;

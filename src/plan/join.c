@@ -2,6 +2,7 @@
 #include "plan/join.h"
 
 #include "plan/lookup.h"
+#include "plan/subquery.h"
 
 // ---- Twins
 
@@ -193,6 +194,9 @@ static void set_timings(wr_planner *p, wr_rel *node) {
 }
 
 wr_rel *wr_rel_join(wr_planner *p, const wr_join_request *request) {
+    for (size_t i = 0; i < request->conjuncts.count; i++) {
+        if (request->conjuncts.items[i]->is_deferred) return wr_join_with_subqueries(p, request);
+    }
     if (!request->inputs[0] || !request->inputs[1]) return NULL;
     const uint32_t side = wr_lookup_side(p, request);
     if (side != WR_NONE) return wr_rel_table_join(p, request, side);

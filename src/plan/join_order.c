@@ -81,18 +81,19 @@ static void swap_parts(pairing *pair) {
     pair->swapped = !pair->swapped;
 }
 
-static bool bind_within(wr_joins *j, const wr_ast_join *join, wr_join_request *request) {
+bool wr_bind_within(wr_binder *b, wr_catalog catalog, const wr_ast_join *join,
+                    wr_join_request *request) {
     wr_column *const *times = request->times;
     if (!times[0] || !times[1])
-        return WR_REFUSE(j->p, join->within->at,
+        return WR_REFUSE(b->p, join->within->at,
                          "Declare a WATERMARK on each stream, or compare two columns in ON, as in "
                          "b.ts BETWEEN a.ts AND a.ts + INTERVAL '5' SECOND.",
                          "WITHIN needs a time on each side, but one input has none");
     if (times[0]->type.kind != times[1]->type.kind)
-        return WR_REFUSE(j->p, join->within->at, "Convert one, and compare the two in ON.",
+        return WR_REFUSE(b->p, join->within->at, "Convert one, and compare the two in ON.",
                          "WITHIN needs times of one type, but these are %s and %s",
                          wr_type_name(times[0]->type).text, wr_type_name(times[1]->type).text);
-    const wr_scope scope = wr_scope_of(j->b, j->names.catalog, "WITHIN", NULL);
+    const wr_scope scope = wr_scope_of(b, catalog, "WITHIN", NULL);
     request->within = true;
     return wr_bind_ticks(&scope, join->within, times[0], 0, &request->within_ticks);
 }
@@ -211,7 +212,8 @@ static bool join_parts(wr_joins *j, pairing *pair, part *out) {
         !give_twins(j, request, 1, &parts[1]) || !list_times(p, pair, times) ||
         !add_conjuncts(j, &pair->borrowed, &request->conjuncts) ||
         (tree && !add_conjuncts(j, &tree->on, &request->conjuncts)) ||
-        (tree && tree->ast->join.within && !bind_within(j, &tree->ast->join, request)) ||
+        (tree && tree->ast->join.within &&
+         !wr_bind_within(j->b, j->names.catalog, &tree->ast->join, request)) ||
         (tree && tree->as_of && !(request->as_of = wr_joins_resolve(j, tree->as_of))))
         return false;
 

@@ -142,6 +142,10 @@ bool wr_windows_equal(const wr_window *a, const wr_window *b);
 
 // ---- join_order.c
 
+// Gives a request that has its times the join's WITHIN.
+WR_MUST_USE bool wr_bind_within(wr_binder *b, wr_catalog catalog, const wr_ast_join *join,
+                                wr_join_request *request);
+
 // Sets the node and the time of `out`, and applies those conditions of WHERE that it safely can.
 WR_MUST_USE bool wr_joins_build(wr_joins *j, wr_join_tree *root, wr_join_conditions where,
                                 wr_relation *out);

@@ -1,5 +1,6 @@
 // The nodes that keep no rows, and how watermarks pass through the plan.
 #include "plan/rel_rules.h"
+#include "plan/subquery.h"
 
 bool wr_rel_check_depth(wr_planner *p, size_t depth) {
     if (depth <= wr_rel_depth_max(p)) return true;
@@ -46,6 +47,7 @@ static bool add_input(wr_planner *p, wr_rel *node, wr_rel *input) {
     node->flow = input->flow;
     node->change = WR_MAX(node->change, input->change);
     node->extent = WR_MAX(node->extent, input->extent);
+    node->correlated |= input->correlated;
     node->on_pipe |= input->on_pipe;
     node->endless |= input->endless;
     node->at_end &= input->at_end;
@@ -92,18 +94,24 @@ wr_rel *wr_rel_create_source(wr_planner *p, const wr_rel_source *source) {
 bool wr_rel_make(wr_planner *p, wr_rel *node, wr_column *column) {
     if (!node || !column) return false;
     if (node->kind == WR_REL_PROJECT) column->timing = wr_rel_timing(p, wr_rel_input(node), column);
+    node->correlated |= column->definition && column->definition->is_correlated;
     column->home = node;
     return WR_ADD(p, &node->made, column);
 }
 
 wr_rel *wr_rel_filter(wr_planner *p, wr_rel *input, wr_exprs conjuncts) {
+    if (!input || !wr_expand_conjuncts(p, &input, &conjuncts)) return NULL;
     if (!conjuncts.count) return input;
     wr_rel *node = wr_rel_create(p, WR_REL_FILTER, input);
-    if (node) node->conjuncts = conjuncts;
+    if (!node) return NULL;
+    node->conjuncts = conjuncts;
+    for (size_t i = 0; i < conjuncts.count; i++)
+        node->correlated |= conjuncts.items[i]->is_correlated;
     return node;
 }
 
 wr_rel *wr_rel_project(wr_planner *p, wr_rel *input, const wr_columns *columns) {
+    if (!input || !wr_expand_definitions(p, &input, columns)) return NULL;
     wr_rel *node = input;
     for (size_t i = 0; i < columns->count; i++) {
         if (columns->items[i]->home) continue;

@@ -125,6 +125,7 @@ struct wr_rel {
     wr_state_bound extent; // of all its rows together
     bool on_pipe;          // some of them come from a pipe, a program or a followed file
     bool endless;          // and their end never comes
+    bool correlated;       // it reads values of an outer query: see subquery.h
     bool at_end;           // they all come at once, when its input ends
 
     // Its definition. The kinds above say which of these they use.
@@ -187,7 +188,8 @@ WR_MUST_USE bool wr_rel_check_depth(wr_planner *p, size_t depth);
 WR_MUST_USE bool wr_rel_check_grows(wr_planner *p, const wr_rel *input, const char *what,
                                     wr_str at);
 
-// ---- Building. Those that would do nothing return their input.
+// ---- Building. Those that would do nothing return their input. A filter or a projection comes
+// with the joins to the subqueries that it holds.
 
 wr_rel *wr_rel_create(wr_planner *p, wr_rel_kind kind, wr_rel *input);
 wr_rel *wr_rel_create_source(wr_planner *p, const wr_rel_source *source);

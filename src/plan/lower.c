@@ -120,6 +120,9 @@ static const wr_expr *read_by_position(wr_planner *p, const wr_expr *part, const
 }
 
 const wr_expr *wr_lower_expr(wr_planner *p, const wr_expr *expr) {
+    if (expr && expr->is_deferred)
+        return WR_REFUSE(p, p->at, "Give it a name in a subquery in FROM, and use that.",
+                         "a window's PARTITION BY cannot hold a subquery");
     return wr_planner_rewrite(p, expr, read_by_position, NULL);
 }
 

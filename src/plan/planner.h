@@ -65,6 +65,7 @@ typedef struct {
     wr_columns columns;     // by id
     WR_ARRAY(wr_str) names; // likewise; for messages and explain only
     WR_ARRAY(wr_input *) inputs;
+    WR_ARRAY(struct wr_subquery *) subqueries; // by their placeholders' numbers
     uint32_t set;
     uint64_t work, work_max;
 

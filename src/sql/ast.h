@@ -4,8 +4,7 @@
 // Invariants:
 //   A1. No tree is deeper than the nesting limit, so a walk over one statement may recurse.
 //   A2. What is absent is NULL, an empty list, or a name whose text has size 0.
-//   A3. Syntax that is not built yet never gets here: the parser refuses it. The exception is
-//       the set operations other than UNION ALL.
+//   A3. Syntax that is not built yet never gets here: the parser refuses it.
 #ifndef WR_AST_H
 #define WR_AST_H
 
@@ -123,6 +122,11 @@ typedef enum {
     //   SUBSTRING, TRIM             substring(x, from, for); btrim, ltrim or rtrim(x, characters)
     //   current_timestamp           now(); current_date casts it to DATE
     WR_AST_CALL,
+
+    // These have a `query`.
+    WR_AST_SCALAR_QUERY,
+    WR_AST_EXISTS,
+    WR_AST_ANY, // (args) `name` ANY (query). IN is = ANY, and ALL is "not" around the opposite
 } wr_ast_expr_kind;
 
 struct wr_ast_expr {
@@ -149,7 +153,9 @@ struct wr_ast_expr {
     bool ignore_nulls;
     const wr_ast_over *over;
 
-    bool calls_random;
+    const wr_ast_query *query;
+
+    bool calls_random, holds_query;
     uint32_t depth;  // of the tree under this node, itself included
     uint64_t weight; // its nodes, counting a shared one at each use; the parser bounds it
 };

@@ -21,6 +21,10 @@ void wr_advance(wr_parser *p) {
     p->tried_count = 0;
 }
 
+wr_token wr_token_after(const wr_parser *p, wr_token token) {
+    return token_after(p, token.text);
+}
+
 wr_token wr_peek(const wr_parser *p) {
     return token_after(p, p->token.text);
 }

@@ -46,6 +46,7 @@ typedef struct {
 // ---- cursor.c. A phrase is keywords or symbols in upper case, with single spaces between them.
 
 void wr_advance(wr_parser *p);
+wr_token wr_token_after(const wr_parser *p, wr_token token);
 wr_token wr_peek(const wr_parser *p); // the token after the cursor's
 wr_token wr_peek_at(const wr_parser *p, size_t ahead);
 bool wr_token_is(wr_token token, const char *keyword);
@@ -136,7 +137,19 @@ const wr_ast_expr *wr_parse_column(wr_parser *p);    // a, or a.b.c
 const wr_ast_expr *wr_parse_call(wr_parser *p);      // at a name that a parenthesis follows
 void wr_parse_over(wr_parser *p, wr_ast_expr *call); // after OVER
 void wr_parse_named_windows(wr_parser *p, wr_ast_query *select); // after WINDOW
-void wr_refuse_subquery(wr_parser *p);
+
+bool wr_at_subquery(const wr_parser *p);   // a parenthesis that holds a query
+bool wr_at_bare_query(const wr_parser *p); // a keyword that starts one
+const wr_ast_expr *wr_parse_scalar_query(wr_parser *p);
+const wr_ast_expr *wr_parse_exists(wr_parser *p, wr_str start);               // after EXISTS
+const wr_ast_expr *wr_parse_in_query(wr_parser *p, const wr_ast_expr *value); // after IN
+
+// After a comparison: ANY, SOME or ALL and its query; or NULL.
+const wr_ast_expr *wr_parse_quantified(wr_parser *p, const wr_ast_expr *value,
+                                       const char *comparison);
+
+// After the first comma of (a, b) IN (query).
+const wr_ast_expr *wr_parse_row_test(wr_parser *p, wr_str start, const wr_ast_expr *first);
 
 bool wr_at_typed_literal(wr_parser *p);
 wr_type wr_parse_type(wr_parser *p);

@@ -98,7 +98,9 @@ static void parse_null_treatment(wr_parser *p, wr_ast_expr *call) {
 static void parse_ordinary(wr_parser *p, wr_ast_expr *call) {
     call->star = wr_accept(p, "*");
     if (call->star || wr_at(p, ")")) return;
-    wr_refuse_subquery(p);
+    if (wr_at_bare_query(p) &&
+        wr_syntax_error(p, p->token.text, "a subquery needs parentheses of its own"))
+        wr_error_hint(p->err, "Write f((SELECT ...)).");
     call->distinct = !wr_accept(p, "ALL") && wr_accept(p, "DISTINCT");
     p->doubtful_name = p->token.text;
     wr_parse_args(p, call);
@@ -146,7 +148,6 @@ const wr_ast_expr *wr_parse_call(wr_parser *p) {
         wr_error_hint(
             p->err,
             "Write FROM s [RANGE 1 MINUTE SLIDE 1 MINUTE], and select window_start or window_end.");
-    wr_refuse(p, "EXISTS", "A subquery can stand in FROM or in WITH.");
     wr_token name = p->token;
     wr_ast_expr *call = wr_new_expr(p, WR_AST_CALL, name.text);
     call->name = wr_parse_name(p, "a function's name");

@@ -29,36 +29,8 @@ static void parse_relation_name(wr_parser *p, wr_ast_from *from) {
         wr_error_hint(p->err, "A path goes in single quotes: FROM 'trades.csv'.");
 }
 
-static wr_token token_after(const wr_parser *p, wr_token token) {
-    const char *end = token.text.data + token.text.size;
-    return wr_lex((wr_str){end, (size_t)(p->text.data + p->text.size - end)});
-}
-
-// Whether the parenthesis at the cursor holds joins, and not a query. Either may start with a query
-// in parentheses, and then what follows that tells them apart.
 static bool at_nested_joins(const wr_parser *p) {
-    static const char *const starts[] = {"SELECT",  "WITH",    "VALUES", "ISTREAM",
-                                         "DSTREAM", "RSTREAM", NULL};
-    static const char *const sequels[] = {"UNION", "INTERSECT", "EXCEPT", "ORDER",
-                                          "LIMIT", "OFFSET",    "FETCH",  NULL};
-    wr_token token = p->token;
-    size_t leading = 0;
-    for (; wr_token_is(token, "(") && leading <= p->limits.max_nesting; leading++)
-        token = token_after(p, token);
-    if (!leading) return false;
-    if (!wr_token_is_any(token, starts)) return true;
-
-    bool joins = false;
-    for (size_t open = leading;
-         leading > 1 && token.kind != WR_TOKEN_END && token.kind != WR_TOKEN_BAD;) {
-        open += wr_token_is(token, "(");
-        open -= wr_token_is(token, ")");
-        token = token_after(p, token);
-        if (open >= leading) continue;
-        leading = open;
-        if (!wr_token_is(token, ")")) joins = !wr_token_is_any(token, sequels);
-    }
-    return joins;
+    return wr_token_is(p->token, "(") && !wr_at_subquery(p);
 }
 
 static wr_ast_from *parse_joins(wr_parser *p);

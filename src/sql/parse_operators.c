@@ -129,9 +129,9 @@ static const wr_ast_expr *parse_between(wr_parser *p, wr_str at, const wr_ast_ex
 }
 
 static const wr_ast_expr *parse_in(wr_parser *p, wr_str at, const wr_ast_expr *value) {
+    if (wr_at_subquery(p)) return wr_parse_in_query(p, value);
     wr_ast_expr *test = wr_apply(p, "in", at, value, NULL);
     wr_expect(p, "(");
-    wr_refuse_subquery(p);
     wr_enter(p);
     wr_parse_args(p, test);
     wr_leave(p);
@@ -167,17 +167,13 @@ static const binary_operator *binary_at(wr_parser *p) {
     return NULL;
 }
 
-static void refuse_quantifier(wr_parser *p) {
-    static const char *const quantifiers[] = {"ANY", "SOME", "ALL", NULL};
-    if (wr_token_is_any(p->token, quantifiers) && wr_follows(p, "("))
-        wr_not_yet(p, p->token.text, "a comparison with ANY or ALL", "Use IN (a, b, c).");
-}
-
 static const wr_ast_expr *parse_binary(wr_parser *p, const wr_ast_expr *left,
                                        const binary_operator *binary) {
     wr_str at = p->token.text;
     wr_expect(p, binary->phrase);
-    refuse_quantifier(p);
+    const wr_ast_expr *quantified =
+        binary->level == COMPARISON ? wr_parse_quantified(p, left, binary->name) : NULL;
+    if (quantified) return quantified;
     const wr_ast_expr *right = parse_from_level(p, binary->level + 1);
     const binary_operator *next = binary->level == COMPARISON ? binary_at(p) : NULL;
     if (next && next->level == COMPARISON &&

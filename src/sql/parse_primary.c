@@ -130,19 +130,10 @@ static const wr_ast_expr *parse_case(wr_parser *p, wr_str start) {
     return call;
 }
 
-void wr_refuse_subquery(wr_parser *p) {
-    bool starts_rows = wr_token_is(p->token, "VALUES") && wr_follows(p, "(");
-    if (wr_token_is(p->token, "SELECT") || wr_token_is(p->token, "WITH") || starts_rows)
-        wr_not_yet(p, p->token.text, "a subquery in an expression",
-                   "A subquery can stand in FROM or in WITH.");
-}
-
 // After the parenthesis.
 static const wr_ast_expr *parse_parenthesised(wr_parser *p, wr_str start) {
-    wr_refuse_subquery(p);
     const wr_ast_expr *inner = wr_parse_expr(p);
-    if (wr_token_is(p->token, ","))
-        wr_not_yet(p, start, "a row value such as (a, b)", "Write each value on its own.");
+    if (wr_accept(p, ",")) return wr_parse_row_test(p, start, inner);
     wr_expect(p, ")");
     wr_ast_expr *wider = WR_NODE(p, wr_ast_expr);
     if (wider != inner) *wider = *inner;
@@ -159,6 +150,7 @@ static const wr_ast_expr *parse_keyword_operand(wr_parser *p) {
         boolean->truth = wr_spells(start, "TRUE");
         return boolean;
     }
+    if (wr_follows(p, "(") && wr_accept(p, "EXISTS")) return wr_parse_exists(p, start);
     if (wr_accept(p, "CASE")) return parse_case(p, start);
     if (is_literal(wr_peek(p)) && wr_accept(p, "INTERVAL")) return parse_interval(p, start);
     if (at_signed_interval(p)) return parse_signed_interval(p, start);
@@ -186,6 +178,7 @@ const wr_ast_expr *wr_parse_primary(wr_parser *p) {
     wr_token token = p->token;
     if (token.kind == WR_TOKEN_STRING) return wr_parse_literal(p);
     if (is_literal(token)) return parse_amount(p);
+    if (wr_at_subquery(p)) return wr_parse_scalar_query(p);
     if (wr_accept(p, "(")) return parse_parenthesised(p, token.text);
     const wr_ast_expr *operand = token.kind == WR_TOKEN_WORD ? parse_keyword_operand(p) : NULL;
     if (operand) return operand;

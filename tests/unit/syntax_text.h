@@ -72,6 +72,14 @@ static void show_expr(wr_buffer *out, const wr_ast_expr *expr) {
         wr_buffer_printf(out, "%s>", wr_ast_unit_name(expr->unit));
         break;
     case WR_AST_CALL: show_call(out, expr); break;
+    case WR_AST_SCALAR_QUERY:
+    case WR_AST_EXISTS:
+    case WR_AST_ANY:
+        show_flag(out, "exists", expr->kind == WR_AST_EXISTS);
+        show_exprs(out, "", expr->args);
+        show_word(out, " any", expr->name.text);
+        show_query(out, expr->query);
+        break;
     }
 }
 

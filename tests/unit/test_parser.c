@@ -291,9 +291,7 @@ static void errors_mark_the_fault(void **state) {
 static void later_syntax_is_refused_by_name(void **state) {
     (void)state;
     static const char *const cases[][2] = {
-        {"SELECT a IN (select 1)", "select"},
-        {"SELECT (select 1)", "select"},
-        {"SELECT NOT EXISTS (SELECT 1)", "EXISTS"},
+        {"SELECT a = ANY (b)", "("},
         {"SELECT 1 FROM s [FOR t FROM 1]", "FOR"},
         {"SELECT 1 FROM s [ROWS 3 SLIDE 3 TIMEOUT 2 SECONDS]", "TIMEOUT"},
         {"SELECT 1 FROM BSORT(s, a, 2)", "BSORT"},

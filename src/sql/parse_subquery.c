@@ -1,0 +1,108 @@
+// Queries that stand in expressions.
+#include "sql/grammar.h"
+
+// The token after the parenthesis that closes the group in which this one stands.
+static wr_token token_after_group(const wr_parser *p, wr_token token) {
+    for (size_t open = 1; open && token.kind != WR_TOKEN_END && token.kind != WR_TOKEN_BAD;
+         token = wr_token_after(p, token)) {
+        open += wr_token_is(token, "(");
+        open -= wr_token_is(token, ")");
+    }
+    return token;
+}
+
+static bool starts_query(const wr_parser *p, wr_token token) {
+    static const char *const keywords[] = {"SELECT", "WITH", NULL};
+    static const char *const before_parenthesis[] = {"VALUES", "ISTREAM", "DSTREAM", "RSTREAM",
+                                                     NULL};
+    return wr_token_is_any(token, keywords) || (wr_token_is_any(token, before_parenthesis) &&
+                                                wr_token_is(wr_token_after(p, token), "("));
+}
+
+bool wr_at_bare_query(const wr_parser *p) {
+    return starts_query(p, p->token);
+}
+
+// ((SELECT 1) UNION (SELECT 2)) is a query, and ((SELECT 1) + 2) is not.
+bool wr_at_subquery(const wr_parser *p) {
+    static const char *const continuations[] = {")",     "UNION",  "INTERSECT", "EXCEPT", "ORDER",
+                                                "LIMIT", "OFFSET", "FETCH",     NULL};
+    if (!wr_token_is(p->token, "(")) return false;
+    wr_token first = wr_peek(p);
+    uint32_t depth = 0;
+    for (; wr_token_is(first, "(") && depth < p->limits.max_nesting; depth++)
+        first = wr_token_after(p, first);
+    if (!starts_query(p, first)) return false;
+    for (wr_token token = first; depth; depth--) {
+        token = token_after_group(p, token);
+        if (!wr_token_is_any(token, continuations)) return false;
+    }
+    return true;
+}
+
+static wr_ast_expr *parse_subquery(wr_parser *p, wr_ast_expr *node) {
+    wr_expect(p, "(");
+    wr_enter(p);
+    node->query = wr_parse_query(p);
+    node->holds_query = true;
+    wr_leave(p);
+    wr_expect(p, ")");
+    node->at = wr_span_from(p, node->at);
+    return node;
+}
+
+const wr_ast_expr *wr_parse_scalar_query(wr_parser *p) {
+    return parse_subquery(p, wr_new_expr(p, WR_AST_SCALAR_QUERY, p->token.text));
+}
+
+const wr_ast_expr *wr_parse_exists(wr_parser *p, wr_str start) {
+    return parse_subquery(p, wr_new_expr(p, WR_AST_EXISTS, start));
+}
+
+static const wr_ast_expr *parse_any(wr_parser *p, const wr_ast_exprs *values,
+                                    const char *comparison, wr_str start) {
+    wr_ast_expr *any = wr_new_expr(p, WR_AST_ANY, start);
+    any->name.text = wr_str_of(comparison);
+    for (size_t i = 0; i < values->count; i++) wr_add_arg(p, any, values->items[i]);
+    if (!wr_at_subquery(p))
+        wr_not_yet(p, p->token.text, "a comparison with anything here but a subquery",
+                   "For a list of values, write x IN (a, b, c), or use (VALUES (a), (b), (c)).");
+    return parse_subquery(p, any);
+}
+
+const wr_ast_expr *wr_parse_in_query(wr_parser *p, const wr_ast_expr *value) {
+    return parse_any(p, &(wr_ast_exprs){.items = &value, .count = 1}, "=", value->at);
+}
+
+static const char *opposite_of(const char *comparison) {
+    static const char *const pairs[] = {"=", "<>", "<", ">=", ">", "<="};
+    size_t at = 0;
+    while (strcmp(pairs[at], comparison) != 0) at++;
+    return pairs[at ^ 1];
+}
+
+const wr_ast_expr *wr_parse_quantified(wr_parser *p, const wr_ast_expr *value,
+                                       const char *comparison) {
+    static const char *const quantifiers[] = {"ANY", "SOME", "ALL", NULL};
+    if (!wr_token_is_any(p->token, quantifiers) || !wr_follows(p, "(")) return NULL;
+    const bool all = wr_token_is(p->token, "ALL");
+    wr_advance(p);
+    const wr_ast_exprs values = {.items = &value, .count = 1};
+    if (!all) return parse_any(p, &values, comparison, value->at);
+    return wr_apply(p, "not", value->at, parse_any(p, &values, opposite_of(comparison), value->at),
+                    NULL);
+}
+
+const wr_ast_expr *wr_parse_row_test(wr_parser *p, wr_str start, const wr_ast_expr *first) {
+    wr_ast_exprs values = {0};
+    WR_APPEND(p, &values, first);
+    wr_parse_exprs(p, &values);
+    wr_expect(p, ")");
+    const bool negated = wr_accept(p, "NOT IN") || wr_accept(p, "<> ALL") || wr_accept(p, "!= ALL");
+    if (!(negated || wr_accept(p, "IN") || wr_accept(p, "= ANY") || wr_accept(p, "= SOME")) ||
+        !wr_at_subquery(p))
+        wr_not_yet(p, start, "a row value such as (a, b), other than before IN (SELECT ...),",
+                   "Write each value on its own.");
+    const wr_ast_expr *test = parse_any(p, &values, "=", start);
+    return negated ? wr_apply(p, "not", start, test, NULL) : test;
+}
