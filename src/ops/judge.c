@@ -27,9 +27,10 @@ static bool all_pass(const wr_time_test *test, const wr_batch *in) {
     return fit;
 }
 
-static bool is_repeat(judge_op *self, const wr_batch *in, uint32_t row, uint32_t column) {
+static bool is_repeat(judge_op *self, const wr_batch *in, uint32_t row, const wr_time_test *test) {
     const wr_origin *origin = in->origin;
-    if (!origin || in->columns[column].stamps[row] != WR_STAMP_LATE) return false;
+    if (!origin || (!test->of_copies && in->columns[test->column].stamps[row] != WR_STAMP_LATE))
+        return false;
     uint64_t line = origin->first_line + origin->lines[wr_batch_origin_row(in, row)];
     bool repeat = self->copied_line == line && self->copied_source == origin->partition;
     self->copied_line = line;
@@ -51,9 +52,8 @@ static wr_time_verdict judge_row(judge_op *self, wr_worker *worker, const wr_tim
     }
     if (!late) return WR_TIME_FINE;
     wr_refusal refusal = {WR_REASON_LATE, in, row, self->op.input, NULL, test->column};
-    return is_repeat(self, in, row, test->column) || worker->refuse(worker, &refusal)
-               ? WR_TIME_REFUSED
-               : WR_TIME_STOPS_RUN;
+    return is_repeat(self, in, row, test) || worker->refuse(worker, &refusal) ? WR_TIME_REFUSED
+                                                                              : WR_TIME_STOPS_RUN;
 }
 
 static wr_status judge_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {

@@ -15,6 +15,7 @@ typedef struct {
     const wr_windows *windows;
 
     bool needs_bounds; // for a window of any kind, so the time must leave room for them
+    bool of_copies;    // the rows are repeated for each of their windows, and count once
 } wr_time_test;
 
 typedef struct {

@@ -99,6 +99,13 @@ static bool settle_aggregate(wr_planner *p, const wr_over_window *window, const 
 static bool settle_call(wr_planner *p, const wr_overs *overs, const wr_over_window *window,
                         const wr_relation *rows, wr_over_call *call) {
     const wr_str at = written_as(overs, call)->at;
+    if (wr_over_needs_total(call->function) && rows->node->change == WR_TIMED)
+        return WR_REFUSE(
+            p, at,
+            "Use row_number, rank or dense_rank. Or take RSTREAM(...) of the relation, "
+            "and add _time to PARTITION BY.",
+            "%s cannot follow a relation that changes with time",
+            wr_quote(call->call.request.name).text);
     if (call->function > WR_OVER_NTILE &&
         !wr_rel_check_grows(p, rows->node,
                             wr_over_has_frame(call->function) ? "a frame of OVER"

@@ -21,7 +21,12 @@ static const wr_ast_expr *find_mention(const wr_select *s, const wr_ast_expr *as
         const wr_ast_expr *mention = find_mention(s, ast->args.items[i], column);
         if (mention) return mention;
     }
-    return NULL;
+    const wr_ast_expr *mention = NULL;
+    for (size_t i = 0; ast->over && !mention && i < ast->over->partition_by.count; i++)
+        mention = find_mention(s, ast->over->partition_by.items[i], column);
+    for (size_t i = 0; ast->over && !mention && i < ast->over->order.count; i++)
+        mention = find_mention(s, ast->over->order.items[i].expr, column);
+    return mention;
 }
 
 static void refuse_ungrouped(const wr_select *s, const wr_output *output, const wr_column *column) {

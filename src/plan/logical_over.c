@@ -54,8 +54,32 @@ static bool reads(wr_planner *p, const wr_rel *node, size_t input, const wr_colu
            (!over->order_key || wr_set_add(p, set, over->order_key));
 }
 
-// A column that the node does not judge could have rows behind its watermark, which it would then
-// pass on as if they were in time.
+static bool is_judged(const wr_rel *node, const wr_column *column) {
+    return column == node->time || wr_columns_hold(&node->other_times, column);
+}
+
+// Whether a row can be late in this column only if it is late in one that the node judges.
+static bool follows_judged(const wr_planner *p, const wr_rel *node, const wr_column *column) {
+    while (column && !is_judged(node, column)) {
+        const wr_rel *home = column->home;
+        if (home->kind != WR_REL_EXPAND) {
+            column = home->kind == WR_REL_PROJECT ? wr_column_behind(p, column->definition) : NULL;
+            continue;
+        }
+        for (size_t i = 0; i < home->made.count; i++) {
+            if (is_judged(node, home->made.items[i])) return true;
+        }
+        column = home->window->time;
+    }
+    return column;
+}
+
+wr_timing wr_over_timing_once_judged(wr_planner *p, const wr_rel *node, const wr_column *column) {
+    const wr_timing before = wr_rel_timing(p, wr_rel_input(node), column);
+    if (before != WR_STAMPED) return before;
+    return follows_judged(p, node, column) ? WR_NEVER_LATE : WR_UNWATERMARKED;
+}
+
 static wr_timing timing(wr_planner *p, const wr_rel *node, const wr_column *column) {
     const wr_over_release release = wr_over_of(node)->release;
     if (release == WR_OVER_AT_END) return WR_UNWATERMARKED;
@@ -66,9 +90,7 @@ static wr_timing timing(wr_planner *p, const wr_rel *node, const wr_column *colu
     if (sight != WR_SEES_BACK)
         return sight == WR_SEES_AHEAD_IN_RANGE && column == node->time ? WR_NEVER_LATE
                                                                        : WR_UNWATERMARKED;
-    const bool passes = column == node->time || wr_columns_hold(&node->other_times, column) ||
-                        wr_rel_timing(p, wr_rel_input(node), column) == WR_NEVER_LATE;
-    return passes ? WR_NEVER_LATE : WR_UNWATERMARKED;
+    return wr_over_timing_once_judged(p, node, column);
 }
 
 static const wr_rel_rules over_rules = {.describe = wr_describe_over,

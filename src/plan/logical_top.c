@@ -1,5 +1,6 @@
 // The rules of the TOP node.
 #include "plan/describe.h"
+#include "plan/over.h"
 #include "plan/top.h"
 
 wr_terms wr_top_ties(const wr_rel *node) {
@@ -51,9 +52,7 @@ static bool reads(wr_planner *p, const wr_rel *node, size_t input, const wr_colu
 
 static wr_timing timing(wr_planner *p, const wr_rel *node, const wr_column *column) {
     if (!node->time && !node->other_times.count) return WR_UNWATERMARKED;
-    const bool passes = column == node->time || wr_columns_hold(&node->other_times, column) ||
-                        wr_rel_timing(p, wr_rel_input(node), column) == WR_NEVER_LATE;
-    return passes ? WR_NEVER_LATE : WR_UNWATERMARKED;
+    return wr_over_timing_once_judged(p, node, column);
 }
 
 static bool rank(wr_planner *p, wr_rel *node, wr_terms *terms) {

@@ -205,10 +205,13 @@ static const void *judge_spec(wr_lowering *l, const wr_rel *node) {
     // Sessions and per-row windows have no ends that are fixed in advance to judge a row by.
     const wr_window *window = node->window;
     bool has_ends = window && window->kind == WR_BY_TIME && window->shape.kind != WR_WINDOW_PER_ROW;
+    const wr_rel *below = wr_rel_input(node);
+    while (wr_rel_maps_rows(below)) below = wr_rel_input(below);
+    const bool of_copies = !window && below->kind == WR_REL_EXPAND;
     for (size_t i = 0; i < node->operands.count; i++) {
         const wr_column *time = node->operands.items[i];
         tests[i] = (wr_time_test){time->position, wr_rel_timing(l->p, node, time) == WR_STAMPED,
-                                  has_ends ? &window->shape : NULL, window != NULL};
+                                  has_ends ? &window->shape : NULL, window != NULL, of_copies};
     }
     return WR_SPEC(l, wr_judge_spec, tests, (uint32_t)node->operands.count);
 }

@@ -54,6 +54,10 @@ static inline const wr_over *wr_over_of(const wr_rel *node) {
 wr_rel *wr_rel_over(wr_planner *p, wr_rel *input, const wr_over_window *windows, size_t count,
                     wr_column *time);
 
+// For a node that holds rows back, and has judged `time` and `other_times`. A column that could
+// still have rows behind its watermark loses it, as they would come out as if they were in time.
+wr_timing wr_over_timing_once_judged(wr_planner *p, const wr_rel *node, const wr_column *column);
+
 // ---- Between the files of the node
 
 // How far past the current row and its peers a call must see.

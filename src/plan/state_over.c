@@ -6,6 +6,13 @@ static bool keeps_all(const wr_over_call *call) {
     return call->call.aggregate && call->call.aggregate->grows && call->frame.start.unbounded;
 }
 
+static bool follows_look_ahead(const wr_rel *node) {
+    do {
+        node = wr_rel_input(node);
+    } while (wr_rel_maps_rows(node));
+    return node->kind == WR_REL_OVER && node->time && wr_over_node_sight(node) != WR_SEES_BACK;
+}
+
 static bool analyse_wait(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     const char *what = "A function with OVER that needs its whole partition gives its rows";
     out->holds = "every row";
@@ -21,6 +28,11 @@ static bool analyse_wait(wr_planner *p, const wr_rel *node, wr_state_report *out
             "Start its ORDER BY with a column that has a watermark, in ascending order, or add one "
             "to PARTITION BY, such as window_end. WATERMARK FOR t SLACK 5 SECONDS gives t one.";
     }
+    if (follows_look_ahead(node))
+        out->would_bound =
+            "An earlier function with OVER looks ahead, as lead does, and so passes on "
+            "no watermark. Give both the same PARTITION BY and ORDER BY, or look back "
+            "from the later row with lag.";
     return wr_state_report_wait(p, node, WR_NOTE, what, out);
 }
 
