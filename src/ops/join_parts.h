@@ -9,8 +9,8 @@
 #define WR_JOIN_PARTS_H
 
 #include "ops/join.h"
+#include "state/reach.h"
 #include "state/row_store.h"
-#include "state/sequence.h"
 #include "state/table.h"
 #include "state/wheel.h"
 
@@ -42,6 +42,9 @@ typedef struct {
     wr_row_store rows;
     bool preserved; // its rows come out by themselves, too
     bool by_time;   // a key's rows are in order of time
+
+    // If those have a `latest` that does not follow from their time: where its wr_reach is. Or 0.
+    uint32_t reach_offset;
 
     // Equal rows are stored once, with a weight, and a key's rows are in order of their hashes.
     bool is_bag;

@@ -8,6 +8,7 @@ typedef struct {
     wr_store records;
     const char *sequences; // of key 0
     size_t key_size;
+    const int64_t *times;            // of the batch, if the stored rows have a reach
     wr_join_limits earliest, latest; // absent unless the order of the rows sees to them
 } prober;
 
@@ -23,6 +24,7 @@ static WR_ALWAYS_INLINE prober prober_of(wr_joiner *self) {
         .sequences = self->keys.entries.records + self->layout.width * sizeof(uint64_t) +
                      !self->probe.input * sizeof(wr_sequence),
         .key_size = self->keys.entries.record_size,
+        .times = side->reach_offset ? batch->columns[probing->time].i64 : NULL,
         .earliest = wr_join_limits_of(side->by_time ? probing->earliest : none, batch, INT64_MIN),
         .latest = wr_join_limits_of(side->by_time ? probing->latest : none, batch, INT64_MAX)};
 }
@@ -70,6 +72,12 @@ static WR_ALWAYS_INLINE bool is_within_gaps(const prober *p, uint32_t slot, uint
     return within;
 }
 
+static WR_ALWAYS_INLINE uint32_t next_candidate(const prober *p, uint32_t slot,
+                                                wr_sequence sequence, uint32_t id) {
+    if (!p->times) return wr_sequence_next(&p->records, sequence, id);
+    return wr_reach_next(&p->records, p->side->reach_offset, id, p->times[slot]);
+}
+
 // Lists a row's candidates from `id` on, until there are `end` pairs. Returns the next, or 0.
 static WR_ALWAYS_INLINE uint32_t walk(const prober *p, uint32_t slot, wr_sequence sequence,
                                       uint32_t id, wr_join_pairs *pairs, uint32_t *count,
@@ -87,7 +95,7 @@ static WR_ALWAYS_INLINE uint32_t walk(const prober *p, uint32_t slot, wr_sequenc
     }
     if (id == WR_NONE) id = wr_sequence_seek(&p->records, sequence, earliest);
     for (; id && wr_sequence_node_of(&p->records, id)->order <= latest;
-         id = wr_sequence_next(&p->records, sequence, id)) {
+         id = next_candidate(p, slot, sequence, id)) {
         if (*count == end) return id;
         pairs->slots[*count] = slot;
         pairs->ids[*count] = id;

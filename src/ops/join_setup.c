@@ -77,8 +77,12 @@ static bool open_side(wr_joiner *self, uint32_t input, bool *kept) {
     for (uint32_t i = 0; i < column_count(self); i++) {
         if (spec->columns[i].from[input] != WR_NONE) kept[spec->columns[i].from[input]] = true;
     }
-    if (!wr_row_store_init(&side->rows, own->schema, kept, header_size(self, input), self->heap))
-        return false;
+    uint32_t size = header_size(self, input);
+    if (side->by_time && own->latest.column != WR_NONE && own->latest.column != own->time) {
+        side->reach_offset = (uint32_t)wr_round_up(size, sizeof(int64_t));
+        size = side->reach_offset + (uint32_t)sizeof(wr_reach);
+    }
+    if (!wr_row_store_init(&side->rows, own->schema, kept, size, self->heap)) return false;
     for (uint32_t i = 0; i < side->gap_count; i++)
         side->gaps[i].field = wr_row_store_field(&side->rows, side->gaps[i].field);
     return true;

@@ -74,39 +74,47 @@ static bool find_keys(wr_joiner *self) {
 
 // ---- Rows
 
-static bool add_rows(wr_joiner *self, const uint32_t *slots, uint32_t count, uint32_t *ids) {
+static void link_row(wr_joiner *self, uint32_t slot, uint32_t id, int64_t latest) {
     const wr_join_probe *probe = &self->probe;
-    const wr_batch *batch = probe->batch;
+    const wr_vector *columns = probe->batch->columns;
     wr_join_side *side = wr_join_probing(self);
-    const wr_join_limits latest = wr_join_latest(self);
-    if (!wr_row_store_add(&side->rows, batch->columns, slots, count, ids)) return false;
-    for (uint32_t i = 0; i < count; i++) {
-        const uint32_t slot = slots[i];
-        wr_join_row *row = wr_join_row_at(side, ids[i]);
-        wr_sequence *sequence = &wr_join_key_at(self, probe->keys[slot])->sides[probe->input];
-        row->node.owner = probe->keys[slot];
-        row->live = true;
-        if (side->by_time || side->is_bag) {
-            row->node.order = side->by_time
-                                  ? batch->columns[side->spec->time].i64[slot]
-                                  : (int64_t)wr_row_store_hash(&side->rows, batch->columns, slot);
-            wr_sequence_insert(&side->rows.records, sequence, ids[i]);
-        } else {
-            wr_sequence_append(&side->rows.records, sequence, ids[i]);
-        }
-        row->has_timer = side->expires || side->horizon == INT64_MAX;
-        const wr_timer expiry = {wr_add_clamped(wr_join_limit_at(latest, slot), 1), ids[i]};
-        if (row->has_timer && !wr_wheel_add(&side->timers, expiry)) return false;
+    wr_join_row *row = wr_join_row_at(side, id);
+    wr_sequence *sequence = &wr_join_key_at(self, probe->keys[slot])->sides[probe->input];
+    row->node.owner = probe->keys[slot];
+    row->live = true;
+    if (!side->by_time && !side->is_bag) {
+        wr_sequence_append(&side->rows.records, sequence, id);
+        return;
     }
-    return wr_join_hold(self, slots, count);
+    row->node.order = side->by_time ? columns[side->spec->time].i64[slot]
+                                    : (int64_t)wr_row_store_hash(&side->rows, columns, slot);
+    wr_sequence_insert(&side->rows.records, sequence, id);
+    if (side->reach_offset)
+        wr_reach_note_inserted(&side->rows.records, side->reach_offset, id, latest);
 }
 
 static void unlink_row(wr_joiner *self, uint32_t input, uint32_t id) {
     wr_join_side *side = &self->sides[input];
     wr_join_row *row = wr_join_row_at(side, id);
-    wr_sequence_remove(&side->rows.records, &wr_join_key_at(self, row->node.owner)->sides[input],
-                       id);
+    wr_sequence *sequence = &wr_join_key_at(self, row->node.owner)->sides[input];
+    wr_sequence_remove(&side->rows.records, sequence, id);
+    if (side->reach_offset) wr_reach_note_removed(&side->rows.records, side->reach_offset, id);
     row->live = false;
+}
+
+static bool add_rows(wr_joiner *self, const uint32_t *slots, uint32_t count, uint32_t *ids) {
+    wr_join_side *side = wr_join_probing(self);
+    const wr_join_limits limits = wr_join_latest(self);
+    if (!wr_row_store_add(&side->rows, self->probe.batch->columns, slots, count, ids)) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        const int64_t latest = wr_join_limit_at(limits, slots[i]);
+        link_row(self, slots[i], ids[i], latest);
+        if (!side->expires && side->horizon != INT64_MAX) continue;
+        wr_join_row_at(side, ids[i])->has_timer = true;
+        if (!wr_wheel_add(&side->timers, (wr_timer){wr_add_clamped(latest, 1), ids[i]}))
+            return false;
+    }
+    return wr_join_hold(self, slots, count);
 }
 
 static void release_row(wr_join_side *side, uint32_t id) {
