@@ -58,7 +58,7 @@ static wr_str next_text(wr_row_cursor *cursor) {
 }
 
 // Writes the value, or returns false and leaves `slot` alone if it is NULL.
-static bool next_into(wr_row_cursor *cursor, wr_kind kind, void *slot) {
+static WR_ALWAYS_INLINE bool next_into(wr_row_cursor *cursor, wr_kind kind, void *slot) {
     uint32_t column = cursor->column++;
     if ((uint8_t)cursor->nulls[column / 8] >> column % 8 & 1) return false;
     if (wr_kind_is_text(kind)) {
@@ -94,4 +94,48 @@ const char *wr_row_decode(const char *bytes, wr_vector *columns, uint32_t column
             return NULL;
     }
     return cursor.at;
+}
+
+static WR_ALWAYS_INLINE bool decode_column(wr_kind kind, wr_row_cursor *cursors, uint32_t count,
+                                           wr_vector *column, wr_arena *arena) {
+    const size_t width = wr_kind_width(kind);
+    char *slot = column->values;
+    for (uint32_t row = 0; row < count; row++, slot += width) {
+        if (WR_LIKELY(next_into(&cursors[row], kind, slot))) continue;
+        memset(slot, 0, width);
+        if (!wr_vector_set_null(column, row, count, arena)) return false;
+    }
+    return true;
+}
+
+static bool copy_long_texts(wr_text *texts, uint32_t count, wr_arena *arena) {
+    size_t size = 0;
+    for (uint32_t row = 0; row < count; row++)
+        size += texts[row].size > WR_TEXT_INLINE ? texts[row].size : 0;
+    char *copy = size ? wr_arena_alloc(arena, size) : NULL;
+    for (uint32_t row = 0; copy && row < count; row++) {
+        if (texts[row].size <= WR_TEXT_INLINE) continue;
+        texts[row].pointer = memcpy(copy, texts[row].pointer, texts[row].size);
+        copy += texts[row].size;
+    }
+    return copy || !size;
+}
+
+bool wr_rows_decode(const char *const *rows, uint32_t count, wr_vector *columns,
+                    uint32_t column_count, wr_arena *arena) {
+    wr_row_cursor cursors[WR_BATCH_ROWS_MAX];
+    for (uint32_t row = 0; row < count; row++) cursors[row] = wr_row_open(rows[row], column_count);
+    bool ok = true;
+    for (wr_vector *column = columns; ok && column < columns + column_count; column++) {
+        const wr_kind kind = column->type.kind;
+        if (wr_kind_is_text(kind)) {
+            ok = decode_column(WR_TEXT, cursors, count, column, arena) &&
+                 copy_long_texts(column->texts, count, arena);
+        } else if (wr_kind_is_i64(kind)) {
+            ok = decode_column(WR_BIGINT, cursors, count, column, arena);
+        } else {
+            ok = decode_column(kind, cursors, count, column, arena);
+        }
+    }
+    return ok;
 }

@@ -24,6 +24,10 @@ char *wr_row_encode(const wr_vector *columns, uint32_t column_count, uint32_t ro
 WR_MUST_USE const char *wr_row_decode(const char *bytes, wr_vector *columns, uint32_t column_count,
                                       uint32_t row, uint32_t size, wr_arena *arena);
 
+// Likewise for slots 0 to count - 1 of new vectors of `count` slots, a column at a time.
+WR_MUST_USE bool wr_rows_decode(const char *const *rows, uint32_t count, wr_vector *columns,
+                                uint32_t column_count, wr_arena *arena);
+
 // Reads one column at a time, and copies nothing: long text points into the encoded row.
 typedef struct {
     const char *nulls;

@@ -9,15 +9,15 @@ static bool fill(const wr_outbox *box, const wr_outgoing *rows, wr_batch *out) {
     if ((box->has_weights && !weights) || (box->has_instants && !instants)) return false;
     out->weights = weights;
     out->instants = instants;
-    for (uint32_t i = 0; i < size; i++) wr_prefetch(rows[i].row);
+    const char *encodings[WR_BATCH_ROWS_MAX];
     for (uint32_t i = 0; i < size; i++) {
-        if (!wr_row_decode(rows[i].row, out->columns, encoded, i, size, &out->arena)) return false;
+        wr_prefetch(encodings[i] = rows[i].row);
         if (weights) weights[i] = rows[i].weight;
         if (instants) instants[i] = rows[i].instant;
         if (box->has_numbers) out->columns[encoded].i64[i] = rows[i].number;
     }
     out->count = size;
-    return true;
+    return wr_rows_decode(encodings, size, out->columns, encoded, &out->arena);
 }
 
 wr_status wr_outbox_next(wr_outbox *box, const wr_op *op, wr_worker *worker, wr_batch **out) {

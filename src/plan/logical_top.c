@@ -56,11 +56,12 @@ static wr_timing timing(wr_planner *p, const wr_rel *node, const wr_column *colu
 }
 
 static bool rank(wr_planner *p, wr_rel *node, wr_terms *terms) {
-    if (!wr_top_of(node)->is_limit) return wr_rel_rank(p, wr_rel_input(node), terms);
-    for (size_t i = 0; i < node->order.count; i++) {
-        if (!WR_ADD(p, terms, node->order.items[i])) return false;
+    const wr_terms *own = &wr_top_of(node)->rank;
+    if (!own->count) return wr_rel_rank(p, wr_rel_input(node), terms);
+    for (size_t i = 0; i < own->count; i++) {
+        if (!WR_ADD(p, terms, own->items[i])) return false;
     }
-    return wr_planner_spend(p, node->order.count * WR_WORK_COPY);
+    return wr_planner_spend(p, own->count * WR_WORK_COPY);
 }
 
 // Over changing rows, a watermark on the time could free nothing.
@@ -140,7 +141,7 @@ wr_rel *wr_rel_first_rows(wr_planner *p, wr_rel *input, wr_terms order, uint64_t
     if (!node || !wr_top_define(p, node, WR_OVER_ROW_NUMBER, (wr_terms){0},
                                 wr_column_create(p, WR_STR("row_number"), WR_TYPE(WR_BIGINT))))
         return NULL;
-    wr_top_of(node)->is_limit = true;
+    wr_top_of(node)->rank = order;
     node->order = order;
     node->offset = WR_MIN(offset, (uint64_t)WR_NO_LIMIT);
     node->limit = node->offset + WR_MIN(limit, WR_NO_LIMIT - node->offset);

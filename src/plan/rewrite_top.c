@@ -170,6 +170,36 @@ static bool become_top(wr_planner *p, wr_rel *node, const wr_over_call *call, ra
     return true;
 }
 
+// The node below that holds each window's rows only for these partitions to rank, or NULL.
+static wr_rel *windows_collected_for(const wr_rel *top) {
+    wr_rel *node = wr_rel_input(top);
+    while (node->consumers == 1 && (wr_rel_maps_rows(node) || node->kind == WR_REL_JUDGE))
+        node = wr_rel_input(node);
+    const bool suits = node->kind == WR_REL_COLLECT && node->consumers == 1 &&
+                       !node->operands.count && node->window->kind == WR_BY_TIME &&
+                       node->window->shape.kind == WR_WINDOW_FIXED && top->limit != WR_NO_LIMIT &&
+                       !top->time && top->other_times.count &&
+                       wr_columns_hold(&node->window->bounds, top->other_times.items[0]);
+    return suits ? node : NULL;
+}
+
+// For the top of each window, rows can go to their windows' partitions as they come, where few of
+// them stay. The judge below is the window's, so none of them is late.
+static bool expand_instead_of_collecting(wr_planner *p, wr_rel *top) {
+    wr_rel *windows = windows_collected_for(top);
+    if (!windows) return true;
+    wr_terms rank = {0};
+    if (!wr_rel_rank(p, top, &rank)) return false;
+    wr_top_of(top)->rank = rank;
+    windows->kind = WR_REL_EXPAND;
+    windows->made = windows->window->bounds;
+    for (wr_rel *node = top; node != windows;) {
+        node = wr_rel_input(node);
+        node->flow = wr_rel_input(windows)->flow;
+    }
+    return true;
+}
+
 // The first rows by one ranking are the first by any other, so the calls that `bounded` leaves
 // are answered by nodes that number what it gives.
 static bool stack_tops(wr_planner *p, wr_rel *node, size_t bounded, range given) {
@@ -181,6 +211,7 @@ static bool stack_tops(wr_planner *p, wr_rel *node, size_t bounded, range given)
             !become_top(p, top, &calls.items[(bounded + level) % calls.count],
                         level ? any_number : given))
             return false;
+        if (level == 0 && !expand_instead_of_collecting(p, top)) return false;
         if (is_last) break;
         node->inputs = (wr_rels){0};
         if (!WR_ADD(p, &node->inputs, top)) return false;

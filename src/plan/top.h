@@ -17,7 +17,7 @@
 typedef struct {
     wr_over_function function;
     wr_terms ties;                  // what follows `order` for row_number; each is a column
-    bool is_limit;                  // it stands for LIMIT, and so its rows' rank is its order
+    wr_terms rank;                  // of its rows, if that is not as they come
     wr_column *order_key, *tie_key; // for the keys that its sieve makes
 } wr_top_rel;
 

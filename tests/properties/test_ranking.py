@@ -119,3 +119,17 @@ def test_an_input_is_the_table_that_it_stands_for(weir, database, kind, rng):
     source.load(database, weir)
     table = duckdb_table(database, query)
     check(weir, rng, source.declare(weir, kind) + query, table, one_in(rng, 2))
+
+
+@random_examples
+def test_top_of_each_window(weir, database, rng):
+    source = changing.growing(Random(rng.random()), random_size(rng))
+    size, slide = rng.choice([(4, 4), (6, 2), (2, 5)])
+    ours = f"(SELECT *, window_end AS w FROM s [RANGE {size} SLIDE {slide}])"
+    starts = f"generate_series(-20, 400, {slide}) AS windows(start)"
+    batch = f"(SELECT s.*, start + {size} AS w FROM s, {starts} WHERE t - start BETWEEN 0 AND {size - 1})"
+    partition, order = rng.choice([["w"], ["k", "w"]]), random_order(rng, ["v", "x", "t"])
+    ours, batch = random_top(rng, [ours, batch], ["id", "w", "v"], partition, order, "place")
+    source.constraint = ", WATERMARK FOR t SLACK 9"  # so that no row is late
+    source.load(database, weir)
+    check(weir, rng, source.declare(weir) + ours, duckdb_table(database, batch), one_in(rng, 2))
