@@ -13,7 +13,14 @@ bool wr_revisions_begin(wr_revisions *revisions, const wr_op *op, wr_worker *wor
                         uint32_t count) {
     wr_batch *groups = revisions->groups = wr_batch_create(worker->pool, count, op->output.count);
     if (!groups) return false;
-    revisions->before = WR_NEW_RAW(&groups->arena, wr_vector, aggregator->grouping->call_count);
+    const wr_grouping *grouping = aggregator->grouping;
+    for (uint32_t column = 0; column < op->output.count; column++) {
+        const bool is_result = column - grouping->key_count < grouping->call_count;
+        if (!is_result && !wr_vector_init(&groups->columns[column], op->output.fields[column].type,
+                                          count, &groups->arena))
+            return false;
+    }
+    revisions->before = WR_NEW_RAW(&groups->arena, wr_vector, grouping->call_count);
     revisions->due = WR_NEW_RAW(&groups->arena, uint8_t, count);
     wr_failures failures = {0};
     if (!revisions->before || !revisions->due ||

@@ -15,10 +15,17 @@ typedef struct {
 } wr_revisions;
 
 // Reads the states before the step. shown[i] says whether the i-th group has a row so far. The
-// caller then sets the columns of `groups` that are not results.
+// caller then fills the columns of `groups` that are not results.
 WR_MUST_USE bool wr_revisions_begin(wr_revisions *revisions, const wr_op *op, wr_worker *worker,
                                     wr_aggregator *aggregator, char *const *states,
                                     const bool *shown, uint32_t count);
+
+static inline void wr_revisions_set_bounds(wr_revisions *revisions, uint32_t i, wr_bounds bounds) {
+    wr_vector *columns = revisions->groups->columns + revisions->groups->column_count - 3;
+    columns[0].i64[i] = bounds.start;
+    columns[1].i64[i] = bounds.end;
+    columns[2].i64[i] = bounds.time;
+}
 
 // Reads them again after it, and refuses the rows whose results fail.
 WR_MUST_USE bool wr_revisions_end(wr_revisions *revisions, const wr_op *op, wr_worker *worker,

@@ -11,6 +11,7 @@ typedef struct {
     uint32_t time;
     bool watermarked;
     int64_t gap; // in ticks, below 2^61
+    bool eager;  // it yields each change to a session, and nothing when that ends
 } wr_sessions_spec;
 
 extern const wr_op_class wr_sessions_op;

@@ -47,12 +47,21 @@ bool wr_rel_takes_changes(const wr_rel *node) {
     }
 }
 
-// Other windows have ends that later rows decide, or are given at once in any case.
+static bool rereads(const wr_rel *node) {
+    for (size_t i = 0; i < node->calls.count; i++) {
+        if (node->calls.items[i].aggregate->rereads) return true;
+    }
+    return false;
+}
+
+// Sessions merge their states, so their calls cannot be made reversible. Of the other windows, a
+// landmark's groups would all change with each step, and the rest are made by single rows.
 static bool can_be_eager(const wr_rel *node) {
     if (node->kind != WR_REL_GROUP)
         return !is_volatile(node) && node->rules && node->rules->can_be_eager &&
                node->rules->can_be_eager(node);
     const wr_window *window = node->window;
+    if (window && window->kind == WR_BY_SESSION) return !rereads(node);
     return !window || (window->kind == WR_BY_TIME && (window->shape.kind == WR_WINDOW_FIXED ||
                                                       window->shape.kind == WR_WINDOW_CUMULATE));
 }

@@ -93,7 +93,7 @@ static bool choose_operator(wr_lowering *l, const wr_columns *operands, wr_step_
     if (window && window->kind == WR_BY_SESSION) {
         step->name = "sessions", step->op = &wr_sessions_op;
         step->spec = WR_SPEC(l, wr_sessions_spec, grouping, grouping.key_count, watermarked,
-                             window->shape.range);
+                             window->shape.range, node->eager);
         return step->spec;
     }
     const wr_aggregate_spec *spec = aggregate_spec(l, node, grouping, watermarked);

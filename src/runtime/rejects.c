@@ -194,7 +194,10 @@ static void stop_at(wr_task *task, const reject *refused) {
     task->stop_origin = refused->origin;
     task->stop_row = refused->origin_row;
     const int64_t *instants = refused->refusal.batch->instants;
-    task->stop_instant = instants ? instants[refused->refusal.row] : INT64_MAX;
+    // Of the bad rows that several lanes meet, the earliest is reported.
+    task->stop_instant = instants          ? instants[refused->refusal.row]
+                         : refused->origin ? (int64_t)refused->line
+                                           : INT64_MAX;
 }
 
 // An endless job should outlive one bad row.

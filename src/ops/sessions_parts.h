@@ -1,0 +1,66 @@
+// What the sessions operator's files share.
+#ifndef WR_SESSIONS_PARTS_H
+#define WR_SESSIONS_PARTS_H
+
+#include "ops/revisions.h"
+#include "ops/sessions.h"
+#include "state/ordered.h"
+#include "state/wheel.h"
+
+typedef struct {
+    wr_ordered_node start;
+    int64_t end;  // the last time plus the gap
+    uint32_t key; // WR_NONE once merged away
+    bool listed;  // among those whose changes are being worked out
+} wr_session;     // followed by its state
+
+typedef struct {
+    wr_op op;
+    wr_aggregator aggregator;
+    wr_table keys; // to the root of the key's sessions
+    wr_store sessions;
+    wr_wheel timers;
+    size_t emitted; // of the timers that have fired, which are those of ended sessions
+
+    // If eager: the changes to the sessions that were there, and then those with new bounds.
+    wr_revisions former, fresh;
+    const wr_batch *in;
+    uint32_t added; // of its live rows
+} wr_sessions;
+
+static inline wr_session *wr_session_at(wr_sessions *self, uint32_t id) {
+    return wr_store_edit(&self->sessions, id);
+}
+
+static inline char *wr_session_state(wr_sessions *self, uint32_t id) {
+    return (char *)wr_session_at(self, id) + sizeof(wr_session);
+}
+
+static inline int64_t wr_session_end_after(const wr_sessions *self, int64_t time) {
+    return wr_add_clamped(time, ((const wr_sessions_spec *)self->op.spec)->gap);
+}
+
+// The sessions on either side that a row would join, or 0.
+static inline wr_neighbours wr_sessions_joined_by(wr_sessions *self, uint32_t key, int64_t time) {
+    wr_neighbours near =
+        wr_ordered_around(&self->sessions, *(uint32_t *)wr_table_value(&self->keys, key), time);
+    if (time >= wr_session_at(self, near.at_or_before)->end) near.at_or_before = 0;
+    if (wr_session_at(self, near.after)->start.time >= wr_session_end_after(self, time))
+        near.after = 0;
+    return near;
+}
+
+static inline const int64_t *wr_sessions_times(const wr_sessions *self, const wr_batch *in) {
+    return in->columns[((const wr_sessions_spec *)self->op.spec)->time].i64;
+}
+
+// The first sets ids[i] to the i-th live row's key, and the second replaces that by its session.
+WR_MUST_USE bool wr_sessions_find_keys(wr_sessions *self, const wr_batch *in, wr_arena *scratch,
+                                       uint32_t *ids);
+WR_MUST_USE bool wr_sessions_add_rows(wr_sessions *self, const wr_batch *in, wr_arena *scratch,
+                                      uint32_t *ids);
+
+// If eager: adds the pushed rows, as far as it takes to yield some of their changes.
+WR_MUST_USE bool wr_sessions_next_changes(wr_sessions *self, wr_worker *worker, wr_batch **out);
+
+#endif
