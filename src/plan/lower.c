@@ -81,7 +81,7 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
                     .definition = request.helps ? "" : define(p, request.node, columns)};
     step.work = wr_step_work(l, &request);
     step.prepares = (request.helps && request.op != &wr_project_op) || request.op == &wr_judge_op ||
-                    request.op == &wr_guard_op;
+                    request.op == &wr_guard_op || request.op == &wr_expand_op;
     step.watermarks = list_watermarks(p, request.node, &step);
     if (!step.definition || !step.watermarks) return WR_NONE;
     wr_node_plan node = {.kind = WR_NODE_OP,
