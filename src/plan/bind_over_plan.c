@@ -65,12 +65,9 @@ bool wr_overs_rewrite(wr_planner *p, wr_overs *overs, wr_over_rewrite *rewrite,
 // each. A list is as long as its frame in any case.
 static bool gains_by_reversing(const wr_aggregate *aggregate, const wr_frame *frame,
                                bool is_ordered) {
-    enum { FEW_ROWS = 48 };
     if (!aggregate->grows || wr_kind_is_text(aggregate->result.kind)) return false;
     if (frame->unit != WR_FRAME_ROWS && !is_ordered) return false;
-    if (frame->start.unbounded) return aggregate->rereads && !frame->end.unbounded;
-    return frame->unit != WR_FRAME_ROWS || frame->end.unbounded ||
-           frame->end.steps - frame->start.steps > FEW_ROWS;
+    return !frame->start.unbounded || (aggregate->rereads && !frame->end.unbounded);
 }
 
 // An aggregate takes its rows in the window's order. Where there is none, first() and its kin go
