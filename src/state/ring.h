@@ -42,7 +42,7 @@ static inline void *wr_ring_at(wr_heap *heap, const wr_ring *ring, size_t size, 
     return wr_ring_item(wr_ring_open(heap, ring, size), number);
 }
 
-// To the least power of two that is at least `capacity`, which is enough for its items.
+// To a power of two that is at least `capacity`, which is enough for its items.
 WR_MUST_USE bool wr_ring_resize(wr_heap *heap, wr_ring *ring, size_t size, size_t capacity);
 
 // An uninitialised item, or NULL.
