@@ -69,6 +69,9 @@ static wr_status first_push(wr_op *op, wr_worker *worker, uint32_t input, wr_bat
         partition->mark = in->rows[i] + 1;
     }
     for (uint32_t i = 0; i < count; i++) {
+        if (i + WR_TOP_ROWS_AHEAD < count)
+            wr_top_prefetch_row(top,
+                                wr_top_partition_of(top, ids[i + WR_TOP_ROWS_AHEAD])->mark - 1);
         wr_top_partition *partition = wr_top_partition_of(top, ids[i]);
         const uint32_t row = partition->mark - 1;
         partition->mark = 0;

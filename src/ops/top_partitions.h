@@ -72,6 +72,21 @@ static inline wr_str wr_top_tie_key(const wr_batch *in, uint32_t row) {
     return wr_text_str(&in->columns[in->column_count - 1].texts[row]);
 }
 
+// Starts to load the long text of a row that may be kept, which has left the cache since it was
+// read.
+enum { WR_TOP_ROWS_AHEAD = 8 };
+static inline void wr_top_prefetch_row(const wr_top *top, uint32_t row) {
+    const wr_top_spec *spec = top->op.spec;
+    for (uint32_t i = 0; i < spec->carried_count; i++) {
+        const wr_vector *column = &top->carried.items[i];
+        if (!wr_kind_is_text(column->type.kind) || column->texts[row].size <= WR_TEXT_INLINE ||
+            !wr_vector_has(column, row))
+            continue;
+        wr_prefetch(column->texts[row].pointer);
+        wr_prefetch(column->texts[row].pointer + column->texts[row].size - 1);
+    }
+}
+
 // For each row that is kept: holds back the watermarks that it is behind until it is final.
 WR_MUST_USE bool wr_top_hold_watermarks(wr_top *top, const wr_batch *in, uint32_t row);
 

@@ -235,6 +235,8 @@ static wr_status ranked_push(wr_op *op, wr_worker *worker, uint32_t input, wr_ba
     bool goes_on = true;
     for (uint32_t i = 0; i < in->count; i++) {
         wr_top_partition *partition = wr_top_partition_of(&self->top, ids[i]);
+        if (i + WR_TOP_ROWS_AHEAD < in->count)
+            wr_top_prefetch_row(&self->top, in->rows[i + WR_TOP_ROWS_AHEAD]);
         if (!partition->mark) ids[count++] = ids[i];
         partition->mark = 1;
         goes_on = goes_on && take_row(self, worker, in, in->rows[i], &partition->rows);

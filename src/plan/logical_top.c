@@ -123,8 +123,24 @@ static const wr_rel_rules rules = {.describe = describe,
                                    .analyse = analyse,
                                    .lower = wr_lower_top};
 
+// A column on which the rows already agree could break no tie.
+static bool drop_idle_ties(wr_planner *p, const wr_rel *node, wr_terms *ties) {
+    const wr_terms all = *ties;
+    wr_columns agreed;
+    wr_set_start(p, &agreed);
+    bool ok =
+        wr_set_add_all(p, &agreed, &node->operands) && add_terms_read(p, &agreed, node->order);
+    *ties = (wr_terms){0};
+    for (size_t i = 0; ok && i < all.count; i++) {
+        if (wr_set_lacks(p, all.items[i].expr))
+            ok = WR_ADD(p, ties, all.items[i]) && wr_set_add_inputs(p, &agreed, all.items[i].expr);
+    }
+    return ok;
+}
+
 bool wr_top_define(wr_planner *p, wr_rel *node, wr_over_function function, wr_terms ties,
                    wr_column *number) {
+    if (!drop_idle_ties(p, node, &ties)) return false;
     const wr_top_rel top = {function, ties,
                             .order_key = wr_column_create(p, WR_STR("sort_key"), WR_TYPE(WR_BYTES)),
                             .tie_key = wr_column_create(p, WR_STR("tie_key"), WR_TYPE(WR_BYTES))};
