@@ -5,18 +5,11 @@ import json
 
 import pytest
 
-from harness import parse_csv
-from tables import fold
-
 SKIP = ("--on-error", "skip")
 
 
 def stream(columns, options="", path="in.csv", kind="STREAM"):
     return f"CREATE {kind} s {columns} WITH (path = '{path}'{options});"
-
-
-def folded(result):
-    return sorted(fold(parse_csv(result.stdout))[1:], key=str)
 
 
 # ---- mode = 'delta'
@@ -59,6 +52,18 @@ def test_a_bad_op_is_malformed_for_every_query(weir):
 def test_declarations_that_are_refused(weir, columns, options, message):
     weir.write("in.csv", "v\n1\n")
     assert message in weir.run(stream(columns, options) + "SELECT * FROM s", status=2).stderr
+
+
+@pytest.mark.parametrize("key", ["", ", PRIMARY KEY (id)"])
+def test_a_bad_value_spoils_a_record_only_for_the_queries_that_read_it(weir, key):
+    weir.write("in.csv", "_op,id,v\n+,1,5\n+,2,x\n")
+    script = f"""{stream(f"(id BIGINT, v BIGINT{key})", ", mode = 'delta'")}
+        CREATE VIEW kept AS SELECT * FROM s WHERE id > 0;
+        CREATE SINK o WITH (path = 'out.csv') AS SELECT v FROM kept;
+        SELECT id FROM kept EMIT CHANGES"""
+    result = weir.run(script, *SKIP)
+    assert sorted(result.rows) == [("+", "1"), ("+", "2")]
+    assert (weir.read("out.csv"), result.reasons) == ("v\n5\n", {"malformed": 1})
 
 
 # ---- mode = 'unique'
@@ -249,5 +254,6 @@ def test_events_may_span_lines(weir):
 
 def test_what_describe_prints_reads_the_events(weir):
     write_events(weir, enveloped(event("c", after=ROW)))
+    assert "format=debezium" in weir.command("describe", "in.jsonl").stdout
     described = weir.command("describe", "in.jsonl", "--with", "format=debezium", "--name", "s")
     assert weir.rows(described.stdout + "SELECT * FROM s") == [READ]

@@ -205,11 +205,28 @@ static void add_columns(description *d) {
         wr_buffer_printf(&d->out, " %s%s\n", wr_type_name(field->type).text,
                          at + 1 < d->columns.count ? "," : "");
     }
-    add_watermark_hint(d);
+    if (d->connect.mode != WR_MODE_DELTA && !d->connect.format.is_debezium) add_watermark_hint(d);
     wr_buffer_add_char(&d->out, ')');
 }
 
+static bool has_column(const description *d, const char *name) {
+    for (uint32_t at = 0; at < d->columns.count; at++) {
+        if (wr_is_word(d->columns.fields[at].name, name)) return true;
+    }
+    return false;
+}
+
+static void add_changes_hint(description *d) {
+    if (d->connect.mode || d->connect.format.is_debezium) return;
+    if (has_column(d, "_op"))
+        add_comment(d, "", WR_STR("If these are changes to a table, add: --with mode=delta"));
+    if ((has_column(d, "op") && has_column(d, "after")) ||
+        (has_column(d, "schema") && has_column(d, "payload")))
+        add_comment(d, "", WR_STR("If these are change events, add: --with format=debezium"));
+}
+
 static void add_statement(description *d) {
+    add_changes_hint(d);
     const bool declared = can_declare(d->columns);
     if (!declared) add_columns_as_comments(d);
     wr_buffer_add_text(&d->out, "CREATE STREAM ");

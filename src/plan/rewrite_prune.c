@@ -121,7 +121,7 @@ static bool settle(wr_planner *p, wr_rel *node) {
 }
 
 // A hash of the columns that can fail among those that a use has computed for it, by the chain of
-// filters and projections that ends at the node.
+// filters and projections that ends at the node, or read for it from a changing input's records.
 static bool hash_risks(wr_planner *p, const wr_rel *node, wr_columns needed, uint64_t *hash) {
     for (*hash = 0; wr_rel_maps_rows(node); node = wr_rel_input(node)) {
         for (size_t i = 0; i < needed.count; i++) {
@@ -132,12 +132,23 @@ static bool hash_risks(wr_planner *p, const wr_rel *node, wr_columns needed, uin
         const wr_columns above = needed;
         if (!wr_planner_spend(p, 1) || !wr_columns_read(p, node, 0, &above, &needed)) return false;
     }
+    for (size_t i = 0; node->kind == WR_REL_APPLY && i < needed.count; i++) {
+        if (!wr_columns_hold(&node->operands, needed.items[i]))
+            *hash += wr_hash_word(0, needed.items[i]->id);
+        p->work += node->operands.count;
+    }
     return true;
 }
 
 static wr_rel *copy_node(wr_planner *p, const wr_rel *node) {
     wr_rel *copy = wr_rel_create(p, node->kind, wr_rel_input(node));
     if (!copy) return NULL;
+    if (node->kind == WR_REL_APPLY) {
+        const wr_rels inputs = copy->inputs;
+        *copy = *node;
+        copy->inputs = inputs;
+        copy->uses = (wr_rel_uses){0};
+    }
     copy->copy_of = node->copy_of ? node->copy_of : node;
     copy->made = node->made;
     copy->conjuncts = node->conjuncts;
@@ -178,7 +189,8 @@ bool wr_prune_columns(wr_planner *p, const wr_rels *nodes) {
     for (size_t at = nodes->count; at-- > 0;) {
         wr_rel *node = nodes->items[at];
         bool may_split =
-            node->uses.count > 1 && wr_rel_maps_rows(node) && !wr_rel_is_volatile(node);
+            node->uses.count > 1 &&
+            (node->kind == WR_REL_APPLY || (wr_rel_maps_rows(node) && !wr_rel_is_volatile(node)));
         if (!(may_split ? settle_shared(p, node) : settle(p, node))) return false;
     }
     return true;
