@@ -80,6 +80,8 @@ const wr_expr *wr_bind_unnest(wr_binder *b, wr_catalog catalog, const wr_ast_fro
 
 static bool bind_unnest(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_from *from) {
     wr_planner *p = b->p;
+    if (wr_from_is_joins(ast))
+        return wr_bind_joins(b, names, ast, &(const wr_ast_expr *){NULL}, from);
     if (!(ast->input ? wr_bind_from(b, names, ast->input, from) : wr_bind_one_row(p, &from->rows)))
         return false;
     wr_relation added;

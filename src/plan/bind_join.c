@@ -1,9 +1,9 @@
 // Binds the names and conditions of a FROM clause that has joins.
-#include "plan/bind_select.h"
 #include "plan/join_tree.h"
 
 bool wr_from_is_joins(const wr_ast_from *ast) {
-    if (ast->kind == WR_AST_FROM_UNNEST) return ast->input && wr_from_is_joins(ast->input);
+    if (ast->kind == WR_AST_FROM_UNNEST)
+        return ast->input && (ast->join.on || wr_from_is_joins(ast->input));
     return ast->kind == WR_AST_FROM_JOIN && !ast->join.resample && !ast->alias.text.size &&
            !ast->bracket;
 }
@@ -37,31 +37,6 @@ static const wr_expr *read_value(wr_planner *p, const wr_expr *part, const void 
 
 const wr_expr *wr_joins_resolve(const wr_joins *j, const wr_expr *expr) {
     return wr_planner_rewrite(j->p, expr, read_value, j);
-}
-
-// Marks the expression's variables as read, and widens `places` to hold them.
-static void note_reads(const wr_joins *j, const wr_expr *expr, wr_places *places) {
-    for (uint32_t i = 0; i < expr->arg_count; i++) note_reads(j, expr->args[i], places);
-    wr_join_variable *variable =
-        expr->kind == WR_EXPR_COLUMN ? wr_joins_variable(j, wr_column_read_by(j->p, expr)) : NULL;
-    if (!variable) return;
-    variable->is_read = true;
-    places->first = places->end ? WR_MIN(places->first, variable->place) : variable->place;
-    places->end = WR_MAX(places->end, variable->place + 1);
-}
-
-bool wr_joins_add_conditions(wr_joins *j, const wr_expr *condition, wr_join_conditions *out) {
-    wr_exprs conjuncts = {0};
-    if (!wr_add_conjuncts(j->p, condition, &conjuncts)) return false;
-    for (size_t i = 0; i < conjuncts.count; i++) {
-        wr_join_condition *added = WR_MAKE(j->p, wr_join_condition, 1);
-        if (!added || !WR_ADD(j->p, out, added)) return false;
-        added->expr = conjuncts.items[i];
-        note_reads(j, added->expr, &added->places);
-        if (wr_expr_is_volatile(added->expr) || added->expr->is_deferred)
-            added->places = (wr_places){0};
-    }
-    return true;
 }
 
 // ---- The tree
@@ -102,6 +77,14 @@ static const wr_expr *refuse_sessions(const wr_joins *j, const wr_expr *expr, wr
                      "a bracket's sessions are formed after its joins, so these cannot use them");
 }
 
+static bool bind_on(wr_joins *j, wr_join_tree *tree, const wr_relation *names) {
+    const wr_ast_expr *ast = tree->ast->join.on;
+    const wr_from from = {.rows = *names};
+    const wr_scope scope = wr_scope_of(j->b, j->names.catalog, "ON", &from);
+    const wr_expr *condition = refuse_sessions(j, wr_bind_condition(&scope, ast), ast->at);
+    return wr_joins_add_conditions(j, condition, &tree->on);
+}
+
 static bool bind_unnest(wr_joins *j, wr_join_tree *tree, wr_relation *names) {
     const wr_join_tree *input = tree->sides[0] = bind_tree(j, tree->ast->input, names);
     if (!input) return false;
@@ -113,14 +96,14 @@ static bool bind_unnest(wr_joins *j, wr_join_tree *tree, wr_relation *names) {
     const wr_expr *array =
         wr_bind_unnest(j->b, j->names.catalog, tree->ast, &(wr_from){.rows = *names}, &added);
     if (!(tree->array = refuse_sessions(j, array, tree->ast->expr->at))) return false;
-    note_reads(j, array, &(wr_places){0});
+    wr_joins_note_reads(j, array, &(wr_places){0});
     for (size_t i = 0; i < added.columns.count; i++) {
         wr_named_column *named = &added.columns.items[i];
         if (!name_variable(j, tree, named, WR_TYPE(i ? WR_BIGINT : WR_JSON)) ||
             !WR_ADD(j->p, &names->columns, *named))
             return false;
     }
-    return true;
+    return !tree->ast->join.on || bind_on(j, tree, names);
 }
 
 static bool check_tables_differ(wr_planner *p, const wr_relation sides[2], wr_str at) {
@@ -144,16 +127,8 @@ static bool bind_as_of(wr_joins *j, wr_join_tree *tree, const wr_relation *left)
     const wr_from from = {.rows = *left};
     const wr_scope scope = wr_scope_of(j->b, j->names.catalog, "FOR SYSTEM_TIME", &from);
     if (!(tree->as_of = refuse_sessions(j, wr_bind_expr(&scope, ast), ast->at))) return false;
-    note_reads(j, tree->as_of, &(wr_places){0});
+    wr_joins_note_reads(j, tree->as_of, &(wr_places){0});
     return true;
-}
-
-static bool bind_on(wr_joins *j, wr_join_tree *tree, const wr_relation *names) {
-    const wr_ast_expr *ast = tree->ast->join.on;
-    const wr_from from = {.rows = *names};
-    const wr_scope scope = wr_scope_of(j->b, j->names.catalog, "ON", &from);
-    const wr_expr *condition = refuse_sessions(j, wr_bind_condition(&scope, ast), ast->at);
-    return wr_joins_add_conditions(j, condition, &tree->on);
 }
 
 static bool bind_join(wr_joins *j, wr_join_tree *tree, wr_relation *names) {

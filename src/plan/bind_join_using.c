@@ -33,6 +33,10 @@ wr_column *wr_joins_equate(wr_joins *j, wr_join_tree *tree, const wr_named_colum
         merger.values[side] = wr_expr_coerce(&p->builder, merger.values[side], type);
         if (!wr_planner_placed(p, merger.values[side], at)) return NULL;
     }
+    for (size_t i = 0; i < tree->mergers.count; i++) { // USING may name a bracket's bound
+        if (tree->mergers.items[i].values[0] == merger.values[0])
+            return tree->mergers.items[i].merged;
+    }
     merger.merged = wr_joins_add_variable(j, tree, pair[0]->name, type, NULL);
     return merger.merged && WR_ADD(p, &tree->mergers, merger) ? merger.merged : NULL;
 }

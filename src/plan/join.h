@@ -58,6 +58,7 @@ typedef struct {
 typedef struct {
     wr_column *time; // or NULL
     wr_join_reach earliest, latest;
+    bool watermarked; // the rows are judged by `time`, and its watermark frees the other input's
 } wr_join_timing;
 
 // A join's `detail`. Its `conjuncts` are the conditions that this does not cover.
@@ -115,9 +116,10 @@ WR_MUST_USE bool wr_join_filter_inputs(wr_planner *p, wr_rel *node);
 WR_MUST_USE bool wr_join_take_times(wr_planner *p, wr_rel *node, const wr_join_request *request);
 WR_MUST_USE bool wr_join_take_keys(wr_planner *p, wr_rel *node);
 
-// Whether the input's `time` has a watermark; and whether the other's frees this input's rows.
-bool wr_join_is_watermarked(wr_planner *p, const wr_rel *node, uint32_t side);
-bool wr_join_frees(wr_planner *p, const wr_rel *node, uint32_t side);
+// Whether the other input's watermark frees this one's rows.
+static inline bool wr_join_frees(const wr_join *join, uint32_t side) {
+    return join->timings[side].latest.column && join->timings[!side].watermarked;
+}
 
 // Which watermark a column of that input has after the join, held back by the rows that are stored.
 typedef enum {

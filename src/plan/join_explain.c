@@ -109,8 +109,9 @@ static bool is_stored(const wr_rel *node, uint32_t side) {
 }
 
 static const char *say_freed_by(wr_planner *p, const wr_rel *node) {
-    const wr_join_timing *timings = wr_join_of(node)->timings;
-    const bool freed[] = {wr_join_frees(p, node, 0), wr_join_frees(p, node, 1)};
+    const wr_join *join = wr_join_of(node);
+    const wr_join_timing *timings = join->timings;
+    const bool freed[] = {wr_join_frees(join, 0), wr_join_frees(join, 1)};
     if (!freed[0] && !freed[1]) return WR_FREED_AT_END;
     if (freed[0] && freed[1])
         return wr_planner_text(p, "the watermarks on the left's %s and the right's %s",
@@ -128,7 +129,7 @@ static const char *advise(wr_planner *p, const wr_rel *node, uint32_t side) {
     const wr_join_timing *own = &join->timings[side], *other = &join->timings[!side];
     if (node->change != WR_GROWS && !node->eager)
         return "Join inputs that have a PRIMARY KEY or a window, so that rows replace older ones.";
-    if (own->latest.column)
+    if (own->latest.column && !wr_rel_timing(p, node->inputs.items[!side], other->time))
         return wr_planner_text(p, "Declare WATERMARK FOR the %s input's %s.", side_names[!side],
                                wr_quote(wr_column_name(p, other->time)).text);
     if (join->timed)
@@ -160,19 +161,19 @@ static bool report_wait(wr_planner *p, const wr_rel *node, uint32_t side, wr_sta
 }
 
 bool wr_join_analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
+    const wr_join *join = wr_join_of(node);
     const bool stored[] = {is_stored(node, 0), is_stored(node, 1)};
-    const bool frees = wr_join_frees(p, node, 0) || wr_join_frees(p, node, 1);
+    const bool frees = wr_join_frees(join, 0) || wr_join_frees(join, 1);
     out->holds = !stored[0] || !stored[1] ? "the table's rows"
                  : frees                  ? "the rows that can still match"
                                           : "the rows of both inputs";
     if (!(out->freed_by = say_freed_by(p, node))) return false;
     for (uint32_t side = 0; side < 2; side++) {
-        if (!stored[side] || wr_join_frees(p, node, side)) continue;
+        if (!stored[side] || wr_join_frees(join, side)) continue;
         const wr_state_bound extent = node->inputs.items[side]->extent;
         if (extent > out->bound && !(out->would_bound = advise(p, node, side))) return false;
         out->bound = WR_MAX(out->bound, extent);
-        const bool waits =
-            wr_join_keeps_unmatched(wr_join_of(node)->form, side) && node->change == WR_GROWS;
+        const bool waits = wr_join_keeps_unmatched(join->form, side) && node->change == WR_GROWS;
         if (waits && !report_wait(p, node, side, out)) return false;
     }
     return true;

@@ -33,7 +33,7 @@ static wr_join_input input_spec(wr_lowering *l, const wr_rel *node, uint32_t sid
                            .time = position_of(timing->time),
                            .earliest = limit_of(timing->earliest),
                            .latest = limit_of(timing->latest),
-                           .watermarked = wr_join_is_watermarked(l->p, node, side),
+                           .watermarked = timing->watermarked,
                            .changes = input->change != WR_GROWS,
                            .is_table = wr_rel_is_table(input)};
 }

@@ -66,15 +66,13 @@ static void find_timings(const time_search *s, wr_column *const times[2], wr_joi
 // Without watermarks on both, a pair only orders the stored rows, which keys do better.
 static bool is_usable(const time_search *s, const wr_join_bound *bound) {
     unsigned watermarks = 0;
-    bool has_table = false, can_fail = false;
+    bool can_fail = false;
     for (uint32_t side = 0; side < 2; side++) {
         const wr_column *time = bound->columns[side];
         watermarks += has_watermark(s, side, time);
-        has_table |= wr_rel_is_table(s->node->inputs.items[side]);
         can_fail |= !time->home && wr_expr_can_fail(time->definition);
     }
-    if (watermarks == 2) return true;
-    return bound->gap.least != bound->gap.most && !can_fail && !(watermarks && has_table);
+    return watermarks == 2 || (bound->gap.least != bound->gap.most && !can_fail);
 }
 
 // In order of importance: watermarks, rows that can be freed, windows, equality, the streams'
@@ -154,12 +152,19 @@ bool wr_join_take_times(wr_planner *p, wr_rel *node, const wr_join_request *requ
     join->timed =
         request->within || (has_watermark(&s, 0, times[0]) && has_watermark(&s, 1, times[1]));
     if (join->timed) drop_covered_conjuncts(&s, times);
+
+    // A lone watermark is worth its late rows only in an interval between two streams.
+    const wr_gap gap = gap_of(&s, times);
     for (uint32_t side = 0; side < 2; side++) {
-        const wr_columns time = {.items = &times[side], .count = 1};
-        const bool judged = join->timed || has_watermark(&s, side, times[side]);
+        const bool is_interval = wr_gap_has_least(gap) && wr_gap_has_most(gap) &&
+                                 !wr_rel_is_table(node->inputs.items[!side]);
+        wr_join_timing *timing = &join->timings[side];
+        timing->watermarked = (join->timed || is_interval) && has_watermark(&s, side, timing->time);
+
+        const wr_columns time = {.items = &timing->time, .count = 1};
         wr_rel **input = &node->inputs.items[side];
         *input = wr_rel_project(p, *input, &time);
-        if (judged) *input = wr_rel_judge(p, *input, &time);
+        if (join->timed || timing->watermarked) *input = wr_rel_judge(p, *input, &time);
         if (!*input) return false;
     }
     return true;
@@ -167,20 +172,11 @@ bool wr_join_take_times(wr_planner *p, wr_rel *node, const wr_join_request *requ
 
 // ---- Watermarks
 
-bool wr_join_is_watermarked(wr_planner *p, const wr_rel *node, uint32_t side) {
-    const wr_column *time = wr_join_of(node)->timings[side].time;
-    return time && wr_rel_timing(p, node->inputs.items[side], time);
-}
-
-bool wr_join_frees(wr_planner *p, const wr_rel *node, uint32_t side) {
-    return wr_join_of(node)->timings[side].latest.column && wr_join_is_watermarked(p, node, !side);
-}
-
 wr_join_passing wr_join_watermark_of(wr_planner *p, const wr_rel *node, uint32_t side,
                                      const wr_column *column) {
     const wr_join *join = wr_join_of(node);
     const wr_column *time = join->timings[side].time;
-    if (!join->timed || !wr_join_frees(p, node, side)) return WR_PASSES_NONE;
+    if (!join->timed || !wr_join_frees(join, side)) return WR_PASSES_NONE;
 
     // Later operators refuse a NULL in a column that has a watermark. So of the columns that
     // padding makes NULL, only those that the join goes by keep theirs.
@@ -194,5 +190,5 @@ wr_join_passing wr_join_watermark_of(wr_planner *p, const wr_rel *node, uint32_t
     // A join on equal time buckets takes rows that are behind their watermark, as a window does.
     const bool is_bucketed =
         time->bound == WR_NOT_A_BOUND && wr_gap_between(p, time, column).least >= 0;
-    return is_bucketed && wr_join_is_watermarked(p, node, side) ? WR_PASSES_TIME : WR_PASSES_NONE;
+    return is_bucketed && join->timings[side].watermarked ? WR_PASSES_TIME : WR_PASSES_NONE;
 }

@@ -102,10 +102,6 @@ wr_column *wr_joins_add_variable(wr_joins *j, wr_join_tree *tree, wr_str name, w
 // The variable for a column of an input, which is added if need be.
 wr_column *wr_joins_variable_for(wr_joins *j, wr_join_tree *input, wr_column *column);
 
-// Splits a condition into conjuncts, and appends them.
-WR_MUST_USE bool wr_joins_add_conditions(wr_joins *j, const wr_expr *condition,
-                                         wr_join_conditions *out);
-
 // The expression, with the variables' present values.
 const wr_expr *wr_joins_resolve(const wr_joins *j, const wr_expr *expr);
 
@@ -140,11 +136,54 @@ WR_MUST_USE bool wr_joins_finish_window(wr_joins *j, const wr_join_tree *root, w
 
 bool wr_windows_equal(const wr_window *a, const wr_window *b);
 
-// ---- join_order.c
+// ---- join_conditions.c
+
+// Marks the expression's variables as read, and widens `places` to hold them.
+void wr_joins_note_reads(const wr_joins *j, const wr_expr *expr, wr_places *places);
+
+// Splits a condition into conjuncts, and appends them.
+WR_MUST_USE bool wr_joins_add_conditions(wr_joins *j, const wr_expr *condition,
+                                         wr_join_conditions *out);
+
+// Appends those that are unapplied and read nothing outside the places.
+WR_MUST_USE bool wr_joins_choose(wr_planner *p, const wr_join_conditions *conditions,
+                                 wr_places places, wr_join_conditions *out);
+
+// These append what the caller is to apply: the screens of those that are unapplied, and in their
+// own clause, all that is left of them.
+WR_MUST_USE bool wr_joins_take_screens(wr_joins *j, const wr_join_conditions *conditions,
+                                       wr_exprs *out);
+WR_MUST_USE bool wr_joins_take_conjuncts(wr_joins *j, const wr_join_conditions *conditions,
+                                         wr_exprs *out);
+
+// Whether the condition cannot be true if every column of the places is NULL.
+bool wr_joins_rejects_padding(const wr_joins *j, const wr_expr *expr, wr_places places);
+
+// ---- join_pair.c
+
+// What has been built of a tree.
+typedef struct {
+    wr_relation rows; // with no names
+    wr_columns variables;
+} wr_join_part;
+
+// A join of two parts. Unless it is FULL, the first is the one whose rows it keeps.
+typedef struct {
+    wr_join_request request;
+    wr_join_part parts[2];
+    const wr_join_tree *tree;    // NULL between inputs that are only listed
+    bool swapped;                // the parts are not in the tree's order
+    wr_join_conditions borrowed; // from the clauses above it
+} wr_join_pairing;
+
+void wr_joins_swap(wr_join_pairing *pair);
+WR_MUST_USE bool wr_joins_pair(wr_joins *j, wr_join_pairing *pair, wr_join_part *out);
 
 // Gives a request that has its times the join's WITHIN.
 WR_MUST_USE bool wr_bind_within(wr_binder *b, wr_catalog catalog, const wr_ast_join *join,
                                 wr_join_request *request);
+
+// ---- join_order.c
 
 // Sets the node and the time of `out`, and applies those conditions of WHERE that it safely can.
 WR_MUST_USE bool wr_joins_build(wr_joins *j, wr_join_tree *root, wr_join_conditions where,

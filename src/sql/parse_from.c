@@ -29,8 +29,18 @@ static void parse_relation_name(wr_parser *p, wr_ast_from *from) {
         wr_error_hint(p->err, "A path goes in single quotes: FROM 'trades.csv'.");
 }
 
+// A FROM before any JOIN shows a query whose first word is misspelled.
 static bool at_nested_joins(const wr_parser *p) {
-    return wr_token_is(p->token, "(") && !wr_at_subquery(p);
+    if (!wr_token_is(p->token, "(") || wr_at_subquery(p)) return false;
+    wr_token token = p->token;
+    for (size_t open = 1; open && token.kind != WR_TOKEN_END && token.kind != WR_TOKEN_BAD;) {
+        token = wr_token_after(p, token);
+        if (open == 1 && wr_token_is(token, "FROM")) return false;
+        if (wr_token_is(token, "JOIN")) break;
+        open += wr_token_is(token, "(");
+        open -= wr_token_is(token, ")");
+    }
+    return true;
 }
 
 static wr_ast_from *parse_joins(wr_parser *p);
@@ -218,8 +228,11 @@ static wr_ast_from *parse_joined_unnest(wr_parser *p, const wr_ast_from *input, 
 
     wr_expect(p, "ON");
     const wr_ast_expr *condition = wr_parse_expr(p);
-    if (condition->kind != WR_AST_BOOLEAN || !condition->truth)
-        wr_not_yet(p, condition->at, "a join condition", "Write ON true, and filter in WHERE.");
+    if (condition->kind == WR_AST_BOOLEAN && condition->truth) return from;
+    if (from->outer)
+        wr_not_yet(p, condition->at, "a condition on LEFT JOIN UNNEST",
+                   "Write ON true, and filter in WHERE.");
+    from->join.on = condition;
     return from;
 }
 
