@@ -11,6 +11,7 @@
 typedef struct {
     wr_aggregate_spec groups; // any windows are fixed or cumulate
     bool eager;
+    bool merges; // the changes of batches that are already waiting
 
     // With no keys and no windows there is always one row. It first comes with the first push, even
     // of no rows, or at the end; or with this, as the operator opens.

@@ -8,7 +8,8 @@
 // in order, and sees all progress. An instance promises the end once, last.
 //
 // An operator that takes changes takes batches with and without weights. It yields all that follows
-// from a batch before the next one comes, and never takes back a row that it has not yet given.
+// from a batch before the next one comes, unless it is eager and `more_follows`, and never takes
+// back a row that it has not yet given.
 #ifndef WR_OP_H
 #define WR_OP_H
 
@@ -34,6 +35,7 @@ typedef struct wr_worker {
     wr_error *err;
     int64_t now_us;
     uint32_t batch_rows; // the most that a batch may hold
+    bool more_follows;   // in push(): the lane's next call is another push(), with no wait between
 
     // Counts and records a row that goes no further. False means that the run stops here: the
     // operator passes on the rows before this one, and no others.

@@ -11,8 +11,8 @@ typedef struct {
 
     // What its consumers want of it.
     bool wanted_early, wanted_final;
-    bool feeds_no_changes; // it would be wanted early, if their sink had EMIT CHANGES
-    bool feeds_failure;    // on the early way up, an expression can fail
+    bool feeds_failure; // on the early way up, an expression can fail
+    wr_emit_effect emit;
 
     wr_rel *early;
 } marks;
@@ -137,21 +137,20 @@ static bool check_repeatable(wr_planner *p, const wr_rel *node, const marks *own
 
 static void mark_inputs(wr_rel *node, marks *all) {
     marks *own = &all[node->place];
+    if (node->kind == WR_REL_SINK) own->wanted_final = true;
+    if (node->kind == WR_REL_SPELL) *own = (marks){.gains = own->gains, .wanted_early = true};
     const bool passes =
         !reads_relation(node) && (orders_rows(node) ? own->gains : wr_rel_takes_changes(node));
-    if (node->kind == WR_REL_SPELL) *own = (marks){.gains = own->gains, .wanted_early = true};
-    if (node->kind == WR_REL_SINK) {
-        marks *below = &all[wr_rel_input(node)->place];
-        below->wanted_final = below->feeds_no_changes = true;
-        return;
-    }
-    node->could_be_eager |=
-        own->feeds_no_changes && (node->change == WR_CHANGES || (own->gains && can_be_eager(node)));
-    if (own->feeds_no_changes && node->kind == WR_REL_LIMIT && own->gains)
-        wr_rel_input(node)->could_be_eager = true;
+    if (node->change == WR_CHANGES || (own->gains && can_be_eager(node))) node->emit = own->emit;
+    if (node->kind == WR_REL_LIMIT && own->gains) wr_rel_input(node)->emit = own->emit;
+
+    wr_emit_effect emit = own->emit;
+    if (!passes && emit == WR_EMIT_WOULD_HELP) emit = WR_EMIT_USELESS;
+    if (!passes && own->wanted_early && !reads_relation(node)) emit = WR_EMIT_IS_STOPPED;
+    if (node->kind == WR_REL_SINK) emit = WR_EMIT_WOULD_HELP;
     for (size_t i = 0; i < node->inputs.count; i++) {
         marks *below = &all[early_input(node, i)->place];
-        below->feeds_no_changes |= passes && own->feeds_no_changes;
+        below->emit = WR_MAX(below->emit, emit);
         below->wanted_early |= passes && own->wanted_early;
         below->feeds_failure |= own->wanted_early && (own->feeds_failure || can_fail(node));
         if (own->wanted_final || (own->wanted_early && !passes))

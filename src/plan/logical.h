@@ -33,6 +33,9 @@ typedef enum {
     WR_TIMED,   // likewise, and each change has an instant: a CQL relation
 } wr_rel_change;
 
+// What EMIT CHANGES does for a node that is not eager.
+typedef enum { WR_EMIT_USELESS, WR_EMIT_WOULD_HELP, WR_EMIT_IS_STOPPED } wr_emit_effect;
+
 typedef struct {
     enum { WR_BY_TIME, WR_BY_SESSION, WR_BY_ROWS } kind;
     wr_windows shape;  // a session's gap is its range; row windows count rows
@@ -150,7 +153,7 @@ struct wr_rel {
     // Set by the stages after binding.
     const wr_rel *copy_of; // if a stage has split it off from that node, to do the same
     bool eager;            // for EMIT CHANGES, it gives rows early and takes them back
-    bool could_be_eager;   // EMIT CHANGES would keep its rows from waiting for the end
+    wr_emit_effect emit;   // for the advice, if its rows wait for the end
     bool waits_for_rows;   // if eager: an aggregate of no rows might fail above it, as in 1 / n
     uint32_t place;        // scratch: in a list of nodes
     bool has_stream_time;  // to measure its time to live by

@@ -105,7 +105,7 @@ static bool choose_operator(wr_lowering *l, const wr_columns *operands, wr_step_
     if (wr_group_is_live(node) || evicts) {
         step->op = &wr_live_aggregate_op;
         step->spec = WR_SPEC(l, wr_live_aggregate_spec, *spec, node->change != WR_GROWS,
-                             node->eager && !node->waits_for_rows);
+                             node->eager, node->eager && !node->waits_for_rows);
     }
     if (input->change == WR_GROWS && wr_combine_applies(spec))
         step->input = wr_lower_add(l, (wr_step_request){input, "combine", &wr_combine_op, spec,

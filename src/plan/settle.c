@@ -19,8 +19,7 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     out->holds = "the rows that have not been taken back";
     out->freed_by = "their deletion, or the end of input";
     out->bound = WR_UNBOUNDED;
-    out->would_bound = "Aggregate the rows, or read each record as a row of its own: declare the "
-                       "stream without PRIMARY KEY or mode.";
+    out->would_bound = "Aggregate the rows, or write their changes with EMIT CHANGES.";
     return wr_state_report_wait(p, node, WR_NOTE, "Rows that can be replaced or deleted come out",
                                 out);
 }
@@ -38,7 +37,9 @@ static const wr_rel_rules rules = {
 
 // It goes below projections, so that a row that has been deleted raises no error in them.
 static bool settle(wr_planner *p, const wr_rel *consumer, wr_rel **link) {
-    const bool would_help = (*link)->could_be_eager;
+    if ((*link)->change == WR_TIMED)
+        return wr_rel_check_grows(p, *link, "a step of this query", consumer->at);
+    const wr_emit_effect emit = (*link)->emit;
     for (; (*link)->kind == WR_REL_PROJECT && (*link)->consumers == 1;
          link = &(*link)->inputs.items[0]) {
         (*link)->change = WR_GROWS;
@@ -50,7 +51,7 @@ static bool settle(wr_planner *p, const wr_rel *consumer, wr_rel **link) {
     node->change = WR_GROWS;
     node->flow = WR_FLOW_GROUPED;
     node->at_end = true;
-    node->could_be_eager = would_help;
+    node->emit = emit;
     *link = node;
     return true;
 }
@@ -97,7 +98,7 @@ bool wr_settle_changes(wr_planner *p, const wr_rels *nodes) {
         bool inputs_at_end = node->inputs.count;
         for (size_t i = 0; i < node->inputs.count; i++) {
             wr_rel **link = &node->inputs.items[i];
-            if ((*link)->change == WR_CHANGES && !wr_rel_takes_changes(node) &&
+            if ((*link)->change != WR_GROWS && !wr_rel_takes_changes(node) &&
                 !settle(p, node, link))
                 return false;
             change = WR_MAX(change, (*link)->change);

@@ -25,11 +25,28 @@ static const wr_rel *pipe_awaited(const wr_rel *node) {
     const wr_rel *found = NULL;
     for (size_t i = 0; i < node->inputs.count; i++) {
         const wr_rel *input = node->inputs.items[i];
-        if (input->on_pipe && !input->at_end && input->extent != WR_BOUNDED &&
-            (!found || input->endless))
+        const bool goes_on = input->extent != WR_BOUNDED || input->change == WR_CHANGES;
+        if (input->on_pipe && !input->at_end && goes_on && (!found || input->endless))
             found = input;
     }
     return found;
+}
+
+// Nothing that would bound the state of changing rows makes them final.
+static const char *advise(wr_planner *p, const wr_rel *node, const wr_rel *awaited,
+                          const char *would_bound) {
+    static const char *const emit = "the query with EMIT CHANGES, to get each change at once.";
+    static const char *const stopped = "EMIT CHANGES cannot give them early: they go on to now(), "
+                                       "random(), or a step that needs final rows.";
+    const bool changes = awaited->change == WR_CHANGES;
+    if (node->emit == WR_EMIT_WOULD_HELP)
+        return changes ? wr_planner_text(p, "End %s", emit)
+                       : wr_planner_text(p, "%s Or end %s", would_bound, emit);
+    if (node->emit == WR_EMIT_IS_STOPPED)
+        return changes ? stopped : wr_planner_text(p, "%s %s", would_bound, stopped);
+    return changes ? "To read each record as a row of its own, declare the stream without PRIMARY "
+                     "KEY or mode."
+                   : would_bound;
 }
 
 bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severity, const char *what,
@@ -39,12 +56,7 @@ bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severit
     if (!awaited || out->may_evict || node->eager ||
         (node->change == WR_TIMED && node->kind != WR_REL_HOLD))
         return true;
-    const char *advice =
-        node->could_be_eager
-            ? wr_planner_text(p,
-                              "%s Or end the query with EMIT CHANGES, to get each change at once.",
-                              out->would_bound)
-            : out->would_bound;
+    const char *advice = advise(p, node, awaited, out->would_bound);
     if (!advice) return false;
     if (awaited->endless) {
         return WR_REFUSE(p, node->at, advice,
@@ -104,7 +116,7 @@ static bool analyse_groups(wr_planner *p, const wr_rel *node, wr_state_report *o
     if (node->time) return (out->freed_by = wr_state_watermark_on(p, node->time));
 
     const bool changes = wr_rel_input(node)->change != WR_GROWS;
-    const char *advice = changes ? "Over rows that change, count, sum and avg keep the least."
+    const char *advice = changes ? "Delete the rows that are no longer needed from the input."
                                  : "Add a window, or group by time_bucket(duration, t), where t "
                                    "is a column with a watermark.";
     const wr_rel_call *growing = first_growing_call(node);

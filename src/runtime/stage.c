@@ -204,6 +204,8 @@ static wr_status take_message(wr_task *task, wr_node *node, wr_lane *lane) {
     if (!message.batch)
         return node->plan.op->progress(lane->op, &task->worker, message.input, &message.progress);
     lane->rows_waiting -= message.batch->count;
+    task->worker.more_follows =
+        !lane->eviction && lane->taken < lane->inbox.count && lane->inbox.items[lane->taken].batch;
     if (lane->eviction) WR_TRY(wr_eviction_see(task, lane, message.batch));
     return node->plan.op->push(lane->op, &task->worker, message.input, message.batch);
 }

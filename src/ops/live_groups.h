@@ -1,0 +1,63 @@
+// The groups of a live aggregate. Rows are added to them in steps. If it is eager, the changes of
+// all the steps so far are then given at once, and no step may follow until they have been.
+#ifndef WR_LIVE_GROUPS_H
+#define WR_LIVE_GROUPS_H
+
+#include "ops/live_aggregate.h"
+#include "ops/revisions.h"
+#include "state/sequence.h"
+
+// The groups that one step was the first to touch.
+typedef struct {
+    wr_revisions revisions;
+    const uint32_t *ids;
+    bool is_read; // their states have been read again
+} wr_touched_groups;
+
+typedef struct {
+    const wr_op *op;
+    const wr_aggregate_spec *spec;
+    bool eager;
+    wr_aggregator aggregator;
+    wr_field *key_fields; // the keys, and with windows the window's end
+    wr_key_layout keys;
+    wr_table table;
+
+    WR_ARRAY(wr_touched_groups) touched;
+    size_t given; // of those
+    bool stopped; // a refusal has stopped the run
+
+    // The groups that a watermark will free, by their last tick; a record's owner is the group.
+    wr_store closings;
+    wr_sequence by_closing;
+} wr_live_groups;
+
+// In all of these, false means that memory ran out. The struct starts as zeros, and does not move.
+WR_MUST_USE bool wr_live_groups_open(wr_live_groups *self, const wr_op *op);
+void wr_live_groups_close(wr_live_groups *self);
+
+static inline bool wr_live_groups_are_one(const wr_live_groups *self) {
+    return self->keys.columns.count == 0;
+}
+
+// With windows, `ends` has for each slot the end of the one that its row goes in, in units. The one
+// group of an aggregate without keys is touched even by a step that has no rows.
+WR_MUST_USE bool wr_live_groups_step(wr_live_groups *self, wr_worker *worker, const wr_batch *in,
+                                     const int64_t *ends);
+
+// Yields some of the changes, or NULL once all have been given.
+WR_MUST_USE bool wr_live_groups_give_changes(wr_live_groups *self, wr_worker *worker,
+                                             wr_batch **out);
+
+// Yields the rows of these groups as they stand.
+WR_MUST_USE bool wr_live_groups_give_rows(wr_live_groups *self, wr_worker *worker,
+                                          const uint32_t *ids, uint32_t count, wr_batch **out);
+
+// Whether an id below the table's end is that of a group.
+bool wr_live_groups_has(wr_live_groups *self, uint32_t id);
+
+// These two take nothing back.
+void wr_live_groups_drop(wr_live_groups *self, uint32_t id);
+void wr_live_groups_drop_before(wr_live_groups *self, int64_t watermark);
+
+#endif
