@@ -11,6 +11,7 @@ typedef struct {
 
     // The header of an overdue row names the next one of its key.
     wr_row_store rows;
+    wr_spent_rows spent;
     wr_wheel waiting;
     size_t answered; // of those that have fired
     size_t overdue_count;
@@ -38,6 +39,7 @@ static void asof_close(wr_op *op) {
     asof_op *self = (asof_op *)op;
     wr_batch_release(self->searching);
     wr_wheel_destroy(&self->waiting);
+    wr_spent_rows_destroy(&self->spent, &self->rows);
     wr_row_store_destroy(&self->rows);
     wr_versions_close(&self->versions);
 }
@@ -106,8 +108,10 @@ static bool search(asof_op *self, wr_worker *worker, wr_batch *in, const uint32_
 
     const bool may_come = !wr_asof_looks_back(spec->asof) && !self->ended[1] && !self->is_evicting;
     const int64_t *times = in->columns[spec->times[0]].i64;
+    uint32_t ids[WR_BATCH_ROWS_MAX];
+    wr_versions_find(&self->versions, keys, times, rows, count, ids);
     for (uint32_t i = 0; i < count; i++) {
-        const uint32_t id = wr_versions_find(&self->versions, keys[i], times[rows[i]]);
+        const uint32_t id = ids[i];
         if (!id && may_come && wr_lookup_key_can_match(spec, in, rows[i])) {
             overdue[overdue_count++] = rows[i];
             continue;
@@ -149,8 +153,8 @@ static bool search_for_fired(asof_op *self, wr_worker *worker) {
     bool ok = in != NULL;
     for (uint32_t at = 0; ok && at < in->column_count; at++)
         ok = wr_row_store_gather(&self->rows, at, ids, count, false, &in->arena, &in->columns[at]);
-    for (uint32_t i = 0; i < count; i++) wr_row_store_remove(&self->rows, ids[i]);
-    ok = ok && search(self, worker, in, wr_all_rows, count);
+    ok = ok && wr_spent_rows_add(&self->spent, &self->rows, ids, count) &&
+         search(self, worker, in, wr_all_rows, count);
     wr_batch_release(in);
     return ok;
 }
@@ -215,9 +219,9 @@ static wr_status asof_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     }
     self->answered = fired->count = 0;
     self->is_evicting = false;
+    wr_spent_rows_sweep(&self->spent, &self->rows);
     // The rows that still wait are after every version that has settled.
-    wr_versions_expire(&self->versions, self->watermarks[0]);
-    return WR_OK;
+    return wr_op_status(worker, wr_versions_expire(&self->versions, self->watermarks[0]));
 }
 
 static bool asof_is_waiting(const wr_op *op) {

@@ -9,6 +9,23 @@ typedef struct {
     uint32_t is_evicted : 1;
 } key_state;
 
+// How many timers ahead a key's entry is fetched; its timeline follows at half the distance.
+enum { LOOK_AHEAD = 16 };
+
+// A pending version's payload names its key and its row. An expiry's names its key, and in place of
+// the row has 1 if there is a version before it.
+static uint64_t payload_of(uint32_t key, uint32_t row) {
+    return (uint64_t)key << 32 | row;
+}
+
+static uint32_t key_of(wr_timer timer) {
+    return (uint32_t)(timer.payload >> 32);
+}
+
+static uint32_t row_of(wr_timer timer) {
+    return (uint32_t)timer.payload;
+}
+
 bool wr_versions_open(wr_versions *versions, const wr_lookup_spec *spec, wr_budget *budget) {
     *versions =
         (wr_versions){.spec = spec,
@@ -23,6 +40,7 @@ bool wr_versions_open(wr_versions *versions, const wr_lookup_spec *spec, wr_budg
 void wr_versions_close(wr_versions *versions) {
     WR_ARRAY_FREE(versions->pending.budget, &versions->woken);
     wr_wheel_destroy(&versions->pending);
+    wr_spent_rows_destroy(&versions->spent, &versions->rows);
     wr_row_store_destroy(&versions->rows);
     wr_table_destroy(&versions->keys);
     wr_heap_destroy(versions->heap);
@@ -30,6 +48,22 @@ void wr_versions_close(wr_versions *versions) {
 
 static key_state *state_of(wr_versions *versions, uint32_t key) {
     return wr_table_value(&versions->keys, key);
+}
+
+static const wr_timeline *settled_of(const wr_versions *versions, uint32_t key) {
+    return &((const key_state *)wr_table_read(&versions->keys, key))->settled;
+}
+
+static void look_ahead(const wr_versions *versions, const wr_timer *timers, size_t count,
+                       bool to_last) {
+    if (count <= LOOK_AHEAD) return;
+    wr_prefetch(settled_of(versions, key_of(timers[LOOK_AHEAD])));
+    wr_timeline_prefetch(versions->heap, settled_of(versions, key_of(timers[LOOK_AHEAD / 2])),
+                         to_last);
+}
+
+static bool spend(wr_versions *versions, uint32_t id) {
+    return wr_spent_rows_add(&versions->spent, &versions->rows, &id, 1);
 }
 
 bool wr_versions_find_keys(wr_versions *versions, const wr_batch *in, const uint32_t *rows,
@@ -43,7 +77,6 @@ bool wr_versions_find_keys(wr_versions *versions, const wr_batch *in, const uint
     return ok;
 }
 
-// A pending version's payload has its key in the upper half, and its row below.
 bool wr_versions_add(wr_versions *versions, const wr_batch *in, wr_pool *pool) {
     uint32_t rows[WR_BATCH_ROWS_MAX], count = 0, keys[WR_BATCH_ROWS_MAX], ids[WR_BATCH_ROWS_MAX];
     for (uint32_t i = 0; i < in->count; i++) {
@@ -59,7 +92,7 @@ bool wr_versions_add(wr_versions *versions, const wr_batch *in, wr_pool *pool) {
         state->timers++;
         state->is_evicted = false;
         ok = wr_wheel_add(&versions->pending,
-                          (wr_timer){times[rows[i]], (uint64_t)keys[i] << 32 | ids[i]});
+                          (wr_timer){times[rows[i]], payload_of(keys[i], ids[i])});
     }
     return ok;
 }
@@ -98,82 +131,96 @@ static bool outranks(const wr_versions *versions, uint32_t id, uint32_t other) {
 }
 
 static bool settle(wr_versions *versions, wr_timer version) {
-    const uint32_t key = (uint32_t)(version.payload >> 32), id = (uint32_t)version.payload;
+    const uint32_t key = key_of(version), id = row_of(version);
     key_state *state = state_of(versions, key);
     wr_timer *last =
         state->settled.count ? wr_timeline_edit_last(versions->heap, &state->settled) : NULL;
     if (last && last->time == version.time) {
-        const bool wins = outranks(versions, id, (uint32_t)last->payload);
-        wr_row_store_remove(&versions->rows, wins ? (uint32_t)last->payload : id);
-        if (wins) last->payload = id;
+        const uint32_t loser = outranks(versions, id, row_of(*last)) ? row_of(*last) : id;
+        if (loser != id) last->payload = id;
         state->timers--;
-        return true;
+        return spend(versions, loser);
     }
     return wr_timeline_append(versions->heap, &state->settled, (wr_timer){version.time, id}) &&
-           wr_timeline_append(versions->heap, &versions->expiries, (wr_timer){version.time, key}) &&
+           wr_timeline_append(versions->heap, &versions->expiries,
+                              (wr_timer){version.time, payload_of(key, last != NULL)}) &&
            wake(versions, state);
 }
 
 bool wr_versions_settle(wr_versions *versions, int64_t time) {
     wr_wheel *pending = &versions->pending;
     bool ok = wr_wheel_advance(pending, time) && wr_wheel_sort_fired(pending);
-    for (size_t i = 0; ok && i < pending->fired.count; i++)
+    for (size_t i = 0; ok && i < pending->fired.count; i++) {
+        look_ahead(versions, pending->fired.items + i, pending->fired.count - i, true);
         ok = settle(versions, pending->fired.items[i]);
+    }
     pending->fired.count = 0;
     return ok;
 }
 
 // ---- Freeing
 
-static void free_first(wr_versions *versions, key_state *state) {
-    const wr_timer first = wr_timeline_take_first(versions->heap, &state->settled);
-    wr_row_store_remove(&versions->rows, (uint32_t)first.payload);
+static bool free_first(wr_versions *versions, key_state *state) {
+    return spend(versions,
+                 (uint32_t)wr_timeline_take_first(versions->heap, &state->settled).payload);
 }
 
-static void forget_if_evicted(wr_versions *versions, uint32_t key) {
+static bool forget_if_evicted(wr_versions *versions, uint32_t key) {
     key_state *state = state_of(versions, key);
-    if (!state->is_evicted || state->timers) return;
-    while (state->settled.count) free_first(versions, state);
+    if (!state->is_evicted || state->timers) return true;
+    while (state->settled.count) {
+        if (!free_first(versions, state)) return false;
+    }
     wr_heap_free(versions->heap, state->settled.block);
     wr_table_remove(&versions->keys, key);
+    return true;
 }
 
 // A version that every row will be after frees the one before it; or if rows look ahead, itself.
-void wr_versions_expire(wr_versions *versions, int64_t time) {
-    const wr_asof asof = versions->spec->asof;
+static bool expire(wr_versions *versions, wr_timer expiry) {
+    key_state *state = state_of(versions, key_of(expiry));
+    const bool frees = !wr_asof_looks_back(versions->spec->asof) || row_of(expiry);
+    state->timers--;
+    return (!frees || free_first(versions, state)) && forget_if_evicted(versions, key_of(expiry));
+}
+
+bool wr_versions_expire(wr_versions *versions, int64_t time) {
     wr_heap *heap = versions->heap;
-    for (uint32_t count = wr_timeline_count_before(heap, &versions->expiries, time,
-                                                   wr_asof_cuts_after_ties(asof));
-         count > 0; count--) {
-        const wr_timer expiry = wr_timeline_take_first(heap, &versions->expiries);
-        key_state *state = state_of(versions, (uint32_t)expiry.payload);
-        if (!wr_asof_looks_back(asof) ||
-            wr_timeline_items(heap, &state->settled)->time < expiry.time)
-            free_first(versions, state);
-        state->timers--;
-        forget_if_evicted(versions, (uint32_t)expiry.payload);
+    wr_timeline *expiries = &versions->expiries;
+    const bool or_at = wr_asof_cuts_after_ties(versions->spec->asof);
+    for (size_t left = wr_timeline_count_before(heap, expiries, time, or_at); left > 0; left--) {
+        look_ahead(versions, wr_timeline_items(heap, expiries), left, false);
+        if (!expire(versions, wr_timeline_take_first(heap, expiries))) return false;
     }
+    wr_spent_rows_sweep(&versions->spent, &versions->rows);
+    return true;
 }
 
 bool wr_versions_evict(wr_versions *versions, uint32_t key) {
     key_state *state = state_of(versions, key);
-    if (!wake(versions, state)) return false;
     state->is_evicted = true;
-    forget_if_evicted(versions, key);
-    return true;
+    return wake(versions, state) && forget_if_evicted(versions, key);
 }
 
 // ---- Searching
 
-uint32_t wr_versions_find(const wr_versions *versions, uint32_t key, int64_t time) {
-    if (key == WR_NONE) return 0;
+void wr_versions_find(const wr_versions *versions, const uint32_t *keys, const int64_t *times,
+                      const uint32_t *rows, uint32_t count, uint32_t *ids) {
     const wr_asof asof = versions->spec->asof;
-    const wr_timeline *settled = &((const key_state *)wr_table_read(&versions->keys, key))->settled;
-    const uint32_t cut =
-        wr_timeline_count_before(versions->heap, settled, time, wr_asof_cuts_after_ties(asof));
-    const uint32_t at = cut - wr_asof_looks_back(asof);
-    return at < settled->count ? (uint32_t)wr_timeline_items(versions->heap, settled)[at].payload
-                               : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (keys[i] != WR_NONE)
+            wr_timeline_prefetch(versions->heap, settled_of(versions, keys[i]), true);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        ids[i] = 0;
+        if (keys[i] == WR_NONE) continue;
+        const wr_timeline *settled = settled_of(versions, keys[i]);
+        const uint32_t cut = wr_timeline_count_before(versions->heap, settled, times[rows[i]],
+                                                      wr_asof_cuts_after_ties(asof));
+        const uint32_t at = cut - wr_asof_looks_back(asof);
+        if (at < settled->count) ids[i] = row_of(wr_timeline_items(versions->heap, settled)[at]);
+        wr_prefetch(wr_store_read(&versions->rows.records, ids[i]));
+    }
 }
 
 bool wr_versions_is_deletion(const wr_versions *versions, uint32_t id) {

@@ -6,7 +6,7 @@
 #define WR_ASOF_VERSIONS_H
 
 #include "ops/lookup_spec.h"
-#include "state/row_store.h"
+#include "state/spent_rows.h"
 #include "state/table.h"
 #include "state/timeline.h"
 #include "state/wheel.h"
@@ -17,6 +17,7 @@ typedef struct {
     wr_key_layout layout;
     wr_table keys;
     wr_row_store rows;
+    wr_spent_rows spent;
     wr_wheel pending;
     wr_timeline expiries; // each settled version's time and key, until no row can come before it
 
@@ -40,10 +41,11 @@ WR_MUST_USE bool wr_versions_add(wr_versions *versions, const wr_batch *in, wr_p
 WR_MUST_USE bool wr_versions_settle(wr_versions *versions, int64_t time);
 
 // Frees the settled ones that no row at or after `time` could find.
-void wr_versions_expire(wr_versions *versions, int64_t time);
+WR_MUST_USE bool wr_versions_expire(wr_versions *versions, int64_t time);
 
-// The row that a row at this time finds among the settled versions of its key, or 0.
-uint32_t wr_versions_find(const wr_versions *versions, uint32_t key, int64_t time);
+// Sets ids[i] to the settled version of keys[i] that a row at times[rows[i]] finds, or to 0.
+void wr_versions_find(const wr_versions *versions, const uint32_t *keys, const int64_t *times,
+                      const uint32_t *rows, uint32_t count, uint32_t *ids);
 bool wr_versions_is_deletion(const wr_versions *versions, uint32_t id);
 
 // Where the owner can leave a number other than 0 until the key is woken.

@@ -20,6 +20,11 @@ static inline wr_timer *wr_timeline_edit_last(wr_heap *heap, const wr_timeline *
     return (wr_timer *)wr_heap_edit(heap, line->block) + line->first + line->count - 1;
 }
 
+// Starts to load its first item, or its last.
+static inline void wr_timeline_prefetch(const wr_heap *heap, const wr_timeline *line, bool last) {
+    if (line->count) wr_prefetch(wr_timeline_items(heap, line) + (last ? line->count - 1 : 0));
+}
+
 // How many are before `time`, or with `or_at`, at or before it.
 static inline uint32_t wr_timeline_count_before(const wr_heap *heap, const wr_timeline *line,
                                                 int64_t time, bool or_at) {
@@ -27,8 +32,8 @@ static inline uint32_t wr_timeline_count_before(const wr_heap *heap, const wr_ti
     const wr_timer *items = wr_timeline_items(heap, line);
     const int64_t latest = time - !or_at;
     uint32_t before = 0;
-    for (uint32_t left = line->count; left > 0; left /= 2)
-        before += items[before + left / 2].time <= latest ? left - left / 2 : 0;
+    for (uint32_t left = line->count; left > 0; left /= 2) // a product, so as not to branch
+        before += (items[before + left / 2].time <= latest) * (left - left / 2);
     return before;
 }
 
