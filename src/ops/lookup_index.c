@@ -1,17 +1,10 @@
 #include "ops/lookup_index.h"
 
+#include "ops/lookup_order.h"
 #include "state/table.h"
 
-#include <math.h>
-#include <stdlib.h>
-
-// One key with very many rows would otherwise make every round tiny.
-enum { FAN_OUT_OVER_MEAN_MAX = 64 };
-
-typedef struct {
-    wr_i128 time;
-    uint32_t id;
-} version;
+// One key with very many rows, or many that a condition discards, would make every round tiny.
+enum { UNLIKELY_FAN_OUT_MAX = 64 };
 
 struct wr_lookup_index {
     const wr_lookup_spec *spec;
@@ -19,12 +12,12 @@ struct wr_lookup_index {
     wr_heap *heap;
     wr_row_store rows;
     wr_key_layout layout;
-    wr_table keys; // to wr_candidates; for ASOF, to a stretch of `versions`
+    wr_table keys; // to wr_candidates; with an order, to a stretch of the list even for one row
 
     WR_ARRAY(uint32_t)
     key_of; // each row's entry or WR_NONE, in the order of their ids; until sealed
     WR_ARRAY(uint32_t) list;
-    WR_ARRAY(version) versions;
+    wr_lookup_order order;
     WR_ARRAY(atomic_bool) matched; // by id
     uint32_t longest;              // of the keys' stretches
 };
@@ -52,27 +45,12 @@ void wr_lookup_index_destroy(wr_lookup_index *index) {
     if (!index) return;
     WR_ARRAY_FREE(index->budget, &index->key_of);
     WR_ARRAY_FREE(index->budget, &index->list);
-    WR_ARRAY_FREE(index->budget, &index->versions);
+    wr_lookup_order_destroy(&index->order, index->budget);
     WR_ARRAY_FREE(index->budget, &index->matched);
     wr_table_destroy(&index->keys);
     wr_row_store_destroy(&index->rows);
     wr_heap_destroy(index->heap);
     wr_free(index->budget, index, sizeof *index);
-}
-
-// A whole number that sorts as the value does, so that ASOF can also go by a price or a distance.
-static wr_i128 ordinal(wr_kind kind, const void *value) {
-    wr_scalar scalar;
-    if (kind == WR_DECIMAL) return ((wr_scalar *)memcpy(&scalar, value, sizeof scalar))->i128;
-    scalar.i64 = (int64_t)wr_load_u64(value);
-    if (kind != WR_DOUBLE) return scalar.i64;
-    if (isnan(scalar.f64)) return INT64_MAX;
-    return scalar.i64 < 0 ? -(scalar.i64 & INT64_MAX) : scalar.i64;
-}
-
-static wr_i128 time_of(const wr_vector *times, uint32_t row) {
-    const wr_kind kind = times->type.kind;
-    return ordinal(kind, (const char *)times->values + row * wr_kind_width(kind));
 }
 
 // ---- Filling
@@ -111,31 +89,26 @@ bool wr_lookup_index_add(wr_lookup_index *index, const wr_batch *rows, wr_pool *
 
 // ---- Sealing
 
+static bool is_listed(const wr_lookup_index *index, const wr_candidates *stretch) {
+    return stretch->count > 1 || wr_lookup_has_order(index->spec);
+}
+
 // Gives each key its stretch, with `first` at the end of it. Returns their length in all.
 static uint32_t lay_out_stretches(wr_lookup_index *index) {
     uint32_t length = 0;
     for (uint32_t entry = 0; entry < index->keys.entries.end; entry++) {
         wr_candidates *stretch = wr_table_value(&index->keys, entry);
-        if (stretch->count > 1 || index->spec->asof) stretch->first = length += stretch->count;
+        if (is_listed(index, stretch)) stretch->first = length += stretch->count;
         index->longest = WR_MAX(index->longest, stretch->count);
     }
     return length;
-}
-
-static version version_of(const wr_lookup_index *index, uint32_t id) {
-    const wr_row_store *rows = &index->rows;
-    const wr_row_field *time = &rows->fields.items[wr_row_store_field(rows, index->spec->times[1])];
-    const char *record = wr_store_read(&rows->records, id);
-    return (version){ordinal(time->type.kind, record + time->offset), id};
 }
 
 static void fill_stretches(wr_lookup_index *index) {
     for (uint32_t id = (uint32_t)index->key_of.count; id > 0; id--) {
         if (index->key_of.items[id - 1] == WR_NONE) continue;
         wr_candidates *stretch = wr_table_value(&index->keys, index->key_of.items[id - 1]);
-        if (index->spec->asof) {
-            index->versions.items[--stretch->first] = version_of(index, id);
-        } else if (stretch->count > 1) {
+        if (is_listed(index, stretch)) {
             index->list.items[--stretch->first] = id;
         } else {
             stretch->first = id;
@@ -143,33 +116,16 @@ static void fill_stretches(wr_lookup_index *index) {
     }
 }
 
-static int compare_versions(const void *a, const void *b) {
-    const version *x = a, *y = b;
-    if (x->time != y->time) return x->time < y->time ? -1 : 1;
-    return (x->id > y->id) - (x->id < y->id);
-}
-
-// Leaves the last of each time.
-static void sort_versions(version *versions, uint32_t *count) {
-    qsort(versions, *count, sizeof *versions, compare_versions);
-    uint32_t last = 0;
-    for (uint32_t i = 1; i < *count; i++) {
-        last += versions[i].time != versions[last].time;
-        versions[last] = versions[i];
-    }
-    *count = last + 1;
-}
-
 bool wr_lookup_index_seal(wr_lookup_index *index) {
     const uint32_t length = lay_out_stretches(index), id_count = index->rows.records.end;
-    if (index->spec->asof ? !WR_ARRAY_RESERVE(index->budget, &index->versions, length)
-                          : !WR_ARRAY_RESERVE(index->budget, &index->list, length))
-        return false;
+    if (!WR_ARRAY_RESERVE(index->budget, &index->list, length)) return false;
     fill_stretches(index);
     WR_ARRAY_FREE(index->budget, &index->key_of);
-    for (uint32_t entry = 0; index->spec->asof && entry < index->keys.entries.end; entry++) {
-        wr_candidates *stretch = wr_table_value(&index->keys, entry);
-        sort_versions(index->versions.items + stretch->first, &stretch->count);
+    const uint32_t ordered_keys = wr_lookup_has_order(index->spec) ? index->keys.entries.end : 0;
+    for (uint32_t entry = 0; entry < ordered_keys; entry++) {
+        if (!wr_lookup_order_add(&index->order, index->spec, &index->rows, index->list.items,
+                                 wr_table_value(&index->keys, entry)))
+            return false;
     }
     if (!keeps_unmatched(index->spec)) return true;
     if (!WR_ARRAY_RESERVE(index->budget, &index->matched, id_count)) return false;
@@ -178,21 +134,6 @@ bool wr_lookup_index_seal(wr_lookup_index *index) {
 }
 
 // ---- Searching
-
-static wr_candidates nearest(const wr_lookup_index *index, wr_candidates stretch, wr_i128 time) {
-    const wr_asof asof = index->spec->asof;
-    const version *versions = index->versions.items + stretch.first;
-    const wr_i128 cut_at = time + wr_asof_cuts_after_ties(asof);
-    uint32_t cut = 0;
-    for (uint32_t left = stretch.count; left > 0;) {
-        const uint32_t half = left / 2;
-        const bool is_before = versions[cut + half].time < cut_at;
-        cut += is_before ? left - half : 0;
-        left = half;
-    }
-    const uint32_t at = cut - wr_asof_looks_back(asof);
-    return at < stretch.count ? (wr_candidates){versions[at].id, 1} : (wr_candidates){0};
-}
 
 bool wr_lookup_index_search(const wr_lookup_index *index, wr_batch *in, wr_pool *pool,
                             wr_pairing *pairing) {
@@ -210,13 +151,9 @@ bool wr_lookup_index_search(const wr_lookup_index *index, wr_batch *in, wr_pool 
             entries[i] == WR_NONE ? (wr_candidates){0}
                                   : *(const wr_candidates *)wr_table_read(&index->keys, entries[i]);
     }
-    for (uint32_t i = 0; index->spec->asof && i < in->count; i++) {
-        const wr_vector *times = &in->columns[index->spec->times[0]];
-        wr_candidates *found = &pairing->candidates[i];
-        *found = found->count && wr_vector_has(times, in->rows[i])
-                     ? nearest(index, *found, time_of(times, in->rows[i]))
-                     : (wr_candidates){0};
-    }
+    if (wr_lookup_has_order(index->spec))
+        wr_lookup_order_narrow(&index->order, index->spec, index->list.items, in,
+                               pairing->candidates);
     pairing->rows = &index->rows;
     pairing->list = index->list.items;
     pairing->matched = index->matched.items;
@@ -225,9 +162,11 @@ bool wr_lookup_index_search(const wr_lookup_index *index, wr_batch *in, wr_pool 
 }
 
 uint64_t wr_lookup_index_fan_out(const wr_lookup_index *index) {
-    if (index->spec->asof || index->longest <= 1) return 1;
+    const wr_lookup_spec *spec = index->spec;
+    if (index->longest <= 1 || spec->asof || wr_lookup_only_tests(spec->form)) return 1;
+    if (spec->condition) return WR_MIN(index->longest, UNLIKELY_FAN_OUT_MAX);
     const uint64_t mean = index->rows.records.count / index->keys.entries.count;
-    return WR_MIN(index->longest, mean * FAN_OUT_OVER_MEAN_MAX);
+    return WR_MIN(index->longest, mean * UNLIKELY_FAN_OUT_MAX);
 }
 
 wr_status wr_lookup_index_unmatched(const wr_lookup_index *index, const wr_op *op,

@@ -13,10 +13,6 @@ static void add_pair(pairs *to, uint32_t slot, uint32_t id) {
     to->ids[to->count++] = id;
 }
 
-static bool only_tests(wr_join_form form) {
-    return form == WR_JOIN_SEMI || form == WR_JOIN_ANTI || form == WR_JOIN_MARK;
-}
-
 static bool yields_unmatched(wr_join_form form) {
     return form != WR_JOIN_INNER && form != WR_JOIN_RIGHT && form != WR_JOIN_SEMI;
 }
@@ -47,7 +43,7 @@ static bool pair_at_a_glance(wr_pairing *pairing, const wr_lookup_spec *spec, pa
         count += keeps[found.count > 0];
         counts |= found.count;
     }
-    if (counts > 1 && !only_tests(spec->form)) return false;
+    if (counts > 1 && !wr_lookup_only_tests(spec->form)) return false;
     out->count = count;
     pairing->at = in->count;
     return true;
@@ -116,7 +112,7 @@ static bool refuse_row(const wr_pairing *pairing, const wr_op *op, wr_worker *wo
 static bool finish_row(wr_pairing *pairing, const wr_op *op, wr_worker *worker, pairs *out) {
     const wr_lookup_spec *spec = op->spec;
     const bool is_unmatched = !pairing->has_matched, has_failed = pairing->failure[0];
-    if (is_unmatched && has_failed && only_tests(spec->form) &&
+    if (is_unmatched && has_failed && wr_lookup_only_tests(spec->form) &&
         !refuse_row(pairing, op, worker, pairing->failure))
         return false;
     if (is_unmatched && !has_failed && yields_unmatched(spec->form))
@@ -141,9 +137,10 @@ static bool choose_pairs(wr_pairing *pairing, const wr_op *op, wr_worker *worker
         } else if (failures && failures[i]) {
             if (!pairing->failure[0])
                 (void)snprintf(pairing->failure, sizeof pairing->failure, "%s", failures[i]);
-            if (!only_tests(form) && !refuse_row(pairing, op, worker, failures[i])) return false;
+            if (!wr_lookup_only_tests(form) && !refuse_row(pairing, op, worker, failures[i]))
+                return false;
         }
-        const bool is_decided = passes[i] && only_tests(form);
+        const bool is_decided = passes[i] && wr_lookup_only_tests(form);
         if (is_decided) i += untried - 1;
         if ((is_decided || untried <= 1) && !finish_row(pairing, op, worker, out)) return false;
     }

@@ -24,6 +24,16 @@ static inline bool wr_asof_cuts_after_ties(wr_asof asof) {
     return asof == WR_ASOF_AT_OR_BEFORE || asof == WR_ASOF_AFTER;
 }
 
+static inline bool wr_lookup_only_tests(wr_join_form form) {
+    return form == WR_JOIN_SEMI || form == WR_JOIN_ANTI || form == WR_JOIN_MARK;
+}
+
+// A part of the condition that compares a number or a time of each input, as ASOF would.
+typedef struct {
+    wr_asof comparison; // WR_ASOF_NONE if there is no such part
+    uint32_t columns[2];
+} wr_lookup_limit;
+
 typedef struct {
     wr_join_form form;
     wr_schema other; // of input 1
@@ -40,6 +50,9 @@ typedef struct {
 
     const wr_join_column *columns; // for each output column but the mark
     const bool *kept; // for each column of input 1: whether it is read after its row came
+
+    // Of a table without ASOF: a low end and a high end of its rows. They only speed up the search.
+    wr_lookup_limit limits[2];
 
     wr_asof asof;
     uint32_t times[2]; // for ASOF: a column of each input, of one type

@@ -26,8 +26,10 @@ void wr_lookup_describe(wr_buffer *out, const wr_rel *node, const wr_str *names)
 bool wr_lookup_reads(wr_planner *p, const wr_rel *node, size_t input, const wr_columns *needed,
                      wr_columns *set) {
     const wr_lookup *lookup = wr_join_of(node)->lookup;
-    wr_column *const own[] = {lookup->times[input], lookup->rank, lookup->weight};
-    for (size_t i = 0; i < (input ? WR_COUNT(own) : 1); i++) {
+    wr_column *const own[] = {lookup->limits[0].columns[input], lookup->limits[1].columns[input],
+                              lookup->times[input], input ? lookup->rank : NULL,
+                              input ? lookup->weight : NULL};
+    for (size_t i = 0; i < WR_COUNT(own); i++) {
         if (own[i] && !wr_set_add(p, set, own[i])) return false;
     }
     return wr_join_reads(p, node, input, needed, set);
@@ -50,8 +52,8 @@ static const bool *list_kept(wr_planner *p, const wr_lookup_spec *spec, size_t c
     for (size_t i = 0; i < column_count; i++) {
         if (spec->columns[i].from[1] != WR_NONE) kept[spec->columns[i].from[1]] = true;
     }
-    const uint32_t own[] = {spec->rank, spec->weight,
-                            searches_by_stored_time ? spec->times[1] : WR_NONE};
+    const uint32_t own[] = {spec->limits[0].columns[1], spec->limits[1].columns[1], spec->rank,
+                            spec->weight, searches_by_stored_time ? spec->times[1] : WR_NONE};
     for (size_t i = 0; i < WR_COUNT(own); i++) {
         if (own[i] != WR_NONE) kept[own[i]] = true;
     }
@@ -91,8 +93,14 @@ uint32_t wr_lookup_lower(wr_lowering *l, wr_rel *node, const wr_op_class *op, co
                            .condition_reads = reads,
                            .columns = columns,
                            .asof = lookup->asof};
-    for (uint32_t input = 0; input < 2; input++)
+    for (uint32_t input = 0; input < 2; input++) {
         spec.times[input] = position_in(l, steps[input], lookup->times[input]);
+        for (uint32_t end = 0; end < 2; end++) {
+            spec.limits[end].comparison = lookup->limits[end].comparison;
+            spec.limits[end].columns[input] =
+                position_in(l, steps[input], lookup->limits[end].columns[input ^ first]);
+        }
+    }
     spec.rank = position_in(l, steps[1], lookup->rank);
     spec.weight = position_in(l, steps[1], lookup->weight);
     if (!(spec.kept = list_kept(p, &spec, column_count, op->probes_table))) return WR_NONE;

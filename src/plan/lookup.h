@@ -21,6 +21,12 @@ WR_MUST_USE bool wr_check_reload(wr_planner *p, const wr_rel_source *source, wr_
 
 // A join's `lookup`.
 typedef struct wr_lookup {
+    // See wr_lookup_spec. The columns are of the left input and the right.
+    struct {
+        wr_asof comparison;
+        wr_column *columns[2];
+    } limits[2];
+
     wr_asof asof;
     wr_column *times[2];      // for ASOF: columns of the inputs
     wr_column *rank, *weight; // for ASOF with a stream: of the right input, or NULL
@@ -30,6 +36,9 @@ wr_rel *wr_lookup_create(wr_planner *p, const wr_join_request *request, const wr
 
 // Takes from the join's conjuncts the comparison that ASOF goes by. The times get homes.
 WR_MUST_USE bool wr_asof_take_comparison(wr_planner *p, wr_rel *node);
+
+// Finds among a table join's conjuncts the comparisons that can narrow its search.
+WR_MUST_USE bool wr_lookup_find_limits(wr_planner *p, wr_rel *node);
 
 // Refuses a conjunct that is left over after the keys, and reads both inputs.
 WR_MUST_USE bool wr_asof_check_conjuncts(wr_planner *p, const wr_rel *node);

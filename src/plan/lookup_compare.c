@@ -1,9 +1,10 @@
-// The ON clause of an ASOF join: one comparison of times, keys, and conditions on a single input.
+// Comparisons of a value from each input: the one that an ASOF join goes by, and those that narrow
+// the search of a table.
 #include "plan/lookup.h"
 
 typedef struct {
-    wr_asof asof;
-    const wr_expr *values[2];
+    wr_asof asof;             // as the leading input sees it
+    const wr_expr *values[2]; // of the left input and the right
 } comparison;
 
 static bool read_comparison(const wr_planner *p, const wr_rel *node, const wr_expr *conjunct,
@@ -18,7 +19,8 @@ static bool read_comparison(const wr_planner *p, const wr_rel *node, const wr_ex
     for (size_t i = 0; i < WR_COUNT(operators); i++) {
         if (!wr_expr_is_call(conjunct, operators[i].name)) continue;
         const bool is_mirrored = wr_join_sides(p, node, conjunct->args[0]) == WR_READS_RIGHT;
-        *out = (comparison){is_mirrored ? operators[i].mirrored : operators[i].as_written,
+        *out = (comparison){is_mirrored != wr_join_of(node)->leading_side ? operators[i].mirrored
+                                                                          : operators[i].as_written,
                             {conjunct->args[is_mirrored], conjunct->args[!is_mirrored]}};
         return wr_join_sides(p, node, out->values[0]) == WR_READS_LEFT &&
                wr_join_sides(p, node, out->values[1]) == WR_READS_RIGHT;
@@ -26,8 +28,47 @@ static bool read_comparison(const wr_planner *p, const wr_rel *node, const wr_ex
     return false;
 }
 
+static bool is_number_or_time(wr_kind kind) {
+    return wr_kind_is_i64(kind) || kind == WR_DOUBLE || kind == WR_DECIMAL;
+}
+
+// ---- Ranges
+
+// Its values are computed for every row, so they must not be able to fail.
+static bool can_limit(const comparison *found) {
+    for (uint32_t side = 0; side < 2; side++) {
+        if (wr_expr_can_fail(found->values[side]) || wr_expr_is_volatile(found->values[side]))
+            return false;
+    }
+    return is_number_or_time(found->values[0]->type.kind) &&
+           wr_type_equal(found->values[0]->type, found->values[1]->type);
+}
+
+bool wr_lookup_find_limits(wr_planner *p, wr_rel *node) {
+    wr_join *join = wr_join_of(node);
+    for (size_t i = 0; i < node->conjuncts.count; i++) {
+        comparison found;
+        if (!read_comparison(p, node, node->conjuncts.items[i], &found) || !can_limit(&found))
+            continue;
+        const bool is_high = !wr_asof_looks_back(found.asof);
+        if (join->lookup->limits[is_high].comparison) continue;
+        join->lookup->limits[is_high].comparison = found.asof;
+        wr_column **columns = join->lookup->limits[is_high].columns;
+        for (uint32_t side = 0; side < 2; side++) {
+            columns[side] = wr_column_for(p, wr_join_below(p, node, found.values[side]),
+                                          (wr_str){0}, &join->computed[side]);
+            const wr_columns made = {.items = &columns[side], .count = 1};
+            wr_rel **input = &node->inputs.items[side];
+            if (!columns[side] || !(*input = wr_rel_project(p, *input, &made))) return false;
+        }
+    }
+    return true;
+}
+
+// ---- ASOF
+
 static bool check_type(wr_planner *p, const wr_rel *node, wr_type type) {
-    const bool is_number = type.kind == WR_DOUBLE || type.kind == WR_DECIMAL;
+    const bool is_number = is_number_or_time(type.kind);
     if (wr_kind_is_i64(type.kind) || (is_number && wr_rel_is_table(node->inputs.items[1])))
         return true;
     return WR_REFUSE(p, wr_join_of(node)->at,
