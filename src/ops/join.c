@@ -1,5 +1,4 @@
-// What a join yields, and when. Its work is cut into steps that each queue a bounded number of
-// rows.
+// What a join yields, and when. It works in steps that each queue a bounded number of rows.
 #include "ops/join_parts.h"
 
 // A long search that finds nothing yields an empty batch, so that it can be cancelled.
@@ -74,7 +73,7 @@ static void forget_failure(wr_joiner *self, wr_join_row *row) {
 static bool match_stored_row(wr_joiner *self, uint32_t id, wr_join_row *row, int64_t weight) {
     if (wr_join_probing(self)->spec->changes) {
         row->matches += weight;
-        if (row->matches == 0) return WR_ARRAY_PUSH(self->op.budget, &self->bereaved, id);
+        if (row->matches == 0) return WR_ARRAY_PUSH(self->op.budget, &self->unmatched, id);
     }
     if (row->matched) return true;
     change_outcome(self, id, row);
@@ -100,10 +99,10 @@ static wr_status take_pair(wr_joiner *self, wr_worker *worker, uint32_t slot, ui
     return WR_OK;
 }
 
-static wr_status probe_step(wr_joiner *self, wr_worker *worker, bool *goes_on) {
+static wr_status probe_step(wr_joiner *self, wr_worker *worker) {
     wr_join_pairs pairs;
     wr_join_find_pairs(self, &pairs);
-    if (!wr_join_test_pairs(self, worker, &pairs, goes_on)) return wr_error_no_memory(worker->err);
+    if (!wr_join_test_pairs(self, worker, &pairs)) return wr_error_no_memory(worker->err);
     if (self->spec->form == WR_JOIN_INNER && !self->eager) {
         memcpy(self->queue.slots, pairs.slots, pairs.count * sizeof *pairs.slots);
         memcpy(self->queue.ids, pairs.ids, pairs.count * sizeof *pairs.ids);
@@ -112,20 +111,20 @@ static wr_status probe_step(wr_joiner *self, wr_worker *worker, bool *goes_on) {
         for (uint32_t i = 0; i < pairs.count; i++)
             WR_TRY(take_pair(self, worker, pairs.slots[i], pairs.ids[i]));
     }
-    if (!*goes_on || wr_join_has_pairs(&self->probe)) return WR_OK;
+    if (wr_join_has_pairs(&self->probe)) return WR_OK;
     if (wr_join_probing(self)->preserved) conclude_rows(self, WR_NONE);
-    self->phase = WR_JOIN_BEREAVING;
+    self->phase = WR_JOIN_UNMATCHING;
     return WR_OK;
 }
 
 // This waits for the end of the batch, so that replacing a match does not pad the row in between.
-static void bereave_step(wr_joiner *self) {
-    for (uint32_t i = 0; i < WR_BATCH_ROWS_MAX && self->bereaved.count; i++) {
-        const uint32_t id = self->bereaved.items[--self->bereaved.count];
+static void unmatch_step(wr_joiner *self) {
+    for (uint32_t i = 0; i < WR_BATCH_ROWS_MAX && self->unmatched.count; i++) {
+        const uint32_t id = self->unmatched.items[--self->unmatched.count];
         wr_join_row *row = wr_join_row_at(wr_join_probed(self), id);
         if (row->matched && row->matches == 0) change_outcome(self, id, row);
     }
-    if (self->bereaved.count == 0) self->phase = WR_JOIN_STORING;
+    if (self->unmatched.count == 0) self->phase = WR_JOIN_STORING;
 }
 
 static void start_expiring(wr_joiner *self) {
@@ -134,34 +133,34 @@ static void start_expiring(wr_joiner *self) {
     self->phase = WR_JOIN_EXPIRING;
 }
 
-static bool expire_unmatched_row(wr_joiner *self, wr_worker *worker, uint32_t id, wr_join_row *row,
-                                 bool *goes_on) {
+static bool expire_unmatched_row(wr_joiner *self, wr_worker *worker, uint32_t id,
+                                 wr_join_row *row) {
     if (!self->blames_left || !row->failure) {
         if (!self->eager) queue_outcome(self, WR_NONE, id, false, 1);
         return true;
     }
     if (self->eager) queue_outcome(self, WR_NONE, id, false, -1);
     const char *message = wr_heap_read(self->heap, row->failure);
-    const bool ok = wr_join_refuse(self, worker, WR_NONE, id, message, goes_on);
+    const bool ok = wr_join_refuse(self, worker, WR_NONE, id, message);
     forget_failure(self, row);
     return ok;
 }
 
-static bool expire_step(wr_joiner *self, wr_worker *worker, bool *goes_on) {
+static bool expire_step(wr_joiner *self, wr_worker *worker) {
     self->probe.input = self->sides[0].timers.fired.count != 0;
     wr_join_side *side = wr_join_probed(self);
     wr_timer_list *fired = &side->timers.fired;
-    if (fired->count == 0) {
+    if (fired->count == 0 || self->stopped) {
         self->phase = WR_JOIN_IDLE;
         return true;
     }
     const size_t end = WR_MIN(fired->count, side->expired + WR_BATCH_ROWS_MAX);
     wr_join_prefetch_expiring(self, fired->items + side->expired, (uint32_t)(end - side->expired));
-    while (side->expired < end && *goes_on) {
+    while (side->expired < end && !self->stopped) {
         const uint32_t id = (uint32_t)fired->items[side->expired++].payload;
         wr_join_row *row = wr_join_row_at(side, id);
         if (side->preserved && row->live && !row->matched &&
-            !expire_unmatched_row(self, worker, id, row, goes_on))
+            !expire_unmatched_row(self, worker, id, row))
             return false;
         row->has_timer = false;
         wr_join_retire(self, id);
@@ -171,19 +170,17 @@ static bool expire_step(wr_joiner *self, wr_worker *worker, bool *goes_on) {
 }
 
 static wr_status step(wr_joiner *self, wr_worker *worker) {
-    bool ok = true, goes_on = true;
+    bool ok = true;
     switch (self->phase) {
-    case WR_JOIN_PROBING: WR_TRY(probe_step(self, worker, &goes_on)); break;
-    case WR_JOIN_BEREAVING: bereave_step(self); break;
+    case WR_JOIN_PROBING: WR_TRY(probe_step(self, worker)); break;
+    case WR_JOIN_UNMATCHING: unmatch_step(self); break;
     case WR_JOIN_STORING:
         ok = wr_join_store(self);
         start_expiring(self);
         break;
-    case WR_JOIN_EXPIRING: ok = expire_step(self, worker, &goes_on); break;
+    case WR_JOIN_EXPIRING: ok = expire_step(self, worker); break;
     case WR_JOIN_IDLE: break;
     }
-    self->stopped |= !goes_on;
-    if (!goes_on) self->phase = WR_JOIN_IDLE;
     return wr_op_status(worker, ok);
 }
 
@@ -199,9 +196,7 @@ static wr_status join_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batc
     probe->arena.pool = worker->pool;
     probe->failures = NULL;
     probe->concluded = 0;
-    bool goes_on = true;
-    if (!wr_join_admit(self, worker, &goes_on)) return wr_error_no_memory(worker->err);
-    self->stopped = !goes_on;
+    if (!wr_join_admit(self, worker)) return wr_error_no_memory(worker->err);
     wr_join_start_probing(self);
     self->phase = WR_JOIN_PROBING;
     return WR_OK;

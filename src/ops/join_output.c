@@ -84,7 +84,7 @@ wr_batch *wr_join_write(wr_joiner *self, wr_worker *worker) {
 
 // It shows the columns that are stored, which are the same whichever row came first.
 bool wr_join_refuse(wr_joiner *self, wr_worker *worker, uint32_t slot, uint32_t id,
-                    const char *message, bool *goes_on) {
+                    const char *message) {
     const size_t most = self->sides[0].rows.fields.count + self->sides[1].rows.fields.count;
     wr_batch *row = wr_batch_create(worker->pool, 1, (uint32_t)most);
     wr_field *fields = row ? WR_NEW(&row->arena, wr_field, most) : NULL;
@@ -105,7 +105,7 @@ bool wr_join_refuse(wr_joiner *self, wr_worker *worker, uint32_t slot, uint32_t 
     if (ok) {
         row->column_count = count;
         const wr_refusal refusal = {WR_REASON_ERROR, row, 0, {fields, count}, message, WR_NONE};
-        *goes_on = worker->refuse(worker, &refusal);
+        self->stopped = self->stopped || !worker->refuse(worker, &refusal);
     }
     wr_batch_release(row);
     return ok;

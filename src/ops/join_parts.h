@@ -1,4 +1,5 @@
-// The inside of the join operator, shared by its files.
+// The inside of the join operator, shared by its files. A pushed batch goes through the phases in
+// order; progress and eviction go straight to the last.
 //
 // Invariants:
 //   J1. A pair is found once, by whichever of its rows comes second.
@@ -101,12 +102,12 @@ typedef struct {
 // The watermark of an input's column that is passed on.
 typedef struct {
     uint32_t input, column, output;
-    int64_t watermark;
+    int64_t reached;
 
     // Unless it is the column of `latest`: stored rows' values, each with the row's `latest`.
     wr_timers held;
     wr_timer recent[16]; // a cache of those, since the rows of a window repeat them
-} wr_join_mark;
+} wr_join_watermark;
 
 // How fast an input has come. It decides only which is read next.
 typedef struct {
@@ -116,10 +117,10 @@ typedef struct {
 
 typedef enum {
     WR_JOIN_IDLE,
-    WR_JOIN_PROBING,
-    WR_JOIN_BEREAVING,
+    WR_JOIN_PROBING,    // the other side's rows
+    WR_JOIN_UNMATCHING, // those whose last match was taken back
     WR_JOIN_STORING,
-    WR_JOIN_EXPIRING,
+    WR_JOIN_EXPIRING, // the rows whose timers have fired; their side stands as the probed one
 } wr_join_phase;
 
 typedef struct {
@@ -134,17 +135,17 @@ typedef struct {
     wr_key_layout layout;
     wr_table keys;
     wr_join_side sides[2];
-    WR_ARRAY(wr_join_mark) marks;       // in order of output column
-    WR_ARRAY(uint32_t) condition_reads; // its columns
+    WR_ARRAY(wr_join_watermark) watermarks; // in order of output column
+    WR_ARRAY(uint32_t) condition_reads;     // its columns
 
     wr_join_pace paces[2];
     uint32_t last_pushed; // input
     uint32_t ended;       // inputs
-    bool stopped;         // by a refusal
+    bool stopped;         // by a refusal: what came before it is finished, and nothing more
     wr_join_phase phase;
     wr_join_probe probe;
     wr_join_queue queue;
-    WR_ARRAY(uint32_t) bereaved; // rows of the probed side whose last match the batch took back
+    WR_ARRAY(uint32_t) unmatched; // rows of the probed side whose last match the batch took back
     uint32_t retired[WR_BATCH_ROWS_MAX], retired_count; // of that side too; the queue may name them
 } wr_joiner;
 
@@ -191,9 +192,8 @@ void wr_join_close(wr_joiner *self);
 
 // ---- join_store.c
 
-// Finds the keys of the probe's rows, and adds a bag's rows to it. Clears *goes_on if a refusal
-// stops the run.
-WR_MUST_USE bool wr_join_admit(wr_joiner *self, wr_worker *worker, bool *goes_on);
+// Finds the keys of the probe's rows, and adds a bag's rows to it.
+WR_MUST_USE bool wr_join_admit(wr_joiner *self, wr_worker *worker);
 
 // Once the rows have probed: stores those that something may yet match.
 WR_MUST_USE bool wr_join_store(wr_joiner *self);
@@ -227,18 +227,17 @@ static inline bool wr_join_has_pairs(const wr_join_probe *probe) {
     return probe->taken < probe->pending_count || probe->put_back;
 }
 
-// Keeps the pairs that meet the condition. Clears *goes_on if a refusal stops the run.
-WR_MUST_USE bool wr_join_test_pairs(wr_joiner *self, wr_worker *worker, wr_join_pairs *pairs,
-                                    bool *goes_on);
+// Keeps the pairs that meet the condition.
+WR_MUST_USE bool wr_join_test_pairs(wr_joiner *self, wr_worker *worker, wr_join_pairs *pairs);
 
 // ---- join_output.c
 
 // A batch of the queue's next rows, or NULL.
 WR_MUST_USE wr_batch *wr_join_write(wr_joiner *self, wr_worker *worker);
 
-// Refuses a pair, or with a slot of WR_NONE a stored row. Clears *goes_on if that stops the run.
+// Refuses a pair, or with a slot of WR_NONE a stored row.
 WR_MUST_USE bool wr_join_refuse(wr_joiner *self, wr_worker *worker, uint32_t slot, uint32_t id,
-                                const char *message, bool *goes_on);
+                                const char *message);
 
 // ---- join_progress.c
 

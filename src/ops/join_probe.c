@@ -166,23 +166,30 @@ static bool blame_left_row(wr_joiner *self, uint32_t slot, uint32_t id, const ch
     return probe->failures && probe->failures[slot];
 }
 
+static void abandon_batch(wr_join_probe *probe) {
+    probe->pending_count = probe->taken = probe->put_back = 0;
+    probe->concluded = probe->batch->count;
+}
+
 // If a refusal stops the run, leaves only the pairs before it.
 static bool handle_failures(wr_joiner *self, wr_worker *worker, const wr_failures *failures,
-                            wr_join_pairs *pairs, bool *goes_on) {
+                            wr_join_pairs *pairs) {
     for (uint32_t i = 0; failures->count && i < pairs->count; i++) {
         const uint32_t slot = pairs->slots[i], id = pairs->ids[i];
         const char *message = failures->messages[i];
         const bool is_retraction = wr_join_probing(self)->is_bag && self->probe.weights[slot] < 0;
         if (!message || is_retraction) continue;
         if (self->blames_left ? !blame_left_row(self, slot, id, message)
-                              : !wr_join_refuse(self, worker, slot, id, message, goes_on))
+                              : !wr_join_refuse(self, worker, slot, id, message))
             return false;
-        if (!*goes_on) pairs->count = i;
+        if (!self->stopped) continue;
+        pairs->count = i;
+        abandon_batch(&self->probe);
     }
     return true;
 }
 
-bool wr_join_test_pairs(wr_joiner *self, wr_worker *worker, wr_join_pairs *pairs, bool *goes_on) {
+bool wr_join_test_pairs(wr_joiner *self, wr_worker *worker, wr_join_pairs *pairs) {
     if (!self->spec->condition || pairs->count == 0) return true;
     wr_arena scratch = {.pool = worker->pool};
     wr_eval eval = {.evaluator = worker->evaluator,
@@ -194,7 +201,7 @@ bool wr_join_test_pairs(wr_joiner *self, wr_worker *worker, wr_join_pairs *pairs
     const bool ok = eval.columns &&
                     wr_eval_filter(&eval, self->spec->condition, wr_all_rows, pairs->count, kept,
                                    &kept_count) &&
-                    handle_failures(self, worker, &eval.failures, pairs, goes_on);
+                    handle_failures(self, worker, &eval.failures, pairs);
     for (uint32_t i = 0; ok && i < kept_count && kept[i] < pairs->count; i++) {
         pairs->slots[count] = pairs->slots[kept[i]];
         pairs->ids[count] = pairs->ids[kept[i]];

@@ -5,58 +5,58 @@
 
 // ---- Watermarks of the output
 
-static bool follows_from_horizon(const wr_joiner *self, const wr_join_mark *mark) {
-    return mark->column == self->sides[mark->input].spec->latest.column;
+static bool follows_from_horizon(const wr_joiner *self, const wr_join_watermark *passed) {
+    return passed->column == self->sides[passed->input].spec->latest.column;
 }
 
-static bool hold_value(wr_join_mark *mark, wr_timer value) {
-    wr_timer *recent = &mark->recent[wr_hash_word(0, value.payload) % WR_COUNT(mark->recent)];
+static bool hold_value(wr_join_watermark *passed, wr_timer value) {
+    wr_timer *recent = &passed->recent[wr_hash_word(0, value.payload) % WR_COUNT(passed->recent)];
     if (recent->payload == value.payload && recent->time <= value.time) return true;
     *recent = value;
-    return wr_timers_add(&mark->held, value);
+    return wr_timers_add(&passed->held, value);
 }
 
 bool wr_join_hold(wr_joiner *self, const uint32_t *slots, uint32_t count) {
     const wr_batch *batch = self->probe.batch;
     const wr_join_limits limits = wr_join_latest(self);
-    for (size_t m = 0; m < self->marks.count; m++) {
-        wr_join_mark *mark = &self->marks.items[m];
-        if (mark->input != self->probe.input || follows_from_horizon(self, mark)) continue;
-        const wr_vector *column = &batch->columns[mark->column];
+    for (size_t m = 0; m < self->watermarks.count; m++) {
+        wr_join_watermark *passed = &self->watermarks.items[m];
+        if (passed->input != self->probe.input || follows_from_horizon(self, passed)) continue;
+        const wr_vector *column = &batch->columns[passed->column];
         for (uint32_t i = 0; i < count; i++) {
             const int64_t latest = wr_join_limit_at(limits, slots[i]);
             if (wr_vector_has(column, slots[i]) &&
-                !hold_value(mark, (wr_timer){column->i64[slots[i]], (uint64_t)latest}))
+                !hold_value(passed, (wr_timer){column->i64[slots[i]], (uint64_t)latest}))
                 return false;
         }
     }
     return true;
 }
 
-static int64_t least_stored(const wr_joiner *self, wr_join_mark *mark) {
-    const wr_join_side *side = &self->sides[mark->input];
+static int64_t least_stored(const wr_joiner *self, wr_join_watermark *passed) {
+    const wr_join_side *side = &self->sides[passed->input];
     if (side->horizon == INT64_MAX) {
-        wr_timers_destroy(&mark->held);
+        wr_timers_destroy(&passed->held);
         return INT64_MAX;
     }
     if (side->horizon == WR_NO_WATERMARK) return WR_NO_WATERMARK;
-    if (follows_from_horizon(self, mark))
+    if (follows_from_horizon(self, passed))
         return wr_subtract_clamped(side->horizon, side->spec->latest.offset);
-    for (const wr_timer *least; (least = wr_timers_first(&mark->held));) {
+    for (const wr_timer *least; (least = wr_timers_first(&passed->held));) {
         if ((int64_t)least->payload >= side->horizon) return least->time;
-        wr_timers_take(&mark->held);
+        wr_timers_take(&passed->held);
     }
     return INT64_MAX;
 }
 
 static bool promise_watermarks(wr_joiner *self) {
     int64_t least = INT64_MAX;
-    for (size_t i = 0; i < self->marks.count; i++) {
-        wr_join_mark *mark = &self->marks.items[i];
-        const int64_t stored = least_stored(self, mark);
-        least = WR_MIN(least, WR_MIN(mark->watermark, stored));
-        if (i + 1 < self->marks.count && mark[1].output == mark->output) continue;
-        if (!wr_op_promise_watermark(&self->op, mark->output, least)) return false;
+    for (size_t i = 0; i < self->watermarks.count; i++) {
+        wr_join_watermark *passed = &self->watermarks.items[i];
+        const int64_t stored = least_stored(self, passed);
+        least = WR_MIN(least, WR_MIN(passed->reached, stored));
+        if (i + 1 < self->watermarks.count && passed[1].output == passed->output) continue;
+        if (!wr_op_promise_watermark(&self->op, passed->output, least)) return false;
         least = INT64_MAX;
     }
     return true;
@@ -106,10 +106,10 @@ bool wr_join_advance(wr_joiner *self, uint32_t input, const wr_progress *progres
     self->ended += ends;
     if (frees && !raise_horizon(self, !input, watermark)) return false;
     if (self->ended == 2) return wr_op_promise(&self->op, *progress);
-    for (size_t i = 0; i < self->marks.count; i++) {
-        wr_join_mark *mark = &self->marks.items[i];
-        if (mark->input == input && (ends || mark->column == progress->column))
-            mark->watermark = watermark;
+    for (size_t i = 0; i < self->watermarks.count; i++) {
+        wr_join_watermark *passed = &self->watermarks.items[i];
+        if (passed->input == input && (ends || passed->column == progress->column))
+            passed->reached = watermark;
     }
     return promise_watermarks(self);
 }

@@ -39,6 +39,11 @@ static void find_gaps(const wr_join_spec *spec, uint32_t input, wr_join_side *si
     }
 }
 
+static bool preserves(wr_join_form form, uint32_t input) {
+    if (input == 1) return form == WR_JOIN_RIGHT || form == WR_JOIN_FULL;
+    return form != WR_JOIN_INNER && form != WR_JOIN_RIGHT;
+}
+
 static uint32_t header_size(const wr_joiner *self, uint32_t input) {
     const wr_join_side *side = &self->sides[input];
     if (side->preserved && self->spec->inputs[!input].changes) return sizeof(wr_join_row);
@@ -50,8 +55,7 @@ static uint32_t column_count(const wr_joiner *self) {
     return self->op.output.count - (self->spec->form == WR_JOIN_MARK);
 }
 
-// `kept` starts as the columns that the condition reads.
-static bool open_side(wr_joiner *self, uint32_t input, bool *kept) {
+static void plan_side(wr_joiner *self, uint32_t input) {
     const wr_join_spec *spec = self->spec;
     const wr_join_input *own = &spec->inputs[input];
     wr_join_side *side = &self->sides[input];
@@ -60,9 +64,7 @@ static bool open_side(wr_joiner *self, uint32_t input, bool *kept) {
     // If any right row of a key is as good as another, one is enough.
     const bool one_will_do = !self->pairs_up && input == 1 && !spec->condition && !has_range;
     side->spec = own;
-    side->preserved = spec->form == WR_JOIN_FULL ||
-                      (input ? spec->form == WR_JOIN_RIGHT
-                             : spec->form != WR_JOIN_INNER && spec->form != WR_JOIN_RIGHT);
+    side->preserved = preserves(spec->form, input);
     side->is_bag = own->changes || one_will_do;
     side->by_time = has_range && !side->is_bag;
     side->expires = own->latest.column != WR_NONE && spec->inputs[!input].watermarked;
@@ -72,7 +74,14 @@ static bool open_side(wr_joiner *self, uint32_t input, bool *kept) {
     side->horizon = self->paces[input].reached = WR_NO_WATERMARK;
     side->timers.budget = self->op.budget;
     find_gaps(spec, input, side);
+}
 
+// `kept` starts as the columns that the condition reads.
+static bool open_side(wr_joiner *self, uint32_t input, bool *kept) {
+    const wr_join_spec *spec = self->spec;
+    const wr_join_input *own = &spec->inputs[input];
+    wr_join_side *side = &self->sides[input];
+    plan_side(self, input);
     for (uint32_t i = 0; i < side->gap_count; i++) kept[side->gaps[i].field] = true;
     for (uint32_t i = 0; i < column_count(self); i++) {
         if (spec->columns[i].from[input] != WR_NONE) kept[spec->columns[i].from[input]] = true;
@@ -100,17 +109,17 @@ static bool open_sides(wr_joiner *self) {
     return ok;
 }
 
-static bool add_marks(wr_joiner *self, uint32_t output) {
+static bool pass_on_watermarks(wr_joiner *self, uint32_t output) {
     const wr_join_column *column = &self->spec->columns[output];
     for (uint32_t input = 0; input < 2; input++) {
-        wr_join_mark mark = {.input = input,
-                             .column = column->by_time[input] ? self->spec->inputs[input].time
-                                                              : column->from[input],
-                             .output = output,
-                             .watermark = WR_NO_WATERMARK,
-                             .held.budget = self->op.budget};
-        for (size_t i = 0; i < WR_COUNT(mark.recent); i++) mark.recent[i].time = INT64_MAX;
-        if (mark.column != WR_NONE && !WR_ARRAY_PUSH(self->op.budget, &self->marks, mark))
+        wr_join_watermark passed = {
+            .input = input,
+            .column = column->by_time[input] ? self->spec->inputs[input].time : column->from[input],
+            .output = output,
+            .reached = WR_NO_WATERMARK,
+            .held.budget = self->op.budget};
+        for (size_t i = 0; i < WR_COUNT(passed.recent); i++) passed.recent[i].time = INT64_MAX;
+        if (passed.column != WR_NONE && !WR_ARRAY_PUSH(self->op.budget, &self->watermarks, passed))
             return false;
     }
     return true;
@@ -130,21 +139,22 @@ bool wr_join_open(wr_joiner *self) {
     wr_table_init(&self->keys, &self->layout, sizeof(wr_join_key), self->heap, self->op.budget);
     bool ok = self->heap && open_sides(self);
     for (uint32_t output = 0; ok && output < column_count(self); output++)
-        ok = !spec->columns[output].watermarked || add_marks(self, output);
+        ok = !spec->columns[output].watermarked || pass_on_watermarks(self, output);
     return ok;
 }
 
 void wr_join_close(wr_joiner *self) {
     wr_budget *budget = self->op.budget;
     wr_arena_clear(&self->probe.arena);
-    for (size_t i = 0; i < self->marks.count; i++) wr_timers_destroy(&self->marks.items[i].held);
+    for (size_t i = 0; i < self->watermarks.count; i++)
+        wr_timers_destroy(&self->watermarks.items[i].held);
     for (wr_join_side *side = self->sides; side < self->sides + 2; side++) {
         wr_wheel_destroy(&side->timers);
         wr_row_store_destroy(&side->rows);
     }
-    WR_ARRAY_FREE(budget, &self->marks);
+    WR_ARRAY_FREE(budget, &self->watermarks);
     WR_ARRAY_FREE(budget, &self->condition_reads);
-    WR_ARRAY_FREE(budget, &self->bereaved);
+    WR_ARRAY_FREE(budget, &self->unmatched);
     wr_table_destroy(&self->keys);
     wr_heap_destroy(self->heap);
 }

@@ -177,7 +177,7 @@ static uint32_t find_equal_row(wr_joiner *self, uint32_t slot) {
 }
 
 // The first of the batch's equal rows takes the weights of all, so changes that cancel do no work.
-static bool add_to_bag(wr_joiner *self, wr_worker *worker, uint32_t slot, bool *goes_on) {
+static bool add_to_bag(wr_joiner *self, wr_worker *worker, uint32_t slot) {
     wr_join_probe *probe = &self->probe;
     wr_join_side *side = wr_join_probing(self);
     const int64_t weight = probe->weights[slot];
@@ -190,7 +190,7 @@ static bool add_to_bag(wr_joiner *self, wr_worker *worker, uint32_t slot, bool *
                                     side->spec->schema,
                                     "it deletes a row that is not there",
                                     WR_NONE};
-        *goes_on = worker->refuse(worker, &refusal);
+        self->stopped = !worker->refuse(worker, &refusal);
         return true;
     }
     if (!id && !add_rows(self, &slot, 1, &id)) return false;
@@ -204,16 +204,15 @@ static bool add_to_bag(wr_joiner *self, wr_worker *worker, uint32_t slot, bool *
     return true;
 }
 
-static bool fill_bag(wr_joiner *self, wr_worker *worker, bool *goes_on) {
+static bool fill_bag(wr_joiner *self, wr_worker *worker) {
     wr_join_probe *probe = &self->probe;
     const wr_batch *batch = probe->batch;
     wr_join_side *side = wr_join_probing(self);
     for (uint32_t i = 0; i < batch->count; i++) {
         const uint32_t slot = batch->rows[i];
         probe->stored[slot] = 0;
-        probe->weights[slot] = !*goes_on ? 0 : batch->weights ? batch->weights[slot] : 1;
-        if (*goes_on && probe->stays[slot] && !add_to_bag(self, worker, slot, goes_on))
-            return false;
+        probe->weights[slot] = self->stopped ? 0 : batch->weights ? batch->weights[slot] : 1;
+        if (!self->stopped && probe->stays[slot] && !add_to_bag(self, worker, slot)) return false;
     }
     for (uint32_t i = 0; side->counts_once && i < batch->count; i++) {
         const uint32_t slot = batch->rows[i];
@@ -226,9 +225,9 @@ static bool fill_bag(wr_joiner *self, wr_worker *worker, bool *goes_on) {
 
 // ---- Batches
 
-bool wr_join_admit(wr_joiner *self, wr_worker *worker, bool *goes_on) {
+bool wr_join_admit(wr_joiner *self, wr_worker *worker) {
     rule_out_rows(self);
-    return find_keys(self) && (!wr_join_probing(self)->is_bag || fill_bag(self, worker, goes_on));
+    return find_keys(self) && (!wr_join_probing(self)->is_bag || fill_bag(self, worker));
 }
 
 static void note_matches(wr_joiner *self, uint32_t slot, wr_join_row *row) {
