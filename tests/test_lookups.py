@@ -118,17 +118,33 @@ def test_a_table_has_one_version_for_all_time(weir):
     assert result.reasons == {}
 
 
+def replace_names(weir, live, text):
+    """Returns once the query has gone from Pine to Poplar."""
+    live.send("t,k,v", "1,p,0")
+    deadline, seen = time.monotonic() + PATIENCE_S, live.receive()
+    assert seen == ["Pine"]
+    os.replace(weir.write("new.csv", text), weir.folder / "names.csv")
+    while seen == ["Pine"] and time.monotonic() < deadline:
+        live.send("1,p,0")
+        seen = live.receive()
+    assert seen == ["Poplar"]
+
+
+@pytest.mark.threaded
 def test_a_running_query_takes_up_a_new_table(weir):
     with weir.live(stream("a", "-") + RELOADED + "SELECT name FROM a JOIN names USING (k)") as live:
-        live.send("t,k,v", "1,p,0")
-        assert live.receive(2) == ["name", "Pine"]
-        os.replace(weir.write("new.csv", "k,name\np,Poplar\n"), weir.folder / "names.csv")
-        deadline, seen = time.monotonic() + PATIENCE_S, ["Pine"]
-        while seen == ["Pine"] and time.monotonic() < deadline:
-            live.send("1,p,0")
-            seen = live.receive()
-        assert seen == ["Poplar"]
+        assert live.receive() == ["name"]
+        replace_names(weir, live, "k,name\np,Poplar\n")
         assert live.finish().stderr == ""
+
+
+def test_rows_that_a_reload_skips_are_counted(weir):
+    script = stream("a", "-") + RELOADED + "SELECT name FROM a JOIN names USING (k)"
+    with weir.live(script, "--on-error", "skip") as live:
+        assert live.receive() == ["name"]
+        replace_names(weir, live, "k,name\np,Poplar\nq,too,many\n")
+        rejects = live.finish().rejects
+    assert {(row["source"], row["line"]) for row in rejects} == {("names.csv", 3)}
 
 
 # ---- ASOF
@@ -155,6 +171,22 @@ def test_windows_stack_on_an_asof_join(weir):
     with weir.live(BOTH + sql) as live:
         live.send("t,k,v", "1,p,4", "5,p,0", "9,p,0", "12,q,9")
         assert live.receive(2)[1:] == ["10,8"]
+
+
+def test_a_time_that_is_shifted_for_the_join_keeps_its_watermark(weir):
+    joined = "SELECT a.t, b.v FROM a ASOF JOIN b ON a.t + 5 >= b.t"
+    with weir.live(BOTH + f"SELECT sum(v) FROM ({joined}) [RANGE 10 SLIDE 10]") as live:
+        live.send("t,k,v", "1,p,1", "2,p,0", "9,p,0", "14,p,10", "16,p,100")
+        assert live.receive() == ["sum"]
+        assert live.is_silent(0.1)
+        live.send("17,p,100")
+        assert live.receive() == ["11"]
+
+
+def test_where_tests_the_row_that_was_found(weir):
+    found = f"SELECT * FROM ({ASOF.format('>=')}) WHERE v <> 20".replace("LEFT ", "")
+    for sql in (found, ASOF.format(">=") + " WHERE b.v <> 20"):
+        assert sorted(weir.rows(stream("a", slack=10) + B + sql)) == [("1", "10"), ("12", "30")]
 
 
 def test_the_last_name_in_using_is_the_time(weir):
@@ -206,6 +238,7 @@ def test_an_input_with_no_watermark_is_waited_for(weir):
 KEYLESS = "SELECT b.v FROM a ASOF JOIN b ON a.t >= b.t"
 
 
+@pytest.mark.threaded
 @pytest.mark.parametrize(
     ("script", "verdict"),
     [

@@ -175,6 +175,17 @@ static bool advance_versions(asof_op *self) {
            wr_wheel_advance(&self->waiting, latest) && fire_woken(self);
 }
 
+static bool promise_watermarks(asof_op *self) {
+    const wr_lookup_spec *spec = self->op.spec;
+    const int64_t least = WR_MIN(self->watermarks[0], self->watermarks[1]);
+    bool ok = true;
+    for (uint32_t at = 0; ok && at < wr_lookup_column_count(&self->op); at++) {
+        if (spec->columns[at].watermarked && least != WR_NO_WATERMARK)
+            ok = wr_op_promise_watermark(&self->op, at, wr_add_clamped(least, spec->leads[at]));
+    }
+    return ok;
+}
+
 static wr_status asof_progress(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p) {
     asof_op *self = (asof_op *)op;
     const wr_lookup_spec *spec = op->spec;
@@ -185,8 +196,7 @@ static wr_status asof_progress(wr_op *op, wr_worker *worker, uint32_t input, con
     self->watermarks[input] = is_end ? INT64_MAX : WR_MAX(self->watermarks[input], p->watermark);
     if (input == 1 && !advance_versions(self)) return wr_error_no_memory(worker->err);
     if (self->ended[0] && self->ended[1]) return wr_op_status(worker, wr_op_promise(op, *p));
-    const int64_t least = WR_MIN(self->watermarks[0], self->watermarks[1]);
-    return wr_op_status(worker, wr_lookup_promise(op, spec->times[0], least));
+    return wr_op_status(worker, promise_watermarks(self));
 }
 
 static wr_status asof_evict(wr_op *op, wr_worker *worker, const wr_batch *stale,

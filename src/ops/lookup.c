@@ -47,14 +47,23 @@ static bool hold(lookup_op *self, early_message message) {
     return true;
 }
 
+static bool pass_watermark(wr_op *op, const wr_progress *p) {
+    const wr_join_column *columns = ((const wr_lookup_spec *)op->spec)->columns;
+    bool ok = true;
+    for (uint32_t at = 0; ok && at < wr_lookup_column_count(op); at++) {
+        if (columns[at].watermarked && columns[at].from[0] == p->column)
+            ok = wr_op_promise_watermark(op, at, p->watermark);
+    }
+    return ok;
+}
+
 static bool take(lookup_op *self, wr_worker *worker, early_message message) {
     if (!self->keeper->is_sealed) return hold(self, message);
     if (message.batch)
         return wr_lookup_index_search(self->keeper->index, message.batch, worker->pool,
                                       &self->pairing);
     const wr_progress *p = &message.progress;
-    if (p->kind == WR_PROGRESS_WATERMARK)
-        return wr_lookup_promise(&self->op, p->column, p->watermark);
+    if (p->kind == WR_PROGRESS_WATERMARK) return pass_watermark(&self->op, p);
     self->has_ended |= p->kind == WR_PROGRESS_END;
     return wr_op_promise(&self->op, *p);
 }

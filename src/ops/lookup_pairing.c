@@ -163,15 +163,11 @@ static bool pair_by_trial(wr_pairing *pairing, const wr_op *op, wr_worker *worke
 
 // ---- Output
 
-static uint32_t joined_column_count(const wr_op *op) {
-    return op->output.count - (((const wr_lookup_spec *)op->spec)->form == WR_JOIN_MARK);
-}
-
 // Slot i of the batch gets row ids[i], in the columns that have not been set.
 static bool add_stored_columns(const wr_op *op, const wr_row_store *rows, const uint32_t *ids,
                                wr_batch *out) {
     const wr_lookup_spec *spec = op->spec;
-    for (uint32_t at = 0; at < joined_column_count(op); at++) {
+    for (uint32_t at = 0; at < wr_lookup_column_count(op); at++) {
         if (!out->columns[at].values &&
             !gather_stored(rows, spec->columns[at].from[1], ids, out->size, false, &out->arena,
                            &out->columns[at]))
@@ -195,7 +191,7 @@ static bool can_share_slots(const wr_batch *in, const pairs *chosen) {
 static bool share_slots(const wr_pairing *pairing, const wr_op *op, const pairs *chosen,
                         wr_batch *out) {
     const wr_lookup_spec *spec = op->spec;
-    for (uint32_t at = 0; at < joined_column_count(op); at++) {
+    for (uint32_t at = 0; at < wr_lookup_column_count(op); at++) {
         const uint32_t from = spec->columns[at].from[0];
         out->columns[at] = from == WR_NONE ? (wr_vector){0} : pairing->in->columns[from];
     }
@@ -212,7 +208,7 @@ static bool copy_slots(const wr_pairing *pairing, const wr_op *op, const pairs *
     const wr_lookup_spec *spec = op->spec;
     out->column_count = op->output.count;
     if (!(out->columns = WR_NEW(&out->arena, wr_vector, out->column_count))) return false;
-    for (uint32_t at = 0; at < joined_column_count(op); at++) {
+    for (uint32_t at = 0; at < wr_lookup_column_count(op); at++) {
         const uint32_t from = spec->columns[at].from[0];
         if (from != WR_NONE && !wr_vector_gather(&pairing->in->columns[from], chosen->slots,
                                                  chosen->count, &out->arena, &out->columns[at]))
@@ -269,14 +265,4 @@ wr_batch *wr_lookup_unmatched(const wr_op *op, wr_worker *worker, const wr_row_s
     if (ok && add_stored_columns(op, rows, ids, out)) return out;
     wr_batch_release(out);
     return NULL;
-}
-
-bool wr_lookup_promise(wr_op *op, uint32_t column, int64_t watermark) {
-    const wr_lookup_spec *spec = op->spec;
-    for (uint32_t at = 0; at < joined_column_count(op); at++) {
-        if (spec->columns[at].from[0] == column && spec->columns[at].watermarked &&
-            !wr_op_promise_watermark(op, at, watermark))
-            return false;
-    }
-    return true;
 }

@@ -46,7 +46,9 @@ static inline bool wr_lookup_key_can_match(const wr_lookup_spec *spec, const wr_
     return can;
 }
 
-// Passes on a watermark of input 0 to the output columns that have it.
-WR_MUST_USE bool wr_lookup_promise(wr_op *op, uint32_t column, int64_t watermark);
+// The output columns that come from the inputs.
+static inline uint32_t wr_lookup_column_count(const wr_op *op) {
+    return op->output.count - (((const wr_lookup_spec *)op->spec)->form == WR_JOIN_MARK);
+}
 
 #endif

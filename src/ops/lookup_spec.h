@@ -60,6 +60,9 @@ typedef struct {
     // For ASOF with a stream. Of equal times, the greatest `rank` wins, which is BIGINT or BYTES. A
     // row whose `weight` is negative says that its key has no row. Either may be WR_NONE.
     uint32_t rank, weight;
+
+    // Likewise: the least by which each output column with a watermark is ahead of input 0's time.
+    const int64_t *leads;
 } wr_lookup_spec;
 
 #endif

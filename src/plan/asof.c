@@ -2,6 +2,7 @@
 #include "ops/asof.h"
 
 #include "plan/apply.h"
+#include "plan/join_bounds.h"
 #include "plan/lookup.h"
 
 static const wr_lookup *lookup_of(const wr_rel *node) {
@@ -14,11 +15,12 @@ static bool has_watermark(wr_planner *p, const wr_rel *node, uint32_t side) {
 
 // ---- Rules
 
-// A row that looks ahead may wait for any length of time, so nothing can be promised.
+// The time keeps a watermark, and so does a column that cannot be far behind it. But a row that
+// looks ahead may wait for any length of time, so then nothing can be promised.
 static wr_timing timing_of_left(wr_planner *p, const wr_rel *node, const wr_column *column) {
-    const bool passes = column == lookup_of(node)->times[0] &&
-                        wr_asof_looks_back(lookup_of(node)->asof) && has_watermark(p, node, 0) &&
-                        has_watermark(p, node, 1);
+    const bool passes = wr_asof_looks_back(lookup_of(node)->asof) && has_watermark(p, node, 0) &&
+                        has_watermark(p, node, 1) && wr_rel_timing(p, wr_rel_input(node), column) &&
+                        wr_gap_has_least(wr_gap_between(p, lookup_of(node)->times[0], column));
     return passes ? WR_NEVER_LATE : WR_UNWATERMARKED;
 }
 

@@ -2,6 +2,7 @@
 #include "plan/lookup.h"
 
 #include "plan/describe.h"
+#include "plan/join_bounds.h"
 
 wr_rel *wr_lookup_create(wr_planner *p, const wr_join_request *request, const wr_rel_rules *rules) {
     wr_rel *node = wr_join_create(p, request, rules);
@@ -60,6 +61,13 @@ static const bool *list_kept(wr_planner *p, const wr_lookup_spec *spec, size_t c
     return kept;
 }
 
+static const int64_t *list_leads(wr_planner *p, const wr_column *time, const wr_columns *columns) {
+    int64_t *leads = WR_MAKE(p, int64_t, columns->count);
+    for (size_t i = 0; leads && i < columns->count; i++)
+        leads[i] = wr_gap_between(p, time, columns->items[i]).least;
+    return leads;
+}
+
 // The operator's first input is the one that leads.
 uint32_t wr_lookup_lower(wr_lowering *l, wr_rel *node, const wr_op_class *op, const char *kind) {
     wr_planner *p = l->p;
@@ -104,6 +112,8 @@ uint32_t wr_lookup_lower(wr_lowering *l, wr_rel *node, const wr_op_class *op, co
     spec.rank = position_in(l, steps[1], lookup->rank);
     spec.weight = position_in(l, steps[1], lookup->weight);
     if (!(spec.kept = list_kept(p, &spec, column_count, op->probes_table))) return WR_NONE;
+    if (!op->probes_table && !(spec.leads = list_leads(p, lookup->times[0], &step.columns)))
+        return WR_NONE;
     step.spec = wr_planner_copy(p, &spec, sizeof spec);
     step.name = wr_planner_text(p, "%s%s", wr_join_form_prefix(spec.form), kind);
     return wr_lower_add(l, step);

@@ -25,6 +25,9 @@ static bool takes_changes(const wr_rel *node) {
 }
 
 static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
+    if (!takes_changes(node) && rows_of(node)->on_pipe)
+        out->message = (wr_plan_message){
+            WR_NOTE, "A table's rows with no match come out only when the input ends."};
     out->holds = "the table";
     out->freed_by = WR_FREED_AT_END;
     out->bound = WR_BOUNDED;
