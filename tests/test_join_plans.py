@@ -296,6 +296,16 @@ def test_a_window_after_a_join_closes_as_soon_as_it_can(weir, sql, closing):
         assert live.receive(2) == ["n", "2" if closing > 10 else "4"]
 
 
+def test_a_row_that_no_watermark_settles_comes_at_once_as_a_change(weir):
+    sql = "SELECT l.t AS l, r.t AS r FROM l LEFT JOIN r ON r.t > l.t EMIT CHANGES"
+    with weir.live(SIDES + sql) as live:
+        live.send("t,side", "1,l")
+        assert live.receive(2) == ["_op,l,r", "+,1,"]
+        live.send("5,r")
+        assert sorted(live.receive(2)) == ["+,1,5", "-,1,"]
+        assert live.finish().stdout == ""
+
+
 # ---- Late rows and errors
 
 
@@ -304,6 +314,8 @@ def test_a_window_after_a_join_closes_as_soon_as_it_can(weir, sql, closing):
     [
         ("a JOIN b USING (k)", "1 2 3", 0),
         ("a JOIN b WITHIN 99", "1", 2),
+        ("a JOIN 'b.csv' b ON abs(a.t - b.t) < 99", "1", 2),
+        ("a JOIN 'b.csv' b ON a.t < b.t + 99", "1 2 3", 0),
         ("a JOIN b WITHIN 99 WHERE x <> 2", "1", 1),
         ("a JOIN b WITHIN 99 ON x + 1 <> 3", "1", 1),
         ("a LEFT JOIN b WITHIN 99 ON x <> 2", "1", 2),
@@ -413,6 +425,7 @@ def test_two_joins_that_differ_are_not_shared(weir, batch):
 # ---- Refusals. The caret must point to what is between « and ».
 
 FOLLOWED = "CREATE STREAM f (t BIGINT, k BIGINT) WITH (path = 'a.csv', follow = true); "
+KEYED = "CREATE STREAM u (PRIMARY KEY (k), WATERMARK FOR t SLACK 0) WITH (path = 'c.csv');\n"
 ERRORS = [
     ("SELECT 1 FROM a JOIN b «WHERE» x > 0", "expected ON, USING or WITHIN", "CROSS JOIN"),
     ("SELECT 1 FROM a LEFT «JION» b ON true", "JION", "Did you mean JOIN"),
@@ -426,6 +439,11 @@ ERRORS = [
     ("SELECT 1 FROM a JOIN «a» USING (k)", "used twice", "alias"),
     ("SELECT 1 FROM a JOIN b USING («x»)", "right input of this join has no column 'x'", "'y'"),
     ("SELECT 1 FROM a, b JOIN c ON «x» = z", "no column 'x'", ""),
+    ("SELECT 1 FROM a, b JOIN c ON «a».k = c.k", "no table 'a'", "its own JOIN"),
+    ("SELECT 1 FROM a JOIN names ON a.k = «nams».k", "no table 'nams'", "Did you mean 'names'"),
+    ("SELECT x + y AS n FROM a, b WHERE x > 0 AND «n» > 0", "WHERE cannot use 'n'", "Repeat"),
+    (KEYED + "SELECT 1 FROM a «JOIN» u ON abs(a.t - u.t) < 5", "interval join needs", "PRIMARY KEY"),
+    (KEYED + "SELECT 1 FROM a «JOIN» u WITHIN 5", "only grows", "PRIMARY KEY"),
     ("SELECT «y» FROM a SEMI JOIN b USING (k)", "no column 'y'", ""),
     ("SELECT 1 FROM a JOIN b ON «x»", "ON", ""),
     ("SELECT 1 FROM a JOIN b ON «sum(x)» > 0", "ON", ""),

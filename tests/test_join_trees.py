@@ -86,10 +86,13 @@ class Query:
         columns = ", ".join(f"{a}.t AS {a}_t, {a}.v AS {a}_v" for a in aliases)
         sql = f"SELECT {columns} FROM {', '.join(text for text, _ in items)}"
         sql += f" WHERE {' AND '.join(where)}" if where else ""
-        return f"SELECT * FROM ({sql}) WHERE {self.rng.choice(aliases)}_v {self.outer_test()}"
-
-    def outer_test(self):
-        return self.rng.choice(["IS DISTINCT FROM 9", "IS DISTINCT FROM 1", "< 4"])
+        test = self.rng.choice(["IS DISTINCT FROM 9", "IS DISTINCT FROM 1", "< 4"])
+        rows = f"FROM ({sql}) WHERE {self.rng.choice(aliases)}_v {test}"
+        if self.rng.random() < 0.7:
+            return f"SELECT * {rows}"
+        # A watermark that promised too much would close a group early, and it would come twice.
+        time = f"{self.rng.choice(aliases)}_t"
+        return f"SELECT {time}, count(*) {rows} AND {time} IS NOT NULL GROUP BY {time}"
 
 
 def declare(weir, database, rng):

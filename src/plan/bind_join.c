@@ -199,11 +199,14 @@ static bool bind_where(wr_joins *j, const wr_scope *scope, const wr_ast_expr *as
         }
         return true;
     }
-    if (ast->holds_query)
-        return WR_ADD(j->p, &out->parts, (where_part){ast, out->conditions.count});
-    const wr_expr *condition = wr_bind_condition(scope, ast);
-    if (!condition) return false;
-    const bool waits = condition->is_deferred || wr_joins_awaits_sessions(j, condition);
+    const wr_expr *condition = ast->holds_query ? NULL : wr_bind_condition(scope, ast);
+    if (!condition && !ast->holds_query) {
+        // The SELECT will find the same fault, and can word it better, as it knows its own aliases.
+        if (j->p->err->status != WR_BAD_SCRIPT) return false;
+        *j->p->err = (wr_error){0};
+    }
+    const bool waits =
+        !condition || condition->is_deferred || wr_joins_awaits_sessions(j, condition);
     return (waits || wr_joins_add_conditions(j, condition, &out->conditions)) &&
            WR_ADD(j->p, &out->parts, (where_part){ast, out->conditions.count});
 }

@@ -161,6 +161,24 @@ static bool is_table(const wr_relation *rows, wr_str name) {
     return false;
 }
 
+// In `x.price`, x was meant as a table if there is a column `price`.
+static bool refuse_table(wr_planner *p, const wr_relation *rows, const wr_ast_name *parts) {
+    wr_suggestion suggestion = {.wanted = parts[0].text};
+    bool has_column = false;
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        const wr_named_column *named = &rows->columns.items[i];
+        has_column |= wr_name_equal(named->name, parts[1].text);
+        if (named->table.size) wr_suggestion_offer(&suggestion, named->table);
+    }
+    if (!has_column) return false;
+    wr_planner_refuse(p, parts[0].at,
+                      "Use the name or the alias that it has in FROM. ON sees only the inputs of "
+                      "its own JOIN.",
+                      "there is no table %s here", wr_quote(parts[0].text).text);
+    wr_error_suggest(p->err, &suggestion);
+    return true;
+}
+
 static void refuse_unknown(const wr_scope *scope, const wr_ast_expr *name, bool is_alias) {
     wr_planner *p = scope->binder->p;
     const wr_ast_name *parts = name->parts.items;
@@ -182,6 +200,8 @@ static void refuse_unknown(const wr_scope *scope, const wr_ast_expr *name, bool 
                           first.text);
     } else {
         bool qualified = name->parts.count > 1 && is_table(&scope->from->rows, parts[0].text);
+        if (name->parts.count > 1 && !qualified && refuse_table(p, &scope->from->rows, parts))
+            return;
         wr_refuse_column(p, &scope->from->rows, scope->aliases_allowed ? scope->aliases : NULL,
                          parts[qualified]);
     }

@@ -143,9 +143,14 @@ static bool takes_changes(const wr_rel *node) {
     return !wr_join_of(node)->timed;
 }
 
+// It is, if unmatched rows would otherwise wait for the end of the other input.
 static bool can_be_eager(const wr_rel *node) {
     const wr_join *join = wr_join_of(node);
-    return !join->timed && wr_join_keeps_unmatched(join->form, 0);
+    bool waits = false;
+    for (uint32_t side = 0; side < 2; side++)
+        waits |= wr_join_keeps_unmatched(join->form, side) &&
+                 !(join->timed && wr_join_frees(join, side));
+    return waits;
 }
 
 static const wr_rel_rules stream_join_rules = {.describe = wr_join_describe,

@@ -136,14 +136,33 @@ static void drop_covered_conjuncts(const time_search *s, wr_column *const times[
     conjuncts->count = kept;
 }
 
-bool wr_join_take_times(wr_planner *p, wr_rel *node, const wr_join_request *request) {
-    for (uint32_t side = 0; request->within && side < 2; side++) {
-        if (!wr_rel_check_grows(p, node->inputs.items[side], "WITHIN", request->at)) return false;
+static bool check_inputs_grow(const time_search *s, const char *what) {
+    wr_rel *const *inputs = s->node->inputs.items;
+    return wr_rel_check_grows(s->p, inputs[0], what, s->request->at) &&
+           wr_rel_check_grows(s->p, inputs[1], what, s->request->at);
+}
+
+// Rows that change have lost their source's watermark, so an interval on it would free none.
+static bool check_no_interval(const time_search *s) {
+    for (size_t i = 0; i < s->count; i++) {
+        wr_column *const *times = s->bounds[i].columns;
+        if (!times[0] || !times[0]->timing || !times[1]->timing) continue;
+        const wr_gap gap = gap_of(s, times);
+        if (wr_gap_has_least(gap) && wr_gap_has_most(gap) && gap.least != gap.most)
+            return check_inputs_grow(s, "an interval join");
+        if (!wr_planner_spend(s->p, s->count)) return false;
     }
-    if (node->change != WR_GROWS) return true;
+    return true;
+}
+
+bool wr_join_take_times(wr_planner *p, wr_rel *node, const wr_join_request *request) {
     time_search s = {.p = p, .node = node, .request = request};
+    if (request->within && !check_inputs_grow(&s, "WITHIN")) return false;
+    if (node->change == WR_TIMED) return true;
+    if (!find_bounds(&s)) return false;
+    if (node->change == WR_CHANGES) return check_no_interval(&s);
     const wr_join_bound *best;
-    if (!find_bounds(&s) || !choose_times(&s, &best)) return false;
+    if (!choose_times(&s, &best)) return false;
     if (!best) return true;
 
     wr_join *join = wr_join_of(node);
