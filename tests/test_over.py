@@ -231,6 +231,8 @@ def test_times_at_the_ends_of_their_type(weir):
         "SELECT t, count(*) OVER (ORDER BY CASE WHEN v < 2 THEN 'NaN'::DOUBLE WHEN v < 4 THEN "
         "'-Infinity'::DOUBLE ELSE v END RANGE BETWEEN 1.5 PRECEDING AND 1 FOLLOWING) AS x FROM s",
         "SELECT t, string_agg(k, '' ORDER BY v DESC, t) OVER (ORDER BY t ROWS 3 PRECEDING) AS x FROM s",
+        "SELECT t, string_agg(DISTINCT k, '' ORDER BY k DESC) FILTER (WHERE v > 3) "
+        "OVER (ORDER BY t ROWS 6 PRECEDING) AS x FROM s",
         "SELECT t, median(v) OVER w AS x, avg(DISTINCT v) FILTER (WHERE k <> 'b') OVER w AS y FROM s "
         "WINDOW w AS (ORDER BY t ROWS BETWEEN 55 PRECEDING AND 1 PRECEDING)",
     ],

@@ -112,8 +112,10 @@ static void remove_inputs(grow_caller *self, const follower *f, int64_t end) {
 }
 
 static bool move_to(grow_caller *self, follower *f, wr_row_span frame, wr_arena *scratch) {
-    wr_row_span leaving = {f->frame.start, frame.start}, entering = {f->frame.end, frame.end};
-    if (leaving.end > leaving.start &&
+    wr_row_span leaving = {f->frame.start, WR_MIN(frame.start, f->frame.end)};
+    wr_row_span entering = {WR_MAX(frame.start, f->frame.end), frame.end};
+    while (leaving.start < leaving.end && !*input_at(self, f, leaving.start)) leaving.start++;
+    if (leaving.start < leaving.end &&
         (!aggregate_of(self)->is_reversible || frame.start >= f->frame.end)) {
         empty_state(self, f);
         leaving.end = leaving.start;

@@ -61,11 +61,20 @@ bool wr_overs_rewrite(wr_planner *p, wr_overs *overs, wr_over_rewrite *rewrite,
     return true;
 }
 
-// Whether rows come and go so that the reversible form's tree costs less than starting again for
-// each. A list is as long as its frame in any case.
-static bool gains_by_reversing(const wr_aggregate *aggregate, const wr_frame *frame,
-                               bool is_ordered) {
-    if (!aggregate->grows || wr_kind_is_text(aggregate->result.kind)) return false;
+// The reversible form of a list puts rows with equal keys in the order of their values, not of the
+// frame. And only with DISTINCT can a list be much shorter than its frame.
+static bool is_sorted_set(const wr_aggregate_request *request) {
+    return request->distinct && request->arg_count && request->order_count &&
+           wr_expr_equal(request->args[0], request->order[0].expr);
+}
+
+// Whether rows come and go so that the reversible form's tree costs less than going through them
+// all for each.
+static bool gains_by_reversing(const wr_rel_call *call, const wr_frame *frame, bool is_ordered) {
+    const wr_aggregate *aggregate = call->aggregate;
+    if (!aggregate->grows ||
+        (wr_kind_is_text(aggregate->result.kind) && !is_sorted_set(&call->request)))
+        return false;
     if (frame->unit != WR_FRAME_ROWS && !is_ordered) return false;
     return !frame->start.unbounded || (aggregate->rereads && !frame->end.unbounded);
 }
@@ -88,7 +97,7 @@ static bool settle_aggregate(wr_planner *p, const wr_over_window *window, const 
         request->order_count = (uint32_t)terms.count;
     }
     call->aggregate = wr_aggregate_bind(&p->builder, request);
-    if (call->aggregate && gains_by_reversing(call->aggregate, frame, window->order.count))
+    if (call->aggregate && gains_by_reversing(call, frame, window->order.count))
         call->aggregate = wr_aggregate_bind_reversible(&p->builder, request);
     return call->aggregate;
 }
