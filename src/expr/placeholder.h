@@ -21,8 +21,8 @@ static inline uint32_t wr_placeholder_number(const wr_expr *placeholder) {
     return (uint32_t)placeholder->args[0]->constant.as.i64;
 }
 
-static inline const wr_expr *wr_placeholder_value(const wr_expr *subquery, uint32_t at) {
-    return subquery->args[at + 1];
+static inline const wr_expr *const *wr_placeholder_values(const wr_expr *subquery) {
+    return subquery->args + 1;
 }
 
 // ---- For what replaces them

@@ -5,7 +5,7 @@
 // unless the joins need its bounds or would change which rows it holds.
 #include "plan/join_tree.h"
 
-bool wr_windows_equal(const wr_window *a, const wr_window *b) {
+static bool windows_equal(const wr_window *a, const wr_window *b) {
     const wr_windows *x = &a->shape, *y = &b->shape;
     const bool zones_equal = x->zone && y->zone
                                  ? strcmp(wr_zone_name(x->zone), wr_zone_name(y->zone)) == 0
@@ -49,6 +49,10 @@ bool wr_joins_awaits_sessions(const wr_joins *j, const wr_expr *expr) {
                               expr);
 }
 
+bool wr_windows_can_pair(const wr_window *a, const wr_window *b) {
+    return slides_by_time(a) && windows_equal(a, b);
+}
+
 static bool check_pair(wr_planner *p, const wr_join_tree *tree) {
     const wr_join_tree *left = tree->sides[0]->bracketed, *right = tree->sides[1]->bracketed;
     const wr_ast_join *join = &tree->ast->join;
@@ -61,7 +65,7 @@ static bool check_pair(wr_planner *p, const wr_join_tree *tree) {
                          "and put the window on the result.",
                          "only windows with a RANGE and a SLIDE of time can be joined, since the "
                          "others depend on each input's own rows");
-    if (wr_windows_equal(left->input.window, right->input.window)) return true;
+    if (windows_equal(left->input.window, right->input.window)) return true;
     return WR_REFUSE(p, join->at,
                      "Give both the same bracket. Or aggregate each in a subquery, and join those "
                      "on window_end.",

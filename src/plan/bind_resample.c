@@ -186,6 +186,28 @@ static const wr_expr *pass_on(const void *select, const wr_ast_expr *ast, const 
     return ok ? expr : NULL;
 }
 
+// Changes that are spelled out as rows are ranked by their values, which may repeat.
+static bool may_share_ranks(const wr_rel *node) {
+    bool may = node->change != WR_GROWS;
+    for (size_t i = 0; i < node->inputs.count; i++) may |= may_share_ranks(node->inputs.items[i]);
+    return may;
+}
+
+static bool tell_equal_rows_apart(wr_select *s) {
+    wr_planner *p = s->p;
+    const wr_group_keys *keys = &s->aggregation.keys;
+    wr_rel **node = &s->from->rows.node;
+    if (!may_share_ranks(*node)) return true;
+    wr_over_window window = {.at = s->from->resample->join.at};
+    wr_column *copy = wr_column_create(p, WR_STR("copy"), WR_TYPE(WR_BIGINT));
+    for (size_t i = 0; i < keys->count; i++) {
+        if (!WR_ADD(p, &window.partition, keys->items[i].expr)) return false;
+    }
+    return copy &&
+           WR_ADD(p, &window.calls, (wr_over_call){WR_OVER_ROW_NUMBER, .call.result = copy}) &&
+           (*node = wr_rel_over(p, *node, &window, 1, NULL)) && add_keys_read(s, copy->ref);
+}
+
 static bool choose_keys(wr_select *s) {
     const wr_relation *rows = &s->from->rows;
     wr_terms rank = {0};
@@ -193,6 +215,7 @@ static bool choose_keys(wr_select *s) {
     for (size_t i = 0; i < rank.count; i++) {
         if (!wr_select_add_key(s, &s->aggregation.keys, rank.items[i].expr)) return false;
     }
+    if (!tell_equal_rows_apart(s)) return false;
     for (size_t i = 0; i < s->outputs.count; i++) {
         if (!pass_on(&s, s->outputs.items[i].ast, s->outputs.items[i].expr)) return false;
     }
@@ -226,8 +249,9 @@ bool wr_plan_resample(wr_select *s) {
     for (size_t i = 0; i < s->where.count; i++) {
         if (!check_no_samples(s, s->where.items[i], s->query->where->at)) return false;
     }
-    join->inputs[0] = from->rows.node = wr_rel_filter(p, from->rows.node, s->where);
+    from->rows.node = wr_rel_filter(p, from->rows.node, s->where);
     s->where = (wr_exprs){0};
-    return from->rows.node && choose_keys(s) && skip_padding(s) &&
-           (from->rows.node = wr_rel_join(p, join));
+    if (!from->rows.node || !choose_keys(s) || !skip_padding(s)) return false;
+    join->inputs[0] = from->rows.node;
+    return (from->rows.node = wr_rel_join(p, join));
 }

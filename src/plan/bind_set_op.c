@@ -1,8 +1,13 @@
 // A set operation is a grouping, by every column, of the rows of all its branches. INTERSECT and
 // EXCEPT count each group's rows by branch, and the counts say how often it is in the result.
+//
+// Counts are final only when the group closes. Where that would be at the end of a pipe, semi and
+// anti joins give each row as soon as it is known.
 #include "plan/bind_set_op.h"
 
 #include "plan/bind_cql.h"
+#include "plan/join_tree.h"
+#include "plan/key_values.h"
 #include "plan/repeat.h"
 
 const char *wr_set_op_name(const wr_ast_query *query) {
@@ -34,6 +39,8 @@ static wr_relation *bind_branches(wr_binder *b, wr_namespace names, const wr_ast
     }
     return inputs && align_branches(b->p, query, inputs) ? inputs : NULL;
 }
+
+// ---- By counting
 
 // EXCEPT takes away all the later branches alike, so they count as one side.
 static size_t side_count(const wr_ast_query *query) {
@@ -89,6 +96,7 @@ static bool group_rows(wr_planner *p, const wr_ast_query *query, wr_relation *ro
     for (size_t i = 0; i < rows->columns.count; i++) {
         if (!WR_ADD(p, &keys, rows->columns.items[i].column)) return false;
     }
+    if (rows->bracket && !WR_ADD(p, &keys, rows->time)) return false;
     wr_rel *groups = wr_rel_group(p, rows->node, keys, aggregation.calls, NULL, rows->time);
     if (!groups) return false;
     rows->time = groups->time;
@@ -99,8 +107,68 @@ static bool group_rows(wr_planner *p, const wr_ast_query *query, wr_relation *ro
     return rows->node;
 }
 
+// ---- By joins
+
+// The distinct rows of one branch of `united`, and in *columns, their values.
+static wr_rel *distinct_branch(wr_planner *p, const wr_relation *united, size_t branch,
+                               wr_columns *columns) {
+    wr_rel *node = united->node->inputs.items[branch];
+    wr_group_keys keys = {0};
+    for (size_t i = 0; i < united->columns.count; i++) {
+        const wr_named_column *named = &united->columns.items[i];
+        const wr_expr *value = wr_without_watermark(p, node, named->column->branches[branch]);
+        if (!wr_group_keys_add(p, &keys, value, named->name) ||
+            !WR_ADD(p, columns, wr_group_keys_find(&keys, value)->column))
+            return NULL;
+    }
+    wr_columns distinct;
+    if (!wr_group_keys_columns(p, &keys, &distinct)) return NULL;
+    return wr_rel_group(p, node, distinct, (wr_rel_calls){0}, NULL, NULL);
+}
+
+static bool join_branches(wr_planner *p, const wr_ast_query *query, wr_relation *rows) {
+    wr_columns kept = {0};
+    wr_rel *node = distinct_branch(p, rows, 0, &kept);
+    for (size_t branch = 1; node && branch < query->inputs.count; branch++) {
+        wr_columns others = {0};
+        wr_join_request join = {.form = query->kind == WR_AST_EXCEPT ? WR_JOIN_ANTI : WR_JOIN_SEMI,
+                                .at = query->at,
+                                .inputs = {node, distinct_branch(p, rows, branch, &others)}};
+        for (size_t i = 0; join.inputs[1] && i < kept.count; i++) {
+            const wr_column *twin = wr_join_twin(p, &join, 1, others.items[i]);
+            const wr_expr *same = twin ? wr_same_value(p, kept.items[i]->ref, twin->ref) : NULL;
+            if (!same || !WR_ADD(p, &join.conjuncts, same)) return false;
+        }
+        node = join.inputs[1] ? wr_rel_join(p, &join) : NULL;
+    }
+    for (size_t i = 0; node && i < kept.count; i++) rows->columns.items[i].column = kept.items[i];
+    rows->time = NULL;
+    return (rows->node = node);
+}
+
+static bool would_wait_for_pipe(const wr_relation *united) {
+    for (size_t i = 0; i < united->columns.count; i++) {
+        if (united->columns.items[i].column->timing) return false;
+    }
+    return united->node->on_pipe && united->node->change == WR_GROWS && !united->bracket;
+}
+
+// ---- Choosing
+
+// The bracket that all branches have, by whose windows their rows are then compared; or NULL.
+static const wr_window *common_bracket(const wr_relation *inputs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!inputs[i].bracket || !wr_windows_can_pair(inputs[i].bracket, inputs[0].bracket))
+            return NULL;
+    }
+    return inputs[0].bracket;
+}
+
 bool wr_bind_set_op(wr_binder *b, wr_namespace names, const wr_ast_query *query, wr_relation *out) {
     const wr_relation *inputs = bind_branches(b, names, query);
     if (!inputs || !wr_unite(b->p, query, inputs, out)) return false;
-    return (query->kind == WR_AST_UNION && query->all) || group_rows(b->p, query, out);
+    out->bracket = common_bracket(inputs, query->inputs.count);
+    if (query->kind == WR_AST_UNION) return query->all || group_rows(b->p, query, out);
+    return !query->all && would_wait_for_pipe(out) ? join_branches(b->p, query, out)
+                                                   : group_rows(b->p, query, out);
 }

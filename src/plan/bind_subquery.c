@@ -2,18 +2,11 @@
 
 #include "base/hash.h"
 #include "expr/placeholder.h"
+#include "plan/bind_cql.h"
 #include "plan/join_tree.h"
 #include "plan/subquery.h"
 
 // ---- Outer values
-
-static const wr_expr *take_value(wr_planner *p, wr_outer_query *outer, const wr_expr *value) {
-    if (!value || !wr_planner_spend(p, outer->values.count)) return NULL;
-    size_t at = 0;
-    while (at < outer->values.count && !wr_expr_equal(outer->values.items[at], value)) at++;
-    if (at == outer->values.count && !WR_ADD(p, &outer->values, value)) return NULL;
-    return wr_expr_outer(&p->builder, (uint32_t)at, value->type);
-}
 
 typedef struct {
     const wr_expr *value; // or NULL
@@ -35,7 +28,7 @@ static bool find_column(wr_planner *p, wr_outer_query *outer, const wr_ast_expr 
     if (found->parts < name->parts.count && !find_column(p, outer->names->outer, name, found))
         return false;
     if (!found->value) found->value = own;
-    return !found->value || (found->value = take_value(p, outer, found->value));
+    return !found->value || (found->value = wr_take_outer_value(p, &outer->values, found->value));
 }
 
 bool wr_find_outer_column(const wr_scope *scope, const wr_ast_expr *name, const wr_expr **value,
@@ -86,10 +79,15 @@ bool wr_bind_outer_aggregate(const wr_scope *scope, const wr_ast_expr *call,
     b->names = names->outer->names;
     const wr_expr *result = wr_bind_expr(names->outer->scope, call);
     b->names = names;
-    return (*value = take_value(b->p, names->outer, result));
+    return (*value = wr_take_outer_value(b->p, &names->outer->values, result));
 }
 
 // ---- Windows
+
+// There the outer rows have no node yet.
+static bool is_in_on(const wr_from *from) {
+    return !from->rows.node;
+}
 
 static bool is_correlated_on_bounds(wr_planner *p, const wr_rel *node, const wr_window *window) {
     for (; node->correlated; node = wr_rel_input(node)) {
@@ -102,31 +100,60 @@ static bool is_correlated_on_bounds(wr_planner *p, const wr_rel *node, const wr_
     return false;
 }
 
-// The bracket whose windows the outer rows are in, or are the results of; or NULL.
-static const wr_window *bracket_of(const wr_from *from) {
-    if (from->window) return from->window->bracket ? from->window : NULL;
-    const wr_column *time = from->rows.time;
-    const bool is_result = time && time->bound == WR_WINDOW_TIME && !from->rows.time_dropped;
-    return is_result && time->home->window && time->home->window->bracket ? time->home->window
-                                                                          : NULL;
+// The window_time of the outer rows, if they are in such windows or are the results of such.
+static const wr_column *find_same_windows(const wr_from *from, const wr_window *bracket) {
+    const wr_column *time =
+        from->window ? from->window->bounds.items[WR_WINDOW_TIME] : from->rows.time;
+    if (!time || time->bound != WR_WINDOW_TIME || (!from->window && from->rows.time_dropped))
+        return NULL;
+    const wr_window *window = from->window ? from->window : time->home->window;
+    return window && window->bracket && wr_windows_can_pair(window, bracket) ? time : NULL;
 }
 
 // Under equal brackets a subquery sees the outer row's window, unless it names one itself.
 static bool share_window(wr_planner *p, wr_outer_query *outer, const wr_relation *rows,
                          wr_subquery *subquery) {
     const wr_from *from = outer->scope->from;
-    const wr_window *own = rows->bracket, *around = bracket_of(from);
-    if (own && around && wr_windows_equal(own, around) &&
-        !is_correlated_on_bounds(p, rows->node, own)) {
-        const wr_column *time =
-            from->window ? around->bounds.items[WR_WINDOW_TIME] : from->rows.time;
+    if (!rows->bracket || is_correlated_on_bounds(p, rows->node, rows->bracket)) return true;
+    const wr_column *time = find_same_windows(from, rows->bracket);
+    if (time) {
         subquery->bound = rows->time;
-        return (subquery->outer_bound = take_value(p, outer, time->ref));
+        return (subquery->outer_bound = wr_take_outer_value(p, &outer->values, time->ref));
     }
-    // A join could reorder the rows that a window counts. Reading a bound has it formed first.
-    if (!from->window || from->window->kind != WR_BY_ROWS || wr_rel_is_table(rows->node))
-        return true;
-    return take_value(p, outer, from->window->bounds.items[WR_WINDOW_END]->ref);
+    if (!is_in_on(from) && !(from->window && from->window->bracket)) return true;
+    return WR_REFUSE(p, subquery->at,
+                     "Give both queries the same RANGE and SLIDE of time, or choose the window in "
+                     "the subquery's WHERE, as in i.window_end = o.window_end.",
+                     "it is not clear which of this subquery's windows an outer row is to see");
+}
+
+// A join could reorder the rows that a window counts. Reading a bound has the window formed first.
+static bool follow_row_window(wr_planner *p, wr_outer_query *outer, const wr_rel *rows) {
+    const wr_window *window = outer->scope->from->window;
+    return !window || window->kind != WR_BY_ROWS || wr_rel_is_table(rows) ||
+           wr_take_outer_value(p, &outer->values, window->bounds.items[WR_WINDOW_END]->ref);
+}
+
+// ---- CQL
+
+static bool is_relation(const wr_relation *rows) {
+    return rows->node && rows->node->change == WR_TIMED;
+}
+
+bool wr_align_with_outer(wr_planner *p, const wr_outer_query *outer, const wr_ast_query *query,
+                         wr_from *from) {
+    const bool aligns = outer && outer->subquery == query && !from->window && !from->resample &&
+                        is_relation(&outer->scope->from->rows);
+    return !aligns || wr_align_with_relation(p, &from->rows, query->at);
+}
+
+// As in a join, if either side is a relation, so is the other, ahead of its own aggregates.
+static bool align(const wr_scope *scope, wr_relation *rows, wr_str at) {
+    wr_planner *p = scope->binder->p;
+    wr_from *from = (wr_from *)scope->from;
+    if (is_relation(&from->rows)) return wr_align_with_relation(p, rows, at);
+    const bool can_align = !is_in_on(from) && !from->window && !from->resample;
+    return !is_relation(rows) || !can_align || wr_align_with_relation(p, &from->rows, at);
 }
 
 // ---- Subqueries
@@ -162,16 +189,19 @@ static bool bind_operands(const wr_scope *scope, const wr_ast_expr *ast, const w
 static const wr_expr *bind_anew(const wr_scope *scope, const wr_ast_expr *ast) {
     wr_binder *b = scope->binder;
     wr_planner *p = b->p;
-    wr_outer_query outer = {.scope = scope, .names = b->names};
+    wr_outer_query outer = {.scope = scope, .subquery = ast->query, .names = b->names};
     const wr_namespace names = {b->names->catalog, b->names->with, &outer};
     wr_subquery *subquery = WR_MAKE(p, wr_subquery, 1);
-    wr_relation rows;
-    if (!subquery || !wr_bind_query(b, names, ast->query, &rows) ||
-        !check_width(p, ast, rows.columns.count) || !share_window(p, &outer, &rows, subquery))
-        return NULL;
+    if (!subquery) return NULL;
     subquery->at = ast->at;
+    wr_relation rows;
+    if (!wr_bind_query(b, names, ast->query, &rows) || !check_width(p, ast, rows.columns.count) ||
+        !align(scope, &rows, ast->at) || !share_window(p, &outer, &rows, subquery) ||
+        !follow_row_window(p, &outer, rows.node))
+        return NULL;
     subquery->rows = rows.node;
     subquery->bracket = rows.bracket;
+    subquery->outer_time = scope->from->rows.time;
     subquery->outer_count = (uint32_t)outer.values.count;
 
     wr_type type = WR_TYPE(WR_BOOLEAN);
@@ -210,7 +240,8 @@ const wr_expr *wr_bind_subquery(const wr_scope *scope, const wr_ast_expr *ast) {
             (scope->aggregation || !wr_expr_awaits_aggregate(p, bound->placeholder)))
             return bound->placeholder;
     }
-    const wr_bound_subquery bound = {ast->query, scope->from->rows.node, bind_anew(scope, ast)};
+    const wr_expr *placeholder = bind_anew(scope, ast);
+    const wr_bound_subquery bound = {ast->query, scope->from->rows.node, placeholder};
     const bool kept = bound.placeholder && WR_ADD(p, &b->subqueries, bound) &&
                       wr_planner_index(p, &b->subqueries_by_text, hash);
     return kept ? bound.placeholder : NULL;

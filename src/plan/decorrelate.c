@@ -34,11 +34,18 @@ static bool refuse_above_aggregate(const wr_decorrelation *d) {
 
 // ---- Nodes that deal with each row alone
 
+static bool decides_window(const wr_decorrelation *d, const wr_expr *conjunct) {
+    const wr_expr *side = conjunct->is_correlated ? wr_inner_side(conjunct) : NULL;
+    return side && side->kind == WR_EXPR_COLUMN && d->subquery->bracket &&
+           wr_columns_hold(&d->subquery->bracket->bounds, wr_column_read_by(d->p, side));
+}
+
 static bool lift_filter(wr_decorrelation *d, const wr_rel *node) {
     wr_exprs own = {0};
     for (size_t i = 0; i < node->conjuncts.count; i++) {
         const wr_expr *conjunct = translate(d, node->conjuncts.items[i]);
         if (!conjunct) return false;
+        d->in_one_window |= decides_window(d, node->conjuncts.items[i]);
         wr_exprs *list = d->always_one             ? &d->having
                          : conjunct->is_correlated ? &d->conditions
                                                    : &own;
@@ -108,8 +115,8 @@ static bool makes_bound(const wr_decorrelation *d, const wr_rel *node) {
 
 static bool match_outer_window(wr_decorrelation *d) {
     const wr_subquery *subquery = d->subquery;
-    if (d->in_outer_window) return true;
-    d->in_outer_window = true;
+    if (d->in_one_window) return true;
+    d->in_one_window = true;
     const wr_expr *same =
         translate(d, WR_CALL(d->p, "=", subquery->bound->ref, subquery->outer_bound));
     if (!same || same->is_correlated) return same && WR_ADD(d->p, &d->conditions, same);
@@ -180,18 +187,6 @@ static bool lift_keys(wr_decorrelation *d, const wr_columns *columns, wr_group_k
     return true;
 }
 
-// Whether the outer row decides a bound of the subquery's bracket, and so all of them.
-static bool is_in_one_window(const wr_decorrelation *d) {
-    const wr_columns *bounds = &d->subquery->bracket->bounds;
-    for (size_t i = 0; i < d->conditions.count; i++) {
-        const wr_expr *side = wr_inner_side(d->conditions.items[i]);
-        for (size_t at = 0; side && at < bounds->count; at++) {
-            if (wr_expr_equal(side, translate(d, bounds->items[at]->ref))) return true;
-        }
-    }
-    return d->subquery->bound != NULL;
-}
-
 // Whether it was written with no GROUP BY, and gives an outer row just one row.
 static bool aggregates_all(const wr_decorrelation *d, const wr_rel *node) {
     const wr_window *bracket = d->subquery->bracket;
@@ -202,7 +197,7 @@ static bool aggregates_all(const wr_decorrelation *d, const wr_rel *node) {
         const bool numbers_windows = key->home->kind == WR_REL_COLLECT;
         if (!numbers_windows && !wr_columns_hold(&bracket->bounds, key)) return false;
     }
-    return is_in_one_window(d);
+    return d->in_one_window || d->subquery->bound;
 }
 
 // In the row of NULLs that stands for an aggregate of no rows, only a count is not NULL.
@@ -354,12 +349,27 @@ static bool lift(wr_decorrelation *d, wr_rel *node, bool in_window) {
            (!is_window || match_outer_window(d));
 }
 
+static bool check_instants(wr_planner *p, const wr_rel *outer, const wr_subquery *subquery) {
+    const wr_rel *plain = outer->change == WR_TIMED ? subquery->rows : outer;
+    if (plain->change == WR_TIMED || wr_rel_is_table(plain) ||
+        WR_MAX(outer->change, subquery->rows->change) != WR_TIMED)
+        return true;
+    return WR_REFUSE(p, subquery->at,
+                     "Give the inputs of both queries brackets without SLIDE, or turn the relation "
+                     "into a stream with ISTREAM(...).",
+                     "of this subquery and the query around it, only one is over a relation");
+}
+
 bool wr_decorrelate(wr_planner *p, wr_rel *outer, const wr_expr *placeholder,
                     wr_decorrelation *out) {
     const wr_subquery *subquery = p->subqueries.items[wr_placeholder_number(placeholder)];
+    const wr_expr *const *values = wr_placeholder_values(placeholder);
     *out = (wr_decorrelation){
-        .p = p, .subquery = subquery, .placeholder = placeholder, .outer = outer};
-    if (!wr_planner_spend(p, p->columns.count) ||
+        .p = p, .subquery = subquery, .outer = outer, .operands = values + subquery->outer_count};
+    for (uint32_t i = 0; i < subquery->outer_count; i++) {
+        if (!WR_ADD(p, &out->values, values[i])) return false;
+    }
+    if (!check_instants(p, outer, subquery) || !wr_planner_spend(p, p->columns.count) ||
         !(out->renamed = WR_MAKE(p, const wr_expr *, p->columns.count)) ||
         !lift(out, subquery->rows, subquery->bound != NULL))
         return false;

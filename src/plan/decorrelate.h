@@ -14,8 +14,9 @@
 typedef struct {
     wr_planner *p;
     const wr_subquery *subquery;
-    const wr_expr *placeholder;
-    wr_rel *outer; // gains each join to it
+    wr_exprs values;                // over `outer`, by their placeholders' numbers
+    const wr_expr *const *operands; // of ANY; likewise over `outer`
+    wr_rel *outer;                  // gains each join to it
 
     wr_rel *rows;
     wr_exprs conditions;
@@ -29,8 +30,8 @@ typedef struct {
 
     // What stands for each column of the subquery as it was bound, by id; NULL if the column does.
     const wr_expr **renamed;
-    wr_columns domain; // once it has been joined: the column of `rows` for each outer value
-    bool in_outer_window;
+    wr_columns domain;  // once it has been joined: the column of `rows` for each outer value
+    bool in_one_window; // the conditions give an outer row one window of the subquery's bracket
 } wr_decorrelation;
 
 // ---- decorrelate.c
@@ -39,6 +40,9 @@ WR_MUST_USE bool wr_decorrelate(wr_planner *p, wr_rel *outer, const wr_expr *pla
                                 wr_decorrelation *out);
 
 // ---- decorrelate_conditions.c
+
+// A placeholder for an expression over the outer row.
+const wr_expr *wr_outer_value(wr_decorrelation *d, const wr_expr *value);
 
 bool wr_reads_inner_row(const wr_expr *expr);
 
@@ -61,9 +65,6 @@ WR_MUST_USE bool wr_add_outer_keys(wr_decorrelation *d, wr_group_keys *keys);
 // Groups the rows of each outer row, by a window too unless that is NULL.
 WR_MUST_USE bool wr_group_by_outer(wr_decorrelation *d, wr_aggregation *aggregation,
                                    const wr_window *window);
-
-// Equality in which NULL equals NULL, and JSON goes by its text, as for the keys of a grouping.
-const wr_expr *wr_same_value(wr_planner *p, const wr_expr *a, const wr_expr *b);
 
 // ---- subquery_join.c: a join of the outer rows to the subquery's
 
@@ -93,7 +94,8 @@ typedef enum { WR_WANT_ALL, WR_WANT_TRUE, WR_WANT_FALSE } wr_wanted;
 // The subquery's result, over d->outer. It may hold subqueries of its own.
 const wr_expr *wr_subquery_result(wr_decorrelation *d, wr_wanted wanted);
 
-// For a condition in which a subquery's value is an argument: what is left of it to test.
-const wr_expr *wr_subquery_test(wr_decorrelation *d, const wr_expr *condition);
+// For a condition that holds the placeholder of a subquery's value: what is left of it to test.
+const wr_expr *wr_subquery_test(wr_decorrelation *d, const wr_expr *condition,
+                                const wr_expr *placeholder);
 
 #endif

@@ -2,6 +2,11 @@
 #include "plan/decorrelate.h"
 
 #include "expr/placeholder.h"
+#include "plan/key_values.h"
+
+const wr_expr *wr_outer_value(wr_decorrelation *d, const wr_expr *value) {
+    return wr_take_outer_value(d->p, &d->values, value);
+}
 
 bool wr_reads_inner_row(const wr_expr *expr) {
     for (uint32_t i = 0; i < expr->arg_count; i++) {
@@ -29,15 +34,6 @@ bool wr_conditions_are_keys(const wr_decorrelation *d) {
         if (wr_reads_inner_row(condition) && !wr_inner_side(condition)) return false;
     }
     return true;
-}
-
-static const wr_expr *as_key(wr_planner *p, const wr_expr *value) {
-    if (!value || value->type.kind != WR_JSON) return value;
-    return wr_expr_sort_key(&p->builder, &(wr_order_term){.expr = value}, 1);
-}
-
-const wr_expr *wr_same_value(wr_planner *p, const wr_expr *a, const wr_expr *b) {
-    return WR_CALL(p, "not", WR_CALL(p, "is distinct from", as_key(p, a), as_key(p, b)));
 }
 
 // ---- The domain
@@ -71,24 +67,27 @@ static wr_rel *join_values(const wr_decorrelation *d, wr_rel *right, const wr_co
     return wr_rel_join(p, &request);
 }
 
-// A grouping refuses the rows that are late in any key, which is right only for a time by which
-// the join itself would refuse them. A join that is built only to be asked shows which those are;
-// the other values lose their watermarks.
+// A grouping refuses the rows that are late in any key, and so must have no watermarks but those by
+// which the join would judge them anyway. A join that is built only to be asked shows which they
+// are. A table has no progress of its own to close groups, so there the outer time joins the
+// values.
 static bool choose_keys(wr_decorrelation *d, wr_group_keys *keys, wr_columns *columns,
                         wr_columns *times) {
     wr_planner *p = d->p;
+    const wr_column *own_time = wr_rel_is_table(d->rows) ? d->subquery->outer_time : NULL;
+    if (own_time && !wr_rel_timing(p, d->outer, own_time)) own_time = NULL;
+    if (own_time && !wr_outer_value(d, own_time->ref)) return false;
     wr_columns values = {0}, twins = {0};
-    for (uint32_t i = 0; i < d->subquery->outer_count; i++) {
-        const wr_expr *value = wr_placeholder_value(d->placeholder, i);
-        wr_column *column = wr_rel_compute(p, &d->outer, value, (wr_str){0});
+    for (size_t i = 0; i < d->values.count; i++) {
+        wr_column *column = wr_rel_compute(p, &d->outer, d->values.items[i], (wr_str){0});
         if (!column || !WR_ADD(p, &values, column)) return false;
     }
     const wr_rel *trial = join_values(d, d->outer, &values, &twins);
     for (size_t i = 0; trial && i < values.count; i++) {
         wr_column *value = values.items[i];
-        const bool is_time = wr_rel_timing(p, trial, twins.items[i]) == WR_NEVER_LATE;
-        const bool is_masked = !is_time && wr_rel_timing(p, d->outer, value);
-        const wr_expr *key = is_masked ? WR_CALL(p, "coalesce", value->ref) : value->ref;
+        const bool is_time =
+            value == own_time || wr_rel_timing(p, trial, twins.items[i]) == WR_NEVER_LATE;
+        const wr_expr *key = is_time ? value->ref : wr_without_watermark(p, d->outer, value);
         if (!wr_group_keys_add(p, keys, key, wr_column_name(p, value)) ||
             !WR_ADD(p, columns, wr_group_keys_find(keys, key)->column) ||
             (is_time && !WR_ADD(p, times, value)))

@@ -152,12 +152,13 @@ wr_rel *wr_rel_hold(wr_planner *p, wr_rel *stream, wr_hold_request request) {
     return node;
 }
 
-static bool reads_made_above(const wr_planner *p, const wr_rel *node, const wr_rel *hold,
-                             const wr_expr *conjunct) {
+// A subquery sees the relation at each instant, and so must come after it.
+static bool needs_relation(const wr_planner *p, const wr_rel *node, const wr_rel *hold,
+                           const wr_expr *conjunct) {
     for (; node != hold; node = wr_rel_input(node)) {
         if (wr_expr_reads_made_by(p, conjunct, node)) return true;
     }
-    return false;
+    return conjunct->is_deferred;
 }
 
 wr_rel *wr_rel_filter_held(wr_planner *p, wr_rel *node, wr_exprs conjuncts) {
@@ -171,12 +172,12 @@ wr_rel *wr_rel_filter_held(wr_planner *p, wr_rel *node, wr_exprs conjuncts) {
     // One that can fail must stay with the conjuncts that may discard its row.
     bool all_go = true;
     for (size_t i = 0; i < conjuncts.count; i++)
-        all_go &= !reads_made_above(p, node, hold, conjuncts.items[i]);
+        all_go &= !needs_relation(p, node, hold, conjuncts.items[i]);
     wr_exprs before = {0}, after = {0};
     for (size_t i = 0; i < conjuncts.count; i++) {
         const wr_expr *conjunct = conjuncts.items[i];
         const bool goes =
-            all_go || (!wr_expr_can_fail(conjunct) && !reads_made_above(p, node, hold, conjunct));
+            all_go || (!wr_expr_can_fail(conjunct) && !needs_relation(p, node, hold, conjunct));
         if (!WR_ADD(p, goes ? &before : &after, conjunct)) return NULL;
     }
     wr_rel **link = detail->before_judge;

@@ -134,7 +134,8 @@ WR_MUST_USE bool wr_joins_start_input(wr_joins *j, wr_join_tree *input, wr_exprs
 // Gives the joined rows the window that the rest of the query sees.
 WR_MUST_USE bool wr_joins_finish_window(wr_joins *j, const wr_join_tree *root, wr_from *out);
 
-bool wr_windows_equal(const wr_window *a, const wr_window *b);
+// Whether they are equal, and do not depend on the rows, so that two inputs can meet in each.
+bool wr_windows_can_pair(const wr_window *a, const wr_window *b);
 
 // ---- join_conditions.c
 

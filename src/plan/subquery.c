@@ -6,6 +6,14 @@ static wr_subquery *subquery_of(const wr_planner *p, const wr_expr *placeholder)
     return p->subqueries.items[wr_placeholder_number(placeholder)];
 }
 
+const wr_expr *wr_take_outer_value(wr_planner *p, wr_exprs *values, const wr_expr *value) {
+    if (!value || !wr_planner_spend(p, values->count)) return NULL;
+    size_t at = 0;
+    while (at < values->count && !wr_expr_equal(values->items[at], value)) at++;
+    if (at == values->count && !WR_ADD(p, values, value)) return NULL;
+    return wr_expr_outer(&p->builder, (uint32_t)at, value->type);
+}
+
 static bool offers_columns_of(wr_planner *p, const wr_rel *node, const wr_rel *below) {
     for (; node != below; node = wr_rel_input(node)) {
         p->work++;
@@ -80,7 +88,7 @@ static const wr_expr *expand_conjunct(wr_planner *p, wr_rel **node, const wr_exp
     if (!placeholder) return expand(p, node, conjunct);
     wr_decorrelation d;
     if (!wr_decorrelate(p, *node, placeholder, &d)) return NULL;
-    const wr_expr *rest = wr_subquery_test(&d, conjunct);
+    const wr_expr *rest = wr_subquery_test(&d, conjunct, placeholder);
     *node = d.outer;
     return expand(p, node, wr_planner_placed(p, rest, d.subquery->at));
 }

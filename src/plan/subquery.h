@@ -20,7 +20,8 @@ typedef struct wr_subquery {
     // Its placeholder has these many outer values, and then for ANY, one for each of `results`.
     uint32_t outer_count;
 
-    const wr_window *bracket; // in its own FROM, or NULL
+    const wr_column *outer_time; // the outer stream's, or NULL
+    const wr_window *bracket;    // in its own FROM, or NULL
 
     // If it works window by window: a bound of its own window, and the outer value that equals it.
     wr_column *bound;
@@ -30,6 +31,9 @@ typedef struct wr_subquery {
     const wr_expr *placeholder, *value;
     const wr_rel *joined;
 } wr_subquery;
+
+// The placeholder of one of `values`, which is added unless there is an equal one.
+const wr_expr *wr_take_outer_value(wr_planner *p, wr_exprs *values, const wr_expr *value);
 
 // These replace the subqueries of what a node is about to be built from, and add their joins to its
 // input. Those of a correlated node stay.

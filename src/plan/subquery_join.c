@@ -6,8 +6,7 @@
 
 static const wr_expr *read_joined(wr_planner *p, const wr_expr *part, const void *context) {
     wr_subquery_join *join = *(wr_subquery_join *const *)context;
-    if (wr_expr_is_outer(part))
-        return wr_placeholder_value(join->d->placeholder, wr_placeholder_number(part));
+    if (wr_expr_is_outer(part)) return join->d->values.items[wr_placeholder_number(part)];
     if (part->kind != WR_EXPR_COLUMN) return part;
 
     const wr_column *twin = wr_join_twin(p, &join->request, 1, wr_column_read_by(p, part));

@@ -81,10 +81,11 @@ static const wr_expr *read_value_for(wr_planner *p, const wr_expr *part, const v
 
 // In an inner join, an equality with the value is a key. So a new maximum meets the rows that equal
 // it, and not all of them.
-const wr_expr *wr_subquery_test(wr_decorrelation *d, const wr_expr *condition) {
+const wr_expr *wr_subquery_test(wr_decorrelation *d, const wr_expr *condition,
+                                const wr_expr *placeholder) {
     wr_planner *p = d->p;
     wr_subquery_join join;
-    const wr_expr *pair[] = {d->placeholder, read_value(d, &join)};
+    const wr_expr *pair[] = {placeholder, read_value(d, &join)};
     if (!pair[1] || !(condition = wr_planner_rewrite(p, condition, read_value_for, pair)))
         return NULL;
     if (!condition->is_deferred && !wr_expr_can_fail(pair[1]) && needs_match(&join, condition)) {
@@ -114,17 +115,12 @@ static const wr_expr *find_row(wr_decorrelation *d, const wr_exprs *more, wr_wan
 
 // ---- ANY, which is true if a comparison is, else NULL if one is NULL, and else false
 
-static const wr_expr *operand(const wr_decorrelation *d, size_t at) {
-    const uint32_t number = d->subquery->outer_count + (uint32_t)at;
-    return wr_expr_outer(&d->p->builder, number, d->results.items[at]->type);
-}
-
-static const wr_expr *compare(const wr_decorrelation *d, size_t at, const wr_expr *result) {
-    const wr_expr *sides[] = {operand(d, at), result};
+static const wr_expr *compare(wr_decorrelation *d, size_t at, const wr_expr *result) {
+    const wr_expr *sides[] = {wr_outer_value(d, d->operands[at]), result};
     return wr_expr_call(&d->p->builder, d->subquery->comparison, sides, 2);
 }
 
-static bool add_comparisons(const wr_decorrelation *d, size_t first, size_t end, wr_exprs *out) {
+static bool add_comparisons(wr_decorrelation *d, size_t first, size_t end, wr_exprs *out) {
     for (size_t at = first; at < end; at++) {
         const wr_expr *comparison = compare(d, at, d->results.items[at]);
         if (!comparison || !WR_ADD(d->p, out, comparison)) return false;
@@ -160,14 +156,14 @@ typedef enum { HOLDS, RESULT_IS_NULL, OPERAND_IS_NULL, WAY_COUNT } way;
 // Each column multiplies the searches by three, so the last of these stands for all that follow.
 enum { SEPARATE_COLUMNS_MAX = 3 };
 
-static bool add_way(const wr_decorrelation *d, way how, size_t first, size_t end, wr_exprs *out) {
+static bool add_way(wr_decorrelation *d, way how, size_t first, size_t end, wr_exprs *out) {
     wr_planner *p = d->p;
     if (how == HOLDS) return add_comparisons(d, first, end, out);
     wr_exprs nulls = {0};
     for (size_t at = first; at < end; at++) {
         const wr_expr *result = d->results.items[at];
-        const wr_expr *null =
-            WR_CALL(p, "is null", how == RESULT_IS_NULL ? result : operand(d, at));
+        const wr_expr *null = WR_CALL(
+            p, "is null", how == RESULT_IS_NULL ? result : wr_outer_value(d, d->operands[at]));
         const wr_expr *open = WR_CALL(p, "not", WR_CALL(p, "is false", compare(d, at, result)));
         if (!null || !open || !WR_ADD(p, &nulls, null) ||
             (end - first > 1 && !WR_ADD(p, out, open)))
@@ -182,9 +178,7 @@ static bool add_way(const wr_decorrelation *d, way how, size_t first, size_t end
 static bool is_possible(const wr_decorrelation *d, const wr_join *exact, way how, size_t at) {
     if (how == HOLDS) return true;
     const uint32_t side = how == RESULT_IS_NULL;
-    const wr_expr *value =
-        side ? d->results.items[at]
-             : wr_placeholder_value(d->placeholder, d->subquery->outer_count + (uint32_t)at);
+    const wr_expr *value = side ? d->results.items[at] : d->operands[at];
     if (value->kind != WR_EXPR_COLUMN) return value->kind == WR_EXPR_CALL || value->constant.null;
     const wr_column *column = wr_column_read_by(d->p, value);
     return !exact->timed || column != exact->timings[side].time;
