@@ -25,6 +25,10 @@ static inline const wr_expr *const *wr_placeholder_values(const wr_expr *subquer
     return subquery->args + 1;
 }
 
+static inline uint32_t wr_placeholder_value_count(const wr_expr *subquery) {
+    return subquery->arg_count - 1;
+}
+
 // ---- For what replaces them
 
 // Gives two expressions the type in which a comparison would compare them.

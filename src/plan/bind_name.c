@@ -179,6 +179,17 @@ static bool refuse_table(wr_planner *p, const wr_relation *rows, const wr_ast_na
     return true;
 }
 
+// The nearest FROM that has a table of that name, or NULL.
+static const wr_relation *find_table(const wr_scope *scope, wr_str name) {
+    if (is_table(&scope->from->rows, name)) return &scope->from->rows;
+    const wr_namespace *names = scope->binder->names;
+    for (; names && names->outer; names = names->outer->names) {
+        const wr_relation *rows = &names->outer->scope->from->rows;
+        if (is_table(rows, name)) return rows;
+    }
+    return NULL;
+}
+
 static void refuse_unknown(const wr_scope *scope, const wr_ast_expr *name, bool is_alias) {
     wr_planner *p = scope->binder->p;
     const wr_ast_name *parts = name->parts.items;
@@ -199,11 +210,10 @@ static void refuse_unknown(const wr_scope *scope, const wr_ast_expr *name, bool 
                           "%s cannot use %s, which is named in the select list", scope->clause,
                           first.text);
     } else {
-        bool qualified = name->parts.count > 1 && is_table(&scope->from->rows, parts[0].text);
-        if (name->parts.count > 1 && !qualified && refuse_table(p, &scope->from->rows, parts))
-            return;
-        wr_refuse_column(p, &scope->from->rows, scope->aliases_allowed ? scope->aliases : NULL,
-                         parts[qualified]);
+        const wr_relation *table = name->parts.count > 1 ? find_table(scope, parts[0].text) : NULL;
+        if (name->parts.count > 1 && !table && refuse_table(p, &scope->from->rows, parts)) return;
+        wr_refuse_column(p, table ? table : &scope->from->rows,
+                         scope->aliases_allowed ? scope->aliases : NULL, parts[table != NULL]);
     }
 }
 

@@ -351,6 +351,10 @@ bool wr_bind_window(wr_binder *b, wr_catalog catalog, const wr_ast_window *ast, 
     const wr_scope scope = wr_scope_of(b, catalog, "PARTITION BY", from);
     for (size_t i = 0; i < ast->partition_by.count; i++) {
         const wr_expr *key = wr_bind_expr(&scope, ast->partition_by.items[i]);
+        if (key && key->is_deferred)
+            return WR_REFUSE(p, ast->partition_by.items[i]->at,
+                             "Give it a name in a subquery in FROM, and use that.",
+                             "a window's PARTITION BY cannot hold a subquery or an outer column");
         if (!wr_group_keys_add(p, &from->partition, key, (wr_str){0})) return false;
     }
     from->window = w.window;

@@ -364,10 +364,10 @@ bool wr_decorrelate(wr_planner *p, wr_rel *outer, const wr_expr *placeholder,
                     wr_decorrelation *out) {
     const wr_subquery *subquery = p->subqueries.items[wr_placeholder_number(placeholder)];
     const wr_expr *const *values = wr_placeholder_values(placeholder);
-    *out = (wr_decorrelation){
-        .p = p, .subquery = subquery, .outer = outer, .operands = values + subquery->outer_count};
-    for (uint32_t i = 0; i < subquery->outer_count; i++) {
-        if (!WR_ADD(p, &out->values, values[i])) return false;
+    *out = (wr_decorrelation){.p = p, .subquery = subquery, .outer = outer};
+    for (uint32_t i = 0; i < wr_placeholder_value_count(placeholder); i++) {
+        if (!WR_ADD(p, i < subquery->outer_count ? &out->values : &out->operands, values[i]))
+            return false;
     }
     if (!check_instants(p, outer, subquery) || !wr_planner_spend(p, p->columns.count) ||
         !(out->renamed = WR_MAKE(p, const wr_expr *, p->columns.count)) ||

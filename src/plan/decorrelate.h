@@ -14,9 +14,9 @@
 typedef struct {
     wr_planner *p;
     const wr_subquery *subquery;
-    wr_exprs values;                // over `outer`, by their placeholders' numbers
-    const wr_expr *const *operands; // of ANY; likewise over `outer`
-    wr_rel *outer;                  // gains each join to it
+    wr_exprs values;   // over `outer`, by their placeholders' numbers
+    wr_exprs operands; // of ANY; likewise over `outer`
+    wr_rel *outer;     // gains each join to it
 
     wr_rel *rows;
     wr_exprs conditions;

@@ -131,7 +131,10 @@ wr_rel *wr_rel_judge(wr_planner *p, wr_rel *input, const wr_columns *times) {
     wr_rel *node = input;
     for (size_t i = 0; node && i < times->count; i++) {
         wr_column *time = times->items[i];
-        if (time->never_null && wr_rel_timing(p, input, time) != WR_STAMPED) continue;
+        const bool is_judged = input->kind == WR_REL_JUDGE && !input->window &&
+                               wr_columns_hold(&input->operands, time);
+        if (is_judged || (time->never_null && wr_rel_timing(p, input, time) != WR_STAMPED))
+            continue;
         if (node == input) node = wr_rel_create(p, WR_REL_JUDGE, input);
         if (!node || !WR_ADD(p, &node->operands, time)) return NULL;
     }

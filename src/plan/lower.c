@@ -122,7 +122,7 @@ static const wr_expr *read_by_position(wr_planner *p, const wr_expr *part, const
 const wr_expr *wr_lower_expr(wr_planner *p, const wr_expr *expr) {
     if (expr && expr->is_deferred)
         return WR_REFUSE(p, p->at, "Give it a name in a subquery in FROM, and use that.",
-                         "a window's PARTITION BY cannot hold a subquery");
+                         "a subquery cannot be among the keys of this window");
     return wr_planner_rewrite(p, expr, read_by_position, NULL);
 }
 

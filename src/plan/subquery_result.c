@@ -116,7 +116,7 @@ static const wr_expr *find_row(wr_decorrelation *d, const wr_exprs *more, wr_wan
 // ---- ANY, which is true if a comparison is, else NULL if one is NULL, and else false
 
 static const wr_expr *compare(wr_decorrelation *d, size_t at, const wr_expr *result) {
-    const wr_expr *sides[] = {wr_outer_value(d, d->operands[at]), result};
+    const wr_expr *sides[] = {wr_outer_value(d, d->operands.items[at]), result};
     return wr_expr_call(&d->p->builder, d->subquery->comparison, sides, 2);
 }
 
@@ -162,8 +162,9 @@ static bool add_way(wr_decorrelation *d, way how, size_t first, size_t end, wr_e
     wr_exprs nulls = {0};
     for (size_t at = first; at < end; at++) {
         const wr_expr *result = d->results.items[at];
-        const wr_expr *null = WR_CALL(
-            p, "is null", how == RESULT_IS_NULL ? result : wr_outer_value(d, d->operands[at]));
+        const wr_expr *null =
+            WR_CALL(p, "is null",
+                    how == RESULT_IS_NULL ? result : wr_outer_value(d, d->operands.items[at]));
         const wr_expr *open = WR_CALL(p, "not", WR_CALL(p, "is false", compare(d, at, result)));
         if (!null || !open || !WR_ADD(p, &nulls, null) ||
             (end - first > 1 && !WR_ADD(p, out, open)))
@@ -178,9 +179,7 @@ static bool add_way(wr_decorrelation *d, way how, size_t first, size_t end, wr_e
 static bool is_possible(const wr_decorrelation *d, const wr_join *exact, way how, size_t at) {
     if (how == HOLDS) return true;
     const uint32_t side = how == RESULT_IS_NULL;
-    const wr_expr *value = side ? d->results.items[at] : d->operands[at];
-    if (value->kind != WR_EXPR_COLUMN) return value->kind == WR_EXPR_CALL || value->constant.null;
-    const wr_column *column = wr_column_read_by(d->p, value);
+    const wr_column *column = wr_column_read_by(d->p, (side ? d->results : d->operands).items[at]);
     return !exact->timed || column != exact->timings[side].time;
 }
 
@@ -215,6 +214,21 @@ static const wr_expr *search_all_ways(wr_decorrelation *d, wr_wanted wanted) {
     return any;
 }
 
+// Makes columns of what is compared. A join would take a comparison with a constant for a filter.
+static bool compute_sides(wr_decorrelation *d) {
+    for (size_t i = 0; i < d->results.count; i++) {
+        const wr_expr **result = &d->results.items[i], **operand = &d->operands.items[i];
+        if ((*result)->is_correlated && !wr_join_domain(d)) return false;
+        const wr_column *inner =
+            wr_rel_compute(d->p, &d->rows, wr_read_domain(d, *result), (wr_str){0});
+        const wr_column *outer = wr_rel_compute(d->p, &d->outer, *operand, (wr_str){0});
+        if (!inner || !outer) return false;
+        *result = inner->ref;
+        *operand = outer->ref;
+    }
+    return true;
+}
+
 static const wr_expr *any_row(wr_decorrelation *d, wr_wanted wanted) {
     wr_planner *p = d->p;
     const bool is_in = wr_str_equal(d->subquery->comparison, WR_STR("="));
@@ -223,14 +237,7 @@ static const wr_expr *any_row(wr_decorrelation *d, wr_wanted wanted) {
         if (!add_comparisons(d, 0, d->results.count, &comparisons)) return NULL;
         return join_one_row(d, wr_planner_all_of(p, &comparisons), wr_planner_boolean(p, false));
     }
-    for (size_t i = 0; i < d->results.count; i++) {
-        const wr_expr **result = &d->results.items[i];
-        if ((*result)->is_correlated && !wr_join_domain(d)) return NULL;
-        const wr_column *column =
-            wr_rel_compute(p, &d->rows, wr_read_domain(d, *result), (wr_str){0});
-        if (!column) return NULL;
-        *result = column->ref;
-    }
+    if (!compute_sides(d)) return NULL;
     return !is_in && wr_conditions_are_keys(d) ? compare_with_extremes(d)
                                                : search_all_ways(d, wanted);
 }

@@ -159,6 +159,8 @@ class Subqueries:
             results, rows = ["count(*) AS r0"], Sql.of("{}{}", rows, f" GROUP BY {inner}.k")
         query = Sql.of("SELECT {}{} {}", rng.choice(["", "DISTINCT "]), ", ".join(results), rows)
         operands = [f"{outers[-1]}.{column}" for column in columns]
+        if columns == ["x"] and one_in(rng, 4):
+            operands = [rng.choice(["2", "NULL::BIGINT"])]
         test = " AND ".join(f"{value} {comparison} r{at}" for at, value in enumerate(operands))
         spelling = "IN" if comparison == "=" else f"{comparison} ANY"
         if one_in(rng, 3) and comparison != "=":
