@@ -49,6 +49,20 @@ WR_MUST_USE bool wr_vector_set_null(wr_vector *vector, uint32_t row, uint32_t si
 WR_MUST_USE bool wr_vector_gather(const wr_vector *in, const uint32_t *rows, uint32_t count,
                                   wr_arena *arena, wr_vector *out);
 
+// Whether two slots of one type hold the same bits, or both NULL.
+static inline bool wr_vector_same(const wr_vector *a, uint32_t a_row, const wr_vector *b,
+                                  uint32_t b_row) {
+    const bool has = wr_vector_has(a, a_row);
+    if (has != wr_vector_has(b, b_row)) return false;
+    if (!has) return true;
+    if (wr_kind_is_text(a->type.kind)) return wr_text_equal(&a->texts[a_row], &b->texts[b_row]);
+    switch (wr_kind_width(a->type.kind)) {
+    case 1: return a->booleans[a_row] == b->booleans[b_row];
+    case 8: return wr_load_u64(a->i64 + a_row) == wr_load_u64(b->i64 + b_row);
+    default: return memcmp(a->i128 + a_row, b->i128 + b_row, sizeof(wr_i128)) == 0;
+    }
+}
+
 wr_value wr_vector_get(const wr_vector *vector, uint32_t row);
 
 #endif

@@ -33,18 +33,6 @@ bool wr_revisions_begin(wr_revisions *revisions, const wr_op *op, wr_worker *wor
     return true;
 }
 
-static bool is_same(const wr_vector *a, const wr_vector *b, uint32_t row) {
-    const bool has = wr_vector_has(a, row);
-    if (has != wr_vector_has(b, row)) return false;
-    if (!has) return true;
-    if (wr_kind_is_text(a->type.kind)) return wr_text_equal(&a->texts[row], &b->texts[row]);
-    switch (wr_kind_width(a->type.kind)) {
-    case 1: return a->booleans[row] == b->booleans[row];
-    case 8: return wr_load_u64(a->i64 + row) == wr_load_u64(b->i64 + row);
-    default: return memcmp(a->i128 + row, b->i128 + row, sizeof(wr_i128)) == 0;
-    }
-}
-
 bool wr_revisions_end(wr_revisions *revisions, const wr_op *op, wr_worker *worker,
                       wr_aggregator *aggregator, char *const *states, const bool *shown) {
     const wr_grouping *grouping = aggregator->grouping;
@@ -63,7 +51,7 @@ bool wr_revisions_end(wr_revisions *revisions, const wr_op *op, wr_worker *worke
         }
         bool same = revisions->due[i];
         for (uint32_t call = 0; same && call < grouping->call_count; call++)
-            same = is_same(&revisions->before[call], &after[call], i);
+            same = wr_vector_same(&revisions->before[call], i, &after[call], i);
         revisions->due[i] = same ? 0 : revisions->due[i] | NEW_ROW;
     }
     return true;
@@ -93,6 +81,8 @@ bool wr_revisions_next(wr_revisions *revisions, wr_worker *worker, const wr_grou
     const uint32_t end = revisions->groups ? revisions->groups->count : 0;
     while (revisions->at < end && count < worker->batch_rows) {
         uint8_t *due = &revisions->due[revisions->at];
+        const bool is_update = *due == (OLD_ROW | NEW_ROW);
+        if (is_update && count && count + 1 == worker->batch_rows) break; // its rows stay together
         if (*due) {
             weights[count] = *due & OLD_ROW ? -1 : 1;
             groups[count++] = revisions->at;

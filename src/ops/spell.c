@@ -2,8 +2,10 @@
 
 typedef struct {
     wr_op op;
-    wr_batch *in;   // if some of its rows must be repeated
-    uint32_t at;    // among its live rows
+    uint32_t rows[WR_BATCH_ROWS_MAX]; // of the pushed batch, that are to be given
+    uint32_t count;
+    wr_batch *in;   // if some of them must be repeated
+    uint32_t at;    // among them
     uint64_t given; // copies of that row
 } spell_op;
 
@@ -24,29 +26,46 @@ static bool replace_weights(wr_batch *out) {
     return true;
 }
 
+static bool cancel(const wr_batch *in, uint32_t old_row, uint32_t new_row) {
+    bool same = in->weights[old_row] < 0 && in->weights[new_row] == -in->weights[old_row];
+    for (uint32_t i = 0; same && i < in->column_count; i++)
+        same = wr_vector_same(&in->columns[i], old_row, &in->columns[i], new_row);
+    return same;
+}
+
 static wr_status spell_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     (void)input;
     spell_op *self = (spell_op *)op;
+    self->count = self->at = 0;
     bool repeats = false;
-    for (uint32_t i = 0; in->weights && i < in->count; i++)
-        repeats |= copies_of(in, in->rows[i]) != 1;
+    for (uint32_t i = 0; i < in->count; i++) {
+        if (in->weights && i + 1 < in->count && cancel(in, in->rows[i], in->rows[i + 1])) {
+            i++;
+        } else {
+            self->rows[self->count++] = in->rows[i];
+            repeats |= in->weights && copies_of(in, in->rows[i]) != 1;
+        }
+    }
     if (repeats) {
         self->in = in;
-        self->at = 0;
         self->given = 0;
         return WR_OK;
     }
-    op->ready = wr_batch_derive(worker->pool, in, op->output.count);
-    return wr_op_status(worker, op->ready && replace_weights(op->ready));
+    wr_batch *out = op->ready = wr_batch_derive(worker->pool, in, op->output.count);
+    if (out && self->count < in->count) {
+        out->rows = wr_arena_copy(&out->arena, self->rows, self->count * sizeof *self->rows);
+        out->count = self->count;
+    }
+    return wr_op_status(worker, out && out->rows && replace_weights(out));
 }
 
 static wr_status spell_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     spell_op *self = (spell_op *)op;
     wr_batch *in = self->in;
     uint32_t rows[WR_BATCH_ROWS_MAX], count = 0;
-    while (in && self->at < in->count && count < worker->batch_rows) {
-        if (self->given < copies_of(in, in->rows[self->at])) {
-            rows[count++] = in->rows[self->at];
+    while (in && self->at < self->count && count < worker->batch_rows) {
+        if (self->given < copies_of(in, self->rows[self->at])) {
+            rows[count++] = self->rows[self->at];
             self->given++;
         } else {
             self->at++;

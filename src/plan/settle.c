@@ -105,7 +105,7 @@ bool wr_settle_changes(wr_planner *p, const wr_rels *nodes) {
             inputs_at_end &= (*link)->at_end;
         }
         if (!decides_own_change(node)) node->change = change;
-        node->at_end |= inputs_at_end;
+        node->at_end = inputs_at_end || (node->at_end && node->change != WR_CHANGES);
         if (node->kind == WR_REL_GROUP && wr_group_is_live(node) && !make_live(p, node))
             return false;
     }

@@ -455,6 +455,59 @@ static void any_allocation_may_fail(void **state) {
     assert_true(nth > 10);
 }
 
+static void changes_start_with_their_sign(void **state) {
+    weir_query *query = prepare(*state, "SELECT count(*) FROM (VALUES (1)) EMIT CHANGES");
+    struct ArrowSchema schema;
+    struct ArrowArray rows;
+    assert_ok(weir_query_describe(query, &schema, NULL));
+    assert_string_equal(schema.children[0]->name, "_op");
+    assert_string_equal(schema.children[0]->format, "u");
+    assert_ok(weir_query_next(query, -1, &rows, NULL));
+    assert_memory_equal(rows.children[0]->buffers[2], "+", 1);
+    rows.release(&rows);
+    schema.release(&schema);
+    weir_query_close(query);
+}
+
+static weir_status show_changes(weir_engine *engine, int screen, uint64_t *rows_left) {
+    static const char sql[] =
+        "WITH counts AS (SELECT v, count(*) AS n FROM s [RANGE 20 SLIDE 10] GROUP BY v "
+        "UNION ALL SELECT v, count(*) FROM s [SESSION 5] GROUP BY v) "
+        "SELECT n, median(v), stddev(DISTINCT v), max(v), array_agg(v) FROM counts GROUP BY n "
+        "EMIT CHANGES";
+    weir_query *query;
+    weir_status status = weir_prepare(engine, sql, strlen(sql), &query, NULL);
+    if (status == WEIR_OK) status = weir_query_write_to(query, screen, "table", NULL);
+    if (status == WEIR_OK) weir_query_set_screen(query, 40, 10);
+    if (status == WEIR_OK) status = weir_query_start(query, NULL);
+    if (status == WEIR_OK) status = push_text(engine, "t,v\n1,1\n1,2\n2,1\n3,1\n");
+    if (status == WEIR_OK) status = weir_push_end(engine, "s", NULL);
+    if (status == WEIR_OK) status = weir_query_run(query, NULL, NULL, NULL);
+    if (status == WEIR_OK) weir_query_counts(query, &(uint64_t){0}, rows_left);
+    weir_query_close(query);
+    return status;
+}
+
+static void so_may_any_while_a_result_changes(void **state) {
+    FILE *screen = tmpfile();
+    size_t nth = 0;
+    for (bool reached = true; reached;) {
+        close_engine(state);
+        open_engine(state);
+        weir_engine *engine = *state;
+        assert_ok(weir_set(engine, "threads", "1", NULL));
+        assert_ok(weir_set(engine, "batch_rows", "1", NULL));
+        engine->budget.fail_countdown = ++nth;
+        uint64_t rows_left = 0;
+        const weir_status status = show_changes(engine, fileno(screen), &rows_left);
+        reached = engine->budget.fail_countdown == 0;
+        if (status == WEIR_NO_MEMORY && reached) continue;
+        assert_ok(status);
+        assert_int_equal(rows_left, 2);
+    }
+    assert_ok(fclose(screen));
+}
+
 #define ENGINE_TEST(name) cmocka_unit_test_setup_teardown(name, open_engine, close_engine)
 
 int main(void) {
@@ -478,6 +531,8 @@ int main(void) {
         ENGINE_TEST(settings_are_checked),
         ENGINE_TEST(results_can_be_described_and_written),
         ENGINE_TEST(any_allocation_may_fail),
+        ENGINE_TEST(changes_start_with_their_sign),
+        ENGINE_TEST(so_may_any_while_a_result_changes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
