@@ -87,6 +87,16 @@ def test_the_bounds_of_a_window_keep_their_watermarks(weir):
         assert live.receive(2) == ["b,sum", "0,3"]
 
 
+def test_windows_on_two_times_both_stream(weir):
+    columns = "t BIGINT, u BIGINT, WATERMARK FOR t SLACK 2, WATERMARK FOR u SLACK 2"
+    weir.write("in.csv", "t,u\n1,9\n3,8\n2,1\n")
+    sql = f"""CREATE STREAM s ({columns}) WITH (path = 'in.csv');
+        SELECT t, count(*) OVER (ORDER BY t), count(*) OVER (ORDER BY u) FROM s"""
+    result = weir.run(sql)
+    assert (numbers(result.rows), result.reasons) == ([(1, 1, 2), (3, 2, 1)], {"late": 1})
+    assert weir.explain(sql).endswith("state: bounded\n")
+
+
 # ---- State
 
 
@@ -96,7 +106,7 @@ def passing_keys(count):
 
 def stats_of(weir, query):
     sql = f"{FILE} {query}"
-    weir.run(sql, "--threads", 1, "--memory-limit", "16MB", "--stats", "stats.json")
+    weir.run(sql, "--threads", 1, "--batch-rows", 64, "--stats", "stats.json")
     return json.loads(weir.read("stats.json"))
 
 
@@ -155,7 +165,7 @@ def test_state_ttl_evicts_keys_that_never_return(weir, ttl, window):
         assert stats["evicted"] > 0
         peaks.append(stats["peak_state_bytes"])
     assert peaks[0] < 1.3 * peaks[1]
-    small_rounds = ("--memory-limit", "16MB")
+    small_rounds = ("--batch-rows", 64)
     got, want = weir.run(FILE + limited, *small_rounds), weir.run(FILE + query)
     assert sorted(got.stdout.split("\n")) == sorted(want.stdout.split("\n"))
 

@@ -1,9 +1,9 @@
-// Builds OVER nodes, and says what they read and which watermarks pass through them.
+// Builds an OVER node, and says what it reads and which watermarks pass through it.
 #include "plan/over.h"
 
 // ---- What the calls need
 
-wr_over_sight wr_over_call_sight(const wr_over_call *call, bool is_ordered) {
+static wr_over_sight sight_of(const wr_over_call *call, bool is_ordered) {
     if (wr_over_is_ranking(call->function) || call->function == WR_OVER_LAG) return WR_SEES_BACK;
     if (call->function == WR_OVER_LEAD) return WR_SEES_AHEAD_IN_ROWS;
     const wr_frame *frame = &call->frame;
@@ -13,22 +13,15 @@ wr_over_sight wr_over_call_sight(const wr_over_call *call, bool is_ordered) {
     return frame->unit == WR_FRAME_RANGE ? WR_SEES_AHEAD_IN_RANGE : WR_SEES_AHEAD_IN_ROWS;
 }
 
-static wr_over_sight sight_of(const wr_over_calls *calls, bool is_ordered) {
+wr_over_sight wr_over_calls_sight(const wr_over_calls *calls, bool is_ordered) {
     wr_over_sight sight = WR_SEES_BACK;
     for (size_t i = 0; i < calls->count; i++)
-        sight = WR_MAX(sight, wr_over_call_sight(&calls->items[i], is_ordered));
+        sight = WR_MAX(sight, sight_of(&calls->items[i], is_ordered));
     return sight;
 }
 
 wr_over_sight wr_over_node_sight(const wr_rel *node) {
-    return sight_of(&wr_over_of(node)->calls, node->order.count);
-}
-
-static bool only_ranks(const wr_over_calls *calls) {
-    for (size_t i = 0; i < calls->count; i++) {
-        if (!wr_over_is_ranking(calls->items[i].function)) return false;
-    }
-    return true;
+    return wr_over_calls_sight(&wr_over_of(node)->calls, node->order.count);
 }
 
 // ---- Rules
@@ -54,8 +47,13 @@ static bool reads(wr_planner *p, const wr_rel *node, size_t input, const wr_colu
            (!over->order_key || wr_set_add(p, set, over->order_key));
 }
 
+// The windows of one query share a judge.
 static bool is_judged(const wr_rel *node, const wr_column *column) {
-    return column == node->time || wr_columns_hold(&node->other_times, column);
+    if (column == node->time || wr_columns_hold(&node->other_times, column)) return true;
+    do {
+        node = wr_rel_input(node);
+    } while (wr_rel_maps_rows(node) || (node->kind == WR_REL_OVER && wr_over_is_in_place(node)));
+    return node->kind == WR_REL_JUDGE && !node->window && wr_columns_hold(&node->operands, column);
 }
 
 // Whether a row can be late in this column only if it is late in one that the node judges.
@@ -99,30 +97,7 @@ static const wr_rel_rules over_rules = {.describe = wr_describe_over,
                                         .analyse = wr_analyse_over,
                                         .lower = wr_lower_over};
 
-// ---- One node
-
-static bool has_watermark(wr_planner *p, const wr_rel *input, const wr_expr *expr) {
-    const wr_column *column = wr_column_behind(p, expr);
-    return column && wr_rel_timing(p, input, column);
-}
-
-static wr_over_release release_of(wr_planner *p, const wr_rel *input, const wr_over_window *window,
-                                  const wr_column *time) {
-    bool closes = false;
-    for (size_t i = 0; i < window->partition.count; i++)
-        closes |= has_watermark(p, input, window->partition.items[i]);
-    const wr_over_release otherwise = closes ? WR_OVER_AT_CLOSE : WR_OVER_AT_END;
-    if (input->change != WR_GROWS) return otherwise;
-    if (window->order.count) {
-        const wr_order_term first = window->order.items[0];
-        return !first.descending && has_watermark(p, input, first.expr) ? WR_OVER_BY_TIME
-                                                                        : otherwise;
-    }
-    if (sight_of(&window->calls, false) == WR_SEES_ALL) return otherwise;
-    if (input->flow == WR_FLOW_IN_ORDER) return WR_OVER_AS_THEY_COME;
-    if (time && wr_rel_timing(p, input, time)) return WR_OVER_BY_TIME;
-    return input->flow == WR_FLOW_PARTITIONED ? WR_OVER_AS_THEY_COME : otherwise;
-}
+// ---- Building
 
 // A node that has no input yet.
 typedef struct {
@@ -163,15 +138,6 @@ static bool draft_order(wr_planner *p, const wr_over_window *window, over_draft 
         if (!WR_ADD(p, &draft->order, term)) return false;
     }
     return true;
-}
-
-static wr_rel *judge(wr_planner *p, wr_rel *input, const over_draft *draft) {
-    wr_columns times = {0};
-    if ((draft->time && !wr_columns_hold(&draft->closing, draft->time) &&
-         !WR_ADD(p, &times, draft->time)) ||
-        !wr_columns_append(p, &times, &draft->closing))
-        return NULL;
-    return wr_rel_judge(p, wr_rel_project(p, input, &times), &times);
 }
 
 static wr_rel *project_arguments(wr_planner *p, wr_rel *input, over_draft *draft,
@@ -221,7 +187,8 @@ static bool plan_order(wr_planner *p, const wr_rel *input, const over_draft *dra
         if (!WR_ADD(p, &terms, draft->order.items[i])) return false;
     }
     for (size_t i = 0; !flow_decides && i < over->ties.count; i++) {
-        if (!WR_ADD(p, &terms, over->ties.items[i])) return false;
+        const wr_order_term tie = over->ties.items[i];
+        if (tie.expr != over->major.expr && !WR_ADD(p, &terms, tie)) return false;
     }
     return add_sort_key(p, &terms, "sort_key", defined, &over->order_key);
 }
@@ -262,19 +229,14 @@ static void settle_flow(wr_rel *node) {
     node->at_end |= release == WR_OVER_AT_END || (sight == WR_SEES_ALL && !node->other_times.count);
 }
 
-static wr_rel *add_node(wr_planner *p, wr_rel *input, const wr_over_window *window,
-                        wr_column *time) {
+wr_rel *wr_rel_over_window(wr_planner *p, wr_rel *input, const wr_over_window *window,
+                           wr_over_release release, wr_column *time, wr_terms ties) {
     wr_over *over = WR_MAKE(p, wr_over, 1);
-    over_draft draft = {0};
+    over_draft draft = {.time = time};
     if (!over || !draft_partition(p, input, window, &draft) || !draft_order(p, window, &draft))
         return NULL;
-    *over = (wr_over){.calls = window->calls, .release = release_of(p, input, window, time)};
-    if (over->release == WR_OVER_BY_TIME)
-        draft.time = draft.order.count ? wr_column_read_by(p, draft.order.items[0].expr) : time;
-    if (!wr_rel_arrival(p, input, draft.time == time ? NULL : time, &over->ties)) return NULL;
-
-    input = judge(p, input, &draft);
-    input = input ? project_arguments(p, input, &draft, &over->calls) : NULL;
+    *over = (wr_over){.calls = window->calls, .release = release, .ties = ties};
+    input = project_arguments(p, input, &draft, &over->calls);
     input = input ? project_sort_keys(p, input, &draft, over) : NULL;
     wr_rel *node = wr_rel_create_with(p, WR_REL_OVER, &over_rules, &input, 1);
     if (!node) return NULL;
@@ -287,33 +249,6 @@ static wr_rel *add_node(wr_planner *p, wr_rel *input, const wr_over_window *wind
     settle_flow(node);
     for (size_t i = 0; i < over->calls.count; i++) {
         if (!wr_rel_make(p, node, over->calls.items[i].call.result)) return NULL;
-    }
-    return node;
-}
-
-// ---- Several
-
-enum { TURN_COUNT = 8 };
-
-static int turn_of(wr_planner *p, const wr_rel *input, const wr_over_window *window,
-                   const wr_column *time) {
-    const wr_over_release release = release_of(p, input, window, time);
-    const bool sees_back = sight_of(&window->calls, window->order.count) == WR_SEES_BACK;
-    const int watermarks_lost = release == WR_OVER_AT_END     ? 3
-                                : release == WR_OVER_AT_CLOSE ? 1
-                                : sees_back                   ? 0
-                                                              : 2;
-    return watermarks_lost * 2 + only_ranks(&window->calls);
-}
-
-wr_rel *wr_rel_over(wr_planner *p, wr_rel *input, const wr_over_window *windows, size_t count,
-                    wr_column *time) {
-    wr_rel *node = input;
-    for (int turn = 0; turn < TURN_COUNT; turn++) {
-        for (size_t i = 0; node && i < count; i++) {
-            if (turn_of(p, input, &windows[i], time) == turn)
-                node = add_node(p, node, &windows[i], time);
-        }
     }
     return node;
 }

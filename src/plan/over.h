@@ -7,7 +7,7 @@
 //   made         the calls' results, in the calls' order
 //   detail       a wr_over
 //
-// Below it stand a judge of those times, and projections of all that it reads.
+// Below it stand projections of all that it reads, and further down, a judge of those times.
 #ifndef WR_PLAN_OVER_H
 #define WR_PLAN_OVER_H
 
@@ -51,7 +51,7 @@ static inline const wr_over *wr_over_of(const wr_rel *node) {
 
 // Adds a node for each window, in the order that keeps watermarks the longest, and those that only
 // rank after their equals. `time` is the stream's, or NULL.
-wr_rel *wr_rel_over(wr_planner *p, wr_rel *input, const wr_over_window *windows, size_t count,
+wr_rel *wr_rel_over(wr_planner *p, wr_rel *input, wr_over_window *windows, size_t count,
                     wr_column *time);
 
 // For a node that holds rows back, and has judged `time` and `other_times`. A column that could
@@ -68,8 +68,13 @@ typedef enum {
     WR_SEES_ALL,
 } wr_over_sight;
 
-wr_over_sight wr_over_call_sight(const wr_over_call *call, bool is_ordered);
-wr_over_sight wr_over_node_sight(const wr_rel *node); // the furthest of its calls'
+// The furthest of the calls'.
+wr_over_sight wr_over_calls_sight(const wr_over_calls *calls, bool is_ordered);
+wr_over_sight wr_over_node_sight(const wr_rel *node);
+
+// One node, over rows that have been judged.
+wr_rel *wr_rel_over_window(wr_planner *p, wr_rel *input, const wr_over_window *window,
+                           wr_over_release release, wr_column *time, wr_terms ties);
 
 static inline bool wr_over_is_in_place(const wr_rel *node) {
     return wr_over_of(node)->release == WR_OVER_AS_THEY_COME &&

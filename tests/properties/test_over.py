@@ -40,6 +40,16 @@ def by_time(rng):
     return [Term("t"), *[random_term(rng, OTHER_COLUMNS)] * one_in(rng, 4)]
 
 
+def buckets(axis, units):
+    """Weir's SQL for a row's bucket, then DuckDB's."""
+    origin = "" if axis.type == "BIGINT" else f", {axis.type} '1970-01-01'"
+    size = units * axis.unit
+    return (
+        f"time_bucket({axis.interval(units)}, t{origin})",
+        f"tick - (tick % {size} + {size}) % {size}",
+    )
+
+
 def check(weir, database, rng, source, overs: list[Over], judge, bucket=("0", "0"), settings=None):
     trial = Trial(weir, database, source)
     source.load(database, weir.folder, judge)
@@ -64,8 +74,14 @@ def check(weir, database, rng, source, overs: list[Over], judge, bucket=("0", "0
 @random_examples
 def test_in_time_order(weir, database, rng):
     source = timed_source(rng)
-    overs = [random_over(rng, source.axis, by_time(rng), []) for _ in range(rng.choice([1, 1, 2]))]
-    check(weir, database, rng, source, overs, refuse_behind())
+    check(
+        weir,
+        database,
+        rng,
+        source,
+        [random_over(rng, source.axis, by_time(rng), [])],
+        refuse_behind(),
+    )
 
 
 @random_examples
@@ -73,14 +89,18 @@ def test_in_partitions_that_a_watermark_closes(weir, database, rng):
     source = timed_source(rng)
     axis, units = source.axis, rng.choice([1, 5, 20])
     size = units * axis.unit
-    bucket = f"time_bucket({axis.interval(units)}, t)"
-    if axis.type != "BIGINT":
-        bucket = bucket[:-1] + f", {axis.type} '1970-01-01')"
-    buckets = bucket, f"tick - (tick % {size} + {size}) % {size}"
     in_time_order = one_in(rng, 2)
     order = by_time(rng) if in_time_order else [random_term(rng, OTHER_COLUMNS)]
     judge = refuse_behind() if in_time_order else refuse_behind(lambda time: time // size)
-    check(weir, database, rng, source, [random_over(rng, axis, order, ["bucket"])], judge, buckets)
+    check(
+        weir,
+        database,
+        rng,
+        source,
+        [random_over(rng, axis, order, ["bucket"])],
+        judge,
+        buckets(axis, units),
+    )
 
 
 @random_examples
@@ -97,6 +117,18 @@ def test_in_arrival_order(weir, database, rng):
     over = random_over(rng, source.axis, [], [])
     waits_for_time = not source.is_one_partition and not any(x.needs_all for x in over.calls)
     check(weir, database, rng, source, [over], refuse_behind() if waits_for_time else refuse_none)
+
+
+@random_examples
+def test_windows_of_several_kinds_see_the_same_rows(weir, database, rng):
+    source = timed_source(rng)
+    orders = [by_time(rng), [], [random_term(rng, OTHER_COLUMNS)], by_time(rng)]
+    overs = [
+        random_over(rng, source.axis, order, ["bucket"] * one_in(rng, 2))
+        for order in orders[: rng.randint(2, 4)]
+    ]
+    rng.shuffle(overs)
+    check(weir, database, rng, source, overs, refuse_behind(), buckets(source.axis, 5))
 
 
 @pytest.mark.threaded

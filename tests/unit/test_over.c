@@ -49,7 +49,8 @@ static bool run_failing(const char *sql, size_t nth) {
     const bool came = engine->budget.fail_countdown == 0;
     uint64_t rows_in, rows_out;
     weir_query_counts(query, &rows_in, &rows_out);
-    assert_true(status == WEIR_OK ? rows_out == 11 : came && status == WEIR_NO_MEMORY);
+    if (status != WEIR_OK) assert_int_equal(status, WEIR_NO_MEMORY);
+    assert_true(status == WEIR_OK ? rows_out == 11 : came);
     weir_query_close(query);
     weir_close(engine);
     return came;

@@ -1,0 +1,121 @@
+// The windows of one query become a stack of OVER nodes. All see the same rows in the same arrival
+// order: one judge refuses those that are late for any of them, and ties are settled from below.
+#include "plan/over.h"
+
+typedef struct {
+    wr_planner *p;
+    const wr_rel *input; // of the whole stack
+    wr_column *time;     // the stream's, or NULL
+    wr_definitions defined;
+    wr_columns judged;
+} over_stack;
+
+static bool has_watermark(wr_planner *p, const wr_rel *node, const wr_expr *expr) {
+    const wr_column *column = wr_column_behind(p, expr);
+    return column && wr_rel_timing(p, node, column);
+}
+
+// For a window whose input is `below`.
+static wr_over_release release_of(const over_stack *s, const wr_rel *below,
+                                  const wr_over_window *window) {
+    bool closes = false;
+    for (size_t i = 0; i < window->partition.count; i++)
+        closes |= has_watermark(s->p, below, window->partition.items[i]);
+    const wr_over_release otherwise = closes ? WR_OVER_AT_CLOSE : WR_OVER_AT_END;
+    if (below->change != WR_GROWS) return otherwise;
+    if (window->order.count) {
+        const wr_order_term first = window->order.items[0];
+        return !first.descending && has_watermark(s->p, below, first.expr) ? WR_OVER_BY_TIME
+                                                                           : otherwise;
+    }
+    if (wr_over_calls_sight(&window->calls, false) == WR_SEES_ALL) return otherwise;
+    if (s->input->flow != WR_FLOW_IN_ORDER && s->time && wr_rel_timing(s->p, s->input, s->time))
+        return wr_rel_timing(s->p, below, s->time) ? WR_OVER_BY_TIME : otherwise;
+    return below->flow == WR_FLOW_GROUPED ? otherwise : WR_OVER_AS_THEY_COME;
+}
+
+// ---- Judging
+
+static bool judge_column(over_stack *s, wr_column *column) {
+    return column && wr_planner_spend(s->p, s->judged.count) &&
+           (wr_columns_hold(&s->judged, column) || WR_ADD(s->p, &s->judged, column));
+}
+
+// Makes the expression read a column, so that it keeps its watermark for every window that has it.
+static bool judge_expr(over_stack *s, const wr_expr **expr) {
+    wr_column *column = wr_column_for(s->p, *expr, (wr_str){0}, &s->defined);
+    if (!judge_column(s, column)) return false;
+    *expr = column->ref;
+    return true;
+}
+
+static bool judge_window(over_stack *s, const wr_over_window *window) {
+    if (release_of(s, s->input, window) == WR_OVER_BY_TIME &&
+        !(window->order.count ? judge_expr(s, &window->order.items[0].expr)
+                              : judge_column(s, s->time)))
+        return false;
+    for (size_t i = 0; i < window->partition.count; i++) {
+        const wr_expr **key = &window->partition.items[i];
+        if (has_watermark(s->p, s->input, *key) && !judge_expr(s, key)) return false;
+    }
+    return true;
+}
+
+// ---- Stacking
+
+static bool only_ranks(const wr_over_calls *calls) {
+    for (size_t i = 0; i < calls->count; i++) {
+        if (!wr_over_is_ranking(calls->items[i].function)) return false;
+    }
+    return true;
+}
+
+// From the bottom, by what each leaves for the next.
+typedef enum {
+    KEEPS_FLOW,
+    KEEPS_WATERMARKS,
+    HOLDS_WATERMARKS, // until its partitions close
+    KEEPS_ITS_TIME,
+    KEEPS_NO_TIME,
+    WAITS_FOR_END,
+    TIER_COUNT,
+} tier;
+
+static tier tier_of(const over_stack *s, const wr_over_window *window) {
+    const wr_over_release release = release_of(s, s->input, window);
+    if (release == WR_OVER_AT_END) return WAITS_FOR_END;
+    if (release == WR_OVER_AT_CLOSE) return HOLDS_WATERMARKS;
+    const wr_over_sight sight = wr_over_calls_sight(&window->calls, window->order.count);
+    if (sight == WR_SEES_BACK)
+        return release == WR_OVER_AS_THEY_COME ? KEEPS_FLOW : KEEPS_WATERMARKS;
+    return sight == WR_SEES_AHEAD_IN_RANGE ? KEEPS_ITS_TIME : KEEPS_NO_TIME;
+}
+
+static wr_rel *add_window(const over_stack *s, wr_rel *below, const wr_over_window *window,
+                          wr_terms ties) {
+    const wr_over_release release = release_of(s, below, window);
+    wr_column *time = NULL;
+    if (release == WR_OVER_BY_TIME)
+        time = window->order.count ? wr_column_read_by(s->p, window->order.items[0].expr) : s->time;
+    return wr_rel_over_window(s->p, below, window, release, time, ties);
+}
+
+wr_rel *wr_rel_over(wr_planner *p, wr_rel *input, wr_over_window *windows, size_t count,
+                    wr_column *time) {
+    if (!count) return input;
+    over_stack s = {.p = p, .input = input, .time = time};
+    wr_terms ties = {0};
+    if (!wr_rel_arrival(p, input, time, &ties)) return NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!judge_window(&s, &windows[i])) return NULL;
+    }
+    wr_rel *node = wr_rel_judge(p, wr_rel_project(p, input, &s.judged), &s.judged);
+    s.input = node; // which has the new columns
+    for (unsigned turn = 0; turn < 2 * TIER_COUNT; turn++) {
+        for (size_t i = 0; node && i < count; i++) {
+            if (2 * tier_of(&s, &windows[i]) + only_ranks(&windows[i].calls) == turn)
+                node = add_window(&s, node, &windows[i], ties);
+        }
+    }
+    return node;
+}
