@@ -23,7 +23,8 @@ def write(weir, name, rows, header="t,k,v"):
 
 STREAMS = stream("a") + stream("b")
 PIPE = (
-    f"CREATE STREAM s (side TEXT, {COLUMNS}, WATERMARK FOR t AS t) WITH (path = '-', format = 'csv');"
+    f"CREATE STREAM s (side TEXT, {COLUMNS}, WATERMARK FOR t AS t)"
+    " WITH (path = '-', format = 'csv');"
     "CREATE VIEW a AS SELECT t, k, v FROM s WHERE side = 'a';"
     "CREATE VIEW b AS SELECT t, k, v FROM s WHERE side = 'b';"
 )

@@ -256,8 +256,8 @@ static bool store_rows(wr_joiner *self) {
     wr_join_side *side = wr_join_probing(self);
     uint32_t slots[WR_BATCH_ROWS_MAX], ids[WR_BATCH_ROWS_MAX], count = 0;
     for (uint32_t i = 0; i < probe->batch->count; i++) {
-        slots[count] = probe->batch->rows[i];
-        count += wr_join_stays(self, slots[count]);
+        const uint32_t slot = probe->batch->rows[i];
+        if (wr_join_stays(self, slot)) slots[count++] = slot;
     }
     if (count && !add_rows(self, slots, count, ids)) return false;
     for (uint32_t i = 0; side->preserved && i < count; i++) {
