@@ -17,14 +17,6 @@ typedef struct {
     wr_rel *early;
 } marks;
 
-static bool is_volatile(const wr_rel *node) {
-    if (wr_rel_maps_rows(node)) return wr_rel_is_volatile(node);
-    for (size_t i = 0; i < node->conjuncts.count; i++) {
-        if (wr_expr_is_volatile(node->conjuncts.items[i])) return true;
-    }
-    return false;
-}
-
 static bool can_fail(const wr_rel *node) {
     bool found = false;
     for (size_t i = 0; node->kind == WR_REL_PROJECT && i < node->made.count; i++)
@@ -35,7 +27,7 @@ static bool can_fail(const wr_rel *node) {
 }
 
 bool wr_rel_takes_changes(const wr_rel *node) {
-    if (is_volatile(node)) return false;
+    if (wr_rel_is_volatile(node)) return false;
     switch (node->kind) {
     case WR_REL_FILTER:
     case WR_REL_PROJECT:
@@ -58,7 +50,7 @@ static bool rereads(const wr_rel *node) {
 // landmark's groups would all change with each step, and the rest are made by single rows.
 static bool can_be_eager(const wr_rel *node) {
     if (node->kind != WR_REL_GROUP)
-        return !is_volatile(node) && node->rules && node->rules->can_be_eager &&
+        return !wr_rel_is_volatile(node) && node->rules && node->rules->can_be_eager &&
                node->rules->can_be_eager(node);
     const wr_window *window = node->window;
     if (window && window->kind == WR_BY_SESSION) return !rereads(node);
@@ -125,7 +117,7 @@ static void mark_gain(const wr_rel *node, marks *all) {
 
 static bool check_repeatable(wr_planner *p, const wr_rel *node, const marks *own) {
     if (node->change == WR_GROWS || (!own->wanted_early && node->change != WR_TIMED) ||
-        !is_volatile(node))
+        !wr_rel_is_volatile(node))
         return true;
     return WR_REFUSE(p, node->at,
                      node->change == WR_TIMED

@@ -22,7 +22,7 @@ bool wr_rel_check_grows(wr_planner *p, const wr_rel *input, const char *what, wr
 
 bool wr_rel_is_volatile(const wr_rel *node) {
     bool found = false;
-    for (size_t i = 0; i < node->made.count; i++)
+    for (size_t i = 0; node->kind == WR_REL_PROJECT && i < node->made.count; i++)
         found |= wr_expr_is_volatile(node->made.items[i]->definition);
     for (size_t i = 0; i < node->conjuncts.count; i++)
         found |= wr_expr_is_volatile(node->conjuncts.items[i]);

@@ -182,7 +182,7 @@ static inline size_t wr_rel_depth_max(const wr_planner *p) {
     return (size_t)p->options->limits.max_nesting * 8;
 }
 
-// Whether a filter or a projection uses now() or random(), so that its work cannot be repeated.
+// Whether a condition or a projection uses now() or random(), so that its work cannot be repeated.
 bool wr_rel_is_volatile(const wr_rel *node);
 
 WR_MUST_USE bool wr_rel_check_depth(wr_planner *p, size_t depth);

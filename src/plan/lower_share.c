@@ -15,17 +15,9 @@ typedef struct {
 
 // ---- Signing
 
-static bool is_volatile(const wr_rel *node) {
-    if (wr_rel_maps_rows(node)) return wr_rel_is_volatile(node);
-    bool found = false;
-    for (size_t i = 0; i < node->conjuncts.count; i++)
-        found |= wr_expr_is_volatile(node->conjuncts.items[i]);
-    return found;
-}
-
 uint64_t wr_step_work(const wr_lowering *l, const wr_step_request *request) {
     const wr_rel *node = request->node;
-    if (!request->op || (!request->helps && is_volatile(node))) return 0;
+    if (!request->op || (!request->helps && wr_rel_is_volatile(node))) return 0;
     uint64_t work = wr_hash_word(node->id, node->change << 3 | node->eager << 2 |
                                                node->at_once << 1 | request->helps);
     for (size_t i = 0; i < request->columns.count; i++) {
