@@ -167,21 +167,21 @@ static bool judge_inputs(wr_planner *p, wr_rel *node) {
     return true;
 }
 
-wr_rel *wr_rel_asof_join(wr_planner *p, const wr_join_request *given) {
-    wr_join_request request = *given;
-    const wr_records *records = wr_rel_keyed_records(given->inputs[1], &request.inputs[1]);
-    if (records) request.times[1] = records->time;
+wr_rel *wr_rel_asof_join(wr_planner *p, const wr_join_request *request) {
+    wr_join_request spelled = *request;
+    const wr_records *records = wr_rel_keyed_records(request->inputs[1], &spelled.inputs[1]);
+    if (records) spelled.times[1] = records->time;
     for (uint32_t side = 0; side < 2; side++) {
-        if (!wr_rel_check_grows(p, request.inputs[side], "an ASOF join", request.at)) return NULL;
+        if (!wr_rel_check_grows(p, spelled.inputs[side], "an ASOF join", spelled.at)) return NULL;
     }
-    if (request.as_of && !spell_out_as_of(p, &request)) return NULL;
+    if (spelled.as_of && !spell_out_as_of(p, &spelled)) return NULL;
 
-    wr_rel *node = wr_lookup_create(p, &request, &asof_rules);
+    wr_rel *node = wr_lookup_create(p, &spelled, &asof_rules);
     wr_exprs tests = {0};
     if (!node || !wr_asof_take_comparison(p, node) ||
         (records && !set_tests_aside(p, node, records, &tests)) ||
         !wr_join_filter_inputs(p, node) || !judge_inputs(p, node) || !wr_join_take_keys(p, node) ||
-        !wr_asof_check_conjuncts(p, node) || !add_rank(p, node, request.times[1]))
+        !wr_asof_check_conjuncts(p, node) || !add_rank(p, node, spelled.times[1]))
         return NULL;
     for (size_t i = 0; i < tests.count; i++) {
         if (!WR_ADD(p, &node->conjuncts, tests.items[i])) return NULL;

@@ -178,6 +178,13 @@ static void any_allocation_may_fail(void **state) {
     while (run_failing(JOINED, events, nth)) nth++;
     assert_string_equal(sim.output, "k,v\na,3\na,4\n");
     assert_true(nth > 20);
+
+    static const char with_asof[] =
+        TABLES "CREATE STREAM r (k TEXT, n AS row_seq()) WITH (path = 't.csv');"
+               "SELECT t.v, b.n FROM (SELECT k, 1 AS n FROM s) a ASOF JOIN r b USING (k, n) "
+               "JOIN t ON a.n < t.v";
+    for (nth = 1; run_failing(with_asof, events, nth);) nth++;
+    assert_string_equal(sim.output, "v,n\n3,0\n4,0\n");
 }
 
 int main(void) {
