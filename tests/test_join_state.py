@@ -143,7 +143,12 @@ def test_a_hot_key_under_a_stalled_watermark(weir, hot_key, query, count):
 
 
 @pytest.mark.parametrize(
-    "rest", ["JOIN (SELECT DISTINCT k FROM b) b USING (k)", "WHERE k IN (SELECT k FROM b)"]
+    "rest",
+    [
+        "JOIN (SELECT DISTINCT k FROM b) b USING (k)",
+        "WHERE k IN (SELECT k FROM b)",
+        "SEMI JOIN (SELECT * FROM c UNION ALL SELECT * FROM c) c ON a.k = c.k AND a.v <> c.v",
+    ],
 )
 def test_deletions_from_a_hot_key(weir, rest):
     rows = [("+", i, 1, i) for i in range(MANY // 2)]
@@ -151,6 +156,7 @@ def test_deletions_from_a_hot_key(weir, rest):
     write(weir, "a", rows, header="_op,t,k,v")
     weir.write("b.csv", weir.read("a.csv"))
     streams = "".join(stream(name, "", ", mode = 'delta'") for name in "ab")
+    streams += stream("c", "").replace("c.csv", "b.csv")
     assert weir.rows(f"{streams} SELECT count(*), sum(a.v) FROM a {rest}") == [("1", "0")]
 
 

@@ -79,7 +79,7 @@ static bool match_stored_row(wr_joiner *self, uint32_t id, wr_join_row *row, int
     change_outcome(self, id, row);
     if (!self->first_match) return true;
     forget_failure(self, row);
-    wr_join_retire(self, id);
+    wr_join_settle(self, id);
     return true;
 }
 

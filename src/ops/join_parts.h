@@ -3,7 +3,7 @@
 //
 // Invariants:
 //   J1. A pair is found once, by whichever of its rows comes second.
-//   J2. A live row is in its key's sequence for its side, and a key with no live row is not kept.
+//   J2. A live row is in one of its key's sequences, and a key with no live row is not kept.
 //   J3. A record goes once it is neither live, nor named by a timer, nor waiting to be written.
 //   J4. Between batches, a live row of a preserved side is `matched` if and only if it has a match.
 #ifndef WR_JOIN_PARTS_H
@@ -18,7 +18,7 @@
 // The header of a stored row. A side that has no use for the last fields leaves them out.
 typedef struct {
     wr_sequence_node node; // its owner is the key's entry
-    bool live, has_timer, matched;
+    bool live, has_timer, set_aside, matched;
 
     uint32_t first_slot; // in a bag: 1 + the first slot at which the pushed batch has this row
     union {
@@ -28,9 +28,12 @@ typedef struct {
     int64_t matches; // the weight of its matches
 } wr_join_row;
 
+// A key's rows: of each side, and then, only if the join `sets_aside`, those that it has.
 typedef struct {
-    wr_sequence sides[2];
+    wr_sequence sides[3];
 } wr_join_key;
+
+enum { WR_JOIN_ASIDE = 2 };
 
 // A stored row's field, less a column of the probing row, must be within least and most.
 typedef struct {
@@ -129,6 +132,7 @@ typedef struct {
     bool pairs_up;    // it yields pairs, and not just left rows
     bool eager;       // so its output changes
     bool first_match; // settles a left row for good
+    bool sets_aside;  // such a row, where no probe meets it, as it may yet be taken back
     bool blames_left; // for a pair whose condition fails
 
     wr_heap *heap;
@@ -215,6 +219,9 @@ void wr_join_prefetch_expiring(wr_joiner *self, const wr_timer *timers, uint32_t
 // Takes a row of the probed side out of its key. It can be read until the next release.
 void wr_join_retire(wr_joiner *self, uint32_t id);
 void wr_join_release_retired(wr_joiner *self);
+
+// Keeps a left row that has had its first match from further probes.
+void wr_join_settle(wr_joiner *self, uint32_t id);
 
 // ---- join_probe.c
 

@@ -156,11 +156,12 @@ bool wr_join_evict(wr_joiner *self, wr_worker *worker, const wr_batch *keys, uin
     *evicted = 0;
     for (uint32_t i = 0; i < count; i++) {
         bool had_rows = false;
-        for (uint32_t input = 0; input < 2; input++) {
-            const wr_sequence rows = wr_join_key_at(self, found[i])->sides[input];
-            if (self->sides[input].expires) continue;
+        for (int at = 0; at < 2 + self->sets_aside; at++) {
+            const wr_sequence rows = wr_join_key_at(self, found[i])->sides[at];
+            wr_join_side *side = &self->sides[at == 1];
+            if (side->expires) continue;
             had_rows |= rows.root != 0;
-            if (!fire_rows_of_key(&self->sides[input], rows)) return false;
+            if (!fire_rows_of_key(side, rows)) return false;
         }
         *evicted += had_rows;
     }

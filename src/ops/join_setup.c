@@ -130,13 +130,16 @@ bool wr_join_open(wr_joiner *self) {
     const bool changes = spec->inputs[0].changes || spec->inputs[1].changes;
     self->pairs_up =
         spec->form != WR_JOIN_SEMI && spec->form != WR_JOIN_ANTI && spec->form != WR_JOIN_MARK;
-    self->first_match = !self->pairs_up && !changes;
-    self->blames_left = self->first_match && spec->condition && wr_expr_can_fail(spec->condition);
+    self->first_match = !self->pairs_up && !spec->inputs[1].changes;
+    self->sets_aside = self->first_match && changes;
+    self->blames_left =
+        self->first_match && !changes && spec->condition && wr_expr_can_fail(spec->condition);
     self->eager =
         changes || (spec->eager && spec->form != WR_JOIN_INNER && spec->form != WR_JOIN_SEMI);
     self->heap = wr_heap_create(self->op.budget);
     self->layout = wr_key_layout_of((wr_schema){spec->inputs[0].schema.fields, spec->key_count});
-    wr_table_init(&self->keys, &self->layout, sizeof(wr_join_key), self->heap, self->op.budget);
+    const uint32_t key_size = (2 + self->sets_aside) * (uint32_t)sizeof(wr_sequence);
+    wr_table_init(&self->keys, &self->layout, key_size, self->heap, self->op.budget);
     bool ok = self->heap && open_sides(self);
     for (uint32_t output = 0; ok && output < column_count(self); output++)
         ok = !spec->columns[output].watermarked || pass_on_watermarks(self, output);

@@ -5,7 +5,9 @@
 
 static void drop_key_if_empty(wr_joiner *self, uint32_t key) {
     wr_join_key *entry = wr_join_key_at(self, key);
-    if (entry->sides[0].root || entry->sides[1].root) return;
+    if (entry->sides[0].root || entry->sides[1].root ||
+        (self->sets_aside && entry->sides[WR_JOIN_ASIDE].root))
+        return;
     entry->sides[0].root = WR_NONE; // other rows of the batch may ask again
     wr_table_remove(&self->keys, key);
 }
@@ -96,7 +98,8 @@ static void link_row(wr_joiner *self, uint32_t slot, uint32_t id, int64_t latest
 static void unlink_row(wr_joiner *self, uint32_t input, uint32_t id) {
     wr_join_side *side = &self->sides[input];
     wr_join_row *row = wr_join_row_at(side, id);
-    wr_sequence *sequence = &wr_join_key_at(self, row->node.owner)->sides[input];
+    wr_sequence *sequence =
+        &wr_join_key_at(self, row->node.owner)->sides[row->set_aside ? WR_JOIN_ASIDE : input];
     wr_sequence_remove(&side->rows.records, sequence, id);
     if (side->reach_offset) wr_reach_note_removed(&side->rows.records, side->reach_offset, id);
     row->live = false;
@@ -132,17 +135,30 @@ void wr_join_prefetch_expiring(wr_joiner *self, const wr_timer *timers, uint32_t
 }
 
 void wr_join_retire(wr_joiner *self, uint32_t id) {
-    wr_join_probe *probe = &self->probe;
-    wr_join_side *side = wr_join_probed(self);
-    wr_join_row *row = wr_join_row_at(side, id);
+    const wr_join_row *row = wr_join_row_at(wr_join_probed(self), id);
     self->retired[self->retired_count++] = id;
     if (!row->live) return;
+    unlink_row(self, !self->probe.input, id);
+    if (!self->probe.batch) drop_key_if_empty(self, row->node.owner);
+}
+
+static void set_aside(wr_joiner *self, uint32_t id) {
+    wr_join_row *row = wr_join_row_at(&self->sides[0], id);
+    wr_store *records = &self->sides[0].rows.records;
+    wr_join_key *key = wr_join_key_at(self, row->node.owner);
+    wr_sequence_remove(records, &key->sides[0], id);
+    row->node = (wr_sequence_node){.owner = row->node.owner, .order = row->node.order};
+    row->set_aside = true;
+    wr_sequence_insert(records, &key->sides[WR_JOIN_ASIDE], id);
+}
+
+void wr_join_settle(wr_joiner *self, uint32_t id) {
+    wr_join_probe *probe = &self->probe;
     if (probe->taken < probe->pending_count) { // one row of the batch may be amid the sequence
         uint32_t *cursor = &probe->cursors[probe->pending[probe->taken]];
-        if (*cursor == id) *cursor = wr_sequence_step(&side->rows.records, id, true);
+        if (*cursor == id) *cursor = wr_sequence_step(&self->sides[0].rows.records, id, true);
     }
-    unlink_row(self, !probe->input, id);
-    if (!probe->batch) drop_key_if_empty(self, row->node.owner);
+    (self->sets_aside ? set_aside : wr_join_retire)(self, id);
 }
 
 void wr_join_release_retired(wr_joiner *self) {
@@ -161,11 +177,10 @@ bool wr_join_note_failure(wr_joiner *self, wr_join_row *row, const char *message
 
 // ---- Bags
 
-static uint32_t find_equal_row(wr_joiner *self, uint32_t slot) {
+static uint32_t find_equal_row(wr_joiner *self, uint32_t slot, uint32_t among) {
     const wr_row_store *rows = &wr_join_probing(self)->rows;
     const wr_vector *columns = self->probe.batch->columns;
-    const wr_sequence sequence =
-        wr_join_key_at(self, self->probe.keys[slot])->sides[self->probe.input];
+    const wr_sequence sequence = wr_join_key_at(self, self->probe.keys[slot])->sides[among];
     if (!sequence.root) return 0;
     const int64_t hash = (int64_t)wr_row_store_hash(rows, columns, slot);
     for (uint32_t id = wr_sequence_seek(&rows->records, sequence, hash);
@@ -181,7 +196,9 @@ static bool add_to_bag(wr_joiner *self, wr_worker *worker, uint32_t slot) {
     wr_join_probe *probe = &self->probe;
     wr_join_side *side = wr_join_probing(self);
     const int64_t weight = probe->weights[slot];
-    uint32_t id = find_equal_row(self, slot);
+    uint32_t id = find_equal_row(self, slot, probe->input);
+    if (!id && self->sets_aside && probe->input == 0)
+        id = find_equal_row(self, slot, WR_JOIN_ASIDE);
     probe->weights[slot] = 0;
     if (weight < 0 && (!id || wr_join_row_at(side, id)->weight + weight < 0)) {
         const wr_refusal refusal = {WR_REASON_ERROR,
@@ -236,7 +253,7 @@ static void note_matches(wr_joiner *self, uint32_t slot, wr_join_row *row) {
     if (wr_join_probed(self)->spec->changes) row->matches = self->probe.matches[slot];
 }
 
-static void settle_bag(wr_joiner *self) {
+static void finish_bag(wr_joiner *self) {
     const wr_join_probe *probe = &self->probe;
     wr_join_side *side = wr_join_probing(self);
     for (uint32_t i = 0; i < probe->batch->count; i++) {
@@ -245,9 +262,12 @@ static void settle_bag(wr_joiner *self) {
         wr_join_row *row = wr_join_row_at(side, id);
         row->first_slot = 0;
         if (probe->weights[slot]) note_matches(self, slot, row);
-        if (row->weight) continue;
-        unlink_row(self, probe->input, id);
-        release_row(side, id);
+        if (row->weight == 0) {
+            unlink_row(self, probe->input, id);
+            release_row(side, id);
+        } else if (self->sets_aside && row->matched && !row->set_aside) {
+            set_aside(self, id);
+        }
     }
 }
 
@@ -273,7 +293,7 @@ bool wr_join_store(wr_joiner *self) {
     const wr_join_probe *probe = &self->probe;
     const bool is_bag = wr_join_probing(self)->is_bag;
     if (is_bag) {
-        settle_bag(self);
+        finish_bag(self);
     } else if ((probe->staying_count || probe->failures) && !store_rows(self)) {
         return false;
     }
