@@ -7,6 +7,9 @@
 // A watermark that promises nothing yet.
 #define WR_NO_WATERMARK INT64_MIN
 
+// The instant of what a CQL relation holds before any row comes: a table's rows, or a count of 0.
+#define WR_DAWN INT64_MIN
+
 // The stamp of each copy of a late row that was put in several windows: all of them are
 // refused, and the row is counted once.
 #define WR_STAMP_LATE INT64_MAX

@@ -191,17 +191,18 @@ wr_batch *wr_agenda_take(wr_agenda *agenda, wr_pool *pool, wr_schema schema, uin
     if (!batch) return NULL;
     int64_t *weights = WR_NEW_RAW(&batch->arena, int64_t, count);
     int64_t *instants = WR_NEW_RAW(&batch->arena, int64_t, count);
-    bool ok = weights && instants;
+    bool ok = weights && instants, has_weights = false;
     for (uint32_t i = 0; ok && i < schema.count; i++)
         ok = wr_vector_init(&batch->columns[i], schema.fields[i].type, count, &batch->arena);
     for (uint32_t row = 0; ok && row < count; row++) {
         const wr_change *change = wr_agenda_change(agenda, 0);
         weights[row] = change->weight;
+        has_weights |= change->weight != 1;
         instants[row] = wr_agenda_instant(agenda, 0);
         ok = wr_row_decode(change->row, batch->columns, schema.count, row, count, &batch->arena);
         wr_agenda_drop_first(agenda);
     }
-    batch->weights = weights;
+    batch->weights = has_weights ? weights : NULL;
     batch->instants = instants;
     if (ok) return batch;
     wr_batch_release(batch);

@@ -11,9 +11,6 @@
 #include "state/heap.h"
 #include "state/wheel.h"
 
-// The instant of what is there before any row comes: a table's rows, and a count of 0.
-#define WR_DAWN INT64_MIN
-
 typedef struct {
     int64_t weight;
     uint32_t input, size;

@@ -124,6 +124,7 @@ static wr_status latest_next(wr_op *op, wr_worker *worker, wr_batch **result) {
 
 const wr_op_class wr_hold_latest_op = {.size = sizeof(latest_op),
                                        .key_count = latest_key_count,
+                                       .gives_instants = true,
                                        .open = latest_open,
                                        .close = latest_close,
                                        .push = latest_push,

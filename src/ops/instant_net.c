@@ -49,6 +49,7 @@ static bool net_is_waiting(const wr_op *op) {
 
 const wr_op_class wr_net_op = {.size = sizeof(net_op),
                                .key_count = net_key_count,
+                               .gives_instants = true,
                                .open = net_open,
                                .close = net_close,
                                .push = net_push,

@@ -1,12 +1,20 @@
 #include "ops/instants.h"
 
 #include "ops/agenda.h"
+#include "state/keys.h"
+
+enum { KEY_SLOTS = 4 * WR_BATCH_ROWS_MAX };
 
 typedef struct {
     wr_op op;
     wr_agenda agenda;
     wr_op *inner;
     bool has_dawned;
+
+    wr_batch *taken;  // from the agenda, until all of it has been fed
+    uint32_t input;   // that it is of
+    uint32_t at;      // its first row that has not been
+    uint16_t *latest; // for each of its rows: 1 + the last one before that may have its key, or 0
 
     wr_batch *fed; // until the inner operator has yielded all that follows from it
     int64_t instant;
@@ -27,6 +35,7 @@ static wr_status instants_open(wr_op *op, wr_worker *worker) {
         return wr_error_no_memory(worker->err);
     *self->inner = *op;
     self->inner->spec = spec->spec;
+    self->inner->is_timed = true;
     return spec->op->open ? spec->op->open(self->inner, worker) : WR_OK;
 }
 
@@ -42,6 +51,7 @@ static void instants_close(wr_op *op) {
     }
     wr_batch_release(self->yielded);
     wr_batch_release(self->fed);
+    wr_batch_release(self->taken);
     wr_agenda_close(&self->agenda);
 }
 
@@ -50,24 +60,71 @@ static wr_status instants_push(wr_op *op, wr_worker *worker, uint32_t input, wr_
                         wr_agenda_add(&((instants_op *)op)->agenda, input, in, in->instants));
 }
 
-// Pushes the first `count` changes that are due.
-static wr_status feed(instants_op *self, wr_worker *worker, uint32_t input, uint32_t count) {
-    const wr_instants_spec *spec = self->op.spec;
-    self->instant = count ? wr_agenda_instant(&self->agenda, 0) : WR_DAWN;
-    self->fed = wr_agenda_take(&self->agenda, worker->pool, spec->inputs[input], count);
-    if (!self->fed) return wr_error_no_memory(worker->err);
-    return spec->op->push(self->inner, worker, input, self->fed);
+// ---- Feeding
+
+static bool link_keys(instants_op *self) {
+    wr_batch *taken = self->taken;
+    const wr_key_layout layout =
+        wr_key_layout_of((wr_schema){self->op.input.fields, instants_key_count(self->op.spec)});
+    wr_keys keys;
+    if (!(self->latest = WR_NEW_RAW(&taken->arena, uint16_t, taken->count)) ||
+        !wr_keys_build(&layout, taken->columns, taken->rows, taken->count, &taken->arena, &keys))
+        return false;
+    uint16_t slots[KEY_SLOTS] = {0};
+    for (uint32_t row = 0; row < taken->count; row++) {
+        uint16_t *slot = &slots[(keys.words[(size_t)row * layout.width] >> 16) % KEY_SLOTS];
+        self->latest[row] = *slot;
+        *slot = (uint16_t)(row + 1);
+    }
+    return true;
 }
 
-static wr_status feed_next_run(instants_op *self, wr_worker *worker) {
-    const wr_agenda *agenda = &self->agenda;
-    const size_t most = WR_MIN(wr_agenda_due(agenda), worker->batch_rows);
-    const uint32_t input = wr_agenda_change(agenda, 0)->input;
-    uint32_t count = 1;
-    while (count < most && wr_agenda_instant(agenda, count) == wr_agenda_instant(agenda, 0) &&
-           wr_agenda_change(agenda, count)->input == input)
+// Takes a run of the changes that are due, which may be empty.
+static bool take_run(instants_op *self, wr_worker *worker, size_t most) {
+    const wr_instants_spec *spec = self->op.spec;
+    wr_agenda *agenda = &self->agenda;
+    self->input = most ? wr_agenda_change(agenda, 0)->input : 0;
+    self->instant = most ? wr_agenda_instant(agenda, 0) : WR_DAWN;
+    uint32_t count = 0;
+    while (count < most && wr_agenda_change(agenda, count)->input == self->input &&
+           (spec->op->carries_instants || wr_agenda_instant(agenda, count) == self->instant))
         count++;
-    return feed(self, worker, input, count);
+    self->taken = wr_agenda_take(agenda, worker->pool, spec->inputs[self->input], count);
+    self->at = 0;
+    self->latest = NULL;
+    return self->taken &&
+           (count == 0 || self->taken->instants[count - 1] == self->instant || link_keys(self));
+}
+
+// The end of the next instants that share no key.
+static uint32_t end_of_step(const instants_op *self) {
+    const wr_batch *taken = self->taken;
+    uint32_t start_of_instant = self->at;
+    for (uint32_t row = self->at + 1; self->latest && row < taken->count; row++) {
+        if (taken->instants[row] != taken->instants[row - 1]) start_of_instant = row;
+        if (self->latest[row] > self->at && self->latest[row] <= start_of_instant)
+            return start_of_instant;
+    }
+    return taken->count;
+}
+
+static wr_status feed(instants_op *self, wr_worker *worker) {
+    wr_batch *taken = self->taken;
+    const uint32_t end = end_of_step(self);
+    if (self->at == 0 && end == taken->count) {
+        self->fed = wr_batch_retain(taken);
+    } else if (!(self->fed = wr_batch_select(worker->pool, taken, taken->rows + self->at,
+                                             end - self->at))) {
+        return wr_error_no_memory(worker->err);
+    }
+    self->at = end;
+    worker->more_follows = false;
+    if (end == taken->count) {
+        wr_batch_release(taken);
+        self->taken = NULL;
+    }
+    return ((const wr_instants_spec *)self->op.spec)
+        ->op->push(self->inner, worker, self->input, self->fed);
 }
 
 static wr_status instants_progress(wr_op *op, wr_worker *worker, uint32_t input,
@@ -78,8 +135,10 @@ static wr_status instants_progress(wr_op *op, wr_worker *worker, uint32_t input,
     if (!wr_agenda_pass(agenda, op, WR_NONE)) return wr_error_no_memory(worker->err);
     if (self->has_dawned) return WR_OK;
     self->has_dawned = true;
-    return feed(self, worker, 0, 0);
+    return wr_op_status(worker, take_run(self, worker, 0));
 }
+
+// ---- Gathering
 
 // Leaves rows to gather in `yielded`, unless no more are due.
 static wr_status find_output(instants_op *self, wr_worker *worker) {
@@ -88,8 +147,12 @@ static wr_status find_output(instants_op *self, wr_worker *worker) {
         wr_batch_release(self->yielded);
         self->yielded = NULL;
         self->gathered = 0;
-        if (!self->fed && !wr_agenda_due(&self->agenda)) return WR_OK;
-        if (!self->fed) WR_TRY(feed_next_run(self, worker));
+        if (!self->fed && !self->taken) {
+            const size_t due = wr_agenda_due(&self->agenda);
+            if (due == 0) return WR_OK;
+            WR_TRY(wr_op_status(worker, take_run(self, worker, WR_MIN(due, worker->batch_rows))));
+        }
+        if (!self->fed) WR_TRY(feed(self, worker));
         self->yielded = self->inner->ready;
         self->inner->ready = NULL;
         if (!self->yielded && kind->next) WR_TRY(kind->next(self->inner, worker, &self->yielded));
@@ -126,7 +189,7 @@ static bool gather(instants_op *self, wr_batch *out, int64_t *weights, int64_t *
     }
     for (uint32_t i = 0; i < count; i++, out->count++) {
         weights[out->count] = from->weights ? from->weights[rows[i]] : 1;
-        instants[out->count] = self->instant;
+        instants[out->count] = self->latest ? from->instants[rows[i]] : self->instant;
     }
     self->gathered += count;
     return true;
@@ -156,6 +219,7 @@ static bool instants_is_waiting(const wr_op *op) {
 
 const wr_op_class wr_instants_op = {.size = sizeof(instants_op),
                                     .key_count = instants_key_count,
+                                    .gives_instants = true,
                                     .open = instants_open,
                                     .close = instants_close,
                                     .push = instants_push,

@@ -173,6 +173,7 @@ static wr_status live_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, 
 
 const wr_op_class wr_live_aggregate_op = {.size = sizeof(live_op),
                                           .key_count = live_key_count,
+                                          .carries_instants = true,
                                           .open = live_open,
                                           .close = live_close,
                                           .push = live_push,

@@ -12,6 +12,7 @@ typedef struct {
     uint32_t ids[WR_BATCH_ROWS_MAX];
     char *states[WR_BATCH_ROWS_MAX];
     bool shown[WR_BATCH_ROWS_MAX];
+    int64_t instants[WR_BATCH_ROWS_MAX]; // if the operator is timed
     uint32_t count;
 } group_list;
 
@@ -100,6 +101,8 @@ static bool touch_groups(wr_live_groups *self, const wr_batch *in, const int64_t
         group *found = group_at(self, ids[i]);
         if (found->touched) continue;
         found->touched = true;
+        if (self->op->is_timed)
+            list->instants[list->count] = in->count ? in->instants[in->rows[i]] : WR_DAWN;
         list->ids[list->count] = ids[i];
         list->states[list->count] = states_of(found);
         list->shown[list->count++] = found->shown;
@@ -151,6 +154,9 @@ static bool note_old_rows(wr_live_groups *self, wr_worker *worker, const group_l
         return false;
     wr_batch *rows = noted->revisions.groups;
     noted->ids = wr_arena_copy(&rows->arena, list->ids, list->count * sizeof *list->ids);
+    if (self->op->is_timed && !(rows->instants = wr_arena_copy(&rows->arena, list->instants,
+                                                               list->count * sizeof(int64_t))))
+        return false;
     return noted->ids && fill_keys(self, list, &noted->revisions) &&
            (!self->spec->watermarked || schedule_closings(self, list, rows));
 }

@@ -34,7 +34,9 @@ bool wr_op_refuse_failures(wr_worker *worker, const wr_failures *failures, const
     for (uint32_t i = 0; i < in->count && stop == in->size; i++) {
         uint32_t row = in->rows[i];
         wr_refusal refusal = {WR_REASON_ERROR, in, row, schema, failures->messages[row], WR_NONE};
-        if (refusal.detail && !worker->refuse(worker, &refusal)) stop = row;
+        // A row that leaves a CQL relation failed in the same way when it came.
+        const bool leaves = in->instants && in->weights && in->weights[row] < 0;
+        if (refusal.detail && !leaves && !worker->refuse(worker, &refusal)) stop = row;
     }
     uint32_t *kept = WR_NEW_RAW(&out->arena, uint32_t, out->count), count = 0;
     if (!kept) return false;

@@ -48,6 +48,7 @@ typedef struct {
     wr_schema input, output; // `input` is the first; a spec describes any others
     uint32_t input_count;
     wr_budget *budget; // for its state
+    bool is_timed;     // it works on CQL relations: see instants.h
 
     // Output that is already made. The runtime takes `ready` before it calls next(), and the
     // promises once next() has yielded nothing, so they follow the rows that they cover.
@@ -65,6 +66,12 @@ typedef struct {
 
     // It has both a lane and an instance for each worker: see lookup.h.
     bool probes_table;
+
+    // Its output is a CQL relation, in order of instants.
+    bool gives_instants;
+
+    // If it is timed, what it yields for a key has the instant of the batch's rows of that key.
+    bool carries_instants;
 
     wr_status (*open)(wr_op *op, wr_worker *worker);
     void (*close)(wr_op *op); // also after a failed open()

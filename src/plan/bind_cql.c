@@ -132,6 +132,7 @@ bool wr_bind_observation(wr_binder *b, wr_namespace names, const wr_ast_query *q
     wr_observe_request request = {.kind = query->kind == WR_AST_ISTREAM   ? WR_ISTREAM
                                           : query->kind == WR_AST_DSTREAM ? WR_DSTREAM
                                                                           : WR_RSTREAM};
+    names.in_relation = true;
     if (!wr_bind_query(b, names, query->inputs.items[0], out) ||
         (out->node->change != WR_TIMED &&
          !hold_for_ever(p, out, keywords[request.kind], query->at)) ||

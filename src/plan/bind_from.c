@@ -1,4 +1,5 @@
 // FROM: named inputs, subqueries, table functions and UNNEST, with their aliases and brackets.
+#include "plan/bind_cql.h"
 #include "plan/bind_rejects.h"
 #include "plan/join_tree.h"
 
@@ -133,6 +134,9 @@ bool wr_bind_from(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_f
     const bool wraps = ast->kind == WR_AST_FROM_FUNCTION || ast->kind == WR_AST_FROM_UNNEST;
     if (!wr_planner_nest(b->p, b->query_depth + wraps, "views and subqueries", ast->at))
         return false;
+    const bool in_relation = names.in_relation && !ast->bracket;
+    names.in_relation =
+        in_relation && (ast->kind == WR_AST_FROM_JOIN || ast->kind == WR_AST_FROM_UNNEST);
     b->query_depth += wraps;
     bool ok = bind_input(b, names, ast, out);
     b->query_depth -= wraps;
@@ -142,6 +146,8 @@ bool wr_bind_from(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_f
     if (!table.size && (ast->kind == WR_AST_FROM_NAME || ast->kind == WR_AST_FROM_REJECTS))
         table = ast->name.text;
     if (table.size) set_table(b->p, &out->rows, table);
+    if (in_relation && !out->window && !wr_align_with_relation(b->p, &out->rows, ast->at))
+        return false;
     return wr_relation_rename(b->p, &out->rows, &ast->column_aliases) &&
            (!ast->bracket || wr_bind_window(b, names.catalog, ast->bracket, true, table, out));
 }

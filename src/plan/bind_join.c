@@ -1,4 +1,5 @@
 // Binds the names and conditions of a FROM clause that has joins.
+#include "plan/bind_cql.h"
 #include "plan/join_tree.h"
 
 bool wr_from_is_joins(const wr_ast_from *ast) {
@@ -177,6 +178,26 @@ static wr_join_tree *bind_tree(wr_joins *j, const wr_ast_from *ast, wr_relation 
     return bind_subtree(j, ast, !wr_from_is_joins(ast), names);
 }
 
+// ---- CQL
+
+static bool has_relation(const wr_join_tree *tree) {
+    if (!tree) return false;
+    return tree->kind == WR_TREE_INPUT
+               ? tree->input.rows.node->change == WR_TIMED
+               : has_relation(tree->sides[0]) || has_relation(tree->sides[1]);
+}
+
+static bool make_relations(wr_planner *p, wr_join_tree *tree) {
+    if (!tree) return true;
+    if (tree->kind != WR_TREE_INPUT)
+        return make_relations(p, tree->sides[0]) && make_relations(p, tree->sides[1]);
+    if (!tree->input.window) return wr_align_with_relation(p, &tree->input.rows, tree->ast->at);
+    return WR_REFUSE(
+        p, tree->ast->bracket ? tree->ast->bracket->at : tree->ast->at,
+        "Remove SLIDE; or put this window in a subquery, and give that a bracket such as [NOW].",
+        "a window with separate results cannot be joined to a relation that changes with time");
+}
+
 // ---- WHERE
 
 // A conjunct as it is written, and the end of its conditions among all of WHERE's.
@@ -235,7 +256,8 @@ bool wr_bind_joins(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
     wr_join_tree *root = bind_subtree(&j, ast, false, rows);
     const wr_scope scope = wr_scope_of(b, names.catalog, "WHERE", out);
     where_clause clause = {0};
-    if (!root || (*where && !bind_where(&j, &scope, *where, &clause)) ||
+    if (!root || (has_relation(root) && !make_relations(b->p, root)) ||
+        (*where && !bind_where(&j, &scope, *where, &clause)) ||
         !wr_joins_build(&j, root, clause.conditions, rows) ||
         (*where && !leave_rest(b->p, &clause, where)))
         return false;

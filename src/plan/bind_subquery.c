@@ -190,7 +190,8 @@ static const wr_expr *bind_anew(const wr_scope *scope, const wr_ast_expr *ast) {
     wr_binder *b = scope->binder;
     wr_planner *p = b->p;
     wr_outer_query outer = {.scope = scope, .subquery = ast->query, .names = b->names};
-    const wr_namespace names = {b->names->catalog, b->names->with, &outer};
+    const wr_namespace names = {b->names->catalog, b->names->with, &outer,
+                                is_relation(&scope->from->rows)};
     wr_subquery *subquery = WR_MAKE(p, wr_subquery, 1);
     if (!subquery) return NULL;
     subquery->at = ast->at;

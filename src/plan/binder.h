@@ -67,6 +67,7 @@ typedef struct {
     wr_catalog catalog;
     wr_with *with;
     struct wr_outer_query *outer; // NULL unless it is in a subquery of an expression
+    bool in_relation;             // as in CQL, a stream with no bracket has [RANGE UNBOUNDED]
 } wr_namespace;
 
 typedef struct {

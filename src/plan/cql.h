@@ -26,6 +26,12 @@ wr_rel *wr_rel_filter_held(wr_planner *p, wr_rel *node, wr_exprs conjuncts);
 const wr_rel *wr_hold_stream(const wr_rel *hold);
 wr_rel *wr_hold_clock(wr_planner *p, wr_rel *hold);
 
+// The node that takes the same rows for the clock's hold. What is a bad row for one is for both.
+wr_rel *wr_clock_reads_as(const wr_rel *clock);
+
+// Whether its batches never have weights.
+bool wr_rel_only_gains(const wr_rel *node);
+
 // The `timing` rule of a node that passes on no watermark.
 wr_timing wr_rel_no_timing(wr_planner *p, const wr_rel *node, const wr_column *column);
 
@@ -64,6 +70,12 @@ static inline bool wr_rel_is_total(const wr_rel *node) {
 static inline bool wr_rel_looks_up(const wr_rel *node, size_t input) {
     return node->kind == WR_REL_JOIN && wr_join_of(node)->lookup &&
            wr_join_of(node)->leading_side != input;
+}
+
+// Whether it keeps no rows, so that each change that it gives is one that it got.
+static inline bool wr_rel_passes_rows(const wr_rel *node) {
+    return wr_rel_maps_rows(node) || node->kind == WR_REL_UNION || node->kind == WR_REL_UNNEST ||
+           wr_rel_looks_up(node, 0) || wr_rel_looks_up(node, 1);
 }
 
 // After pruning: gives tables their instant, and shields what can fail from rows that are only

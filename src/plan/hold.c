@@ -153,12 +153,12 @@ wr_rel *wr_rel_hold(wr_planner *p, wr_rel *stream, wr_hold_request request) {
 }
 
 // A subquery sees the relation at each instant, and so must come after it.
-static bool needs_relation(const wr_planner *p, const wr_rel *node, const wr_rel *hold,
-                           const wr_expr *conjunct) {
+static bool reads_only_held(const wr_planner *p, const wr_rel *node, const wr_rel *hold,
+                            const wr_expr *conjunct) {
     for (; node != hold; node = wr_rel_input(node)) {
-        if (wr_expr_reads_made_by(p, conjunct, node)) return true;
+        if (wr_expr_reads_made_by(p, conjunct, node)) return false;
     }
-    return conjunct->is_deferred;
+    return !conjunct->is_deferred;
 }
 
 wr_rel *wr_rel_filter_held(wr_planner *p, wr_rel *node, wr_exprs conjuncts) {
@@ -169,16 +169,18 @@ wr_rel *wr_rel_filter_held(wr_planner *p, wr_rel *node, wr_exprs conjuncts) {
     hold_detail *detail = hold && hold->kind == WR_REL_HOLD ? hold->detail : NULL;
     if (!detail || !detail->before_judge) return wr_rel_filter(p, node, conjuncts);
 
-    // One that can fail must stay with the conjuncts that may discard its row.
     bool all_go = true;
     for (size_t i = 0; i < conjuncts.count; i++)
-        all_go &= !needs_relation(p, node, hold, conjuncts.items[i]);
+        all_go &= reads_only_held(p, node, hold, conjuncts.items[i]);
     wr_exprs before = {0}, after = {0};
     for (size_t i = 0; i < conjuncts.count; i++) {
-        const wr_expr *conjunct = conjuncts.items[i];
-        const bool goes =
-            all_go || (!wr_expr_can_fail(conjunct) && !needs_relation(p, node, hold, conjunct));
-        if (!WR_ADD(p, goes ? &before : &after, conjunct)) return NULL;
+        const wr_expr *conjunct = conjuncts.items[i], *screen = NULL;
+        // One that fails must leave its row for the later conjuncts to discard.
+        if (reads_only_held(p, node, hold, conjunct)) {
+            screen = all_go ? conjunct : wr_join_screen(p, conjunct);
+            if (!screen || !WR_ADD(p, &before, screen)) return NULL;
+        }
+        if (screen != conjunct && !WR_ADD(p, &after, conjunct)) return NULL;
     }
     wr_rel **link = detail->before_judge;
     detail->before_judge = NULL;
@@ -187,6 +189,16 @@ wr_rel *wr_rel_filter_held(wr_planner *p, wr_rel *node, wr_exprs conjuncts) {
 
 const wr_rel *wr_hold_stream(const wr_rel *hold) {
     return ((const hold_detail *)hold->detail)->stream;
+}
+
+bool wr_rel_only_gains(const wr_rel *node) {
+    if (node->change != WR_TIMED) return node->change == WR_GROWS;
+    if (node->kind == WR_REL_HOLD) return own_extent(request_of(node)) == WR_UNBOUNDED;
+    bool gains = wr_rel_passes_rows(node);
+    for (size_t i = 0; gains && i < node->inputs.count; i++)
+        gains = wr_rel_looks_up(node, i) || (node->inputs.items[i]->change == WR_TIMED &&
+                                             wr_rel_only_gains(node->inputs.items[i]));
+    return gains;
 }
 
 // ---- Clocks
@@ -213,8 +225,15 @@ wr_rel *wr_hold_clock(wr_planner *p, wr_rel *hold) {
     wr_rel *clock = wr_rel_create_with(p, WR_REL_CLOCK, &clock_rules, &detail->stream, 1);
     if (!clock) return NULL;
     clock->time = hold->time;
+    clock->detail = hold;
     clock->change = WR_TIMED;
     clock->extent = WR_BOUNDED;
     clock->at_end = hold->at_end;
     return detail->clock = clock;
+}
+
+wr_rel *wr_clock_reads_as(const wr_rel *clock) {
+    wr_rel *hold = clock->detail, *below = wr_rel_input(hold);
+    while (wr_rel_maps_rows(below)) below = wr_rel_input(below);
+    return below->kind == WR_REL_JUDGE ? below : hold;
 }

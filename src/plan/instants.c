@@ -116,9 +116,7 @@ static bool shield(wr_planner *p, wr_rel *node, const wr_rel *observer, passing_
         return wr_rel_input(node)->change != WR_TIMED ||
                shield(p, wr_rel_input(node), observer, &ignored);
     }
-    out->within_instants = !wr_rel_maps_rows(node) && node->kind != WR_REL_UNION &&
-                           node->kind != WR_REL_UNNEST && !wr_rel_looks_up(node, 0) &&
-                           !wr_rel_looks_up(node, 1);
+    out->within_instants = !wr_rel_passes_rows(node);
     out->at_dawn = wr_rel_is_total(node);
     for (size_t i = 0; i < node->inputs.count; i++) {
         passing_rows given;

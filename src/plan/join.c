@@ -165,6 +165,7 @@ static const wr_rel_rules stream_join_rules = {.describe = wr_join_describe,
 // ---- Building
 
 bool wr_rel_is_table(const wr_rel *node) {
+    if (node->change == WR_TIMED) return false;
     if (node->kind == WR_REL_SOURCE) return node->source->is_table || !node->source->spec.input;
     for (size_t i = 0; i < node->inputs.count; i++) {
         if (!wr_rel_is_table(node->inputs.items[i])) return false;

@@ -1,5 +1,4 @@
 // Joins two parts of a FROM clause, and moves their variables to the result.
-#include "plan/bind_cql.h"
 #include "plan/join_tree.h"
 
 void wr_joins_swap(wr_join_pairing *pair) {
@@ -113,11 +112,6 @@ bool wr_joins_pair(wr_joins *j, wr_join_pairing *pair, wr_join_part *out) {
         !wr_rel_is_table(parts[1].rows.node))
         wr_joins_swap(pair);
 
-    const bool is_relation =
-        parts[0].rows.node->change == WR_TIMED || parts[1].rows.node->change == WR_TIMED;
-    for (uint32_t side = 0; is_relation && side < 2; side++) {
-        if (!wr_align_with_relation(p, &parts[side].rows, request->at)) return false;
-    }
     wr_columns merged = {0};
     if (!merge_columns(j, pair, &merged)) return false;
     for (uint32_t side = 0; side < 2; side++) {

@@ -1,6 +1,7 @@
 // A value that cannot be read or computed spoils its row only for the queries that read its column.
 // Where a source's consumers differ in that, the source lets such rows go on, and each consumer
 // gets a guard. A consumer is whatever ends a chain of filters and projections from the source.
+#include "plan/cql.h"
 #include "plan/rewrite.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ static bool can_spoil_a_row(const wr_column *column) {
 }
 
 static bool find_reads(wr_planner *p, wr_rel *node, size_t input, consumer *c) {
+    if (node->kind == WR_REL_CLOCK) node = wr_clock_reads_as(node);
     wr_columns read;
     if (!wr_columns_read(p, node, input, &node->needed, &read)) return false;
     for (node = node->inputs.items[input]; node != c->source; node = wr_rel_input(node)) {

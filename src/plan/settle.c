@@ -3,6 +3,7 @@
 // eager nodes give both, so they are final only at the end.
 #include "ops/settle.h"
 #include "plan/changes.h"
+#include "plan/cql.h"
 #include "plan/rel_rules.h"
 
 static void describe(wr_buffer *out, const wr_rel *node, const wr_str *names) {
@@ -58,7 +59,7 @@ static bool settle(wr_planner *p, const wr_rel *consumer, wr_rel **link) {
 
 // Over growing input, only the calls that would reread all their rows for each change need it.
 static bool make_calls_reversible(wr_planner *p, wr_rel *node) {
-    const bool input_changes = wr_rel_input(node)->change != WR_GROWS;
+    const bool input_changes = !wr_rel_only_gains(wr_rel_input(node));
     const wr_rel_calls shared = node->calls; // perhaps with a copy of the node
     node->calls = (wr_rel_calls){0};
     for (size_t i = 0; i < shared.count; i++) {

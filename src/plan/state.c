@@ -1,5 +1,6 @@
 #include "plan/state.h"
 
+#include "plan/cql.h"
 #include "plan/rel_rules.h"
 
 #include <ctype.h>
@@ -115,10 +116,11 @@ static bool analyse_groups(wr_planner *p, const wr_rel *node, wr_state_report *o
     out->holds = node->operands.count ? "its open groups" : "one group";
     if (node->time) return (out->freed_by = wr_state_watermark_on(p, node->time));
 
-    const bool changes = wr_rel_input(node)->change != WR_GROWS;
-    const char *advice = changes ? "Delete the rows that are no longer needed from the input."
-                                 : "Add a window, or group by time_bucket(duration, t), where t "
-                                   "is a column with a watermark.";
+    const bool changes = !wr_rel_only_gains(wr_rel_input(node));
+    const char *advice = node->change == WR_TIMED ? "Give each stream a RANGE other than UNBOUNDED."
+                         : changes ? "Delete the rows that are no longer needed from the input."
+                                   : "Add a window, or group by time_bucket(duration, t), where t "
+                                     "is a column with a watermark.";
     const wr_rel_call *growing = first_growing_call(node);
     out->freed_by = changes ? "the deletion of their rows" : WR_FREED_AT_END;
     out->bound = growing ? WR_UNBOUNDED : node->operands.count ? WR_BOUNDED_PER_KEY : WR_BOUNDED;

@@ -284,6 +284,10 @@ void wr_stage_step(wr_network *network, wr_node *node) {
     int64_t reached = least_frontier(node);
     if (halted && reached == halted->frontier) reached = wr_subtract_clamped(reached, 1);
     if (node->lane_count > 1) wr_sinks_merge(network, reached);
-    if (halted && !wr_stage_has_work(node)) wr_network_fail(network, node, &halted->bad_row);
+    if (halted && !wr_stage_has_work(node)) {
+        if (node->plan.op->gives_instants && halted->frontier != INT64_MAX)
+            wr_flow_watermark(network, node, node->plan.schema.count, halted->frontier);
+        wr_network_fail(network, node, &halted->bad_row);
+    }
     if (!halted && network->failed != node) pass_on_promises(network, node);
 }
