@@ -31,7 +31,10 @@ def test_a_bad_op_is_malformed_for_every_query(weir):
     weir.write("in.csv", "_op,v\n+,1\n,2\ninsert,3\n")
     result = weir.run(stream("", ", mode = 'delta'") + "SELECT count(*) FROM s", *SKIP)
     assert result.rows == [("1",)]
-    assert [(r["line"], r["reason"]) for r in result.rejects] == [(3, "malformed"), (4, "malformed")]
+    assert [(r["line"], r["reason"]) for r in result.rejects] == [
+        (3, "malformed"),
+        (4, "malformed"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +80,9 @@ def test_unique_compares_whole_rows_and_keeps_their_order(weir):
 
 def test_watermarks_pass_through_unique(weir):
     declared = stream("(t BIGINT, v BIGINT)", ", format = 'csv', mode = 'unique'", "-")
-    with weir.live(declared + "SELECT sum(v) AS v FROM s [RANGE 10 SLIDE 10 WATTR t SLACK 0]") as live:
+    with weir.live(
+        declared + "SELECT sum(v) AS v FROM s [RANGE 10 SLIDE 10 WATTR t SLACK 0]"
+    ) as live:
         live.send("t,v", "1,1", "1,1", "2,2", "10,4")
         assert live.receive(2) == ["v", "3"]
         live.send("2,2", "3,8")
@@ -89,7 +94,9 @@ def test_watermarks_pass_through_unique(weir):
 
 
 def test_an_update_is_told_at_once_and_only_if_it_shows(weir):
-    declared = stream("(id BIGINT PRIMARY KEY NOT ENFORCED, v TEXT, w TEXT)", ", format = 'csv'", "-")
+    declared = stream(
+        "(id BIGINT PRIMARY KEY NOT ENFORCED, v TEXT, w TEXT)", ", format = 'csv'", "-"
+    )
     with weir.live(declared + "SELECT id, v FROM s EMIT CHANGES") as live:
         live.send("id,v,w", "1,a,x")
         assert live.receive(2) == ["_op,id,v", "+,1,a"]
@@ -167,7 +174,9 @@ def test_a_partial_before_needs_a_primary_key(weir):
 
 def test_a_bad_value_spoils_both_halves_of_an_update(weir):
     write_events(weir, event("c", after={"v": 1}), event("u", {"v": 1}, {"v": "x"}))
-    result = weir.run(debezium("(v BIGINT, twice AS 2 * v)") + "SELECT * FROM s EMIT CHANGES", *SKIP)
+    result = weir.run(
+        debezium("(v BIGINT, twice AS 2 * v)") + "SELECT * FROM s EMIT CHANGES", *SKIP
+    )
     assert (result.rows, result.reasons) == ([("+", "1", "2")], {"malformed": 1})
 
 

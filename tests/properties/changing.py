@@ -24,7 +24,9 @@ class Input:
 
     def declare(self, weir, kind: str = "STREAM") -> str:
         weir.write("in.txt", self.text)
-        return f"CREATE {kind} s ({DECLARED}{self.constraint}) WITH (path = 'in.txt'{self.options});"
+        return (
+            f"CREATE {kind} s ({DECLARED}{self.constraint}) WITH (path = 'in.txt'{self.options});"
+        )
 
     def load(self, database, weir, without_late: bool = False) -> None:
         """Makes the table s, whose column `place` is the order of arrival."""

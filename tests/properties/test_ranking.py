@@ -27,7 +27,9 @@ def check(weir, rng, script, table, emits_changes, late=0):
     for setting in random_settings(rng):
         text = script + (" EMIT CHANGES" if emits_changes else "")
         result = weir.run(text, *setting)
-        header, *rows = fold(parse_csv(result.stdout)) if emits_changes else parse_csv(result.stdout)
+        header, *rows = (
+            fold(parse_csv(result.stdout)) if emits_changes else parse_csv(result.stdout)
+        )
         try:
             assert header == table[0]
             assert_same_rows(rows, table[1:])
@@ -38,7 +40,9 @@ def check(weir, rng, script, table, emits_changes, late=0):
 
 def random_order(rng, columns):
     terms = rng.sample(columns, rng.randint(1, 2))
-    return [f"{c} {rng.choice(['ASC', 'DESC'])} NULLS {rng.choice(['LAST', 'FIRST'])}" for c in terms]
+    return [
+        f"{c} {rng.choice(['ASC', 'DESC'])} NULLS {rng.choice(['LAST', 'FIRST'])}" for c in terms
+    ]
 
 
 def random_top(rng, rows, columns, partition, order, ties):
@@ -72,14 +76,18 @@ def test_top_of_a_stream(weir, database, rng):
     ours, batch = random_top(rng, ["s", "s"], list(changing.COLUMNS), partition, order, "place")
     source.load(database, weir, is_judged)
     late = len(source.late) * is_judged
-    check(weir, rng, source.declare(weir) + ours, duckdb_table(database, batch), one_in(rng, 2), late)
+    check(
+        weir, rng, source.declare(weir) + ours, duckdb_table(database, batch), one_in(rng, 2), late
+    )
 
 
 @random_examples
 def test_deduplication_under_a_window(weir, database, rng):
     source = changing.growing(Random(rng.random()), random_size(rng))
     once = f"SELECT * FROM s QUALIFY row_number() OVER (PARTITION BY {rng.choice(['id', 'id, t'])}"
-    ours = f"SELECT window_start, sum(v) AS v FROM ({once} ORDER BY t) = 1) [RANGE 4 SLIDE 4 WATTR t]"
+    ours = (
+        f"SELECT window_start, sum(v) AS v FROM ({once} ORDER BY t) = 1) [RANGE 4 SLIDE 4 WATTR t]"
+    )
     batch = f"""SELECT floor(t / 4)::BIGINT * 4 AS window_start, sum(v) AS v
         FROM ({once} ORDER BY t, place) = 1) GROUP BY 1"""
     source.load(database, weir, without_late=True)
@@ -97,7 +105,9 @@ def test_top_of_groups(weir, database, rng):
     ours, batch = random_top(rng, [groups] * 2, ["k", "id", "n", "v"], partition, order, keys)
     source.load(database, weir, bool(partition))
     late = len(source.late) * bool(partition)
-    check(weir, rng, source.declare(weir) + ours, duckdb_table(database, batch), one_in(rng, 2), late)
+    check(
+        weir, rng, source.declare(weir) + ours, duckdb_table(database, batch), one_in(rng, 2), late
+    )
 
 
 @random_examples
