@@ -22,6 +22,7 @@ typedef struct {
     wr_exprs conditions;
     wr_exprs results;
     bool at_most_one; // of the rows meets the conditions for any outer row
+    bool as_of;       // because only the nearest that does is meant, as in an ASOF join
 
     // The rows are those of an aggregate without GROUP BY, which has one even for no input. A row
     // of NULLs stands for that. The subquery has its row only if it meets `having`.
@@ -38,6 +39,26 @@ typedef struct {
 
 WR_MUST_USE bool wr_decorrelate(wr_planner *p, wr_rel *outer, const wr_expr *placeholder,
                                 wr_decorrelation *out);
+
+// An expression of the subquery as it was bound, over the rows as they are now.
+const wr_expr *wr_translate(const wr_decorrelation *d, const wr_expr *expr);
+
+// These fail. `place` says where the outer columns are used: "below OVER".
+bool wr_refuse_correlation(const wr_decorrelation *d, const char *place, const char *hint);
+bool wr_refuse_above_aggregate(const wr_decorrelation *d);
+
+// ---- decorrelate_group.c and decorrelate_limit.c. To lift a node is to do its work on the rows.
+
+WR_MUST_USE bool wr_lift_window(wr_decorrelation *d, const wr_rel *node);
+WR_MUST_USE bool wr_lift_group(wr_decorrelation *d, const wr_rel *node);
+WR_MUST_USE bool wr_lift_limit(wr_decorrelation *d, const wr_rel *node);
+
+// For a subquery that works window by window: where its window is formed, and the condition.
+bool wr_makes_shared_bound(const wr_decorrelation *d, const wr_rel *node);
+WR_MUST_USE bool wr_match_outer_window(wr_decorrelation *d);
+
+// Once the rows are that grouping's: sets `always_one` if it holds, and makes a count of no rows 0.
+WR_MUST_USE bool wr_fill_in_counts(wr_decorrelation *d, const wr_rel *node);
 
 // ---- decorrelate_conditions.c
 

@@ -35,8 +35,8 @@ bool wr_subquery_join_add(wr_subquery_join *join, const wr_expr *condition) {
 
 bool wr_subquery_join_start(wr_decorrelation *d, wr_join_form form, wr_subquery_join *join) {
     wr_planner *p = d->p;
-    *join =
-        (wr_subquery_join){d, {.form = form, .at = d->subquery->at, .inputs = {d->outer, d->rows}}};
+    *join = (wr_subquery_join){
+        d, {.form = form, .at = d->subquery->at, .inputs = {d->outer, d->rows}, .asof = d->as_of}};
     if (form == WR_JOIN_MARK) {
         join->request.mark = wr_column_create(p, WR_STR("exists"), WR_TYPE(WR_BOOLEAN));
         if (!join->request.mark) return false;

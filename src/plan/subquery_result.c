@@ -88,7 +88,8 @@ const wr_expr *wr_subquery_test(wr_decorrelation *d, const wr_expr *condition,
     const wr_expr *pair[] = {placeholder, read_value(d, &join)};
     if (!pair[1] || !(condition = wr_planner_rewrite(p, condition, read_value_for, pair)))
         return NULL;
-    if (!condition->is_deferred && !wr_expr_can_fail(pair[1]) && needs_match(&join, condition)) {
+    if (!d->as_of && !condition->is_deferred && !wr_expr_can_fail(pair[1]) &&
+        needs_match(&join, condition)) {
         join.request.form = WR_JOIN_INNER;
         if (!WR_ADD(p, &join.request.conjuncts, condition)) return NULL;
         condition = wr_planner_boolean(p, true);

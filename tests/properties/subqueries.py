@@ -166,7 +166,9 @@ class Subqueries:
         if one_in(rng, 3) and comparison != "=":
             spelling, test = f"{comparison} ALL", f"NOT ({test})"
         some = f"EXISTS (SELECT 1 FROM ({query.duckdb}) WHERE"
-        batch = f"CASE WHEN {some} {test}) THEN true WHEN NOT {some} ({test}) IS NULL) THEN false END"
+        batch = (
+            f"CASE WHEN {some} {test}) THEN true WHEN NOT {some} ({test}) IS NULL) THEN false END"
+        )
         return Sql(
             f"(({', '.join(operands)}) {spelling} ({query.weir}))",
             f"({'NOT ' * spelling.endswith('ALL')}{batch})",

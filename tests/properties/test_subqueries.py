@@ -102,7 +102,8 @@ def test_resample(weir, database, rng):
     batch = f"""SELECT a.k, {", ".join(f"(SELECT {call} {near})" for call in calls)},
         (SELECT b.x {near} AND b.x IS NOT NULL ORDER BY b.t DESC, b.id DESC LIMIT 1),
         CASE WHEN p[1] = q[1] THEN p[2] ELSE p[2] + (q[2] - p[2]) * (t - p[1]) / (q[1] - p[1]) END
-        FROM (SELECT *, {sample.format("<=", "DESC")} AS p, {sample.format(">=", "")} AS q FROM a) a"""
+        FROM (SELECT *, {sample.format("<=", "DESC")} AS p, {sample.format(">=", "")} AS q
+              FROM a) a"""
     query = f"""SELECT a.k, {", ".join(calls)}, last(b.x), interpolate(b.x)
         FROM a RESAMPLE JOIN b WITHIN {within} ON {on}"""
     inputs.check(query, batch, late=late, verdict="bounded")
