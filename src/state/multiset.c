@@ -84,6 +84,9 @@ static bool apply(change *c, wr_handle *link) {
     if (!*link) return add_leaf(c, link);
     const wr_handle at = *link;
     node *here = wr_heap_edit(c->heap, at);
+    for (int side = 0; side < 2; side++) { // both, since the comparison is hard to predict
+        if (here->children[side]) wr_prefetch(wr_heap_read(c->heap, here->children[side]));
+    }
     const int order = compare(c->item, item_of(here).bytes);
     if (order) {
         wr_handle *below = &here->children[order > 0];
