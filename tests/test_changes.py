@@ -99,10 +99,20 @@ def test_a_deleted_row_raises_no_error_in_the_final_result(weir):
         ("DOUBLE", "+1e308 +1e308 -1e308", "sum(v)", "1e+308 Infinity 1e+308"),
         ("DOUBLE", "+1 +inf +-inf -inf --inf", "avg(v)", "1.0 Infinity NaN -Infinity 1.0"),
         ("DOUBLE", "+1 +nan -nan", "max(v)", "1.0 NaN 1.0"),
-        ("DOUBLE", "+1 +3 +nan -nan +1e150 -1e150", "var_pop(v) = 1", "false true false true false true"),
+        (
+            "DOUBLE",
+            "+1 +3 +nan -nan +1e150 -1e150",
+            "var_pop(v) = 1",
+            "false true false true false true",
+        ),
         ("DOUBLE", "+0.1 +0.1 +0.7 -0.7", "stddev_pop(v) = 0", "true false true"),
         ("DOUBLE", "+0.0 +-0.0 +1 -0.0 --0.0", "median(DISTINCT v)", "0.0 0.5 1.0"),
-        ("INTERVAL", "+P1D +PT24H +PT1S -P1D -PT24H", "epoch(sum(DISTINCT v))", "86400.0 86401.0 1.0"),
+        (
+            "INTERVAL",
+            "+P1D +PT24H +PT1S -P1D -PT24H",
+            "epoch(sum(DISTINCT v))",
+            "86400.0 86401.0 1.0",
+        ),
     ],
 )
 def test_a_deletion_leaves_no_trace(weir, kind, rows, call, values):
@@ -215,7 +225,11 @@ def peak_state(weir, script):
 @pytest.mark.parametrize(
     ("source", "query", "verdict"),
     [
-        (FILE, "SELECT median(v), count(DISTINCT v) FROM s [RANGE 20 SLIDE 10] GROUP BY k", "bounded"),
+        (
+            FILE,
+            "SELECT median(v), count(DISTINCT v) FROM s [RANGE 20 SLIDE 10] GROUP BY k",
+            "bounded",
+        ),
         (FILE, "SELECT max(v) FROM s [SESSION 3] GROUP BY k", "bounded"),
         (
             FILE,

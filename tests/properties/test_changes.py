@@ -1,8 +1,7 @@
 """The sum of a query's changes is its batch answer, and no change takes back what was not given."""
 
+from itertools import pairwise
 from random import Random
-
-import pytest
 
 from tables import duckdb_table
 
@@ -98,14 +97,17 @@ STEPS = [
 def test_stacked_queries(weir, database, rng):
     source = random_input(weir, database, rng)
     names = ["s", *(f"q{n}" for n in range(rng.randint(1, 4)))]
-    steps = [f"{b} AS ({rng.choice(STEPS).format(a)})" for a, b in zip(names, names[1:], strict=False)]
+    steps = [f"{b} AS ({rng.choice(STEPS).format(a)})" for a, b in pairwise(names)]
     query = f"WITH {', '.join(steps)} SELECT k, v FROM {names[-1]}"
-    check(weir, rng, source.declare(weir) + query, duckdb_table(database, query), not one_in(rng, 4))
+    check(
+        weir, rng, source.declare(weir) + query, duckdb_table(database, query), not one_in(rng, 4)
+    )
 
 
-@pytest.mark.parametrize("kinds", [["tumble", "hop"], ["cumulate", "days", "session", "rows"]])
 @random_examples
-def test_windows_end_as_they_would_have(weir, database, kinds, rng):
-    trial, query = start(weir, database, rng, rng.choice(kinds))
+def test_windows_end_as_they_would_have(weir, database, rng):
+    trial, query = start(
+        weir, database, rng, rng.choice(["tumble", "hop", "cumulate", "days", "session", "rows"])
+    )
     trial.expect(query.duckdb())
     trial.run(query.weir() + " EMIT CHANGES", random_settings(rng))
