@@ -80,32 +80,36 @@ static bool insert_row(keyed_op *self, entry *kept, const wr_batch *in, uint32_t
     return tell(self, kept->row, 1);
 }
 
-// ids[i] is the entry of row i's key, and old_ids[i] of the key that it deletes, if it does.
+static bool update_row(keyed_op *self, entry *old, entry *kept, const wr_batch *in, uint32_t row) {
+    const wr_apply_keyed_spec *spec = self->op.spec;
+    if (old == kept) return !spec->is_primary || insert_row(self, kept, in, row);
+    return (!old->copies || delete_row(self, old)) && insert_row(self, kept, in, row);
+}
+
+// ids[i] is the entry of row i's key, and old_ids[i] that of its old key.
 static bool apply(keyed_op *self, wr_worker *worker, const wr_batch *in, const uint32_t *ids,
                   const uint32_t *old_ids) {
     const wr_apply_keyed_spec *spec = self->op.spec;
     const int64_t *weights = spec->has_weights ? in->columns[in->column_count - 1].i64 : NULL;
-    for (uint32_t i = 0; i < in->count; i++) {
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < in->count; i++) {
         const uint32_t row = in->rows[i];
         const int64_t weight = weights ? weights[row] : 1;
-        if (weight <= 0) {
-            const uint32_t old_id = weight ? ids[i] : old_ids[i];
-            entry *old = wr_table_value(&self->rows, old_id);
-            // A primary key's feed may start after its rows did, and need not say what they were.
-            const bool is_upsert = weight == 0 && spec->is_primary;
-            if (!old->copies && !is_upsert) {
-                const wr_refusal refusal = {WR_REASON_ERROR, in,           row,
-                                            self->op.input,  spec->absent, WR_NONE};
-                if (worker->refuse(worker, &refusal)) continue;
-                return true;
-            }
-            if (weight == 0 && old_id == ids[i] && old->copies && !spec->is_primary) continue;
-            if (old->copies && (weight || old_id != ids[i]) && !delete_row(self, old)) return false;
+        entry *kept = wr_table_value(&self->rows, ids[i]);
+        entry *old = weight ? kept : wr_table_value(&self->rows, old_ids[i]);
+        // A feed may start after its table did, so an update of an unknown primary key inserts.
+        const bool needs_old = weight < 0 || (weight == 0 && !spec->is_primary);
+        if (needs_old && !old->copies) {
+            const wr_refusal refusal = {WR_REASON_ERROR, in,           row,
+                                        self->op.input,  spec->absent, WR_NONE};
+            if (!worker->refuse(worker, &refusal)) break;
+        } else {
+            ok = weight > 0   ? insert_row(self, kept, in, row)
+                 : weight < 0 ? delete_row(self, old)
+                              : update_row(self, old, kept, in, row);
         }
-        if (weight >= 0 && !insert_row(self, wr_table_value(&self->rows, ids[i]), in, row))
-            return false;
     }
-    return true;
+    return ok;
 }
 
 static bool find(keyed_op *self, const wr_batch *in, uint32_t first_column, wr_arena *scratch,

@@ -124,9 +124,10 @@ def debezium(rng, size: int) -> Input:
     lines = []
     for before, after in changes:
         op = "u" if before and after else "d" if before else rng.choice("cr")
+        told = before
         if keyed and before and one_in(rng, 2):
-            before = None if after and after[0] == before[0] else only_key(before)
-        sides = [row and dict(zip(COLUMNS, row, strict=True)) for row in (before, after)]
+            told = None if after and after[0] == before[0] else only_key(before)
+        sides = [row and dict(zip(COLUMNS, row, strict=True)) for row in (told, after)]
         record = {"before": sides[0], "after": sides[1], "source": {"id": -1}, "op": op}
         lines.append({"schema": {}, "payload": record} if one_in(rng, 3) else record)
         if op == "d":

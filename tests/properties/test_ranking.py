@@ -137,7 +137,7 @@ def test_top_of_each_window(weir, database, rng):
     size, slide = rng.choice([(4, 4), (6, 2), (2, 5)])
     ours = f"(SELECT *, window_end AS w FROM s [RANGE {size} SLIDE {slide}])"
     starts = f"generate_series(-20, 400, {slide}) AS windows(start)"
-    batch = f"(SELECT s.*, start + {size} AS w FROM s, {starts} WHERE t - start BETWEEN 0 AND {size - 1})"
+    batch = f"(SELECT s.*, start + {size} AS w FROM s, {starts} WHERE start <= t AND t < w)"
     partition, order = rng.choice([["w"], ["k", "w"]]), random_order(rng, ["v", "x", "t"])
     ours, batch = random_top(rng, [ours, batch], ["id", "w", "v"], partition, order, "place")
     source.constraint = ", WATERMARK FOR t SLACK 9"  # so that no row is late
