@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 
-enum { PREFETCH_AHEAD = 16 };
+enum { CHUNK_SIZE = 4096, PREFETCH_AHEAD = 16 };
 
 bool wr_agenda_open(wr_agenda *agenda, const wr_op *op) {
     *agenda = (wr_agenda){.heap = wr_heap_create(op->budget),
@@ -24,17 +24,42 @@ void wr_agenda_close(wr_agenda *agenda) {
     wr_heap_destroy(agenda->heap);
 }
 
+// ---- Chunks. Each starts with the count of its changes, and of `filling`, if that has it.
+
+// A heap's blocks lie at multiples of their size, and a larger chunk has just one change.
+static void let_go(wr_agenda *agenda, wr_handle within) {
+    const wr_handle chunk = within - within % CHUNK_SIZE;
+    uint64_t *users = wr_heap_edit(agenda->heap, chunk);
+    if (--*users == 0) wr_heap_free(agenda->heap, chunk);
+}
+
+static wr_handle make_room(wr_agenda *agenda, bool is_loss, size_t size) {
+    wr_handle *chunk = &agenda->filling[is_loss].chunk;
+    uint32_t *used = &agenda->filling[is_loss].used;
+    if (!*chunk || *used + size > CHUNK_SIZE) {
+        if (*chunk) let_go(agenda, *chunk);
+        *used = sizeof(uint64_t);
+        if (!(*chunk = wr_heap_alloc(agenda->heap, WR_MAX(*used + size, CHUNK_SIZE)))) return 0;
+        *(uint64_t *)wr_heap_edit(agenda->heap, *chunk) = 1;
+    }
+    ++*(uint64_t *)wr_heap_edit(agenda->heap, *chunk);
+    const wr_handle room = *chunk + *used;
+    *used = (uint32_t)WR_MIN(*used + size, CHUNK_SIZE);
+    return room;
+}
+
 bool wr_agenda_add(wr_agenda *agenda, uint32_t input, const wr_batch *changes,
                    const int64_t *instants) {
     assert(agenda->due == 0);
     for (uint32_t i = 0; i < changes->count; i++) {
         const uint32_t row = changes->rows[i];
         const size_t size = wr_row_size(changes->columns, changes->column_count, row);
+        const int64_t weight = changes->weights ? changes->weights[row] : 1;
         const wr_handle handle =
-            size <= UINT32_MAX ? wr_heap_alloc(agenda->heap, sizeof(wr_change) + size) : 0;
-        if (!handle) return false;
+            make_room(agenda, weight < 0, sizeof(wr_change) + wr_round_up(size, 8));
+        if (!handle || size > UINT32_MAX) return false;
         wr_change *change = wr_heap_edit(agenda->heap, handle);
-        *change = (wr_change){changes->weights ? changes->weights[row] : 1, input, (uint32_t)size};
+        *change = (wr_change){weight, input, (uint32_t)size};
         wr_row_encode(changes->columns, changes->column_count, row, change->row);
         if (!wr_wheel_add(&agenda->waiting, (wr_timer){instants ? instants[row] : WR_DAWN, handle}))
             return false;
@@ -137,15 +162,17 @@ static void put_in_turns(const wr_agenda *agenda, wr_timer *timers, size_t count
 
 // Makes them due. They lie at or after the place where they are put.
 static bool settle_instant(wr_agenda *agenda, const wr_timer *timers, size_t count) {
-    if (has_both_signs(agenda, timers, count) && !merge_repeats(agenda, timers, count))
-        return false;
+    const bool may_cancel =
+        has_both_signs(agenda, timers, count) &&
+        (count > 2 || are_of_one_row(change_of(agenda, timers[0]), change_of(agenda, timers[1])));
+    if (may_cancel && !merge_repeats(agenda, timers, count)) return false;
     wr_timer *kept = agenda->waiting.fired.items + agenda->due;
     size_t kept_count = 0;
     for (size_t i = 0; i < count; i++) {
         if (change_of(agenda, timers[i])->weight != 0) {
             kept[kept_count++] = timers[i];
         } else {
-            wr_heap_free(agenda->heap, timers[i].payload);
+            let_go(agenda, timers[i].payload);
         }
     }
     put_in_turns(agenda, kept, kept_count);
@@ -182,7 +209,7 @@ void wr_agenda_drop_first(wr_agenda *agenda) {
     wr_timer_list *fired = &agenda->waiting.fired;
     if (wr_agenda_due(agenda) > PREFETCH_AHEAD)
         wr_prefetch(wr_agenda_change(agenda, PREFETCH_AHEAD));
-    wr_heap_free(agenda->heap, fired->items[agenda->taken++].payload);
+    let_go(agenda, fired->items[agenda->taken++].payload);
     if (agenda->taken == agenda->due) fired->count = agenda->due = agenda->taken = 0;
 }
 

@@ -18,7 +18,14 @@ typedef struct {
 } wr_change;
 
 typedef struct {
+    // Changes are packed into chunks as they come, and a chunk goes with its last one. Gains and
+    // losses are kept apart, since a window's losses wait far longer.
     wr_heap *heap;
+    struct {
+        wr_handle chunk;
+        uint32_t used;
+    } filling[2];
+
     wr_wheel waiting;
     size_t due, taken; // of the wheel's fired timers, which have the changes as payloads
 

@@ -63,6 +63,9 @@ static bool hold_for_ever(wr_planner *p, wr_relation *rows, const char *user, wr
                          "Declare the stream without PRIMARY KEY or mode, and keep each key's "
                          "latest row with [PARTITION BY key ROWS 1].",
                          "%s needs instants, and the changes of this input have none", user);
+    if (wr_rel_is_table(rows->node))
+        return WR_REFUSE(p, at, "Read a stream, with a bracket such as [RANGE 1 MINUTE].",
+                         "%s needs instants, and a table has none", user);
     if (!rows->time)
         return WR_REFUSE(p, at,
                          "Give the stream a bracket, such as [RANGE UNBOUNDED] or [RANGE 1 MINUTE "
