@@ -2,7 +2,6 @@
 #include "plan/bind_cql.h"
 #include "plan/bind_resample.h"
 #include "plan/bind_set_op.h"
-#include "plan/bind_subquery.h"
 
 bool wr_bind_with(wr_binder *b, wr_with *with) {
     if (with->bound.node) return true;
@@ -68,7 +67,7 @@ static bool bind_body(wr_binder *b, wr_namespace names, const wr_ast_query *quer
     b->query_depth++;
     bool ok = bind_rows(b, names, &rest, &from);
     b->query_depth--;
-    if (!ok || !wr_align_with_outer(b->p, names.outer, query, &from)) return false;
+    if (!ok) return false;
     *out = from.rows;
     if (query->kind != WR_AST_SELECT && !query->order.count && !query->limit && !query->offset)
         return true;

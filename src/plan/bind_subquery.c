@@ -140,13 +140,6 @@ static bool is_relation(const wr_relation *rows) {
     return rows->node && rows->node->change == WR_TIMED;
 }
 
-bool wr_align_with_outer(wr_planner *p, const wr_outer_query *outer, const wr_ast_query *query,
-                         wr_from *from) {
-    const bool aligns = outer && outer->subquery == query && !from->window && !from->resample &&
-                        is_relation(&outer->scope->from->rows);
-    return !aligns || wr_align_with_relation(p, &from->rows, query->at);
-}
-
 // As in a join, if either side is a relation, so is the other, ahead of its own aggregates.
 static bool align(const wr_scope *scope, wr_relation *rows, wr_str at) {
     wr_planner *p = scope->binder->p;
@@ -189,7 +182,7 @@ static bool bind_operands(const wr_scope *scope, const wr_ast_expr *ast, const w
 static const wr_expr *bind_anew(const wr_scope *scope, const wr_ast_expr *ast) {
     wr_binder *b = scope->binder;
     wr_planner *p = b->p;
-    wr_outer_query outer = {.scope = scope, .subquery = ast->query, .names = b->names};
+    wr_outer_query outer = {.scope = scope, .names = b->names};
     const wr_namespace names = {b->names->catalog, b->names->with, &outer,
                                 is_relation(&scope->from->rows)};
     wr_subquery *subquery = WR_MAKE(p, wr_subquery, 1);

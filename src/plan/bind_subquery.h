@@ -6,17 +6,12 @@
 
 // The query around a subquery that is being bound.
 typedef struct wr_outer_query {
-    const wr_scope *scope; // of the expression that holds the subquery
-    const wr_ast_query *subquery;
+    const wr_scope *scope;     // of the expression that holds the subquery
     const wr_namespace *names; // its own
     wr_exprs values;           // that the subquery has taken from it
 } wr_outer_query;
 
 const wr_expr *wr_bind_subquery(const wr_scope *scope, const wr_ast_expr *ast);
-
-// For the FROM of any query: in a subquery of a query over a relation, a stream becomes one too.
-WR_MUST_USE bool wr_align_with_outer(wr_planner *p, const wr_outer_query *outer,
-                                     const wr_ast_query *query, wr_from *from);
 
 // Finds the nearest outer column that takes more than *parts parts of a dotted name, and sets
 // *parts to how many. *value is NULL if there is none.

@@ -57,6 +57,11 @@ wr_ast_name wr_parse_alias(wr_parser *p) {
         return wr_parse_label(p, "a name after AS");
     }
     if (!wr_at_name(p)) return (wr_ast_name){0};
+    const wr_token_kind after = wr_peek(p).kind;
+    if (wr_token_is(p->token, "EVERY") &&
+        (after == WR_TOKEN_NUMBER || after == WR_TOKEN_STRING || after == WR_TOKEN_PARAMETER ||
+         wr_follows(p, "INTERVAL")))
+        return (wr_ast_name){0}; // of RSTREAM
     if (wr_token_is_any(p->token, clause_words)) {
         wr_token next = wr_peek(p);
         if (!wr_token_is(next, ",") && !wr_token_is(next, "FROM")) return (wr_ast_name){0};
