@@ -114,7 +114,9 @@ def test_unnest_beside_joins(weir):
 
 def test_paths_into_json_are_a_key(weir):
     values = ["1", "1.0", '"1"', '"x"', "-0.0", "0", "9007199254740992", "9007199254740993", "null"]
-    weir.write("j.jsonl", "".join(f'{{"n": {n}, "o": {{"v": {v}}}}}\n' for n, v in enumerate(values)))
+    weir.write(
+        "j.jsonl", "".join(f'{{"n": {n}, "o": {{"v": {v}}}}}\n' for n, v in enumerate(values))
+    )
     sql = "SELECT l.n, r.n FROM 'j.jsonl' l, 'j.jsonl' r WHERE "
     by_key, pair_by_pair = sql + "l.o.v = r.o.v", sql + "l.o.v = r.o.v OR l.n < 0"
     assert re.search(r"ON left\..* = right\.", weir.explain(by_key))
@@ -134,7 +136,11 @@ BOUNDS = [
     (NUMBERS, "r.t = l.t + 1", "left.t + 1 AND left.t + 1"),
     (NUMBERS, "r.t >= l.t AND r.t <= l.t + 9 AND r.t <= l.t + 3", "left.t AND left.t + 3"),
     (NUMBERS, "r.t BETWEEN l.t + 3 AND l.t", "left.t + 3 AND left.t"),
-    (TIMES, f"r.ts - l.ts BETWEEN -{FIVE} AND {FIVE}", "left.ts - 5 SECONDS AND left.ts + 5 SECONDS"),
+    (
+        TIMES,
+        f"r.ts - l.ts BETWEEN -{FIVE} AND {FIVE}",
+        "left.ts - 5 SECONDS AND left.ts + 5 SECONDS",
+    ),
     (TIMES, f"r.ts >= l.ts AND r.ts < l.ts + {FIVE}", "left.ts AND left.ts + 4999999 MICROSECONDS"),
     (TIMES, "abs(extract(epoch FROM r.ts - l.ts)) <= 4.5", "left.ts - 4500 MILLISECONDS AND"),
     (TIMES, "epoch(r.ts) - epoch(l.ts) BETWEEN 0 AND 5", "left.ts AND left.ts + 5 SECONDS"),
@@ -190,7 +196,8 @@ WINDOWED = [
     ),
     (
         f"SELECT DISTINCT window_start, z FROM a {HOPS}, b {HOPS}, c {HOPS} WHERE b.k = c.k",
-        f"SELECT DISTINCT window_start, z FROM {B} JOIN {C} {ON_WINDOW} JOIN {A} USING (window_start)",
+        f"SELECT DISTINCT window_start, z FROM {B} JOIN {C} {ON_WINDOW} "
+        f"JOIN {A} USING (window_start)",
     ),
     (
         f"SELECT window_start, x FROM a {HOPS} ANTI JOIN b {HOPS} USING (k) WHERE window_end > 5",
@@ -364,6 +371,19 @@ def test_listed_inputs_are_joined_as_their_conditions_connect_them(weir):
     assert verdict(plan) == "bounded"
 
 
+def test_an_equality_around_a_join_becomes_its_key(weir, batch):
+    sql = "SELECT x, y FROM (SELECT x, y, a.k AS i, b.k AS j FROM a, b) WHERE i = j AND x > y"
+    assert "ON left.k = right.k AND x > b.y" in weir.explain(STREAMS + sql)
+    assert_same_rows(weir.rows(STREAMS + sql), batch(sql))
+
+
+@pytest.mark.parametrize("joiner", [" LEFT JOIN (SELECT 1) ON true", ", (SELECT 1)"])
+def test_the_deepest_joins_are_planned_or_refused(weir, joiner):
+    weir.write("deep.sql", "SELECT 1 FROM 'a.csv'" + joiner * 2040)
+    assert "max_nesting" in weir.command("explain", "deep.sql", status=2).stderr.replace("-", "_")
+    assert verdict(weir.command("explain", "deep.sql", "--max-nesting", 2048).stdout) == "bounded"
+
+
 def test_many_inputs(weir):
     inputs = ", ".join(f"c c{i}" for i in range(70))
     where = " AND ".join(f"c{i * 3 % 70}.z = c{(i + 1) * 3 % 70}.z" for i in range(69))
@@ -442,7 +462,11 @@ ERRORS = [
     ("SELECT 1 FROM a, b JOIN c ON «a».k = c.k", "no table 'a'", "its own JOIN"),
     ("SELECT 1 FROM a JOIN names ON a.k = «nams».k", "no table 'nams'", "Did you mean 'names'"),
     ("SELECT x + y AS n FROM a, b WHERE x > 0 AND «n» > 0", "WHERE cannot use 'n'", "Repeat"),
-    (KEYED + "SELECT 1 FROM a «JOIN» u ON abs(a.t - u.t) < 5", "interval join needs", "PRIMARY KEY"),
+    (
+        KEYED + "SELECT 1 FROM a «JOIN» u ON abs(a.t - u.t) < 5",
+        "interval join needs",
+        "PRIMARY KEY",
+    ),
     (KEYED + "SELECT 1 FROM a «JOIN» u WITHIN 5", "only grows", "PRIMARY KEY"),
     ("SELECT «y» FROM a SEMI JOIN b USING (k)", "no column 'y'", ""),
     ("SELECT 1 FROM a JOIN b ON «x»", "ON", ""),

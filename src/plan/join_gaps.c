@@ -84,8 +84,8 @@ static wr_gap shift_of(const wr_expr *expr) {
 
 // The column of the same row that this one was made from, or NULL; *gap is this one less that.
 static const wr_column *parent_of(const wr_planner *p, const wr_column *column, wr_gap *gap) {
-    const wr_window *window = window_of(column);
-    if (window && column->home->kind == WR_REL_EXPAND) {
+    if (column->home && column->home->kind == WR_REL_EXPAND) {
+        const wr_window *window = column->home->window;
         const int64_t longest = length_of_window(window).most;
         *gap = column->bound == WR_WINDOW_START ? wr_gap_of(1 - (wr_i128)longest, 0)
                : column->bound == WR_WINDOW_END ? wr_gap_of(1, longest)

@@ -40,14 +40,29 @@ static bool groups_are_independent(const wr_rel *group) {
                                      window->shape.kind == WR_WINDOW_CUMULATE);
 }
 
-// The input of a join that the conjunct can filter instead, or WR_NONE.
-static uint32_t side_of(const wr_planner *p, const wr_rel *node, const wr_expr *expr) {
+// The join stays of the kind that it is, but an equality spares it comparing every pair.
+static bool add_to_join(wr_planner *p, wr_rel *node, const wr_expr *expr) {
+    const wr_exprs own = node->conjuncts;
+    node->conjuncts = (wr_exprs){.items = &expr, .count = 1};
+    if (!wr_join_take_keys(p, node)) return false;
+    for (size_t i = 0; i < own.count; i++) {
+        if (!WR_ADD(p, &node->conjuncts, own.items[i])) return false;
+    }
+    return true;
+}
+
+static bool move_into_join(wr_planner *p, wr_rel *node, const wr_expr *expr, bool *moved) {
     const wr_join *join = wr_join_of(node);
     const unsigned sides = wr_join_sides(p, node, expr);
+    if (sides == WR_READS_BOTH) {
+        *moved = join->form == WR_JOIN_INNER && !join->lookup;
+        return !*moved || add_to_join(p, node, expr);
+    }
     const uint32_t side = sides == WR_READS_RIGHT;
     const bool picks_nearest = side && join->lookup && join->lookup->asof;
-    return sides == 1U << side && !wr_join_pads(join->form, side) && !picks_nearest ? side
-                                                                                    : WR_NONE;
+    *moved = sides && !wr_join_pads(join->form, side) && !picks_nearest;
+    return !*moved ||
+           place(p, &node->inputs.items[side], (conjunct){wr_join_below(p, node, expr), false});
 }
 
 static const wr_expr *read_branch(wr_planner *p, const wr_expr *part, const void *branch) {
@@ -72,12 +87,7 @@ static bool move_below(wr_planner *p, wr_rel *node, conjunct moving, bool *moved
         *moved = groups_are_independent(node) && is_same_in_group(p, node, moving.expr);
         return !*moved || place(p, &inputs[0], (conjunct){moving.expr, false});
     }
-    if (node->kind == WR_REL_JOIN) {
-        const uint32_t side = side_of(p, node, moving.expr);
-        *moved = side != WR_NONE;
-        return !*moved ||
-               place(p, &inputs[side], (conjunct){wr_join_below(p, node, moving.expr), false});
-    }
+    if (node->kind == WR_REL_JOIN) return move_into_join(p, node, moving.expr, moved);
     *moved = node->kind == WR_REL_UNION;
     for (size_t i = 0; *moved && i < node->inputs.count; i++) {
         const wr_expr *in_branch = wr_planner_rewrite(p, moving.expr, read_branch, &i);

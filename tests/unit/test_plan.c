@@ -108,6 +108,9 @@ static void any_allocation_may_fail(void **state) {
     static const char script[] = STREAM
         "CREATE VIEW both_ways AS SELECT t * t AS u, k, v FROM s UNION ALL SELECT w, k, 1 FROM s;"
         "CREATE SINK totals WITH (path = 'unopened.csv') AS " TOTALS ";"
+        "CREATE SINK pairs WITH (path = 'unopened-too.csv') AS SELECT a.k, count(c.v) "
+        "FROM s a [RANGE 4 SLIDE 2] FULL JOIN s b [RANGE 4 SLIDE 2] USING (k), s c "
+        "WHERE abs(c.t - window_end) < 3 AND a.v / c.v > 1 GROUP BY a.k;"
         "SELECT k, first(u - window_start) FROM both_ways [SESSION 5 WATTR u SLACK 1] "
         "WHERE k ~ 'a+' GROUP BY k ORDER BY 2 LIMIT 3";
     wr_status status = WR_NO_MEMORY;
