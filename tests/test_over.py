@@ -237,14 +237,16 @@ def test_times_at_the_ends_of_their_type(weir):
         "SELECT t, sum(v) OVER (ORDER BY DATE '2024-01-15' + (9 * t)::INT "
         "RANGE INTERVAL '1 month' PRECEDING) AS x FROM s",
         "SELECT t, count(*) OVER (ORDER BY TIMESTAMP '2024-01-31' + t * INTERVAL '10 days' DESC "
-        "RANGE BETWEEN INTERVAL '1 month 2 days' PRECEDING AND INTERVAL '1 month' FOLLOWING) AS x FROM s",
+        "RANGE BETWEEN INTERVAL '1 month 2 days' PRECEDING AND INTERVAL '1 month' FOLLOWING) "
+        "AS x FROM s",
         "SELECT t, count(*) OVER (ORDER BY CASE WHEN v < 2 THEN 'NaN'::DOUBLE WHEN v < 4 THEN "
         "'-Infinity'::DOUBLE ELSE v END RANGE BETWEEN 1.5 PRECEDING AND 1 FOLLOWING) AS x FROM s",
-        "SELECT t, string_agg(k, '' ORDER BY v DESC, t) OVER (ORDER BY t ROWS 3 PRECEDING) AS x FROM s",
+        "SELECT t, string_agg(k, '' ORDER BY v DESC, t) OVER (ORDER BY t ROWS 3 PRECEDING) "
+        "AS x FROM s",
         "SELECT t, string_agg(DISTINCT k, '' ORDER BY k DESC) FILTER (WHERE v > 3) "
         "OVER (ORDER BY t ROWS 6 PRECEDING) AS x FROM s",
-        "SELECT t, median(v) OVER w AS x, avg(DISTINCT v) FILTER (WHERE k <> 'b') OVER w AS y FROM s "
-        "WINDOW w AS (ORDER BY t ROWS BETWEEN 55 PRECEDING AND 1 PRECEDING)",
+        "SELECT t, median(v) OVER w AS x, avg(DISTINCT v) FILTER (WHERE k <> 'b') OVER w AS y "
+        "FROM s WINDOW w AS (ORDER BY t ROWS BETWEEN 55 PRECEDING AND 1 PRECEDING)",
     ],
 )
 def test_against_duckdb(weir, query):

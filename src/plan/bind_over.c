@@ -185,6 +185,9 @@ static bool check_place(const wr_scope *scope, const wr_ast_expr *ast) {
                          "Such functions belong in the select list, QUALIFY and ORDER BY. To "
                          "filter by one, use QUALIFY; to go on from one, a subquery.",
                          "%s cannot use %s with OVER", scope->clause, name.text);
+    if (scope->function && ast->over->base.text.size)
+        return WR_REFUSE(p, ast->over->base.at, "Write the window out, with its arguments.",
+                         "a function cannot use the named windows of a query");
     if (scope->in_aggregate)
         return WR_REFUSE(p, ast->at, "Compute it in a subquery.",
                          "an aggregate cannot hold %s with OVER", name.text);
@@ -208,7 +211,6 @@ static wr_column *bind_call(const wr_scope *scope, const wr_ast_expr *ast) {
                                              : bind_function(&inner, ast, &call)) ||
         !wr_resolve_window(p, overs->query, ast->over, &over))
         return NULL;
-    if (ast->over->base.text.size) inner.function = NULL; // the query's text, not the function's
     wr_over_window *window = bind_window(&inner, overs, &over, ast->at);
     if (!window || !wr_bind_frame(scope, &over.frame, &window->order, &call.frame)) return NULL;
     if (!wr_over_has_frame(call.function)) call.frame = (wr_frame){0};

@@ -4,6 +4,9 @@
 #include "engine/engine.h"
 #include "state/ring.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 static void a_ring_keeps_its_items_as_it_grows_and_shrinks(void **state) {
     (void)state;
     wr_budget budget = {0};
@@ -34,13 +37,14 @@ static const char rows[] = "t,k\n2,a key that is long\n1,b\n2,b\n3,\n9,a key tha
                            "12,b\n11,b\n13,b\n14,b\n15,b\n40,another long key\n";
 
 // Says whether the nth allocation came.
-static bool run_failing(const char *sql, size_t nth) {
+static bool run_failing(const char *sql, int sink, size_t nth) {
     weir_engine *engine;
     weir_query *query;
     assert_ok(weir_open(&engine, NULL));
     assert_ok(weir_set(engine, "threads", "1", NULL));
     assert_ok(weir_execute(engine, stream, NULL));
     assert_ok(weir_prepare(engine, sql, strlen(sql), &query, NULL));
+    assert_ok(weir_query_write_to(query, sink, "csv", NULL));
     engine->budget.fail_countdown = nth;
     weir_status status = weir_query_start(query, NULL);
     if (status == WEIR_OK) status = weir_push_text(engine, "s", rows, sizeof rows - 1, NULL);
@@ -64,11 +68,13 @@ static void any_allocation_may_fail(void **state) {
         "SELECT lag(k, 1, k) OVER (), lead(k) OVER w, rank() OVER w FROM s "
         "WINDOW w AS (PARTITION BY time_bucket(10, t) ORDER BY t, k)",
     };
+    const int sink = open("/dev/null", O_WRONLY);
     for (size_t i = 0; i < WR_COUNT(scripts); i++) {
         size_t nth = 1;
-        while (run_failing(scripts[i], nth)) nth++;
+        while (run_failing(scripts[i], sink, nth)) nth++;
         assert_true(nth > 30);
     }
+    close(sink);
 }
 
 int main(void) {
