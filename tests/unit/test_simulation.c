@@ -333,7 +333,7 @@ static void sinks_come_and_go_between_rounds(void **state) {
     memcpy(nodes, query->plan->network.nodes, count * sizeof *nodes);
     nodes[count] = nodes[count - 1];
     nodes[count].spec = &(wr_sink_spec){
-        &(wr_connect_options){.path = "added", .format = {.format = WR_FORMAT_JSONL}}};
+        .options = &(wr_connect_options){.path = "added", .format = {.format = WR_FORMAT_JSONL}}};
     wr_error err;
     assert_ok(wr_network_extend(query->network,
                                 &(wr_network_plan){.nodes = nodes, .node_count = count + 1}, &err));
