@@ -233,8 +233,8 @@ def peak_state(weir, script):
         (FILE, "SELECT max(v) FROM s [SESSION 3] GROUP BY k", "bounded"),
         (
             FILE,
-            "SELECT b, max(n) FROM (SELECT time_bucket(9, t) AS b, k, sum(v) AS n FROM s GROUP BY 1, 2)"
-            " GROUP BY b",
+            "SELECT b, max(n) FROM (SELECT time_bucket(9, t) AS b, k, sum(v) AS n"
+            " FROM s GROUP BY 1, 2) GROUP BY b",
             "bounded",
         ),
         (FILE, "SELECT k, max(v), first(v) FROM s GROUP BY k", "bounded per key"),

@@ -106,7 +106,8 @@ bool wr_reverse_pick(wr_binding *binding) {
 
 // ---- Lists: the items are fed to the plain function
 
-static bool feed_item(const wr_finishing *call, wr_str item, int64_t times, char *plain) {
+static bool feed_item(const wr_finishing *call, wr_str item, int64_t times, void *plain) {
+    char *record = plain;
     const wr_aggregate *inner = &((const wr_reversal *)call->aggregate->prepared)->inner;
     wr_row_cursor cursor = wr_row_open(item.data + trailer_of(item).key_size, inner->input_count);
     wr_value values[INPUTS_MAX];
@@ -119,7 +120,8 @@ static bool feed_item(const wr_finishing *call, wr_str item, int64_t times, char
                                  .valid = values[at].null ? &none_valid : NULL};
     }
     for (; times > 0; times--) {
-        if (!wr_aggregate_update(inner, call->heap, (wr_states){&plain, 0}, inputs, wr_all_rows, 1))
+        if (!wr_aggregate_update(inner, call->heap, (wr_states){&record, 0}, inputs, wr_all_rows,
+                                 1))
             return false;
     }
     return true;
@@ -167,7 +169,8 @@ static wr_interval in_days(wr_interval value) {
     return (wr_interval){.micros = (int64_t)(span % WR_US_PER_DAY), .days = (int32_t)days};
 }
 
-static wr_outcome change_inner(const wr_changing *call, char *state, uint32_t row, int64_t weight) {
+static wr_outcome change_inner(const wr_changing *call, void *state, uint32_t row, int64_t weight) {
+    char *record = state;
     const wr_aggregate *inner = &((const wr_reversal *)call->aggregate->prepared)->inner;
     wr_scalar values[INPUTS_MAX];
     wr_vector inputs[INPUTS_MAX];
@@ -179,7 +182,7 @@ static wr_outcome change_inner(const wr_changing *call, char *state, uint32_t ro
     }
     const wr_changes change = {inputs, NULL, &weight, wr_all_rows, 1};
     uint32_t applied;
-    return wr_aggregate_change(inner, call->heap, inner_states((wr_states){&state, 0}), &change,
+    return wr_aggregate_change(inner, call->heap, inner_states((wr_states){&record, 0}), &change,
                                call->scratch, &applied)
                ? WR_APPLIED
                : WR_OUT_OF_MEMORY;

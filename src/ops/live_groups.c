@@ -115,8 +115,8 @@ static bool fill_keys(wr_live_groups *self, const group_list *list, wr_revisions
     wr_batch *out = revisions->groups;
     const uint32_t key_count = self->spec->grouping.key_count, count = list->count;
     wr_vector *keys = WR_NEW_RAW(&out->arena, wr_vector, key_count + 1);
-    if (!keys) return false;
-    int64_t ends[WR_BATCH_ROWS_MAX];
+    int64_t *ends = WR_NEW_RAW(&out->arena, int64_t, self->spec->windows ? count : 0);
+    if (!keys || !ends) return false;
     memcpy(keys, out->columns, key_count * sizeof *keys);
     keys[key_count] = (wr_vector){.type = WR_TYPE(WR_BIGINT), .i64 = ends};
     if (!wr_table_copy_keys(&self->table, list->ids, count, keys, 0, count, &out->arena))

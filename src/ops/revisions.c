@@ -59,9 +59,9 @@ bool wr_revisions_end(wr_revisions *revisions, const wr_op *op, wr_worker *worke
 
 // Puts the old results in the rows that take them back.
 static bool restore_old(wr_batch *out, wr_vector *column, const wr_vector *old,
-                        const uint32_t *groups) {
+                        const uint32_t *groups, uint32_t count) {
     const size_t width = wr_kind_width(old->type.kind);
-    for (uint32_t row = 0; row < out->size; row++) {
+    for (uint32_t row = 0; row < count; row++) {
         if (out->weights[row] > 0) continue;
         wr_slot_copy((char *)column->values + row * width,
                      (const char *)old->values + groups[row] * width, width);
@@ -101,7 +101,7 @@ bool wr_revisions_next(wr_revisions *revisions, wr_worker *worker, const wr_grou
         return false;
     for (uint32_t call = 0; call < grouping->call_count; call++) {
         if (!restore_old(batch, &batch->columns[grouping->key_count + call],
-                         &revisions->before[call], groups))
+                         &revisions->before[call], groups, count))
             return false;
     }
     return true;
