@@ -173,7 +173,9 @@ def test_a_window_on_a_stream_of_changes_closes_as_rows_come(weir):
 
 
 def test_an_idle_stream_lets_its_rows_expire(weir):
-    query = "DSTREAM(SELECT k FROM stdin [RANGE 20 MILLISECONDS WATTR t SLACK 0 IDLE 20 MILLISECONDS])"
+    query = (
+        "DSTREAM(SELECT k FROM stdin [RANGE 20 MILLISECONDS WATTR t SLACK 0 IDLE 20 MILLISECONDS])"
+    )
     with weir.live(query) as live:
         live.send("t,k", "2024-01-01T00:00:00Z,a")
         assert live.receive(2) == ["_time,k", "2024-01-01T00:00:00.020Z,a"]

@@ -160,7 +160,9 @@ def observations(rng, arrivals, states):
         "ISTREAM({})": [(time, *row) for time, op, *row in changes if op == "+"],
         "DSTREAM({})": [(time, *row) for time, op, *row in changes if op == "-"],
         "RSTREAM({})": list(contents(states, arrivals)),
-        f"RSTREAM({{}}) EVERY {period}": list(contents(states, [t for t in span if t % period == 0])),
+        f"RSTREAM({{}}) EVERY {period}": list(
+            contents(states, [t for t in span if t % period == 0])
+        ),
     }
 
 
