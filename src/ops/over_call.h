@@ -73,17 +73,15 @@ static inline void wr_over_inputs(const wr_over_caller *caller, const wr_over_ro
         inputs[i] = rows->columns[caller->spec->call.inputs[i]];
 }
 
-// Lists the rows that pass an aggregate's FILTER, and counts them.
-static inline uint32_t wr_over_filter(const wr_over_caller *caller, const wr_over_rows *rows,
-                                      uint32_t *passed) {
+// An aggregate's FILTER, or NULL.
+static inline const wr_vector *wr_over_filter(const wr_over_caller *caller,
+                                              const wr_over_rows *rows) {
     const uint32_t column = caller->spec->call.filter;
-    const wr_vector *filter = column == WR_NONE ? NULL : &rows->columns[column];
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < rows->count; i++) {
-        passed[count] = i;
-        count += !filter || (wr_vector_has(filter, i) && filter->booleans[i]);
-    }
-    return count;
+    return column == WR_NONE ? NULL : &rows->columns[column];
+}
+
+static inline bool wr_over_passes(const wr_vector *filter, uint32_t row) {
+    return !filter || (wr_vector_has(filter, row) && filter->booleans[row]);
 }
 
 // Whether its result may be as long as its frame: string_agg and array_agg.

@@ -48,13 +48,18 @@ static bool grow_admit(wr_over_caller *caller, const wr_over_rows *rows) {
     wr_vector inputs[WR_OVER_INPUTS_MAX];
     uint32_t passed[WR_BATCH_ROWS_MAX], ids[WR_BATCH_ROWS_MAX];
     wr_over_inputs(caller, rows, inputs);
-    const uint32_t count = wr_over_filter(caller, rows, passed);
+    const wr_vector *filter = wr_over_filter(caller, rows);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < rows->count; i++) {
+        passed[count] = i;
+        count += wr_over_passes(filter, i);
+    }
     if (!wr_row_store_add(&self->inputs, inputs, passed, count, ids)) return false;
     for (uint32_t i = 0, taken = 0; i < rows->count; i++) {
         follower *f = wr_over_state(caller, rows->partitions[i]);
         uint32_t *id = wr_ring_add(caller->heap, &f->inputs, sizeof *id);
         if (!id) return false;
-        *id = taken < count && passed[taken] == i ? ids[taken++] : 0;
+        *id = wr_over_passes(filter, i) ? ids[taken++] : 0;
     }
     return true;
 }

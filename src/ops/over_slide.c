@@ -61,15 +61,16 @@ static bool slide_admit(wr_over_caller *caller, const wr_over_rows *rows) {
         if (!wr_ring_add(caller->heap, &of_partition->states, size)) return false;
     }
     // No ring grows from here on.
+    const wr_vector *filter = wr_over_filter(caller, rows);
     char *states[WR_BATCH_ROWS_MAX];
+    uint32_t passed[WR_BATCH_ROWS_MAX], count = 0;
     for (uint32_t i = 0; i < rows->count; i++) {
         const stacks *of_partition = wr_over_state(caller, rows->partitions[i]);
-        states[i] = wr_ring_at(caller->heap, &of_partition->states, size, rows->numbers[i]);
-        empty(states[i], size);
+        states[count] = wr_ring_at(caller->heap, &of_partition->states, size, rows->numbers[i]);
+        empty(states[count], size);
+        passed[count] = i;
+        count += wr_over_passes(filter, i);
     }
-    uint32_t passed[WR_BATCH_ROWS_MAX];
-    const uint32_t count = wr_over_filter(caller, rows, passed);
-    for (uint32_t i = 0; count < rows->count && i < count; i++) states[i] = states[passed[i]];
     wr_vector inputs[WR_OVER_INPUTS_MAX];
     wr_over_inputs(caller, rows, inputs);
     return wr_aggregate_update(call->aggregate, caller->heap, (wr_states){states, 0}, inputs,

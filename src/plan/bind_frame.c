@@ -93,7 +93,7 @@ static bool bind_number_offset(const wr_scope *scope, const wr_ast_expr *ast, wr
     if (type.kind == WR_DECIMAL) type.precision = WR_DECIMAL_DIGITS_MAX;
     const wr_expr *offset = wr_expr_cast(&p->builder, given, type, true);
     const wr_expr *exact = offset ? WR_CALL(p, "=", offset, given) : NULL;
-    if (!wr_planner_placed(p, exact, ast->at)) return false;
+    if (!exact) return wr_planner_placed(p, NULL, ast->at);
     if (exact->kind != WR_EXPR_CONSTANT || exact->constant.null || !exact->constant.as.boolean ||
         (type.kind == WR_DOUBLE && !isfinite(offset->constant.as.f64)))
         return WR_REFUSE(p, ast->at, "Round it, or cast what is ordered by.",

@@ -168,8 +168,12 @@ static bool add_sort_key(wr_planner *p, const wr_terms *terms, const char *name,
 // Returns how many terms of ORDER BY the major column leaves nothing to decide in.
 static size_t choose_major(const over_draft *draft, wr_over *over) {
     if (over->release == WR_OVER_BY_TIME) over->major.expr = draft->time->ref;
-    if (over->release == WR_OVER_AT_CLOSE) over->major.expr = draft->closing.items[0]->ref;
-    if (!draft->order.count || over->release == WR_OVER_AT_CLOSE) return 0;
+    if (over->release == WR_OVER_AT_CLOSE) {
+        assert(draft->closing.count > 0);
+        over->major.expr = draft->closing.items[0]->ref;
+        return 0;
+    }
+    if (!draft->order.count) return 0;
     const wr_kind kind = draft->order.items[0].expr->type.kind;
     if (!wr_kind_is_i64(kind)) return 0;
     over->major = draft->order.items[0];

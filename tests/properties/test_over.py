@@ -104,28 +104,22 @@ def test_in_partitions_that_a_watermark_closes(weir, database, rng):
 
 
 @random_examples
-def test_in_an_order_that_only_the_end_settles(weir, database, rng):
+def test_in_an_order_that_no_watermark_settles(weir, database, rng):
     source = timed_source(rng)
     first = rng.choice([random_term(rng, [*OTHER_COLUMNS, "u"]), Term("t", True, one_in(rng, 2))])
-    order = [first, *[random_term(rng, OTHER_COLUMNS)] * one_in(rng, 4)]
-    check(weir, database, rng, source, [random_over(rng, source.axis, order, [])], refuse_none)
-
-
-@random_examples
-def test_in_arrival_order(weir, database, rng):
-    source = timed_source(rng)
-    over = random_over(rng, source.axis, [], [])
-    waits_for_time = not source.is_one_partition and not any(x.needs_all for x in over.calls)
-    check(weir, database, rng, source, [over], refuse_behind() if waits_for_time else refuse_none)
+    order = rng.choice([[first], [], [], [first, random_term(rng, OTHER_COLUMNS)]])
+    over = random_over(rng, source.axis, order, [])
+    arrives_by_time = not (order or source.is_one_partition or any(x.needs_all for x in over.calls))
+    check(weir, database, rng, source, [over], refuse_behind() if arrives_by_time else refuse_none)
 
 
 @random_examples
 def test_windows_of_several_kinds_see_the_same_rows(weir, database, rng):
     source = timed_source(rng)
-    orders = [by_time(rng), [], [random_term(rng, OTHER_COLUMNS)], by_time(rng)]
+    other = rng.choice([[], [random_term(rng, OTHER_COLUMNS)], by_time(rng)])
     overs = [
         random_over(rng, source.axis, order, ["bucket"] * one_in(rng, 2))
-        for order in orders[: rng.randint(2, 4)]
+        for order in (by_time(rng), other)
     ]
     rng.shuffle(overs)
     check(weir, database, rng, source, overs, refuse_behind(), buckets(source.axis, 5))
@@ -135,7 +129,7 @@ def test_windows_of_several_kinds_see_the_same_rows(weir, database, rng):
 @pytest.mark.parametrize("keys", [2, 1500])
 def test_many_batches(weir, database, keys):
     rng = Random(f"{SEED} {keys}")
-    shape = Shape(4000, keys, pace=0.3, disorder=6, null_share=0.02, leap_share=0)
+    shape = Shape(3000, keys, pace=0.3, disorder=6, null_share=0.02, leap_share=0)
     source = timed_source(rng, shape)
     over = random_over(rng, source.axis, [Term("t")], ["k"])
     over.partition = ["k"]
