@@ -2,6 +2,7 @@
 
 #include "data/row_codec.h"
 #include "ops/hold.h"
+#include "ops/instants.h"
 #include "state/table.h"
 
 typedef struct {
@@ -98,12 +99,9 @@ static wr_status latest_next(wr_op *op, wr_worker *worker, wr_batch **result) {
     const wr_hold_latest_spec *spec = op->spec;
     const wr_batch *in = self->in;
     if (!in) return WR_OK;
-    wr_batch *out = *result = wr_op_open_batch(op, worker, worker->batch_rows);
-    int64_t *weights = out ? WR_NEW_RAW(&out->arena, int64_t, out->size) : NULL;
-    int64_t *instants = out ? WR_NEW_RAW(&out->arena, int64_t, out->size) : NULL;
-    if (!weights || !instants) return wr_error_no_memory(worker->err);
-    out->weights = weights;
-    out->instants = instants;
+    int64_t *weights, *instants;
+    wr_batch *out = *result = wr_instants_open_batch(op, worker, &weights, &instants);
+    if (!out) return wr_error_no_memory(worker->err);
 
     wr_heap *heap = self->partitions.heap;
     for (; self->at < in->count && out->count < out->size; out->count++) {

@@ -163,6 +163,17 @@ static wr_status find_output(instants_op *self, wr_worker *worker) {
     return WR_OK;
 }
 
+wr_batch *wr_instants_open_batch(const wr_op *op, wr_worker *worker, int64_t **weights,
+                                 int64_t **instants) {
+    wr_batch *batch = wr_op_open_batch(op, worker, worker->batch_rows);
+    if (!batch) return NULL;
+    batch->weights = *weights = WR_NEW_RAW(&batch->arena, int64_t, batch->size);
+    batch->instants = *instants = WR_NEW_RAW(&batch->arena, int64_t, batch->size);
+    if (*weights && *instants) return batch;
+    wr_batch_release(batch);
+    return NULL;
+}
+
 static bool append_column(const wr_vector *from, const uint32_t *rows, uint32_t count,
                           wr_batch *out, wr_vector *to) {
     const size_t width = wr_kind_width(to->type.kind);
@@ -199,12 +210,9 @@ static wr_status instants_next(wr_op *op, wr_worker *worker, wr_batch **result) 
     instants_op *self = (instants_op *)op;
     WR_TRY(find_output(self, worker));
     if (!self->yielded) return WR_OK;
-    wr_batch *out = *result = wr_op_open_batch(op, worker, worker->batch_rows);
-    int64_t *weights = out ? WR_NEW_RAW(&out->arena, int64_t, out->size) : NULL;
-    int64_t *instants = out ? WR_NEW_RAW(&out->arena, int64_t, out->size) : NULL;
-    if (!weights || !instants) return wr_error_no_memory(worker->err);
-    out->weights = weights;
-    out->instants = instants;
+    int64_t *weights, *instants;
+    wr_batch *out = *result = wr_instants_open_batch(op, worker, &weights, &instants);
+    if (!out) return wr_error_no_memory(worker->err);
     while (self->yielded && out->count < out->size) {
         if (!gather(self, out, weights, instants)) return wr_error_no_memory(worker->err);
         if (out->count < out->size) WR_TRY(find_output(self, worker));

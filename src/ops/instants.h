@@ -17,4 +17,8 @@ typedef struct {
 
 extern const wr_op_class wr_instants_op;
 
+// Like wr_op_open_batch(), for a full batch whose weights and instants the caller fills too.
+WR_MUST_USE wr_batch *wr_instants_open_batch(const wr_op *op, wr_worker *worker, int64_t **weights,
+                                             int64_t **instants);
+
 #endif

@@ -16,7 +16,7 @@ typedef struct {
 } wr_hold_request;
 
 // Comes with the judge and the projections that go before it.
-wr_rel *wr_rel_hold(wr_planner *p, wr_rel *input, wr_hold_request request);
+wr_rel *wr_rel_hold(wr_planner *p, wr_rel *stream, wr_hold_request request);
 
 // A filter for the WHERE of the query in whose FROM the node stands. If that has a window of time,
 // the conditions on its rows go before its judge.
