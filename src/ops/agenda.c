@@ -69,17 +69,6 @@ bool wr_agenda_add(wr_agenda *agenda, uint32_t input, const wr_batch *changes,
 
 // ---- Progress
 
-void wr_agenda_await_clocks(wr_agenda *agenda) {
-    agenda->awaits_clock = agenda->input_count > 1;
-    if (agenda->awaits_clock) agenda->start = INT64_MAX;
-}
-
-void wr_agenda_read_clock(wr_agenda *agenda, const wr_batch *arrivals) {
-    agenda->awaits_clock = false;
-    for (uint32_t i = 0; i < arrivals->count; i++)
-        agenda->start = WR_MIN(agenda->start, arrivals->instants[arrivals->rows[i]]);
-}
-
 bool wr_agenda_advance(wr_agenda *agenda, uint32_t input, const wr_progress *p) {
     if (p->kind != WR_PROGRESS_INSTANT && p->kind != WR_PROGRESS_END) return false;
     agenda->ended += p->kind == WR_PROGRESS_END;
@@ -234,4 +223,32 @@ wr_batch *wr_agenda_take(wr_agenda *agenda, wr_pool *pool, wr_schema schema, uin
     if (ok) return batch;
     wr_batch_release(batch);
     return NULL;
+}
+
+// ---- Operators
+
+wr_status wr_agenda_op_open(wr_op *op, wr_worker *worker) {
+    wr_agenda *agenda = &((wr_agenda_op *)op)->agenda;
+    if (!wr_agenda_open(agenda, op)) return wr_error_no_memory(worker->err);
+    agenda->awaits_clock = op->input_count > 1;
+    if (agenda->awaits_clock) agenda->start = INT64_MAX;
+    return WR_OK;
+}
+
+wr_status wr_agenda_op_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
+    wr_agenda *agenda = &((wr_agenda_op *)op)->agenda;
+    if (input == 0) return wr_op_status(worker, wr_agenda_add(agenda, 0, in, in->instants));
+    agenda->awaits_clock = false;
+    for (uint32_t i = 0; i < in->count; i++)
+        agenda->start = WR_MIN(agenda->start, in->instants[in->rows[i]]);
+    return WR_OK;
+}
+
+void wr_agenda_op_close(wr_op *op) {
+    wr_agenda_close(&((wr_agenda_op *)op)->agenda);
+}
+
+bool wr_agenda_op_is_waiting(const wr_op *op) {
+    const wr_agenda *agenda = &((const wr_agenda_op *)op)->agenda;
+    return !agenda->awaits_clock && agenda->waiting.count + agenda->waiting.fired.count > 0;
 }

@@ -46,11 +46,6 @@ void wr_agenda_close(wr_agenda *agenda); // also takes one that is all zeros
 WR_MUST_USE bool wr_agenda_add(wr_agenda *agenda, uint32_t input, const wr_batch *changes,
                                const int64_t *instants);
 
-// For an operator whose inputs after the first are clocks: time starts at their first instant, and
-// what is there at dawn is moved to it. If they have none, no change is ever due.
-void wr_agenda_await_clocks(wr_agenda *agenda);
-void wr_agenda_read_clock(wr_agenda *agenda, const wr_batch *arrivals);
-
 // Notes an input's progress, and says whether that has completed further instants.
 bool wr_agenda_advance(wr_agenda *agenda, uint32_t input, const wr_progress *p);
 
@@ -69,10 +64,6 @@ WR_MUST_USE bool wr_agenda_release(wr_agenda *agenda, int64_t last);
 // Makes all that is complete due, and has the operator promise as much: as a watermark on the
 // column, or with WR_NONE, of its instants.
 WR_MUST_USE bool wr_agenda_pass(wr_agenda *agenda, wr_op *op, uint32_t column);
-
-static inline bool wr_agenda_is_waiting(const wr_agenda *agenda) {
-    return !agenda->awaits_clock && agenda->waiting.count + agenda->waiting.fired.count > 0;
-}
 
 // ---- The changes that are due. `ahead` counts from the first.
 
@@ -93,5 +84,20 @@ void wr_agenda_drop_first(wr_agenda *agenda);
 // Moves the first `count`, which are of one input, to a new batch with their weights and instants.
 WR_MUST_USE wr_batch *wr_agenda_take(wr_agenda *agenda, wr_pool *pool, wr_schema schema,
                                      uint32_t count);
+
+// ---- For an operator whose struct starts with this
+
+typedef struct {
+    wr_op op;
+    wr_agenda agenda;
+} wr_agenda_op;
+
+// Any inputs after the first are clocks: time starts at their first instant, and what is there at
+// dawn is moved to it. If they have none, no change is ever due.
+wr_status wr_agenda_op_open(wr_op *op, wr_worker *worker);
+wr_status wr_agenda_op_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in);
+
+void wr_agenda_op_close(wr_op *op);
+bool wr_agenda_op_is_waiting(const wr_op *op);
 
 #endif

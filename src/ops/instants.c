@@ -6,8 +6,7 @@
 enum { KEY_SLOTS = 4 * WR_BATCH_ROWS_MAX };
 
 typedef struct {
-    wr_op op;
-    wr_agenda agenda;
+    wr_agenda_op base;
     wr_op *inner;
     bool has_dawned;
 
@@ -30,7 +29,7 @@ static uint32_t instants_key_count(const void *spec_pointer) {
 static wr_status instants_open(wr_op *op, wr_worker *worker) {
     instants_op *self = (instants_op *)op;
     const wr_instants_spec *spec = op->spec;
-    if (!wr_agenda_open(&self->agenda, op) ||
+    if (!wr_agenda_open(&self->base.agenda, op) ||
         !(self->inner = wr_alloc_zeroed(op->budget, spec->op->size)))
         return wr_error_no_memory(worker->err);
     *self->inner = *op;
@@ -52,20 +51,20 @@ static void instants_close(wr_op *op) {
     wr_batch_release(self->yielded);
     wr_batch_release(self->fed);
     wr_batch_release(self->taken);
-    wr_agenda_close(&self->agenda);
+    wr_agenda_close(&self->base.agenda);
 }
 
 static wr_status instants_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     return wr_op_status(worker,
-                        wr_agenda_add(&((instants_op *)op)->agenda, input, in, in->instants));
+                        wr_agenda_add(&((wr_agenda_op *)op)->agenda, input, in, in->instants));
 }
 
 // ---- Feeding
 
 static bool link_keys(instants_op *self) {
     wr_batch *taken = self->taken;
-    const wr_key_layout layout =
-        wr_key_layout_of((wr_schema){self->op.input.fields, instants_key_count(self->op.spec)});
+    const wr_key_layout layout = wr_key_layout_of(
+        (wr_schema){self->base.op.input.fields, instants_key_count(self->base.op.spec)});
     wr_keys keys;
     if (!(self->latest = WR_NEW_RAW(&taken->arena, uint16_t, taken->count)) ||
         !wr_keys_build(&layout, taken->columns, taken->rows, taken->count, &taken->arena, &keys))
@@ -81,8 +80,8 @@ static bool link_keys(instants_op *self) {
 
 // Takes a run of the changes that are due, which may be empty.
 static bool take_run(instants_op *self, wr_worker *worker, size_t most) {
-    const wr_instants_spec *spec = self->op.spec;
-    wr_agenda *agenda = &self->agenda;
+    const wr_instants_spec *spec = self->base.op.spec;
+    wr_agenda *agenda = &self->base.agenda;
     self->input = most ? wr_agenda_change(agenda, 0)->input : 0;
     self->instant = most ? wr_agenda_instant(agenda, 0) : WR_DAWN;
     uint32_t count = 0;
@@ -123,14 +122,14 @@ static wr_status feed(instants_op *self, wr_worker *worker) {
         wr_batch_release(taken);
         self->taken = NULL;
     }
-    return ((const wr_instants_spec *)self->op.spec)
+    return ((const wr_instants_spec *)self->base.op.spec)
         ->op->push(self->inner, worker, self->input, self->fed);
 }
 
 static wr_status instants_progress(wr_op *op, wr_worker *worker, uint32_t input,
                                    const wr_progress *p) {
     instants_op *self = (instants_op *)op;
-    wr_agenda *agenda = &self->agenda;
+    wr_agenda *agenda = &self->base.agenda;
     if (!wr_agenda_advance(agenda, input, p)) return WR_OK;
     if (!wr_agenda_pass(agenda, op, WR_NONE)) return wr_error_no_memory(worker->err);
     if (self->has_dawned) return WR_OK;
@@ -142,13 +141,13 @@ static wr_status instants_progress(wr_op *op, wr_worker *worker, uint32_t input,
 
 // Leaves rows to gather in `yielded`, unless no more are due.
 static wr_status find_output(instants_op *self, wr_worker *worker) {
-    const wr_op_class *kind = ((const wr_instants_spec *)self->op.spec)->op;
+    const wr_op_class *kind = ((const wr_instants_spec *)self->base.op.spec)->op;
     while (!self->yielded || self->gathered == self->yielded->count) {
         wr_batch_release(self->yielded);
         self->yielded = NULL;
         self->gathered = 0;
         if (!self->fed && !self->taken) {
-            const size_t due = wr_agenda_due(&self->agenda);
+            const size_t due = wr_agenda_due(&self->base.agenda);
             if (due == 0) return WR_OK;
             WR_TRY(wr_op_status(worker, take_run(self, worker, WR_MIN(due, worker->batch_rows))));
         }
@@ -221,10 +220,6 @@ static wr_status instants_next(wr_op *op, wr_worker *worker, wr_batch **result) 
     return WR_OK;
 }
 
-static bool instants_is_waiting(const wr_op *op) {
-    return wr_agenda_is_waiting(&((const instants_op *)op)->agenda);
-}
-
 const wr_op_class wr_instants_op = {.size = sizeof(instants_op),
                                     .key_count = instants_key_count,
                                     .gives_instants = true,
@@ -233,4 +228,4 @@ const wr_op_class wr_instants_op = {.size = sizeof(instants_op),
                                     .push = instants_push,
                                     .progress = instants_progress,
                                     .next = instants_next,
-                                    .is_waiting = instants_is_waiting};
+                                    .is_waiting = wr_agenda_op_is_waiting};

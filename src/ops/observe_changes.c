@@ -2,8 +2,7 @@
 #include "ops/observe.h"
 
 typedef struct {
-    wr_op op;
-    wr_agenda agenda;
+    wr_agenda_op base;
     uint64_t given; // copies of the first change that is due
 } changes_op;
 
@@ -18,35 +17,19 @@ static uint32_t changes_key_count(const void *spec) {
     return ((const wr_observe_changes_spec *)spec)->key_count;
 }
 
-static wr_status changes_open(wr_op *op, wr_worker *worker) {
-    wr_agenda *agenda = &((changes_op *)op)->agenda;
-    if (!wr_agenda_open(agenda, op)) return wr_error_no_memory(worker->err);
-    wr_agenda_await_clocks(agenda);
-    return WR_OK;
-}
-
-static void changes_close(wr_op *op) {
-    wr_agenda_close(&((changes_op *)op)->agenda);
-}
-
-static wr_status changes_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
-    wr_agenda *agenda = &((changes_op *)op)->agenda;
-    if (input > 0) wr_agenda_read_clock(agenda, in);
-    return wr_op_status(worker, input > 0 || wr_agenda_add(agenda, 0, in, in->instants));
-}
-
 static wr_status changes_progress(wr_op *op, wr_worker *worker, uint32_t input,
                                   const wr_progress *p) {
-    wr_agenda *agenda = &((changes_op *)op)->agenda;
+    wr_agenda *agenda = &((wr_agenda_op *)op)->agenda;
     return wr_op_status(worker, !wr_agenda_advance(agenda, input, p) ||
                                     wr_agenda_pass(agenda, op, op->input.count));
 }
 
 // The first change of which a copy is still to be given, or NULL.
 static const wr_change *find_wanted(changes_op *self) {
-    const wr_observe_changes_spec *spec = self->op.spec;
-    for (; wr_agenda_due(&self->agenda); wr_agenda_drop_first(&self->agenda), self->given = 0) {
-        const wr_change *change = wr_agenda_change(&self->agenda, 0);
+    const wr_observe_changes_spec *spec = self->base.op.spec;
+    for (; wr_agenda_due(&self->base.agenda);
+         wr_agenda_drop_first(&self->base.agenda), self->given = 0) {
+        const wr_change *change = wr_agenda_change(&self->base.agenda, 0);
         const uint64_t weight = (uint64_t)change->weight;
         if (change->weight < 0 ? spec->losses && self->given < 0 - weight
                                : spec->gains && self->given < weight)
@@ -66,7 +49,7 @@ static wr_status changes_next(wr_op *op, wr_worker *worker, wr_batch **result) {
     for (; change && out->count < out->size; change = find_wanted(self)) {
         if (spec->gains && spec->losses)
             out->columns[out->column_count - 1].texts[out->count] = signs[change->weight < 0];
-        if (!wr_observe_add(op, change->row, wr_agenda_instant(&self->agenda, 0), out))
+        if (!wr_observe_add(op, change->row, wr_agenda_instant(&self->base.agenda, 0), out))
             return wr_error_no_memory(worker->err);
         self->given++;
     }
@@ -74,15 +57,11 @@ static wr_status changes_next(wr_op *op, wr_worker *worker, wr_batch **result) {
     return WR_OK;
 }
 
-static bool changes_is_waiting(const wr_op *op) {
-    return wr_agenda_is_waiting(&((const changes_op *)op)->agenda);
-}
-
 const wr_op_class wr_observe_changes_op = {.size = sizeof(changes_op),
                                            .key_count = changes_key_count,
-                                           .open = changes_open,
-                                           .close = changes_close,
-                                           .push = changes_push,
+                                           .open = wr_agenda_op_open,
+                                           .close = wr_agenda_op_close,
+                                           .push = wr_agenda_op_push,
                                            .progress = changes_progress,
                                            .next = changes_next,
-                                           .is_waiting = changes_is_waiting};
+                                           .is_waiting = wr_agenda_op_is_waiting};

@@ -418,10 +418,7 @@ static void results_can_be_described_and_written(void **state) {
     assert_string_equal(written, "n,Name\n1,a\n");
 }
 
-static weir_status use_engine(weir_engine *engine, wr_buffer *rows) {
-    static const char sql[] = "CREATE FUNCTION twice(x) AS 2 * x;"
-                              "SELECT window_start, twice(sum(v)), count(DISTINCT v::TEXT) "
-                              "FROM s [RANGE 20 SLIDE 10] WHERE v > ${least} ORDER BY 1";
+static weir_status use_engine(weir_engine *engine, const char *sql, wr_buffer *rows) {
     weir_query *query;
     weir_status status = weir_prepare(engine, sql, strlen(sql), &query, NULL);
     if (status == WEIR_OK) status = weir_query_bind(query, "least", "1", NULL);
@@ -435,7 +432,7 @@ static weir_status use_engine(weir_engine *engine, wr_buffer *rows) {
 }
 
 // A run either says that memory ran out, or gives the right rows. Either way nothing leaks.
-static void any_allocation_may_fail(void **state) {
+static void fail_each_allocation(void **state, const char *sql, const char *expected) {
     size_t nth = 0;
     for (bool reached = true; reached;) {
         close_engine(state);
@@ -444,15 +441,31 @@ static void any_allocation_may_fail(void **state) {
         assert_ok(weir_set(engine, "threads", "1", NULL));
         engine->budget.fail_countdown = ++nth;
         wr_buffer rows = {0};
-        weir_status status = use_engine(engine, &rows);
+        weir_status status = use_engine(engine, sql, &rows);
         reached = engine->budget.fail_countdown == 0;
         if (status != WEIR_NO_MEMORY || !reached) {
             assert_ok(status);
-            assert_string_equal(wr_buffer_text(&rows), "-10,4,1;0,20,3;10,16,2;");
+            assert_string_equal(wr_buffer_text(&rows), expected);
         }
         wr_buffer_free(&rows);
     }
     assert_true(nth > 10);
+}
+
+static void any_allocation_may_fail(void **state) {
+    fail_each_allocation(state,
+                         "CREATE FUNCTION twice(x) AS 2 * x;"
+                         "SELECT window_start, twice(sum(v)), count(DISTINCT v::TEXT) "
+                         "FROM s [RANGE 20 SLIDE 10] WHERE v > ${least} ORDER BY 1",
+                         "-10,4,1;0,20,3;10,16,2;");
+}
+
+static void so_may_any_over_a_relation(void **state) {
+    fail_each_allocation(
+        state,
+        "RSTREAM(SELECT count(*) + 1 FROM s [ROWS 2] JOIN "
+        "ISTREAM(SELECT v FROM s [RANGE 9] WHERE v > ${least} GROUP BY v) USING (v))",
+        "1,1;2,2;15,3;16,3;");
 }
 
 static void changes_start_with_their_sign(void **state) {
@@ -531,6 +544,7 @@ int main(void) {
         ENGINE_TEST(settings_are_checked),
         ENGINE_TEST(results_can_be_described_and_written),
         ENGINE_TEST(any_allocation_may_fail),
+        ENGINE_TEST(so_may_any_over_a_relation),
         ENGINE_TEST(changes_start_with_their_sign),
         ENGINE_TEST(so_may_any_while_a_result_changes),
     };
