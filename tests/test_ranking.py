@@ -44,6 +44,15 @@ def test_with_emit_changes_it_comes_at_once_and_may_be_replaced(weir):
         assert live.finish().stdout == ""
 
 
+@pytest.mark.parametrize("emit", ["", " EMIT CHANGES"])
+def test_keeping_the_last_row_refuses_what_keeping_the_first_does(weir, emit):
+    weir.write("in.csv", "t,k,v\n9,a,1\n8,a,2\n3,b,4\n,a,8\n7,c,16\n")
+    result = weir.run(FILE + top("PARTITION BY k ORDER BY t DESC", "= 1") + emit)
+    table = parse_csv(result.stdout)
+    assert sorted((fold(table) if emit else table)[1:]) == [("a", "1"), ("c", "16")]
+    assert result.reasons == {"late": 1, "no_time": 1}
+
+
 def test_a_window_stacks_on_the_top_of_each_window(weir):
     query = f"SELECT sum(total) AS total FROM ({BUSIEST}) [RANGE 20 SLIDE 20 WATTR t]"
     with weir.live(PIPE + query) as live:

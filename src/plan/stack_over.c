@@ -49,8 +49,15 @@ static bool judge_expr(over_stack *s, const wr_expr **expr) {
     return true;
 }
 
+// The latest rows first are an order of time too, though no watermark can settle it.
+static bool puts_latest_first(const over_stack *s, const wr_over_window *window) {
+    if (!window->order.count || !window->order.items[0].descending) return false;
+    const wr_column *column = wr_column_behind(s->p, window->order.items[0].expr);
+    return column && wr_rel_timing(s->p, s->input, column) == WR_STAMPED;
+}
+
 static bool judge_window(over_stack *s, const wr_over_window *window) {
-    if (release_of(s, s->input, window) == WR_OVER_BY_TIME &&
+    if ((release_of(s, s->input, window) == WR_OVER_BY_TIME || puts_latest_first(s, window)) &&
         !(window->order.count ? judge_expr(s, &window->order.items[0].expr)
                               : judge_column(s, s->time)))
         return false;

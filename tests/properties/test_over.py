@@ -106,11 +106,13 @@ def test_in_partitions_that_a_watermark_closes(weir, database, rng):
 @random_examples
 def test_in_an_order_that_no_watermark_settles(weir, database, rng):
     source = timed_source(rng)
-    first = rng.choice([random_term(rng, [*OTHER_COLUMNS, "u"]), Term("t", True, one_in(rng, 2))])
+    latest_first = Term("t", True, one_in(rng, 2))
+    first = rng.choice([random_term(rng, [*OTHER_COLUMNS, "u"]), latest_first])
     order = rng.choice([[first], [], [], [first, random_term(rng, OTHER_COLUMNS)]])
     over = random_over(rng, source.axis, order, [])
     arrives_by_time = not (order or source.is_one_partition or any(x.needs_all for x in over.calls))
-    check(weir, database, rng, source, [over], refuse_behind() if arrives_by_time else refuse_none)
+    goes_by_time = arrives_by_time or latest_first in order
+    check(weir, database, rng, source, [over], refuse_behind() if goes_by_time else refuse_none)
 
 
 @random_examples

@@ -72,7 +72,7 @@ def test_top_of_a_stream(weir, database, rng):
     source = changing.growing(Random(rng.random()), random_size(rng))
     partition = rng.sample(["k", "id", "t"], rng.randint(0, 2))
     order = random_order(rng, ["v", "x", "k", "t"])
-    is_judged = "t" in partition or order[0].startswith("t ASC")
+    is_judged = "t" in partition or order[0].startswith("t ")
     ours, batch = random_top(rng, ["s", "s"], list(changing.COLUMNS), partition, order, "place")
     source.load(database, weir, is_judged)
     late = len(source.late) * is_judged
