@@ -108,7 +108,8 @@ ANSWERS = [
         "10,0 20,5 40,0",
     ),
     (
-        f"SELECT window_end, (SELECT count(*) FROM b {TENS} i WHERE i.window_end = o.window_end - 10) "
+        f"SELECT window_end, (SELECT count(*) FROM b {TENS} i "
+        "WHERE i.window_end = o.window_end - 10) "
         f"FROM a {TENS} o WHERE x = 6",
         "40,1",
     ),
@@ -349,6 +350,13 @@ def test_comparisons_go_by_keys(small, test):
     conditions = [part for on in re.findall("left.* ON (.*)", plan) for part in on.split(" AND ")]
     assert conditions
     assert all(re.fullmatch(r"true|left\..* = right\..*", part) for part in conditions)
+
+
+def test_between_joins_its_subquery_once(small):
+    assert (
+        small.explain(DECLARED + f"SELECT x FROM a WHERE {MOST} BETWEEN 1 AND 9").count("join <-")
+        == 1
+    )
 
 
 @pytest.mark.parametrize("source", "bc")

@@ -231,8 +231,10 @@ const wr_expr *wr_bind_subquery(const wr_scope *scope, const wr_ast_expr *ast) {
     WR_EACH_CANDIDATE(&b->subqueries_by_text, hash, at) {
         const wr_bound_subquery *bound = &b->subqueries.items[at];
         if (bound->query == ast->query && bound->outer == scope->from->rows.node &&
-            (scope->aggregation || !wr_expr_awaits_aggregate(p, bound->placeholder)))
+            (scope->aggregation || !wr_expr_awaits_aggregate(p, bound->placeholder))) {
+            p->subqueries.items[wr_placeholder_number(bound->placeholder)]->is_repeated = true;
             return bound->placeholder;
+        }
     }
     const wr_expr *placeholder = bind_anew(scope, ast);
     const wr_bound_subquery bound = {ast->query, scope->from->rows.node, placeholder};

@@ -54,6 +54,7 @@ bool wr_lift_window(wr_decorrelation *d, const wr_rel *node) {
     d->at_most_one = false;
     if (node->kind == WR_REL_EXPAND) return true;
 
+    assert(window->bounds.count > WR_WINDOW_END);
     wr_column *end = window->bounds.items[WR_WINDOW_END];
     if (node->kind == WR_REL_COLLECT)
         d->renamed[node->made.items[node->made.count - 1]->id] = end->ref;

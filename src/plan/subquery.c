@@ -61,7 +61,7 @@ static const wr_expr *expand(wr_planner *p, wr_rel **node, const wr_expr *expr) 
 
 // ---- Filters and projections
 
-// The one subquery of a comparison, if it gives a value that no node has yet.
+// The one subquery of a comparison, if it gives a value that nothing else needs.
 static const wr_expr *compared_value(wr_planner *p, const wr_expr *conjunct) {
     if (conjunct->arg_count != 2 ||
         conjunct->args[0]->is_deferred == conjunct->args[1]->is_deferred)
@@ -73,7 +73,7 @@ static const wr_expr *compared_value(wr_planner *p, const wr_expr *conjunct) {
     for (uint32_t i = 1; i < side->arg_count; i++) {
         if (side->args[i]->is_deferred) return NULL;
     }
-    return subquery->kind == WR_SUBQUERY_VALUE && !subquery->joined ? side : NULL;
+    return subquery->kind == WR_SUBQUERY_VALUE && !subquery->is_repeated ? side : NULL;
 }
 
 static const wr_expr *expand_conjunct(wr_planner *p, wr_rel **node, const wr_expr *conjunct) {

@@ -27,6 +27,8 @@ typedef struct wr_subquery {
     wr_column *bound;
     const wr_expr *outer_bound;
 
+    bool is_repeated; // its placeholder stands in several places
+
     // Its latest use, which serves again above that node.
     const wr_expr *placeholder, *value;
     const wr_rel *joined;

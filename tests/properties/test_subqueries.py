@@ -63,6 +63,26 @@ def test_equal_brackets_work_window_by_window(weir, database, rng):
     inputs.check(query.weir, query.duckdb, verdict="bounded")
 
 
+@random_examples
+def test_over_relations(weir, database, rng):
+    """The changes at each instant are the difference from the answer at the one before."""
+    inputs = Inputs(weir, database, rng)
+    inputs.stream("a")
+    inputs.stream("b")
+    inner, outer = (
+        Sql(
+            f"{name} [RANGE {size}]",
+            f"(FROM {name}, range(-9, 200) AS instants(now) WHERE t <= now AND t > now - {size})",
+        )
+        for name, size in ((rng.choice("ab"), rng.randint(1, 9)), ("a", rng.randint(1, 9)))
+    )
+    same_instant = "{i}.now = {o}.now"
+    ties = [Sql(tie, f"{tie} AND {same_instant}") for tie in ANY_TIE]
+    query = Subqueries(rng, [inner], ties).query(outer)
+    now, before = (query.duckdb.replace("o.id", f"o.now + {ago}, o.id", 1) for ago in (0, 1))
+    inputs.check(f"ISTREAM({query.weir})", f"{now} EXCEPT ALL {before}", verdict="bounded")
+
+
 OPERATIONS = ["UNION", "INTERSECT", "INTERSECT ALL", "EXCEPT", "EXCEPT ALL", "UNION ALL"]
 
 
