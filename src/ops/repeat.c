@@ -7,16 +7,31 @@ typedef struct {
     int64_t given; // copies of that row
 } repeat_op;
 
+static bool differ_only_in_copies(const wr_batch *in, uint32_t copies, uint32_t a, uint32_t b) {
+    bool same = !in->instants || in->instants[a] == in->instants[b];
+    for (uint32_t i = 0; same && i < in->column_count; i++)
+        same = i == copies || wr_vector_same(&in->columns[i], a, &in->columns[i], b);
+    return same;
+}
+
+// When a row's count changes, only the difference is given.
 static bool multiply_weights(wr_op *op, wr_worker *worker, wr_batch *in) {
     const wr_repeat_spec *spec = op->spec;
     wr_batch *out = op->ready = wr_batch_derive(worker->pool, in, op->output.count);
     int64_t *weights = out ? wr_arena_zeroed(&out->arena, in->size * sizeof *weights) : NULL;
-    if (!weights) return false;
+    uint32_t *rows = weights ? WR_NEW_RAW(&out->arena, uint32_t, in->size) : NULL;
+    if (!rows) return false;
     const int64_t *copies = in->columns[spec->copies].i64;
+    uint32_t count = 0;
     for (uint32_t i = 0; i < in->count; i++) {
         const uint32_t row = in->rows[i];
         weights[row] = copies[row] * (in->weights ? in->weights[row] : 1);
+        if (count && differ_only_in_copies(in, spec->copies, rows[count - 1], row))
+            weights[row] += weights[rows[--count]];
+        if (weights[row]) rows[count++] = row;
     }
+    out->rows = rows;
+    out->count = count;
     out->weights = weights;
     return true;
 }
