@@ -43,6 +43,40 @@ def test_an_update_is_the_old_row_and_then_the_new(weir):
     assert changes == "+,a,1 -,a,1 +,a,3 -,a,3 +,a,2 -,a,2"
 
 
+def test_except_all_gives_only_the_copies_that_change(weir):
+    query = "SELECT k FROM s EXCEPT ALL SELECT 'b' EMIT CHANGES"
+    with weir.live(f"{PIPE} {query}") as live:
+        live.send("1,a,1")
+        assert live.receive(2) == ["_op,k", "+,a"]
+        for _ in range(3):
+            live.send("1,a,1")
+            assert live.receive() == ["+,a"]
+
+
+@pytest.mark.parametrize(
+    "query", ["SELECT k, rank() OVER (ORDER BY v) FROM s", "SELECT * FROM s a JOIN s b USING (k)"]
+)
+def test_changes_are_added_up_before_a_step_that_multiplies_them(weir, query):
+    weir.write("in.csv", "_op,k,v\n")
+
+    def steps(ending):
+        plan = json.loads(weir.explain(f"{deltas()} {query} {ending}", "-f", "json"))
+        return [step["name"] for step in plan["operators"]]
+
+    final = steps("")
+    assert final.count("settle") == 1
+    assert {"rank", "join"} & set(final[final.index("settle") :])
+    assert "settle" not in steps("EMIT CHANGES")
+
+
+def test_a_pipe_joins_the_final_rows_of_a_changing_file_as_it_goes(weir):
+    weir.write("rates.csv", "k,rate\na,1\na,2\n")
+    rates = "CREATE STREAM rates (PRIMARY KEY (k)) WITH (path = 'rates.csv');"
+    with weir.live(f"{PIPE} {rates} SELECT v * rate AS paid FROM s JOIN rates USING (k)") as live:
+        live.send("1,a,5")
+        assert live.receive(2) == ["paid", "10"]
+
+
 def test_an_update_of_what_is_not_selected_is_left_out(weir):
     with weir.live(f"{PIPE} SELECT k FROM s GROUP BY k HAVING count(*) > 0 EMIT CHANGES") as live:
         live.send("1,a,1")

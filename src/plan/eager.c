@@ -173,7 +173,7 @@ static wr_rel *without_order(wr_planner *p, const wr_rel *node, const marks *all
     wr_rel *top = wr_rel_first_rows(p, input, node->order, node->offset, node->limit);
     if (!top) return NULL;
     top->at = node->at;
-    top->eager = node->change != WR_TIMED;
+    top->eager = top->shows_changes = node->change != WR_TIMED;
     top->at_end = input->at_end;
     return top;
 }
@@ -184,6 +184,7 @@ static wr_rel *make_early(wr_planner *p, wr_rel *node, const marks *all) {
     wr_rel *early = own->wanted_final ? copy_of(p, node) : node;
     if (!early) return NULL;
     early->eager = can_be_eager(node);
+    early->shows_changes = true;
     early->waits_for_rows =
         own->feeds_failure && node->kind == WR_REL_GROUP && !node->window && !node->operands.count;
     early->at_end = true;
@@ -219,6 +220,7 @@ bool wr_make_eager(wr_planner *p, const wr_rels *nodes) {
     }
     for (size_t at = 0; at < nodes->count; at++) {
         wr_rel *node = nodes->items[at];
+        node->shows_changes = all[at].wanted_early && !all[at].gains;
         const bool is_replaced =
             node->change == WR_TIMED ? orders_rows(node) : all[at].wanted_early && all[at].gains;
         if (is_replaced && !(all[at].early = make_early(p, node, all))) return false;

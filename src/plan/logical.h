@@ -153,6 +153,7 @@ struct wr_rel {
     // Set by the stages after binding.
     const wr_rel *copy_of; // if a stage has split it off from that node, to do the same
     bool eager;            // for EMIT CHANGES, it gives rows early and takes them back
+    bool shows_changes;    // EMIT CHANGES shows its changes, and not only their sum
     wr_emit_effect emit;   // for the advice, if its rows wait for the end
     bool waits_for_rows;   // if eager: an aggregate of no rows might fail above it, as in 1 / n
     uint32_t place;        // scratch: in a list of nodes

@@ -4,6 +4,7 @@
 #include "ops/settle.h"
 #include "plan/changes.h"
 #include "plan/cql.h"
+#include "plan/join.h"
 #include "plan/rel_rules.h"
 
 static void describe(wr_buffer *out, const wr_rel *node, const wr_str *names) {
@@ -57,6 +58,16 @@ static bool settle(wr_planner *p, const wr_rel *consumer, wr_rel **link) {
     return true;
 }
 
+// A ranking or a join can make many changes of one, which is wasted where only their sum counts.
+// With a time to live they follow the changes all the same, since they can evict.
+static bool wants_settled(const wr_rel *node, const wr_rel *input) {
+    if (input->change == WR_GROWS) return false;
+    if (!wr_rel_takes_changes(node)) return true;
+    const bool multiplies =
+        node->kind == WR_REL_TOP || (node->kind == WR_REL_JOIN && !wr_join_of(node)->lookup);
+    return multiplies && input->change == WR_CHANGES && !node->shows_changes && !node->ttl.ticks;
+}
+
 // Over growing input, only the calls that would reread all their rows for each change need it.
 static bool make_calls_reversible(wr_planner *p, wr_rel *node) {
     const bool input_changes = !wr_rel_only_gains(wr_rel_input(node));
@@ -99,9 +110,7 @@ bool wr_settle_changes(wr_planner *p, const wr_rels *nodes) {
         bool inputs_at_end = node->inputs.count;
         for (size_t i = 0; i < node->inputs.count; i++) {
             wr_rel **link = &node->inputs.items[i];
-            if ((*link)->change != WR_GROWS && !wr_rel_takes_changes(node) &&
-                !settle(p, node, link))
-                return false;
+            if (wants_settled(node, *link) && !settle(p, node, link)) return false;
             change = WR_MAX(change, (*link)->change);
             inputs_at_end &= (*link)->at_end;
         }
