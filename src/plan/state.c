@@ -149,7 +149,11 @@ static bool analyse_sort(wr_planner *p, const wr_rel *node, wr_state_report *out
             p, node, WR_NOTE,
             "LIMIT and ROWS count groups in the order of their keys, so they come out", out);
     }
-    out->would_bound = "Start ORDER BY with a column that has a watermark, in ascending order.";
+    out->would_bound =
+        limited ? "For the top of each window, write QUALIFY row_number() OVER (PARTITION BY "
+                  "window_end ORDER BY ...) <= n. For the earliest rows, start ORDER BY with a "
+                  "column that has a watermark, in ascending order."
+                : "Start ORDER BY with a column that has a watermark, in ascending order.";
     return wr_state_report_wait(p, node, WR_NOTE, "Sorted rows come out", out);
 }
 
