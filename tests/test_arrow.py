@@ -46,10 +46,10 @@ def arrow_struct():
     return (ctypes.c_int64 * 10)()
 
 
-def select(library, columns, rows, where="true"):
+def select(library, columns, rows, where="true", options=""):
     """Pushes the rows through a stream. The result is read after the engine has closed."""
     engine, query = ctypes.c_void_p(), ctypes.c_void_p()
-    sql = f"CREATE STREAM s ({columns}); SELECT * FROM s WHERE {where}".encode()
+    sql = f"CREATE STREAM s ({columns}) {options}; SELECT * FROM s WHERE {where}".encode()
     result_schema, results = arrow_struct(), [arrow_struct()]
     with ExitStack() as stack:
         call(library, "weir_open", ctypes.byref(engine))
@@ -172,3 +172,23 @@ def test_only_the_rows_that_pass_come_out(library):
 def test_what_would_be_misread_is_refused(library, declared, array, message):
     with pytest.raises(WeirError, match=message):
         through(library, declared, array)
+
+
+@pytest.mark.parametrize(
+    ("key", "options", "left"),
+    [
+        ("", "WITH (mode = 'delta')", [2, 3]),
+        ("", "WITH (mode = 'unique')", [1, 2, 3]),
+        ("PRIMARY KEY", "", [1, 3]),
+        ("PRIMARY KEY", "WITH (mode = 'delta')", [3]),
+    ],
+)
+def test_pushed_rows_change_a_table(library, key, options, left):
+    rows = pa.record_batch({"k": list("abba"), "v": [1, 2, 3, 1], "_op": list("+++-")})
+    table = select(library, f"k TEXT {key}, v BIGINT", rows, options=options)
+    assert sorted(table["v"].to_pylist()) == left
+
+
+def test_debezium_takes_only_text(library):
+    with pytest.raises(WeirError, match="weir_push_text"):
+        select(library, "v INT", pa.record_batch({"v": [1]}), options="WITH (format = 'debezium')")

@@ -5,7 +5,7 @@
 
 typedef struct {
     weir_query *query;
-    wr_schema stored;
+    const wr_pushed_input *pushed;
     wr_feed *feed;
 } reader;
 
@@ -38,7 +38,7 @@ static wr_status find_readers(weir_engine *engine, wr_str stream, readers *found
     for (weir_query *query = engine->readers; query; query = query->next_reader) {
         for (uint32_t i = 0; i < query->plan->pushed_count; i++) {
             const wr_pushed_input *pushed = &query->plan->pushed[i];
-            reader candidate = {query, pushed->stored, &query->feeds[i]};
+            reader candidate = {query, pushed, &query->feeds[i]};
             if (wr_name_equal(pushed->stream, stream) && !candidate.feed->ended &&
                 !WR_ARRAY_PUSH(&engine->budget, found, candidate))
                 return wr_error_no_memory(err);
@@ -59,12 +59,19 @@ static wr_status import(reader to, const delivery *given, parcels *out, wr_error
     weir_query *query = to.query;
     int64_t first = 0, length = given->rows->length;
     if (length < 0) return WR_FAIL(err, WR_BAD_ROW, "the array's length is negative");
+    if (to.pushed->takes_only_text) {
+        wr_error_set(err, WR_BAD_SCRIPT, "the stream %s takes Debezium's events, which are text",
+                     wr_quote(to.pushed->stream).text);
+        wr_error_hint(err,
+                      "Use weir_push_text(), or declare mode = 'delta' and push a column _op.");
+        return WR_BAD_SCRIPT;
+    }
     do {
         uint32_t count = (uint32_t)WR_MIN(length - first, query->settings.batch_rows);
         if (!WR_ARRAY_RESERVE(&query->engine->budget, out, 1)) return wr_error_no_memory(err);
         wr_batch *batch;
-        WR_TRY(wr_arrow_import(given->schema, given->rows, first, count, to.stored, &query->pool,
-                               &batch, err));
+        WR_TRY(wr_arrow_import(given->schema, given->rows, first, count, to.pushed->stored,
+                               &query->pool, &batch, err));
         out->items[out->count++] = (parcel){to.feed->input, batch};
         first += count;
     } while (first < length);

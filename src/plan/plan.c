@@ -23,7 +23,8 @@ static bool list_ends(wr_planner *p, const wr_rels *nodes, wr_plan *plan) {
         if (source && source->options && !source->options->path &&
             !source->options->takes_rejects &&
             !WR_ADD(p, &pushed,
-                    (wr_pushed_input){source->stream, source->spec.input, source->spec.stored}))
+                    (wr_pushed_input){source->stream, source->spec.input, source->spec.stored,
+                                      source->options->format.is_debezium}))
             return false;
     }
     plan->pushed = pushed.items;

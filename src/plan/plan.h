@@ -28,6 +28,7 @@ typedef struct {
     wr_str stream;
     wr_input *input;
     wr_schema stored; // the columns that a pushed batch holds
+    bool takes_only_text;
 } wr_pushed_input;
 
 // To show when the query starts: one or more whole sentences.
