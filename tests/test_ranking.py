@@ -53,6 +53,22 @@ def test_keeping_the_last_row_refuses_what_keeping_the_first_does(weir, emit):
     assert result.reasons == {"late": 1, "no_time": 1}
 
 
+@pytest.mark.parametrize("rows", ["s", "(SELECT p AS p, k, v FROM s WHERE v > 0)"])
+def test_the_latest_by_arrival_time_is_the_last_to_arrive(weir, rows):
+    weir.write("in.csv", "t,k,v\n1,a,1\n1,b,2\n1,a,4\n1,b,8\n")
+    stream = f"CREATE STREAM s ({COLUMNS}, p AS arrival_time()) WITH (path = 'in.csv');"
+    query = f"SELECT v FROM {rows} QUALIFY row_number() OVER (PARTITION BY k ORDER BY p DESC) = 1"
+    assert weir.run(f"{stream}{query} ORDER BY v").stdout == "v\n4\n8\n"
+
+
+def test_an_endless_limit_is_refused_with_the_top_of_each_window(weir):
+    weir.write("in.csv", "t,k,v\n")
+    stream = FILE.replace("'in.csv'", "'in.csv', follow = true")
+    query = "SELECT k FROM s [RANGE 4 SLIDE 4] GROUP BY k ORDER BY count(*) DESC LIMIT 3"
+    result = weir.run(stream + query, status=2)
+    assert "QUALIFY row_number() OVER (PARTITION BY window_end" in result.stderr
+
+
 def test_a_window_stacks_on_the_top_of_each_window(weir):
     query = f"SELECT sum(total) AS total FROM ({BUSIEST}) [RANGE 20 SLIDE 20 WATTR t]"
     with weir.live(PIPE + query) as live:

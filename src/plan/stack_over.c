@@ -68,6 +68,29 @@ static bool judge_window(over_stack *s, const wr_over_window *window) {
     return true;
 }
 
+// ---- Ties
+
+static bool only_numbers(const wr_over_calls *calls) {
+    for (size_t i = 0; i < calls->count; i++) {
+        if (calls->items[i].function != WR_OVER_ROW_NUMBER) return false;
+    }
+    return true;
+}
+
+// Rows that are read together share their arrival_time(), yet the last of them is the latest.
+static bool put_last_arrival_first(wr_planner *p, wr_over_window *window, wr_terms ties) {
+    if (!window->order.count || !only_numbers(&window->calls)) return true;
+    const wr_order_term last = window->order.items[window->order.count - 1];
+    const wr_column *column = wr_column_read_by(p, last.expr);
+    if (!last.descending || !column || column->source.kind != WR_COLUMN_ARRIVAL_TIME) return true;
+    for (size_t i = 0; i < ties.count; i++) {
+        wr_order_term tie = ties.items[i];
+        tie.descending = !tie.descending;
+        if (!WR_ADD(p, &window->order, tie)) return false;
+    }
+    return true;
+}
+
 // ---- Stacking
 
 static bool only_ranks(const wr_over_calls *calls) {
@@ -114,7 +137,8 @@ wr_rel *wr_rel_over(wr_planner *p, wr_rel *input, wr_over_window *windows, size_
     wr_terms ties = {0};
     if (!wr_rel_arrival(p, input, time, &ties)) return NULL;
     for (size_t i = 0; i < count; i++) {
-        if (!judge_window(&s, &windows[i])) return NULL;
+        if (!put_last_arrival_first(p, &windows[i], ties) || !judge_window(&s, &windows[i]))
+            return NULL;
     }
     wr_rel *node = wr_rel_judge(p, wr_rel_project(p, input, &s.judged), &s.judged);
     s.input = node; // which has the new columns
