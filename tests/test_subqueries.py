@@ -123,6 +123,11 @@ ANSWERS = [
         "SELECT window_end, sum(x) FROM a [ROWS 2 SLIDE 2] WHERE k IN (SELECT k FROM b)",
         "2,3 4,7 6,6",
     ),
+    (
+        f"SELECT (SELECT count(*) FROM b {TENS} i WHERE EXISTS (SELECT 1 FROM b {TENS} "
+        f"WHERE x > i.x AND k = o.k)) FROM a {TENS} o WHERE x = 2",
+        "1",
+    ),
     # Instant by instant.
     (
         "ISTREAM(SELECT x FROM a [RANGE 5] WHERE x = (SELECT max(x) FROM a [RANGE 5]))",

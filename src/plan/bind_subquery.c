@@ -89,12 +89,20 @@ static bool is_in_on(const wr_from *from) {
     return !from->rows.node;
 }
 
+// A nested subquery reads a bound only to share the window.
+static bool names_bound(const wr_planner *p, const wr_window *window, const wr_expr *expr) {
+    for (uint32_t i = 0; !wr_expr_is_subquery(expr) && i < expr->arg_count; i++) {
+        if (names_bound(p, window, expr->args[i])) return true;
+    }
+    return expr->kind == WR_EXPR_COLUMN &&
+           wr_columns_hold(&window->bounds, wr_column_read_by(p, expr));
+}
+
 static bool is_correlated_on_bounds(wr_planner *p, const wr_rel *node, const wr_window *window) {
     for (; node->correlated; node = wr_rel_input(node)) {
         for (size_t i = 0; i < node->conjuncts.count; i++) {
             const wr_expr *conjunct = node->conjuncts.items[i];
-            if (conjunct->is_correlated && wr_columns_find_in(p, &window->bounds, conjunct))
-                return true;
+            if (conjunct->is_correlated && names_bound(p, window, conjunct)) return true;
         }
     }
     return false;

@@ -53,7 +53,7 @@ def test_equal_brackets_work_window_by_window(weir, database, rng):
     )
     same_window = "{i}.window_end = {o}.window_end"
     tie = Sql(rng.choice(["true", "true", same_window]), same_window)
-    subqueries = Subqueries(rng, [inner], [tie], nests=False)
+    subqueries = Subqueries(rng, [inner], [tie])
     if one_in(rng, 3):
         subqueries.more = ONE_SIDED[::2]
         groups = "SELECT o.window_end, o.x, count(*) FROM {} o GROUP BY o.x, o.window_end HAVING {}"
