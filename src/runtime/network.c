@@ -54,7 +54,9 @@ static bool connect_inputs(wr_network *network, wr_node *node) {
         node->is_endless |= input->is_endless;
         node->reads_rejects |= input->reads_rejects;
         wr_node *theirs = wr_node_meeting(input), *ours = wr_node_meeting(node);
-        if (theirs != ours) ours->meeting = theirs;
+        // All lead to the first input's, or a union would make a chain as long as it is wide.
+        if (i == 0) node->meeting = theirs;
+        if (i > 0 && theirs != ours) theirs->meeting = ours;
     }
     return true;
 }
