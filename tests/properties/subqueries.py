@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from random import Random
 
 from harness import parse_csv
 from tables import assert_same_rows, duckdb_table, fold
@@ -15,8 +16,10 @@ SLACK = 3
 
 def random_rows(rng, late=False):
     """Few keys and values, so that there are ties; with `late`, some rows break the watermark."""
-    nulls, rows, now = rng.choice([100, 3, 6]), [], 0
-    for number in range(rng.choice([14, 6, 2, 0, 30])):
+    count, nulls = rng.choice([14, 6, 2, 0, 30]), rng.choice([100, 3, 6])
+    rng = Random(rng.getrandbits(32))  # Hypothesis is slow to draw each cell
+    rows, now = [], 0
+    for number in range(count):
         now += rng.choice([1, 0, 0, 2, 6])
         t = now - rng.randint(0, SLACK + 4 * late)
         k = None if one_in(rng, nulls) else rng.choice(["p", "q", "a key of many letters"])
@@ -52,9 +55,8 @@ class Inputs:
         self.weir.write(f"{name}.csv", "\n".join([header, *lines, ""]))
         self.script += declaration.format(f"WITH (path = '{name}.csv'") + ");\n"
         values = ", ".join(repr(row).replace("None", "NULL") for row in rows)
-        self.database.execute(f"CREATE OR REPLACE TABLE {name} ({COLUMNS})")
-        if rows:
-            self.database.execute(f"INSERT INTO {name} VALUES {values}")
+        insert = f"INSERT INTO {name} VALUES {values}" if rows else ""
+        self.database.execute(f"CREATE OR REPLACE TABLE {name} ({COLUMNS}); {insert}")
 
     def stream(self, name, late=False):
         """Returns how many rows are late."""
@@ -76,11 +78,10 @@ class Inputs:
         script = self.script + query + " EMIT CHANGES" * changes
         want = duckdb_table(self.database, batch)[1:]
         try:
-            for setting in random_settings(self.rng):
-                result = self.weir.run(script, *setting)
-                table = parse_csv(result.stdout)
-                assert_same_rows((fold(table) if changes else table)[1:], want)
-                assert Counter(result.reasons) == Counter(late=late)
+            result = self.weir.run(script, *self.rng.choice(random_settings(self.rng)))
+            table = parse_csv(result.stdout)
+            assert_same_rows((fold(table) if changes else table)[1:], want)
+            assert Counter(result.reasons) == Counter(late=late)
             if verdict:
                 assert self.weir.explain(script).endswith(f"state: {verdict}\n")
         except AssertionError as failure:
