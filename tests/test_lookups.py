@@ -314,7 +314,7 @@ PIPED = "CREATE TABLE more (k TEXT) WITH (path = '-', format = 'csv'{});"
             "would mean reading table 'more' again",
         ),
         (A + B + "SELECT 1 FROM a ASOF JOIN b ON a.k = b.k", "needs a comparison of a time"),
-        (A + B + KEYLESS + " AND a.v < b.v", "only equalities and one comparison"),
+        (A + B + KEYLESS + " AND a.v < b.v", "only equalities, one comparison"),
         (A + B + "SELECT 1 FROM a ASOF JOIN b ON a.k >= b.k", "but not by TEXT"),
         (A + KEYED + KEYLESS, "does not say which 'k' is meant"),
         (KEYED + A + "SELECT 1 FROM b ASOF JOIN a USING (t)", "needs input that only grows"),

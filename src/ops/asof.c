@@ -107,12 +107,13 @@ static bool search(asof_op *self, wr_worker *worker, wr_batch *in, const uint32_
     due->count = 0;
 
     const bool may_come = !wr_asof_looks_back(spec->asof) && !self->ended[1] && !self->is_evicting;
-    const int64_t *times = in->columns[spec->times[0]].i64;
+    const wr_vector *times = &in->columns[spec->times[0]];
     uint32_t ids[WR_BATCH_ROWS_MAX];
-    wr_versions_find(&self->versions, keys, times, rows, count, ids);
+    wr_versions_find(&self->versions, keys, times->i64, rows, count, ids);
     for (uint32_t i = 0; i < count; i++) {
-        const uint32_t id = ids[i];
-        if (!id && may_come && wr_lookup_key_can_match(spec, in, rows[i])) {
+        const bool has_time = wr_vector_has(times, rows[i]);
+        const uint32_t id = has_time ? ids[i] : 0;
+        if (!id && may_come && has_time && wr_lookup_key_can_match(spec, in, rows[i])) {
             overdue[overdue_count++] = rows[i];
             continue;
         }
@@ -125,12 +126,14 @@ static bool search(asof_op *self, wr_worker *worker, wr_batch *in, const uint32_
 }
 
 static bool add_rows(asof_op *self, wr_worker *worker, wr_batch *in) {
-    const int64_t *times = in->columns[self->versions.spec->times[0]].i64;
+    const wr_vector *column = &in->columns[self->versions.spec->times[0]];
+    const int64_t *times = column->i64;
     uint32_t due[WR_BATCH_ROWS_MAX], due_count = 0, early[WR_BATCH_ROWS_MAX], early_count = 0;
     int64_t latest = 0;
     const bool any_is_due = find_due_time(self, &latest);
     for (uint32_t i = 0; i < in->count; i++) {
-        const bool is_due = any_is_due && times[in->rows[i]] <= latest;
+        const bool is_due =
+            !wr_vector_has(column, in->rows[i]) || (any_is_due && times[in->rows[i]] <= latest);
         due[due_count] = early[early_count] = in->rows[i];
         due_count += is_due;
         early_count += !is_due;

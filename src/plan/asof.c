@@ -159,12 +159,8 @@ static bool add_rank(wr_planner *p, wr_rel *node, const wr_column *stream_time) 
 }
 
 static bool judge_inputs(wr_planner *p, wr_rel *node) {
-    for (uint32_t side = 0; side < 2; side++) {
-        const wr_columns time = {.items = &wr_join_of(node)->lookup->times[side], .count = 1};
-        if (!(node->inputs.items[side] = wr_rel_judge(p, node->inputs.items[side], &time)))
-            return false;
-    }
-    return true;
+    wr_column *const *times = lookup_of(node)->times;
+    return wr_join_judge_input(p, node, 0, times[0]) && wr_join_judge_input(p, node, 1, times[1]);
 }
 
 wr_rel *wr_rel_asof_join(wr_planner *p, const wr_join_request *request) {
@@ -178,7 +174,7 @@ wr_rel *wr_rel_asof_join(wr_planner *p, const wr_join_request *request) {
 
     wr_rel *node = wr_lookup_create(p, &spelled, &asof_rules);
     wr_exprs tests = {0};
-    if (!node || !wr_asof_take_comparison(p, node) ||
+    if (!node || !wr_asof_take_comparison(p, node, spelled.as_of != NULL) ||
         (records && !set_tests_aside(p, node, records, &tests)) ||
         !wr_join_filter_inputs(p, node) || !judge_inputs(p, node) || !wr_join_take_keys(p, node) ||
         !wr_asof_check_conjuncts(p, node) || !add_rank(p, node, spelled.times[1]))

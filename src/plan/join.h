@@ -116,6 +116,10 @@ WR_MUST_USE bool wr_join_filter_inputs(wr_planner *p, wr_rel *node);
 WR_MUST_USE bool wr_join_take_times(wr_planner *p, wr_rel *node, const wr_join_request *request);
 WR_MUST_USE bool wr_join_take_keys(wr_planner *p, wr_rel *node);
 
+// Refuses an input's rows that are late or have no time. But in a chain of outer joins, a row whose
+// time is only padding stays, as one that has no match.
+WR_MUST_USE bool wr_join_judge_input(wr_planner *p, wr_rel *node, uint32_t side, wr_column *time);
+
 // Whether the other input's watermark frees this one's rows.
 static inline bool wr_join_frees(const wr_join *join, uint32_t side) {
     return join->timings[side].latest.column && join->timings[!side].watermarked;

@@ -33,7 +33,8 @@ static bool add_product(sum *s, wr_i128 amount, wr_i128 weight) {
 static bool add_constant(sum *s, const wr_value *value, wr_i128 weight) {
     if (value->null) return false;
     if (value->type.kind == WR_DOUBLE) {
-        const double micros = round(value->as.f64 * WR_US_PER_SECOND);
+        double micros = round(value->as.f64 * WR_US_PER_SECOND);
+        if (micros / WR_US_PER_SECOND != value->as.f64) micros += weight > 0 ? -1 : 1;
         s->inexact = true;
         return fabs(micros) < (double)WR_LENGTH_MAX && weight % WR_US_PER_SECOND == 0 &&
                add_product(s, (int64_t)micros, weight / WR_US_PER_SECOND);
@@ -98,6 +99,22 @@ static bool add_cast(sum *s, const wr_expr *cast, wr_i128 weight) {
     return widens ? add(s, cast->args[0], weight) : add_time(s, cast, weight);
 }
 
+// Seconds in another unit, as in epoch(b.ts - a.ts) / 60.
+static bool add_scaled(sum *s, const wr_expr *call, wr_i128 weight) {
+    const bool divides = wr_expr_is_call(call, "/");
+    const uint32_t at = divides || call->args[0]->kind != WR_EXPR_CONSTANT;
+    const wr_expr *constant = call->args[at];
+    if (constant->kind != WR_EXPR_CONSTANT || constant->type.kind != WR_DOUBLE ||
+        constant->constant.null)
+        return false;
+    const double number = constant->constant.as.f64;
+    if (!(number >= 1 && number <= WR_US_PER_SECOND) || number != round(number)) return false;
+    const int64_t factor = (int64_t)number;
+    s->inexact = true;
+    return divides ? weight % factor == 0 && add(s, call->args[0], weight / factor)
+                   : magnitude(weight) <= ONE && add(s, call->args[!at], weight * factor);
+}
+
 static bool add(sum *s, const wr_expr *expr, wr_i128 weight) {
     if (expr->kind == WR_EXPR_CONSTANT) return add_constant(s, &expr->constant, weight);
     if (wr_expr_is_call(expr, "+"))
@@ -113,6 +130,8 @@ static bool add(sum *s, const wr_expr *expr, wr_i128 weight) {
         s->inexact = true;
         return weight % WR_US_PER_SECOND == 0 && add(s, expr->args[0], weight / WR_US_PER_SECOND);
     }
+    if (expr->type.kind == WR_DOUBLE && (wr_expr_is_call(expr, "*") || wr_expr_is_call(expr, "/")))
+        return add_scaled(s, expr, weight);
     if (wr_expr_is_call(expr, "date_diff")) return add_date_diff(s, expr, weight);
     return wr_expr_is_call(expr, "cast") ? add_cast(s, expr, weight) : add_time(s, expr, weight);
 }
@@ -171,9 +190,7 @@ static void read_comparison(reading *r, const wr_expr *call, bool negated) {
         const char *name;
         bool ascending, strict;
     } orders[] = {{"<", true, true}, {"<=", true, false}, {">", false, true}, {">=", false, false}};
-    if (wr_expr_is_call(call, "not")) {
-        read_comparison(r, call->args[0], !negated);
-    } else if (wr_expr_is_call(call, negated ? "<>" : "=")) {
+    if (wr_expr_is_call(call, negated ? "<>" : "=")) {
         read_at_most(r, call->args[0], call->args[1], false);
         read_at_most(r, call->args[1], call->args[0], false);
     }
@@ -184,9 +201,69 @@ static void read_comparison(reading *r, const wr_expr *call, bool negated) {
     }
 }
 
+// ---- Conditions
+
+static void read_condition(reading *r, const wr_expr *condition, bool negated);
+
+static bool has_same_times(const reading *a, const reading *b) {
+    return b->times[0] && wr_expr_equal(a->times[0], b->times[0]) &&
+           wr_expr_equal(a->times[1], b->times[1]);
+}
+
+// Either all the parts hold, or just one; and then a bound must be one that each of them gives.
+static void read_parts(reading *r, const wr_expr *call, bool negated) {
+    const bool all_hold = wr_expr_is_call(call, negated ? "or" : "and");
+    const reading blank = *r;
+    for (uint32_t i = 0; i < call->arg_count; i++) {
+        reading part = blank;
+        read_condition(&part, call->args[i], negated);
+        if (i == 0 || (all_hold && !r->times[0])) {
+            *r = part;
+        } else if (r->times[0] && has_same_times(r, &part)) {
+            r->gap = all_hold ? wr_gap_within_both(r->gap, part.gap)
+                              : wr_gap_around_both(r->gap, part.gap);
+        } else if (!all_hold) {
+            *r = blank;
+        }
+    }
+    if (!wr_gap_has_least(r->gap) && !wr_gap_has_most(r->gap)) *r = blank;
+    r->inexact = true;
+}
+
+static void read_condition(reading *r, const wr_expr *condition, bool negated) {
+    if (wr_expr_is_call(condition, "not")) {
+        read_condition(r, condition->args[0], !negated);
+    } else if (wr_expr_is_call(condition, "and") || wr_expr_is_call(condition, "or")) {
+        read_parts(r, condition, negated);
+    } else {
+        read_comparison(r, condition, negated);
+    }
+}
+
+static bool is_date_of_timestamp(const wr_expr *time) {
+    return wr_expr_is_call(time, "cast") && time->type.kind == WR_DATE &&
+           time->args[0]->type.kind == WR_TIMESTAMP;
+}
+
+// Dates of timestamps are read as time buckets, so that the timestamps keep their watermarks.
+static bool count_days_in_micros(reading *r) {
+    if (!r->times[0] || !is_date_of_timestamp(r->times[0]) || !is_date_of_timestamp(r->times[1]))
+        return true;
+    const wr_gap gap =
+        wr_gap_of((wr_i128)r->gap.least * WR_US_PER_DAY, (wr_i128)r->gap.most * WR_US_PER_DAY);
+    r->inexact |= wr_gap_has_least(gap) != wr_gap_has_least(r->gap) ||
+                  wr_gap_has_most(gap) != wr_gap_has_most(r->gap);
+    r->gap = gap;
+    const wr_expr *day = wr_expr_quoted(&r->p->builder, WR_STR("day"));
+    for (uint32_t side = 0; side < 2; side++)
+        r->times[side] = WR_CALL(r->p, "date_trunc", day, r->times[side]->args[0]);
+    return r->times[0] && r->times[1];
+}
+
 bool wr_join_find_bound(wr_planner *p, wr_rel *node, const wr_expr *conjunct, wr_join_bound *out) {
     reading r = {.p = p, .node = node, .gap = WR_ANY_GAP};
-    if (!wr_expr_is_volatile(conjunct)) read_comparison(&r, conjunct, false);
+    if (!wr_expr_is_volatile(conjunct)) read_condition(&r, conjunct, false);
+    if (!count_days_in_micros(&r)) return false;
     *out = (wr_join_bound){.gap = r.gap, .exact = !r.inexact};
     for (uint32_t side = 0; r.times[0] && side < 2; side++) {
         const wr_expr *time = wr_join_below(p, node, r.times[side]);

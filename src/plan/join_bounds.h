@@ -21,6 +21,14 @@ static inline bool wr_gap_has_most(wr_gap gap) {
     return gap.most != INT64_MAX;
 }
 
+static inline wr_gap wr_gap_within_both(wr_gap a, wr_gap b) {
+    return (wr_gap){WR_MAX(a.least, b.least), WR_MIN(a.most, b.most)};
+}
+
+static inline wr_gap wr_gap_around_both(wr_gap a, wr_gap b) {
+    return (wr_gap){WR_MIN(a.least, b.least), WR_MAX(a.most, b.most)};
+}
+
 // An end that is too far from zero is forgotten.
 wr_gap wr_gap_of(wr_i128 least, wr_i128 most);
 wr_gap wr_gap_sum(wr_gap a, wr_gap b);

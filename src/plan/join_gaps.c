@@ -99,10 +99,8 @@ static const wr_column *parent_of(const wr_planner *p, const wr_column *column, 
 
 static wr_gap gap_in_branches(wr_planner *p, const wr_column *base, const wr_column *column) {
     wr_gap all = wr_gap_between(p, base->branches[0], column->branches[0]);
-    for (size_t i = 1; i < base->home->inputs.count; i++) {
-        const wr_gap gap = wr_gap_between(p, base->branches[i], column->branches[i]);
-        all = (wr_gap){WR_MIN(all.least, gap.least), WR_MAX(all.most, gap.most)};
-    }
+    for (size_t i = 1; i < base->home->inputs.count; i++)
+        all = wr_gap_around_both(all, wr_gap_between(p, base->branches[i], column->branches[i]));
     return all;
 }
 

@@ -32,10 +32,8 @@ static wr_join_bound restate(wr_planner *p, const wr_join_bound *bound, wr_colum
 // All that the bounds say of the right time less the left.
 static wr_gap gap_of(const time_search *s, wr_column *const times[2]) {
     wr_gap all = WR_ANY_GAP;
-    for (size_t i = 0; i < s->count; i++) {
-        const wr_gap gap = restate(s->p, &s->bounds[i], times).gap;
-        all = (wr_gap){WR_MAX(all.least, gap.least), WR_MIN(all.most, gap.most)};
-    }
+    for (size_t i = 0; i < s->count; i++)
+        all = wr_gap_within_both(all, restate(s->p, &s->bounds[i], times).gap);
     return all;
 }
 
@@ -155,6 +153,24 @@ static bool check_no_interval(const time_search *s) {
     return true;
 }
 
+// Whether an outer join below can have made it NULL.
+static bool can_be_padding(const wr_planner *p, const wr_column *column) {
+    while (column && column->home && column->home->kind != WR_REL_SOURCE) {
+        if (column->twin_of && wr_join_pads(wr_join_of(column->home)->form, column->side))
+            return true;
+        column = column->definition ? wr_column_behind(p, column->definition) : column->twin_of;
+    }
+    return false;
+}
+
+bool wr_join_judge_input(wr_planner *p, wr_rel *node, uint32_t side, wr_column *time) {
+    wr_rel **input = &node->inputs.items[side];
+    if (wr_join_keeps_unmatched(wr_join_of(node)->form, side) && can_be_padding(p, time) &&
+        wr_rel_timing(p, *input, time) != WR_STAMPED)
+        return true;
+    return (*input = wr_rel_judge(p, *input, &(wr_columns){.items = &time, .count = 1}));
+}
+
 bool wr_join_take_times(wr_planner *p, wr_rel *node, const wr_join_request *request) {
     time_search s = {.p = p, .node = node, .request = request};
     if (request->within && !check_inputs_grow(&s, "WITHIN")) return false;
@@ -183,8 +199,9 @@ bool wr_join_take_times(wr_planner *p, wr_rel *node, const wr_join_request *requ
         const wr_columns time = {.items = &timing->time, .count = 1};
         wr_rel **input = &node->inputs.items[side];
         *input = wr_rel_project(p, *input, &time);
-        if (join->timed || timing->watermarked) *input = wr_rel_judge(p, *input, &time);
-        if (!*input) return false;
+        if (!*input || ((join->timed || timing->watermarked) &&
+                        !wr_join_judge_input(p, node, side, timing->time)))
+            return false;
     }
     return true;
 }

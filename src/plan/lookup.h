@@ -35,13 +35,14 @@ typedef struct wr_lookup {
 wr_rel *wr_lookup_create(wr_planner *p, const wr_join_request *request, const wr_rel_rules *rules);
 
 // Takes from the join's conjuncts the comparison that ASOF goes by. The times get homes.
-WR_MUST_USE bool wr_asof_take_comparison(wr_planner *p, wr_rel *node);
+WR_MUST_USE bool wr_asof_take_comparison(wr_planner *p, wr_rel *node, bool is_first);
 
 // Finds among a table join's conjuncts the comparisons that can narrow its search.
 WR_MUST_USE bool wr_lookup_find_limits(wr_planner *p, wr_rel *node);
 
-// Refuses a conjunct that is left over after the keys, and reads both inputs.
-WR_MUST_USE bool wr_asof_check_conjuncts(wr_planner *p, const wr_rel *node);
+// Refuses a conjunct that is left over after the keys, and reads both inputs, unless it only says
+// how far away the nearest row may be.
+WR_MUST_USE bool wr_asof_check_conjuncts(wr_planner *p, wr_rel *node);
 
 void wr_lookup_describe(wr_buffer *out, const wr_rel *node, const wr_str *names);
 bool wr_lookup_reads(wr_planner *p, const wr_rel *node, size_t input, const wr_columns *needed,

@@ -1,5 +1,6 @@
 // Comparisons of a value from each input: the one that an ASOF join goes by, and those that narrow
 // the search of a table.
+#include "plan/join_bounds.h"
 #include "plan/lookup.h"
 
 typedef struct {
@@ -96,19 +97,47 @@ static bool set_times(wr_planner *p, wr_rel *node, const comparison *found) {
     return true;
 }
 
-// Any second comparison is left for wr_asof_check_conjuncts() to refuse.
-bool wr_asof_take_comparison(wr_planner *p, wr_rel *node) {
+// Of the two ends of a range, ASOF goes by the one that is a plain column, or else looks back.
+static unsigned merit_of(const comparison *found) {
+    const bool is_plain =
+        found->values[0]->kind == WR_EXPR_COLUMN && found->values[1]->kind == WR_EXPR_COLUMN;
+    return 2U * is_plain + wr_asof_looks_back(found->asof);
+}
+
+static bool is_better_end(const comparison *found, const comparison *best) {
+    return wr_asof_looks_back(found->asof) != wr_asof_looks_back(best->asof) &&
+           merit_of(found) > merit_of(best) &&
+           (wr_expr_equal(found->values[0], best->values[0]) ||
+            wr_expr_equal(found->values[1], best->values[1]));
+}
+
+// Any other comparison is left for wr_asof_check_conjuncts().
+bool wr_asof_take_comparison(wr_planner *p, wr_rel *node, bool is_first) {
     wr_exprs *conjuncts = &node->conjuncts;
-    for (size_t i = 0; i < conjuncts->count; i++) {
-        comparison found;
-        if (!read_comparison(p, node, conjuncts->items[i], &found)) continue;
-        for (conjuncts->count--; i < conjuncts->count; i++)
-            conjuncts->items[i] = conjuncts->items[i + 1];
-        return set_times(p, node, &found);
+    comparison best = {0}, found;
+    size_t at = 0;
+    for (size_t i = 0; i < conjuncts->count && !(is_first && best.asof); i++) {
+        if (read_comparison(p, node, conjuncts->items[i], &found) &&
+            (!best.asof || is_better_end(&found, &best)))
+            best = found, at = i;
     }
-    return WR_REFUSE(p, wr_join_of(node)->at,
-                     "Add one to ON, such as a.ts >= b.ts for the latest row of b at a's time.",
-                     "an ASOF join needs a comparison of a time from each input");
+    if (!best.asof)
+        return WR_REFUSE(p, wr_join_of(node)->at,
+                         "Add one to ON, such as a.ts >= b.ts for the latest row of b at a's time.",
+                         "an ASOF join needs a comparison of a time from each input");
+    for (conjuncts->count--; at < conjuncts->count; at++)
+        conjuncts->items[at] = conjuncts->items[at + 1];
+    return set_times(p, node, &best);
+}
+
+// If the nearest row fails such a limit then so do all others, so only that one need be tested.
+static bool limits_distance(const wr_lookup *lookup, const wr_expr *conjunct,
+                            const wr_join_bound *bound) {
+    const bool looks_back = wr_asof_looks_back(lookup->asof);
+    return bound->columns[1] == lookup->times[1] && wr_gap_has_least(bound->gap) == looks_back &&
+           wr_gap_has_most(bound->gap) != looks_back &&
+           (wr_expr_is_call(conjunct, "<") || wr_expr_is_call(conjunct, "<=") ||
+            wr_expr_is_call(conjunct, ">") || wr_expr_is_call(conjunct, ">="));
 }
 
 // A key on JSON paths leaves its comparison behind, to be made on what each row holds.
@@ -116,15 +145,18 @@ static bool is_key_of_json(const wr_expr *conjunct) {
     return wr_expr_is_call(conjunct, "=") && wr_expr_is_call(conjunct->args[0], "$compare_json");
 }
 
-bool wr_asof_check_conjuncts(wr_planner *p, const wr_rel *node) {
+bool wr_asof_check_conjuncts(wr_planner *p, wr_rel *node) {
     for (size_t i = 0; i < node->conjuncts.count; i++) {
         const wr_expr *conjunct = node->conjuncts.items[i];
         if (wr_join_sides(p, node, conjunct) != WR_READS_BOTH || is_key_of_json(conjunct)) continue;
+        wr_join_bound bound;
+        if (!wr_join_find_bound(p, node, conjunct, &bound)) return false;
+        if (limits_distance(wr_join_of(node)->lookup, conjunct, &bound)) continue;
         return WR_REFUSE(p, wr_join_of(node)->at,
                          "To test the row that it finds, move the other conditions to WHERE, or "
                          "into a CASE in the select list.",
-                         "between its inputs, an ASOF join takes only equalities and one "
-                         "comparison of times");
+                         "between its inputs, an ASOF join takes only equalities, one comparison "
+                         "of times and a limit on their distance");
     }
     return true;
 }

@@ -97,7 +97,7 @@ wr_rel *wr_rel_table_join(wr_planner *p, const wr_join_request *request, uint32_
     wr_join_of(node)->leading_side = side;
     const bool is_asof = request->asof && !request->as_of;
     if ((!request->inputs_filtered && !wr_join_filter_inputs(p, node)) ||
-        (is_asof && !wr_asof_take_comparison(p, node)) || !wr_join_take_keys(p, node) ||
+        (is_asof && !wr_asof_take_comparison(p, node, false)) || !wr_join_take_keys(p, node) ||
         !(is_asof ? wr_asof_check_conjuncts(p, node) : wr_lookup_find_limits(p, node)) ||
         !put_table_in_order(p, node))
         return NULL;

@@ -73,6 +73,9 @@ wr_ast_from *wr_parse_relation(wr_parser *p) {
         from->kind = WR_AST_FROM_QUERY;
         from->query = wr_parse_observation(p);
         from->depth = from->query->depth;
+    } else if (wr_at(p, "LATERAL (")) {
+        wr_not_yet(p, start, "a LATERAL subquery",
+                   "Put it in the select list or in EXISTS, or use an ASOF or RESAMPLE JOIN.");
     } else if (wr_at_name(p) && wr_follows(p, "(")) {
         parse_table_function(p, from);
     } else {
@@ -170,6 +173,7 @@ static bool accept_join(wr_parser *p, wr_ast_join *join, bool *cross) {
         join->asof = !join->natural && wr_accept(p, "ASOF");
         if (!accept_form(p, &join->form) && !join->natural && !join->asof && !wr_at(p, "JOIN"))
             return false;
+        if (!join->natural && !join->asof) join->asof = wr_accept(p, "ASOF");
     }
     wr_expect(p, "JOIN");
     join->at = wr_span_from(p, start);
@@ -181,7 +185,7 @@ static void parse_within(wr_parser *p, wr_ast_join *join) {
     if (join->within || !wr_accept(p, "WITHIN")) return;
     join->within = wr_parse_length(p);
     if ((join->asof || join->as_of) && wr_syntax_error(p, at, "an ASOF join takes no WITHIN"))
-        wr_error_hint(p->err, "To ignore a match that is too old, compare the two times in WHERE.");
+        wr_error_hint(p->err, "Limit a match's age in ON: AND b.ts >= a.ts - INTERVAL '1' MINUTE.");
 }
 
 static void parse_join_condition(wr_parser *p, wr_ast_join *join) {
