@@ -33,6 +33,10 @@ wr_column *wr_join_twin(wr_planner *p, wr_join_request *request, uint32_t side, 
 // For a FULL join: a column that is the left input's `pair[0]`, or without a left row, `pair[1]`.
 wr_column *wr_join_merge(wr_planner *p, wr_join_request *request, wr_column *const pair[2]);
 
+// In the definitions of those that have no home yet, replaces coalesce(a.ts, b.ts) of a FULL join
+// below `input` with such a column, which has a watermark.
+WR_MUST_USE bool wr_join_merge_coalesced(wr_planner *p, wr_rel *input, const wr_columns *columns);
+
 // Makes `rows` the right input, and makes its names and its time stand for twins.
 WR_MUST_USE bool wr_join_set_right(wr_planner *p, wr_join_request *request, wr_relation *rows);
 
@@ -115,6 +119,9 @@ const wr_expr *wr_join_below(wr_planner *p, const wr_rel *node, const wr_expr *e
 WR_MUST_USE bool wr_join_filter_inputs(wr_planner *p, wr_rel *node);
 WR_MUST_USE bool wr_join_take_times(wr_planner *p, wr_rel *node, const wr_join_request *request);
 WR_MUST_USE bool wr_join_take_keys(wr_planner *p, wr_rel *node);
+
+// The twin through which an outer join can have made a time NULL, if there is one.
+const wr_column *wr_join_padded_twin(wr_planner *p, const wr_column *column);
 
 // Refuses an input's rows that are late or have no time. But in a chain of outer joins, a row whose
 // time is only padding stays, as one that has no match.

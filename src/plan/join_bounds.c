@@ -210,6 +210,14 @@ static bool has_same_times(const reading *a, const reading *b) {
            wr_expr_equal(a->times[1], b->times[1]);
 }
 
+static bool has_watermarks(const reading *r) {
+    for (uint32_t side = 0; side < 2; side++) {
+        wr_column *column = r->times[side] ? wr_column_behind(r->p, r->times[side]) : NULL;
+        if (!column || !wr_join_origin(r->node, column, side)->timing) return false;
+    }
+    return true;
+}
+
 // Either all the parts hold, or just one; and then a bound must be one that each of them gives.
 static void read_parts(reading *r, const wr_expr *call, bool negated) {
     const bool all_hold = wr_expr_is_call(call, negated ? "or" : "and");
@@ -217,7 +225,7 @@ static void read_parts(reading *r, const wr_expr *call, bool negated) {
     for (uint32_t i = 0; i < call->arg_count; i++) {
         reading part = blank;
         read_condition(&part, call->args[i], negated);
-        if (i == 0 || (all_hold && !r->times[0])) {
+        if (i == 0 || (all_hold && (!r->times[0] || has_watermarks(&part) > has_watermarks(r)))) {
             *r = part;
         } else if (r->times[0] && has_same_times(r, &part)) {
             r->gap = all_hold ? wr_gap_within_both(r->gap, part.gap)

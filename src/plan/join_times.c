@@ -153,19 +153,23 @@ static bool check_no_interval(const time_search *s) {
     return true;
 }
 
-// Whether an outer join below can have made it NULL.
-static bool can_be_padding(const wr_planner *p, const wr_column *column) {
-    while (column && column->home && column->home->kind != WR_REL_SOURCE) {
+const wr_column *wr_join_padded_twin(wr_planner *p, const wr_column *column) {
+    while (column && (!column->home || column->home->kind != WR_REL_SOURCE)) {
+        p->work++;
         if (column->twin_of && wr_join_pads(wr_join_of(column->home)->form, column->side))
-            return true;
+            return column;
+        for (size_t i = 0; column->branches && i < column->home->inputs.count; i++) {
+            const wr_column *twin = wr_join_padded_twin(p, column->branches[i]);
+            if (twin) return twin;
+        }
         column = column->definition ? wr_column_behind(p, column->definition) : column->twin_of;
     }
-    return false;
+    return NULL;
 }
 
 bool wr_join_judge_input(wr_planner *p, wr_rel *node, uint32_t side, wr_column *time) {
     wr_rel **input = &node->inputs.items[side];
-    if (wr_join_keeps_unmatched(wr_join_of(node)->form, side) && can_be_padding(p, time) &&
+    if (wr_join_keeps_unmatched(wr_join_of(node)->form, side) && wr_join_padded_twin(p, time) &&
         wr_rel_timing(p, *input, time) != WR_STAMPED)
         return true;
     return (*input = wr_rel_judge(p, *input, &(wr_columns){.items = &time, .count = 1}));

@@ -1,4 +1,5 @@
 // The nodes that keep no rows, and how watermarks pass through the plan.
+#include "plan/join.h"
 #include "plan/rel_rules.h"
 #include "plan/subquery.h"
 
@@ -111,7 +112,9 @@ wr_rel *wr_rel_filter(wr_planner *p, wr_rel *input, wr_exprs conjuncts) {
 }
 
 wr_rel *wr_rel_project(wr_planner *p, wr_rel *input, const wr_columns *columns) {
-    if (!input || !wr_expand_definitions(p, &input, columns)) return NULL;
+    if (!input || !wr_join_merge_coalesced(p, input, columns) ||
+        !wr_expand_definitions(p, &input, columns))
+        return NULL;
     wr_rel *node = input;
     for (size_t i = 0; i < columns->count; i++) {
         if (columns->items[i]->home) continue;

@@ -1,5 +1,6 @@
 // The nodes that group rows, with what goes before them: a judge, then the projections of keys and
 // arguments, in that order, so that a late row raises no other error.
+#include "plan/join.h"
 #include "plan/logical.h"
 
 static wr_rel *judge_window(wr_planner *p, wr_rel *input, const wr_window *window) {
@@ -119,14 +120,34 @@ static bool make_unread_bounds(wr_planner *p, wr_rel *node) {
     return true;
 }
 
+// Going by a time that an outer join pads would refuse its unmatched rows. That is done only when
+// the keys' times are all of one padded input, and so the query asks for it.
+static void spare_padded_rows(wr_planner *p, const wr_rel *input, wr_columns *times) {
+    const wr_column *first = times->count ? wr_join_padded_twin(p, times->items[0]) : NULL;
+    bool of_one_input = first != NULL;
+    for (size_t i = 1; of_one_input && i < times->count; i++) {
+        const wr_column *twin = wr_join_padded_twin(p, times->items[i]);
+        of_one_input = twin && twin->home == first->home && twin->side == first->side;
+    }
+    if (of_one_input) return;
+    size_t kept = 0;
+    for (size_t i = 0; i < times->count; i++) {
+        wr_column *time = times->items[i];
+        if (!wr_join_padded_twin(p, time) || wr_rel_timing(p, input, time) == WR_STAMPED)
+            times->items[kept++] = time;
+    }
+    times->count = kept;
+}
+
 wr_rel *wr_rel_group(wr_planner *p, wr_rel *input, wr_columns keys, wr_rel_calls calls,
                      const wr_window *window, const wr_column *preferred) {
-    if (!input) return NULL;
+    if (!input || !wr_join_merge_coalesced(p, input, &keys)) return NULL;
     wr_columns times = {0};
     for (size_t i = 0; !window && i < keys.count; i++) {
         if (wr_rel_timing(p, input, keys.items[i]) && !WR_ADD(p, &times, keys.items[i]))
             return NULL;
     }
+    spare_padded_rows(p, input, &times);
     input = window ? judge_window(p, input, window)
                    : wr_rel_judge(p, wr_rel_project(p, input, &times), &times);
     input = input ? wr_rel_project_operands(p, input, &keys, &calls) : NULL;

@@ -3,6 +3,8 @@
 #include "plan/join_bounds.h"
 #include "plan/lookup.h"
 
+#include <math.h>
+
 typedef struct {
     wr_asof asof;             // as the leading input sees it
     const wr_expr *values[2]; // of the left input and the right
@@ -35,14 +37,41 @@ static bool is_number_or_time(wr_kind kind) {
 
 // ---- Ranges
 
-// Its values are computed for every row, so they must not be able to fail.
 static bool can_limit(const comparison *found) {
     for (uint32_t side = 0; side < 2; side++) {
-        if (wr_expr_can_fail(found->values[side]) || wr_expr_is_volatile(found->values[side]))
+        const wr_expr *value = found->values[side];
+        if ((value->type.kind == WR_DECIMAL && wr_expr_can_fail(value)) ||
+            wr_expr_is_volatile(value))
             return false;
     }
     return is_number_or_time(found->values[0]->type.kind) &&
            wr_type_equal(found->values[0]->type, found->values[1]->type);
+}
+
+static wr_value extreme_of(wr_type type, bool greatest) {
+    if (type.kind == WR_DOUBLE) return (wr_value){type, .as.f64 = greatest ? NAN : -INFINITY};
+    if (type.kind == WR_DATE)
+        return (wr_value){type, .as.i64 = greatest ? WR_DATE_MAX : WR_DATE_MIN};
+    if (type.kind == WR_TIMESTAMP)
+        return (wr_value){type, .as.i64 = greatest ? WR_TIMESTAMP_MAX : WR_TIMESTAMP_MIN};
+    return (wr_value){type, .as.i64 = greatest ? INT64_MAX : INT64_MIN};
+}
+
+// A limit is computed for every row. Where it fails it narrows nothing, and so leaves the error to
+// the condition itself.
+static wr_column *limit_column(wr_planner *p, wr_rel *node, const comparison *found,
+                               uint32_t side) {
+    wr_join *join = wr_join_of(node);
+    const wr_expr *value = wr_join_below(p, node, found->values[side]);
+    if (!value || !wr_expr_can_fail(value))
+        return wr_column_for(p, value, (wr_str){0}, &join->computed[side]);
+    const bool is_greater = wr_asof_looks_back(found->asof) == (side == join->leading_side);
+    const wr_expr *is_null = WR_CALL(p, "is null", value);
+    const wr_expr *fails = WR_CALL(p, "and", wr_join_screen(p, is_null),
+                                   wr_join_screen(p, WR_CALL(p, "not", is_null)));
+    const wr_expr *extreme = wr_expr_constant(&p->builder, extreme_of(value->type, is_greater));
+    return wr_column_for(p, WR_CALL(p, "case", fails, extreme, value), WR_STR("limit"),
+                         &join->computed[side]);
 }
 
 bool wr_lookup_find_limits(wr_planner *p, wr_rel *node) {
@@ -56,8 +85,7 @@ bool wr_lookup_find_limits(wr_planner *p, wr_rel *node) {
         join->lookup->limits[is_high].comparison = found.asof;
         wr_column **columns = join->lookup->limits[is_high].columns;
         for (uint32_t side = 0; side < 2; side++) {
-            columns[side] = wr_column_for(p, wr_join_below(p, node, found.values[side]),
-                                          (wr_str){0}, &join->computed[side]);
+            columns[side] = limit_column(p, node, &found, side);
             const wr_columns made = {.items = &columns[side], .count = 1};
             wr_rel **input = &node->inputs.items[side];
             if (!columns[side] || !(*input = wr_rel_project(p, *input, &made))) return false;
