@@ -146,6 +146,15 @@ BOUNDS = [
     (TIMES, "epoch(r.ts) - epoch(l.ts) BETWEEN 0 AND 5", "left.ts AND left.ts + 5 SECONDS"),
     (TIMES, "date_diff('minute', l.ts, r.ts) BETWEEN 0 AND 1", "left.ts - 1 MINUTE AND"),
     (TIMES, "r.ts BETWEEN l.ts AND l.ts + INTERVAL '1' MONTH", "left.ts AND left.ts + 31 DAYS"),
+    (
+        NUMBERS,
+        "(r.k = l.k AND r.t = l.t + 1) OR abs(r.t - l.t + 1) < 2",
+        "left.t - 2 AND left.t + 1",
+    ),
+    (NUMBERS, "NOT (r.t < l.t OR r.y = 1 OR r.t > l.t + 3)", "left.t AND left.t + 3"),
+    (TIMES, "abs(epoch(r.ts - l.ts)) / 60 <= 0.075", "left.ts - 4500 MILLISECONDS AND"),
+    (TIMES, "abs(epoch(r.ts - l.ts)) / 3600 <= 0.00138889", "left.ts - 5004 MILLISECONDS AND"),
+    (TIMES, "1000 * epoch(r.ts - l.ts) BETWEEN 0 AND 5000", "left.ts AND left.ts + 5 SECONDS"),
     (TIMES, "r.ts BETWEEN l.ts AND l.expires", "left.ts AND left.expires"),
     (TIMES, "r.d - l.d BETWEEN 0 AND 1", "left.d AND left.d + 1 DAY"),
     (TIMES, "r.d > l.d AND r.d < l.d + INTERVAL '36' HOUR", "left.d + 1 DAY AND left.d + 1 DAY"),
@@ -161,6 +170,57 @@ def test_any_spelling_of_an_interval(weir, batch, inputs, condition, interval):
     assert f"BETWEEN {interval}" in plan
     assert verdict(plan) == "bounded"
     assert_same_rows(weir.rows(STREAMS + sql), batch(sql))
+
+
+@pytest.mark.parametrize("other", ["l.x = 10", "r.y = l.k", "r.t > l.t + 9"])
+def test_a_bound_in_one_alternative_frees_nothing(weir, batch, other):
+    sql = f"SELECT x, y FROM {NUMBERS} WHERE r.t < l.t - 1 OR {other}"
+    assert verdict(weir.explain(STREAMS + sql)) == "unbounded"
+    assert_same_rows(weir.rows(STREAMS + sql), batch(sql))
+
+
+LEFT = "a LEFT JOIN b ON a.k = b.k AND b.t BETWEEN a.t AND a.t + 2"
+FULL = LEFT.replace("LEFT", "FULL")
+NEXT = "c.t BETWEEN b.t AND b.t + 3"
+FIRST = "QUALIFY row_number() OVER (PARTITION BY a.t ORDER BY b.t) = 1"
+STACKED = [
+    (f"SELECT x, y, z FROM {LEFT} LEFT JOIN c ON {NEXT}", "bounded"),
+    (f"SELECT x, y FROM {LEFT} WHERE NOT EXISTS (SELECT 1 FROM c WHERE {NEXT})", "bounded"),
+    (f"SELECT x, y, z FROM {LEFT} ASOF LEFT JOIN c ON b.t >= c.t", "bounded"),
+    (f"SELECT x, (SELECT count(*) FROM c WHERE {NEXT}) FROM {LEFT}", "unbounded"),
+    (f"SELECT DISTINCT a.t, b.t FROM {LEFT}", "bounded"),
+    (f"SELECT DISTINCT a.t, b.t FROM {FULL}", "bounded per key"),
+    (f"SELECT x, y FROM {LEFT} {FIRST}", "bounded"),
+    (f"SELECT x, y FROM {FULL} ORDER BY a.t", "unbounded"),
+    (f"SELECT coalesce(a.t, b.t), count(*) FROM {FULL} GROUP BY 1", "bounded"),
+    (f"SELECT coalesce(a.t, b.t), x, y FROM {FULL} ORDER BY 1", "bounded"),
+    (
+        "SELECT r.ts::DATE, count(*) FROM p l JOIN p r ON l.ts::DATE = r.ts::DATE GROUP BY 1",
+        "bounded",
+    ),
+]
+
+
+@pytest.mark.parametrize(("sql", "state"), STACKED)
+def test_what_is_stacked_on_a_join_loses_no_row(weir, batch, sql, state):
+    assert verdict(weir.explain(STREAMS + sql)) == state
+    assert_same_rows(weir.rows(STREAMS + sql), batch(sql))
+
+
+@pytest.mark.parametrize(
+    ("condition", "nearest"),
+    [
+        ("b.t BETWEEN a.t - 2 AND a.t", "max"),
+        ("a.t >= b.t AND a.t - b.t < 2", "max"),
+        ("b.t BETWEEN a.t - 12 AND a.t - 2", "max"),
+        ("b.t BETWEEN a.t AND a.t + 3", "min"),
+    ],
+)
+def test_asof_takes_a_limit_on_distance(weir, batch, condition, nearest):
+    rows = weir.rows(STREAMS + f"SELECT x, b.t FROM a LEFT ASOF JOIN b ON {condition}")
+    assert_same_rows(
+        rows, batch(f"SELECT x, (SELECT {nearest}(t) FROM b WHERE {condition}) FROM a")
+    )
 
 
 def test_a_bound_does_not_overflow(weir):
@@ -452,7 +512,7 @@ ERRORS = [
     ("SELECT 1 FROM («SELCT» k FROM a)", "SELCT", "Did you mean SELECT"),
     ("SELECT 1 FROM a JOIN b USING (k, «K»)", "given twice", ""),
     ("SELECT 1 FROM a RESAMPLE JOIN b ON true«;»", "expected WITHIN", "WITHIN 5 SECONDS"),
-    ("SELECT 1 FROM a ASOF JOIN b «WITHIN» 5", "takes no WITHIN", "WHERE"),
+    ("SELECT 1 FROM a ASOF JOIN b «WITHIN» 5", "takes no WITHIN", "age in ON"),
     ("SELECT 1 FROM a «FOR SYSTEM_TIME AS OF 1»", "right input of a JOIN", "a JOIN b FOR"),
     ("SELECT 1 FROM p «FULL JOIN» UNNEST(j) ON true", "UNNEST cannot be joined", "LEFT JOIN"),
     ("SELECT «k» FROM a, b", "ambiguous", "Qualify"),

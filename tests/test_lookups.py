@@ -93,15 +93,21 @@ def test_a_pair_whose_condition_fails_names_the_line_of_its_row(weir):
     assert [reject["line"] for reject in skipping.rejects] == [5] * 4
 
 
-@pytest.mark.parametrize("step", [1, -1])
-def test_ranges_are_searched_and_not_scanned(weir, step):
+@pytest.mark.parametrize(("step", "high"), [(1, "high"), (-1, "high"), (-1, "low + 2")])
+def test_ranges_are_searched_and_not_scanned(weir, step, high):
     count = 60_000  # all pairs would take minutes
     write_rows(weir, "a.csv", count, str)
     weir.write(
         "r.csv", "low,high\n" + "".join(f"{3 * i},{3 * i + 2}\n" for i in range(count)[::step])
     )
-    sql = "SELECT count(*), max(v - low) FROM a JOIN r ON v >= low AND v < high"
+    sql = f"SELECT count(*), max(v - low) FROM a JOIN r ON v >= low AND v < {high}"
     assert weir.rows(A + "CREATE TABLE r WITH (path = 'r.csv');" + sql) == [("40000", "1")]
+
+
+@pytest.mark.parametrize("condition", ["n < 6 / v", "6 / v > n", "n >= 6 / v", "v > 6 / (n - 1)"])
+def test_a_limit_that_fails_is_an_error(weir, condition):
+    sql = f"SELECT t FROM a JOIN (VALUES (1), (4)) r(n) ON {condition}"
+    assert "division by zero" in weir.run(A + sql, status=1).stderr
 
 
 def test_asof_finds_the_tier_of_an_amount(weir):

@@ -86,7 +86,8 @@ static bool choose_keys(wr_decorrelation *d, wr_group_keys *keys, wr_columns *co
     for (size_t i = 0; trial && i < values.count; i++) {
         wr_column *value = values.items[i];
         const bool is_time = (own_time && value == own_time) ||
-                             wr_rel_timing(p, trial, twins.items[i]) == WR_NEVER_LATE;
+                             (wr_rel_timing(p, trial, twins.items[i]) == WR_NEVER_LATE &&
+                              !wr_join_pads_time(p, d->outer, value));
         const wr_expr *key = is_time ? value->ref : wr_without_watermark(p, d->outer, value);
         if (!wr_group_keys_add(p, keys, key, wr_column_name(p, value)) ||
             !WR_ADD(p, columns, wr_group_keys_find(keys, key)->column) ||

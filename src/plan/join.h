@@ -123,6 +123,9 @@ WR_MUST_USE bool wr_join_take_keys(wr_planner *p, wr_rel *node);
 // The twin through which an outer join can have made a time NULL, if there is one.
 const wr_column *wr_join_padded_twin(wr_planner *p, const wr_column *column);
 
+// Whether a judge of that time could refuse only such rows, which a query would not want to lose.
+bool wr_join_pads_time(wr_planner *p, const wr_rel *rows, const wr_column *time);
+
 // Refuses an input's rows that are late or have no time. But in a chain of outer joins, a row whose
 // time is only padding stays, as one that has no match.
 WR_MUST_USE bool wr_join_judge_input(wr_planner *p, wr_rel *node, uint32_t side, wr_column *time);

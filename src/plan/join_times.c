@@ -167,10 +167,13 @@ const wr_column *wr_join_padded_twin(wr_planner *p, const wr_column *column) {
     return NULL;
 }
 
+bool wr_join_pads_time(wr_planner *p, const wr_rel *rows, const wr_column *time) {
+    return wr_join_padded_twin(p, time) && wr_rel_timing(p, rows, time) != WR_STAMPED;
+}
+
 bool wr_join_judge_input(wr_planner *p, wr_rel *node, uint32_t side, wr_column *time) {
     wr_rel **input = &node->inputs.items[side];
-    if (wr_join_keeps_unmatched(wr_join_of(node)->form, side) && wr_join_padded_twin(p, time) &&
-        wr_rel_timing(p, *input, time) != WR_STAMPED)
+    if (wr_join_keeps_unmatched(wr_join_of(node)->form, side) && wr_join_pads_time(p, *input, time))
         return true;
     return (*input = wr_rel_judge(p, *input, &(wr_columns){.items = &time, .count = 1}));
 }

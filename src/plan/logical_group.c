@@ -1,7 +1,6 @@
 // The nodes that group rows, with what goes before them: a judge, then the projections of keys and
 // arguments, in that order, so that a late row raises no other error.
 #include "plan/join.h"
-#include "plan/logical.h"
 
 static wr_rel *judge_window(wr_planner *p, wr_rel *input, const wr_window *window) {
     if (window->kind == WR_BY_ROWS) return input;
@@ -132,9 +131,7 @@ static void spare_padded_rows(wr_planner *p, const wr_rel *input, wr_columns *ti
     if (of_one_input) return;
     size_t kept = 0;
     for (size_t i = 0; i < times->count; i++) {
-        wr_column *time = times->items[i];
-        if (!wr_join_padded_twin(p, time) || wr_rel_timing(p, input, time) == WR_STAMPED)
-            times->items[kept++] = time;
+        if (!wr_join_pads_time(p, input, times->items[i])) times->items[kept++] = times->items[i];
     }
     times->count = kept;
 }

@@ -1,5 +1,6 @@
 // Arrival order and sorting. A row's rank is a list of terms over hidden columns, which are built
 // only when something asks for them.
+#include "plan/join.h"
 #include "plan/rel_rules.h"
 
 static bool add_ascending(wr_planner *p, wr_terms *terms, const wr_column *column) {
@@ -125,7 +126,8 @@ wr_rel *wr_rel_sort(wr_planner *p, wr_rel *input, wr_terms terms, uint64_t limit
     if (!drop_repeats(p, &terms)) return NULL;
 
     wr_column *time = wr_column_read_by(p, terms.items[0].expr);
-    bool streams = !terms.items[0].descending && wr_rel_timing(p, input, time);
+    bool streams = !terms.items[0].descending && wr_rel_timing(p, input, time) &&
+                   !wr_join_pads_time(p, input, time);
     if (streams) input = wr_rel_judge(p, input, &(wr_columns){.items = &time, .count = 1});
     if (!input) return NULL;
 

@@ -1,5 +1,6 @@
 // The windows of one query become a stack of OVER nodes. All see the same rows in the same arrival
 // order: one judge refuses those that are late for any of them, and ties are settled from below.
+#include "plan/join.h"
 #include "plan/over.h"
 
 typedef struct {
@@ -56,7 +57,19 @@ static bool puts_latest_first(const over_stack *s, const wr_over_window *window)
     return column && wr_rel_timing(s->p, s->input, column) == WR_STAMPED;
 }
 
+// To go by a time that an outer join pads would be to refuse its unmatched rows.
+static bool hide_padded_time(const over_stack *s, const wr_expr **expr) {
+    const wr_column *time = wr_column_behind(s->p, *expr);
+    if (!has_watermark(s->p, s->input, *expr) || !wr_join_pads_time(s->p, s->input, time))
+        return true;
+    return (*expr = WR_CALL(s->p, "coalesce", *expr));
+}
+
 static bool judge_window(over_stack *s, const wr_over_window *window) {
+    if (window->order.count && !hide_padded_time(s, &window->order.items[0].expr)) return false;
+    for (size_t i = 0; i < window->partition.count; i++) {
+        if (!hide_padded_time(s, &window->partition.items[i])) return false;
+    }
     if ((release_of(s, s->input, window) == WR_OVER_BY_TIME || puts_latest_first(s, window)) &&
         !(window->order.count ? judge_expr(s, &window->order.items[0].expr)
                               : judge_column(s, s->time)))
