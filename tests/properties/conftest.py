@@ -3,7 +3,7 @@ import pytest
 from tables import open_duckdb
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def database():
     with open_duckdb() as connection:
         yield connection
