@@ -27,6 +27,16 @@ def test_emit_changes_reads_back(weir, path, columns):
     assert result.rows == weir.rows(counts + " ORDER BY k")
 
 
+@pytest.mark.parametrize("path", ["changes.csv", "changes.jsonl"])
+@pytest.mark.parametrize("columns", ["", "(WATERMARK FOR _time SLACK 0)", "(k TEXT, n BIGINT)"])
+def test_the_changes_of_a_relation_read_back(weir, path, columns):
+    weir.write("in.csv", "t,k\n1,a\n2,b\n3,a\n")
+    counts = "SELECT k, count(*) AS n FROM 'in.csv' [RANGE UNBOUNDED WATTR t] GROUP BY k"
+    weir.run(f"CREATE SINK o WITH (path = '{path}') AS {counts} EMIT CHANGES")
+    result = weir.run(stream(columns, ", mode = 'delta'", path) + "SELECT * FROM s ORDER BY k")
+    assert result.stdout == "k,n\na,2\nb,1\n"
+
+
 def test_a_bad_op_is_malformed_for_every_query(weir):
     weir.write("in.csv", "_op,v\n+,1\n,2\ninsert,3\n")
     result = weir.run(stream("", ", mode = 'delta'") + "SELECT count(*) FROM s", *SKIP)

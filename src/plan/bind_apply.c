@@ -121,6 +121,14 @@ static bool hide(wr_planner *p, const wr_ast_statement *statement, const wr_colu
     return true;
 }
 
+// A CQL relation writes the instant of each change before its _op. A deletion has another instant
+// than its row had, so that is no column of the rows either.
+static bool starts_with_instant(const wr_rel *source) {
+    const wr_schema stored = source->source->spec.stored;
+    return source->source->spec.inferred && find_field(stored, WR_STR("_time")) == 0 &&
+           find_field(stored, OP_COLUMN) == 1;
+}
+
 static bool bind_op(wr_planner *p, const wr_ast_statement *statement, wr_rel *source,
                     wr_relation *rows, wr_records *records) {
     wr_column *op = stored_column(source, OP_COLUMN);
@@ -128,7 +136,9 @@ static bool bind_op(wr_planner *p, const wr_ast_statement *statement, wr_rel *so
     if (!wr_rel_make(p, source, records->weight)) return false;
     records->weight->source.kind = WR_COLUMN_WEIGHT;
     records->weight->definition = op->ref;
-    return hide(p, statement, &(wr_columns){.items = &op, .count = 1}, rows);
+    wr_column *hidden[] = {op, source->made.items[0]};
+    const size_t count = !records->is_primary && starts_with_instant(source) ? 2 : 1;
+    return hide(p, statement, &(wr_columns){.items = hidden, .count = count}, rows);
 }
 
 static bool bind_debezium(wr_planner *p, const wr_ast_statement *statement, const wr_rel *source,
