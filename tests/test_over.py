@@ -312,3 +312,23 @@ def test_refusals(weir, query, message, advice):
     assert message in lines[0]
     assert lines[3].count("^") == query.index("»") - query.index("«") - 1
     assert advice in lines[4]
+
+
+@pytest.mark.parametrize(
+    ("query", "advice"),
+    [
+        (
+            "SELECT sum(x) FROM (SELECT t, lead(t) OVER (ORDER BY t) x FROM s) [RANGE 5 SLIDE 5]",
+            "loses the one that it had",
+        ),
+        (
+            "SELECT t FROM s [ROWS 2 SLIDE 2] "
+            "QUALIFY rank() OVER (PARTITION BY window_end ORDER BY t) = 1",
+            "Use a window of time",
+        ),
+    ],
+)
+def test_a_refusal_does_not_advise_what_the_query_has(weir, query, advice):
+    weir.write("in.csv", "t\n")
+    stream = "(t BIGINT, WATERMARK FOR t SLACK 1) WITH (path = 'in.csv', follow = true)"
+    assert advice in weir.run(f"CREATE STREAM s {stream}; {query}", status=2).stderr

@@ -112,7 +112,9 @@ static const char *say_freed_by(wr_planner *p, const wr_rel *node) {
     const wr_join *join = wr_join_of(node);
     const wr_join_timing *timings = join->timings;
     const bool freed[] = {wr_join_frees(join, 0), wr_join_frees(join, 1)};
-    if (!freed[0] && !freed[1]) return WR_FREED_AT_END;
+    if (!freed[0] && !freed[1])
+        return node->change == WR_GROWS || node->eager ? WR_FREED_AT_END
+                                                       : "their deletion, or the end of input";
     if (freed[0] && freed[1])
         return wr_planner_text(p, "the watermarks on the left's %s and the right's %s",
                                wr_quote(wr_column_name(p, timings[0].time)).text,

@@ -96,6 +96,13 @@ static void analyse_rows(const wr_rel *node, wr_state_report *out) {
     }
 }
 
+static bool has_window_bound(const wr_columns *columns) {
+    for (size_t i = 0; i < columns->count; i++) {
+        if (columns->items[i]->bound != WR_NOT_A_BOUND) return true;
+    }
+    return false;
+}
+
 static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     analyse_rows(node, out);
     if (node->other_times.count) {
@@ -106,7 +113,10 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     if (node->time || wr_top_takes_changes(node)) return true;
 
     wr_state_report wait = *out;
-    wait.would_bound = "For the top of each window, add window_end to PARTITION BY.";
+    wait.would_bound = has_window_bound(&node->operands)
+                           ? "Use a window of time over a column that has a watermark, and "
+                             "partition by its window_end."
+                           : "For the top of each window, add window_end to PARTITION BY.";
     const bool ok = wr_state_report_wait(
         p, node, WR_NOTE, "No watermark closes these partitions, so their first rows come out",
         &wait);

@@ -69,21 +69,30 @@ bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severit
     return out->message.text;
 }
 
-bool wr_state_report_no_watermark(wr_planner *p, const wr_rel *node, const wr_column *time,
-                                  bool in_bracket, const char *what, wr_state_report *out) {
+static const char *advise_watermark(wr_planner *p, const wr_column *time, bool in_bracket) {
+    while (time->twin_of) time = time->twin_of;
+    if (time->source.watermark)
+        return "A step on the way loses the one that it had, as lead, a row-count window or a join "
+               "with no bound in time does. Do that step afterwards, or use lag or WITHIN.";
     const wr_str name = wr_column_name(p, time);
     const char *slack = time->type.kind == WR_TIMESTAMP ? "SLACK 5 SECONDS"
                         : time->type.kind == WR_DATE    ? "SLACK 1 DAY"
                                                         : "SLACK 10";
-    out->bound = WR_UNBOUNDED;
-    out->freed_by = WR_FREED_AT_END;
-    out->would_bound = wr_planner_text(
+    return wr_planner_text(
         p,
         "Say how far out of order its rows can come: %s%s%sdeclare WATERMARK FOR "
         "%.*s %s on the stream.",
         in_bracket ? "add " : "", in_bracket ? slack : "",
         in_bracket ? " inside the bracket, or " : "", (int)WR_MIN(name.size, 64), name.data, slack);
-    what = wr_planner_text(p, "The column %s has no watermark, so %s", wr_quote(name).text, what);
+}
+
+bool wr_state_report_no_watermark(wr_planner *p, const wr_rel *node, const wr_column *time,
+                                  bool in_bracket, const char *what, wr_state_report *out) {
+    out->bound = WR_UNBOUNDED;
+    out->freed_by = WR_FREED_AT_END;
+    out->would_bound = advise_watermark(p, time, in_bracket);
+    what = wr_planner_text(p, "The column %s has no watermark, so %s",
+                           wr_quote(wr_column_name(p, time)).text, what);
     return wr_state_report_wait(p, node, WR_WARNING, what, out);
 }
 

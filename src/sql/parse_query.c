@@ -88,7 +88,8 @@ static wr_ast_query *close_observation(wr_parser *p, wr_ast_query *observation,
 // After SELECT. In CQL's own spelling, ISTREAM(...) stands around the select list.
 static wr_ast_query *parse_select(wr_parser *p) {
     wr_ast_query *select = new_query(p, WR_AST_SELECT, p->previous);
-    wr_refuse(p, "DISTINCT ON", "Use GROUP BY with first() or arg_min().");
+    wr_refuse(p, "DISTINCT ON",
+              "Write QUALIFY row_number() OVER (PARTITION BY ... ORDER BY ...) = 1.");
     select->distinct = !wr_accept(p, "ALL") && wr_accept(p, "DISTINCT");
     wr_ast_query *observation = wr_at_observation(p) ? open_observation(p) : NULL;
     if (observation) select->distinct |= wr_accept(p, "DISTINCT");
@@ -226,7 +227,7 @@ static const wr_ast_expr *parse_fetch(wr_parser *p) {
         count = wr_parse_arithmetic(p);
         if (!accept_rows(p)) wr_expected(p, "ROWS");
     }
-    wr_refuse(p, "WITH TIES", NULL);
+    wr_refuse(p, "WITH TIES", "Write QUALIFY rank() OVER (ORDER BY ...) <= n.");
     wr_expect(p, "ONLY");
     return count;
 }
