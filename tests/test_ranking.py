@@ -69,6 +69,13 @@ def test_an_endless_limit_is_refused_with_the_top_of_each_window(weir):
     assert "QUALIFY row_number() OVER (PARTITION BY window_end" in result.stderr
 
 
+def test_the_last_row_of_a_key_that_an_outer_join_pads_is_kept(weir):
+    weir.write("in.csv", "t,k,v\n1,a,1\n2,a,2\n")
+    query = """SELECT keys.k, v FROM (VALUES ('a'), ('b')) AS keys(k) LEFT JOIN s ON s.k = keys.k
+        QUALIFY row_number() OVER (PARTITION BY keys.k ORDER BY t DESC) = 1 ORDER BY 1"""
+    assert weir.run(FILE + query).stdout == "k,v\na,2\nb,\n"
+
+
 def test_a_window_stacks_on_the_top_of_each_window(weir):
     query = f"SELECT sum(total) AS total FROM ({BUSIEST}) [RANGE 20 SLIDE 20 WATTR t]"
     with weir.live(PIPE + query) as live:

@@ -54,7 +54,8 @@ static bool judge_expr(over_stack *s, const wr_expr **expr) {
 static bool puts_latest_first(const over_stack *s, const wr_over_window *window) {
     if (!window->order.count || !window->order.items[0].descending) return false;
     const wr_column *column = wr_column_behind(s->p, window->order.items[0].expr);
-    return column && wr_rel_timing(s->p, s->input, column) == WR_STAMPED;
+    return column && wr_rel_timing(s->p, s->input, column) == WR_STAMPED &&
+           !wr_join_padded_twin(s->p, column);
 }
 
 // To go by a time that an outer join pads would be to refuse its unmatched rows.
