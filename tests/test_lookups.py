@@ -110,6 +110,11 @@ def test_a_limit_that_fails_is_an_error(weir, condition):
     assert "division by zero" in weir.run(A + sql, status=1).stderr
 
 
+def test_a_table_as_of_now_is_the_table(weir):
+    sql = A + NAMES + "SELECT t, name FROM a LEFT JOIN names {} USING (k)"
+    assert weir.rows(sql.format("FOR SYSTEM_TIME AS OF PROCTIME()")) == weir.rows(sql.format(""))
+
+
 def test_asof_finds_the_tier_of_an_amount(weir):
     tiers = "(VALUES (2.5, 'high'), (-1, 'wrong'), (-1, 'low'), (NULL, 'no')) r(least, tier)"
     for amount in ("v", "v::DOUBLE"):

@@ -123,7 +123,17 @@ static bool check_tables_differ(wr_planner *p, const wr_relation sides[2], wr_st
     return true;
 }
 
+// RisingWave's way to join to a table, which has one version whatever the time.
+static bool is_table_as_of_now(const wr_join_tree *tree) {
+    const wr_ast_expr *ast = tree->ast->join.as_of;
+    const wr_rel *right = tree->sides[1]->input.rows.node;
+    return ast->kind == WR_AST_CALL && wr_name_equal(ast->name.text, WR_STR("proctime")) &&
+           !ast->args.count && right && wr_rel_is_table(right) && right->change == WR_GROWS;
+}
+
 static bool bind_as_of(wr_joins *j, wr_join_tree *tree, const wr_relation *left) {
+    if (is_table_as_of_now(tree))
+        return (tree->as_of = wr_planner_null(j->p, WR_TYPE(WR_TIMESTAMP)));
     const wr_ast_expr *ast = tree->ast->join.as_of;
     const wr_from from = {.rows = *left};
     const wr_scope scope = wr_scope_of(j->b, j->names.catalog, "FOR SYSTEM_TIME", &from);

@@ -25,7 +25,7 @@ static wr_i128 magnitude(wr_i128 value) {
 
 static bool add_product(sum *s, wr_i128 amount, wr_i128 weight) {
     const wr_i128 most = (wr_i128)1 << 120;
-    if (magnitude(amount) > most / magnitude(weight)) return false;
+    if (weight && magnitude(amount) > most / magnitude(weight)) return false;
     s->constant += amount * weight;
     return magnitude(s->constant) <= most;
 }

@@ -154,7 +154,8 @@ static bool check_no_interval(const time_search *s) {
 }
 
 const wr_column *wr_join_padded_twin(wr_planner *p, const wr_column *column) {
-    while (column && (!column->home || column->home->kind != WR_REL_SOURCE)) {
+    if (!column->home && column->definition) column = wr_column_behind(p, column->definition);
+    while (column && column->home && column->home->kind != WR_REL_SOURCE) {
         p->work++;
         if (column->twin_of && wr_join_pads(wr_join_of(column->home)->form, column->side))
             return column;
