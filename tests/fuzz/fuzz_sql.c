@@ -107,6 +107,16 @@ static weir_status run(weir_engine *engine, weir_query *query, weir_error **erro
     return weir_query_run(query, NULL, NULL, error);
 }
 
+// Only the sum of the changes repeats, so a row that is taken back cancels the one that was given.
+static uint64_t digest_of(wr_str line) {
+    const wr_str head = WR_STR("{\"_op\":\"");
+    if (line.size <= head.size || memcmp(line.data, head.data, head.size) != 0)
+        return wr_hash_bytes(line);
+    const uint64_t hash =
+        wr_hash_bytes((wr_str){line.data + head.size + 1, line.size - head.size - 1});
+    return line.data[head.size] == '-' ? 0 - hash : hash;
+}
+
 static outcome try_script(wr_str script, const char *batch_rows) {
     weir_engine *engine = open_engine(batch_rows);
     weir_query *query;
@@ -121,7 +131,7 @@ static outcome try_script(wr_str script, const char *batch_rows) {
     for (wr_str text = wr_buffer_str(&output); text.size;) {
         const wr_str line = take_line(&text);
         REQUIRE(!wr_json_problem(line, UINT16_MAX));
-        result.digest += wr_hash_bytes(line);
+        result.digest += digest_of(line);
     }
     wr_buffer_free(&output);
     return result;
