@@ -7,6 +7,7 @@ import pytest
 
 S = "CREATE STREAM s (t BIGINT, k TEXT, v BIGINT, WATERMARK FOR t SLACK 0) WITH (path = '{}');"
 FILE, PIPE = S.format("in.csv"), S.format("-', format = 'csv")
+FOLLOWED = S.format("in.csv', follow = 'true")
 
 
 def run(weir, query, rows, *args, **options):
@@ -254,3 +255,19 @@ def test_bounded_state_is_flat(weir, query):
 )
 def test_refusals(weir, query, message):
     assert message in run(weir, query, "1,a,1", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "relation",
+    [
+        "SELECT max(v) AS v FROM s [RANGE 3]",
+        "SELECT max(v) AS v FROM s [RANGE 3] GROUP BY k",
+        "SELECT v FROM s [RANGE 3] ORDER BY v LIMIT 1",
+        "SELECT v FROM s [RANGE 3] QUALIFY rank() OVER (ORDER BY v) = 1",
+    ],
+)
+def test_a_stream_made_of_an_endless_relation_is_endless(weir, relation):
+    weir.write("in.csv", "t,k,v\n")
+    script = f"{FOLLOWED} SELECT sum(v) FROM ISTREAM({relation})"
+    assert "a followed one never does" in weir.command("explain", "-c", script, status=2).stderr
+    assert "sum" in weir.explain(f"{script} EMIT CHANGES")

@@ -136,10 +136,12 @@ static bool make_columns(wr_planner *p, wr_rel *node, const wr_observe_request *
     time->never_null = true;
     time->timing = WR_NEVER_LATE;
     node->extent = WR_BOUNDED;
+    node->at_end = true;
     for (size_t i = 0; i < holds->count; i++) {
         const wr_rel *stream = wr_hold_stream(holds->items[i]);
         if (!wr_rel_timing(p, stream, holds->items[i]->time)) time->timing = WR_UNWATERMARKED;
         if (stream->extent != WR_BOUNDED) node->extent = WR_UNBOUNDED;
+        node->at_end &= stream->at_end;
     }
     node->at_end |= time->timing == WR_UNWATERMARKED;
     return request->kind != WR_NET_CHANGES ||

@@ -115,7 +115,10 @@ bool wr_settle_changes(wr_planner *p, const wr_rels *nodes) {
             inputs_at_end &= (*link)->at_end;
         }
         if (!decides_own_change(node)) node->change = change;
-        node->at_end = inputs_at_end || (node->at_end && node->change != WR_CHANGES);
+        // Changes wait for nothing, and the steps of a relation only for its instants.
+        const bool can_wait =
+            node->change == WR_GROWS || (node->change == WR_TIMED && change != WR_TIMED);
+        node->at_end = inputs_at_end || (node->at_end && can_wait);
         if (node->kind == WR_REL_GROUP && wr_group_is_live(node) && !make_live(p, node))
             return false;
     }
