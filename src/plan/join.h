@@ -25,6 +25,9 @@ typedef struct {
     const wr_expr *as_of; // FOR SYSTEM_TIME AS OF, over the left input; `asof` is set too
     bool within;          // the two times differ by at most `within_ticks`
     int64_t within_ticks;
+
+    // Between the inputs' own columns. They hold of every match that the query can use.
+    WR_ARRAY(struct wr_join_bound) implied;
 } wr_join_request;
 
 // The request's twin of one input's column, which is added if need be.

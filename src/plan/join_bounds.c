@@ -7,9 +7,15 @@
 // What 1 counts for in a sum. It leaves room for decimals, and for a count of any unit of time.
 #define ONE ((wr_i128)WR_US_PER_DAY * 1000)
 
+// What tells the two times apart: a join's inputs, or with no join, which column is the right one.
+typedef struct {
+    const wr_rel *node;
+    const wr_column *right;
+} divide;
+
 typedef struct {
     const wr_planner *p;
-    const wr_rel *node;
+    divide by;
     int abs_sign; // what abs(x) is read as: x or -x, since it is at least both
 
     const wr_expr *times[2];
@@ -53,8 +59,14 @@ static bool add_constant(sum *s, const wr_value *value, wr_i128 weight) {
            add_product(s, weight > 0 ? length.least : length.most, weight);
 }
 
+static unsigned sides_of(const sum *s, const wr_expr *time) {
+    if (s->by.node) return wr_join_sides(s->p, s->by.node, time);
+    if (time->kind != WR_EXPR_COLUMN) return WR_READS_BOTH;
+    return wr_column_read_by(s->p, time) == s->by.right ? WR_READS_RIGHT : WR_READS_LEFT;
+}
+
 static bool add_time(sum *s, const wr_expr *time, wr_i128 weight) {
-    const unsigned sides = wr_join_sides(s->p, s->node, time);
+    const unsigned sides = sides_of(s, time);
     const uint32_t side = sides == WR_READS_RIGHT;
     if (!wr_kind_is_i64(time->type.kind) || sides != 1U << side || s->times[side]) return false;
     s->times[side] = time;
@@ -140,7 +152,7 @@ static bool add(sum *s, const wr_expr *expr, wr_i128 weight) {
 
 typedef struct {
     wr_planner *p;
-    const wr_rel *node;
+    divide by;
     const wr_expr *times[2];
     bool as_timestamp[2]; // a DATE that is compared with one
     wr_gap gap;
@@ -178,7 +190,7 @@ static bool narrow(reading *r, sum *s, bool strict) {
 
 static void read_at_most(reading *r, const wr_expr *low, const wr_expr *high, bool strict) {
     for (int abs_sign = 1; abs_sign >= -1; abs_sign -= 2) {
-        sum s = {.p = r->p, .node = r->node, .abs_sign = abs_sign};
+        sum s = {.p = r->p, .by = r->by, .abs_sign = abs_sign};
         const bool understood = add(&s, low, ONE) && add(&s, high, -ONE) && narrow(r, &s, strict);
         r->inexact |= !understood || s.inexact || s.abs_count > 1;
         if (!s.abs_count) return;
@@ -211,9 +223,10 @@ static bool has_same_times(const reading *a, const reading *b) {
 }
 
 static bool has_watermarks(const reading *r) {
+    if (!r->by.node) return false;
     for (uint32_t side = 0; side < 2; side++) {
         wr_column *column = r->times[side] ? wr_column_behind(r->p, r->times[side]) : NULL;
-        if (!column || !wr_join_origin(r->node, column, side)->timing) return false;
+        if (!column || !wr_join_origin(r->by.node, column, side)->timing) return false;
     }
     return true;
 }
@@ -269,7 +282,7 @@ static bool count_days_in_micros(reading *r) {
 }
 
 bool wr_join_find_bound(wr_planner *p, wr_rel *node, const wr_expr *conjunct, wr_join_bound *out) {
-    reading r = {.p = p, .node = node, .gap = WR_ANY_GAP};
+    reading r = {.p = p, .by.node = node, .gap = WR_ANY_GAP};
     if (!wr_expr_is_volatile(conjunct)) read_condition(&r, conjunct, false);
     if (!count_days_in_micros(&r)) return false;
     *out = (wr_join_bound){.gap = r.gap, .exact = !r.inexact};
@@ -280,4 +293,21 @@ bool wr_join_find_bound(wr_planner *p, wr_rel *node, const wr_expr *conjunct, wr
         if (!out->columns[side]) return false;
     }
     return wr_planner_spend(p, conjunct->size);
+}
+
+bool wr_find_bound_on_columns(wr_planner *p, const wr_expr *conjunct, wr_join_bound *out) {
+    *out = (wr_join_bound){.gap = WR_ANY_GAP};
+    wr_columns read;
+    wr_set_start(p, &read);
+    if (!wr_set_add_inputs(p, &read, conjunct)) return false;
+    for (size_t i = 0; i < read.count && !out->columns[0]; i++) {
+        wr_column *right = read.items[i];
+        if (!wr_kind_is_i64(right->type.kind)) continue;
+        reading r = {.p = p, .by.right = right, .gap = WR_ANY_GAP};
+        read_condition(&r, conjunct, false);
+        if (r.times[0] && r.times[0]->type.kind == right->type.kind)
+            *out = (wr_join_bound){{wr_column_read_by(p, r.times[0]), right}, r.gap, !r.inexact};
+        if (!wr_planner_spend(p, conjunct->size)) return false;
+    }
+    return true;
 }

@@ -44,7 +44,7 @@ wr_gap wr_gap_between(wr_planner *p, const wr_column *base, const wr_column *col
 bool wr_on_time_with(wr_planner *p, const wr_column *base, const wr_column *column);
 
 // In every pair that a conjunct lets pass, the right column less the left one is within the gap.
-typedef struct {
+typedef struct wr_join_bound {
     wr_column *columns[2]; // of the inputs; they may have no home yet
     wr_gap gap;
     bool exact; // the conjunct says no more than that
@@ -53,5 +53,9 @@ typedef struct {
 // Leaves `out` with no columns if the conjunct is no such bound.
 WR_MUST_USE bool wr_join_find_bound(wr_planner *p, wr_rel *node, const wr_expr *conjunct,
                                     wr_join_bound *out);
+
+// Likewise for any two columns of one type that the conjunct reads, whatever their inputs.
+WR_MUST_USE bool wr_find_bound_on_columns(wr_planner *p, const wr_expr *conjunct,
+                                          wr_join_bound *out);
 
 #endif

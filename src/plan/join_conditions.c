@@ -12,6 +12,15 @@ void wr_joins_note_reads(const wr_joins *j, const wr_expr *expr, wr_places *plac
     places->end = WR_MAX(places->end, variable->place + 1);
 }
 
+static bool find_bound(wr_joins *j, wr_join_condition *condition) {
+    wr_join_bound bound;
+    if (!wr_find_bound_on_columns(j->p, condition->expr, &bound)) return false;
+    if (bound.columns[0] && wr_joins_variable(j, bound.columns[0]) &&
+        wr_joins_variable(j, bound.columns[1]))
+        condition->bound = bound;
+    return true;
+}
+
 bool wr_joins_add_conditions(wr_joins *j, const wr_expr *condition, wr_join_conditions *out) {
     wr_exprs conjuncts = {0};
     if (!wr_add_conjuncts(j->p, condition, &conjuncts)) return false;
@@ -22,6 +31,7 @@ bool wr_joins_add_conditions(wr_joins *j, const wr_expr *condition, wr_join_cond
         wr_joins_note_reads(j, added->expr, &added->places);
         if (wr_expr_is_volatile(added->expr) || added->expr->is_deferred)
             added->places = (wr_places){0};
+        if (added->places.end && !find_bound(j, added)) return false;
     }
     return true;
 }

@@ -45,6 +45,9 @@ static bool build_join(wr_joins *j, wr_join_tree *tree, wr_join_conditions offer
         wr_join_tree *input = tree->sides[side];
         input->is_optional =
             tree->is_optional || !takes_where || (side && !wr_join_yields_pairs(form));
+        if ((takes_where && !wr_joins_require(j->p, input, &tree->required)) ||
+            (takes_on && !wr_joins_require_match(j->p, tree, side)))
+            return false;
         wr_join_conditions below = {0};
         if ((takes_where && !wr_joins_choose(j->p, &offered, input->places, &below)) ||
             (takes_on && !wr_joins_choose(j->p, &tree->on, input->places, &below)) ||
@@ -55,7 +58,7 @@ static bool build_join(wr_joins *j, wr_join_tree *tree, wr_join_conditions offer
     const wr_places both = {tree->places.first, tree->sides[1]->places.end};
     return (form != WR_JOIN_INNER || asof ||
             wr_joins_choose(j->p, &offered, both, &pair.borrowed)) &&
-           wr_joins_pair(j, &pair, out);
+           wr_joins_list_known(j->p, tree, &pair) && wr_joins_pair(j, &pair, out);
 }
 
 // ---- Inputs that are only listed
@@ -81,6 +84,11 @@ static bool is_listing(const wr_join_tree *tree) {
 static bool list_members(wr_planner *p, wr_join_tree *tree, bool is_optional, listing *list) {
     tree->is_optional = is_optional;
     if (!is_listing(tree)) return WR_ADD(p, &list->members, (member){.tree = tree});
+    for (uint32_t side = 0; side < 2; side++) {
+        if (!wr_joins_require(p, tree->sides[side], &tree->required) ||
+            !wr_joins_require_match(p, tree, side))
+            return false;
+    }
     return wr_joins_choose(p, &tree->on, tree->places, &list->conditions) &&
            list_members(p, tree->sides[0], is_optional, list) &&
            list_members(p, tree->sides[1], is_optional, list);
@@ -121,7 +129,8 @@ static bool connect(wr_joins *j, const listing *list, const member *next, wr_joi
     return wr_planner_spend(j->p, list->conditions.count);
 }
 
-static bool join_next(wr_joins *j, const listing *list, wr_str at, wr_join_part *joined) {
+static bool join_next(wr_joins *j, const listing *list, const wr_join_tree *tree,
+                      wr_join_part *joined) {
     member *best = NULL;
     unsigned best_merit = 0, merit;
     for (size_t i = 0; i < list->members.count; i++) {
@@ -131,11 +140,12 @@ static bool join_next(wr_joins *j, const listing *list, wr_str at, wr_join_part 
         if (!best || merit > best_merit) best = next, best_merit = merit;
     }
     assert(best);
-    wr_join_pairing pair = {.request = {.form = WR_JOIN_INNER, .at = at, .inputs_filtered = true},
-                            .parts = {*joined, best->built}};
+    wr_join_pairing pair = {
+        .request = {.form = WR_JOIN_INNER, .at = tree->ast->join.at, .inputs_filtered = true},
+        .parts = {*joined, best->built}};
     if (!connect(j, list, best, &pair.borrowed, &merit)) return false;
     best->joined = true;
-    return wr_joins_pair(j, &pair, joined);
+    return wr_joins_list_known(j->p, tree, &pair) && wr_joins_pair(j, &pair, joined);
 }
 
 static bool build_listing(wr_joins *j, wr_join_tree *tree, wr_join_conditions offered,
@@ -160,7 +170,7 @@ static bool build_listing(wr_joins *j, wr_join_tree *tree, wr_join_conditions of
     first->joined = true;
     *out = first->built;
     for (size_t i = 1; i < list.members.count; i++) {
-        if (!join_next(j, &list, tree->ast->join.at, out)) return false;
+        if (!join_next(j, &list, tree, out)) return false;
     }
     return true;
 }
@@ -181,7 +191,8 @@ static bool build_unnest(wr_joins *j, wr_join_tree *tree, wr_join_conditions off
     wr_planner *p = j->p;
     wr_join_conditions below = {0};
     tree->sides[0]->is_optional = tree->is_optional;
-    if (!wr_joins_choose(p, &offered, tree->sides[0]->places, &below) ||
+    if (!wr_joins_require(p, tree->sides[0], &tree->required) ||
+        !wr_joins_choose(p, &offered, tree->sides[0]->places, &below) ||
         !build(j, tree->sides[0], below, out))
         return false;
     wr_rel *node = wr_rel_unnest(p, out->rows.node, wr_joins_resolve(j, tree->array),
@@ -210,7 +221,8 @@ static bool build(wr_joins *j, wr_join_tree *tree, wr_join_conditions offered, w
 bool wr_joins_build(wr_joins *j, wr_join_tree *root, wr_join_conditions where, wr_relation *out) {
     wr_join_conditions offered = {0};
     wr_join_part whole;
-    if (!wr_joins_choose(j->p, &where, root->places, &offered) || !build(j, root, offered, &whole))
+    if (!wr_joins_require(j->p, root, &where) ||
+        !wr_joins_choose(j->p, &where, root->places, &offered) || !build(j, root, offered, &whole))
         return false;
     out->node = whole.rows.node;
     out->time = whole.rows.time;

@@ -113,7 +113,7 @@ bool wr_joins_pair(wr_joins *j, wr_join_pairing *pair, wr_join_part *out) {
         wr_joins_swap(pair);
 
     wr_columns merged = {0};
-    if (!merge_columns(j, pair, &merged)) return false;
+    if (!merge_columns(j, pair, &merged) || !wr_joins_imply_bounds(j, pair)) return false;
     for (uint32_t side = 0; side < 2; side++) {
         const wr_relation *rows = &parts[side].rows;
         request->inputs[side] = rows->node;

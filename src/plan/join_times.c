@@ -8,7 +8,7 @@ typedef struct {
     wr_planner *p;
     wr_rel *node;
     const wr_join_request *request;
-    wr_join_bound *bounds; // one for each conjunct, then WITHIN's
+    wr_join_bound *bounds; // one for each conjunct, then WITHIN's or the implied ones
     size_t count;
 } time_search;
 
@@ -107,9 +107,31 @@ static bool choose_times(const time_search *s, const wr_join_bound **best) {
     return true;
 }
 
+static bool frees_both(const time_search *s, const wr_join_bound *bound) {
+    if (!bound) return false;
+    wr_join_timing timings[2];
+    find_timings(s, bound->columns, timings);
+    return timings[0].latest.column && has_watermark(s, 0, timings[0].time) &&
+           timings[1].latest.column && has_watermark(s, 1, timings[1].time);
+}
+
+// An implied bound can make rows late, so it is taken only where it makes the state bounded.
+static bool choose_implied_times(time_search *s, const wr_join_bound **best) {
+    if (!s->request->implied.count || frees_both(s, *best)) return true;
+    time_search wider = *s;
+    for (size_t i = 0; i < s->request->implied.count; i++)
+        wider.bounds[wider.count++] = s->request->implied.items[i];
+    const wr_join_bound *better;
+    if (!choose_times(&wider, &better)) return false;
+    if (frees_both(&wider, better)) *s = wider, *best = better;
+    return true;
+}
+
 static bool find_bounds(time_search *s) {
     const wr_exprs *conjuncts = &s->node->conjuncts;
-    if (!(s->bounds = WR_MAKE(s->p, wr_join_bound, conjuncts->count + 1))) return false;
+    if (!(s->bounds =
+              WR_MAKE(s->p, wr_join_bound, conjuncts->count + s->request->implied.count + 1)))
+        return false;
     for (; s->count < conjuncts->count; s->count++) {
         if (!wr_join_find_bound(s->p, s->node, conjuncts->items[s->count], &s->bounds[s->count]))
             return false;
@@ -186,7 +208,8 @@ bool wr_join_take_times(wr_planner *p, wr_rel *node, const wr_join_request *requ
     if (!find_bounds(&s)) return false;
     if (node->change == WR_CHANGES) return check_no_interval(&s);
     const wr_join_bound *best;
-    if (!choose_times(&s, &best)) return false;
+    if (!choose_times(&s, &best) || (!request->within && !choose_implied_times(&s, &best)))
+        return false;
     if (!best) return true;
 
     wr_join *join = wr_join_of(node);

@@ -6,7 +6,7 @@
 #ifndef WR_JOIN_TREE_H
 #define WR_JOIN_TREE_H
 
-#include "plan/join.h"
+#include "plan/join_bounds.h"
 
 // A place is an input, an UNNEST, or a join that has columns of its own. They are numbered in the
 // order of FROM, so the places under a tree are a range.
@@ -28,7 +28,8 @@ typedef struct {
 // A conjunct of ON or WHERE.
 typedef struct {
     const wr_expr *expr;
-    wr_places places; // the least range that holds its variables; empty if it must stay put
+    wr_places places;    // the least range that holds its variables; empty if it must stay put
+    wr_join_bound bound; // what it says of two variables, if anything
     enum {
         WR_UNAPPLIED,
         WR_SCREENED, // by wr_join_screen(), below its own clause, which must still apply it
@@ -51,6 +52,7 @@ typedef struct wr_join_tree {
     wr_places places;
     struct wr_join_tree *sides[2]; // an UNNEST has only the first
     bool is_optional;              // not every row of the result has one of its rows
+    wr_join_conditions required;   // bounds from outside it, without which a row is of no use
 
     const struct wr_join_tree *bracketed; // the first input under it that has a bracket, or NULL
     wr_column *bounds[WR_NOT_A_BOUND];    // of that bracket, or of an input's table function
@@ -175,6 +177,7 @@ typedef struct {
     const wr_join_tree *tree;    // NULL between inputs that are only listed
     bool swapped;                // the parts are not in the tree's order
     wr_join_conditions borrowed; // from the clauses above it
+    wr_join_conditions known;    // bounds that hold wherever one of its matches is of use
 } wr_join_pairing;
 
 void wr_joins_swap(wr_join_pairing *pair);
@@ -183,6 +186,21 @@ WR_MUST_USE bool wr_joins_pair(wr_joins *j, wr_join_pairing *pair, wr_join_part 
 // Gives a request that has its times the join's WITHIN.
 WR_MUST_USE bool wr_bind_within(wr_binder *b, wr_catalog catalog, const wr_ast_join *join,
                                 wr_join_request *request);
+
+// ---- join_implied.c
+
+// These add to `required`: the bounds among the conditions, and for one side of a join, those that
+// hold when it has a match.
+WR_MUST_USE bool wr_joins_require(wr_planner *p, wr_join_tree *tree,
+                                  const wr_join_conditions *conditions);
+WR_MUST_USE bool wr_joins_require_match(wr_planner *p, const wr_join_tree *tree, uint32_t side);
+
+// Sets `known`, for the tree's own join or one between the inputs that it lists.
+WR_MUST_USE bool wr_joins_list_known(wr_planner *p, const wr_join_tree *tree,
+                                     wr_join_pairing *pair);
+
+// Gives the request what follows from `known`. The variables must not have their twins yet.
+WR_MUST_USE bool wr_joins_imply_bounds(wr_joins *j, wr_join_pairing *pair);
 
 // ---- join_order.c
 
