@@ -68,3 +68,7 @@ def test_a_flood_of_rejects_does_not_pile_up(weir):
     result = weir.command("run", "-c", FILE + "SELECT count(*) FROM weir.rejects", *limits)
     assert result.rows == [("300000",)]
     assert json.loads(weir.read("stats.json"))["rows_in"] == 300_001
+
+
+def test_explain_says_where_its_rows_come_from(weir):
+    assert "takes the rows that the script refuses" in weir.explain("SELECT * FROM weir.rejects")

@@ -159,6 +159,8 @@ static void add_source(wr_buffer *out, const wr_rel_source *source) {
     } else if (source->options->path) {
         wr_buffer_add_text(out, "reads ");
         add_path(out, source->options, "standard input");
+    } else if (source->options->takes_rejects) {
+        wr_buffer_add_text(out, "takes the rows that the script refuses");
     } else {
         wr_buffer_add_text(out, "takes the rows that a program pushes");
     }
