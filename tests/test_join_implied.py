@@ -5,6 +5,7 @@ Set JOIN_TREES to try more than a few random funnels.
 
 import os
 import random
+import re
 
 import pytest
 
@@ -73,6 +74,54 @@ def test_what_does_not_follow_is_not_assumed(weir, joins):
     sql = f"SELECT a.t, b.t FROM {joins}"
     assert_same_rows(weir.run(STREAMS + sql).rows, batch(sql))
     assert weir.explain(STREAMS + sql).endswith("state: unbounded\n")
+
+
+NEAR = "abs(a.t - b.t) < 4"
+
+
+@pytest.mark.parametrize(
+    ("condition", "keys", "spelled_out"),
+    [
+        ("(a.k, a.v) = (b.k, b.v)", "kv", "a.k = b.k AND a.v = b.v"),
+        ("(a.k, a.v) <> (b.k, b.v)", "", "a.k <> b.k OR a.v <> b.v"),
+        ("NOT (a.k, a.v) = (b.k, 1)", "", "NOT (a.k = b.k AND a.v = 1)"),
+        ("(a.k, a.v) IS NOT DISTINCT FROM (b.k, b.v)", "kv", None),
+        ("(a.k, a.v) IS DISTINCT FROM (b.k, b.v)", "", None),
+        ("(a.k, a.v) IN ((b.k, 1), (b.k, b.v))", "k", "a.k = b.k AND a.v IN (1, b.v)"),
+        ("(a.k, a.v) NOT IN ((b.k, 1))", "", "a.k <> b.k OR a.v <> 1"),
+        ("(a.k = b.k AND a.v = 1) OR (b.v = 2 AND b.k = a.k)", "k", None),
+        ("(a.k = b.k AND a.v = b.v) OR a.k = b.k OR a.v = b.v", "", None),
+        ("(a.k = b.k AND a.v = 1) OR a.k IS NOT DISTINCT FROM b.k", "", None),
+    ],
+)
+def test_keys_in_rows_and_branches(weir, condition, keys, spelled_out):
+    """DuckDB compares rows as it does structs, so there their NULLs are spelled out."""
+    batch = fill(weir, random.Random(2), late="b")
+    for query in (
+        "SELECT a.t, b.t FROM a LEFT JOIN b ON ({}) AND {}",
+        "SELECT t FROM a WHERE EXISTS (SELECT {one} FROM b WHERE ({}) AND {})",
+    ):
+        sql = STREAMS + query.format(condition, NEAR, one="")
+        result = weir.run(sql)
+        assert_same_rows(result.rows, batch(query.format(spelled_out or condition, NEAR, one=1)))
+        assert result.reasons == {"late": 1}
+        plan = weir.explain(sql)
+        assert "".join(re.findall(r"left\.(\w) (?:=|IS NOT DISTINCT FROM) right", plan)) == keys
+        assert plan.endswith("state: bounded\n")
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("SELECT (1, 2) = (1, 2, 3)", "a row of 2 values is compared with one of 3"),
+        ("SELECT (1, 2) < (1, 3)", "this use of a row value"),
+        ("SELECT (1, 2) = 1", "this use of a row value"),
+        ("SELECT (1, 2) = (SELECT 1, 2)", "this use of a row value"),
+        ("SELECT 1 IN (SELECT FROM (VALUES (1)))", "expected"),
+    ],
+)
+def test_refusals(weir, sql, message):
+    assert message in weir.command("run", "-c", sql, status=2).stderr
 
 
 def random_bounds(rng, left, right):

@@ -96,6 +96,38 @@ static bool add_key(wr_planner *p, wr_rel *node, const equality *equal) {
     return WR_ADD(p, &join->nulls_match, equal->nulls_match);
 }
 
+// Whether the condition can be true only if the equality is.
+static bool implies(wr_planner *p, const wr_rel *node, const wr_expr *condition,
+                    const equality *equal) {
+    const bool is_or = wr_expr_is_call(condition, "or");
+    if (is_or || wr_expr_is_call(condition, "and")) {
+        for (uint32_t i = 0; i < condition->arg_count; i++) {
+            if (implies(p, node, condition->args[i], equal) != is_or) return !is_or;
+        }
+        return is_or;
+    }
+    p->work += condition->size;
+    equality own;
+    return find_equality(p, node, condition, &own) && own.nulls_match == equal->nulls_match &&
+           own.of_json == equal->of_json && wr_expr_equal(own.values[0], equal->values[0]) &&
+           wr_expr_equal(own.values[1], equal->values[1]);
+}
+
+// Makes keys of the equalities in `part` that every branch of `choice` has. One that can fail stays
+// where the rest of its branch may spare it.
+static bool add_common_keys(wr_planner *p, wr_rel *node, const wr_expr *choice,
+                            const wr_expr *part) {
+    if (wr_expr_is_call(part, "or")) return add_common_keys(p, node, choice, part->args[0]);
+    for (uint32_t i = 0; wr_expr_is_call(part, "and") && i < part->arg_count; i++) {
+        if (!add_common_keys(p, node, choice, part->args[i])) return false;
+    }
+    equality equal;
+    const bool is_common = find_equality(p, node, part, &equal) &&
+                           !wr_expr_can_fail(equal.values[0]) &&
+                           !wr_expr_can_fail(equal.values[1]) && implies(p, node, choice, &equal);
+    return wr_planner_spend(p, 1) && (!is_common || add_key(p, node, &equal));
+}
+
 bool wr_join_take_keys(wr_planner *p, wr_rel *node) {
     wr_exprs rest = {0};
     for (size_t i = 0; i < node->conjuncts.count; i++) {
@@ -103,6 +135,7 @@ bool wr_join_take_keys(wr_planner *p, wr_rel *node) {
         equality equal;
         const bool is_key = find_equality(p, node, conjunct, &equal);
         if ((is_key && !add_key(p, node, &equal)) ||
+            (wr_expr_is_call(conjunct, "or") && !add_common_keys(p, node, conjunct, conjunct)) ||
             ((!is_key || equal.of_json) && !WR_ADD(p, &rest, conjunct)))
             return false;
     }

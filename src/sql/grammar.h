@@ -23,6 +23,7 @@ typedef struct {
     wr_token token;
     wr_str previous;
     uint32_t nesting;
+    const char *exists_select; // the first word of the latest EXISTS, whose list may be empty
 
     // For suggestions: the keywords that could have stood at the cursor, and the latest word that
     // was taken for a name where a keyword could have stood too.
@@ -148,7 +149,11 @@ const wr_ast_expr *wr_parse_in_query(wr_parser *p, const wr_ast_expr *value); //
 const wr_ast_expr *wr_parse_quantified(wr_parser *p, const wr_ast_expr *value,
                                        const char *comparison);
 
-// After the first comma of (a, b) IN (query).
+// At the query of (values) comparison ANY (query).
+const wr_ast_expr *wr_parse_any(wr_parser *p, const wr_ast_exprs *values, const char *comparison,
+                                wr_str start);
+
+// After the first comma of (a, b) = (c, d), (a, b) IN (...) and the like.
 const wr_ast_expr *wr_parse_row_test(wr_parser *p, wr_str start, const wr_ast_expr *first);
 
 bool wr_at_typed_literal(wr_parser *p);

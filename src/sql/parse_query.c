@@ -40,6 +40,17 @@ static wr_ast_item parse_item(wr_parser *p) {
     return item;
 }
 
+static void parse_items(wr_parser *p, wr_ast_query *select) {
+    if (select->at.data == p->exists_select && wr_at(p, "FROM")) {
+        WR_APPEND(p, &select->items, (wr_ast_item){.expr = wr_new_one(p, select->at)});
+        return;
+    }
+    do {
+        wr_check_column_count(p, select->items.count + 1);
+        WR_APPEND(p, &select->items, parse_item(p));
+    } while (wr_accept(p, ","));
+}
+
 static void parse_group_by(wr_parser *p, wr_ast_query *select) {
     static const char *const sets[] = {"ROLLUP", "CUBE", NULL};
     select->group_by_all = wr_accept(p, "ALL");
@@ -95,10 +106,7 @@ static wr_ast_query *parse_select(wr_parser *p) {
     if (observation) select->distinct |= wr_accept(p, "DISTINCT");
     if (wr_token_is(p->token, "TOP") && wr_peek(p).kind == WR_TOKEN_NUMBER)
         wr_not_yet(p, p->token.text, "TOP", "Put LIMIT at the end of the query.");
-    do {
-        wr_check_column_count(p, select->items.count + 1);
-        WR_APPEND(p, &select->items, parse_item(p));
-    } while (wr_accept(p, ","));
+    parse_items(p, select);
     if (observation) wr_expect(p, ")");
     wr_refuse(p, "INTO", "Use CREATE SINK name WITH (path = 'out.csv') AS SELECT ...");
     if (wr_accept(p, "FROM")) {

@@ -56,11 +56,12 @@ const wr_ast_expr *wr_parse_scalar_query(wr_parser *p) {
 }
 
 const wr_ast_expr *wr_parse_exists(wr_parser *p, wr_str start) {
+    p->exists_select = wr_peek(p).text.data;
     return parse_subquery(p, wr_new_expr(p, WR_AST_EXISTS, start));
 }
 
-static const wr_ast_expr *parse_any(wr_parser *p, const wr_ast_exprs *values,
-                                    const char *comparison, wr_str start) {
+const wr_ast_expr *wr_parse_any(wr_parser *p, const wr_ast_exprs *values, const char *comparison,
+                                wr_str start) {
     wr_ast_expr *any = wr_new_expr(p, WR_AST_ANY, start);
     any->name.text = wr_str_of(comparison);
     for (size_t i = 0; i < values->count; i++) wr_add_arg(p, any, values->items[i]);
@@ -71,7 +72,7 @@ static const wr_ast_expr *parse_any(wr_parser *p, const wr_ast_exprs *values,
 }
 
 const wr_ast_expr *wr_parse_in_query(wr_parser *p, const wr_ast_expr *value) {
-    return parse_any(p, &(wr_ast_exprs){.items = &value, .count = 1}, "=", value->at);
+    return wr_parse_any(p, &(wr_ast_exprs){.items = &value, .count = 1}, "=", value->at);
 }
 
 static const char *opposite_of(const char *comparison) {
@@ -88,21 +89,7 @@ const wr_ast_expr *wr_parse_quantified(wr_parser *p, const wr_ast_expr *value,
     const bool all = wr_token_is(p->token, "ALL");
     wr_advance(p);
     const wr_ast_exprs values = {.items = &value, .count = 1};
-    if (!all) return parse_any(p, &values, comparison, value->at);
-    return wr_apply(p, "not", value->at, parse_any(p, &values, opposite_of(comparison), value->at),
-                    NULL);
-}
-
-const wr_ast_expr *wr_parse_row_test(wr_parser *p, wr_str start, const wr_ast_expr *first) {
-    wr_ast_exprs values = {0};
-    WR_APPEND(p, &values, first);
-    wr_parse_exprs(p, &values);
-    wr_expect(p, ")");
-    const bool negated = wr_accept(p, "NOT IN") || wr_accept(p, "<> ALL") || wr_accept(p, "!= ALL");
-    if (!(negated || wr_accept(p, "IN") || wr_accept(p, "= ANY") || wr_accept(p, "= SOME")) ||
-        !wr_at_subquery(p))
-        wr_not_yet(p, start, "a row value such as (a, b), other than before IN (SELECT ...),",
-                   "Write each value on its own.");
-    const wr_ast_expr *test = parse_any(p, &values, "=", start);
-    return negated ? wr_apply(p, "not", start, test, NULL) : test;
+    if (!all) return wr_parse_any(p, &values, comparison, value->at);
+    return wr_apply(p, "not", value->at,
+                    wr_parse_any(p, &values, opposite_of(comparison), value->at), NULL);
 }
