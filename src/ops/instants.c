@@ -107,6 +107,13 @@ static uint32_t end_of_step(const instants_op *self) {
     return taken->count;
 }
 
+static bool instant_goes_on(const instants_op *self) {
+    const wr_instants_spec *spec = self->base.op.spec;
+    const wr_agenda *agenda = &self->base.agenda;
+    return !spec->op->carries_instants && wr_agenda_due(agenda) &&
+           wr_agenda_instant(agenda, 0) == self->instant;
+}
+
 static wr_status feed(instants_op *self, wr_worker *worker) {
     wr_batch *taken = self->taken;
     const uint32_t end = end_of_step(self);
@@ -117,7 +124,7 @@ static wr_status feed(instants_op *self, wr_worker *worker) {
         return wr_error_no_memory(worker->err);
     }
     self->at = end;
-    worker->more_follows = false;
+    worker->more_follows = instant_goes_on(self);
     if (end == taken->count) {
         wr_batch_release(taken);
         self->taken = NULL;

@@ -150,6 +150,7 @@ wr_join_passing wr_join_watermark_of(wr_planner *p, const wr_rel *node, uint32_t
 
 // Rules that suit any kind of join.
 void wr_join_describe(wr_buffer *out, const wr_rel *node, const wr_str *names);
+void wr_join_describe_conditions(wr_buffer *out, const wr_rel *node, const wr_str *names);
 bool wr_join_reads(wr_planner *p, const wr_rel *node, size_t input, const wr_columns *needed,
                    wr_columns *set);
 bool wr_join_rank(wr_planner *p, wr_rel *node, wr_terms *terms);

@@ -73,13 +73,18 @@ static bool times_are_a_key(const wr_join *join) {
 
 void wr_join_describe(wr_buffer *out, const wr_rel *node, const wr_str *names) {
     const wr_join *join = wr_join_of(node);
-    describer d = {out, names, " ON "};
     wr_buffer_add_text(out, join->form == WR_JOIN_INNER  ? "pairs rows"
                             : join->form == WR_JOIN_LEFT ? "pairs rows, or pads a left one,"
                             : join->form == WR_JOIN_FULL ? "pairs rows, or pads either,"
                             : join->form == WR_JOIN_SEMI ? "keeps left rows with a match"
                             : join->form == WR_JOIN_ANTI ? "keeps left rows with no match"
                                                          : "marks left rows with a match");
+    wr_join_describe_conditions(out, node, names);
+}
+
+void wr_join_describe_conditions(wr_buffer *out, const wr_rel *node, const wr_str *names) {
+    const wr_join *join = wr_join_of(node);
+    describer d = {out, names, " ON "};
     for (size_t i = 0; i < join->keys[0].count; i++) {
         start_conjunct(&d);
         add_column(&d, 0, join->keys[0].items[i]);

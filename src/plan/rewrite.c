@@ -2,6 +2,7 @@
 
 #include "plan/changes.h"
 #include "plan/cql.h"
+#include "plan/threshold.h"
 #include "plan/top.h"
 #include "plan/ttl.h"
 
@@ -63,6 +64,8 @@ bool wr_rewrite_plan(wr_planner *p, const wr_rels *sinks, wr_rels *nodes) {
     if (!list_nodes(&r) || !wr_keep_stream_times(p, nodes) || !wr_prune_columns(p, nodes) ||
         !list_nodes(&r))
         return false;
+    bypass_idle_nodes(nodes);
+    if (!list_nodes(&r) || !wr_rewrite_thresholds(p, nodes)) return false;
     bypass_idle_nodes(nodes);
     if (!list_nodes(&r) || !wr_plan_instants(p, nodes)) return false;
     return list_nodes(&r) && wr_guard_sources(p, nodes) && list_nodes(&r);

@@ -131,6 +131,17 @@ wr_multiset_item wr_multiset_at(const wr_heap *heap, wr_handle root, int64_t ran
     return (wr_multiset_item){0};
 }
 
+int64_t wr_multiset_rank(const wr_heap *heap, wr_handle root, wr_str item) {
+    int64_t rank = 0;
+    for (wr_handle at = root; at;) {
+        const node *here = wr_heap_read(heap, at);
+        const bool is_less = compare(item_of(here).bytes, item) < 0;
+        if (is_less) rank += total_of(heap, here->children[0]) + here->count;
+        at = here->children[is_less];
+    }
+    return rank;
+}
+
 wr_multiset_item wr_multiset_after(const wr_heap *heap, wr_handle root, wr_str prefix) {
     wr_multiset_item found = {0};
     for (wr_handle at = root; at;) {

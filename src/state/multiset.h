@@ -21,6 +21,9 @@ typedef struct {
 // The item that has `rank` others before it, repeats included.
 wr_multiset_item wr_multiset_at(const wr_heap *heap, wr_handle root, int64_t rank);
 
+// How many items are less than this one, repeats included.
+int64_t wr_multiset_rank(const wr_heap *heap, wr_handle root, wr_str item);
+
 // The least item beyond those that start with `prefix`.
 wr_multiset_item wr_multiset_after(const wr_heap *heap, wr_handle root, wr_str prefix);
 
