@@ -1,6 +1,6 @@
 // Lets an operator that takes changes, and knows nothing of instants, work on CQL relations. It is
 // fed one instant at a time, in order, and whatever it yields belongs to that instant. It sees no
-// progress. The first batch is an empty one, at dawn.
+// progress. The first batch is an empty one, at dawn. `more_follows` holds only within an instant.
 //
 // Keys are independent, so one that `carries_instants` is fed as many instants at once as share no
 // key.

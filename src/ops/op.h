@@ -8,8 +8,8 @@
 // in order, and sees all progress. An instance promises the end once, last.
 //
 // An operator that takes changes takes batches with and without weights. It yields all that follows
-// from a batch before the next one comes, unless it is eager and `more_follows`, and never takes
-// back a row that it has not yet given.
+// from a batch before the next one comes, unless its output changes and `more_follows`, and never
+// takes back a row that it has not yet given.
 #ifndef WR_OP_H
 #define WR_OP_H
 

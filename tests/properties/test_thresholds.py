@@ -34,6 +34,8 @@ def random_query(rng) -> str:
 @random_examples
 def test_at_each_instant(weir, database, rng):
     streams = [random_stream(rng, "a"), random_stream(rng, "b")]
+    for stream in streams:
+        del stream.rows[8:]  # DuckDB is asked at every instant
     windows = [random_window(rng, streams[0]), random_window(rng, rng.choice(streams))]
     check(weir, database, rng, random_query(rng), windows)
 
@@ -61,11 +63,11 @@ def test_planned_as_a_threshold(weir, value, threshold):
 
 
 @pytest.mark.parametrize("batch_rows", [1, 2048])
-def test_only_rows_that_cross_are_given(weir, tmp_path, batch_rows):
+def test_only_rows_that_cross_are_given(weir, batch_rows):
     weir.write("s.csv", "t,k,v\n" + "".join(f"{t},0,{t}\n" for t in range(400)))
     query = "SELECT v FROM s [RANGE 200] WHERE v > (SELECT avg(v) FROM s [RANGE 200])"
-    weir.run(STREAM + query, "--batch-rows", batch_rows, "--stats", tmp_path / "stats.json")
-    operators = json.loads((tmp_path / "stats.json").read_text())["operators"]
+    weir.run(STREAM + query, "--batch-rows", batch_rows, "--stats", "stats.json")
+    operators = json.loads(weir.read("stats.json"))["operators"]
     [given] = [op["rows_out"] for op in operators if op["name"] == "threshold"]
     assert given <= 4 * 400
 
@@ -90,3 +92,16 @@ def test_a_value_fails_only_in_a_pair(weir, condition):
     assert weir.run(script).rejects == []
     weir.write("s.csv", "t,k,v\n1,0,1\n2,0,1\n")
     assert "division by zero" in weir.run(script, status=1).stderr
+
+
+def test_state_ttl_frees_keys(weir):
+    def peak(count):
+        weir.write("s.csv", "t,k,v\n" + "".join(f"{t},{t // 4},{t % 4}\n" for t in range(count)))
+        query = """SET state_ttl = 100;
+            SELECT t FROM s WHERE v > (SELECT avg(v) FROM s y WHERE y.k = s.k) EMIT CHANGES"""
+        options = ["--stats", "stats.json", "--threads", 1, "--batch-rows", 16]
+        result = weir.run(STREAM + query, *options)
+        assert len(fold(parse_csv(result.stdout))[1:]) == count // 2
+        return json.loads(weir.read("stats.json"))["peak_state_bytes"]
+
+    assert peak(24_000) < 1.5 * peak(8_000)
