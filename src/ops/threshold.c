@@ -125,11 +125,13 @@ static wr_status take_batch(wr_thresholder *self, wr_worker *worker, uint32_t in
     if (self->stopped || in->count == 0) return WR_OK;
     uint32_t ids[WR_BATCH_ROWS_MAX];
     wr_threshold_item items[WR_BATCH_ROWS_MAX];
-    if ((self->spec->pads && !self->padding.block && !wr_threshold_make_padding(self, worker)) ||
-        !find_keys(self, worker, input, in, ids) ||
+    if (self->spec->pads && !self->padding.block && !wr_threshold_make_padding(self, worker))
+        return wr_error_no_memory(worker->err);
+    const uint32_t count = in->count;
+    if (!find_keys(self, worker, input, in, ids) ||
         !wr_threshold_make_items(self, worker, input, in, items))
         return wr_error_no_memory(worker->err);
-    for (uint32_t i = 0; i < in->count; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         const uint32_t row = in->rows[i];
         const change c = {in, row, ids[i], in->weights ? in->weights[row] : 1, items[i]};
         if (c.key == WR_NONE || self->stopped) {
@@ -138,7 +140,7 @@ static wr_status take_batch(wr_thresholder *self, wr_worker *worker, uint32_t in
             WR_TRY(input ? take_threshold(self, worker, &c) : take_row(self, worker, &c));
         }
     }
-    for (uint32_t i = 0; input == 0 && i < in->count; i++) {
+    for (uint32_t i = 0; input == 0 && i < count; i++) {
         if (ids[i] != WR_NONE) wr_threshold_drop_key_if_empty(self, ids[i]);
     }
     return WR_OK;
