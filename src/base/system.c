@@ -161,8 +161,9 @@ static int open_watcher(wr_system *system, int *watcher) {
 
 static int add_watch(wr_system *system, int watcher, const char *path, bool is_folder, int *watch) {
     (void)system;
-    *watch = inotify_add_watch(
-        watcher, path, is_folder ? IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR : IN_MODIFY);
+    // Without IN_MASK_ADD, watching it again blanks its watch for a moment, and changes go unseen.
+    const uint32_t changes = is_folder ? IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR : IN_MODIFY;
+    *watch = inotify_add_watch(watcher, path, changes | IN_MASK_ADD);
     return *watch < 0 ? errno : 0;
 }
 
