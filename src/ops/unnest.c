@@ -8,6 +8,7 @@ typedef struct {
     uint32_t at;      // among the live rows of `in`
     int64_t position; // of the last element taken from that row; 0 before it is opened
     wr_json_cursor elements;
+    bool matched; // an element of the row that is being tested has met the condition
 } unnest_op;
 
 static wr_status unnest_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
@@ -16,6 +17,7 @@ static wr_status unnest_push(wr_op *op, wr_worker *worker, uint32_t input, wr_ba
     self->in = in;
     self->at = 0;
     self->position = 0;
+    self->matched = false;
     return WR_OK;
 }
 
@@ -39,7 +41,8 @@ static opening open_row(unnest_op *self, wr_worker *worker, uint32_t row) {
     return REFUSED;
 }
 
-// Finds the next output row. Its position is 0 if it stands for an empty array.
+// Finds the next output row. Its position is 0 if it is padding, which stands for an empty array.
+// Under a condition any array may prove empty, so padding follows the elements of each.
 static bool next_element(unnest_op *self, wr_worker *worker, uint32_t *row, wr_str *element,
                          int64_t *position) {
     const wr_unnest_spec *spec = self->op.spec;
@@ -51,10 +54,10 @@ static bool next_element(unnest_op *self, wr_worker *worker, uint32_t *row, wr_s
             *position = ++self->position;
             return true;
         }
-        bool was_empty = opened != REFUSED && self->position == 0;
+        const bool pads = opened != REFUSED && (self->position == 0 || spec->condition);
         self->at++;
         *position = self->position = 0;
-        if (was_empty && spec->keep_empty) return true;
+        if (pads && spec->keep_empty) return true;
     }
     return false;
 }
@@ -78,6 +81,33 @@ static bool add_columns(wr_batch *out, const wr_str *elements, const int64_t *po
     return true;
 }
 
+// Keeps the elements that meet the condition, and the padding of the rows that have no such one.
+static bool apply_condition(unnest_op *self, wr_worker *worker, const int64_t *positions,
+                            wr_batch *out) {
+    const wr_unnest_spec *spec = self->op.spec;
+    uint32_t elements[WR_BATCH_ROWS_MAX], element_count = 0;
+    for (uint32_t row = 0; row < out->size; row++) {
+        if (positions[row]) elements[element_count++] = row;
+    }
+    uint32_t matches[WR_BATCH_ROWS_MAX], match_count = 0, kept_count = 0;
+    uint32_t *kept = WR_NEW_RAW(&out->arena, uint32_t, out->size);
+    wr_arena scratch = {.pool = worker->pool};
+    wr_eval eval = wr_op_eval(worker, out, &scratch);
+    bool ok = kept && (!element_count || wr_eval_filter(&eval, spec->condition, elements,
+                                                        element_count, matches, &match_count));
+    for (uint32_t row = 0, next = 0; ok && row < out->size; row++) {
+        const bool is_match = next < match_count && matches[next] == row;
+        const bool fails = eval.failures.count && eval.failures.messages[row];
+        next += is_match;
+        if (positions[row] ? is_match || fails : !self->matched) kept[kept_count++] = row;
+        self->matched = positions[row] && (self->matched || (is_match && !fails));
+    }
+    if (ok) out->rows = kept, out->count = kept_count;
+    ok = ok && wr_op_refuse_failures(worker, &eval.failures, out, self->op.output, out);
+    wr_arena_clear(&scratch);
+    return ok;
+}
+
 static wr_status unnest_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     unnest_op *self = (unnest_op *)op;
     if (!self->in) return WR_OK;
@@ -92,7 +122,10 @@ static wr_status unnest_next(wr_op *op, wr_worker *worker, wr_batch **out) {
         return WR_OK;
     }
     *out = wr_batch_gather(worker->pool, self->in, rows, count, op->output.count);
-    return wr_op_status(worker, *out && add_columns(*out, elements, positions, count));
+    const wr_unnest_spec *spec = op->spec;
+    const bool ok = *out && add_columns(*out, elements, positions, count) &&
+                    (!spec->condition || apply_condition(self, worker, positions, *out));
+    return wr_op_status(worker, ok);
 }
 
 const wr_op_class wr_unnest_op = {

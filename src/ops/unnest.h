@@ -8,6 +8,9 @@
 typedef struct {
     uint32_t array;  // the column
     bool keep_empty; // a row with no elements comes out once, with NULLs
+
+    // Over the output, with `keep_empty`; or NULL. Only the elements for which it is true count.
+    const wr_expr *condition;
 } wr_unnest_spec;
 
 extern const wr_op_class wr_unnest_op;

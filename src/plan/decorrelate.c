@@ -62,6 +62,9 @@ static bool lift_unnest(wr_decorrelation *d, const wr_rel *node) {
     wr_planner *p = d->p;
     wr_column *const *made = node->made.items;
     if (d->always_one) return wr_refuse_above_aggregate(d);
+    if (node->conjuncts.count)
+        return wr_refuse_correlation(d, "before a LEFT JOIN UNNEST that has a condition",
+                                     "Compare with the outer row in the subquery's WHERE.");
     const wr_expr *array = wr_translate(d, node->operands.items[0]->ref);
     if (!array || (array->is_correlated && !wr_join_domain(d))) return false;
     d->rows = wr_rel_unnest(p, d->rows, wr_read_domain(d, array), wr_column_name(p, made[0]),

@@ -189,7 +189,9 @@ void wr_describe_node(wr_buffer *out, const wr_rel *node, const wr_str *names) {
         }
         break;
     case WR_REL_UNNEST:
-        wr_describe_columns(out, &node->operands, names);
+        wr_buffer_add(out, names[node->operands.items[0]->id]);
+        if (node->conjuncts.count) wr_buffer_add_text(out, " ON ");
+        wr_describe_exprs(out, node->conjuncts.items, node->conjuncts.count, " AND ", names);
         if (node->keep_empty) wr_buffer_add_text(out, ", keeping rows with no elements");
         break;
     case WR_REL_EXPAND: add_window(out, node->window, names); break;

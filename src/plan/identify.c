@@ -93,6 +93,8 @@ static bool identify(identifier *self, wr_rel *node) {
         const wr_column *column = node->made.items[i];
         if (column->twin_of && !set_fingerprint(self, column, fingerprint_of_twin(self, column)))
             return false;
+        // Its ON reads them, so until it has an id they go by their places.
+        if (node->kind == WR_REL_UNNEST && !set_fingerprint(self, column, i)) return false;
     }
     node->id = id_of(self, node);
     for (size_t i = 0; i < node->made.count; i++) {

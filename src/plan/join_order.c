@@ -186,6 +186,25 @@ static bool build_input(wr_joins *j, wr_join_tree *tree, wr_join_conditions offe
     return wr_columns_append(j->p, &out->variables, &tree->variables);
 }
 
+// The ON of LEFT JOIN UNNEST is no filter, as it decides which rows are padded.
+static bool give_unnest_condition(wr_planner *p, wr_rel *node, wr_exprs on, wr_str at) {
+    wr_columns read;
+    wr_set_start(p, &read);
+    for (size_t i = 0; i < on.count; i++) {
+        if (on.items[i]->is_deferred)
+            return WR_REFUSE(p, at, "Give its value a name in a subquery in FROM, and use that.",
+                             "the ON of LEFT JOIN UNNEST cannot hold a subquery, or a column of an "
+                             "outer query");
+        if (!wr_set_add_inputs(p, &read, on.items[i])) return false;
+    }
+    for (size_t i = 0; i < read.count; i++) {
+        if (!wr_rel_makes(node, read.items[i]) && !WR_ADD(p, &node->operands, read.items[i]))
+            return false;
+    }
+    node->conjuncts = on;
+    return true;
+}
+
 static bool build_unnest(wr_joins *j, wr_join_tree *tree, wr_join_conditions offered,
                          wr_join_part *out) {
     wr_planner *p = j->p;
@@ -203,7 +222,9 @@ static bool build_unnest(wr_joins *j, wr_join_tree *tree, wr_join_conditions off
         wr_joins_variable(j, tree->variables.items[i])->value = node->made.items[i];
     wr_exprs on = {0};
     return wr_joins_take_conjuncts(j, &tree->on, &on) &&
-           (out->rows.node = wr_rel_filter(p, node, on)) &&
+           (tree->ast->outer && on.count
+                ? give_unnest_condition(p, node, on, tree->ast->join.on->at)
+                : (out->rows.node = wr_rel_filter(p, node, on)) != NULL) &&
            wr_columns_append(p, &out->variables, &tree->variables);
 }
 

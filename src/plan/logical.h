@@ -77,7 +77,8 @@ typedef enum {
     WR_REL_PROJECT, // adds the columns that it makes
     WR_REL_GUARD,   // reads
     WR_REL_JUDGE,   // operands are the times; window, if lateness goes by its geometry
-    WR_REL_UNNEST,  // operands[0] is the array; makes the element and its position; keep_empty
+    WR_REL_UNNEST,  // operands[0] is the array; makes the element and its position; keep_empty,
+                    // with conjuncts for ON, whose input columns are the other operands
     WR_REL_EXPAND,  // window; makes its bounds
     WR_REL_GROUP,   // operands are the keys; calls; window, or else time and other_times
 

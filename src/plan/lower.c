@@ -245,6 +245,16 @@ static bool list_carried(wr_planner *p, const wr_rel *node, wr_column *also, wr_
     return !also || wr_set_add(p, carried, also);
 }
 
+static const void *unnest_spec(wr_lowering *l, const wr_rel *node, const wr_columns *columns) {
+    wr_lower_set_positions(columns);
+    const wr_expr *condition = NULL;
+    if (node->conjuncts.count &&
+        !(condition = wr_lower_expr(l->p, wr_planner_all_of(l->p, &node->conjuncts))))
+        return NULL;
+    return WR_SPEC(l, wr_unnest_spec, node->operands.items[0]->position, node->keep_empty,
+                   condition);
+}
+
 // UNNEST and the table functions copy each column for each repeat, so they get no spare ones.
 static uint32_t lower_repetition(wr_lowering *l, wr_rel *node) {
     wr_planner *p = l->p;
@@ -253,13 +263,14 @@ static uint32_t lower_repetition(wr_lowering *l, wr_rel *node) {
     wr_step_request step = {.node = node};
     wr_columns carried;
     if (!list_carried(p, node, operand, &carried) ||
+        (unnests && !wr_set_add_all(p, &carried, &node->operands)) ||
         (step.input = wr_lower_as(l, wr_rel_input(node), &carried)) == WR_NONE ||
         !wr_columns_append(p, &step.columns, &carried) ||
         !wr_columns_append(p, &step.columns, &node->made))
         return WR_NONE;
     if (unnests) {
         step.name = "unnest", step.op = &wr_unnest_op;
-        step.spec = WR_SPEC(l, wr_unnest_spec, operand->position, node->keep_empty);
+        step.spec = unnest_spec(l, node, &step.columns);
     } else {
         step.name = "expand windows", step.op = &wr_expand_op;
         step.spec = WR_SPEC(l, wr_expand_spec, node->window->shape, operand->position,

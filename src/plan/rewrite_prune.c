@@ -13,7 +13,7 @@ static bool add_own_reads(wr_planner *p, const wr_rel *node, wr_columns *set) {
         (node->time && !wr_set_add(p, set, node->time)) ||
         (node->window && node->window->time && !wr_set_add(p, set, node->window->time)))
         return false;
-    for (size_t i = 0; i < node->conjuncts.count; i++) {
+    for (size_t i = 0; node->kind != WR_REL_UNNEST && i < node->conjuncts.count; i++) {
         if (!wr_set_add_inputs(p, set, node->conjuncts.items[i])) return false;
     }
     for (size_t i = 0; i < node->calls.count; i++) {

@@ -237,7 +237,7 @@ typedef struct wr_ast_from {
     const struct wr_ast_from *input, *right;
     wr_ast_join join;
     const wr_ast_window *function;
-    bool outer;      // LEFT JOIN UNNEST(...) ON true
+    bool outer;      // LEFT JOIN UNNEST(...)
     bool ordinality; // WITH ORDINALITY
 
     wr_ast_name alias; // of an UNNEST, it names the new columns only

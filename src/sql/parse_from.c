@@ -233,9 +233,6 @@ static wr_ast_from *parse_joined_unnest(wr_parser *p, const wr_ast_from *input, 
     wr_expect(p, "ON");
     const wr_ast_expr *condition = wr_parse_expr(p);
     if (condition->kind == WR_AST_BOOLEAN && condition->truth) return from;
-    if (from->outer)
-        wr_not_yet(p, condition->at, "a condition on LEFT JOIN UNNEST",
-                   "Write ON true, and filter in WHERE.");
     from->join.on = condition;
     return from;
 }
