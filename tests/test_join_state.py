@@ -52,6 +52,7 @@ BOUNDED = [
     f"SELECT a.v, b.v FROM a JOIN b ON a.k = b.k AND {NEAR}",
     f"SELECT a.v, b.v FROM b FULL JOIN a ON a.k = b.k AND a.v < b.v AND {NEAR}",
     "SELECT a.v, b.v FROM a JOIN b WITHIN 3",
+    "SELECT a.v FROM a JOIN b ON a.k = b.k AND a.t < b.t JOIN b c ON b.t < c.t AND c.t < a.t + 30",
     "SELECT a.v, x.v FROM a JOIN a x WITHIN 1 ON a.k = x.k",
     f"SELECT a.v FROM a JOIN b ON a.k = b.k AND {NEAR} LEFT JOIN b c ON c.t = a.t",
     f"SELECT v FROM a WHERE EXISTS (SELECT 1 FROM b WHERE a.k = b.k AND {NEAR})",

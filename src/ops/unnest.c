@@ -83,19 +83,19 @@ static bool add_columns(wr_batch *out, const wr_str *elements, const int64_t *po
 
 // Keeps the elements that meet the condition, and the padding of the rows that have no such one.
 static bool apply_condition(unnest_op *self, wr_worker *worker, const int64_t *positions,
-                            wr_batch *out) {
+                            uint32_t count, wr_batch *out) {
     const wr_unnest_spec *spec = self->op.spec;
     uint32_t elements[WR_BATCH_ROWS_MAX], element_count = 0;
-    for (uint32_t row = 0; row < out->size; row++) {
+    for (uint32_t row = 0; row < count; row++) {
         if (positions[row]) elements[element_count++] = row;
     }
     uint32_t matches[WR_BATCH_ROWS_MAX], match_count = 0, kept_count = 0;
-    uint32_t *kept = WR_NEW_RAW(&out->arena, uint32_t, out->size);
+    uint32_t *kept = WR_NEW_RAW(&out->arena, uint32_t, count);
     wr_arena scratch = {.pool = worker->pool};
     wr_eval eval = wr_op_eval(worker, out, &scratch);
     bool ok = kept && (!element_count || wr_eval_filter(&eval, spec->condition, elements,
                                                         element_count, matches, &match_count));
-    for (uint32_t row = 0, next = 0; ok && row < out->size; row++) {
+    for (uint32_t row = 0, next = 0; ok && row < count; row++) {
         const bool is_match = next < match_count && matches[next] == row;
         const bool fails = eval.failures.count && eval.failures.messages[row];
         next += is_match;
@@ -124,7 +124,7 @@ static wr_status unnest_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     *out = wr_batch_gather(worker->pool, self->in, rows, count, op->output.count);
     const wr_unnest_spec *spec = op->spec;
     const bool ok = *out && add_columns(*out, elements, positions, count) &&
-                    (!spec->condition || apply_condition(self, worker, positions, *out));
+                    (!spec->condition || apply_condition(self, worker, positions, count, *out));
     return wr_op_status(worker, ok);
 }
 

@@ -83,6 +83,7 @@ static unsigned merit_of(const time_search *s, const wr_join_bound *bound) {
     unsigned watermarks = 0, freed = 0, windows = 0, ends = 0, own_times = 0;
     for (uint32_t side = 0; side < 2; side++) {
         const wr_column *time = bound->columns[side];
+        assert(time);
         watermarks += has_watermark(s, side, time);
         freed += (timings[side].latest.column != NULL) + (timings[side].latest.column == time);
         windows += time->bound != WR_NOT_A_BOUND;
