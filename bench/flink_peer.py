@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -41,6 +42,15 @@ class Flink:
         if not (reply := self.process.stdout.readline()):
             raise RuntimeError(f"Flink ended with status {self.process.wait()}")
         return int(reply) / 1000
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Between jobs, its compiler and collector would take cores from whatever is timed."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
 
 @contextmanager

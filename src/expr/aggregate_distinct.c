@@ -74,7 +74,7 @@ static inline uint64_t word_at(const wr_vector *input, uint32_t row) {
 }
 
 static bool words_update(const wr_updating *call) {
-    enum { PREFETCH_AHEAD = 12 };
+    enum { PREFETCH_AHEAD = 32 };
     const wr_vector input = call->inputs[0];
     const wr_states states = call->states;
     for (uint32_t at = 0; at < call->count; at++) {

@@ -252,7 +252,7 @@ typedef struct {
 #define OVERLOAD(input, result, state, kernels, finisher)                                          \
     {                                                                                              \
         input, result, sizeof(state),                                                              \
-            {.update = kernels##_update, .merge = kernels##_merge, .finish = finisher},            \
+            {.update = kernels##_update, .merge = kernels##_merge, .finish = (finisher)},          \
     }
 
 static const overload sums[] = {

@@ -330,9 +330,8 @@ bool wr_default_name(wr_planner *p, const wr_relation *rows, const wr_ast_expr *
         if (!wr_relation_find(p, rows, inner, &found, &parts)) return false;
         const size_t count = inner->parts.count;
         *out = found && parts == count ? found->name : inner->parts.items[count - 1].text;
-    } else if (inner->query && !wr_name_subquery(p, inner, out)) {
-        return false;
-    } else if (inner->kind == WR_AST_CALL && !name_call(p, inner, out)) {
+    } else if (inner->query ? !wr_name_subquery(p, inner, out)
+                            : inner->kind == WR_AST_CALL && !name_call(p, inner, out)) {
         return false;
     }
     if (out->size) return true;

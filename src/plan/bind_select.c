@@ -84,6 +84,7 @@ static bool group(wr_select *s, wr_aggregation *aggregation) {
     wr_exprs conjuncts = {0};
     if (s->having.count) {
         const wr_ast_expr *ast = s->query->having;
+        assert(ast);
         const wr_output having = {.at = ast->at, .ast = ast, .expr = s->having.items[0]};
         if (!wr_add_conjuncts(s->p, regroup(s, aggregation, &having), &conjuncts)) return false;
     }
@@ -168,6 +169,7 @@ static bool sort_and_limit(wr_select *s, const wr_columns *columns, wr_rel **nod
     wr_terms terms = {0};
     for (size_t i = 0; i < s->order.count; i++) {
         const wr_sort_term term = s->order.items[i];
+        assert(term.output < columns->count);
         const wr_expr *column = columns->items[term.output]->ref;
         if (!WR_ADD(s->p, &terms, (wr_order_term){column, term.descending, term.nulls_first}))
             return false;
