@@ -4,9 +4,6 @@
 static const wr_connect_options options = {.format = {.format = WR_FORMAT_JSONL},
                                            .takes_rejects = true};
 
-static const wr_watermark_spec clock_watermark = {
-    .max_jump = -1, .max_ahead_us = -1, .idle_us = -1};
-
 static bool add_column(wr_planner *p, wr_relation *rows, const wr_field *field,
                        wr_source_column source, bool in_star) {
     wr_column *column = wr_column_create(p, field->name, field->type);
@@ -40,7 +37,8 @@ static bool bind(wr_planner *p, wr_str at, wr_relation *rows) {
         if (!add_column(p, rows, &stored[i], column, i + 1 < count)) return false;
     }
     const wr_field time = {WR_STR("rejected_at"), WR_TYPE(WR_TIMESTAMP)};
-    const wr_source_column clock = {.kind = WR_COLUMN_ARRIVAL_TIME, .watermark = &clock_watermark};
+    const wr_source_column clock = {.kind = WR_COLUMN_ARRIVAL_TIME,
+                                    .watermark = &wr_clock_watermark};
     if (!add_column(p, rows, &time, clock, false)) return false;
     rows->time = rows->columns.items[count].column;
     rows->time->never_null = true;

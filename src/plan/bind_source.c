@@ -2,8 +2,7 @@
 #include "plan/bind_apply.h"
 #include "plan/lookup.h"
 
-static const wr_watermark_spec clock_watermark = {
-    .max_jump = -1, .max_ahead_us = -1, .idle_us = -1};
+const wr_watermark_spec wr_clock_watermark = {.max_jump = -1, .max_ahead_us = -1, .idle_us = -1};
 static const wr_watermark_spec counter_watermark = {
     .slack = -1, .max_jump = -1, .max_ahead_us = -1, .idle_us = -1};
 
@@ -228,7 +227,7 @@ static bool add_watermarks(wr_binder *b, const wr_definition *definition, wr_rel
         if (column->source.kind == WR_COLUMN_ROW_SEQ)
             set_watermark(rows, column, &counter_watermark);
         if (column->source.kind == WR_COLUMN_ARRIVAL_TIME)
-            set_watermark(rows, column, &clock_watermark);
+            set_watermark(rows, column, &wr_clock_watermark);
     }
     return true;
 }
