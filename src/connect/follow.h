@@ -66,7 +66,7 @@ typedef struct {
 typedef struct {
     int watch;
     char *path; // empty, or ends in a slash
-} wr_folder;
+} wr_watched_folder;
 
 // A file that matches and is not read: a copy of one that is, or one that cannot be opened.
 typedef struct {
@@ -80,7 +80,7 @@ enum { WR_HEADS_KEPT = 64 };
 typedef struct wr_follower {
     wr_input *input;
     int watcher; // or -1
-    WR_ARRAY(wr_folder) folders;
+    WR_ARRAY(wr_watched_folder) folders;
     WR_ARRAY(wr_stray) strays; // oldest first
     wr_arena stray_names;
     WR_ARRAY(wr_passed_over) passed_over;

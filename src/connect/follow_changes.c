@@ -9,7 +9,7 @@ static size_t folder_size(const wr_follower *follower, const char *path) {
 }
 
 void wr_follower_drop_folder(wr_follower *follower, size_t index) {
-    wr_folder *folder = &follower->folders.items[index];
+    wr_watched_folder *folder = &follower->folders.items[index];
     wr_free(wr_input_budget(follower->input), folder->path, strlen(folder->path) + 1);
     *folder = follower->folders.items[--follower->folders.count];
 }
@@ -25,7 +25,7 @@ void wr_follower_watch_folder_of(wr_follower *follower, const char *path) {
     wr_system *system = follower->input->context->system;
     wr_budget *budget = wr_input_budget(follower->input);
     const size_t size = folder_size(follower, path);
-    wr_folder folder = {.path = follower->watcher >= 0 ? wr_alloc(budget, size + 1) : NULL};
+    wr_watched_folder folder = {.path = follower->watcher >= 0 ? wr_alloc(budget, size + 1) : NULL};
     if (!folder.path) return;
     memcpy(folder.path, path, size);
     folder.path[size] = '\0';

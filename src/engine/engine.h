@@ -51,6 +51,7 @@ struct weir_query {
     wr_input *sampled; // NULL but after wr_query_sample()
     wr_schema sampled_columns;
 
+    wr_folder *folder;   // of its state, from when it is planned; or NULL
     wr_plan *plan;       // NULL until it is planned
     wr_network *network; // NULL until it has started
     wr_feed *feeds;      // one for each of the plan's pushed inputs; under the engine's lock

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "format/format.h"
 #include "format/terminal_table.h"
+#include "runtime/network.h"
 
 typedef struct {
     uint32_t threads, batch_rows;
@@ -16,7 +17,8 @@ typedef struct {
     wr_simd simd;
     wr_limits limits;
     wr_table_style table_style;
-    const char *rejects_path, *stats_path; // or NULL
+    const char *rejects_path, *stats_path, *state_path; // or NULL
+    wr_restart_policy restarts;
 } wr_settings;
 
 wr_settings wr_settings_default(void);

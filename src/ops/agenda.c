@@ -56,10 +56,10 @@ bool wr_agenda_add(wr_agenda *agenda, uint32_t input, const wr_batch *changes,
         const size_t size = wr_row_size(changes->columns, changes->column_count, row);
         const int64_t weight = changes->weights ? changes->weights[row] : 1;
         const wr_handle handle =
-            make_room(agenda, weight < 0, sizeof(wr_change) + wr_round_up(size, 8));
+            make_room(agenda, weight < 0, sizeof(wr_agenda_item) + wr_round_up(size, 8));
         if (!handle || size > UINT32_MAX) return false;
-        wr_change *change = wr_heap_edit(agenda->heap, handle);
-        *change = (wr_change){weight, input, (uint32_t)size};
+        wr_agenda_item *change = wr_heap_edit(agenda->heap, handle);
+        *change = (wr_agenda_item){weight, input, (uint32_t)size};
         wr_row_encode(changes->columns, changes->column_count, row, change->row);
         if (!wr_wheel_add(&agenda->waiting, (wr_timer){instants ? instants[row] : WR_DAWN, handle}))
             return false;
@@ -90,7 +90,7 @@ bool wr_agenda_pass(wr_agenda *agenda, wr_op *op, uint32_t column) {
 
 // ---- The changes of one instant
 
-static const wr_change *change_of(const wr_agenda *agenda, wr_timer timer) {
+static const wr_agenda_item *change_of(const wr_agenda *agenda, wr_timer timer) {
     return wr_heap_read(agenda->heap, timer.payload);
 }
 
@@ -102,7 +102,7 @@ static bool has_both_signs(const wr_agenda *agenda, const wr_timer *timers, size
     return false;
 }
 
-static bool are_of_one_row(const wr_change *a, const wr_change *b) {
+static bool are_of_one_row(const wr_agenda_item *a, const wr_agenda_item *b) {
     return a->input == b->input && a->size == b->size && memcmp(a->row, b->row, a->size) == 0;
 }
 
@@ -115,7 +115,7 @@ static bool merge_repeats(wr_agenda *agenda, const wr_timer *timers, size_t coun
         return false;
     uint32_t *slots = memset(agenda->slots.items, 0xFF, slot_count * sizeof(uint32_t));
     for (uint32_t i = 0; i < count; i++) {
-        wr_change *change = wr_heap_edit(agenda->heap, timers[i].payload);
+        wr_agenda_item *change = wr_heap_edit(agenda->heap, timers[i].payload);
         size_t at = wr_hash_bytes((wr_str){change->row, change->size}) & (slot_count - 1);
         while (slots[at] != WR_NONE &&
                !are_of_one_row(change, change_of(agenda, timers[slots[at]])))
@@ -124,7 +124,7 @@ static bool merge_repeats(wr_agenda *agenda, const wr_timer *timers, size_t coun
             slots[at] = i;
             continue;
         }
-        wr_change *first = wr_heap_edit(agenda->heap, timers[slots[at]].payload);
+        wr_agenda_item *first = wr_heap_edit(agenda->heap, timers[slots[at]].payload);
         first->weight += change->weight;
         change->weight = 0;
     }
@@ -132,7 +132,7 @@ static bool merge_repeats(wr_agenda *agenda, const wr_timer *timers, size_t coun
 }
 
 // Losses, then gains, in as few runs of one input as that allows for two inputs.
-static uint32_t turn_of(const wr_change *change) {
+static uint32_t turn_of(const wr_agenda_item *change) {
     return change->weight < 0 ? change->input != 0 : 2 + (change->input == 0);
 }
 
@@ -211,7 +211,7 @@ wr_batch *wr_agenda_take(wr_agenda *agenda, wr_pool *pool, wr_schema schema, uin
     for (uint32_t i = 0; ok && i < schema.count; i++)
         ok = wr_vector_init(&batch->columns[i], schema.fields[i].type, count, &batch->arena);
     for (uint32_t row = 0; ok && row < count; row++) {
-        const wr_change *change = wr_agenda_change(agenda, 0);
+        const wr_agenda_item *change = wr_agenda_change(agenda, 0);
         weights[row] = change->weight;
         has_weights |= change->weight != 1;
         instants[row] = wr_agenda_instant(agenda, 0);

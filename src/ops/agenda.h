@@ -15,7 +15,7 @@ typedef struct {
     int64_t weight;
     uint32_t input, size;
     char row[]; // encoded
-} wr_change;
+} wr_agenda_item;
 
 typedef struct {
     // Changes are packed into chunks as they come, and a chunk goes with its last one. Gains and
@@ -75,7 +75,7 @@ static inline int64_t wr_agenda_instant(const wr_agenda *agenda, size_t ahead) {
     return agenda->waiting.fired.items[agenda->taken + ahead].time;
 }
 
-static inline const wr_change *wr_agenda_change(const wr_agenda *agenda, size_t ahead) {
+static inline const wr_agenda_item *wr_agenda_change(const wr_agenda *agenda, size_t ahead) {
     return wr_heap_read(agenda->heap, agenda->waiting.fired.items[agenda->taken + ahead].payload);
 }
 

@@ -25,11 +25,11 @@ static wr_status changes_progress(wr_op *op, wr_worker *worker, uint32_t input,
 }
 
 // The first change of which a copy is still to be given, or NULL.
-static const wr_change *find_wanted(changes_op *self) {
+static const wr_agenda_item *find_wanted(changes_op *self) {
     const wr_observe_changes_spec *spec = self->base.op.spec;
     for (; wr_agenda_due(&self->base.agenda);
          wr_agenda_drop_first(&self->base.agenda), self->given = 0) {
-        const wr_change *change = wr_agenda_change(&self->base.agenda, 0);
+        const wr_agenda_item *change = wr_agenda_change(&self->base.agenda, 0);
         const uint64_t weight = (uint64_t)change->weight;
         if (change->weight < 0 ? spec->losses && self->given < 0 - weight
                                : spec->gains && self->given < weight)
@@ -41,7 +41,7 @@ static const wr_change *find_wanted(changes_op *self) {
 static wr_status changes_next(wr_op *op, wr_worker *worker, wr_batch **result) {
     changes_op *self = (changes_op *)op;
     const wr_observe_changes_spec *spec = op->spec;
-    const wr_change *change = find_wanted(self);
+    const wr_agenda_item *change = find_wanted(self);
     if (!change) return WR_OK;
     wr_batch *out = *result = wr_op_open_batch(op, worker, worker->batch_rows);
     if (!out) return wr_error_no_memory(worker->err);

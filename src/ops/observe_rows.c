@@ -70,7 +70,7 @@ static uint64_t *place_of(rows_op *self, uint32_t id) {
     return wr_bag_extra(&self->rows, id);
 }
 
-static bool apply(rows_op *self, const wr_change *change, wr_arena *scratch) {
+static bool apply(rows_op *self, const wr_agenda_item *change, wr_arena *scratch) {
     wr_text row = wr_text_of((wr_str){change->row, change->size});
     const wr_arena before = *scratch;
     uint32_t id;
@@ -115,7 +115,7 @@ static bool catch_up(rows_op *self, wr_arena *scratch, bool *has_rows) {
         if (self->tick < next) // however many ticks there are before the next change
             self->tick = period_of(self) ? first_multiple_from(next, period_of(self)) : NEVER;
         if (!is_due) return true;
-        const wr_change *change = wr_agenda_change(agenda, 0);
+        const wr_agenda_item *change = wr_agenda_change(agenda, 0);
         if (change->input > 0) {
             note_arrival(self, (int64_t)next);
         } else if (!apply(self, change, scratch)) {

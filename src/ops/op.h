@@ -10,6 +10,11 @@
 // An operator that takes changes takes batches with and without weights. It yields all that follows
 // from a batch before the next one comes, unless its output changes and `more_follows`, and never
 // takes back a row that it has not yet given.
+//
+// A stateful operator saves its state as entries (state/entries.h), between rounds and drained. To
+// resume, a new instance gets open(), every old lane's summary, the entries of its own key groups,
+// and restored(). It is then told again the latest progress of each input, in any order, and yields
+// no row for that, but does promise again. Saved bytes are input: no assertion may rest on them.
 #ifndef WR_OP_H
 #define WR_OP_H
 
@@ -48,6 +53,8 @@ typedef struct {
     wr_schema input, output; // `input` is the first; a spec describes any others
     uint32_t input_count;
     wr_budget *budget; // for its state
+    wr_ledger *ledger; // NULL unless it is a lane that is checkpointed
+    bool is_resumed;   // so open() makes nothing that its entries will bring, and yields no row
     bool is_timed;     // it works on CQL relations: see instants.h
 
     // Output that is already made. The runtime takes `ready` before it calls next(), and the
@@ -55,6 +62,9 @@ typedef struct {
     wr_batch *ready;
     WR_ARRAY(wr_progress) promises;
 } wr_op;
+
+// Entries of later kinds are the runtime's.
+enum { WR_OP_KINDS = 128 };
 
 // A function that an operator has no use for is NULL.
 typedef struct {
@@ -92,6 +102,15 @@ typedef struct {
 
     // Yields a batch that the caller releases, perhaps with no live rows, or NULL.
     wr_status (*next)(wr_op *op, wr_worker *worker, wr_batch **out);
+
+    // Saves the entries that are new or changed, each under the key group that its rows were routed
+    // by, and its summary. Its kinds are below WR_OP_KINDS. Every stateful operator has this.
+    wr_status (*save)(wr_op *op, wr_worker *worker, wr_saver *saver);
+
+    // These find damage by making a cursor bad. What they restore counts as saved.
+    wr_status (*restore_summary)(wr_op *op, wr_worker *worker, wr_cursor *summary);
+    wr_status (*restore)(wr_op *op, wr_worker *worker, const wr_entries *entries);
+    wr_status (*restored)(wr_op *op, wr_worker *worker); // WR_FAILED if they do not fit together
 
     // For a stateless operator that repeats rows: the most copies that it makes of one.
     uint64_t (*copies)(const void *spec);

@@ -22,6 +22,10 @@ typedef struct {
     // plan does not close it.
     wr_input *opened;
     wr_schema opened_columns;
+
+    bool keeps_state;         // the network will be checkpointed
+    const wr_manifest *saved; // the checkpoint that it resumes from, or NULL
+    wr_restart_policy restarts;
 } wr_plan_options;
 
 typedef struct {

@@ -39,6 +39,7 @@ wr_status wr_network_create(const wr_network_config *config, wr_network **out, w
     network->state.parent = config->budget;
     network->commit_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     network->now_us = network->system->wall_clock_us(network->system);
+    network->row_allowance = UINT64_MAX;
     network->flushed_at_us = wr_network_clock_us(network);
     if (create_seats(network) && wr_tasks_create(network, config->threads * CHUNKS_FOR_EACH_THREAD))
         return WR_OK;

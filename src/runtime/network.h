@@ -7,6 +7,7 @@
 #include "format/terminal_table.h"
 #include "runtime/network_plan.h"
 #include "runtime/workers.h"
+#include "store/folder.h"
 
 // A terminal's size, and a number that differs each time that it is given; 0 if there is none.
 static inline uint64_t wr_screen_after(uint64_t screen, uint16_t columns, uint16_t lines) {
@@ -21,6 +22,15 @@ static inline uint16_t wr_screen_lines(uint64_t screen) {
     return (uint16_t)(screen >> 16);
 }
 
+// How runs of one job follow each other.
+typedef struct {
+    int64_t checkpoint_every_us; // unless the next is set
+    uint64_t checkpoint_every_rows;
+    uint64_t stop_after_rows; // UINT64_MAX: never
+    bool holds_at_end;        // the end of a stream's input promises nothing
+    bool resets_changed;      // what no longer fits its saved state starts afresh
+} wr_restart_policy;
+
 // Everything that this points to is borrowed for the network's life.
 typedef struct {
     const wr_connect_context *connect;
@@ -30,6 +40,9 @@ typedef struct {
     uint32_t batch_rows;      // 1 to WR_BATCH_ROWS_MAX
     wr_choice skip_errors;    // by default, for the rows of endless sources
     const char *rejects_path; // or NULL
+
+    wr_folder *folder; // for checkpoints, or NULL
+    wr_restart_policy restarts;
 
     // Files besides the sinks that the run reads or writes, such as the script and the
     // statistics. No sink may overwrite them, and those that are written may not be inputs.

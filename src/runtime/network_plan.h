@@ -5,6 +5,7 @@
 #include "connect/input.h"
 #include "format/live_table.h"
 #include "ops/op.h"
+#include "store/manifest.h"
 
 typedef struct {
     bool by_rows;         // SLACK n ROWS
@@ -82,6 +83,9 @@ typedef struct {
     const char *would_bound; // if its state can grow: a sentence that says what would bound it
     wr_ttl ttl;
     uint32_t ttl_key_count; // of its first input columns
+
+    wr_str definition;          // kept in checkpoints, for the planner of a later run
+    const wr_saved_node *saved; // what it resumes from, or NULL
 } wr_node_plan;
 
 typedef struct {

@@ -40,6 +40,7 @@ typedef struct {
     // The instant up to which the lane has emitted, after its last step and the one before.
     int64_t frontier, earlier_frontier;
 
+    wr_ledger ledger;
     wr_error bad_row; // that has halted it, at its frontier
 } wr_lane;
 
@@ -77,6 +78,9 @@ struct wr_node {
     uint32_t lane_count;
     wr_schema keys;
     int64_t *watermarks; // of a stage's head: passed on so far, like a lane's
+
+    uint64_t owner;   // of its entries in the state folder, or 0
+    wr_ledger ledger; // of a source
 
     wr_time_span stream_times[2]; // by wr_ttl.is_duration
 
@@ -140,7 +144,9 @@ struct wr_network {
     bool results_taken;
     int64_t flushed_at_us;
     uint64_t rounds;
-    bool evicts; // some operator has a time to live
+    uint64_t row_allowance;             // the most rows that the next round may take; at least 1
+    struct wr_checkpoints *checkpoints; // or NULL
+    bool evicts;                        // some operator has a time to live
     bool finished;
 };
 

@@ -49,15 +49,14 @@ static uint32_t add_page(wr_heap *heap, size_t block_size, size_t capacity) {
     heap->pages.items[number] = (wr_heap_page){.data = data,
                                                .block_size = block_size,
                                                .capacity = (uint16_t)capacity,
-                                               .first_free = NO_BLOCK,
-                                               .changed = true};
+                                               .first_free = NO_BLOCK};
     return number;
 }
 
 static void drop_page(wr_heap *heap, uint32_t number) {
     wr_heap_page *page = &heap->pages.items[number];
     wr_free(heap->budget, page->data, page_size(page));
-    *page = (wr_heap_page){.next = heap->vacant, .changed = true};
+    *page = (wr_heap_page){.next = heap->vacant};
     heap->vacant = number;
 }
 
@@ -98,7 +97,6 @@ wr_handle wr_heap_alloc(wr_heap *heap, size_t size) {
     } else {
         memcpy(&page->first_free, page->data + index * block_size, sizeof page->first_free);
     }
-    page->changed = true;
     if (++page->live == page->capacity) unlink_page(heap->pages.items, open, number);
     return (wr_handle)number << 32 | index * block_size;
 }
@@ -134,7 +132,6 @@ bool wr_heap_grow(wr_heap *heap, wr_handle *block, size_t size) {
         if (!data) return false;
         page->data = data;
         page->block_size = size;
-        page->changed = true;
         return true;
     }
     wr_handle grown = wr_heap_alloc(heap, size);
@@ -143,18 +140,4 @@ bool wr_heap_grow(wr_heap *heap, wr_handle *block, size_t size) {
     wr_heap_free(heap, *block);
     *block = grown;
     return true;
-}
-
-bool wr_heap_next_change(const wr_heap *heap, wr_heap_change *change) {
-    for (size_t number = (size_t)change->page + 1; number < heap->pages.count; number++) {
-        const wr_heap_page *page = &heap->pages.items[number];
-        if (!page->changed) continue;
-        *change = (wr_heap_change){(uint32_t)number, page->data, page_size(page), page->block_size};
-        return true;
-    }
-    return false;
-}
-
-void wr_heap_clear_changes(wr_heap *heap) {
-    for (size_t at = 0; at < heap->pages.count; at++) heap->pages.items[at].changed = false;
 }

@@ -1,6 +1,5 @@
 // State of varying size: long keys, kept rows, the values of a median. Blocks are named by
-// handles, not pointers, so the state that refers to them can be written out as it is. A heap
-// belongs to one thread at a time.
+// handles. A heap belongs to one thread at a time.
 //
 // A handle is a page's number and an offset. A page holds small blocks of one size, or one large
 // block. A size's pages start small and grow with its use, and a page that empties goes back to
@@ -23,7 +22,6 @@ typedef struct {
     uint16_t capacity, live; // in blocks
     uint16_t first_free;     // a freed block holds the next one's index
     uint16_t touched;        // blocks from here on have never been used
-    bool changed;
 } wr_heap_page;
 
 typedef struct wr_heap {
@@ -39,7 +37,7 @@ typedef struct wr_heap {
 WR_MUST_USE wr_heap *wr_heap_create(wr_budget *budget);
 void wr_heap_destroy(wr_heap *heap); // frees every block; accepts NULL
 
-// An uninitialised block, aligned to 8 bytes, that never moves; or 0. It counts as changed.
+// An uninitialised block, aligned to 8 bytes, that never moves; or 0.
 WR_MUST_USE wr_handle wr_heap_alloc(wr_heap *heap, size_t size);
 void wr_heap_free(wr_heap *heap, wr_handle block); // accepts 0
 
@@ -56,22 +54,8 @@ static inline const void *wr_heap_read(const wr_heap *heap, wr_handle block) {
     return heap->pages.items[block >> 32].data + (uint32_t)block;
 }
 
-// Notes that the block has changed.
 static inline void *wr_heap_edit(wr_heap *heap, wr_handle block) {
-    wr_heap_page *page = &heap->pages.items[block >> 32];
-    page->changed = true;
-    return page->data + (uint32_t)block;
+    return heap->pages.items[block >> 32].data + (uint32_t)block;
 }
-
-// A page in which a block has been made, edited or freed.
-typedef struct {
-    uint32_t page;
-    const char *data; // NULL if the page is gone
-    size_t size, block_size;
-} wr_heap_change;
-
-// Steps to the next change since they were last cleared, in order of page. Start from {0}.
-bool wr_heap_next_change(const wr_heap *heap, wr_heap_change *change);
-void wr_heap_clear_changes(wr_heap *heap);
 
 #endif

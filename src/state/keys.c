@@ -1,6 +1,7 @@
 #include "state/keys.h"
 
 #include "base/hash.h"
+#include "data/value_codec.h"
 
 #include <math.h>
 
@@ -144,4 +145,14 @@ bool wr_keys_unpack(const wr_key_layout *layout, wr_keys keys, uint32_t count, w
         }
     }
     return true;
+}
+
+bool wr_key_is_null(const wr_key_layout *layout, const uint64_t *key, uint32_t column) {
+    return wr_bit(key, null_flag(layout, column));
+}
+
+bool wr_keys_get(const wr_key_layout *layout, wr_cursor *cursors, uint32_t count, wr_arena *arena,
+                 wr_keys *out) {
+    const wr_vector *columns = wr_get_rows(cursors, count, layout->columns, arena);
+    return columns && wr_keys_build(layout, columns, wr_all_rows, count, arena, out);
 }

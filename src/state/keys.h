@@ -7,6 +7,7 @@
 #ifndef WR_KEYS_H
 #define WR_KEYS_H
 
+#include "base/codec.h"
 #include "data/vector.h"
 
 // The unit of threading, rescaling and migration. It can never change.
@@ -40,5 +41,11 @@ WR_MUST_USE bool wr_keys_build(const wr_key_layout *layout, const wr_vector *col
 // Puts key i in slot first + i of vectors of `size` slots, copying long text into the arena.
 WR_MUST_USE bool wr_keys_unpack(const wr_key_layout *layout, wr_keys keys, uint32_t count,
                                 wr_vector *columns, uint32_t first, uint32_t size, wr_arena *arena);
+
+bool wr_key_is_null(const wr_key_layout *layout, const uint64_t *key, uint32_t column);
+
+// Key i is read from cursors[i], as a row, and borrows its long text.
+WR_MUST_USE bool wr_keys_get(const wr_key_layout *layout, wr_cursor *cursors, uint32_t count,
+                             wr_arena *arena, wr_keys *out);
 
 #endif

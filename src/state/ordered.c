@@ -7,12 +7,12 @@ static uint64_t priority(uint32_t id) {
 }
 
 static uint32_t *link_toward(wr_store *store, uint32_t id, int64_t time) {
-    wr_ordered_node *node = wr_store_edit(store, id);
+    wr_ordered_node *node = wr_store_relink(store, id);
     return time < node->time ? &node->earlier : &node->later;
 }
 
 void wr_ordered_insert(wr_store *store, uint32_t *root, uint32_t id) {
-    wr_ordered_node *added = wr_store_edit(store, id);
+    wr_ordered_node *added = wr_store_relink(store, id);
     uint32_t *link = root;
     while (*link && priority(*link) > priority(id)) link = link_toward(store, *link, added->time);
 
@@ -20,7 +20,7 @@ void wr_ordered_insert(wr_store *store, uint32_t *root, uint32_t id) {
     uint32_t rest = *link, *earlier = &added->earlier, *later = &added->later;
     *link = id;
     while (rest) {
-        wr_ordered_node *node = wr_store_edit(store, rest);
+        wr_ordered_node *node = wr_store_relink(store, rest);
         if (node->time < added->time) {
             *earlier = rest;
             earlier = &node->later;
@@ -44,7 +44,7 @@ void wr_ordered_remove(wr_store *store, uint32_t *root, uint32_t id) {
     while (earlier && later) {
         bool takes_earlier = priority(earlier) > priority(later);
         uint32_t *side = takes_earlier ? &earlier : &later;
-        wr_ordered_node *node = wr_store_edit(store, *side);
+        wr_ordered_node *node = wr_store_relink(store, *side);
         *link = *side;
         link = takes_earlier ? &node->later : &node->earlier;
         *side = *link;

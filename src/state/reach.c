@@ -5,7 +5,7 @@ static wr_reach reach_of(const wr_store *store, uint32_t offset, uint32_t id) {
 }
 
 static wr_reach *edit_reach(wr_store *store, uint32_t offset, uint32_t id) {
-    return (wr_reach *)((char *)wr_store_edit(store, id) + offset);
+    return (wr_reach *)((char *)wr_store_relink(store, id) + offset);
 }
 
 // Works out `furthest` again, from `id` up to but not including `top`.

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "data/row_codec.h"
+#include "data/value_codec.h"
 
 bool wr_row_store_init(wr_row_store *store, wr_schema schema, const bool *kept,
                        uint32_t header_size, wr_heap *heap) {
@@ -20,6 +21,15 @@ bool wr_row_store_init(wr_row_store *store, wr_schema schema, const bool *kept,
     }
     wr_store_init(&store->records, size, heap->budget);
     return wr_store_add(&store->records) == 0;
+}
+
+bool wr_row_store_track(wr_row_store *store, wr_ledger *ledger) {
+    if (!ledger) return true;
+    wr_store_destroy(&store->records);
+    wr_store_track(&store->records, ledger);
+    if (wr_store_add(&store->records) != 0) return false;
+    wr_store_unsave(&store->records, 0);
+    return true;
 }
 
 void wr_row_store_destroy(wr_row_store *store) {
@@ -215,4 +225,26 @@ uint64_t wr_row_store_hash(const wr_row_store *store, const wr_vector *columns, 
         hash = wr_hash_word(hash, value.text.words[1]);
     }
     return hash;
+}
+
+void wr_row_store_put(const wr_row_store *store, uint32_t id, wr_buffer *out) {
+    wr_row_putter row = wr_put_row_start(out, (uint32_t)store->fields.count);
+    for (uint32_t field = 0; field < store->fields.count; field++) {
+        const wr_value value = wr_row_store_value(store, field, id);
+        wr_put_column(&row, value.type.kind, value.null ? NULL : &value.as);
+    }
+}
+
+wr_vector *wr_row_store_get(const wr_row_store *store, wr_cursor *cursors, uint32_t count,
+                            wr_arena *arena) {
+    const wr_row_field *fields = store->fields.items;
+    const uint32_t kept = (uint32_t)store->fields.count;
+    wr_field *types = WR_NEW(arena, wr_field, kept);
+    wr_vector *columns = WR_NEW(arena, wr_vector, kept ? fields[kept - 1].column + 1 : 0);
+    if (!types || !columns) return NULL;
+    for (uint32_t field = 0; field < kept; field++) types[field].type = fields[field].type;
+    const wr_vector *read = wr_get_rows(cursors, count, (wr_schema){types, kept}, arena);
+    for (uint32_t field = 0; read && field < kept; field++)
+        columns[fields[field].column] = read[field];
+    return read ? columns : NULL;
 }

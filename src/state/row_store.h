@@ -28,6 +28,9 @@ typedef struct {
 WR_MUST_USE bool wr_row_store_init(wr_row_store *store, wr_schema schema, const bool *kept,
                                    uint32_t header_size, wr_heap *heap);
 
+// Right after that: has its rows be a checkpoint's entries, unless the ledger is NULL.
+WR_MUST_USE bool wr_row_store_track(wr_row_store *store, wr_ledger *ledger);
+
 // Leaves long text to go with the heap. Also takes a store that is all zeros, or whose init failed.
 void wr_row_store_destroy(wr_row_store *store);
 
@@ -61,5 +64,13 @@ WR_MUST_USE bool wr_row_store_gather(const wr_row_store *store, uint32_t field, 
 bool wr_row_store_equals(const wr_row_store *store, uint32_t id, const wr_vector *columns,
                          uint32_t row);
 uint64_t wr_row_store_hash(const wr_row_store *store, const wr_vector *columns, uint32_t row);
+
+// For a checkpoint: writes the kept columns as a row.
+void wr_row_store_put(const wr_row_store *store, uint32_t id, wr_buffer *out);
+
+// Reads such a row from each cursor, as columns for wr_row_store_add(). Those that are not kept are
+// all zeros. NULL if memory ran out.
+WR_MUST_USE wr_vector *wr_row_store_get(const wr_row_store *store, wr_cursor *cursors,
+                                        uint32_t count, wr_arena *arena);
 
 #endif

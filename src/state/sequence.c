@@ -7,7 +7,7 @@ static uint64_t priority(uint32_t id) {
 }
 
 static wr_sequence_node *node_at(wr_store *store, uint32_t id) {
-    return wr_store_edit(store, id);
+    return wr_store_relink(store, id);
 }
 
 // Hangs `id`, which may be 0, below `parent`, or at the root if that is 0.

@@ -1,7 +1,7 @@
 #include "state/store.h"
 
-static size_t bitmap_bytes(uint32_t capacity) {
-    return wr_bitmap_words(capacity) * sizeof(uint64_t);
+static size_t tracking_bytes(uint32_t capacity) {
+    return (wr_bitmap_words(capacity) + capacity) * sizeof(uint64_t);
 }
 
 void wr_store_init(wr_store *store, uint32_t record_size, wr_budget *budget) {
@@ -10,63 +10,74 @@ void wr_store_init(wr_store *store, uint32_t record_size, wr_budget *budget) {
                         .first_free = WR_NONE};
 }
 
-void wr_store_destroy(wr_store *store) {
-    wr_free(store->budget, store->records, (size_t)store->capacity * store->record_size);
-    wr_free(store->budget, store->changed, bitmap_bytes(store->capacity));
-    wr_store_init(store, store->record_size, store->budget);
-}
-
-static void mark_all(wr_store *store) {
-    for (uint32_t id = 0; store->changed && id < store->end; id++) wr_bit_set(store->changed, id);
+void wr_store_track(wr_store *store, wr_ledger *ledger) {
+    assert(store->capacity == 0);
+    store->ledger = ledger;
 }
 
 void wr_store_clear(wr_store *store) {
-    mark_all(store);
+    if (store->unsaved && !store->ledger->is_closed) {
+        for (uint32_t id = 0; id < store->end; id++) wr_store_unsave(store, id);
+    }
     store->count = store->end = 0;
     store->first_free = WR_NONE;
 }
 
-bool wr_store_grow(wr_store *store) {
-    if (store->capacity >= UINT32_MAX / 2) return false;
-    uint32_t capacity = store->capacity + store->capacity / 2 + 1;
-    uint64_t *changed = NULL;
-    if (store->tracked) {
-        changed = wr_alloc_zeroed(store->budget, bitmap_bytes(capacity));
-        if (!changed) return false;
-    }
+void wr_store_destroy(wr_store *store) {
+    wr_ledger *ledger = store->ledger;
+    wr_store_clear(store);
+    wr_free(store->budget, store->records, (size_t)store->capacity * store->record_size);
+    wr_free(store->budget, store->unsaved, tracking_bytes(store->capacity));
+    wr_store_init(store, store->record_size, store->budget);
+    store->ledger = ledger;
+}
+
+bool wr_store_reserve(wr_store *store, uint64_t count) {
+    if (count <= store->capacity) return true;
+    if (count >= UINT32_MAX) return false;
+    const uint32_t capacity = (uint32_t)count;
+    uint64_t *unsaved =
+        store->ledger ? wr_alloc_zeroed(store->budget, tracking_bytes(capacity)) : NULL;
+    if (store->ledger && !unsaved) return false;
     char *records =
         wr_realloc(store->budget, store->records, (size_t)store->capacity * store->record_size,
                    (size_t)capacity * store->record_size);
     if (!records) {
-        wr_free(store->budget, changed, bitmap_bytes(capacity));
+        wr_free(store->budget, unsaved, tracking_bytes(capacity));
         return false;
     }
-    if (changed && store->changed) memcpy(changed, store->changed, bitmap_bytes(store->capacity));
-    wr_free(store->budget, store->changed, bitmap_bytes(store->capacity));
-    store->changed = changed;
+    if (unsaved) {
+        wr_receipt *receipts = unsaved + wr_bitmap_words(capacity);
+        if (store->unsaved) {
+            memcpy(unsaved, store->unsaved, wr_bitmap_words(store->end) * sizeof *unsaved);
+            memcpy(receipts, store->receipts, store->end * sizeof *receipts);
+        }
+        wr_free(store->budget, store->unsaved, tracking_bytes(store->capacity));
+        store->unsaved = unsaved;
+        store->receipts = receipts;
+    }
     store->records = records;
     store->capacity = capacity;
     return true;
 }
 
-bool wr_store_track(wr_store *store) {
-    if (!store->tracked) {
-        store->changed = wr_alloc_zeroed(store->budget, bitmap_bytes(store->capacity));
-        store->tracked = store->changed != NULL;
-        mark_all(store);
-    }
-    return store->tracked;
+bool wr_store_grow(wr_store *store) {
+    return wr_store_reserve(store, (uint64_t)store->capacity + store->capacity / 2 + 1);
 }
 
-uint32_t wr_store_take_change(wr_store *store, uint32_t from) {
-    for (size_t word = from / 64; store->changed && word < wr_bitmap_words(store->capacity);
-         word++) {
-        uint64_t bits = store->changed[word];
-        if (word == from / 64) bits &= UINT64_MAX << (from % 64);
-        if (!bits) continue;
-        uint32_t id = (uint32_t)(word * 64) + (uint32_t)__builtin_ctzll(bits);
-        wr_bit_clear(store->changed, id);
-        return id;
+uint32_t wr_store_take_unsaved(wr_store *store, uint32_t *from, uint32_t most, uint32_t *ids) {
+    uint32_t count = 0;
+    size_t id = *from;
+    while (count < most && id < store->end) {
+        const uint64_t bits = store->unsaved[id / 64] >> id % 64;
+        if (!bits) {
+            id = (id / 64 + 1) * 64;
+            continue;
+        }
+        id += (size_t)__builtin_ctzll(bits);
+        wr_store_unsave(store, (uint32_t)id);
+        ids[count++] = (uint32_t)id++;
     }
-    return WR_NONE;
+    *from = (uint32_t)WR_MIN(id, store->end);
+    return count;
 }

@@ -1,5 +1,7 @@
 #include "state/table.h"
 
+#include "data/value_codec.h"
+
 // A table with more slots than this has left the fastest caches.
 enum { PREFETCH_FROM_SLOTS = 8192, SPARSE_UNTIL_SLOTS = 4096 };
 
@@ -77,9 +79,7 @@ static void place(uint64_t *slots, uint32_t mask, uint64_t slot) {
     slots[at] = slot;
 }
 
-static bool grow_index(wr_table *table) {
-    if (table->slot_count > UINT32_MAX / 2) return false;
-    uint32_t slot_count = table->slot_count ? table->slot_count * 2 : 4;
+static bool resize_index(wr_table *table, uint32_t slot_count) {
     uint64_t *slots = wr_alloc_zeroed(table->entries.budget, slot_count * sizeof *slots);
     if (!slots) return false;
     for (uint32_t at = 0; table->slots && at < table->slot_count; at++) {
@@ -89,6 +89,18 @@ static bool grow_index(wr_table *table) {
     table->slots = slots;
     table->slot_count = slot_count;
     return true;
+}
+
+static bool grow_index(wr_table *table) {
+    return table->slot_count <= UINT32_MAX / 2 &&
+           resize_index(table, table->slot_count ? table->slot_count * 2 : 4);
+}
+
+bool wr_table_reserve(wr_table *table, uint64_t count) {
+    if (count > UINT32_MAX / 4 || !wr_store_reserve(&table->entries, count)) return false;
+    uint32_t slot_count = WR_MAX(table->slot_count, 4);
+    while (slot_count < 2 * count) slot_count *= 2;
+    return slot_count == table->slot_count || resize_index(table, slot_count);
 }
 
 // In a table that fits in the cache, a collision costs a mispredicted branch, which is dearer
@@ -266,7 +278,7 @@ void wr_table_values(wr_table *table, const uint32_t *ids, const uint32_t *picks
     char *first = table->entries.records + table->layout->width * sizeof(uint64_t);
     const size_t stride = table->entries.record_size;
     for (uint32_t i = 0; i < count; i++) values[picks[i]] = first + ids[picks[i]] * stride;
-    for (uint32_t i = 0; table->entries.tracked && i < count; i++)
+    for (uint32_t i = 0; table->entries.unsaved && i < count; i++)
         wr_store_edit(&table->entries, ids[picks[i]]);
 }
 
@@ -296,4 +308,18 @@ bool wr_table_copy_keys(const wr_table *table, const uint32_t *ids, uint32_t cou
               wr_keys_unpack(table->layout, keys, count, columns, first, size, arena);
     wr_arena_clear(&scratch);
     return ok;
+}
+
+void wr_table_put_key(const wr_table *table, uint32_t id, wr_buffer *out) {
+    const wr_key_layout *layout = table->layout;
+    const uint64_t *key = wr_store_read(&table->entries, id), *word = key + 1;
+    wr_row_putter row = wr_put_row_start(out, layout->columns.count);
+    for (uint32_t column = 0; column < layout->columns.count; column++) {
+        const wr_type type = layout->columns.fields[column].type;
+        wr_text slot = {.words = {word[0], word[wr_key_words(type) - 1]}};
+        if (wr_kind_is_text(type.kind) && slot.size > WR_TEXT_INLINE)
+            slot.pointer = wr_heap_read(table->heap, slot.words[1]);
+        wr_put_column(&row, type.kind, wr_key_is_null(layout, key, column) ? NULL : &slot);
+        word += wr_key_words(type);
+    }
 }

@@ -60,4 +60,14 @@ WR_MUST_USE bool wr_table_copy_keys(const wr_table *table, const uint32_t *ids, 
                                     wr_vector *columns, uint32_t first, uint32_t size,
                                     wr_arena *arena);
 
+// Makes room for that many entries in all.
+WR_MUST_USE bool wr_table_reserve(wr_table *table, uint64_t count);
+
+static inline uint32_t wr_table_key_group(const wr_table *table, uint32_t id) {
+    return wr_key_group(wr_load_u64(wr_store_read(&table->entries, id)));
+}
+
+// For a checkpoint: writes an entry's key as a row. wr_keys_get() reads it.
+void wr_table_put_key(const wr_table *table, uint32_t id, wr_buffer *out);
+
 #endif

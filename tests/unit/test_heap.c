@@ -88,32 +88,6 @@ static void memory_follows_what_is_held(void **state) {
     wr_heap_destroy(heap);
 }
 
-static void assert_one_change(wr_heap *heap, wr_handle changed, bool gone) {
-    wr_heap_change change = {0};
-    assert_true(wr_heap_next_change(heap, &change));
-    assert_int_equal(change.page, changed >> 32);
-    assert_int_equal(change.data == NULL, gone);
-    assert_false(wr_heap_next_change(heap, &change));
-    wr_heap_clear_changes(heap);
-}
-
-static void changes_are_listed_by_page(void **state) {
-    samples *s = *state;
-    wr_heap *heap = present(wr_heap_create(&s->budget));
-    wr_handle small = wr_heap_alloc(heap, 8);
-    assert_one_change(heap, small, false);
-    wr_handle large = wr_heap_alloc(heap, 100000);
-    assert_one_change(heap, large, false);
-
-    assert_non_null(wr_heap_read(heap, large));
-    *(char *)wr_heap_edit(heap, small) = 1;
-    assert_one_change(heap, small, false);
-    wr_heap_free(heap, large);
-    assert_one_change(heap, large, true);
-    assert_false(wr_heap_next_change(heap, &(wr_heap_change){0}));
-    wr_heap_destroy(heap);
-}
-
 static void rows_decode_as_they_were(void **state) {
     enum { ROWS = 300, COLUMNS = WR_COUNT(sample_types) };
     samples *s = *state;
@@ -140,7 +114,6 @@ int main(void) {
         SAMPLE_TEST(blocks_keep_their_place_and_contents),
         SAMPLE_TEST(any_allocation_may_fail),
         SAMPLE_TEST(memory_follows_what_is_held),
-        SAMPLE_TEST(changes_are_listed_by_page),
         SAMPLE_TEST(rows_decode_as_they_were),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

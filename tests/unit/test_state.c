@@ -135,22 +135,30 @@ static void table_matches_an_array(void **state) {
 
 static void store_lists_its_changes(void **state) {
     fixture *f = *state;
+    wr_ledger ledger = {.budget = &f->budget};
     wr_store store;
     wr_store_init(&store, 8, &f->budget);
-    assert_int_equal(wr_store_add(&store), 0);
-    assert_true(wr_store_track(&store));
-    for (uint32_t id = 1; id < 200; id++) assert_int_equal(wr_store_add(&store), id);
-    for (uint32_t id = 0; id < 200; id++) assert_int_equal(wr_store_take_change(&store, id), id);
-    assert_int_equal(wr_store_take_change(&store, 0), WR_NONE);
+    wr_store_track(&store, &ledger);
+    for (uint32_t id = 0; id < 200; id++) assert_int_equal(wr_store_add(&store), id);
+    for (uint32_t id = 0; id < 200; id++) {
+        assert_int_equal(wr_store_next_unsaved(&store, id), id);
+        wr_store_saved(&store, id, 1000 + id);
+    }
+    assert_int_equal(wr_store_next_unsaved(&store, 0), WR_NONE);
+    assert_int_equal(ledger.dropped.count, 0);
 
-    (void)wr_store_read(&store, 5);
-    (void)wr_store_edit(&store, 70);
     wr_store_remove(&store, 130);
-    assert_int_equal(wr_store_take_change(&store, 0), 70);
-    assert_int_equal(wr_store_take_change(&store, 70), 130);
-    assert_int_equal(wr_store_take_change(&store, 0), WR_NONE);
-    assert_int_equal(wr_store_add(&store), 130);
+    wr_store_edit(&store, 70);
+    wr_store_relink(&store, 71);
+    assert_int_equal(wr_store_next_unsaved(&store, 0), 70);
+    assert_int_equal(wr_store_next_unsaved(&store, 0), WR_NONE);
+    assert_int_equal(ledger.dropped.count, 2);
+    assert_int_equal(ledger.dropped.items[0], 1130);
+    assert_int_equal(ledger.dropped.items[1], 1070);
+
     wr_store_destroy(&store);
+    assert_int_equal(ledger.dropped.count, 200);
+    WR_ARRAY_FREE(&f->budget, &ledger.dropped);
 }
 
 static void timers_come_out_in_order(void **state) {
