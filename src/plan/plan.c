@@ -1,7 +1,7 @@
 #include "plan/plan.h"
 
 #include "plan/bind_rejects.h"
-#include "plan/lower.h"
+#include "plan/resume.h"
 #include "plan/rewrite.h"
 
 typedef struct {
@@ -53,7 +53,7 @@ static bool make_plan(whole_plan *whole, const wr_ast_script *script) {
     wr_rels sinks = {0}, nodes = {0};
     if (!wr_bind_script(p, script, &sinks) || !wr_rewrite_plan(p, &sinks, &nodes)) return false;
     wr_settle_rejects(&nodes);
-    if (!wr_lower_plan(p, &nodes, lowered)) return false;
+    if (!wr_lower_plan(p, &nodes, lowered) || !wr_match_saved(p, lowered)) return false;
     whole->plan.network = (wr_network_plan){lowered->nodes.items, (uint32_t)lowered->nodes.count,
                                             p->inputs.items, p->inputs.count};
     return list_ends(p, &nodes, &whole->plan) && list_messages(p, lowered, &whole->plan);
