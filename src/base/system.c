@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -46,7 +47,9 @@ static void wait_for_files(wr_system *system, const int *files, bool *ready, siz
 static int open_file(wr_system *system, const char *path, wr_open_mode mode, int *file) {
     (void)system;
     // Without O_NONBLOCK, opening a named pipe would wait for its other end, beyond cancelling.
-    int flags = mode == WR_OPEN_READ ? O_RDONLY : O_WRONLY | O_CREAT;
+    const int flags = mode == WR_OPEN_WRITE    ? O_WRONLY | O_CREAT
+                      : mode == WR_OPEN_FOLDER ? O_RDONLY | O_DIRECTORY
+                                               : O_RDONLY;
     *file = open(path, flags | O_NONBLOCK | O_CLOEXEC | O_NOCTTY, 0666);
     return *file < 0 ? errno : 0;
 }
@@ -64,6 +67,35 @@ static int remove_file(wr_system *system, const char *path) {
 static int truncate_file(wr_system *system, int file, uint64_t size) {
     (void)system;
     return ftruncate(file, (off_t)size) ? errno : 0;
+}
+
+static int seek_file(wr_system *system, int file, uint64_t offset) {
+    (void)system;
+    return lseek(file, (off_t)offset, SEEK_SET) < 0 ? errno : 0;
+}
+
+static int rename_file(wr_system *system, const char *from, const char *to) {
+    (void)system;
+    return rename(from, to) ? errno : 0;
+}
+
+static int make_folder(wr_system *system, const char *path) {
+    (void)system;
+    return mkdir(path, 0777) ? errno : 0;
+}
+
+// EINVAL comes from what has nothing to sync: a pipe, a device, or on some file systems a folder.
+static int sync_file(wr_system *system, int file) {
+    (void)system;
+    while (fsync(file)) {
+        if (errno != EINTR) return errno == EINVAL ? 0 : errno;
+    }
+    return 0;
+}
+
+static int lock_file(wr_system *system, int file) {
+    (void)system;
+    return flock(file, LOCK_EX | LOCK_NB) ? errno : 0;
 }
 
 static int64_t nanoseconds(struct statx_timestamp time) {
@@ -206,6 +238,11 @@ wr_system wr_system_real(void) {
                        .close = close_file,
                        .remove = remove_file,
                        .truncate = truncate_file,
+                       .seek = seek_file,
+                       .rename = rename_file,
+                       .make_folder = make_folder,
+                       .sync = sync_file,
+                       .lock = lock_file,
                        .describe = describe_file,
                        .read_link = read_link,
                        .glob = glob_files,
@@ -216,6 +253,21 @@ wr_system wr_system_real(void) {
                        .watch = add_watch,
                        .unwatch = remove_watch,
                        .take_changes = take_changes};
+}
+
+int wr_sync_parent(wr_system *system, const char *path) {
+    size_t size = strlen(path);
+    while (size > 1 && path[size - 1] == '/') size--;
+    size = wr_folder_size(path, size);
+    char parent[PATH_MAX];
+    if (size >= sizeof parent) return ENAMETOOLONG;
+    (void)snprintf(parent, sizeof parent, "%.*s", (int)size, path);
+    int folder;
+    int code = system->open(system, size ? parent : ".", WR_OPEN_FOLDER, &folder);
+    if (code) return code == EACCES ? 0 : code; // one may be let write where one may not read
+    code = system->sync(system, folder);
+    (void)system->close(system, folder);
+    return code;
 }
 
 static bool read_small_file(const char *path, char *text, size_t room) {

@@ -21,7 +21,8 @@ static inline bool wr_same_file(const wr_file_info *a, const wr_file_info *b) {
 
 typedef enum {
     WR_OPEN_READ,
-    WR_OPEN_WRITE, // creates the file, or leaves its contents; ENXIO if no one reads a named pipe
+    WR_OPEN_WRITE,  // creates the file, or leaves its contents; ENXIO if no one reads a named pipe
+    WR_OPEN_FOLDER, // to sync or lock it
 } wr_open_mode;
 
 typedef WR_ARRAY(const char *) wr_paths;
@@ -61,6 +62,15 @@ struct wr_system {
     int (*close)(wr_system *system, int file);
     int (*remove)(wr_system *system, const char *path);
     int (*truncate)(wr_system *system, int file, uint64_t size);
+    int (*seek)(wr_system *system, int file, uint64_t offset);          // for the next write
+    int (*rename)(wr_system *system, const char *from, const char *to); // replaces, at one stroke
+    int (*make_folder)(wr_system *system, const char *path);
+
+    // Makes a file's bytes, or the names in a folder, outlast a loss of power.
+    int (*sync)(wr_system *system, int file);
+
+    // Holds until the file is closed or the process ends. EAGAIN if another does.
+    int (*lock)(wr_system *system, int file);
 
     // Describes `path`, or if that is NULL, `file`.
     int (*describe)(wr_system *system, const char *path, int file, wr_file_info *info);
@@ -90,6 +100,9 @@ struct wr_system {
 };
 
 wr_system wr_system_real(void);
+
+// Syncs the folder that holds `path`, so that a new file's name lasts as well as its bytes.
+int wr_sync_parent(wr_system *system, const char *path);
 
 // What the machine, or the cgroup that this process is in, allows.
 uint32_t wr_system_cores(void);
