@@ -16,10 +16,10 @@ typedef enum {
     TIME,
     KEY,
     SLACK,
-    QUIET,
+    QUIET, // this and the rest take no value
+    SWITCH,
     HELP,
     VERSION,
-    NOT_YET
 } option_kind;
 
 typedef struct {
@@ -53,10 +53,11 @@ static const option options[] = {
     {"--max-columns", SETTING, 0, "max_columns"},
     {"--max-nesting", SETTING, 0, "max_nesting"},
     {"--max-windows-per-row", SETTING, 0, "max_windows_per_row"},
-    {"--state", NOT_YET, 0, NULL},
-    {"--checkpoint-every", NOT_YET, 0, NULL},
-    {"--at-end", NOT_YET, 0, NULL},
-    {"--reset-changed", NOT_YET, 0, NULL},
+    {"--state", SETTING, 0, "state"},
+    {"--checkpoint-every", SETTING, 0, "checkpoint_every"},
+    {"--at-end", SETTING, 0, "at_end"},
+    {"--stop-after", SETTING, 0, "stop_after"},
+    {"--reset-changed", SWITCH, 0, "reset_changed"},
 };
 
 enum { OPTION_COUNT = sizeof options / sizeof options[0] };
@@ -121,6 +122,10 @@ static bool takes_value(const option *given) {
     return given->kind < QUIET;
 }
 
+static bool is(const option *given, const char *name) {
+    return strcmp(given->name, name) == 0;
+}
+
 typedef struct {
     char **next; // ends in NULL, as argv does
     weir_engine *engine;
@@ -153,12 +158,15 @@ bool wr_cli_list_add(wr_cli_list *list, const char *item) {
 // `value` is what was attached to the option, or NULL.
 static bool apply(parser *p, const option *given, const char *value) {
     wr_cli_arguments *out = p->out;
-    if (given->kind == NOT_YET) return wr_screen_error("%s is not supported yet", given->name);
+    out->keeps_state |= is(given, "--state");
+    if (is(given, "--checkpoint-every") || is(given, "--reset-changed"))
+        out->needs_state = given->name;
     if (!takes_value(given)) {
         out->quiet |= given->kind == QUIET;
         out->help |= given->kind == HELP;
         out->version |= given->kind == VERSION;
-        return !value || wr_screen_error("%s takes no value", given->name);
+        if (value) return wr_screen_error("%s takes no value", given->name);
+        return given->kind != SWITCH || set(p, given, "true");
     }
     // SQL may start with a comment, but no other value looks like an option.
     if (!value && *p->next && (given->kind == SQL || strncmp(*p->next, "--", 2) != 0))

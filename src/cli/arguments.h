@@ -22,6 +22,9 @@ typedef struct {
     bool quiet, help, version;
     wr_cli_list bindings, source_options; // of --set and --with; each is NAME=VALUE
     wr_cli_list keys, slacks;
+
+    bool keeps_state;
+    const char *needs_state; // an option that means nothing without it, or NULL
 } wr_cli_arguments;
 
 // Applies the options that are settings to the engine. Says what is wrong before it gives false.

@@ -50,6 +50,16 @@ static int help(const char *command) {
     return wr_cli_print(wr_cli_help(command));
 }
 
+static bool check_state_options(const wr_cli_arguments *arguments) {
+    if (!arguments->keeps_state) {
+        return !arguments->needs_state ||
+               wr_screen_error("%s needs --state DIR", arguments->needs_state);
+    }
+    return is(arguments->command, "run") || is(arguments->command, "explain") ||
+           wr_screen_error("--state is an option of 'weir run' and 'weir explain'\n  'weir state "
+                           "DIR' shows what a folder holds.");
+}
+
 static int dispatch(weir_engine *engine, const wr_cli_arguments *arguments) {
     const char *command = arguments->command;
     if (is(command, "help")) return help(arguments->operand);
@@ -59,6 +69,7 @@ static int dispatch(weir_engine *engine, const wr_cli_arguments *arguments) {
         snprintf(line, sizeof line, "weir %s\n", weir_version());
         return wr_cli_print(line);
     }
+    if (!check_state_options(arguments)) return WR_EXIT_USAGE;
     if (is(command, "profile")) return wr_cli_profile(engine, arguments);
     if (arguments->time || arguments->keys.count || arguments->slacks.count) {
         wr_screen_error("--time, --key and --slack are options of 'weir profile'");

@@ -168,7 +168,9 @@ static wr_status plan(weir_query *query, wr_error *err) {
                                .limits = query->settings.limits,
                                .allow_pushed = query->settings.pushed_streams,
                                .opened = query->sampled,
-                               .opened_columns = query->sampled_columns};
+                               .opened_columns = query->sampled_columns,
+                               .keeps_state = query->settings.state_path != NULL,
+                               .restarts = query->settings.restarts};
     return wr_plan_create(&query->script->tree, &options, &query->plan, err);
 }
 

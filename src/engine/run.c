@@ -27,6 +27,7 @@ static wr_status open_network(weir_query *query, wr_error *err) {
                                 .batch_rows = settings->batch_rows,
                                 .skip_errors = settings->skip_errors,
                                 .rejects_path = settings->rejects_path,
+                                .restarts = settings->restarts,
                                 .script_path = query->script->path,
                                 .stats_path = settings->stats_path,
                                 .output_file = query->output_file,

@@ -1,6 +1,7 @@
 #include "engine/settings.h"
 
 #include "base/system.h"
+#include "data/parse.h"
 #include "data/vector.h"
 
 enum {
@@ -20,6 +21,11 @@ typedef enum {
     REJECTS,
     STATS,
     MEMORY_LIMIT,
+    STATE,
+    CHECKPOINT_EVERY,
+    AT_END,
+    STOP_AFTER,
+    RESET_CHANGED,
     SIMD,
     PUSHED_STREAMS,
     STANDARD_INPUT,
@@ -44,6 +50,11 @@ static const struct {
     [REJECTS] = {.name = "rejects"},
     [STATS] = {.name = "stats"},
     [MEMORY_LIMIT] = {"memory_limit", AMOUNT_MAX, true},
+    [STATE] = {.name = "state"},
+    [CHECKPOINT_EVERY] = {.name = "checkpoint_every"},
+    [AT_END] = {.name = "at_end"},
+    [STOP_AFTER] = {.name = "stop_after"},
+    [RESET_CHANGED] = {.name = "reset_changed"},
     [SIMD] = {.name = "simd"},
     [PUSHED_STREAMS] = {.name = "pushed_streams"},
     [STANDARD_INPUT] = {.name = "standard_input"},
@@ -58,13 +69,15 @@ static const struct {
 
 wr_settings wr_settings_default(void) {
     uint32_t cores = wr_system_cores();
-    return (wr_settings){.threads = WR_MIN(cores, THREADS_MAX),
-                         .batch_rows = WR_BATCH_ROWS_MAX,
-                         .pushed_streams = true,
-                         .standard_input = true,
-                         .memory_limit = wr_system_memory() / 5 * 4,
-                         .simd = wr_simd_best(),
-                         .limits = WR_DEFAULT_LIMITS};
+    return (wr_settings){
+        .threads = WR_MIN(cores, THREADS_MAX),
+        .batch_rows = WR_BATCH_ROWS_MAX,
+        .pushed_streams = true,
+        .standard_input = true,
+        .memory_limit = wr_system_memory() / 5 * 4,
+        .restarts = {.checkpoint_every_us = WR_US_PER_SECOND, .stop_after_rows = UINT64_MAX},
+        .simd = wr_simd_best(),
+        .limits = WR_DEFAULT_LIMITS};
 }
 
 // 0 if it is no unit. A letter alone is a power of two, as in Docker and systemd.
@@ -127,12 +140,57 @@ static wr_status parse_choice(setting which, wr_str value, const char *yes, cons
     return WR_OK;
 }
 
+// A whole number, perhaps with the word after it.
+static bool read_rows(wr_str text, bool needs_word, int64_t *rows) {
+    size_t digits = 0;
+    text = wr_str_trim(text);
+    while (digits < text.size && text.data[digits] >= '0' && text.data[digits] <= '9') digits++;
+    const wr_str word = wr_str_trim((wr_str){text.data + digits, text.size - digits});
+    return (word.size ? wr_name_equal(word, WR_STR("rows")) || wr_name_equal(word, WR_STR("row"))
+                      : !needs_word) &&
+           wr_parse_bigint((wr_str){text.data, digits}, rows);
+}
+
+static wr_status parse_checkpoint_every(wr_str value, wr_restart_policy *restarts, wr_error *err) {
+    int64_t rows, us;
+    wr_interval every;
+    if (read_rows(value, true, &rows) && rows > 0) {
+        restarts->checkpoint_every_rows = (uint64_t)rows;
+        return WR_OK;
+    }
+    if (!wr_parse_interval(value, &every) || every.months ||
+        __builtin_mul_overflow(every.days, WR_US_PER_DAY, &us) ||
+        (us = wr_add_clamped(us, every.micros)) < 0) {
+        return WR_FAIL(err, WR_BAD_SCRIPT,
+                       "checkpoint_every must be a duration such as 500ms or '5 minutes', or a "
+                       "count such as '1000 rows', not %s",
+                       wr_quote(value).text);
+    }
+    restarts->checkpoint_every_rows = 0;
+    restarts->checkpoint_every_us = us;
+    return WR_OK;
+}
+
+// Nothing means never.
+static wr_status parse_stop_after(wr_str value, wr_restart_policy *restarts, wr_error *err) {
+    int64_t rows = -1;
+    if (value.size && !read_rows(value, false, &rows)) {
+        return WR_FAIL(err, WR_BAD_SCRIPT, "stop_after must be a number of rows, not %s",
+                       wr_quote(value).text);
+    }
+    restarts->stop_after_rows = (uint64_t)rows;
+    return WR_OK;
+}
+
 // An empty path means none.
 static wr_status copy_path(setting which, wr_str value, wr_arena *arena, const char **out,
                            wr_error *err) {
     if (wr_str_equal(value, WR_STR("-"))) {
         wr_error_set(err, WR_BAD_SCRIPT, "%s cannot be '-'", known[which].name);
-        wr_error_hint(err, "Standard output holds only results. Name a file, or /dev/stderr.");
+        wr_error_hint(err,
+                      which == STATE
+                          ? "Name a folder."
+                          : "Standard output holds only results. Name a file, or /dev/stderr.");
         return WR_BAD_SCRIPT;
     }
     const char *path = value.size ? wr_arena_text(arena, value) : NULL;
@@ -160,6 +218,13 @@ static wr_status apply(wr_settings *settings, setting which, wr_str value, wr_ar
         return parse_choice(which, value, "true", "false", &settings->table_style.color, err);
     case REJECTS: return copy_path(which, value, arena, &settings->rejects_path, err);
     case STATS: return copy_path(which, value, arena, &settings->stats_path, err);
+    case STATE: return copy_path(which, value, arena, &settings->state_path, err);
+    case CHECKPOINT_EVERY: return parse_checkpoint_every(value, &settings->restarts, err);
+    case STOP_AFTER: return parse_stop_after(value, &settings->restarts, err);
+    case AT_END:
+        return parse_choice(which, value, "hold", "close", &settings->restarts.holds_at_end, err);
+    case RESET_CHANGED:
+        return parse_choice(which, value, "true", "false", &settings->restarts.resets_changed, err);
     case SIMD: return wr_simd_parse(value, &settings->simd, err);
     case THREADS: settings->threads = (uint32_t)amount; break;
     case BATCH_ROWS: settings->batch_rows = (uint32_t)WR_MIN(amount, WR_BATCH_ROWS_MAX); break;
