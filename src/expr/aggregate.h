@@ -7,6 +7,7 @@
 #ifndef WR_AGGREGATE_H
 #define WR_AGGREGATE_H
 
+#include "base/codec.h"
 #include "expr/eval.h"
 #include "state/heap.h"
 
@@ -44,6 +45,7 @@ typedef struct {
     bool grows;   // the state grows with the rows, so copies of it are dear
     bool rereads; // finishing goes through all the rows, though the result is small
     bool is_reversible;
+    bool has_order; // its last input is an order key
 
     // What must be computed for each row: the arguments after casts, and any order key.
     const wr_expr *const *inputs;
@@ -95,6 +97,15 @@ WR_MUST_USE bool wr_aggregate_merge(const wr_aggregate *aggregate, wr_heap *heap
 WR_MUST_USE bool wr_aggregate_finish(const wr_aggregate *aggregate, wr_heap *heap, wr_states states,
                                      uint32_t count, wr_arena *arena, wr_vector *out,
                                      wr_failures *failures);
+
+// A state as checkpoints hold it: see docs/state-format/aggregates.md. It takes a byte or more.
+void wr_aggregate_put(const wr_aggregate *aggregate, const wr_heap *heap, const void *state,
+                      wr_buffer *out);
+
+// Fills an empty state, which from then on gives what the saved one would have, bit for bit. Damage
+// makes the cursor bad.
+WR_MUST_USE bool wr_aggregate_get(const wr_aggregate *aggregate, wr_heap *heap, void *state,
+                                  wr_cursor *in, wr_arena *scratch);
 
 // Frees what the states hold in the heap. Each appears once.
 void wr_aggregate_release(const wr_aggregate *aggregate, wr_heap *heap, wr_states states,

@@ -40,6 +40,12 @@ WR_MUST_USE bool wr_aggregator_merge(wr_aggregator *aggregator, char *const *int
                                      char *const *from, uint32_t count);
 void wr_aggregator_release(wr_aggregator *aggregator, char *const *states, uint32_t count);
 
+void wr_aggregator_put(const wr_aggregator *aggregator, const char *state, wr_buffer *out);
+
+// Fills the empty states[i] from cursors[i].
+WR_MUST_USE bool wr_aggregator_get(wr_aggregator *aggregator, char *const *states,
+                                   wr_cursor *cursors, uint32_t count, wr_arena *scratch);
+
 // A batch of results while it is being put together: keys first, then the aggregates.
 typedef struct {
     const wr_op *op;
