@@ -199,6 +199,17 @@ WEIR_API weir_status weir_query_run(weir_query *query, weir_rows_callback *callb
 // Safe in a signal handler.
 WEIR_API void weir_query_cancel(weir_query *query);
 
+// For a query with the setting "state", which also takes checkpoints by itself: works through the
+// rows that have been pushed, takes a checkpoint, and returns WEIR_OK once that is on disk. If
+// results are due, it returns WEIR_WAITING instead: take them with weir_query_next(), and ask
+// again.
+WEIR_API weir_status weir_query_checkpoint(weir_query *query, weir_error **error);
+
+// How many rows of a pushed stream the query has read, in all its runs. Before the first push, that
+// is where to go on from. It starts the query if need be.
+WEIR_API weir_status weir_query_position(weir_query *query, const char *stream, uint64_t *rows,
+                                         weir_error **error);
+
 // Rows in, out and refused, peak state, and each operator's share, as JSON. Free it with
 // weir_text_free().
 WEIR_API weir_status weir_query_stats(weir_query *query, char **json, weir_error **error);

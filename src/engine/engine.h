@@ -51,10 +51,11 @@ struct weir_query {
     wr_input *sampled; // NULL but after wr_query_sample()
     wr_schema sampled_columns;
 
-    wr_folder *folder;   // of its state, from when it is planned; or NULL
-    wr_plan *plan;       // NULL until it is planned
-    wr_network *network; // NULL until it has started
-    wr_feed *feeds;      // one for each of the plan's pushed inputs; under the engine's lock
+    wr_folder *inspected; // its state folder, as the plan saw it; or NULL
+    wr_folder *folder;    // the same, locked once it has started
+    wr_plan *plan;        // NULL until it is planned
+    wr_network *network;  // NULL until it has started
+    wr_feed *feeds;       // one for each of the plan's pushed inputs; under the engine's lock
     weir_query *next_reader;
     bool done;
     wr_error failure; // once its status is not WR_OK, the answer to every call that would work
@@ -73,6 +74,11 @@ WR_MUST_USE wr_status wr_query_plan(weir_query *query);
 
 // Puts the query's settings into its budget and into `connect`.
 void wr_query_apply_settings(weir_query *query);
+
+// ---- restart.c, which does nothing for a query with no state folder
+
+WR_MUST_USE wr_status wr_query_inspect_state(weir_query *query, wr_error *err);
+WR_MUST_USE wr_status wr_query_lock_state(weir_query *query, wr_error *err);
 
 // ---- sample.c, for a caller that must see an input's columns before it can write its script
 

@@ -84,10 +84,19 @@ static void add_operator(wr_buffer *out, const weir_query *query, uint32_t index
     wr_buffer_add_char(out, '}');
 }
 
+static void add_checkpoints(wr_buffer *out, wr_folder_counts counts) {
+    wr_buffer_printf(out,
+                     ",\n  \"checkpoints\": {\"count\": %" PRIu64 ", \"last_bytes\": %" PRIu64
+                     ", \"written_bytes\": %" PRIu64 ", \"state_bytes\": %" PRIu64 "}",
+                     counts.checkpoints, counts.last_bytes, counts.written_bytes,
+                     counts.live_bytes);
+}
+
 weir_status weir_query_stats(weir_query *query, char **json, weir_error **error) {
     wr_buffer out = {0};
     wr_buffer_add_text(&out, "{\n  ");
     add_counts(&out, query->network ? wr_network_counts(query->network) : (wr_counts){0}, "\n  ");
+    if (query->folder) add_checkpoints(&out, wr_folder_counts_of(query->folder));
     wr_buffer_add_text(&out, ",\n  \"operators\": [");
     uint32_t count = query->network ? query->plan->network.node_count : 0;
     for (uint32_t i = 0; i < count; i++) {

@@ -70,6 +70,8 @@ void weir_query_close(weir_query *query) {
     for (uint32_t i = 0; query->feeds && i < query->plan->pushed_count; i++)
         wr_buffer_free(&query->feeds[i].kept);
     wr_plan_destroy(query->plan);
+    wr_folder_close(query->folder);
+    wr_folder_close(query->inspected);
     wr_input_close(query->sampled);
     if (query->script && !query->script->in_catalog) wr_script_destroy(query->script);
     wr_arena_clear(&query->arena);
@@ -163,6 +165,7 @@ void wr_query_apply_settings(weir_query *query) {
 static wr_status plan(weir_query *query, wr_error *err) {
     WR_TRY(wr_script_bind(query->script, query->bindings.items, query->bindings.count, err));
     wr_query_apply_settings(query);
+    WR_TRY(wr_query_inspect_state(query, err));
     wr_plan_options options = {.catalog = wr_engine_catalog(query->engine),
                                .connect = &query->connect,
                                .limits = query->settings.limits,
@@ -170,6 +173,8 @@ static wr_status plan(weir_query *query, wr_error *err) {
                                .opened = query->sampled,
                                .opened_columns = query->sampled_columns,
                                .keeps_state = query->settings.state_path != NULL,
+                               .saved =
+                                   query->inspected ? wr_folder_manifest(query->inspected) : NULL,
                                .restarts = query->settings.restarts};
     return wr_plan_create(&query->script->tree, &options, &query->plan, err);
 }

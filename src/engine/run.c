@@ -13,6 +13,7 @@ static wr_status open_network(weir_query *query, wr_error *err) {
     wr_catalog trial = wr_engine_catalog(query->engine);
     WR_TRY(wr_catalog_commit(&trial, &query->script->tree, &query->arena, err));
     WR_TRY(check_not_cancelled(query, err));
+    WR_TRY(wr_query_lock_state(query, err));
 
     query->feeds = WR_NEW(&query->arena, wr_feed, query->plan->pushed_count);
     if (!query->feeds) return wr_error_no_memory(err);
@@ -27,6 +28,7 @@ static wr_status open_network(weir_query *query, wr_error *err) {
                                 .batch_rows = settings->batch_rows,
                                 .skip_errors = settings->skip_errors,
                                 .rejects_path = settings->rejects_path,
+                                .folder = query->folder,
                                 .restarts = settings->restarts,
                                 .script_path = query->script->path,
                                 .stats_path = settings->stats_path,
@@ -47,6 +49,8 @@ static wr_status start(weir_query *query) {
     if (query->failure.status != WR_OK) {
         wr_network_destroy(query->network);
         query->network = NULL;
+        wr_folder_close(query->folder);
+        query->folder = NULL;
         return query->failure.status;
     }
     const wr_plan *plan = query->plan;
@@ -132,6 +136,7 @@ weir_status weir_query_run(weir_query *query, weir_rows_callback *callback, void
     struct ArrowArray rows;
     weir_status status;
     while ((status = weir_query_next(query, -1, &rows, error)) == WEIR_OK) {
+        if (callback && !wanted && rows.length) wr_network_forgo_checkpoints(query->network);
         if (wanted && callback(context, &rows) != 0) {
             wanted = false;
             weir_query_cancel(query);

@@ -61,6 +61,16 @@ static void receive(wr_source *source) {
     if (status != WR_OK) wr_network_fail(source->network, source->node, &err);
 }
 
+bool wr_arrivals_have_pushed_rows(wr_network *network) {
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        wr_source *source = network->nodes.items[i]->live ? network->nodes.items[i]->source : NULL;
+        if (!source || !source->input || source->input->kind != WR_INPUT_PUSHED) continue;
+        if (!has_rows(source)) receive(source);
+        if (has_rows(source) && !source->is_held) return true;
+    }
+    return false;
+}
+
 typedef struct {
     int files[WR_WAIT_FILES_MAX];
     bool ready[WR_WAIT_FILES_MAX];

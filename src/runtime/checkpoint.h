@@ -11,6 +11,34 @@
 
 #include "runtime/node.h"
 
+// ---- checkpoint.c. These also serve a network with no state folder.
+
+// By this run, from its inputs; and whether that is all that it was asked to read.
+uint64_t wr_rows_read(const wr_network *network);
+bool wr_has_read_enough(const wr_network *network);
+
+// When nothing is in flight: takes a checkpoint if one is due, and sets the row allowance.
+void wr_checkpoints_before_round(wr_network *network);
+
+// Shortens a wait (-1: for ever), so that it ends when a checkpoint needs attention.
+int64_t wr_checkpoints_limit_wait(const wr_network *network, int64_t timeout_us);
+
+// Each returns once the checkpoint is on disk. The second takes none after a failure.
+void wr_checkpoint_now(wr_network *network);
+void wr_checkpoints_finish(wr_network *network);
+
+// ---- checkpoint_resume.c, in the order in which a network calls them
+
+WR_MUST_USE wr_status wr_checkpoints_open(wr_network *network, wr_error *err);
+
+// Before a node opens, and after an operator has.
+WR_MUST_USE wr_status wr_checkpoints_admit(wr_network *network, wr_node *node, wr_error *err);
+WR_MUST_USE wr_status wr_checkpoints_restore_lanes(wr_network *network, wr_node *node,
+                                                   wr_error *err);
+
+// Once the outputs are open.
+void wr_checkpoints_resume(wr_network *network);
+
 // While a source opens: its saved entries, if plan.saved says that it has any.
 WR_MUST_USE static inline wr_status wr_restore_source_entries(wr_network *network,
                                                               const wr_node *node,

@@ -8,7 +8,7 @@ bool wr_eviction_open(wr_network *network, wr_node *node, wr_lane *lane) {
     if (!lane->eviction) return false;
     lane->eviction->now = WR_NO_WATERMARK;
     const wr_schema keys = {lane->op->input.fields, node->plan.ttl_key_count};
-    return wr_recency_open(&lane->eviction->recency, keys, &node->budget);
+    return wr_recency_open(&lane->eviction->recency, keys, &node->budget, lane->op->ledger);
 }
 
 void wr_eviction_close(wr_lane *lane) {

@@ -1,4 +1,5 @@
 // Building a network, and taking it apart. scheduler.c runs it.
+#include "runtime/checkpoint.h"
 #include "runtime/outputs.h"
 #include "runtime/rejects.h"
 #include "runtime/reload.h"
@@ -66,18 +67,22 @@ static wr_status add_node(wr_network *network, const wr_node_plan *plan, wr_erro
     wr_node *node = WR_NEW(&network->arena, wr_node, 1);
     if (!node) return wr_error_no_memory(err);
     node->plan = *plan;
+    node->index = (uint32_t)network->nodes.count;
     node->live = true;
     node->budget.parent = wr_network_budget(network);
     node->watermarks = wr_network_no_watermarks(network, plan->schema.count + 1);
     if (!node->watermarks || !WR_ARENA_PUSH(&network->arena, &network->nodes, node) ||
         !connect_inputs(network, node))
         return wr_error_no_memory(err);
+    WR_TRY(wr_checkpoints_admit(network, node, err));
     if (plan->kind == WR_NODE_SOURCE) {
         WR_TRY(wr_source_open(network, node, err));
         wr_rejects_attach(node->source);
         return wr_reload_open(node->source, err);
     }
-    return plan->kind == WR_NODE_OP ? wr_operator_open(network, node, err) : WR_OK;
+    if (plan->kind != WR_NODE_OP) return WR_OK;
+    WR_TRY(wr_operator_open(network, node, err));
+    return wr_checkpoints_restore_lanes(network, node, err);
 }
 
 // A node can join a running one, but not one that has ended or that nothing kept alive.
@@ -119,13 +124,14 @@ void wr_network_count_copies(wr_network *network) {
 wr_status wr_network_extend(wr_network *network, const wr_network_plan *plan, wr_error *err) {
     const size_t first = network->nodes.count;
     WR_TRY(check_inputs(network, plan, err));
-    wr_status status = WR_OK;
+    wr_status status = first == 0 ? wr_checkpoints_open(network, err) : WR_OK;
     for (size_t i = first; status == WR_OK && i < plan->node_count; i++)
         status = add_node(network, &plan->nodes[i], err);
     if (status == WR_OK) status = wr_outputs_open(network, plan, first, err);
     for (size_t i = first; status != WR_OK && i < network->nodes.count; i++)
         network->nodes.items[i]->ended = true;
     wr_network_count_copies(network);
+    if (status == WR_OK && first == 0) wr_checkpoints_resume(network);
     wr_network_retire(network);
     if (status == WR_NO_MEMORY) wr_network_explain_memory(network, err);
     return status;
@@ -204,7 +210,9 @@ void wr_network_destroy(wr_network *network) {
     wr_network_close_all(network);
     wr_network_release_results(network);
     for (size_t i = 0; i < network->nodes.count; i++) {
-        if (network->nodes.items[i]->source) wr_source_sweep(network->nodes.items[i]->source);
+        wr_node *node = network->nodes.items[i];
+        if (node->source) wr_source_sweep(node->source);
+        WR_ARRAY_FREE(node->ledger.budget, &node->ledger.dropped);
     }
     WR_ARRAY_FREE(budget, &network->results);
     wr_tasks_destroy(network);
@@ -219,10 +227,13 @@ void wr_network_destroy(wr_network *network) {
 }
 
 void wr_network_close_all(wr_network *network) {
+    wr_error err;
+    // The folder's thread may be syncing the outputs.
+    if (network->checkpoints && wr_folder_wait(network->config.folder, &err) != WR_OK)
+        wr_network_fail(network, NULL, &err);
     wr_reloads_abandon(network);
     for (size_t i = 0; i < network->nodes.count; i++) network->nodes.items[i]->ended = true;
     wr_network_retire(network);
-    wr_error err;
     if (wr_output_close(&network->rejects.file, &err) != WR_OK)
         wr_network_fail(network, NULL, &err);
 }

@@ -81,6 +81,13 @@ typedef enum {
 WR_MUST_USE wr_status wr_network_step(wr_network *network, int64_t timeout_us,
                                       wr_network_state *state, wr_error *err);
 
+// Takes in the rows that have been pushed, and then a checkpoint, and waits until that is on disk;
+// unless results are waiting, which it would count as delivered.
+WR_MUST_USE wr_status wr_network_checkpoint(wr_network *network, bool *is_taken, wr_error *err);
+
+// For a caller that throws results away: no later checkpoint is taken, so they will come again.
+void wr_network_forgo_checkpoints(wr_network *network);
+
 // Erases a table that is redrawn in place, so that a message can be written there.
 void wr_network_clear_screen(wr_network *network);
 

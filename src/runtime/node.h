@@ -54,6 +54,7 @@ typedef struct {
 
 struct wr_node {
     wr_node_plan plan;
+    uint32_t index;
     WR_ARRAY(wr_edge) consumers;
     bool live;          // a sink below it still wants rows
     bool ended;         // it has promised the end, or is a sink that takes no more
@@ -144,6 +145,8 @@ struct wr_network {
     bool results_taken;
     int64_t flushed_at_us;
     uint64_t rounds;
+    uint64_t steps;                     // rounds, and steps of stages
+    uint64_t rows_before;               // that earlier runs read
     uint64_t row_allowance;             // the most rows that the next round may take; at least 1
     struct wr_checkpoints *checkpoints; // or NULL
     bool evicts;                        // some operator has a time to live

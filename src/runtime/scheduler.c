@@ -2,6 +2,7 @@
 // leave before more are made, and a new round starts only when no stage has any: that is all the
 // back pressure there is.
 #include "runtime/arrivals.h"
+#include "runtime/checkpoint.h"
 #include "runtime/eviction.h"
 #include "runtime/outputs.h"
 #include "runtime/rejects.h"
@@ -119,11 +120,13 @@ static bool has_live_sink(const wr_network *network) {
 }
 
 static bool is_over(const wr_network *network) {
-    return wr_network_has_failed(network) || is_cancelled(network) || !has_live_sink(network);
+    return wr_network_has_failed(network) || is_cancelled(network) || !has_live_sink(network) ||
+           wr_has_read_enough(network);
 }
 
 static void finish(wr_network *network) {
-    if (!wr_network_has_failed(network) && has_live_sink(network))
+    wr_checkpoints_finish(network);
+    if (!wr_network_has_failed(network) && has_live_sink(network) && is_cancelled(network))
         wr_error_set(&network->failure, WR_CANCELLED, "cancelled");
     if (network->failure.status == WR_NO_MEMORY)
         wr_network_explain_memory(network, &network->failure);
@@ -137,13 +140,16 @@ static wr_network_state step(wr_network *network, int64_t timeout_us) {
     bool worked = next_stage(network) != NULL;
     if (!worked && !is_over(network)) {
         if (network->rounds == 0) flush(network); // the header, for whoever is waiting for it
+        wr_checkpoints_before_round(network);
         wr_rejects_end_stream_if_last(network);
         wr_tables_hold_back(network);
         timeout_us = wr_reloads_limit_wait(network, wr_outputs_limit_wait(network, timeout_us));
+        timeout_us = wr_checkpoints_limit_wait(network, timeout_us);
         if (!is_over(network)) wr_arrivals_wait(network, timeout_us);
         if (!is_over(network)) wr_reloads_work(network);
         wr_source *source = is_over(network) ? NULL : wr_arrivals_choose(network);
         if (source) wr_source_round(source);
+        network->steps += source != NULL;
         worked = source || next_stage(network);
     }
     const bool more = step_stages(network);
@@ -155,13 +161,28 @@ static wr_network_state step(wr_network *network, int64_t timeout_us) {
     return WR_NETWORK_DONE;
 }
 
+static wr_status outcome(const wr_network *network, wr_error *err) {
+    if (!network->finished || !wr_network_has_failed(network)) return WR_OK;
+    *err = network->failure;
+    return err->status;
+}
+
 wr_status wr_network_step(wr_network *network, int64_t timeout_us, wr_network_state *state,
                           wr_error *err) {
     if (network->results_taken) wr_network_release_results(network);
     *state = network->finished        ? WR_NETWORK_DONE
              : network->results.count ? WR_NETWORK_BUSY
                                       : step(network, timeout_us);
-    if (!network->finished || !wr_network_has_failed(network)) return WR_OK;
-    *err = network->failure;
-    return err->status;
+    return outcome(network, err);
+}
+
+wr_status wr_network_checkpoint(wr_network *network, bool *is_taken, wr_error *err) {
+    if (network->results_taken) wr_network_release_results(network);
+    while (!network->finished && !network->results.count &&
+           (next_stage(network) || is_over(network) || wr_arrivals_have_pushed_rows(network)))
+        step(network, 0);
+    *is_taken = network->results.count == 0;
+    if (*is_taken && !network->finished) wr_checkpoint_now(network);
+    if (*is_taken && !network->finished && is_over(network)) finish(network);
+    return outcome(network, err);
 }

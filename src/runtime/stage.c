@@ -12,7 +12,8 @@ enum {
 
 // ---- Instances
 
-static wr_status open_instance(wr_network *network, wr_node *node, wr_op **out, wr_error *err) {
+static wr_status open_instance(wr_network *network, wr_node *node, wr_ledger *ledger, wr_op **out,
+                               wr_error *err) {
     const wr_op_class *kind = node->plan.op;
     wr_op *op = *out = wr_alloc_zeroed(wr_network_budget(network), kind->size);
     if (!op) return wr_error_no_memory(err);
@@ -20,7 +21,9 @@ static wr_status open_instance(wr_network *network, wr_node *node, wr_op **out, 
                   .input = network->nodes.items[node->plan.inputs[0]]->plan.schema,
                   .output = node->plan.schema,
                   .input_count = node->plan.input_count,
-                  .budget = &node->budget};
+                  .budget = &node->budget,
+                  .ledger = ledger,
+                  .is_resumed = ledger && node->plan.saved};
     wr_task *task = wr_task_between_steps(network);
     task->worker.err = err;
     return kind->open ? kind->open(op, &task->worker) : WR_OK;
@@ -47,7 +50,9 @@ static wr_status open_lanes(wr_network *network, wr_node *node, wr_error *err) {
     for (wr_lane *lane = node->lanes; lane < node->lanes + count; lane++) {
         lane->watermarks = wr_network_no_watermarks(network, node->plan.schema.count + 1);
         if (!lane->watermarks) return wr_error_no_memory(err);
-        WR_TRY(open_instance(network, node, &lane->op, err));
+        lane->ledger.budget = &node->budget;
+        WR_TRY(open_instance(network, node, network->checkpoints ? &lane->ledger : NULL, &lane->op,
+                             err));
         if (node->plan.ttl.ticks && !wr_eviction_open(network, node, lane))
             return wr_error_no_memory(err);
         lane->draining = lane->op->promises.count > 0 || lane->op->ready;
@@ -61,7 +66,7 @@ wr_status wr_operator_open(wr_network *network, wr_node *node, wr_error *err) {
     node->instances = WR_NEW(&network->arena, wr_op *, network->config.threads + 1);
     if (!node->instances) return wr_error_no_memory(err);
     for (uint32_t i = 0; i <= network->config.threads; i++)
-        WR_TRY(open_instance(network, node, &node->instances[i], err));
+        WR_TRY(open_instance(network, node, NULL, &node->instances[i], err));
     return WR_OK;
 }
 
@@ -70,6 +75,8 @@ void wr_operator_close(wr_network *network, wr_node *node) {
         close_instance(network, node, &node->instances[i]);
     for (uint32_t i = 0; i < node->lane_count; i++) {
         wr_lane *lane = &node->lanes[i];
+        lane->ledger.is_closed = true;
+        WR_ARRAY_FREE(&node->budget, &lane->ledger.dropped);
         close_instance(network, node, &lane->op);
         wr_eviction_close(lane);
         wr_batch_release(lane->pushed);
@@ -269,6 +276,7 @@ void wr_stage_step(wr_network *network, wr_node *node) {
     // Sinks hold a lane's rows until the others reach the same instant, so a lane that is more
     // than a step ahead rests. The one furthest behind never does.
     const int64_t behind = least_frontier(node);
+    network->steps++;
     const wr_lane *halted = first_halted(node);
     size_t rows = 0;
     bool amid_output = false;
