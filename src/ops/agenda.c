@@ -10,7 +10,8 @@ bool wr_agenda_open(wr_agenda *agenda, const wr_op *op) {
                           .reached = wr_alloc(op->budget, op->input_count * sizeof(int64_t)),
                           .input_count = op->input_count,
                           .passed = WR_NO_WATERMARK,
-                          .start = WR_DAWN};
+                          .start = WR_DAWN,
+                          .ledger = op->ledger};
     for (uint32_t i = 0; agenda->reached && i < op->input_count; i++)
         agenda->reached[i] = WR_NO_WATERMARK;
     return agenda->heap && agenda->reached;
@@ -20,6 +21,7 @@ void wr_agenda_close(wr_agenda *agenda) {
     wr_budget *budget = agenda->waiting.budget;
     wr_free(budget, agenda->reached, agenda->input_count * sizeof(int64_t));
     WR_ARRAY_FREE(budget, &agenda->slots);
+    WR_ARRAY_FREE(budget, &agenda->unsaved);
     wr_wheel_destroy(&agenda->waiting);
     wr_heap_destroy(agenda->heap);
 }
@@ -48,20 +50,53 @@ static wr_handle make_room(wr_agenda *agenda, bool is_loss, size_t size) {
     return room;
 }
 
+wr_handle wr_agenda_pack(wr_agenda *agenda, uint32_t input, const wr_vector *columns,
+                         uint32_t column_count, uint32_t row, int64_t weight) {
+    const size_t size = wr_row_size(columns, column_count, row);
+    const size_t before = agenda->ledger ? sizeof(wr_agenda_note) : 0;
+    const wr_handle room =
+        make_room(agenda, weight < 0, before + sizeof(wr_agenda_item) + wr_round_up(size, 8));
+    if (!room || size > UINT32_MAX) return 0;
+    wr_agenda_item *change = wr_heap_edit(agenda->heap, room + before);
+    *change = (wr_agenda_item){weight, input, (uint32_t)size};
+    wr_row_encode(columns, column_count, row, change->row);
+    return room + before;
+}
+
+// ---- Changes come and go
+
+static bool note_unsaved(wr_agenda *agenda, wr_timer timer) {
+    *wr_agenda_note_of(agenda, timer.payload) =
+        (wr_agenda_note){.number = agenda->next_number++, .place = agenda->unsaved.count};
+    return WR_ARRAY_PUSH(agenda->waiting.budget, &agenda->unsaved, timer);
+}
+
+static void unsave(wr_agenda *agenda, const wr_agenda_note *note) {
+    if (note->number < agenda->saved_until) {
+        wr_ledger_drop(agenda->ledger, note->receipt);
+        return;
+    }
+    const wr_timer last = agenda->unsaved.items[--agenda->unsaved.count];
+    agenda->unsaved.items[note->place] = last;
+    wr_agenda_note_of(agenda, last.payload)->place = note->place;
+}
+
+static void remove_change(wr_agenda *agenda, wr_handle change) {
+    if (WR_UNLIKELY(agenda->ledger)) unsave(agenda, wr_agenda_note_of(agenda, change));
+    let_go(agenda, change);
+}
+
 bool wr_agenda_add(wr_agenda *agenda, uint32_t input, const wr_batch *changes,
                    const int64_t *instants) {
-    assert(agenda->due == 0);
+    assert(agenda->due == 0 && input <= 1);
     for (uint32_t i = 0; i < changes->count; i++) {
         const uint32_t row = changes->rows[i];
-        const size_t size = wr_row_size(changes->columns, changes->column_count, row);
-        const int64_t weight = changes->weights ? changes->weights[row] : 1;
-        const wr_handle handle =
-            make_room(agenda, weight < 0, sizeof(wr_agenda_item) + wr_round_up(size, 8));
-        if (!handle || size > UINT32_MAX) return false;
-        wr_agenda_item *change = wr_heap_edit(agenda->heap, handle);
-        *change = (wr_agenda_item){weight, input, (uint32_t)size};
-        wr_row_encode(changes->columns, changes->column_count, row, change->row);
-        if (!wr_wheel_add(&agenda->waiting, (wr_timer){instants ? instants[row] : WR_DAWN, handle}))
+        const wr_timer timer = {instants ? instants[row] : WR_DAWN,
+                                wr_agenda_pack(agenda, input, changes->columns,
+                                               changes->column_count, row,
+                                               changes->weights ? changes->weights[row] : 1)};
+        if (!timer.payload || (agenda->ledger && !note_unsaved(agenda, timer)) ||
+            !wr_wheel_add(&agenda->waiting, timer))
             return false;
     }
     return true;
@@ -125,7 +160,7 @@ static bool merge_repeats(wr_agenda *agenda, const wr_timer *timers, size_t coun
             continue;
         }
         wr_agenda_item *first = wr_heap_edit(agenda->heap, timers[slots[at]].payload);
-        first->weight += change->weight;
+        first->weight = wr_add_clamped(first->weight, change->weight);
         change->weight = 0;
     }
     return true;
@@ -161,7 +196,7 @@ static bool settle_instant(wr_agenda *agenda, const wr_timer *timers, size_t cou
         if (change_of(agenda, timers[i])->weight != 0) {
             kept[kept_count++] = timers[i];
         } else {
-            let_go(agenda, timers[i].payload);
+            remove_change(agenda, timers[i].payload);
         }
     }
     put_in_turns(agenda, kept, kept_count);
@@ -198,7 +233,7 @@ void wr_agenda_drop_first(wr_agenda *agenda) {
     wr_timer_list *fired = &agenda->waiting.fired;
     if (wr_agenda_due(agenda) > PREFETCH_AHEAD)
         wr_prefetch(wr_agenda_change(agenda, PREFETCH_AHEAD));
-    let_go(agenda, fired->items[agenda->taken++].payload);
+    remove_change(agenda, fired->items[agenda->taken++].payload);
     if (agenda->taken == agenda->due) fired->count = agenda->due = agenda->taken = 0;
 }
 

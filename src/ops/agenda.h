@@ -17,6 +17,15 @@ typedef struct {
     char row[]; // encoded
 } wr_agenda_item;
 
+// In an agenda that is checkpointed, this lies before each change.
+typedef struct {
+    uint64_t number; // in the order of coming
+    union {
+        size_t place;       // among the unsaved
+        wr_receipt receipt; // once its number is below `saved_until`
+    };
+} wr_agenda_note;
+
 typedef struct {
     // Changes are packed into chunks as they come, and a chunk goes with its last one. Gains and
     // losses are kept apart, since a window's losses wait far longer.
@@ -37,12 +46,17 @@ typedef struct {
     int64_t start; // of time: earlier changes count as this instant's
 
     WR_ARRAY(uint32_t) slots; // scratch, for finding equal rows
+
+    wr_ledger *ledger; // or NULL
+    wr_timer_list unsaved;
+    uint64_t next_number, saved_until;
 } wr_agenda;
 
 WR_MUST_USE bool wr_agenda_open(wr_agenda *agenda, const wr_op *op);
 void wr_agenda_close(wr_agenda *agenda); // also takes one that is all zeros
 
-// `instants` is by slot; with NULL, all are at dawn. Only while no change is due.
+// `input` is 0 or 1. `instants` is by slot; with NULL, all are at dawn. Only while no change is
+// due.
 WR_MUST_USE bool wr_agenda_add(wr_agenda *agenda, uint32_t input, const wr_batch *changes,
                                const int64_t *instants);
 
@@ -85,6 +99,31 @@ void wr_agenda_drop_first(wr_agenda *agenda);
 WR_MUST_USE wr_batch *wr_agenda_take(wr_agenda *agenda, wr_pool *pool, wr_schema schema,
                                      uint32_t count);
 
+// ---- Checkpoints
+
+// The changes of an input are entries of this kind plus its number. Lower kinds are left to the
+// operator, or to the one that it wraps.
+enum { WR_AGENDA_KIND = WR_OP_KINDS - 2 };
+
+typedef struct {
+    const wr_schema *inputs; // those whose changes it holds
+    uint32_t input_count, key_count;
+} wr_agenda_shape;
+
+WR_MUST_USE bool wr_agenda_save(wr_agenda *agenda, const wr_agenda_shape *shape, wr_pool *pool,
+                                wr_saver *saver);
+WR_MUST_USE bool wr_agenda_restore(wr_agenda *agenda, const wr_agenda_shape *shape,
+                                   const wr_entries *entries, wr_pool *pool);
+WR_MUST_USE bool wr_agenda_restored(wr_agenda *agenda);
+
+// For those three: copies a change into a chunk, or returns 0.
+WR_MUST_USE wr_handle wr_agenda_pack(wr_agenda *agenda, uint32_t input, const wr_vector *columns,
+                                     uint32_t column_count, uint32_t row, int64_t weight);
+
+static inline wr_agenda_note *wr_agenda_note_of(wr_agenda *agenda, wr_handle change) {
+    return wr_heap_edit(agenda->heap, change - sizeof(wr_agenda_note));
+}
+
 // ---- For an operator whose struct starts with this
 
 typedef struct {
@@ -99,5 +138,10 @@ wr_status wr_agenda_op_push(wr_op *op, wr_worker *worker, uint32_t input, wr_bat
 
 void wr_agenda_op_close(wr_op *op);
 bool wr_agenda_op_is_waiting(const wr_op *op);
+
+wr_status wr_agenda_op_save(wr_op *op, wr_worker *worker, uint32_t key_count, wr_saver *saver);
+wr_status wr_agenda_op_restore_summary(wr_op *op, wr_worker *worker, wr_cursor *summary);
+wr_status wr_agenda_op_restore(wr_op *op, wr_worker *worker, const wr_entries *entries);
+wr_status wr_agenda_op_restored(wr_op *op, wr_worker *worker);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "state/table.h"
 
+enum { KIND_KEY };
+
 typedef struct {
     wr_op op;
     wr_heap *heap;
@@ -15,6 +17,7 @@ static wr_status unique_open(wr_op *op, wr_worker *worker) {
     self->heap = wr_heap_create(op->budget);
     self->layout = wr_key_layout_of((wr_schema){op->input.fields, spec->key_count});
     wr_table_init(&self->seen, &self->layout, sizeof(bool), self->heap, op->budget);
+    wr_store_track(&self->seen.entries, op->ledger);
     return wr_op_status(worker, self->heap);
 }
 
@@ -22,6 +25,13 @@ static void unique_close(wr_op *op) {
     unique_op *self = (unique_op *)op;
     wr_table_destroy(&self->seen);
     wr_heap_destroy(self->heap);
+}
+
+// Says whether the key is new, which it then is no longer.
+static bool let_pass(wr_table *seen, uint32_t id) {
+    if (*(const bool *)wr_table_read(seen, id)) return false;
+    *(bool *)wr_table_value(seen, id) = true;
+    return true;
 }
 
 static wr_status unique_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
@@ -35,9 +45,7 @@ static wr_status unique_push(wr_op *op, wr_worker *worker, uint32_t input, wr_ba
         wr_table_find_or_add(&self->seen, keys, wr_all_rows, in->count, ids);
     wr_arena_clear(&scratch);
     for (uint32_t i = 0; found && i < in->count; i++) {
-        bool *has_passed = wr_table_value(&self->seen, ids[i]);
-        if (!*has_passed) kept[count++] = in->rows[i];
-        *has_passed = true;
+        if (let_pass(&self->seen, ids[i])) kept[count++] = in->rows[i];
     }
     return wr_op_status(worker, found && wr_op_pass(op, worker, in, kept, count));
 }
@@ -57,10 +65,37 @@ static wr_status unique_evict(wr_op *op, wr_worker *worker, const wr_batch *keys
     return wr_op_status(worker, ok);
 }
 
+static wr_status unique_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
+    (void)worker;
+    wr_table *seen = &((unique_op *)op)->seen;
+    for (uint32_t id = 0; (id = wr_store_next_unsaved(&seen->entries, id)) != WR_NONE;) {
+        wr_table_put_key(seen, id, wr_entry_begin(saver, KIND_KEY, 0));
+        wr_store_saved(&seen->entries, id, wr_entry_end(saver));
+    }
+    return WR_OK;
+}
+
+static wr_status unique_restore(wr_op *op, wr_worker *worker, const wr_entries *entries) {
+    wr_table *seen = &((unique_op *)op)->seen;
+    uint32_t ids[WR_BLOCK_ENTRIES_MAX];
+    wr_arena scratch = {.pool = worker->pool};
+    wr_keys keys;
+    const bool ok = wr_keys_get(seen->layout, entries->cursors, entries->count, &scratch, &keys) &&
+                    wr_table_find_or_add(seen, keys, wr_all_rows, entries->count, ids);
+    wr_arena_clear(&scratch);
+    for (uint32_t i = 0; ok && i < entries->count; i++) {
+        wr_cursor_check(&entries->cursors[i], entries->kind == KIND_KEY && let_pass(seen, ids[i]));
+        wr_store_saved(&seen->entries, ids[i], entries->receipts[i]);
+    }
+    return wr_op_status(worker, ok);
+}
+
 const wr_op_class wr_apply_unique_op = {.size = sizeof(unique_op),
                                         .key_count = wr_op_one_lane,
                                         .open = unique_open,
                                         .close = unique_close,
                                         .push = unique_push,
                                         .progress = unique_progress,
-                                        .evict = unique_evict};
+                                        .evict = unique_evict,
+                                        .save = unique_save,
+                                        .restore = unique_restore};

@@ -1,19 +1,25 @@
 #include "ops/hold_latest.h"
 
 #include "data/row_codec.h"
+#include "data/value_codec.h"
 #include "ops/hold.h"
 #include "ops/instants.h"
 #include "state/table.h"
+#include "state/wheel.h"
 
+enum { KIND_ROW };
+
+// The encoded row follows. Without a ledger, it starts in the receipt's place.
 typedef struct {
     wr_handle newer;
-    char row[]; // encoded
+    wr_receipt receipt; // 0 until it is saved
 } held_row;
 
 typedef struct {
     wr_handle oldest, newest;
     uint64_t count;
-    int64_t oldest_time; // of a snapshot
+    int64_t oldest_time;     // of a snapshot
+    wr_handle first_unsaved; // only with a ledger; all newer ones are unsaved too
 } partition;
 
 typedef struct {
@@ -23,7 +29,18 @@ typedef struct {
     wr_batch *in;
     uint32_t at;                     // among its live rows
     uint32_t ids[WR_BATCH_ROWS_MAX]; // their partitions
+
+    int64_t next_number;    // rows are numbered as they are saved
+    wr_timer_list restored; // rows by number; each has its partition's id in `newer`
 } latest_op;
+
+static size_t row_offset(const latest_op *self) {
+    return self->op.ledger ? sizeof(held_row) : offsetof(held_row, receipt);
+}
+
+static const char *encoded_row(const latest_op *self, wr_handle held) {
+    return (const char *)wr_heap_read(self->partitions.heap, held) + row_offset(self);
+}
 
 static uint32_t latest_key_count(const void *spec) {
     return ((const wr_hold_latest_spec *)spec)->key_count;
@@ -32,15 +49,28 @@ static uint32_t latest_key_count(const void *spec) {
 static wr_status latest_open(wr_op *op, wr_worker *worker) {
     latest_op *self = (latest_op *)op;
     self->keys = wr_key_layout_of((wr_schema){op->input.fields, latest_key_count(op->spec)});
-    wr_table_init(&self->partitions, &self->keys, sizeof(partition), wr_heap_create(op->budget),
-                  op->budget);
+    wr_table_init(&self->partitions, &self->keys,
+                  op->ledger ? sizeof(partition) : offsetof(partition, first_unsaved),
+                  wr_heap_create(op->budget), op->budget);
+    wr_store_track(&self->partitions.entries, op->ledger);
     return wr_op_status(worker, self->partitions.heap != NULL);
 }
 
 static void latest_close(wr_op *op) {
     wr_table *partitions = &((latest_op *)op)->partitions;
+    WR_ARRAY_FREE(op->budget, &((latest_op *)op)->restored);
     wr_table_destroy(partitions);
     wr_heap_destroy(partitions->heap);
+}
+
+static bool find_partitions(latest_op *self, const wr_vector *columns, const uint32_t *rows,
+                            uint32_t count, wr_pool *pool) {
+    wr_arena scratch = {.pool = pool};
+    wr_keys keys;
+    const bool ok = wr_keys_build(&self->keys, columns, rows, count, &scratch, &keys) &&
+                    wr_table_find_or_add(&self->partitions, keys, wr_all_rows, count, self->ids);
+    wr_arena_clear(&scratch);
+    return ok;
 }
 
 static wr_status latest_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
@@ -48,12 +78,8 @@ static wr_status latest_push(wr_op *op, wr_worker *worker, uint32_t input, wr_ba
     latest_op *self = (latest_op *)op;
     self->in = in;
     self->at = 0;
-    wr_arena scratch = {.pool = worker->pool};
-    wr_keys keys;
-    bool ok = wr_keys_build(&self->keys, in->columns, in->rows, in->count, &scratch, &keys) &&
-              wr_table_find_or_add(&self->partitions, keys, wr_all_rows, in->count, self->ids);
-    wr_arena_clear(&scratch);
-    return wr_op_status(worker, ok);
+    return wr_op_status(worker,
+                        find_partitions(self, in->columns, in->rows, in->count, worker->pool));
 }
 
 static wr_status latest_progress(wr_op *op, wr_worker *worker, uint32_t input,
@@ -62,36 +88,56 @@ static wr_status latest_progress(wr_op *op, wr_worker *worker, uint32_t input,
     return wr_hold_promise(op, worker, ((const wr_hold_latest_spec *)op->spec)->time, p);
 }
 
-static bool copy_out(const wr_heap *heap, wr_handle handle, wr_batch *out) {
-    const held_row *held = wr_heap_read(heap, handle);
-    return wr_row_decode(held->row, out->columns, out->column_count, out->count, out->size,
-                         &out->arena);
+static wr_handle copy_in(latest_op *self, const wr_vector *columns, uint32_t row) {
+    wr_heap *heap = self->partitions.heap;
+    const uint32_t count = self->op.input.count;
+    const wr_handle held = wr_heap_alloc(heap, row_offset(self) + wr_row_size(columns, count, row));
+    if (held)
+        wr_row_encode(columns, count, row, (char *)wr_heap_edit(heap, held) + row_offset(self));
+    return held;
 }
 
-static bool push_out_oldest(wr_heap *heap, partition *rows, wr_batch *out) {
+static bool copy_out(const latest_op *self, wr_handle held, wr_batch *out) {
+    return wr_row_decode(encoded_row(self, held), out->columns, out->column_count, out->count,
+                         out->size, &out->arena);
+}
+
+static wr_handle *newer_of(wr_heap *heap, wr_handle held) {
+    return &((held_row *)wr_heap_edit(heap, held))->newer;
+}
+
+static void append(wr_heap *heap, partition *rows, wr_handle held) {
+    *newer_of(heap, held) = 0;
+    *(rows->oldest ? newer_of(heap, rows->newest) : &rows->oldest) = held;
+    rows->newest = held;
+}
+
+static bool push_out_oldest(latest_op *self, partition *rows, wr_batch *out) {
+    wr_heap *heap = self->partitions.heap;
     const wr_handle oldest = rows->oldest;
-    if (!copy_out(heap, oldest, out)) return false;
-    rows->oldest = ((const held_row *)wr_heap_read(heap, oldest))->newer;
+    if (!copy_out(self, oldest, out)) return false;
+    rows->oldest = *newer_of(heap, oldest);
     rows->count--;
+    if (self->op.ledger) {
+        wr_ledger_drop(self->op.ledger, ((const held_row *)wr_heap_read(heap, oldest))->receipt);
+        if (rows->first_unsaved == oldest) rows->first_unsaved = rows->oldest;
+    }
     wr_heap_free(heap, oldest);
     return true;
 }
 
-static bool take_in(wr_heap *heap, partition *rows, const wr_batch *in, uint32_t row,
+static bool take_in(latest_op *self, partition *rows, const wr_batch *in, uint32_t row,
                     wr_batch *out) {
-    const wr_handle handle =
-        wr_heap_alloc(heap, sizeof(held_row) + wr_row_size(in->columns, in->column_count, row));
-    if (!handle) return false;
-    held_row *held = wr_heap_edit(heap, handle);
-    held->newer = 0;
-    wr_row_encode(in->columns, in->column_count, row, held->row);
-    if (rows->count++) {
-        ((held_row *)wr_heap_edit(heap, rows->newest))->newer = handle;
-    } else {
-        rows->oldest = handle;
+    wr_heap *heap = self->partitions.heap;
+    const wr_handle held = copy_in(self, in->columns, row);
+    if (!held) return false;
+    append(heap, rows, held);
+    rows->count++;
+    if (self->op.ledger) {
+        ((held_row *)wr_heap_edit(heap, held))->receipt = 0;
+        if (!rows->first_unsaved) rows->first_unsaved = held;
     }
-    rows->newest = handle;
-    return copy_out(heap, handle, out);
+    return copy_out(self, held, out);
 }
 
 static wr_status latest_next(wr_op *op, wr_worker *worker, wr_batch **result) {
@@ -103,7 +149,6 @@ static wr_status latest_next(wr_op *op, wr_worker *worker, wr_batch **result) {
     wr_batch *out = *result = wr_instants_open_batch(op, worker, &weights, &instants);
     if (!out) return wr_error_no_memory(worker->err);
 
-    wr_heap *heap = self->partitions.heap;
     for (; self->at < in->count && out->count < out->size; out->count++) {
         const uint32_t row = in->rows[self->at];
         const int64_t time = instants[out->count] = in->columns[spec->time].i64[row];
@@ -111,12 +156,78 @@ static wr_status latest_next(wr_op *op, wr_worker *worker, wr_batch **result) {
         if (rows->count == 0) rows->oldest_time = time;
         const bool is_full = spec->limit ? rows->count == spec->limit : rows->oldest_time < time;
         weights[out->count] = is_full ? -1 : 1;
-        if (!(is_full ? push_out_oldest(heap, rows, out) : take_in(heap, rows, in, row, out)))
+        if (!(is_full ? push_out_oldest(self, rows, out) : take_in(self, rows, in, row, out)))
             return wr_error_no_memory(worker->err);
         self->at += !is_full;
     }
     if (self->at == in->count) self->in = NULL;
     wr_op_close_batch(out);
+    return WR_OK;
+}
+
+// ---- Checkpoints. Each row is an entry, and a partition has none.
+
+static void save_partition(latest_op *self, uint32_t id, wr_saver *saver) {
+    wr_table *partitions = &self->partitions;
+    partition *rows = wr_table_value(partitions, id);
+    while (rows->first_unsaved) {
+        held_row *held = wr_heap_edit(partitions->heap, rows->first_unsaved);
+        wr_buffer *out = wr_entry_begin(saver, KIND_ROW, wr_table_key_group(partitions, id));
+        wr_put_encoded_row(out, self->op.input, encoded_row(self, rows->first_unsaved));
+        wr_put_uint(out, (uint64_t)self->next_number++);
+        held->receipt = wr_entry_end(saver);
+        rows->first_unsaved = held->newer;
+    }
+    wr_store_saved(&partitions->entries, id, 0);
+}
+
+static wr_status latest_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
+    (void)worker;
+    latest_op *self = (latest_op *)op;
+    for (uint32_t id = 0; (id = wr_store_next_unsaved(&self->partitions.entries, id)) != WR_NONE;)
+        save_partition(self, id, saver);
+    return WR_OK;
+}
+
+static bool restore_row(latest_op *self, const wr_vector *columns, const wr_entries *entries,
+                        uint32_t row) {
+    const wr_hold_latest_spec *spec = self->op.spec;
+    wr_cursor *in = &entries->cursors[row];
+    partition *rows = wr_table_value(&self->partitions, self->ids[row]);
+    const int64_t time = columns[spec->time].i64[row];
+    if (rows->count++ == 0) rows->oldest_time = time;
+    wr_cursor_check(in, entries->kind == KIND_ROW &&
+                            (spec->limit ? rows->count <= spec->limit : time == rows->oldest_time));
+    const wr_timer numbered = {(int64_t)wr_get_at_most(in, INT64_MAX / 2),
+                               copy_in(self, columns, row)};
+    if (!numbered.payload) return false;
+    *(held_row *)wr_heap_edit(self->partitions.heap, numbered.payload) =
+        (held_row){self->ids[row], entries->receipts[row]};
+    return WR_ARRAY_PUSH(self->op.budget, &self->restored, numbered);
+}
+
+static wr_status latest_restore(wr_op *op, wr_worker *worker, const wr_entries *entries) {
+    latest_op *self = (latest_op *)op;
+    wr_arena scratch = {.pool = worker->pool};
+    const wr_vector *columns = wr_get_rows(entries->cursors, entries->count, op->input, &scratch);
+    bool ok = columns && find_partitions(self, columns, wr_all_rows, entries->count, worker->pool);
+    for (uint32_t row = 0; ok && row < entries->count; row++)
+        ok = restore_row(self, columns, entries, row);
+    wr_arena_clear(&scratch);
+    return wr_op_status(worker, ok);
+}
+
+static wr_status latest_restored(wr_op *op, wr_worker *worker) {
+    latest_op *self = (latest_op *)op;
+    wr_heap *heap = self->partitions.heap;
+    if (!wr_timer_list_sort(&self->restored, op->budget)) return wr_error_no_memory(worker->err);
+    for (size_t i = 0; i < self->restored.count; i++) {
+        const wr_timer numbered = self->restored.items[i];
+        const held_row *held = wr_heap_read(heap, numbered.payload);
+        append(heap, wr_table_value(&self->partitions, (uint32_t)held->newer), numbered.payload);
+        self->next_number = numbered.time + 1;
+    }
+    WR_ARRAY_FREE(op->budget, &self->restored);
     return WR_OK;
 }
 
@@ -127,4 +238,7 @@ const wr_op_class wr_hold_latest_op = {.size = sizeof(latest_op),
                                        .close = latest_close,
                                        .push = latest_push,
                                        .progress = latest_progress,
-                                       .next = latest_next};
+                                       .next = latest_next,
+                                       .save = latest_save,
+                                       .restore = latest_restore,
+                                       .restored = latest_restored};

@@ -26,6 +26,10 @@ static wr_status net_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     return wr_op_status(worker, *out != NULL);
 }
 
+static wr_status net_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
+    return wr_agenda_op_save(op, worker, net_key_count(op->spec), saver);
+}
+
 const wr_op_class wr_net_op = {.size = sizeof(wr_agenda_op),
                                .key_count = net_key_count,
                                .gives_instants = true,
@@ -34,4 +38,8 @@ const wr_op_class wr_net_op = {.size = sizeof(wr_agenda_op),
                                .push = net_push,
                                .progress = net_progress,
                                .next = net_next,
+                               .save = net_save,
+                               .restore_summary = wr_agenda_op_restore_summary,
+                               .restore = wr_agenda_op_restore,
+                               .restored = wr_agenda_op_restored,
                                .is_waiting = wr_agenda_op_is_waiting};

@@ -21,6 +21,10 @@ typedef struct {
     uint32_t gathered; // of its live rows
 } instants_op;
 
+static const wr_op_class *inner_class(const wr_op *op) {
+    return ((const wr_instants_spec *)op->spec)->op;
+}
+
 static uint32_t instants_key_count(const void *spec_pointer) {
     const wr_instants_spec *spec = spec_pointer;
     return spec->op->key_count(spec->spec);
@@ -129,8 +133,7 @@ static wr_status feed(instants_op *self, wr_worker *worker) {
         wr_batch_release(taken);
         self->taken = NULL;
     }
-    return ((const wr_instants_spec *)self->base.op.spec)
-        ->op->push(self->inner, worker, self->input, self->fed);
+    return inner_class(&self->base.op)->push(self->inner, worker, self->input, self->fed);
 }
 
 static wr_status instants_progress(wr_op *op, wr_worker *worker, uint32_t input,
@@ -148,7 +151,7 @@ static wr_status instants_progress(wr_op *op, wr_worker *worker, uint32_t input,
 
 // Leaves rows to gather in `yielded`, unless no more are due.
 static wr_status find_output(instants_op *self, wr_worker *worker) {
-    const wr_op_class *kind = ((const wr_instants_spec *)self->base.op.spec)->op;
+    const wr_op_class *kind = inner_class(&self->base.op);
     while (!self->yielded || self->gathered == self->yielded->count) {
         wr_batch_release(self->yielded);
         self->yielded = NULL;
@@ -227,6 +230,44 @@ static wr_status instants_next(wr_op *op, wr_worker *worker, wr_batch **result) 
     return WR_OK;
 }
 
+// ---- Checkpoints. The inner operator's summary follows this one's, and its entries keep their
+// kinds.
+
+static wr_agenda_shape shape_of(const wr_op *op) {
+    const wr_instants_spec *spec = op->spec;
+    return (wr_agenda_shape){spec->inputs, op->input_count, instants_key_count(spec)};
+}
+
+static wr_status instants_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
+    instants_op *self = (instants_op *)op;
+    const wr_agenda_shape shape = shape_of(op);
+    wr_put_bool(&saver->summary, self->has_dawned);
+    WR_TRY(wr_op_status(worker, wr_agenda_save(&self->base.agenda, &shape, worker->pool, saver)));
+    return inner_class(op)->save(self->inner, worker, saver);
+}
+
+static wr_status instants_restore_summary(wr_op *op, wr_worker *worker, wr_cursor *summary) {
+    instants_op *self = (instants_op *)op;
+    self->has_dawned |= wr_get_bool(summary);
+    if (!inner_class(op)->restore_summary) return WR_OK;
+    return inner_class(op)->restore_summary(self->inner, worker, summary);
+}
+
+static wr_status instants_restore(wr_op *op, wr_worker *worker, const wr_entries *entries) {
+    instants_op *self = (instants_op *)op;
+    if (entries->kind < WR_AGENDA_KIND && inner_class(op)->restore)
+        return inner_class(op)->restore(self->inner, worker, entries);
+    const wr_agenda_shape shape = shape_of(op);
+    return wr_op_status(worker,
+                        wr_agenda_restore(&self->base.agenda, &shape, entries, worker->pool));
+}
+
+static wr_status instants_restored(wr_op *op, wr_worker *worker) {
+    WR_TRY(wr_agenda_op_restored(op, worker));
+    if (!inner_class(op)->restored) return WR_OK;
+    return inner_class(op)->restored(((instants_op *)op)->inner, worker);
+}
+
 const wr_op_class wr_instants_op = {.size = sizeof(instants_op),
                                     .key_count = instants_key_count,
                                     .gives_instants = true,
@@ -235,4 +276,8 @@ const wr_op_class wr_instants_op = {.size = sizeof(instants_op),
                                     .push = instants_push,
                                     .progress = instants_progress,
                                     .next = instants_next,
+                                    .save = instants_save,
+                                    .restore_summary = instants_restore_summary,
+                                    .restore = instants_restore,
+                                    .restored = instants_restored,
                                     .is_waiting = wr_agenda_op_is_waiting};

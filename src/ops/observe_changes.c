@@ -57,6 +57,10 @@ static wr_status changes_next(wr_op *op, wr_worker *worker, wr_batch **result) {
     return WR_OK;
 }
 
+static wr_status changes_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
+    return wr_agenda_op_save(op, worker, changes_key_count(op->spec), saver);
+}
+
 const wr_op_class wr_observe_changes_op = {.size = sizeof(changes_op),
                                            .key_count = changes_key_count,
                                            .open = wr_agenda_op_open,
@@ -64,4 +68,8 @@ const wr_op_class wr_observe_changes_op = {.size = sizeof(changes_op),
                                            .push = wr_agenda_op_push,
                                            .progress = changes_progress,
                                            .next = changes_next,
+                                           .save = changes_save,
+                                           .restore_summary = wr_agenda_op_restore_summary,
+                                           .restore = wr_agenda_op_restore,
+                                           .restored = wr_agenda_op_restored,
                                            .is_waiting = wr_agenda_op_is_waiting};

@@ -3,6 +3,8 @@
 #include "data/row_codec.h"
 #include "state/bag.h"
 
+enum { KIND_ROW };
+
 typedef struct {
     wr_op op;
     wr_bag rows;
@@ -15,7 +17,7 @@ static uint32_t settle_key_count(const void *spec) {
 }
 
 static wr_status settle_open(wr_op *op, wr_worker *worker) {
-    return wr_op_status(worker, wr_bag_open(&((settle_op *)op)->rows, 0, op->budget));
+    return wr_op_status(worker, wr_bag_open(&((settle_op *)op)->rows, 0, op->ledger, op->budget));
 }
 
 static void settle_close(wr_op *op) {
@@ -69,10 +71,24 @@ static wr_status settle_next(wr_op *op, wr_worker *worker, wr_batch **result) {
     return WR_OK;
 }
 
+static wr_status settle_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
+    return wr_op_status(worker,
+                        wr_bag_save(&((settle_op *)op)->rows, op->input, settle_key_count(op->spec),
+                                    KIND_ROW, worker->pool, saver));
+}
+
+static wr_status settle_restore(wr_op *op, wr_worker *worker, const wr_entries *entries) {
+    if (!wr_cursor_check(entries->cursors, entries->kind == KIND_ROW)) return WR_OK;
+    return wr_op_status(worker,
+                        wr_bag_restore(&((settle_op *)op)->rows, op->input, entries, worker->pool));
+}
+
 const wr_op_class wr_settle_op = {.size = sizeof(settle_op),
                                   .key_count = settle_key_count,
                                   .open = settle_open,
                                   .close = settle_close,
                                   .push = settle_push,
                                   .progress = settle_progress,
-                                  .next = settle_next};
+                                  .next = settle_next,
+                                  .save = settle_save,
+                                  .restore = settle_restore};

@@ -7,10 +7,11 @@ static const wr_field encoded_row = {.type = {.kind = WR_BYTES}};
 // The weight of an entry that has gone, which no sum of weights reaches.
 #define GONE INT64_MIN
 
-bool wr_bag_open(wr_bag *bag, uint32_t extra_size, wr_budget *budget) {
+bool wr_bag_open(wr_bag *bag, uint32_t extra_words, wr_ledger *ledger, wr_budget *budget) {
     bag->layout = wr_key_layout_of((wr_schema){&encoded_row, 1});
-    wr_table_init(&bag->table, &bag->layout, sizeof(int64_t) + extra_size, wr_heap_create(budget),
-                  budget);
+    wr_table_init(&bag->table, &bag->layout, (1 + extra_words) * (uint32_t)sizeof(uint64_t),
+                  wr_heap_create(budget), budget);
+    wr_store_track(&bag->table.entries, ledger);
     return bag->table.heap != NULL;
 }
 
@@ -73,8 +74,7 @@ wr_str wr_bag_row(const wr_bag *bag, uint32_t id) {
 
 uint32_t wr_bag_next(const wr_bag *bag, uint32_t from) {
     for (uint32_t id = from; id < bag->table.entries.end; id++) {
-        const int64_t *entry = wr_store_read(&bag->table.entries, id);
-        const int64_t weight = entry[bag->layout.width];
+        const int64_t weight = wr_bag_read_weight(bag, id);
         if (weight != 0 && weight != GONE) return id;
     }
     return WR_NONE;

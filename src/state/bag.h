@@ -1,5 +1,5 @@
 // Rows with weights. Two rows are the same if they are so bit for bit, as a retraction and the row
-// that it takes back are. An entry has an id, a weight, and some bytes for its owner's use.
+// that it takes back are. An entry has an id, a weight, and some words for its owner's use.
 #ifndef WR_BAG_H
 #define WR_BAG_H
 
@@ -10,11 +10,12 @@ typedef struct {
     wr_table table; // its key is the encoded row
 } wr_bag;
 
-// `extra_size` is a multiple of 8. The struct does not move afterwards.
-WR_MUST_USE bool wr_bag_open(wr_bag *bag, uint32_t extra_size, wr_budget *budget);
+// With a ledger, it can be saved. The struct does not move afterwards.
+WR_MUST_USE bool wr_bag_open(wr_bag *bag, uint32_t extra_words, wr_ledger *ledger,
+                             wr_budget *budget);
 void wr_bag_close(wr_bag *bag); // also takes one that is all zeros
 
-// Sets ids[i] to the entry of row rows[i]. A new entry's weight and extra bytes are zeros. The
+// Sets ids[i] to the entry of row rows[i]. A new entry's weight and extra words are zeros. The
 // caller changes the weights, and removes the entries that it leaves at 0.
 WR_MUST_USE bool wr_bag_find_or_add(wr_bag *bag, const wr_vector *columns, uint32_t column_count,
                                     const uint32_t *rows, uint32_t count, wr_arena *scratch,
@@ -35,13 +36,21 @@ WR_MUST_USE bool wr_bag_add(wr_bag *bag, const wr_vector *columns, uint32_t colu
 
 void wr_bag_remove(wr_bag *bag, uint32_t id);
 
-// These two are valid until the next entry is added.
+// These are valid until the next entry is added. The first two are for making a change.
 static inline int64_t *wr_bag_weight(wr_bag *bag, uint32_t id) {
     return wr_table_value(&bag->table, id);
 }
 
-static inline void *wr_bag_extra(wr_bag *bag, uint32_t id) {
-    return wr_bag_weight(bag, id) + 1;
+static inline uint64_t *wr_bag_extra(wr_bag *bag, uint32_t id) {
+    return (uint64_t *)wr_table_value(&bag->table, id) + 1;
+}
+
+static inline int64_t wr_bag_read_weight(const wr_bag *bag, uint32_t id) {
+    return *(const int64_t *)wr_table_read(&bag->table, id);
+}
+
+static inline const uint64_t *wr_bag_read_extra(const wr_bag *bag, uint32_t id) {
+    return (const uint64_t *)wr_table_read(&bag->table, id) + 1;
 }
 
 // For wr_row_decode() or wr_row_open(); valid until an entry is added or this one goes.
@@ -56,6 +65,20 @@ uint32_t wr_bag_next(const wr_bag *bag, uint32_t from);
 
 static inline void wr_bag_clear(wr_bag *bag) {
     wr_table_clear(&bag->table);
+}
+
+// ---- Checkpoints, of a bag whose weights are all positive
+
+// Saves the rows that have changed, each under the key group of its first `key_count` columns.
+WR_MUST_USE bool wr_bag_save(wr_bag *bag, wr_schema schema, uint32_t key_count, uint8_t kind,
+                             wr_pool *pool, wr_saver *saver);
+WR_MUST_USE bool wr_bag_restore(wr_bag *bag, wr_schema schema, const wr_entries *entries,
+                                wr_pool *pool);
+
+// A saved weight is not 0, and leaves room to add others.
+static inline int64_t wr_get_weight(wr_cursor *in) {
+    const int64_t weight = wr_get_int(in), most = INT64_C(1) << 56;
+    return wr_cursor_check(in, weight != 0 && weight >= -most && weight <= most) ? weight : 1;
 }
 
 #endif

@@ -79,28 +79,27 @@ static void sort_by_byte(const wr_timer *from, wr_timer *to, size_t count, uint6
         to[starts[(((uint64_t)from[i].time - least) >> shift) % 256]++] = from[i];
 }
 
-bool wr_wheel_sort_fired(wr_wheel *wheel) {
-    wr_timer_list *fired = &wheel->fired;
-    if (fired->count <= 32) {
-        insertion_sort(fired->items, fired->count);
+bool wr_timer_list_sort(wr_timer_list *list, wr_budget *budget) {
+    if (list->count <= 32) {
+        insertion_sort(list->items, list->count);
         return true;
     }
     int64_t least = INT64_MAX, most = INT64_MIN;
-    for (size_t i = 0; i < fired->count; i++) {
-        least = WR_MIN(least, fired->items[i].time);
-        most = WR_MAX(most, fired->items[i].time);
+    for (size_t i = 0; i < list->count; i++) {
+        least = WR_MIN(least, list->items[i].time);
+        most = WR_MAX(most, list->items[i].time);
     }
     wr_timer_list spare = {0};
-    if (!WR_ARRAY_RESERVE(wheel->budget, &spare, fired->count)) return false;
-    spare.count = fired->count;
+    if (!WR_ARRAY_RESERVE(budget, &spare, list->count)) return false;
+    spare.count = list->count;
     for (uint32_t shift = 0; shift < 64 && ((uint64_t)most - (uint64_t)least) >> shift;
          shift += 8) {
-        sort_by_byte(fired->items, spare.items, fired->count, (uint64_t)least, shift);
+        sort_by_byte(list->items, spare.items, list->count, (uint64_t)least, shift);
         const wr_timer_list sorted = spare;
-        spare = *fired;
-        *fired = sorted;
+        spare = *list;
+        *list = sorted;
     }
-    WR_ARRAY_FREE(wheel->budget, &spare);
+    WR_ARRAY_FREE(budget, &spare);
     return true;
 }
 

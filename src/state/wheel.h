@@ -30,8 +30,13 @@ WR_MUST_USE bool wr_wheel_add(wr_wheel *wheel, wr_timer timer);
 // Fires the timers at or before `watermark`.
 WR_MUST_USE bool wr_wheel_advance(wr_wheel *wheel, int64_t watermark);
 
+// Puts timers in the order of their times, and leaves equal ones in theirs.
+WR_MUST_USE bool wr_timer_list_sort(wr_timer_list *list, wr_budget *budget);
+
 // Puts the fired timers in the order of their times, and equal ones as they were added.
-WR_MUST_USE bool wr_wheel_sort_fired(wr_wheel *wheel);
+WR_MUST_USE static inline bool wr_wheel_sort_fired(wr_wheel *wheel) {
+    return wr_timer_list_sort(&wheel->fired, wheel->budget);
+}
 
 void wr_wheel_destroy(wr_wheel *wheel);
 
