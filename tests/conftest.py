@@ -2,11 +2,11 @@
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "restarts")
 
-from harness import Weir  # noqa: E402 (after the line above, which improves its failures)
+from restarts import RestartedWeir  # noqa: E402 (after the line above, which improves its failures)
 
 
 @pytest.fixture
 def weir(tmp_path):
-    return Weir(tmp_path)
+    return RestartedWeir(tmp_path)

@@ -6,7 +6,7 @@
         assert "Did you mean" in weir.run("SELECT kk FROM 'in.csv'", status=2).stderr
 
 Cells are text as Weir wrote it, and NULL is None. Every run fails the test on a sanitizer report
-or an unexpected exit status.
+or an unexpected exit status, and restarts.py repeats it through a checkpoint.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 Row = tuple[str | None, ...]
 
@@ -53,6 +53,12 @@ def parse_csv(text: str) -> list[Row]:
 
 def as_bytes(data: str | bytes) -> bytes:
     return data.encode() if isinstance(data, str) else data
+
+
+class Outcome(NamedTuple):
+    status: int
+    stdout: bytes
+    stderr: bytes
 
 
 @dataclass
@@ -106,16 +112,19 @@ class Weir:
     ) -> Result:
         """Runs `weir ARGS`, with `stdin` on a pipe and `env` added to the environment."""
         (self.folder / REJECTS).unlink(missing_ok=True)
+        return self.result(*self.execute(list(map(str, args)), as_bytes(stdin), env or {}), status)
+
+    def execute(self, args: list[str], stdin: bytes | BinaryIO, env: dict[str, str]) -> Outcome:
         done = subprocess.run(
-            [PROGRAM, *map(str, args)],
+            [PROGRAM, *args],
             cwd=self.folder,
-            input=as_bytes(stdin),
             capture_output=True,
             timeout=PATIENCE_S,
-            env=os.environ | (env or {}),
+            env=os.environ | env,
             check=False,
+            **{"input" if isinstance(stdin, bytes) else "stdin": stdin},
         )
-        return self.result(done.returncode, done.stdout, done.stderr, status)
+        return Outcome(done.returncode, done.stdout, done.stderr)
 
     def run(self, sql: str, *args: object, **options: Any) -> Result:
         """Runs a script and collects its rejects. Takes the options of command()."""
@@ -134,9 +143,15 @@ class Weir:
     def live(self, sql: str, *args: object) -> Live:
         return self.start("run", "-c", sql, "--rejects", REJECTS, *args)
 
+    @staticmethod
+    def check_sanitizer(stderr: bytes) -> None:
+        """Their own exit status is 1, or 0, so only the report tells."""
+        messages = stderr.decode(errors="replace")
+        assert not SANITIZER.search(messages), messages
+
     def result(self, status: int, stdout: bytes, stderr: bytes, expected: int | None) -> Result:
         messages = stderr.decode(errors="replace")
-        assert not SANITIZER.search(messages), messages  # their own exit status is 1, or 0
+        self.check_sanitizer(stderr)
         assert expected in (None, status), f"exit status {status}, not {expected}:\n{messages}"
         log = self.folder / REJECTS
         rejects = [json.loads(x) for x in log.read_bytes().splitlines()] if log.exists() else []

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Weir, parse_csv
+from harness import ROOT, parse_csv
+from restarts import RestartedWeir
 from tables import assert_same_rows, duckdb_table, open_duckdb
 
 PARTS = re.split(r"(?m)^-- (q\d+)\n", Path(__file__).with_name("nexmark_answers.sql").read_text())
@@ -18,7 +19,7 @@ EVENTS = ["--rate", 60, "--disorder", "3s", "--start", "2024-02-29T23:59:20Z"]
 
 @pytest.fixture(scope="module")
 def market(tmp_path_factory):
-    weir = Weir(tmp_path_factory.mktemp("nexmark"))
+    weir = RestartedWeir(tmp_path_factory.mktemp("nexmark"))
     weir.command("gen", "nexmark", "--rows", 5000, "--out", ".", *EVENTS)
     database = open_duckdb()
     for name in STREAMS:
