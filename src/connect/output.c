@@ -24,9 +24,9 @@ static const char *advice_for(int code) {
     }
 }
 
-static wr_status check(const wr_output *output, int code, wr_status status, wr_error *err) {
+wr_status wr_output_check(const char *name, int code, wr_status status, wr_error *err) {
     if (!code) return WR_OK;
-    wr_error_system(err, status, code, "write to", output->name);
+    wr_error_system(err, status, code, "write to", name);
     wr_error_hint(err, "%s", advice_for(code));
     return status;
 }
@@ -46,8 +46,8 @@ static int standard_stream(wr_system *system, const char *path, const wr_file_in
 
 static wr_status describe(wr_output *output, wr_error *err) {
     wr_system *system = output->system;
-    return check(output, system->describe(system, NULL, output->file, &output->info), WR_FAILED,
-                 err);
+    return wr_output_check(
+        output->name, system->describe(system, NULL, output->file, &output->info), WR_FAILED, err);
 }
 
 wr_status wr_output_connect(wr_output *output, wr_error *err) {
@@ -56,7 +56,7 @@ wr_status wr_output_connect(wr_output *output, wr_error *err) {
     const int code = system->open(system, output->name, WR_OPEN_WRITE, &file);
     if (code == ENXIO && output->info.pipe) return WR_OK;
     const bool path_is_good = code == ENOSPC || code == EDQUOT || code == EIO || code == EMFILE;
-    WR_TRY(check(output, code, path_is_good ? WR_FAILED : WR_BAD_SCRIPT, err));
+    WR_TRY(wr_output_check(output->name, code, path_is_good ? WR_FAILED : WR_BAD_SCRIPT, err));
     output->file = file;
     return WR_OK;
 }
@@ -99,15 +99,16 @@ wr_status wr_output_compress(wr_output *output, wr_compression kind, wr_team tea
     return output->compressor ? WR_OK : wr_error_no_memory(err);
 }
 
-static bool is_own_file(const wr_output *output) {
-    return output->info.regular && !output->borrowed;
-}
-
 wr_status wr_output_begin(wr_output *output, wr_error *err) {
     wr_system *system = output->system;
-    if (is_own_file(output) && output->info.size)
-        WR_TRY(check(output, system->truncate(system, output->file, 0), WR_FAILED, err));
+    int code = 0;
+    if (wr_output_is_own_file(output) && output->info.size > output->length)
+        code = system->truncate(system, output->file, output->length);
+    if (!code && output->length) code = system->seek(system, output->file, output->length);
+    WR_TRY(wr_output_check(output->name, code, WR_FAILED, err));
     output->begun = true;
+    output->sealed = output->length > 0;
+    output->needs_sync = wr_output_is_own_file(output) && output->info.size != output->length;
     return WR_OK;
 }
 
@@ -118,9 +119,11 @@ static wr_status write_now(wr_output *output, wr_str bytes, wr_error *err) {
     wr_system *system = output->system;
     const int code = system->write(system, output->file, bytes);
     if (!code) output->length += bytes.size;
+    output->needs_sync = output->info.regular;
     output->closed_downstream = code != 0;
-    if (code && is_own_file(output)) (void)system->truncate(system, output->file, output->length);
-    return check(output, code == EPIPE ? 0 : code, WR_FAILED, err);
+    if (code && wr_output_is_own_file(output))
+        (void)system->truncate(system, output->file, output->length);
+    return wr_output_check(output->name, code == EPIPE ? 0 : code, WR_FAILED, err);
 }
 
 static wr_status compress(wr_output *output, wr_str text, bool ends, wr_error *err) {
@@ -193,15 +196,28 @@ wr_status wr_output_seal(wr_output *output, wr_error *err) {
     return compress(output, take_waiting(output), true, err);
 }
 
+wr_status wr_output_pack(wr_output *output, wr_str *text, wr_error *err) {
+    if (!output->compressor) return WR_OK;
+    wr_compressed out;
+    WR_TRY(wr_compressor_run(output->compressor, text, true, &out, err));
+    *text = out.parts[0];
+    return WR_OK;
+}
+
+wr_status wr_output_write_packed(wr_output *output, wr_str bytes, wr_error *err) {
+    return write_now(output, bytes, err);
+}
+
 wr_status wr_output_close(wr_output *output, wr_error *err) {
     wr_system *system = output->system;
     if (!system) return WR_OK;
     const wr_status status = output->begun ? wr_output_seal(output, err) : WR_OK;
-    const int code = output->borrowed || output->file < 0 ? 0 : system->close(system, output->file);
+    const bool closes = !output->borrowed && !output->stays_open && output->file >= 0;
+    const int code = closes ? system->close(system, output->file) : 0;
     if (!output->begun && output->real_path) (void)system->remove(system, output->real_path);
     wr_compressor_destroy(output->compressor);
     wr_buffer_free(&output->waiting);
     output->compressor = NULL;
     output->system = NULL;
-    return status != WR_OK ? status : check(output, code, WR_FAILED, err);
+    return status != WR_OK ? status : wr_output_check(output->name, code, WR_FAILED, err);
 }

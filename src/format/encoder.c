@@ -121,3 +121,17 @@ wr_status wr_encoder_convert(wr_encoder *encoder, wr_str *text, wr_error *err) {
     *text = wr_buffer_str(out);
     return WR_OK;
 }
+
+void wr_encoder_go_on(wr_encoder *encoder) {
+    char unwanted[CHARACTER_ROOM], *from = "\n", *to = unwanted;
+    size_t left = 1, room = sizeof unwanted;
+    (void)iconv(encoder->file, &from, &left, &to, &room);
+}
+
+wr_str wr_encoder_settle(wr_encoder *encoder) {
+    char *to = encoder->converted.data;
+    size_t room = CHARACTER_ROOM;
+    (void)iconv(encoder->file, NULL, NULL, &to, &room);
+    wr_encoder_go_on(encoder);
+    return (wr_str){encoder->converted.data, CHARACTER_ROOM - room};
+}

@@ -26,4 +26,10 @@ WR_MUST_USE wr_status wr_encoder_check(wr_encoder *encoder, wr_str text, wr_erro
 // result is lent until the next call. A piece of a few bytes needs no more memory.
 WR_MUST_USE wr_status wr_encoder_convert(wr_encoder *encoder, wr_str *text, wr_error *err);
 
+// For a file that has been begun already: no BOM will come before the next piece.
+void wr_encoder_go_on(wr_encoder *encoder);
+
+// Lends what a stateful encoding still owes, after which another encoder could go on.
+wr_str wr_encoder_settle(wr_encoder *encoder);
+
 #endif

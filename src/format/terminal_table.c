@@ -138,6 +138,17 @@ void wr_terminal_table_resize(wr_terminal_table *table, uint32_t width) {
     table->style.width = width;
 }
 
+void wr_terminal_table_save(const wr_terminal_table *table, wr_buffer *out) {
+    for (uint32_t at = 0; at < table->schema.count; at++)
+        wr_put_uint(out, table->columns[at].needed);
+}
+
+void wr_terminal_table_restore(wr_terminal_table *table, wr_cursor *in) {
+    for (uint32_t at = 0; at < table->schema.count; at++)
+        table->columns[at].needed = wr_get_at_most(in, WIDEST_ALIGNED);
+    table->rows_written = 1;
+}
+
 static size_t width_when_wrapped(const wr_terminal_table *table, uint32_t at, size_t wrap) {
     const wr_kind kind = table->schema.fields[at].type.kind;
     const size_t needed = table->columns[at].needed;

@@ -7,7 +7,7 @@
 #ifndef WR_TERMINAL_TABLE_H
 #define WR_TERMINAL_TABLE_H
 
-#include "base/buffer.h"
+#include "base/codec.h"
 #include "data/batch.h"
 
 typedef struct {
@@ -37,5 +37,9 @@ void wr_terminal_table_flush(wr_terminal_table *table, bool last, wr_buffer *out
 // Appends the heading and the waiting rows, one line each: what does not fit the screen is cut off.
 // Returns how many columns it shows.
 uint32_t wr_terminal_table_flush_cut(wr_terminal_table *table, wr_buffer *out);
+
+// The widths, so that another table can go on below this one's rows, with no heading.
+void wr_terminal_table_save(const wr_terminal_table *table, wr_buffer *out);
+void wr_terminal_table_restore(wr_terminal_table *table, wr_cursor *in);
 
 #endif

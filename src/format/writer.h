@@ -16,6 +16,10 @@ typedef struct wr_writer wr_writer;
 WR_MUST_USE wr_status wr_writer_check_options(const wr_format_options *options, wr_schema schema,
                                               wr_error *err);
 
+// All that decides how rows are written, in words: "csv (a, b), delimiter ;". Checkpoints hold
+// this, so the same options must always give the same words.
+void wr_writer_describe(const wr_format_options *options, wr_schema schema, wr_buffer *out);
+
 // Borrows the schema, and what the options point to. NULL if memory ran out.
 WR_MUST_USE const wr_writer *wr_writer_create(const wr_format_options *options, wr_schema schema,
                                               wr_arena *arena);

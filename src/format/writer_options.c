@@ -86,6 +86,48 @@ wr_status wr_writer_check_options(const wr_format_options *options, wr_schema sc
     return WR_OK;
 }
 
+// ---- Describing
+
+static void add_option(wr_buffer *out, const char *name, wr_str value) {
+    wr_buffer_printf(out, ", %s ", name);
+    wr_buffer_add(out, value);
+}
+
+static void add_encoding(wr_buffer *out, const char *name) {
+    char plain[64];
+    size_t size = 0;
+    for (; name && *name && size < sizeof plain; name++) {
+        if (*name == '-' || *name == '_') continue;
+        plain[size++] = (char)(*name >= 'A' && *name <= 'Z' ? *name - 'A' + 'a' : *name);
+    }
+    const wr_str text = {plain, size};
+    if (size && !wr_str_equal(text, WR_STR("utf8"))) add_option(out, "encoding", text);
+}
+
+void wr_writer_describe(const wr_format_options *options, wr_schema schema, wr_buffer *out) {
+    const char *format = name_of(options->format), delimiter = delimiter_of(options);
+    const char *zone = wr_zone_name(options->time_zone);
+    wr_buffer_printf(out, "%s (", format);
+    for (uint32_t at = 0; at < schema.count; at++) {
+        if (at) wr_buffer_add_text(out, ", ");
+        wr_buffer_add(out, schema.fields[at].name);
+    }
+    wr_buffer_add_char(out, ')');
+    if (options->compression)
+        wr_buffer_add_text(out, options->compression == WR_GZIP ? ", gzip" : ", zstd");
+    if (delimiter != ',') add_option(out, "delimiter", (wr_str){&delimiter, 1});
+    if (options->header == WR_NO && strcmp(format, "csv") == 0)
+        wr_buffer_add_text(out, ", no header");
+    if (options->excel) wr_buffer_add_text(out, ", excel");
+    if (options->null.size) add_option(out, "null", options->null);
+    if (options->decimal == ',') wr_buffer_add_text(out, ", decimal comma");
+    add_encoding(out, options->encoding);
+    if (strcmp(zone, "UTC") != 0) add_option(out, "time_zone", wr_str_of(zone));
+    if (options->time_pattern.data) add_option(out, "time_format", options->time_pattern);
+    if (options->epoch_unit_ns)
+        wr_buffer_printf(out, ", time_format epoch of %" PRId64 " ns", options->epoch_unit_ns);
+}
+
 // ---- Creating
 
 static bool is_one_of(char c, const char *set) {

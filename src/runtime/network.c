@@ -1,5 +1,6 @@
 // Building a network, and taking it apart. scheduler.c runs it.
 #include "runtime/checkpoint.h"
+#include "runtime/output_state.h"
 #include "runtime/outputs.h"
 #include "runtime/rejects.h"
 #include "runtime/reload.h"
@@ -228,12 +229,10 @@ void wr_network_destroy(wr_network *network) {
 
 void wr_network_close_all(wr_network *network) {
     wr_error err;
-    // The folder's thread may be syncing the outputs.
-    if (network->checkpoints && wr_folder_wait(network->config.folder, &err) != WR_OK)
-        wr_network_fail(network, NULL, &err);
     wr_reloads_abandon(network);
     for (size_t i = 0; i < network->nodes.count; i++) network->nodes.items[i]->ended = true;
     wr_network_retire(network);
     if (wr_output_close(&network->rejects.file, &err) != WR_OK)
         wr_network_fail(network, NULL, &err);
+    if (wr_kept_files_close(network, &err) != WR_OK) wr_network_fail(network, NULL, &err);
 }

@@ -104,6 +104,8 @@ typedef struct {
 typedef struct {
     uint64_t counts[WR_REASON_COUNT];
     wr_output file;
+    struct wr_kept_file *kept; // if checkpoints hold its length
+    uint64_t refused_in_run;
     struct wr_source *stream; // weir.rejects, or NULL
     bool warned;
     int64_t warned_at_us;
@@ -149,6 +151,7 @@ struct wr_network {
     uint64_t rows_before;               // that earlier runs read
     uint64_t row_allowance;             // the most rows that the next round may take; at least 1
     struct wr_checkpoints *checkpoints; // or NULL
+    struct wr_kept_files *kept_files;   // likewise
     bool evicts;                        // some operator has a time to live
     bool finished;
 };

@@ -1,6 +1,6 @@
 #include "runtime/outputs.h"
 
-#include "runtime/sink.h"
+#include "runtime/output_state.h"
 
 // Nothing tells the writer of a named pipe that a reader has come, so it looks again and again.
 enum { READER_POLL_US = 10 * 1000, READER_NOTE_AFTER_US = 2 * 1000 * 1000 };
@@ -103,6 +103,12 @@ static wr_status claim(claims *claimed, written_file file, wr_error *err) {
     return WR_ARENA_PUSH(&network->arena, &claimed->files, file) ? WR_OK : wr_error_no_memory(err);
 }
 
+static wr_status claim_unopened(claims *claimed, const char *path, wr_error *err) {
+    wr_system *system = claimed->network->system;
+    written_file file = {.name = path, .borrowed = -1};
+    return system->describe(system, path, -1, &file.info) ? WR_OK : claim(claimed, file, err);
+}
+
 static wr_status check_all(wr_network *network, const wr_network_plan *plan, wr_error *err) {
     claims claimed = {.network = network, .plan = plan};
     for (size_t slot = 0; slot <= network->nodes.count; slot++) {
@@ -112,10 +118,12 @@ static wr_status check_all(wr_network *network, const wr_network_plan *plan, wr_
                                    output->borrowed ? output->file : -1};
         WR_TRY(claim(&claimed, file, err));
     }
-    written_file stats = {.name = network->config.stats_path, .borrowed = -1};
-    if (!stats.name || network->system->describe(network->system, stats.name, -1, &stats.info))
-        return WR_OK;
-    return claim(&claimed, stats, err);
+    for (size_t i = 0; network->kept_files && i < network->kept_files->all.count; i++) {
+        const wr_kept_file *kept = network->kept_files->all.items[i];
+        if (kept->is_finished) WR_TRY(claim_unopened(&claimed, kept->path, err));
+    }
+    const char *stats_path = network->config.stats_path;
+    return stats_path ? claim_unopened(&claimed, stats_path, err) : WR_OK;
 }
 
 // ---- Opening
@@ -152,16 +160,17 @@ static wr_status wait_for_readers(wr_network *network, wr_error *err) {
 
 static wr_status open_rejects(wr_network *network, wr_error *err) {
     const char *path = network->config.rejects_path;
-    if (!path || network->rejects.file.system) return WR_OK;
+    if (!path || network->rejects.file.system || network->rejects.kept) return WR_OK;
     wr_format_options options = {.format = WR_FORMAT_JSONL};
     WR_TRY(wr_format_options_from_path(&options, path, err));
-    return wr_outputs_open_file(network, &network->rejects.file, path, options.compression, err);
+    return wr_kept_file_open(network, NULL, path, options.compression, err);
 }
 
 wr_status wr_outputs_open(wr_network *network, const wr_network_plan *plan, size_t first,
                           wr_error *err) {
     wr_node **const nodes = network->nodes.items;
     const size_t count = network->nodes.count;
+    WR_TRY(wr_kept_files_load(network, err));
     for (size_t i = first; i < count; i++) {
         if (nodes[i]->plan.kind == WR_NODE_SINK) WR_TRY(wr_sink_create(network, nodes[i], err));
     }
@@ -171,6 +180,7 @@ wr_status wr_outputs_open(wr_network *network, const wr_network_plan *plan, size
     WR_TRY(open_rejects(network, err));
     WR_TRY(check_all(network, plan, err));
     WR_TRY(wait_for_readers(network, err));
+    WR_TRY(wr_kept_files_take_over(network, err));
     for (size_t slot = first; slot <= count; slot++) {
         wr_output *output = output_in(network, slot);
         if (!output || output->begun) continue;

@@ -267,6 +267,7 @@ wr_status wr_rejects_commit(wr_task *task, wr_error *err) {
     for (size_t i = 0; i < task->tallies.count; i++) {
         const wr_tally *entry = &task->tallies.items[i];
         rejects->counts[entry->reason] += entry->count;
+        rejects->refused_in_run += entry->count;
         entry->node->rejected[entry->reason] += entry->count;
         if (entry->mark)
             entry->mark->slack_needed = WR_MAX(entry->mark->slack_needed, entry->slack_needed);

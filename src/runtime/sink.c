@@ -1,5 +1,6 @@
 #include "runtime/sink.h"
 
+#include "runtime/output_state.h"
 #include "runtime/rejects.h"
 
 // The first this many rows of a file choose the widths of a terminal's table.
@@ -103,6 +104,7 @@ wr_status wr_sink_prepare(wr_task *task, wr_node *node, wr_batch *batch) {
 // ---- In order
 
 static wr_status put_text(wr_sink *sink, wr_str text, wr_error *err) {
+    sink->has_text |= text.size > 0;
     if (sink->encoder) WR_TRY(wr_encoder_convert(sink->encoder, &text, err));
     return wr_output_write(&sink->output, text, err);
 }
@@ -144,7 +146,10 @@ static wr_status put_batch(wr_network *network, wr_sink *sink, wr_batch *batch, 
 
 wr_status wr_sink_accept(wr_network *network, wr_delivery *delivery, wr_str text, wr_error *err) {
     wr_sink *sink = delivery->to->sink;
+    if (sink->kept && sink->kept->is_finished)
+        return wr_folder_damaged(network->config.folder, delivery->to->plan.name, err);
     sink->rows += delivery->rows;
+    sink->has_rows |= delivery->rows > 0;
     if (delivery->batch) return put_batch(network, sink, delivery->batch, err);
     if (!delivery->piece) {
         wr_str own = {text.data + delivery->text_from, delivery->text_to - delivery->text_from};
@@ -214,8 +219,9 @@ static wr_status put_end(wr_network *network, wr_sink *sink, wr_error *err) {
     const bool cut_short = network->failure.status != WR_OK;
     if (!sink->output.system || !sink->output.begun) return WR_OK;
     if (sink->live.table) return wr_live_sink_end(network, sink, cut_short, err);
-    if (sink->table) return put_table(sink, !cut_short, err);
-    return put_text(sink, wr_writer_footer(sink->writer), err);
+    if (sink->table) WR_TRY(put_table(sink, !cut_short, err));
+    if (sink->kept) return wr_kept_file_end(sink, err);
+    return sink->table ? WR_OK : put_text(sink, wr_writer_footer(sink->writer), err);
 }
 
 wr_status wr_sink_close(wr_network *network, wr_sink *sink, wr_error *err) {

@@ -38,7 +38,9 @@ typedef struct wr_sink {
     wr_buffer text;           // the header until it is written, or a table's lines
     size_t separator_to_drop; // from the first row
     uint64_t rows, rows_in_table;
-    wr_piece_queue *queues; // for each lane
+    bool has_text, has_rows;   // so has the file, from this run or an earlier one
+    struct wr_kept_file *kept; // if checkpoints hold its length
+    wr_piece_queue *queues;    // for each lane
 } wr_sink;
 
 static inline uint32_t wr_sink_lanes(const wr_network *network) {
@@ -50,6 +52,9 @@ static inline uint32_t wr_sink_lanes(const wr_network *network) {
 WR_MUST_USE wr_status wr_sink_create(wr_network *network, wr_node *node, wr_error *err);
 WR_MUST_USE wr_status wr_sink_open(wr_network *network, wr_node *node, wr_error *err);
 WR_MUST_USE wr_status wr_sink_begin(wr_sink *sink, wr_error *err);
+
+// Between the last two, for a file that has rows already. False if a table's saved widths are bad.
+WR_MUST_USE bool wr_sink_go_on(wr_sink *sink, wr_str widths);
 
 // In a task, and at its commit, with the task's text. A row that the format or the encoding cannot
 // hold is refused, as one that cannot be computed is.

@@ -1,5 +1,5 @@
 // A sink up to its first row: its format, its file, and its header.
-#include "runtime/outputs.h"
+#include "runtime/output_state.h"
 #include "runtime/sink.h"
 
 static const wr_connect_options *options_of(const wr_node *node) {
@@ -92,11 +92,18 @@ wr_status wr_sink_create(wr_network *network, wr_node *node, wr_error *err) {
 
 wr_status wr_sink_open(wr_network *network, wr_node *node, wr_error *err) {
     wr_sink *sink = node->sink;
-    if (path_of(node)) {
-        return wr_outputs_open_file(network, &sink->output, path_of(node), sink->format.compression,
-                                    err);
-    }
+    if (path_of(node))
+        return wr_kept_file_open(network, node, path_of(node), sink->format.compression, err);
     if (network->config.output_file < 0) return WR_OK;
     return wr_output_borrow(&sink->output, network->system, network->config.output_file,
                             &network->arena, err);
+}
+
+bool wr_sink_go_on(wr_sink *sink, wr_str widths) {
+    sink->text.size = sink->separator_to_drop = 0;
+    sink->has_text = sink->has_rows = true;
+    if (sink->encoder) wr_encoder_go_on(sink->encoder);
+    wr_cursor in = wr_cursor_of(widths);
+    if (sink->table) wr_terminal_table_restore(sink->table, &in);
+    return wr_cursor_is_done(&in);
 }
