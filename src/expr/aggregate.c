@@ -169,6 +169,7 @@ bool wr_binding_add_order(wr_binding *binding) {
     const wr_order_term *terms = binding->request->order;
     uint32_t count = binding->request->order_count;
     if (count == 0) return true;
+    binding->out->has_order = true;
     const wr_order_term *last = &terms[count - 1];
     if (count <= 2 && fits_pair(terms) && fits_pair(last))
         return wr_binding_add(binding,
@@ -220,7 +221,7 @@ bool wr_binding_prepare(wr_binding *binding, const void *plan, size_t size) {
 
 bool wr_binding_use(wr_binding *binding, const wr_aggregate_function *function, wr_type result,
                     size_t state_size) {
-    assert(state_size % 8 == 0);
+    assert(state_size % 8 == 0 && function->put && function->get);
     wr_aggregate *out = binding->out;
     out->function = function;
     out->result = result;

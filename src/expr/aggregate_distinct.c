@@ -1,12 +1,14 @@
 // DISTINCT for the functions that add their values up. The state is a set of the values, which
 // are fed to the plain function at the finish. One value of 8 bytes goes in a table of words;
-// anything else is kept as entries.
+// anything else is kept as members.
 #include "base/hash.h"
 #include "data/row_codec.h"
-#include "expr/aggregate_entries.h"
+#include "expr/aggregate_members.h"
+
+#include <stdlib.h>
 
 typedef struct {
-    wr_entries_plan entries;
+    wr_members_plan members;
     bool of_words;
     bool only_counts;
     wr_aggregate plain;
@@ -121,6 +123,31 @@ static void words_release(const wr_aggregate *aggregate, wr_heap *heap, void *st
     wr_heap_free(heap, ((word_set *)state)->table);
 }
 
+static void put_word(const wr_aggregate *aggregate, uint64_t word, wr_buffer *out) {
+    wr_put_slot(out, aggregate->inputs[0]->type.kind, &word);
+}
+
+static void words_put(WR_STEP_PUT) {
+    const word_set *set = state;
+    wr_put_uint(out, (uint64_t)set->count + set->has_zero);
+    if (set->has_zero) put_word(aggregate, 0, out);
+    for (size_t at = 0; at < capacity_of(set); at++) {
+        const uint64_t word = ((const uint64_t *)wr_heap_read(heap, set->table))[at];
+        if (word) put_word(aggregate, word, out);
+    }
+}
+
+static bool words_get(WR_STEP_GET) {
+    const size_t count = wr_get_count(in);
+    if (count && !reserve_words(heap, state, count)) return false;
+    for (size_t at = 0; at < count; at++) {
+        wr_value value = wr_get_input(aggregate, 0, in);
+        const wr_vector input = wr_vector_of(&value);
+        if (!add_word(heap, state, word_at(&input, 0))) return false;
+    }
+    return true;
+}
+
 // ---- Finishing
 
 enum { FEED_ROWS = 256, FEED_INPUTS_MAX = 2 };
@@ -148,19 +175,35 @@ static bool feed_word(feeder *feed, uint64_t word) {
     return ++feed->count < FEED_ROWS || flush(feed);
 }
 
-static bool feed_words(feeder *feed, const word_set *set) {
-    if (set->has_zero && !feed_word(feed, 0)) return false;
-    for (size_t at = 0; at < capacity_of(set); at++) {
-        uint64_t word = ((const uint64_t *)wr_heap_read(feed->call->heap, set->table))[at];
-        if (word && !feed_word(feed, word)) return false;
-    }
-    return flush(feed);
+static int compare_words(const void *a, const void *b) {
+    return (wr_load_u64(a) > wr_load_u64(b)) - (wr_load_u64(a) < wr_load_u64(b));
 }
 
-static bool feed_entries(feeder *feed, const wr_pile *pile) {
-    wr_entry entry;
-    for (size_t offset = 0; wr_entries_next(feed->call->heap, pile, &offset, &entry);) {
-        if (!wr_row_decode(entry.value.data, feed->inputs, feed->plain->input_count, feed->count,
+// Doubles are sorted, so that how they round depends on the set and not on its table's history.
+static bool feed_words(feeder *feed, const word_set *set) {
+    if (set->has_zero && !feed_word(feed, 0)) return false;
+    if (!set->count) return flush(feed);
+    wr_heap *heap = feed->call->heap;
+    const wr_handle block = wr_heap_alloc(heap, set->count * sizeof(uint64_t));
+    if (!block) return false;
+    uint64_t *words = wr_heap_edit(heap, block);
+    const uint64_t *slots = wr_heap_read(heap, set->table);
+    for (size_t at = 0, count = 0; count < set->count; at++) {
+        words[count] = slots[at];
+        count += slots[at] != 0;
+    }
+    if (feed->inputs[0].type.kind == WR_DOUBLE)
+        qsort(words, set->count, sizeof *words, compare_words);
+    bool ok = true;
+    for (size_t at = 0; ok && at < set->count; at++) ok = feed_word(feed, words[at]);
+    wr_heap_free(heap, block);
+    return ok && flush(feed);
+}
+
+static bool feed_members(feeder *feed, const wr_pile *pile) {
+    wr_member member;
+    for (size_t offset = 0; wr_members_next(feed->call->heap, pile, &offset, &member);) {
+        if (!wr_row_decode(member.value.data, feed->inputs, feed->plain->input_count, feed->count,
                            FEED_ROWS, feed->call->arena) ||
             (++feed->count == FEED_ROWS && !flush(feed)))
             return false;
@@ -185,7 +228,7 @@ static bool finish_plainly(const wr_finishing *call, const distinct_plan *plan) 
     for (; ok && fed < call->count; fed++) {
         feed.state = records[fed] = states + (size_t)fed * plain->state_size;
         const void *set = wr_state_at(call->states, fed);
-        ok = plan->of_words ? feed_words(&feed, set) : feed_entries(&feed, set);
+        ok = plan->of_words ? feed_words(&feed, set) : feed_members(&feed, set);
     }
     ok = ok && plain->function->finish(&plain_call);
     wr_aggregate_release(plain, call->heap, plain_call.states, fed);
@@ -198,8 +241,8 @@ static inline bool give_word_count(WR_STEP_FINISH) {
     return true;
 }
 
-static inline bool give_entry_count(WR_STEP_FINISH) {
-    call->out->i64[row] = ((const wr_entries *)state)->count;
+static inline bool give_member_count(WR_STEP_FINISH) {
+    call->out->i64[row] = ((const wr_members *)state)->count;
     return true;
 }
 
@@ -207,18 +250,22 @@ static bool distinct_finish(const wr_finishing *call) {
     const distinct_plan *plan = call->aggregate->prepared;
     if (!plan->only_counts) return finish_plainly(call, plan);
     return plan->of_words ? wr_finish_each(call, give_word_count)
-                          : wr_finish_each(call, give_entry_count);
+                          : wr_finish_each(call, give_member_count);
 }
 
 bool wr_bind_distinct(wr_binding *binding, bool only_counts) {
     static const wr_aggregate_function of_words = {.update = words_update,
                                                    .merge = words_merge,
                                                    .finish = distinct_finish,
+                                                   .put = words_put,
+                                                   .get = words_get,
                                                    .release = words_release},
-                                       of_entries = {.update = wr_entries_update,
-                                                     .merge = wr_entries_merge,
+                                       of_members = {.update = wr_members_update,
+                                                     .merge = wr_members_merge,
                                                      .finish = distinct_finish,
-                                                     .release = wr_entries_release};
+                                                     .put = wr_members_put,
+                                                     .get = wr_members_get,
+                                                     .release = wr_members_release};
     uint32_t count = binding->out->input_count;
     distinct_plan plan = {.of_words = count == 1 && wr_kind_width(binding->inputs[0]->type.kind) ==
                                                         sizeof(uint64_t),
@@ -227,8 +274,8 @@ bool wr_bind_distinct(wr_binding *binding, bool only_counts) {
     if (plan.of_words) {
         wr_binding_use(binding, &of_words, plan.plain.result, sizeof(word_set));
     } else {
-        if (!wr_entries_bind(binding, count, false, &plan.entries)) return false;
-        wr_binding_use(binding, &of_entries, plan.plain.result, sizeof(wr_entries));
+        if (!wr_members_bind(binding, count, false, &plan.members)) return false;
+        wr_binding_use(binding, &of_members, plan.plain.result, sizeof(wr_members));
     }
     binding->out->rereads = !only_counts;
     return wr_binding_prepare(binding, &plan, sizeof plan);

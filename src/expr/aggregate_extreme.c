@@ -58,22 +58,59 @@ static inline bool keep_higher_i64(WR_STEP_MERGE) {
     return keep_higher(call, into, from);
 }
 
+static inline int64_t best_i64_of(const wr_aggregate *aggregate, uint64_t score) {
+    return (int64_t)(score ^ flip_of(aggregate) ^ WR_SIGN_BIT);
+}
+
+static inline double best_double_of(const wr_aggregate *aggregate, uint64_t score) {
+    return wr_double_from_ordered(score ^ flip_of(aggregate));
+}
+
+static inline bool best_boolean_of(const wr_aggregate *aggregate, uint64_t score) {
+    return (score ^ flip_of(aggregate)) == 2;
+}
+
 static inline bool give_i64(WR_STEP_FINISH) {
     const best_i64 *best = state;
-    call->out->i64[row] = (int64_t)(best->score ^ flip_of(call->aggregate) ^ WR_SIGN_BIT);
+    call->out->i64[row] = best_i64_of(call->aggregate, best->score);
     return best->seen || wr_finish_null(call, row);
 }
 
 static inline bool give_double(WR_STEP_FINISH) {
     uint64_t score = *(const uint64_t *)state;
-    call->out->f64[row] = wr_double_from_ordered(score ^ flip_of(call->aggregate));
+    call->out->f64[row] = best_double_of(call->aggregate, score);
     return score || wr_finish_null(call, row);
 }
 
 static inline bool give_boolean(WR_STEP_FINISH) {
     uint64_t score = *(const uint64_t *)state;
-    call->out->booleans[row] = (score ^ flip_of(call->aggregate)) == 2;
+    call->out->booleans[row] = best_boolean_of(call->aggregate, score);
     return score || wr_finish_null(call, row);
+}
+
+static void i64_put(WR_STEP_PUT) {
+    const best_i64 *best = state;
+    wr_put_bool(out, best->seen);
+    if (best->seen) wr_put_int(out, best_i64_of(aggregate, best->score));
+}
+
+static void double_put(WR_STEP_PUT) {
+    const uint64_t score = *(const uint64_t *)state;
+    wr_put_bool(out, score);
+    if (score) wr_put_double(out, best_double_of(aggregate, score));
+}
+
+static void boolean_put(WR_STEP_PUT) {
+    const uint64_t score = *(const uint64_t *)state;
+    wr_put_bool(out, score);
+    if (score) wr_put_bool(out, best_boolean_of(aggregate, score));
+}
+
+static bool best_get(WR_STEP_GET) {
+    if (!wr_get_bool(in)) return true;
+    wr_value best = wr_get_input(aggregate, 0, in);
+    const wr_vector input = wr_vector_of(&best);
+    return wr_update_one(aggregate, heap, state, &input);
 }
 
 WR_UPDATE_KERNEL(min_i64_update, min_i64)
@@ -88,17 +125,19 @@ WR_FINISH_KERNEL(i64_finish, give_i64)
 WR_FINISH_KERNEL(double_finish, give_double)
 WR_FINISH_KERNEL(boolean_finish, give_boolean)
 
+#define EXTREME(step, merged, type)                                                                \
+    {                                                                                              \
+        .update = step##_update, .merge = merged##_merge, .finish = type##_finish,                 \
+        .put = type##_put, .get = best_get                                                         \
+    }
+
 static bool bind_word(wr_binding *binding, wr_type type) {
-    static const wr_aggregate_function
-        of_i64[] = {{.update = min_i64_update, .merge = i64_merge, .finish = i64_finish},
-                    {.update = max_i64_update, .merge = i64_merge, .finish = i64_finish}},
-        of_double[] = {{.update = min_double_update, .merge = score_merge, .finish = double_finish},
-                       {.update = max_double_update,
-                        .merge = score_merge,
-                        .finish = double_finish}},
-        of_boolean[] = {
-            {.update = min_boolean_update, .merge = score_merge, .finish = boolean_finish},
-            {.update = max_boolean_update, .merge = score_merge, .finish = boolean_finish}};
+    static const wr_aggregate_function of_i64[] = {EXTREME(min_i64, i64, i64),
+                                                   EXTREME(max_i64, i64, i64)},
+                                       of_double[] = {EXTREME(min_double, score, double),
+                                                      EXTREME(max_double, score, double)},
+                                       of_boolean[] = {EXTREME(min_boolean, score, boolean),
+                                                       EXTREME(max_boolean, score, boolean)};
 
     bool greatest = binding->variant == WR_GREATEST;
     uint64_t flip = greatest ? 0 : UINT64_MAX;

@@ -3,6 +3,7 @@
 #ifndef WR_AGGREGATE_KERNEL_H
 #define WR_AGGREGATE_KERNEL_H
 
+#include "data/value_codec.h"
 #include "expr/aggregate.h"
 
 #include <math.h>
@@ -45,10 +46,29 @@ typedef struct {
     wr_failures *failures;
 } wr_finishing;
 
+// The parameters of a step, few of which need them all. It returns false if memory ran out.
+#define WR_SPARE __attribute__((unused))
+#define WR_STEP_PUT                                                                                \
+    WR_SPARE const wr_aggregate *aggregate, WR_SPARE const wr_heap *heap,                          \
+        WR_SPARE const void *state, WR_SPARE wr_buffer *out
+#define WR_STEP_GET                                                                                \
+    WR_SPARE const wr_aggregate *aggregate, WR_SPARE wr_heap *heap, WR_SPARE void *state,          \
+        WR_SPARE wr_cursor *in, WR_SPARE wr_arena *scratch
+#define WR_STEP_UPDATE                                                                             \
+    WR_SPARE const wr_updating *call, void *state, WR_SPARE const void *values,                    \
+        WR_SPARE uint32_t row
+#define WR_STEP_MERGE WR_SPARE const wr_merging *call, void *into, const void *from
+#define WR_STEP_FINISH const wr_finishing *call, const void *state, uint32_t row
+
 typedef struct wr_aggregate_function {
     bool (*update)(const wr_updating *call);
     bool (*merge)(const wr_merging *call);
     bool (*finish)(const wr_finishing *call);
+
+    // Every function has these. What they write is part of the state format, and can never change.
+    // The row counts of a reversible form come before it, and are not theirs to see to.
+    void (*put)(WR_STEP_PUT);
+    bool (*get)(WR_STEP_GET);
 
     // Of one state; NULL if the function never uses the heap.
     void (*release)(const wr_aggregate *aggregate, wr_heap *heap, void *state);
@@ -60,14 +80,6 @@ typedef struct wr_aggregate_function {
 static inline void *wr_state_at(wr_states states, size_t at) {
     return states.records[at] + states.offset;
 }
-
-// The parameters of a step, few of which need them all. It returns false if memory ran out.
-#define WR_SPARE __attribute__((unused))
-#define WR_STEP_UPDATE                                                                             \
-    WR_SPARE const wr_updating *call, void *state, WR_SPARE const void *values,                    \
-        WR_SPARE uint32_t row
-#define WR_STEP_MERGE WR_SPARE const wr_merging *call, void *into, const void *from
-#define WR_STEP_FINISH const wr_finishing *call, const void *state, uint32_t row
 
 typedef bool wr_update_step(WR_STEP_UPDATE);
 typedef bool wr_merge_step(WR_STEP_MERGE);
@@ -160,6 +172,36 @@ WR_MUST_USE static inline char *wr_pile_reserve(wr_heap *heap, wr_pile *pile, si
 // Kernels for a state that is one pile.
 WR_MUST_USE bool wr_piles_merge(const wr_merging *call);
 void wr_pile_release(const wr_aggregate *aggregate, wr_heap *heap, void *state);
+
+// ---- Saving
+
+// No run has counted more rows, or added up more, and states within these cannot overflow.
+static inline int64_t wr_get_row_count(wr_cursor *in) {
+    return (int64_t)wr_get_at_most(in, UINT64_C(1) << 53);
+}
+
+static inline wr_i128 wr_get_total(wr_cursor *in) {
+    const wr_i128 total = wr_get_i128(in), limit = (wr_i128)1 << 117;
+    return wr_cursor_check(in, -limit <= total && total <= limit) ? total : 0;
+}
+
+// A value of one of the aggregate's inputs, which may be its order key, and is not NULL.
+void wr_put_input(const wr_aggregate *aggregate, uint32_t input, const void *slot, wr_buffer *out);
+wr_value wr_get_input(const wr_aggregate *aggregate, uint32_t input, wr_cursor *in);
+
+// A vector of one row, which borrows the value.
+static inline wr_vector wr_vector_of(wr_value *value) {
+    static const uint64_t none_valid = 0;
+    return (wr_vector){.type = value->type,
+                       .values = &value->as,
+                       .valid = value->null ? (uint64_t *)&none_valid : NULL};
+}
+
+// Adds the first row of `inputs` to one state.
+WR_MUST_USE static inline bool wr_update_one(const wr_aggregate *aggregate, wr_heap *heap,
+                                             char *state, const wr_vector *inputs) {
+    return wr_aggregate_update(aggregate, heap, (wr_states){&state, 0}, inputs, wr_all_rows, 1);
+}
 
 // ---- Binding. Whatever returns false or NULL has set the builder's error.
 

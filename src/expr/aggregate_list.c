@@ -1,12 +1,12 @@
-// string_agg, array_agg and $rows. They keep entries as they come, and sort them at the finish.
+// string_agg, array_agg and $rows. They keep members as they come, and sort them at the finish.
 #include "data/print.h"
 #include "data/row_codec.h"
-#include "expr/aggregate_entries.h"
+#include "expr/aggregate_members.h"
 
 typedef enum { LIST_TEXT, LIST_JSON, LIST_ROWS } list_kind;
 
 typedef struct {
-    wr_entries_plan entries;
+    wr_members_plan members;
     list_kind kind;
     wr_str separator; // if it is a constant; else it is kept with each value
 } list_plan;
@@ -36,9 +36,9 @@ static void sort_items(item *items, size_t count, item *spare) {
 
 static bool list_items(wr_heap *heap, const wr_pile *pile, bool sorted, item_list *list) {
     list->count = 0;
-    wr_entry entry;
-    for (size_t offset = 0; wr_entries_next(heap, pile, &offset, &entry);) {
-        if (!WR_ARRAY_PUSH(heap->budget, list, (item){entry.key, entry.value})) return false;
+    wr_member member;
+    for (size_t offset = 0; wr_members_next(heap, pile, &offset, &member);) {
+        if (!WR_ARRAY_PUSH(heap->budget, list, (item){member.key, member.value})) return false;
     }
     if (!sorted || list->count < 2) return true;
     if (!WR_ARRAY_RESERVE(heap->budget, list, list->count / 2)) return false;
@@ -47,7 +47,7 @@ static bool list_items(wr_heap *heap, const wr_pile *pile, bool sorted, item_lis
 }
 
 static void write_text(const list_plan *plan, wr_str kept, bool first, wr_buffer *out) {
-    if (plan->entries.plain) {
+    if (plan->members.plain) {
         if (!first) wr_buffer_add(out, plan->separator);
         wr_buffer_add(out, kept);
         return;
@@ -81,7 +81,7 @@ static void write_items(const wr_aggregate *aggregate, const item_list *list, wr
 static bool give_list(const wr_finishing *call, uint32_t row, item_list *list, wr_buffer *text) {
     const list_plan *plan = call->aggregate->prepared;
     const wr_pile *pile = wr_state_at(call->states, row);
-    if (!list_items(call->heap, pile, plan->entries.key != WR_NONE, list)) return false;
+    if (!list_items(call->heap, pile, plan->members.key != WR_NONE, list)) return false;
     if (list->count == 0) return wr_finish_null(call, row);
     write_items(call->aggregate, list, text);
     if (text->size > UINT32_MAX) return wr_finish_out_of_range(call, row);
@@ -99,13 +99,15 @@ static bool list_finish(const wr_finishing *call) {
 }
 
 static bool bind_list(wr_binding *binding, list_plan plan, wr_kind result) {
-    static const wr_aggregate_function list = {.update = wr_entries_update,
-                                               .merge = wr_entries_merge,
+    static const wr_aggregate_function list = {.update = wr_members_update,
+                                               .merge = wr_members_merge,
                                                .finish = list_finish,
-                                               .release = wr_entries_release};
-    return wr_entries_bind(binding, plan.kind == LIST_TEXT, true, &plan.entries) &&
+                                               .put = wr_members_put,
+                                               .get = wr_members_get,
+                                               .release = wr_members_release};
+    return wr_members_bind(binding, plan.kind == LIST_TEXT, true, &plan.members) &&
            wr_binding_prepare(binding, &plan, sizeof plan) &&
-           wr_binding_use(binding, &list, WR_TYPE(result), wr_entries_size(&plan.entries));
+           wr_binding_use(binding, &list, WR_TYPE(result), wr_members_size(&plan.members));
 }
 
 static const wr_expr *as_text(wr_binding *binding, const wr_expr *arg) {

@@ -24,6 +24,16 @@ static inline double add_moments(moments *sums, double count, moments other, dou
     return distance;
 }
 
+static void put_moments(wr_buffer *out, moments sums) {
+    wr_put_double(out, sums.mean);
+    wr_put_double(out, sums.squares);
+}
+
+static moments get_moments(wr_cursor *in) {
+    const double mean = wr_get_double(in);
+    return (moments){mean, wr_get_double(in)};
+}
+
 // ---- Variance and standard deviation
 
 typedef struct {
@@ -58,13 +68,29 @@ static inline bool give_spread(WR_STEP_FINISH) {
     return true;
 }
 
+static void spread_put(WR_STEP_PUT) {
+    const spread *sums = state;
+    wr_put_uint(out, (uint64_t)sums->count);
+    if (sums->count > 0) put_moments(out, sums->x);
+}
+
+static bool spread_get(WR_STEP_GET) {
+    spread *sums = state;
+    sums->count = (double)wr_get_row_count(in);
+    if (sums->count > 0) sums->x = get_moments(in);
+    return true;
+}
+
 WR_UPDATE_KERNEL(spread_update, spread_value)
 WR_MERGE_KERNEL(spread_merge, add_spread)
 WR_FINISH_KERNEL(spread_finish, give_spread)
 
 bool wr_bind_spread(wr_binding *binding) {
-    static const wr_aggregate_function function = {
-        .update = spread_update, .merge = spread_merge, .finish = spread_finish};
+    static const wr_aggregate_function function = {.update = spread_update,
+                                                   .merge = spread_merge,
+                                                   .finish = spread_finish,
+                                                   .put = spread_put,
+                                                   .get = spread_get};
     return wr_binding_add(binding, wr_binding_double(binding, binding->args[0])) &&
            wr_binding_prepare(binding, &binding->variant, sizeof binding->variant) &&
            wr_binding_use(binding, &function, WR_TYPE(WR_DOUBLE), sizeof(spread));
@@ -113,13 +139,35 @@ static inline bool give_correlation(WR_STEP_FINISH) {
     return true;
 }
 
+static void corr_put(WR_STEP_PUT) {
+    const correlation *sums = state;
+    wr_put_uint(out, (uint64_t)sums->count);
+    if (sums->count == 0) return;
+    put_moments(out, sums->y);
+    put_moments(out, sums->x);
+    wr_put_double(out, sums->products);
+}
+
+static bool corr_get(WR_STEP_GET) {
+    correlation *sums = state;
+    sums->count = (double)wr_get_row_count(in);
+    if (sums->count == 0) return true;
+    sums->y = get_moments(in);
+    sums->x = get_moments(in);
+    sums->products = wr_get_double(in);
+    return true;
+}
+
 WR_UPDATE_KERNEL(corr_update, correlate_pair)
 WR_MERGE_KERNEL(corr_merge, add_correlation)
 WR_FINISH_KERNEL(corr_finish, give_correlation)
 
 bool wr_bind_corr(wr_binding *binding) {
-    static const wr_aggregate_function function = {
-        .update = corr_update, .merge = corr_merge, .finish = corr_finish};
+    static const wr_aggregate_function function = {.update = corr_update,
+                                                   .merge = corr_merge,
+                                                   .finish = corr_finish,
+                                                   .put = corr_put,
+                                                   .get = corr_get};
     return wr_binding_add(binding, wr_binding_double(binding, binding->args[0])) &&
            wr_binding_add(binding, wr_binding_double(binding, binding->args[1])) &&
            wr_binding_use(binding, &function, WR_TYPE(WR_DOUBLE), sizeof(correlation));
@@ -194,15 +242,38 @@ static void powers_release(const wr_aggregate *aggregate, wr_heap *heap, void *s
         wr_heap_free(heap, ((power_sums *)state)->sums[at].words);
 }
 
+static void powers_put(WR_STEP_PUT) {
+    const power_sums *powers = state;
+    wr_put_uint(out, (uint64_t)powers->not_finite);
+    for (uint32_t at = 0; at < sum_count(aggregate); at++)
+        wr_exact_put(heap, &powers->sums[at], out);
+}
+
+static bool powers_get(WR_STEP_GET) {
+    power_sums *powers = state;
+    powers->not_finite = wr_get_row_count(in);
+    for (uint32_t at = 0; at < sum_count(aggregate); at++) {
+        if (!wr_exact_get(heap, &powers->sums[at], at != SUM_Y && at != SUM_X, in)) return false;
+    }
+    return true;
+}
+
 WR_CHANGE_KERNEL(values_change, add_powers, has_no_values)
 WR_CHANGE_KERNEL(pairs_change, add_powers, has_no_pairs)
 WR_SUMMARY_KERNEL(values_finish, as_spread)
 WR_SUMMARY_KERNEL(pairs_finish, as_correlation)
 
 bool wr_reverse_moments(wr_binding *binding) {
-    static const wr_aggregate_function functions[] = {
-        {.change = values_change, .finish = values_finish, .release = powers_release},
-        {.change = pairs_change, .finish = pairs_finish, .release = powers_release}};
+    static const wr_aggregate_function functions[] = {{.change = values_change,
+                                                       .finish = values_finish,
+                                                       .put = powers_put,
+                                                       .get = powers_get,
+                                                       .release = powers_release},
+                                                      {.change = pairs_change,
+                                                       .finish = pairs_finish,
+                                                       .put = powers_put,
+                                                       .get = powers_get,
+                                                       .release = powers_release}};
     wr_reversal plan = {.needed_count = binding->out->input_count};
     const size_t size = sizeof(power_sums) + sum_count(binding->out) * sizeof(wr_exact_sum);
     const bool ok =

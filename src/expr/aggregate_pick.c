@@ -171,6 +171,31 @@ static void pick_release(const wr_aggregate *aggregate, wr_heap *heap, void *sta
     }
 }
 
+static void pick_put(WR_STEP_PUT) {
+    const pick_plan *plan = aggregate->prepared;
+    const bool has_row = *(const char *)state;
+    wr_put_bool(out, has_row);
+    for (uint32_t at = 0; has_row && at < plan->count; at++) {
+        wr_text room;
+        wr_put_input(aggregate, at, read_cell(&plan->cells[at], heap, state, &room), out);
+    }
+}
+
+static bool pick_get(WR_STEP_GET) {
+    if (!wr_get_bool(in)) return true;
+    const pick_plan *plan = aggregate->prepared;
+    wr_scalar scalars[CELLS_MAX];
+    const void *values[CELLS_MAX] = {&scalars[0], &scalars[1], &scalars[2]};
+    for (uint32_t at = 0; at < plan->count; at++) scalars[at] = wr_get_input(aggregate, at, in).as;
+    return offer(plan, heap, state, values);
+}
+
+#define PICK(updater)                                                                              \
+    {                                                                                              \
+        .update = (updater), .merge = pick_merge, .finish = pick_finish, .put = pick_put,          \
+        .get = pick_get, .release = pick_release                                                   \
+    }
+
 WR_MERGE_KERNEL(pick_merge, offer_state)
 WR_FINISH_KERNEL(pick_finish, give_first_cell)
 
@@ -205,8 +230,7 @@ WR_UPDATE_KERNEL(last_word_update, last_word)
 // Of the inputs that have been added. The first key goes by the variant; any other is an order,
 // in which the earliest wins.
 static bool bind_pick(wr_binding *binding, uint32_t first_key, bool later_wins_ties) {
-    static const wr_aggregate_function pick = {
-        .update = pick_update, .merge = pick_merge, .finish = pick_finish, .release = pick_release};
+    static const wr_aggregate_function pick = PICK(pick_update);
     pick_plan plan = {.count = binding->out->input_count,
                       .first_key = first_key,
                       .later_wins_ties = later_wins_ties};
@@ -235,9 +259,8 @@ bool wr_bind_arg_extreme(wr_binding *binding) {
 }
 
 bool wr_bind_first_or_last(wr_binding *binding) {
-    static const wr_aggregate_function of_word[] = {
-        {.update = first_word_update, .merge = pick_merge, .finish = pick_finish},
-        {.update = last_word_update, .merge = pick_merge, .finish = pick_finish}};
+    static const wr_aggregate_function of_word[] = {PICK(first_word_update),
+                                                    PICK(last_word_update)};
     bool last = binding->variant == WR_GREATEST;
     if (!wr_binding_add(binding, wr_binding_settle(binding, binding->args[0], WR_TEXT)) ||
         !wr_binding_add_order(binding) || !bind_pick(binding, 1, last))

@@ -3,7 +3,6 @@
 // keeps the words in order instead.
 #include "base/hash.h"
 #include "expr/aggregate_reversible.h"
-#include "state/multiset.h"
 
 static inline bool keep_word(wr_heap *heap, wr_pile *pile, uint64_t word) {
     char *end = wr_pile_reserve(heap, pile, sizeof word);
@@ -125,6 +124,36 @@ static bool quantile_update(const wr_updating *call) {
     }
 }
 
+static inline void put_word(const wr_aggregate *aggregate, uint64_t word, wr_buffer *out) {
+    if (aggregate->result.kind == WR_DOUBLE) {
+        wr_put_double(out, wr_double_from_ordered(word));
+    } else {
+        wr_put_int(out, (int64_t)(word ^ WR_SIGN_BIT));
+    }
+}
+
+static inline uint64_t get_word(const wr_aggregate *aggregate, wr_cursor *in) {
+    if (aggregate->result.kind == WR_DOUBLE) return wr_double_to_ordered(wr_get_double(in));
+    return (uint64_t)wr_get_int(in) ^ WR_SIGN_BIT;
+}
+
+static void quantile_put(WR_STEP_PUT) {
+    const wr_pile *pile = state;
+    const size_t count = pile->size / sizeof(uint64_t);
+    wr_put_uint(out, count);
+    for (size_t at = 0; at < count; at++)
+        put_word(aggregate, ((const uint64_t *)wr_heap_read(heap, pile->block))[at], out);
+}
+
+static bool quantile_get(WR_STEP_GET) {
+    const size_t count = wr_get_count(in);
+    if (count && !wr_pile_reserve(heap, state, count * sizeof(uint64_t))) return false;
+    for (size_t at = 0; at < count; at++) {
+        if (!keep_word(heap, state, get_word(aggregate, in))) return false;
+    }
+    return true;
+}
+
 WR_FINISH_KERNEL(quantile_finish, give_quantile)
 
 static bool read_fraction(wr_binding *binding, double *out) {
@@ -143,6 +172,8 @@ bool wr_bind_quantile(wr_binding *binding) {
     static const wr_aggregate_function quantile = {.update = quantile_update,
                                                    .merge = wr_piles_merge,
                                                    .finish = quantile_finish,
+                                                   .put = quantile_put,
+                                                   .get = quantile_get,
                                                    .release = wr_pile_release};
     double fraction = 0.5;
     if (binding->request->arg_count == 2 && !read_fraction(binding, &fraction)) return false;
@@ -161,20 +192,27 @@ bool wr_bind_quantile(wr_binding *binding) {
 
 // ---- The reversible form
 
+static inline wr_outcome rank_word(wr_heap *heap, wr_kept_rows *kept, uint64_t word,
+                                   int64_t weight) {
+    const uint64_t bytes = __builtin_bswap64(word);
+    return wr_kept_rows_add(heap, kept, (wr_str){(const char *)&bytes, sizeof bytes}, weight);
+}
+
+static uint64_t word_of(wr_multiset_item item) {
+    return item.count ? __builtin_bswap64(wr_load_u64(item.bytes.data)) : 0;
+}
+
 static inline wr_outcome rank_value(WR_STEP_CHANGE) {
     const wr_vector *input = call->changes->inputs;
     const wr_kind kind = input->type.kind;
     const uint64_t word = kind == WR_DOUBLE      ? wr_double_to_ordered(input->f64[row] + 0.0)
                           : kind == WR_TIMESTAMP ? (uint64_t)input->i64[row] ^ WR_SIGN_BIT
                                                  : interval_word(input->intervals[row]);
-    const uint64_t bytes = __builtin_bswap64(word);
-    return wr_kept_rows_add(call->heap, state, (wr_str){(const char *)&bytes, sizeof bytes},
-                            weight);
+    return rank_word(call->heap, state, word, weight);
 }
 
 static uint64_t word_at(const wr_heap *heap, const wr_kept_rows *kept, int64_t rank) {
-    const wr_multiset_item item = wr_multiset_at(heap, kept->root, rank);
-    return item.count ? __builtin_bswap64(wr_load_u64(item.bytes.data)) : 0;
+    return word_of(wr_multiset_at(heap, kept->root, rank));
 }
 
 static inline bool give_ranked(WR_STEP_FINISH) {
@@ -190,12 +228,31 @@ static inline bool give_ranked(WR_STEP_FINISH) {
     return give_between(call, row, found);
 }
 
+static void ranked_put(WR_STEP_PUT) {
+    wr_multiset_item item;
+    for (int64_t rank = 0; wr_kept_rows_next(heap, state, &rank, &item);) {
+        wr_put_uint(out, (uint64_t)item.count);
+        put_word(aggregate, word_of(item), out);
+    }
+}
+
+static bool ranked_get(WR_STEP_GET) {
+    wr_kept_rows *kept = state;
+    for (int64_t left = kept->counts.taken, repeats; (repeats = wr_get_repeats(in, &left));) {
+        if (rank_word(heap, kept, get_word(aggregate, in), repeats) != WR_APPLIED) return false;
+    }
+    return true;
+}
+
 WR_CHANGE_KERNEL(ranked_change, rank_value, NULL)
 WR_FINISH_KERNEL(ranked_finish, give_ranked)
 
 bool wr_reverse_quantile(wr_binding *binding) {
-    static const wr_aggregate_function ranked = {
-        .change = ranked_change, .finish = ranked_finish, .release = wr_kept_rows_release};
+    static const wr_aggregate_function ranked = {.change = ranked_change,
+                                                 .finish = ranked_finish,
+                                                 .put = ranked_put,
+                                                 .get = ranked_get,
+                                                 .release = wr_kept_rows_release};
     wr_reversal plan = {.needed_count = 1};
     return wr_binding_reverse(binding, &ranked, sizeof(wr_kept_rows), &plan, sizeof plan);
 }

@@ -1,7 +1,5 @@
 #include "expr/aggregate_reversible.h"
 
-#include "state/multiset.h"
-
 bool wr_binding_reverse(wr_binding *binding, const wr_aggregate_function *function,
                         size_t state_size, wr_reversal *plan, size_t plan_size) {
     wr_aggregate *out = binding->out;
@@ -41,6 +39,13 @@ wr_outcome wr_kept_rows_add(wr_heap *heap, wr_kept_rows *kept, wr_str item, int6
     int64_t count;
     if (!wr_multiset_add(heap, &kept->root, item, weight, &count)) return WR_OUT_OF_MEMORY;
     return count < 0 ? WR_ABSENT : WR_APPLIED;
+}
+
+bool wr_kept_rows_next(const wr_heap *heap, const wr_kept_rows *kept, int64_t *rank,
+                       wr_multiset_item *item) {
+    *item = wr_multiset_at(heap, kept->root, *rank);
+    *rank += item->count;
+    return item->count > 0;
 }
 
 void wr_kept_rows_release(const wr_aggregate *aggregate, wr_heap *heap, void *state) {

@@ -5,6 +5,7 @@
 #define WR_AGGREGATE_REVERSIBLE_H
 
 #include "expr/aggregate_kernel.h"
+#include "state/multiset.h"
 
 // Every state starts with this.
 typedef struct {
@@ -87,6 +88,20 @@ typedef struct {
 } wr_kept_rows;
 
 wr_outcome wr_kept_rows_add(wr_heap *heap, wr_kept_rows *kept, wr_str item, int64_t weight);
+
+// Steps through the items in order. Start with *rank at 0.
+bool wr_kept_rows_next(const wr_heap *heap, const wr_kept_rows *kept, int64_t *rank,
+                       wr_multiset_item *item);
+
+// For restoring: how often the next item is there, of the *left rows that have yet to be read. It
+// is 0 after the last, and once the cursor is bad.
+static inline int64_t wr_get_repeats(wr_cursor *in, int64_t *left) {
+    const int64_t repeats = *left ? (int64_t)wr_get_at_most(in, (uint64_t)*left) : 0;
+    wr_cursor_check(in, repeats > 0 || *left == 0);
+    *left -= repeats;
+    return repeats;
+}
+
 void wr_kept_rows_release(const wr_aggregate *aggregate, wr_heap *heap, void *state);
 
 // ---- Binding. Each turns the aggregate that has just been bound into its reversible form.

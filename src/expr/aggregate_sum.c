@@ -29,12 +29,24 @@ static inline bool give_count(WR_STEP_FINISH) {
     return true;
 }
 
+static void count_put(WR_STEP_PUT) {
+    wr_put_uint(out, *(const uint64_t *)state);
+}
+
+static bool count_get(WR_STEP_GET) {
+    *(int64_t *)state = wr_get_row_count(in);
+    return true;
+}
+
 WR_MERGE_KERNEL(count_merge, add_count)
 WR_FINISH_KERNEL(count_finish, give_count)
 
 bool wr_bind_count(wr_binding *binding) {
-    static const wr_aggregate_function count = {
-        .update = count_update, .merge = count_merge, .finish = count_finish};
+    static const wr_aggregate_function count = {.update = count_update,
+                                                .merge = count_merge,
+                                                .finish = count_finish,
+                                                .put = count_put,
+                                                .get = count_get};
     if (binding->request->arg_count &&
         !wr_binding_add(binding, wr_binding_settle(binding, binding->args[0], WR_TEXT)))
         return false;
@@ -71,6 +83,20 @@ static inline bool give_bigint_sum(WR_STEP_FINISH) {
     if (!sum->seen) return wr_finish_null(call, row);
     call->out->i64[row] = sum->low;
     return !sum->wraps || wr_finish_out_of_range(call, row);
+}
+
+static void bigint_sum_put(WR_STEP_PUT) {
+    const wr_bigint_sum *sum = state;
+    wr_put_bool(out, sum->seen);
+    if (sum->seen) wr_put_i128(out, (wr_i128)sum->wraps * ((wr_i128)1 << 64) + sum->low);
+}
+
+static bool bigint_sum_get(WR_STEP_GET) {
+    if (!wr_get_bool(in)) return true;
+    const wr_i128 total = wr_get_total(in);
+    const int64_t low = (int64_t)total;
+    *(wr_bigint_sum *)state = (wr_bigint_sum){low, true, (int64_t)((total - low) >> 64)};
+    return true;
 }
 
 WR_UPDATE_KERNEL(bigint_sum_update, sum_bigint)
@@ -114,6 +140,19 @@ static inline bool give_bigint_mean(WR_STEP_FINISH) {
     return true;
 }
 
+static void bigint_mean_put(WR_STEP_PUT) {
+    const wr_bigint_mean *mean = state;
+    wr_put_uint(out, (uint64_t)mean->count);
+    if (mean->count) wr_put_i128(out, mean->total);
+}
+
+static bool bigint_mean_get(WR_STEP_GET) {
+    wr_bigint_mean *mean = state;
+    mean->count = wr_get_row_count(in);
+    if (mean->count) mean->total = wr_get_total(in);
+    return true;
+}
+
 WR_UPDATE_KERNEL(bigint_mean_update, average_bigint)
 WR_MERGE_KERNEL(bigint_mean_merge, add_bigint_mean)
 WR_FINISH_KERNEL(bigint_mean_finish, give_bigint_mean)
@@ -145,6 +184,19 @@ static inline bool give_double_mean(WR_STEP_FINISH) {
     const wr_double_sum *sum = state;
     if (sum->count == 0) return wr_finish_null(call, row);
     call->out->f64[row] = sum->total / (double)sum->count;
+    return true;
+}
+
+static void double_put(WR_STEP_PUT) {
+    const wr_double_sum *sum = state;
+    wr_put_uint(out, (uint64_t)sum->count);
+    if (sum->count) wr_put_double(out, sum->total);
+}
+
+static bool double_get(WR_STEP_GET) {
+    wr_double_sum *sum = state;
+    sum->count = wr_get_row_count(in);
+    if (sum->count) sum->total = wr_get_double(in);
     return true;
 }
 
@@ -193,6 +245,24 @@ static inline bool give_decimal_mean(WR_STEP_FINISH) {
     return true;
 }
 
+static void decimal_put(WR_STEP_PUT) {
+    const wr_decimal_sum *sum = state;
+    wr_put_uint(out, (uint64_t)sum->count);
+    if (!sum->count) return;
+    wr_put_i128(out, sum->low);
+    wr_put_int(out, sum->wraps);
+}
+
+static bool decimal_get(WR_STEP_GET) {
+    wr_decimal_sum *sum = state;
+    sum->count = wr_get_row_count(in);
+    if (!sum->count) return true;
+    sum->low = wr_get_i128(in);
+    const int64_t wraps = wr_get_int(in);
+    if (wr_cursor_check(in, -sum->count <= wraps && wraps <= sum->count)) sum->wraps = wraps;
+    return true;
+}
+
 WR_UPDATE_KERNEL(decimal_update, sum_decimal)
 WR_MERGE_KERNEL(decimal_merge, add_decimal_sum)
 WR_FINISH_KERNEL(decimal_sum_finish, give_decimal_sum)
@@ -236,6 +306,25 @@ static inline bool give_interval_mean(WR_STEP_FINISH) {
     return give_interval_sum(call, &mean, row);
 }
 
+static void interval_put(WR_STEP_PUT) {
+    const wr_interval_sum *sum = state;
+    wr_put_uint(out, (uint64_t)sum->count);
+    if (!sum->count) return;
+    wr_put_i128(out, sum->micros);
+    wr_put_i128(out, sum->days);
+    wr_put_i128(out, sum->months);
+}
+
+static bool interval_get(WR_STEP_GET) {
+    wr_interval_sum *sum = state;
+    sum->count = wr_get_row_count(in);
+    if (!sum->count) return true;
+    sum->micros = wr_get_total(in);
+    sum->days = wr_get_total(in);
+    sum->months = wr_get_total(in);
+    return true;
+}
+
 WR_UPDATE_KERNEL(interval_update, sum_interval)
 WR_MERGE_KERNEL(interval_merge, add_interval_sum)
 WR_FINISH_KERNEL(interval_sum_finish, give_interval_sum)
@@ -252,7 +341,11 @@ typedef struct {
 #define OVERLOAD(input, result, state, kernels, finisher)                                          \
     {                                                                                              \
         input, result, sizeof(state),                                                              \
-            {.update = kernels##_update, .merge = kernels##_merge, .finish = (finisher)},          \
+            {.update = kernels##_update,                                                           \
+             .merge = kernels##_merge,                                                             \
+             .finish = (finisher),                                                                 \
+             .put = kernels##_put,                                                                 \
+             .get = kernels##_get},                                                                \
     }
 
 static const overload sums[] = {

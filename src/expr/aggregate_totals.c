@@ -15,11 +15,18 @@ static inline bool give_count(WR_STEP_FINISH) {
     return true;
 }
 
+static void count_put(WR_STEP_PUT) {}
+
+static bool count_get(WR_STEP_GET) {
+    return true;
+}
+
 WR_CHANGE_KERNEL(count_change, only_count, NULL)
 WR_FINISH_KERNEL(count_finish, give_count)
 
 bool wr_reverse_count(wr_binding *binding) {
-    static const wr_aggregate_function count = {.change = count_change, .finish = count_finish};
+    static const wr_aggregate_function count = {
+        .change = count_change, .finish = count_finish, .put = count_put, .get = count_get};
     wr_reversal plan = {.needed_count = binding->out->input_count};
     return wr_binding_reverse(binding, &count, sizeof(wr_row_counts), &plan, sizeof plan);
 }
@@ -95,6 +102,24 @@ static bool as_interval_sum(WR_SPARE const wr_finishing *call, const void *state
     return true;
 }
 
+static size_t part_count(const wr_aggregate *aggregate) {
+    return (aggregate->state_size - sizeof(totals)) / sizeof(wr_i128);
+}
+
+static void totals_put(WR_STEP_PUT) {
+    for (size_t at = 0; at < part_count(aggregate); at++)
+        wr_put_i128(out, ((const totals *)state)->parts[at]);
+}
+
+static bool totals_get(WR_STEP_GET) {
+    for (size_t at = 0; at < part_count(aggregate); at++)
+        ((totals *)state)->parts[at] = wr_get_total(in);
+    return true;
+}
+
+#define TOTALS(changer, finisher)                                                                  \
+    { .change = (changer), .finish = (finisher), .put = totals_put, .get = totals_get }
+
 WR_CHANGE_KERNEL(bigint_change, add_bigint, is_blank_bigint)
 WR_CHANGE_KERNEL(decimal_change, add_decimal, is_blank_decimal)
 WR_CHANGE_KERNEL(interval_change, add_interval, is_blank_interval)
@@ -145,18 +170,32 @@ static void double_release(WR_SPARE const wr_aggregate *aggregate, wr_heap *heap
     wr_heap_free(heap, ((double_totals *)state)->finite.words);
 }
 
+static void double_put(WR_STEP_PUT) {
+    const double_totals *sum = state;
+    wr_put_uint(out, (uint64_t)sum->above);
+    wr_put_uint(out, (uint64_t)sum->below);
+    wr_exact_put(heap, &sum->finite, out);
+}
+
+static bool double_get(WR_STEP_GET) {
+    double_totals *sum = state;
+    sum->above = wr_get_row_count(in);
+    sum->below = wr_get_row_count(in);
+    return wr_exact_get(heap, &sum->finite, false, in);
+}
+
 WR_CHANGE_KERNEL(double_change, add_double, is_blank_double)
 WR_SUMMARY_KERNEL(double_finish, as_double_sum)
 
 // ---- Binding
 
 static bool reverse(wr_binding *binding, const wr_aggregate_function *of_bigint) {
-    static const wr_aggregate_function of_decimal = {.change = decimal_change,
-                                                     .finish = decimal_finish},
-                                       of_interval = {.change = interval_change,
-                                                      .finish = interval_finish},
+    static const wr_aggregate_function of_decimal = TOTALS(decimal_change, decimal_finish),
+                                       of_interval = TOTALS(interval_change, interval_finish),
                                        of_double = {.change = double_change,
                                                     .finish = double_finish,
+                                                    .put = double_put,
+                                                    .get = double_get,
                                                     .release = double_release};
     const wr_aggregate_function *function = of_bigint;
     size_t size = sizeof(totals) + BIGINT_PARTS * sizeof(wr_i128);
@@ -175,12 +214,11 @@ static bool reverse(wr_binding *binding, const wr_aggregate_function *of_bigint)
 }
 
 bool wr_reverse_sum(wr_binding *binding) {
-    static const wr_aggregate_function sum = {.change = bigint_change, .finish = bigint_sum_finish};
+    static const wr_aggregate_function sum = TOTALS(bigint_change, bigint_sum_finish);
     return reverse(binding, &sum);
 }
 
 bool wr_reverse_avg(wr_binding *binding) {
-    static const wr_aggregate_function avg = {.change = bigint_change,
-                                              .finish = bigint_mean_finish};
+    static const wr_aggregate_function avg = TOTALS(bigint_change, bigint_mean_finish);
     return reverse(binding, &avg);
 }

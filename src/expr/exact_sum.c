@@ -5,6 +5,12 @@
 enum {
     TERM_WORDS = 4, // 106 bits of a product, 63 of all weights together, a sign, and any shift
     WORDS_MAX = 80, // from the square of the least double to that of the greatest sum
+
+    // The words that a sum of doubles can reach, and one of their products.
+    VALUES_LOWEST = -17,
+    VALUES_END = 19,
+    PRODUCTS_LOWEST = -34,
+    PRODUCTS_END = 35,
 };
 
 // A sum out of the heap.
@@ -143,4 +149,31 @@ double wr_exact_comoment(const wr_heap *heap, int64_t count, const wr_exact_sum 
     add_product(&total, &a, &b);
     split_sign(&total);
     return divide(&total, (double)count);
+}
+
+void wr_exact_put(const wr_heap *heap, const wr_exact_sum *sum, wr_buffer *out) {
+    number n;
+    load(heap, sum, &n);
+    uint32_t first = 0;
+    while (first < n.count && !n.words[first]) first++;
+    wr_put_uint(out, n.count - first);
+    if (first == n.count) return;
+    wr_put_bool(out, n.negative);
+    wr_put_int(out, n.lowest + (int32_t)first);
+    for (uint32_t at = first; at < n.count; at++) wr_put_uint(out, n.words[at]);
+}
+
+bool wr_exact_get(wr_heap *heap, wr_exact_sum *sum, bool of_products, wr_cursor *in) {
+    const int32_t count = (int32_t)wr_get_at_most(in, WORDS_MAX);
+    if (!count) return true;
+    const bool negative = wr_get_bool(in);
+    const int64_t lowest = wr_get_int(in);
+    if (!wr_cursor_check(in, lowest >= (of_products ? PRODUCTS_LOWEST : VALUES_LOWEST) &&
+                                 lowest <= (of_products ? PRODUCTS_END : VALUES_END) - count))
+        return true;
+    if (!cover(heap, sum, (int32_t)lowest) || !cover(heap, sum, (int32_t)lowest + count - 1))
+        return false;
+    for (uint32_t at = 0; at < (uint32_t)count; at++)
+        add_shifted(wr_heap_edit(heap, sum->words), sum->count, wr_get_uint(in), 64 * at, negative);
+    return true;
 }

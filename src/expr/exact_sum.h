@@ -3,6 +3,7 @@
 #ifndef WR_EXACT_SUM_H
 #define WR_EXACT_SUM_H
 
+#include "base/codec.h"
 #include "state/heap.h"
 
 // Zero if all zeros. Free it with wr_heap_free(words).
@@ -23,5 +24,10 @@ double wr_exact_value(const wr_heap *heap, const wr_exact_sum *sum);
 // Of `count` pairs, the sum of (x - mean of x) * (y - mean of y), from the sums of x, y and x * y.
 double wr_exact_comoment(const wr_heap *heap, int64_t count, const wr_exact_sum *x,
                          const wr_exact_sum *y, const wr_exact_sum *products);
+
+void wr_exact_put(const wr_heap *heap, const wr_exact_sum *sum, wr_buffer *out);
+
+// Into a sum of zero. One that is not `of_products` has only ever been given a `b` of 1.
+WR_MUST_USE bool wr_exact_get(wr_heap *heap, wr_exact_sum *sum, bool of_products, wr_cursor *in);
 
 #endif

@@ -149,6 +149,28 @@ void wr_aggregator_release(wr_aggregator *aggregator, char *const *states, uint3
     }
 }
 
+void wr_aggregator_put(const wr_aggregator *aggregator, const char *state, wr_buffer *out) {
+    for (uint32_t i = 0; i < aggregator->grouping->call_count; i++) {
+        const wr_aggregate *aggregate = aggregator->grouping->calls[i].aggregate;
+        wr_aggregate_put(aggregate, aggregator->heap, state, out);
+        state += aggregate->state_size;
+    }
+}
+
+bool wr_aggregator_get(wr_aggregator *aggregator, char *const *states, wr_cursor *cursors,
+                       uint32_t count, wr_arena *scratch) {
+    for (uint32_t i = 0, offset = 0; i < aggregator->grouping->call_count; i++) {
+        const wr_aggregate *aggregate = aggregator->grouping->calls[i].aggregate;
+        for (uint32_t at = 0; at < count; at++) {
+            if (!wr_aggregate_get(aggregate, aggregator->heap, states[at] + offset, &cursors[at],
+                                  scratch))
+                return false;
+        }
+        offset += aggregate->state_size;
+    }
+    return true;
+}
+
 static bool open_results(wr_results *results) {
     const wr_grouping *grouping = results->aggregator->grouping;
     const wr_schema output = results->op->output;

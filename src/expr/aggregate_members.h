@@ -1,22 +1,22 @@
-// The rows that a list or a DISTINCT keeps, as entries one after another in a pile. With
+// The rows that a list or a DISTINCT keeps, as members one after another in a pile. With
 // DISTINCT, a hash index over the pile finds repeats, and each value keeps its least order key.
-#ifndef WR_AGGREGATE_ENTRIES_H
-#define WR_AGGREGATE_ENTRIES_H
+#ifndef WR_AGGREGATE_MEMBERS_H
+#define WR_AGGREGATE_MEMBERS_H
 
 #include "expr/aggregate_kernel.h"
 
-// An aggregate that keeps entries has this at the start of its `prepared`.
+// An aggregate that keeps members has this at the start of its `prepared`.
 typedef struct {
     uint32_t value_count;   // the first inputs, which are what is kept
     uint32_t needed_count;  // a row is skipped if one of the first so many is NULL
     uint32_t identity, key; // the inputs that hold them, or WR_NONE
     bool plain;             // the one value is kept as its bare text, not as an encoded row
     bool distinct;
-} wr_entries_plan;
+} wr_members_plan;
 
 // Keeps the inputs that have been added, and if `ordered`, the request's order.
-WR_MUST_USE bool wr_entries_bind(wr_binding *binding, uint32_t needed_count, bool ordered,
-                                 wr_entries_plan *plan);
+WR_MUST_USE bool wr_members_bind(wr_binding *binding, uint32_t needed_count, bool ordered,
+                                 wr_members_plan *plan);
 
 // The state. Without DISTINCT it is the pile alone.
 typedef struct {
@@ -24,25 +24,36 @@ typedef struct {
     wr_handle index;
     uint32_t count;
     uint32_t index_bits;
-} wr_entries;
+} wr_members;
 
-static inline size_t wr_entries_size(const wr_entries_plan *plan) {
-    return plan->distinct ? sizeof(wr_entries) : sizeof(wr_pile);
+static inline size_t wr_members_size(const wr_members_plan *plan) {
+    return plan->distinct ? sizeof(wr_members) : sizeof(wr_pile);
 }
 
-WR_MUST_USE bool wr_entries_update(const wr_updating *call);
-WR_MUST_USE bool wr_entries_merge(const wr_merging *call);
-void wr_entries_release(const wr_aggregate *aggregate, wr_heap *heap, void *state);
+WR_MUST_USE bool wr_members_update(const wr_updating *call);
+WR_MUST_USE bool wr_members_merge(const wr_merging *call);
+void wr_members_release(const wr_aggregate *aggregate, wr_heap *heap, void *state);
+
+void wr_members_put(WR_STEP_PUT);
+WR_MUST_USE bool wr_members_get(WR_STEP_GET);
+
+// Reads what one member was made from, as a vector of one row for each of the aggregate's inputs.
+// NULL if memory ran out.
+WR_MUST_USE wr_vector *wr_member_get(const wr_aggregate *aggregate, wr_cursor *in,
+                                     wr_arena *scratch);
 
 typedef struct {
     wr_str value;
     wr_str identity; // what DISTINCT compares, if equal values can differ in their bytes
     wr_str key;      // sorts by byte
     uint32_t hash;
-} wr_entry;
+} wr_member;
 
-// Steps through the entries in the order of adding. Start with *offset at 0.
-bool wr_entries_next(const wr_heap *heap, const wr_pile *pile, size_t *offset, wr_entry *entry);
+// Steps through the members in the order of adding. Start with *offset at 0.
+bool wr_members_next(const wr_heap *heap, const wr_pile *pile, size_t *offset, wr_member *member);
+
+// The sort pair that a member's key was made from.
+wr_i128 wr_member_pair(wr_str key);
 
 // The size of an open-addressed table for `count` items, as a power of two.
 static inline uint32_t wr_set_bits(size_t count) {

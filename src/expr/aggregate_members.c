@@ -1,4 +1,4 @@
-#include "expr/aggregate_entries.h"
+#include "expr/aggregate_members.h"
 
 #include "base/hash.h"
 #include "data/row_codec.h"
@@ -9,35 +9,35 @@ typedef struct {
     uint32_t hash;
 } header;
 
-// Marks an entry that a later one has replaced. No value has this hash.
+// Marks a member that a later one has replaced. No value has this hash.
 enum { REPLACED = 0 };
 
-// Of the index; all zero if empty. It has the hash, so most entries are passed over unread.
+// Of the index; all zero if empty. It has the hash, so most members are passed over unread.
 typedef struct {
     uint32_t hash;
-    uint32_t place; // the entry's offset, in units of its alignment
+    uint32_t place; // the member's offset, in units of its alignment
 } slot;
 
 enum { ALIGNMENT = _Alignof(header) };
 
-static size_t stored_size(const wr_entry *entry) {
-    size_t size = sizeof(header) + entry->value.size + entry->identity.size + entry->key.size;
+static size_t stored_size(const wr_member *member) {
+    size_t size = sizeof(header) + member->value.size + member->identity.size + member->key.size;
     return wr_round_up(size, ALIGNMENT);
 }
 
-static inline wr_entry entry_at(const char *stored) {
+static inline wr_member member_at(const char *stored) {
     const header *head = (const void *)stored;
-    wr_entry entry = {.value = {stored + sizeof *head, head->value_size}, .hash = head->hash};
-    entry.identity = (wr_str){entry.value.data + entry.value.size, head->identity_size};
-    entry.key = (wr_str){entry.identity.data + entry.identity.size, head->key_size};
-    return entry;
+    wr_member member = {.value = {stored + sizeof *head, head->value_size}, .hash = head->hash};
+    member.identity = (wr_str){member.value.data + member.value.size, head->identity_size};
+    member.key = (wr_str){member.identity.data + member.identity.size, head->key_size};
+    return member;
 }
 
-bool wr_entries_next(const wr_heap *heap, const wr_pile *pile, size_t *offset, wr_entry *entry) {
+bool wr_members_next(const wr_heap *heap, const wr_pile *pile, size_t *offset, wr_member *member) {
     while (*offset < pile->size) {
-        *entry = entry_at((const char *)wr_heap_read(heap, pile->block) + *offset);
-        *offset += stored_size(entry);
-        if (entry->hash != REPLACED) return true;
+        *member = member_at((const char *)wr_heap_read(heap, pile->block) + *offset);
+        *offset += stored_size(member);
+        if (member->hash != REPLACED) return true;
     }
     return false;
 }
@@ -47,32 +47,33 @@ static char *put(char *out, wr_str bytes) {
     return out + bytes.size;
 }
 
-// The value may be in its place already, if room for the whole entry was reserved.
-static bool append(wr_heap *heap, wr_pile *pile, const wr_entry *entry) {
-    size_t size = stored_size(entry);
+// The value may be in its place already, if room for the whole member was reserved.
+static bool append(wr_heap *heap, wr_pile *pile, const wr_member *member) {
+    size_t size = stored_size(member);
     char *start = size <= UINT32_MAX ? wr_pile_reserve(heap, pile, size) : NULL;
     if (!start) return false;
-    *(header *)(void *)start = (header){(uint32_t)entry->value.size, (uint32_t)entry->identity.size,
-                                        (uint32_t)entry->key.size, entry->hash};
-    put(put(put(start + sizeof(header), entry->value), entry->identity), entry->key);
+    *(header *)(void *)start =
+        (header){(uint32_t)member->value.size, (uint32_t)member->identity.size,
+                 (uint32_t)member->key.size, member->hash};
+    put(put(put(start + sizeof(header), member->value), member->identity), member->key);
     pile->size += size;
     return true;
 }
 
-static inline wr_str identity_of(const wr_entry *entry) {
-    return entry->identity.size ? entry->identity : entry->value;
+static inline wr_str identity_of(const wr_member *member) {
+    return member->identity.size ? member->identity : member->value;
 }
 
 static inline size_t home_of(uint32_t hash, uint32_t bits) {
     return (uint64_t)hash << bits >> 32;
 }
 
-static inline wr_entry entry_in(const wr_heap *heap, const wr_entries *set, slot found) {
+static inline wr_member member_in(const wr_heap *heap, const wr_members *set, slot found) {
     const char *pile = wr_heap_read(heap, set->pile.block);
-    return entry_at(pile + (size_t)found.place * ALIGNMENT);
+    return member_at(pile + (size_t)found.place * ALIGNMENT);
 }
 
-static bool grow_index(wr_heap *heap, wr_entries *set, uint32_t bits) {
+static bool grow_index(wr_heap *heap, wr_members *set, uint32_t bits) {
     wr_handle index = wr_set_slots(heap, bits);
     if (!index) return false;
     slot *slots = wr_heap_edit(heap, index);
@@ -90,40 +91,40 @@ static bool grow_index(wr_heap *heap, wr_entries *set, uint32_t bits) {
     return true;
 }
 
-static bool append_at_slot(wr_heap *heap, wr_entries *set, const wr_entry *entry, size_t at) {
+static bool append_at_slot(wr_heap *heap, wr_members *set, const wr_member *member, size_t at) {
     size_t place = set->pile.size / ALIGNMENT;
-    if (place > UINT32_MAX || !append(heap, &set->pile, entry)) return false;
-    ((slot *)wr_heap_edit(heap, set->index))[at] = (slot){entry->hash, (uint32_t)place};
+    if (place > UINT32_MAX || !append(heap, &set->pile, member)) return false;
+    ((slot *)wr_heap_edit(heap, set->index))[at] = (slot){member->hash, (uint32_t)place};
     return true;
 }
 
-// For a repeat that comes earlier in the order than the entry at slot `at`.
-static bool replace(wr_heap *heap, wr_entries *set, const wr_entry *entry, size_t at) {
+// For a repeat that comes earlier in the order than the member at slot `at`.
+static bool replace(wr_heap *heap, wr_members *set, const wr_member *member, size_t at) {
     slot found = ((const slot *)wr_heap_read(heap, set->index))[at];
-    wr_entry old = entry_in(heap, set, found);
+    wr_member old = member_in(heap, set, found);
     size_t offset = (size_t)found.place * ALIGNMENT;
-    if (stored_size(entry) == stored_size(&old)) // it fits there, so the pile need not grow
-        return append(heap, &(wr_pile){set->pile.block, offset}, entry);
-    if (!append_at_slot(heap, set, entry, at)) return false;
+    if (stored_size(member) == stored_size(&old)) // it fits there, so the pile need not grow
+        return append(heap, &(wr_pile){set->pile.block, offset}, member);
+    if (!append_at_slot(heap, set, member, at)) return false;
     header *head = (void *)((char *)wr_heap_edit(heap, set->pile.block) + offset);
     head->hash = REPLACED;
     return true;
 }
 
-static WR_ALWAYS_INLINE bool add_distinct(wr_heap *heap, wr_entries *set, const wr_entry *entry) {
+static WR_ALWAYS_INLINE bool add_distinct(wr_heap *heap, wr_members *set, const wr_member *member) {
     uint32_t bits = wr_set_bits((size_t)set->count + 1);
     if (WR_UNLIKELY(bits > set->index_bits) && !grow_index(heap, set, bits)) return false;
 
     const slot *slots = wr_heap_read(heap, set->index);
-    size_t at = home_of(entry->hash, bits);
+    size_t at = home_of(member->hash, bits);
     for (; slots[at].hash; at = (at + 1) & (((size_t)1 << bits) - 1)) {
-        if (slots[at].hash != entry->hash) continue;
-        wr_entry old = entry_in(heap, set, slots[at]);
-        if (!wr_str_equal(identity_of(&old), identity_of(entry))) continue;
-        return entry->key.size == 0 || wr_str_compare(entry->key, old.key) >= 0 ||
-               replace(heap, set, entry, at);
+        if (slots[at].hash != member->hash) continue;
+        wr_member old = member_in(heap, set, slots[at]);
+        if (!wr_str_equal(identity_of(&old), identity_of(member))) continue;
+        return member->key.size == 0 || wr_str_compare(member->key, old.key) >= 0 ||
+               replace(heap, set, member, at);
     }
-    if (!append_at_slot(heap, set, entry, at)) return false;
+    if (!append_at_slot(heap, set, member, at)) return false;
     set->count++;
     return true;
 }
@@ -137,30 +138,36 @@ static inline wr_str key_of(const wr_vector *keys, uint32_t row, uint64_t room[2
     return (wr_str){(const char *)room, 2 * sizeof *room};
 }
 
+wr_i128 wr_member_pair(wr_str key) {
+    const wr_u128 major = __builtin_bswap64(wr_load_u64(key.data)) ^ WR_SIGN_BIT;
+    return (wr_i128)(major << 64 | __builtin_bswap64(wr_load_u64(key.data + sizeof(uint64_t))));
+}
+
 // `hash` is 0 if it is yet to be worked out. Without DISTINCT, any other will do.
 static WR_ALWAYS_INLINE bool add_row(const wr_updating *call, void *state, uint32_t row,
                                      uint32_t hash) {
-    const wr_entries_plan *plan = call->aggregate->prepared;
+    const wr_members_plan *plan = call->aggregate->prepared;
     const wr_vector *inputs = call->inputs;
     for (uint32_t at = 0; at < plan->needed_count; at++) {
         if (!wr_vector_has(&inputs[at], row)) return true;
     }
-    wr_entry entry = {.hash = hash};
+    wr_member member = {.hash = hash};
     uint64_t key_room[2];
-    if (plan->key != WR_NONE) entry.key = key_of(&inputs[plan->key], row, key_room);
-    if (plan->identity != WR_NONE) entry.identity = wr_text_str(&inputs[plan->identity].texts[row]);
+    if (plan->key != WR_NONE) member.key = key_of(&inputs[plan->key], row, key_room);
+    if (plan->identity != WR_NONE)
+        member.identity = wr_text_str(&inputs[plan->identity].texts[row]);
     if (plan->plain) {
-        entry.value = wr_text_str(&inputs->texts[row]);
+        member.value = wr_text_str(&inputs->texts[row]);
     } else {
-        entry.value.size = wr_row_size(inputs, plan->value_count, row);
-        char *end = wr_pile_reserve(call->heap, state, stored_size(&entry));
+        member.value.size = wr_row_size(inputs, plan->value_count, row);
+        char *end = wr_pile_reserve(call->heap, state, stored_size(&member));
         if (!end) return false;
-        entry.value.data = end + sizeof(header);
+        member.value.data = end + sizeof(header);
         wr_row_encode(inputs, plan->value_count, row, end + sizeof(header));
     }
-    if (!plan->distinct) return append(call->heap, state, &entry);
-    if (!hash) entry.hash = (uint32_t)wr_hash_bytes(identity_of(&entry)) | 1;
-    return add_distinct(call->heap, state, &entry);
+    if (!plan->distinct) return append(call->heap, state, &member);
+    if (!hash) member.hash = (uint32_t)wr_hash_bytes(identity_of(&member)) | 1;
+    return add_distinct(call->heap, state, &member);
 }
 
 static inline uint32_t hash_text(const wr_text *text) {
@@ -178,7 +185,7 @@ static bool add_distinct_texts(const wr_updating *call) {
         for (uint32_t at = 0; at < count; at++) {
             if (!wr_vector_has(texts, rows[at])) continue;
             hashes[at] = hash_text(&texts->texts[rows[at]]);
-            const wr_entries *set = wr_state_at(call->states, start + at);
+            const wr_members *set = wr_state_at(call->states, start + at);
             if (!set->index) continue;
             const slot *slots = wr_heap_read(call->heap, set->index);
             wr_prefetch(&slots[home_of(hashes[at], set->index_bits)]);
@@ -191,8 +198,8 @@ static bool add_distinct_texts(const wr_updating *call) {
     return true;
 }
 
-bool wr_entries_update(const wr_updating *call) {
-    const wr_entries_plan *plan = call->aggregate->prepared;
+bool wr_members_update(const wr_updating *call) {
+    const wr_members_plan *plan = call->aggregate->prepared;
     if (plan->distinct && plan->plain) return add_distinct_texts(call);
     for (uint32_t at = 0; at < call->count; at++) {
         if (!add_row(call, wr_state_at(call->states, at), call->rows[at], !plan->distinct))
@@ -202,26 +209,26 @@ bool wr_entries_update(const wr_updating *call) {
 }
 
 static inline bool unite(WR_STEP_MERGE) {
-    wr_entry entry;
-    for (size_t offset = 0; wr_entries_next(call->heap, from, &offset, &entry);) {
-        if (!add_distinct(call->heap, into, &entry)) return false;
+    wr_member member;
+    for (size_t offset = 0; wr_members_next(call->heap, from, &offset, &member);) {
+        if (!add_distinct(call->heap, into, &member)) return false;
     }
     return true;
 }
 
-bool wr_entries_merge(const wr_merging *call) {
-    const wr_entries_plan *plan = call->aggregate->prepared;
+bool wr_members_merge(const wr_merging *call) {
+    const wr_members_plan *plan = call->aggregate->prepared;
     return plan->distinct ? wr_merge_each(call, unite) : wr_piles_merge(call);
 }
 
-void wr_entries_release(const wr_aggregate *aggregate, wr_heap *heap, void *state) {
-    const wr_entries_plan *plan = aggregate->prepared;
-    if (plan->distinct) wr_heap_free(heap, ((wr_entries *)state)->index);
+void wr_members_release(const wr_aggregate *aggregate, wr_heap *heap, void *state) {
+    const wr_members_plan *plan = aggregate->prepared;
+    if (plan->distinct) wr_heap_free(heap, ((wr_members *)state)->index);
     wr_pile_release(aggregate, heap, state);
 }
 
 // 0.0 equals -0.0, and '1 day' equals '24 hours'. Their sort keys are the same.
-static bool add_identity(wr_binding *binding, wr_entries_plan *plan) {
+static bool add_identity(wr_binding *binding, wr_members_plan *plan) {
     bool needed = false;
     for (uint32_t at = 0; at < plan->value_count; at++) {
         wr_kind kind = binding->inputs[at]->type.kind;
@@ -235,10 +242,10 @@ static bool add_identity(wr_binding *binding, wr_entries_plan *plan) {
     return wr_binding_add(binding, wr_expr_sort_key(binding->builder, terms, plan->value_count));
 }
 
-bool wr_entries_bind(wr_binding *binding, uint32_t needed_count, bool ordered,
-                     wr_entries_plan *plan) {
+bool wr_members_bind(wr_binding *binding, uint32_t needed_count, bool ordered,
+                     wr_members_plan *plan) {
     uint32_t count = binding->out->input_count;
-    *plan = (wr_entries_plan){.value_count = count,
+    *plan = (wr_members_plan){.value_count = count,
                               .needed_count = needed_count,
                               .identity = WR_NONE,
                               .key = WR_NONE,
