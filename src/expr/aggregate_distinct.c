@@ -124,7 +124,7 @@ static void words_release(const wr_aggregate *aggregate, wr_heap *heap, void *st
 }
 
 static void put_word(const wr_aggregate *aggregate, uint64_t word, wr_buffer *out) {
-    wr_put_slot(out, aggregate->inputs[0]->type.kind, &word);
+    wr_put_input(aggregate, 0, &word, out);
 }
 
 static void words_put(WR_STEP_PUT) {

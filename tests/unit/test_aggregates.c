@@ -6,7 +6,8 @@ enum { ROWS_MAX = 900, GROUPS = 4, PARTS = 5, INPUTS_MAX = 5 };
 
 // An aggregate of the first columns, ordered by any that follow, with its inputs computed.
 typedef struct {
-    const wr_aggregate *aggregate; // NULL if it was refused
+    const wr_aggregate *aggregate;  // NULL if it was refused
+    const wr_aggregate *reversible; // or if it has no such form
     wr_vector inputs[INPUTS_MAX];
     uint32_t rows;
     wr_error err;
@@ -37,6 +38,8 @@ static void prepare(samples *s, trial *t, call wanted, const wr_vector *columns,
     if (wanted.constant)
         args[request.arg_count++] = wr_expr_quoted(&builder, wr_str_of(wanted.constant));
     t->aggregate = wr_aggregate_bind(&builder, &request);
+    const bool reverses = t->aggregate && wanted.name[0] != '$';
+    t->reversible = reverses ? wr_aggregate_bind_reversible(&builder, &request) : NULL;
     t->rows = rows;
 
     wr_eval eval = {.evaluator = present(wr_evaluator_create(&s->budget, 1)),
@@ -191,6 +194,88 @@ static void any_allocation_may_fail(void **state) {
     assert_true(for_every_call(*state, 60, check_failing) > 500);
 }
 
+static void add_rows(samples *s, const trial *t, const wr_aggregate *form, wr_heap *heap,
+                     char *state, uint32_t first, uint32_t end, int64_t weight) {
+    char *records[ROWS_MAX];
+    int64_t weights[ROWS_MAX];
+    for (uint32_t at = 0; at < ROWS_MAX; at++) records[at] = state, weights[at] = weight;
+    const wr_states states = {records, 0};
+    const wr_changes changes = {t->inputs, NULL, weights, wr_all_rows + first, end - first};
+    assert_true(
+        form->is_reversible
+            ? wr_aggregate_change(form, heap, states, &changes, &s->arena, &(uint32_t){0})
+            : wr_aggregate_update(form, heap, states, t->inputs, changes.rows, changes.count));
+}
+
+static const char *finish_one(samples *s, const wr_aggregate *form, wr_heap *heap, char *state) {
+    wr_vector out;
+    wr_failures failures = {0};
+    assert_true(
+        wr_aggregate_finish(form, heap, (wr_states){&state, 0}, 1, &s->arena, &out, &failures));
+    return failures.messages ? failures.messages[0] : cell_text(s, &out, 0);
+}
+
+// Adds the rest of the rows, takes back some early ones if it can, and gives the result.
+static const char *go_on(samples *s, const trial *t, const wr_aggregate *form, wr_heap *heap,
+                         char *state) {
+    add_rows(s, t, form, heap, state, t->rows / 2, t->rows, 1);
+    if (form->is_reversible) add_rows(s, t, form, heap, state, 0, t->rows / 4, -2);
+    return finish_one(s, form, heap, state);
+}
+
+// NULL if the budget ran out.
+static const char *restore_and_go_on(samples *s, const trial *t, const wr_aggregate *form,
+                                     wr_cursor *in, wr_budget *budget) {
+    wr_heap *heap = wr_heap_create(budget);
+    if (!heap) return NULL;
+    char *state = present(wr_arena_zeroed(&s->arena, form->state_size));
+    const bool ok = wr_aggregate_get(form, heap, state, in, &s->arena);
+    budget->fail_countdown = 0;
+    const char *result = !ok ? NULL : in->is_bad ? "damaged" : go_on(s, t, form, heap, state);
+    wr_aggregate_release(form, heap, (wr_states){&state, 0}, 1);
+    for (size_t page = 0; page < heap->pages.count; page++)
+        assert_int_equal(heap->pages.items[page].live, 0);
+    wr_heap_destroy(heap);
+    return result;
+}
+
+static void check_form_restored(samples *s, const trial *t, const wr_aggregate *form) {
+    wr_heap *heap = present(wr_heap_create(&s->budget));
+    char *state = present(wr_arena_zeroed(&s->arena, form->state_size));
+    add_rows(s, t, form, heap, state, 0, t->rows / 2, 2);
+    wr_buffer saved = {.budget = &s->budget};
+    wr_aggregate_put(form, heap, state, &saved);
+    const char *expected = go_on(s, t, form, heap, state), *got = NULL;
+    wr_heap_destroy(heap);
+
+    for (size_t nth = 1; !got; nth++) {
+        wr_cursor in = wr_cursor_of(wr_buffer_str(&saved));
+        got = restore_and_go_on(s, t, form, &in, &(wr_budget){.fail_countdown = nth});
+        assert_true(!got || wr_cursor_is_done(&in));
+    }
+    assert_string_equal(got, expected);
+
+    for (int round = 0; round < 4; round++) {
+        char *damaged = present(wr_arena_copy(&s->arena, saved.data, saved.size));
+        damaged[draw(s) % saved.size] = (char)(round % 2 ? draw(s) : 0);
+        wr_cursor in = wr_cursor_of((wr_str){damaged, saved.size});
+        assert_non_null(restore_and_go_on(s, t, form, &in, &s->budget));
+    }
+    wr_cursor cut = wr_cursor_of((wr_str){saved.data, saved.size - 1});
+    assert_string_equal(restore_and_go_on(s, t, form, &cut, &s->budget), "damaged");
+    wr_buffer_free(&saved);
+}
+
+static void check_restored(samples *s, const trial *t) {
+    check_form_restored(s, t, t->aggregate);
+    if (t->reversible) check_form_restored(s, t, t->reversible);
+}
+
+static void a_restored_state_goes_on_as_the_saved_one_does(void **state) {
+    assert_true(for_every_call(*state, 1, check_restored) > 500);
+    assert_true(for_every_call(*state, 40, check_restored) > 500);
+}
+
 static const char *result_of(samples *s, call wanted, const wr_vector *columns, uint32_t count,
                              uint32_t rows) {
     trial t;
@@ -289,6 +374,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(results_do_not_depend_on_how_rows_are_split),
         SAMPLE_TEST(any_allocation_may_fail),
+        SAMPLE_TEST(a_restored_state_goes_on_as_the_saved_one_does),
         SAMPLE_TEST(edge_values),
         SAMPLE_TEST(the_order_settles_ties_and_repeats),
     };
