@@ -70,12 +70,12 @@ static void forget_failure(wr_joiner *self, wr_join_row *row) {
     row->failure = 0;
 }
 
-static bool match_stored_row(wr_joiner *self, uint32_t id, wr_join_row *row, int64_t weight) {
-    if (wr_join_probing(self)->spec->changes) {
-        row->matches += weight;
-        if (row->matches == 0) return WR_ARRAY_PUSH(self->op.budget, &self->unmatched, id);
-    }
-    if (row->matched) return true;
+static bool match_stored_row(wr_joiner *self, uint32_t id, int64_t weight) {
+    wr_join_side *side = wr_join_probed(self);
+    if (wr_join_probing(self)->spec->changes && (wr_join_row_at(side, id)->matches += weight) == 0)
+        return WR_ARRAY_PUSH(self->op.budget, &self->unmatched, id);
+    if (wr_join_row_of(side, id)->matched) return true;
+    wr_join_row *row = wr_join_row_at(side, id);
     change_outcome(self, id, row);
     if (!self->first_match) return true;
     forget_failure(self, row);
@@ -84,12 +84,12 @@ static bool match_stored_row(wr_joiner *self, uint32_t id, wr_join_row *row, int
 }
 
 static wr_status take_pair(wr_joiner *self, wr_worker *worker, uint32_t slot, uint32_t id) {
-    wr_join_side *side = wr_join_probed(self);
-    wr_join_row *row = wr_join_row_at(side, id);
+    const wr_join_side *side = wr_join_probed(self);
+    const wr_join_row *row = wr_join_row_of(side, id);
     const int64_t weight = pushed_weight(self, slot);
     if (self->pairs_up && wr_join_probing(self)->preserved) conclude_rows(self, slot);
     self->probe.matches[slot] += side->counts_once ? 1 : stored_weight(self, row);
-    if (side->preserved && !match_stored_row(self, id, row, weight))
+    if (side->preserved && !match_stored_row(self, id, weight))
         return wr_error_no_memory(worker->err);
     if (!self->pairs_up) return WR_OK;
     int64_t product;
@@ -243,5 +243,8 @@ const wr_op_class wr_join_op = {.size = sizeof(wr_joiner),
                                 .progress = join_progress,
                                 .evict = join_evict,
                                 .next = join_next,
+.save = wr_join_save,
+.restore = wr_join_restore,
+.restored = wr_join_restored,
                                 .is_waiting = join_is_waiting,
                                 .lagging_input = wr_join_lagging_input};

@@ -41,6 +41,13 @@ typedef struct {
     wr_i128 least, most;
 } wr_join_gap;
 
+// The rows of a side that have been restored so far.
+typedef struct {
+    wr_timer_list arrivals;   // each with its row
+    WR_ARRAY(int64_t) latest; // in the order of their ids
+    int64_t weight;
+} wr_join_restoring;
+
 typedef struct {
     const wr_join_input *spec;
     wr_row_store rows;
@@ -63,6 +70,11 @@ typedef struct {
     bool expires;
     wr_wheel timers;
     size_t expired; // of the timers that have fired
+
+    // If it is checkpointed, rows are numbered as they come: where a row's number is, or else 0.
+    uint32_t arrival_offset;
+    int64_t arrivals;
+    wr_join_restoring restoring;
 } wr_join_side;
 
 // The batch that is being joined. Arrays are by slot.
@@ -161,8 +173,17 @@ static inline wr_join_side *wr_join_probed(wr_joiner *self) {
     return &self->sides[!self->probe.input];
 }
 
+static inline const wr_join_row *wr_join_row_of(const wr_join_side *side, uint32_t id) {
+    return wr_store_read(&side->rows.records, id);
+}
+
+// To change it, so it will be saved again.
 static inline wr_join_row *wr_join_row_at(wr_join_side *side, uint32_t id) {
     return wr_row_store_header(&side->rows, id);
+}
+
+static inline int64_t *wr_join_arrival(wr_join_side *side, uint32_t id) {
+    return (int64_t *)((char *)wr_store_relink(&side->rows.records, id) + side->arrival_offset);
 }
 
 static inline wr_join_key *wr_join_key_at(wr_joiner *self, uint32_t key) {
@@ -196,8 +217,14 @@ void wr_join_close(wr_joiner *self);
 
 // ---- join_store.c
 
-// Finds the keys of the probe's rows, and adds a bag's rows to it.
+// Both find the keys of the probe's rows. The second also adds a bag's rows to it.
+WR_MUST_USE bool wr_join_find_keys(wr_joiner *self);
 WR_MUST_USE bool wr_join_admit(wr_joiner *self, wr_worker *worker);
+
+// A new record first gets its key and its order from a row of the batch, and then its place in a
+// sequence and its timer.
+wr_join_row *wr_join_label(wr_joiner *self, uint32_t slot, uint32_t id);
+WR_MUST_USE bool wr_join_link(wr_joiner *self, uint32_t input, uint32_t id, int64_t latest);
 
 // Once the rows have probed: stores those that something may yet match.
 WR_MUST_USE bool wr_join_store(wr_joiner *self);
@@ -211,7 +238,7 @@ static inline bool wr_join_stays(const wr_joiner *self, uint32_t slot) {
            (probe->stays[slot] || (probe->failures && probe->failures[slot]));
 }
 
-WR_MUST_USE bool wr_join_note_failure(wr_joiner *self, wr_join_row *row, const char *message);
+WR_MUST_USE bool wr_join_note_failure(wr_joiner *self, wr_join_row *row, wr_str message);
 
 // Starts to load the rows that these timers name, and their keys.
 void wr_join_prefetch_expiring(wr_joiner *self, const wr_timer *timers, uint32_t count);
@@ -259,5 +286,11 @@ WR_MUST_USE bool wr_join_evict(wr_joiner *self, wr_worker *worker, const wr_batc
 
 // Fires the timers of the other side's rows that the progress frees, and makes the promises.
 WR_MUST_USE bool wr_join_advance(wr_joiner *self, uint32_t input, const wr_progress *progress);
+
+// ---- join_state.c
+
+wr_status wr_join_save(wr_op *op, wr_worker *worker, wr_saver *saver);
+wr_status wr_join_restore(wr_op *op, wr_worker *worker, const wr_entries *entries);
+wr_status wr_join_restored(wr_op *op, wr_worker *worker);
 
 #endif

@@ -158,8 +158,11 @@ static wr_vector *gather_condition(wr_joiner *self, const wr_join_pairs *pairs, 
 // Which pairs are tried before a left row's first match depends on timing, so the outcome must not.
 static bool blame_left_row(wr_joiner *self, uint32_t slot, uint32_t id, const char *message) {
     wr_join_probe *probe = &self->probe;
-    if (probe->input == 1)
-        return wr_join_note_failure(self, wr_join_row_at(wr_join_probed(self), id), message);
+    if (probe->input == 1) {
+        wr_join_side *left = wr_join_probed(self);
+        return wr_join_row_of(left, id)->failure ||
+               wr_join_note_failure(self, wr_join_row_at(left, id), wr_str_of(message));
+    }
     if (!probe->failures) probe->failures = WR_NEW(&probe->arena, const char *, probe->batch->size);
     if (probe->failures && !probe->failures[slot])
         probe->failures[slot] = wr_arena_text(&probe->arena, wr_str_of(message));

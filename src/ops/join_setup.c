@@ -91,7 +91,13 @@ static bool open_side(wr_joiner *self, uint32_t input, bool *kept) {
         side->reach_offset = (uint32_t)wr_round_up(size, sizeof(int64_t));
         size = side->reach_offset + (uint32_t)sizeof(wr_reach);
     }
-    if (!wr_row_store_init(&side->rows, own->schema, kept, size, self->heap)) return false;
+    if (self->op.ledger) {
+        side->arrival_offset = (uint32_t)wr_round_up(size, sizeof(int64_t));
+        size = side->arrival_offset + (uint32_t)sizeof(int64_t);
+    }
+    if (!wr_row_store_init(&side->rows, own->schema, kept, size, self->heap) ||
+        !wr_row_store_track(&side->rows, self->op.ledger))
+        return false;
     for (uint32_t i = 0; i < side->gap_count; i++)
         side->gaps[i].field = wr_row_store_field(&side->rows, side->gaps[i].field);
     return true;
@@ -154,6 +160,8 @@ void wr_join_close(wr_joiner *self) {
     for (wr_join_side *side = self->sides; side < self->sides + 2; side++) {
         wr_wheel_destroy(&side->timers);
         wr_row_store_destroy(&side->rows);
+        WR_ARRAY_FREE(budget, &side->restoring.arrivals);
+        WR_ARRAY_FREE(budget, &side->restoring.latest);
     }
     WR_ARRAY_FREE(budget, &self->watermarks);
     WR_ARRAY_FREE(budget, &self->condition_reads);

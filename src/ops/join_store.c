@@ -74,33 +74,47 @@ static bool find_keys(wr_joiner *self) {
     return true;
 }
 
+bool wr_join_find_keys(wr_joiner *self) {
+    rule_out_rows(self);
+    return find_keys(self);
+}
+
 // ---- Rows
 
-static void link_row(wr_joiner *self, uint32_t slot, uint32_t id, int64_t latest) {
-    const wr_join_probe *probe = &self->probe;
-    const wr_vector *columns = probe->batch->columns;
+static wr_sequence *sequence_of(wr_joiner *self, uint32_t input, const wr_join_row *row) {
+    return &wr_join_key_at(self, row->node.owner)->sides[row->set_aside ? WR_JOIN_ASIDE : input];
+}
+
+inline wr_join_row *wr_join_label(wr_joiner *self, uint32_t slot, uint32_t id) {
+    const wr_vector *columns = self->probe.batch->columns;
     wr_join_side *side = wr_join_probing(self);
     wr_join_row *row = wr_join_row_at(side, id);
-    wr_sequence *sequence = &wr_join_key_at(self, probe->keys[slot])->sides[probe->input];
-    row->node.owner = probe->keys[slot];
+    row->node.owner = self->probe.keys[slot];
     row->live = true;
-    if (!side->by_time && !side->is_bag) {
-        wr_sequence_append(&side->rows.records, sequence, id);
-        return;
+    if (side->by_time) {
+        row->node.order = columns[side->spec->time].i64[slot];
+    } else if (side->is_bag) {
+        row->node.order = (int64_t)wr_row_store_hash(&side->rows, columns, slot);
     }
-    row->node.order = side->by_time ? columns[side->spec->time].i64[slot]
-                                    : (int64_t)wr_row_store_hash(&side->rows, columns, slot);
-    wr_sequence_insert(&side->rows.records, sequence, id);
-    if (side->reach_offset)
-        wr_reach_note_inserted(&side->rows.records, side->reach_offset, id, latest);
+    return row;
+}
+
+inline bool wr_join_link(wr_joiner *self, uint32_t input, uint32_t id, int64_t latest) {
+    wr_join_side *side = &self->sides[input];
+    wr_store *records = &side->rows.records;
+    wr_join_row *row = wr_store_relink(records, id);
+    (side->by_time || side->is_bag ? wr_sequence_insert : wr_sequence_append)(
+        records, sequence_of(self, input, row), id);
+    if (side->reach_offset) wr_reach_note_inserted(records, side->reach_offset, id, latest);
+    if (!side->expires && side->horizon != INT64_MAX) return true;
+    row->has_timer = true;
+    return wr_wheel_add(&side->timers, (wr_timer){wr_add_clamped(latest, 1), id});
 }
 
 static void unlink_row(wr_joiner *self, uint32_t input, uint32_t id) {
     wr_join_side *side = &self->sides[input];
     wr_join_row *row = wr_join_row_at(side, id);
-    wr_sequence *sequence =
-        &wr_join_key_at(self, row->node.owner)->sides[row->set_aside ? WR_JOIN_ASIDE : input];
-    wr_sequence_remove(&side->rows.records, sequence, id);
+    wr_sequence_remove(&side->rows.records, sequence_of(self, input, row), id);
     if (side->reach_offset) wr_reach_note_removed(&side->rows.records, side->reach_offset, id);
     row->live = false;
 }
@@ -110,18 +124,17 @@ static bool add_rows(wr_joiner *self, const uint32_t *slots, uint32_t count, uin
     const wr_join_limits limits = wr_join_latest(self);
     if (!wr_row_store_add(&side->rows, self->probe.batch->columns, slots, count, ids)) return false;
     for (uint32_t i = 0; i < count; i++) {
-        const int64_t latest = wr_join_limit_at(limits, slots[i]);
-        link_row(self, slots[i], ids[i], latest);
-        if (!side->expires && side->horizon != INT64_MAX) continue;
-        wr_join_row_at(side, ids[i])->has_timer = true;
-        if (!wr_wheel_add(&side->timers, (wr_timer){wr_add_clamped(latest, 1), ids[i]}))
+        wr_join_label(self, slots[i], ids[i]);
+        if (!wr_join_link(self, self->probe.input, ids[i], wr_join_limit_at(limits, slots[i])))
             return false;
     }
+    for (uint32_t i = 0; side->arrival_offset && i < count; i++)
+        *wr_join_arrival(side, ids[i]) = side->arrivals++;
     return wr_join_hold(self, slots, count);
 }
 
 static void release_row(wr_join_side *side, uint32_t id) {
-    if (!wr_join_row_at(side, id)->has_timer) wr_row_store_remove(&side->rows, id);
+    if (!wr_join_row_of(side, id)->has_timer) wr_row_store_remove(&side->rows, id);
 }
 
 void wr_join_prefetch_expiring(wr_joiner *self, const wr_timer *timers, uint32_t count) {
@@ -135,7 +148,7 @@ void wr_join_prefetch_expiring(wr_joiner *self, const wr_timer *timers, uint32_t
 }
 
 void wr_join_retire(wr_joiner *self, uint32_t id) {
-    const wr_join_row *row = wr_join_row_at(wr_join_probed(self), id);
+    const wr_join_row *row = wr_join_row_of(wr_join_probed(self), id);
     self->retired[self->retired_count++] = id;
     if (!row->live) return;
     unlink_row(self, !self->probe.input, id);
@@ -167,12 +180,12 @@ void wr_join_release_retired(wr_joiner *self) {
     self->retired_count = 0;
 }
 
-bool wr_join_note_failure(wr_joiner *self, wr_join_row *row, const char *message) {
+bool wr_join_note_failure(wr_joiner *self, wr_join_row *row, wr_str message) {
     if (row->failure) return true;
-    const size_t size = strlen(message) + 1;
-    row->failure = wr_heap_alloc(self->heap, size);
-    if (row->failure) memcpy(wr_heap_edit(self->heap, row->failure), message, size);
-    return row->failure != 0;
+    if (!(row->failure = wr_heap_alloc(self->heap, message.size + 1))) return false;
+    char *copy = memcpy(wr_heap_edit(self->heap, row->failure), message.data, message.size);
+    copy[message.size] = '\0';
+    return true;
 }
 
 // ---- Bags
@@ -200,7 +213,7 @@ static bool add_to_bag(wr_joiner *self, wr_worker *worker, uint32_t slot) {
     if (!id && self->sets_aside && probe->input == 0)
         id = find_equal_row(self, slot, WR_JOIN_ASIDE);
     probe->weights[slot] = 0;
-    if (weight < 0 && (!id || wr_join_row_at(side, id)->weight + weight < 0)) {
+    if (weight < 0 && (!id || wr_join_row_of(side, id)->weight + weight < 0)) {
         const wr_refusal refusal = {WR_REASON_ERROR,
                                     probe->batch,
                                     slot,
@@ -234,7 +247,7 @@ static bool fill_bag(wr_joiner *self, wr_worker *worker) {
     for (uint32_t i = 0; side->counts_once && i < batch->count; i++) {
         const uint32_t slot = batch->rows[i];
         if (!probe->stored[slot]) continue;
-        const int64_t weight = wr_join_row_at(side, probe->stored[slot])->weight;
+        const int64_t weight = wr_join_row_of(side, probe->stored[slot])->weight;
         probe->weights[slot] = (weight > 0) - (weight > probe->weights[slot]);
     }
     return true;
@@ -243,8 +256,7 @@ static bool fill_bag(wr_joiner *self, wr_worker *worker) {
 // ---- Batches
 
 bool wr_join_admit(wr_joiner *self, wr_worker *worker) {
-    rule_out_rows(self);
-    return find_keys(self) && (!wr_join_probing(self)->is_bag || fill_bag(self, worker));
+    return wr_join_find_keys(self) && (!wr_join_probing(self)->is_bag || fill_bag(self, worker));
 }
 
 static void note_matches(wr_joiner *self, uint32_t slot, wr_join_row *row) {
@@ -284,7 +296,7 @@ static bool store_rows(wr_joiner *self) {
         wr_join_row *row = wr_join_row_at(side, ids[i]);
         const char *failure = probe->failures ? probe->failures[slots[i]] : NULL;
         note_matches(self, slots[i], row);
-        if (failure && !wr_join_note_failure(self, row, failure)) return false;
+        if (failure && !wr_join_note_failure(self, row, wr_str_of(failure))) return false;
     }
     return true;
 }
