@@ -1,72 +1,67 @@
 #include "ops/asof.h"
 
-#include "ops/asof_versions.h"
-#include "ops/lookup_pairing.h"
-
-typedef struct {
-    wr_op op;
-    wr_versions versions;
-    int64_t watermarks[2];
-    bool ended[2];
-
-    // The header of an overdue row names the next one of its key.
-    wr_row_store rows;
-    wr_spent_rows spent;
-    wr_wheel waiting;
-    size_t answered; // of those that have fired
-    size_t overdue_count;
-    bool is_evicting; // so those that have fired wait no longer
-
-    wr_pairing pairing;
-    wr_batch *searching; // the pairing's batch
-} asof_op;
+#include "ops/asof_parts.h"
 
 static uint32_t asof_key_count(const void *spec) {
     return ((const wr_lookup_spec *)spec)->key_count;
 }
 
 static wr_status asof_open(wr_op *op, wr_worker *worker) {
-    asof_op *self = (asof_op *)op;
+    wr_asof_joiner *self = (wr_asof_joiner *)op;
     self->waiting.budget = op->budget;
     self->watermarks[0] = self->watermarks[1] = WR_NO_WATERMARK;
     self->pairing.rows = &self->versions.rows;
-    return wr_op_status(worker, wr_versions_open(&self->versions, op->spec, op->budget) &&
-                                    wr_row_store_init(&self->rows, op->input, NULL,
-                                                      sizeof(uint32_t), self->versions.heap));
+    const uint32_t header_size = op->ledger ? sizeof(wr_asof_row) : sizeof(uint32_t);
+    return wr_op_status(worker, wr_versions_open(&self->versions, op) &&
+                                    wr_row_store_init(&self->rows, op->input, NULL, header_size,
+                                                      self->versions.heap) &&
+                                    wr_row_store_track(&self->rows, op->ledger));
 }
 
 static void asof_close(wr_op *op) {
-    asof_op *self = (asof_op *)op;
+    wr_asof_joiner *self = (wr_asof_joiner *)op;
     wr_batch_release(self->searching);
+    WR_ARRAY_FREE(op->budget, &self->restored[0]);
+    WR_ARRAY_FREE(op->budget, &self->restored[1]);
     wr_wheel_destroy(&self->waiting);
     wr_spent_rows_destroy(&self->spent, &self->rows);
     wr_row_store_destroy(&self->rows);
     wr_versions_close(&self->versions);
 }
 
-// ---- Overdue rows
+// ---- Stored rows
 
-static uint32_t *link_of(asof_op *self, uint32_t id) {
-    return wr_row_store_header(&self->rows, id);
+static uint32_t *link_of(wr_asof_joiner *self, uint32_t id) {
+    return wr_store_relink(&self->rows.records, id);
 }
 
-static bool keep_overdue(asof_op *self, wr_worker *worker, const wr_batch *in, const uint32_t *rows,
-                         uint32_t count) {
+static bool store_rows(wr_asof_joiner *self, const wr_batch *in, const uint32_t *rows,
+                       uint32_t count, uint32_t *ids) {
+    if (!wr_row_store_add(&self->rows, in->columns, rows, count, ids)) return false;
+    for (uint32_t i = 0; self->op.ledger && i < count; i++)
+        ((wr_asof_row *)wr_row_store_header(&self->rows, ids[i]))->arrival = self->arrivals++;
+    return true;
+}
+
+// `stored` is as for search().
+static bool keep_overdue(wr_asof_joiner *self, wr_worker *worker, const wr_batch *in,
+                         const uint32_t *stored, const uint32_t *rows, uint32_t count) {
     uint32_t keys[WR_BATCH_ROWS_MAX], ids[WR_BATCH_ROWS_MAX];
     if (!wr_versions_find_keys(&self->versions, in, rows, count, true, worker->pool, keys) ||
-        !wr_row_store_add(&self->rows, in->columns, rows, count, ids))
+        (!stored && !store_rows(self, in, rows, count, ids)))
         return false;
     for (uint32_t i = 0; i < count; i++) {
+        const uint32_t id = stored ? stored[rows[i]] : ids[i];
         uint32_t *first = wr_versions_waiter(&self->versions, keys[i]);
-        *link_of(self, ids[i]) = *first;
-        *first = ids[i];
+        *link_of(self, id) = *first;
+        *first = id;
     }
     self->overdue_count += count;
     return true;
 }
 
 // Adds the rows of the keys that have been woken to those that have fired, and puts all in order.
-static bool fire_woken(asof_op *self) {
+static bool fire_woken(wr_asof_joiner *self) {
     const uint32_t time = self->versions.spec->times[0];
     for (size_t i = 0; i < self->versions.woken.count; i++) {
         for (uint32_t id = self->versions.woken.items[i]; id; id = *link_of(self, id)) {
@@ -82,16 +77,17 @@ static bool fire_woken(asof_op *self) {
 // ---- Searching
 
 // The latest time of a row that need not wait for the watermark. False if there is none yet.
-static bool find_due_time(const asof_op *self, int64_t *latest) {
+static bool find_due_time(const wr_asof_joiner *self, int64_t *latest) {
     const bool is_strict = self->versions.spec->asof == WR_ASOF_BEFORE;
     if (self->watermarks[1] == WR_NO_WATERMARK) return false;
     *latest = self->watermarks[1] - !(is_strict || self->ended[1]);
     return true;
 }
 
-// Starts the pairing on rows that are due, in a batch that has nothing but their values.
-static bool search(asof_op *self, wr_worker *worker, wr_batch *in, const uint32_t *rows,
-                   uint32_t count) {
+// Starts the pairing on rows that are due, in a batch that has nothing but their values. If they
+// come from the store, `stored` has their ids by slot; else it is NULL.
+static bool search(wr_asof_joiner *self, wr_worker *worker, wr_batch *in, const uint32_t *stored,
+                   const uint32_t *rows, uint32_t count) {
     const wr_lookup_spec *spec = self->op.spec;
     uint32_t keys[WR_BATCH_ROWS_MAX], overdue[WR_BATCH_ROWS_MAX], overdue_count = 0;
     wr_batch *due = self->searching = wr_batch_derive(worker->pool, in, in->column_count);
@@ -122,10 +118,10 @@ static bool search(asof_op *self, wr_worker *worker, wr_batch *in, const uint32_
         answered[due->count++] = rows[i];
     }
     wr_pairing_start(&self->pairing, due);
-    return overdue_count == 0 || keep_overdue(self, worker, in, overdue, overdue_count);
+    return overdue_count == 0 || keep_overdue(self, worker, in, stored, overdue, overdue_count);
 }
 
-static bool add_rows(asof_op *self, wr_worker *worker, wr_batch *in) {
+static bool add_rows(wr_asof_joiner *self, wr_worker *worker, wr_batch *in) {
     const wr_vector *column = &in->columns[self->versions.spec->times[0]];
     const int64_t *times = column->i64;
     uint32_t due[WR_BATCH_ROWS_MAX], due_count = 0, early[WR_BATCH_ROWS_MAX], early_count = 0;
@@ -139,15 +135,14 @@ static bool add_rows(asof_op *self, wr_worker *worker, wr_batch *in) {
         early_count += !is_due;
     }
     uint32_t ids[WR_BATCH_ROWS_MAX];
-    bool ok =
-        early_count == 0 || wr_row_store_add(&self->rows, in->columns, early, early_count, ids);
+    bool ok = early_count == 0 || store_rows(self, in, early, early_count, ids);
     for (uint32_t i = 0; ok && i < early_count; i++)
         ok = wr_wheel_add(&self->waiting, (wr_timer){times[early[i]], ids[i]});
-    return ok && (due_count == 0 || search(self, worker, in, due, due_count));
+    return ok && (due_count == 0 || search(self, worker, in, NULL, due, due_count));
 }
 
-// Takes the next rows that have fired out of the store.
-static bool search_for_fired(asof_op *self, wr_worker *worker) {
+// The next rows that have fired leave the store, but for those that turn out to be overdue.
+static bool search_for_fired(wr_asof_joiner *self, wr_worker *worker) {
     const wr_timer_list *fired = &self->waiting.fired;
     const uint32_t count = (uint32_t)WR_MIN(fired->count - self->answered, worker->batch_rows);
     uint32_t ids[WR_BATCH_ROWS_MAX];
@@ -156,21 +151,26 @@ static bool search_for_fired(asof_op *self, wr_worker *worker) {
     bool ok = in != NULL;
     for (uint32_t at = 0; ok && at < in->column_count; at++)
         ok = wr_row_store_gather(&self->rows, at, ids, count, false, &in->arena, &in->columns[at]);
-    ok = ok && wr_spent_rows_add(&self->spent, &self->rows, ids, count) &&
-         search(self, worker, in, wr_all_rows, count);
+    ok = ok && search(self, worker, in, ids, wr_all_rows, count);
     wr_batch_release(in);
-    return ok;
+    if (!ok) return false;
+    const wr_batch *answered = self->searching;
+    for (uint32_t i = 0; i < answered->count; i++) {
+        ids[i] = ids[answered->rows[i]];
+        wr_store_unsave(&self->rows.records, ids[i]);
+    }
+    return wr_spent_rows_add(&self->spent, &self->rows, ids, answered->count);
 }
 
 // ---- The operator
 
 static wr_status asof_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
-    asof_op *self = (asof_op *)op;
+    wr_asof_joiner *self = (wr_asof_joiner *)op;
     return wr_op_status(worker, input == 0 ? add_rows(self, worker, in)
                                            : wr_versions_add(&self->versions, in, worker->pool));
 }
 
-static bool advance_versions(asof_op *self) {
+static bool advance_versions(wr_asof_joiner *self) {
     int64_t latest;
     if (!find_due_time(self, &latest)) return true;
     return wr_versions_settle(&self->versions, self->watermarks[1] - !self->ended[1]) &&
@@ -178,7 +178,7 @@ static bool advance_versions(asof_op *self) {
            wr_wheel_advance(&self->waiting, latest) && fire_woken(self);
 }
 
-static bool promise_watermarks(asof_op *self) {
+static bool promise_watermarks(wr_asof_joiner *self) {
     const wr_lookup_spec *spec = self->op.spec;
     const int64_t least = WR_MIN(self->watermarks[0], self->watermarks[1]);
     bool ok = true;
@@ -190,7 +190,7 @@ static bool promise_watermarks(asof_op *self) {
 }
 
 static wr_status asof_progress(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p) {
-    asof_op *self = (asof_op *)op;
+    wr_asof_joiner *self = (wr_asof_joiner *)op;
     const wr_lookup_spec *spec = op->spec;
     const bool is_end = p->kind == WR_PROGRESS_END;
     if (!is_end && (p->kind != WR_PROGRESS_WATERMARK || p->column != spec->times[input]))
@@ -204,7 +204,7 @@ static wr_status asof_progress(wr_op *op, wr_worker *worker, uint32_t input, con
 
 static wr_status asof_evict(wr_op *op, wr_worker *worker, const wr_batch *stale,
                             uint32_t *evicted) {
-    asof_op *self = (asof_op *)op;
+    wr_asof_joiner *self = (wr_asof_joiner *)op;
     uint32_t keys[WR_BATCH_ROWS_MAX];
     bool ok = wr_versions_find_keys(&self->versions, stale, stale->rows, stale->count, false,
                                     worker->pool, keys);
@@ -218,7 +218,7 @@ static wr_status asof_evict(wr_op *op, wr_worker *worker, const wr_batch *stale,
 }
 
 static wr_status asof_next(wr_op *op, wr_worker *worker, wr_batch **out) {
-    asof_op *self = (asof_op *)op;
+    wr_asof_joiner *self = (wr_asof_joiner *)op;
     wr_timer_list *fired = &self->waiting.fired;
     for (;;) {
         WR_TRY(wr_pairing_next(&self->pairing, op, worker, out));
@@ -238,11 +238,11 @@ static wr_status asof_next(wr_op *op, wr_worker *worker, wr_batch **out) {
 }
 
 static bool asof_is_waiting(const wr_op *op) {
-    const asof_op *self = (const asof_op *)op;
+    const wr_asof_joiner *self = (const wr_asof_joiner *)op;
     return self->waiting.count > 0 || self->overdue_count > 0;
 }
 
-const wr_op_class wr_asof_op = {.size = sizeof(asof_op),
+const wr_op_class wr_asof_op = {.size = sizeof(wr_asof_joiner),
                                 .key_count = asof_key_count,
                                 .open = asof_open,
                                 .close = asof_close,
@@ -250,12 +250,18 @@ const wr_op_class wr_asof_op = {.size = sizeof(asof_op),
                                 .progress = asof_progress,
                                 .evict = asof_evict,
                                 .next = asof_next,
+                                .save = wr_asof_save,
+                                .restore = wr_asof_restore,
+                                .restored = wr_asof_restored,
                                 .is_waiting = asof_is_waiting};
 
-const wr_op_class wr_asof_at_end_op = {.size = sizeof(asof_op),
+const wr_op_class wr_asof_at_end_op = {.size = sizeof(wr_asof_joiner),
                                        .key_count = asof_key_count,
                                        .open = asof_open,
                                        .close = asof_close,
                                        .push = asof_push,
                                        .progress = asof_progress,
-                                       .next = asof_next};
+                                       .next = asof_next,
+                                       .save = wr_asof_save,
+                                       .restore = wr_asof_restore,
+                                       .restored = wr_asof_restored};

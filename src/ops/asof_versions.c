@@ -26,15 +26,20 @@ static uint32_t row_of(wr_timer timer) {
     return (uint32_t)timer.payload;
 }
 
-bool wr_versions_open(wr_versions *versions, const wr_lookup_spec *spec, wr_budget *budget) {
+bool wr_versions_open(wr_versions *versions, const wr_op *op) {
+    const wr_lookup_spec *spec = op->spec;
+    wr_budget *budget = op->budget;
     *versions =
         (wr_versions){.spec = spec,
                       .heap = wr_heap_create(budget),
                       .layout = wr_key_layout_of((wr_schema){spec->other.fields, spec->key_count}),
                       .pending = {.budget = budget}};
     wr_table_init(&versions->keys, &versions->layout, sizeof(key_state), versions->heap, budget);
+    wr_store_track(&versions->keys.entries, op->ledger);
     return versions->heap &&
-           wr_row_store_init(&versions->rows, spec->other, spec->kept, 0, versions->heap);
+           wr_row_store_init(&versions->rows, spec->other, spec->kept,
+                             op->ledger ? sizeof(wr_version) : 0, versions->heap) &&
+           wr_row_store_track(&versions->rows, op->ledger);
 }
 
 void wr_versions_close(wr_versions *versions) {
@@ -46,8 +51,19 @@ void wr_versions_close(wr_versions *versions) {
     wr_heap_destroy(versions->heap);
 }
 
+// Of all this, a key's entry in a checkpoint shows only whether it is evicted.
 static key_state *state_of(wr_versions *versions, uint32_t key) {
-    return wr_table_value(&versions->keys, key);
+    return (key_state *)((uint64_t *)wr_store_relink(&versions->keys.entries, key) +
+                         versions->layout.width);
+}
+
+bool wr_versions_is_evicted(const wr_versions *versions, uint32_t key) {
+    return ((const key_state *)wr_table_read(&versions->keys, key))->is_evicted;
+}
+
+void wr_versions_set_evicted(wr_versions *versions, uint32_t key, bool is_evicted) {
+    if (wr_versions_is_evicted(versions, key) != is_evicted)
+        ((key_state *)wr_table_value(&versions->keys, key))->is_evicted = is_evicted;
 }
 
 static const wr_timeline *settled_of(const wr_versions *versions, uint32_t key) {
@@ -63,6 +79,7 @@ static void look_ahead(const wr_versions *versions, const wr_timer *timers, size
 }
 
 static bool spend(wr_versions *versions, uint32_t id) {
+    wr_store_unsave(&versions->rows.records, id);
     return wr_spent_rows_add(&versions->spent, &versions->rows, &id, 1);
 }
 
@@ -77,6 +94,11 @@ bool wr_versions_find_keys(wr_versions *versions, const wr_batch *in, const uint
     return ok;
 }
 
+bool wr_versions_make_pending(wr_versions *versions, uint32_t id, uint32_t key, int64_t time) {
+    state_of(versions, key)->timers++;
+    return wr_wheel_add(&versions->pending, (wr_timer){time, payload_of(key, id)});
+}
+
 bool wr_versions_add(wr_versions *versions, const wr_batch *in, wr_pool *pool) {
     uint32_t rows[WR_BATCH_ROWS_MAX], count = 0, keys[WR_BATCH_ROWS_MAX], ids[WR_BATCH_ROWS_MAX];
     for (uint32_t i = 0; i < in->count; i++) {
@@ -88,11 +110,11 @@ bool wr_versions_add(wr_versions *versions, const wr_batch *in, wr_pool *pool) {
               wr_row_store_add(&versions->rows, in->columns, rows, count, ids);
     const int64_t *times = in->columns[versions->spec->times[1]].i64;
     for (uint32_t i = 0; ok && i < count; i++) {
-        key_state *state = state_of(versions, keys[i]);
-        state->timers++;
-        state->is_evicted = false;
-        ok = wr_wheel_add(&versions->pending,
-                          (wr_timer){times[rows[i]], payload_of(keys[i], ids[i])});
+        if (versions->rows.records.ledger)
+            *wr_version_at(versions, ids[i]) =
+                (wr_version){versions->arrivals++, times[rows[i]], keys[i]};
+        wr_versions_set_evicted(versions, keys[i], false);
+        ok = wr_versions_make_pending(versions, ids[i], keys[i], times[rows[i]]);
     }
     return ok;
 }
@@ -100,9 +122,8 @@ bool wr_versions_add(wr_versions *versions, const wr_batch *in, wr_pool *pool) {
 // ---- Waiters
 
 uint32_t *wr_versions_waiter(wr_versions *versions, uint32_t key) {
-    key_state *state = state_of(versions, key);
-    state->is_evicted = false;
-    return &state->waiter;
+    wr_versions_set_evicted(versions, key, false);
+    return &state_of(versions, key)->waiter;
 }
 
 static bool wake(wr_versions *versions, key_state *state) {
@@ -197,9 +218,8 @@ bool wr_versions_expire(wr_versions *versions, int64_t time) {
 }
 
 bool wr_versions_evict(wr_versions *versions, uint32_t key) {
-    key_state *state = state_of(versions, key);
-    state->is_evicted = true;
-    return wake(versions, state) && forget_if_evicted(versions, key);
+    wr_versions_set_evicted(versions, key, true);
+    return wake(versions, state_of(versions, key)) && forget_if_evicted(versions, key);
 }
 
 // ---- Searching

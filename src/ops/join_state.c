@@ -1,5 +1,6 @@
-// A join's entries: one for each live row, whose kind is its input. Sequences, timers and the values
-// that hold watermarks back are made anew, by adding the rows in the order in which they came.
+// A join's entries: one for each live row, whose kind is its input. Sequences, timers and the
+// values that hold watermarks back are made anew, by adding the rows in the order in which they
+// came.
 #include "data/value_codec.h"
 #include "ops/join_parts.h"
 #include "state/input_rows.h"

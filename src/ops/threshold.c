@@ -11,12 +11,18 @@ static wr_status threshold_open(wr_op *op, wr_worker *worker) {
     self->box = (wr_outbox){.heap = wr_heap_create(op->budget), .has_weights = true};
     self->layout = wr_key_layout_of((wr_schema){spec->inputs[0].fields, spec->key_count});
     wr_table_init(&self->keys, &self->layout, sizeof(wr_threshold_key), self->box.heap, op->budget);
+    for (wr_store *entries = self->entries; entries < self->entries + 2; entries++) {
+        wr_store_init(entries, sizeof(wr_threshold_entry), op->budget);
+        wr_store_track(entries, op->ledger);
+    }
     return wr_op_status(worker, self->box.heap);
 }
 
 static void threshold_close(wr_op *op) {
     wr_thresholder *self = (wr_thresholder *)op;
     WR_ARRAY_FREE(op->budget, &self->moves);
+    wr_store_destroy(&self->entries[0]);
+    wr_store_destroy(&self->entries[1]);
     wr_table_destroy(&self->keys);
     wr_outbox_destroy(&self->box);
 }
@@ -31,15 +37,19 @@ static bool can_match(const wr_threshold_spec *spec, const wr_batch *in, uint32_
     return true;
 }
 
+// Adds or removes the padding of a key that has no row in input 1.
+static bool pad(wr_thresholder *self, wr_threshold_key *key, int64_t weight) {
+    int64_t count;
+    return !self->spec->pads || key->given ||
+           wr_multiset_add(self->box.heap, &key->thresholds, self->padding.bytes, weight, &count);
+}
+
 static bool open_key(wr_thresholder *self, wr_threshold_key *key) {
     if (key->is_open) return true;
     key->is_open = true;
-    int64_t count;
-    return !self->spec->pads ||
-           wr_multiset_add(self->box.heap, &key->thresholds, self->padding.bytes, 1, &count);
+    return pad(self, key, 1);
 }
 
-// Sets ids[i] to the entry of live row i, or to WR_NONE if that can be in no pair.
 static bool find_keys(wr_thresholder *self, wr_worker *worker, uint32_t input, const wr_batch *in,
                       uint32_t *ids) {
     uint32_t picks[WR_BATCH_ROWS_MAX], count = 0;
@@ -59,65 +69,76 @@ static bool find_keys(wr_thresholder *self, wr_worker *worker, uint32_t input, c
     return ok;
 }
 
+bool wr_threshold_read_batch(wr_thresholder *self, wr_worker *worker, uint32_t input,
+                             const wr_batch *in, uint32_t *keys, wr_threshold_item *items) {
+    return (!self->spec->pads || self->padding.block || wr_threshold_make_padding(self, worker)) &&
+           find_keys(self, worker, input, in, keys) &&
+           wr_threshold_make_items(self, worker, input, in, items);
+}
+
 // ---- Changes
 
-typedef struct {
-    const wr_batch *batch;
-    uint32_t row, key;
-    int64_t weight;
-    wr_threshold_item item;
-} change;
+static bool add_item(wr_thresholder *self, wr_threshold_change *c, wr_handle *items) {
+    if (self->op.ledger) return wr_threshold_add_tracked(self, c, items);
+    return wr_multiset_add(self->box.heap, items, c->item.bytes, c->weight, &c->count);
+}
 
-static wr_status refuse(wr_thresholder *self, wr_worker *worker, uint32_t input, const change *c,
+// The padding is out of the way while a threshold changes, as the two may be equal.
+bool wr_threshold_apply(wr_thresholder *self, wr_threshold_change *c) {
+    wr_threshold_key *key = wr_threshold_key_at(self, c->key);
+    if (c->input == 0) return add_item(self, c, &key->rows);
+    c->count = key->given + c->weight;
+    if (c->count < 0) return true;
+    if (!pad(self, key, -1) || !add_item(self, c, &key->thresholds)) return false;
+    if (c->count >= 0) key->given += c->weight;
+    return pad(self, key, 1);
+}
+
+static wr_status refuse(wr_thresholder *self, wr_worker *worker, const wr_threshold_change *c,
                         const char *message) {
-    const wr_refusal refusal = {WR_REASON_ERROR,           c->batch, c->row,
-                                self->spec->inputs[input], message,  WR_NONE};
+    const wr_refusal refusal = {WR_REASON_ERROR, c->batch, c->row, self->spec->inputs[c->input],
+                                message,         WR_NONE};
     self->stopped = !worker->refuse(worker, &refusal);
     return WR_OK;
 }
 
 static const char not_there[] = "it deletes a row that is not there";
 
-static wr_status take_row(wr_thresholder *self, wr_worker *worker, const change *c) {
+static wr_status take_row(wr_thresholder *self, wr_worker *worker, wr_threshold_change *c) {
     wr_heap *heap = self->box.heap;
     wr_threshold_key *key = wr_threshold_key_at(self, c->key);
     const wr_str item = c->item.bytes;
     const bool stays = self->spec->rows_change || !self->ended[1];
-    int64_t count = 0;
-    if (!wr_outbox_retire(&self->box, c->item.block) ||
-        (stays && !wr_multiset_add(heap, &key->rows, item, c->weight, &count)))
+    if (!wr_outbox_retire(&self->box, c->item.block) || (stays && !wr_threshold_apply(self, c)))
         return wr_error_no_memory(worker->err);
-    if (count < 0) return refuse(self, worker, 0, c, not_there);
+    if (c->count < 0) return refuse(self, worker, c, not_there);
     if (!key->thresholds) return WR_OK;
 
     const char *failure = item.data[0] == WR_ITEM_FAILED
                               ? item.data + 1
                               : wr_threshold_failure_in(heap, key->thresholds);
-    if (failure && c->weight > 0) WR_TRY(refuse(self, worker, 0, c, failure));
+    if (failure && c->weight > 0) WR_TRY(refuse(self, worker, c, failure));
     if (self->stopped || item.data[0] != WR_ITEM_VALUE) return WR_OK;
     return wr_threshold_give(self, worker, (wr_multiset_item){item, c->weight},
                              wr_multiset_rank(heap, key->thresholds, item));
 }
 
-static wr_status take_threshold(wr_thresholder *self, wr_worker *worker, const change *c) {
-    wr_heap *heap = self->box.heap;
-    wr_threshold_key *key = wr_threshold_key_at(self, c->key);
-    int64_t count = key->given + c->weight;
+static wr_status take_threshold(wr_thresholder *self, wr_worker *worker, wr_threshold_change *c) {
+    const wr_threshold_key *key = wr_threshold_key_at(self, c->key);
+    const bool had_none = key->given == 0;
     if (!WR_ARRAY_RESERVE(self->op.budget, &self->moves, self->moves.count + 2) ||
-        (count >= 0 && !wr_multiset_add(heap, &key->thresholds, c->item.bytes, c->weight, &count)))
+        !wr_threshold_apply(self, c))
         return wr_error_no_memory(worker->err);
-    const int64_t weight = count < 0 ? 0 : c->weight;
     self->moves.items[self->moves.count++] =
-        (wr_threshold_move){c->key, weight, c->item.bytes, c->item.block};
-    if (count < 0) return refuse(self, worker, 1, c, not_there);
+        (wr_threshold_move){c->key, c->count < 0 ? 0 : c->weight, c->item.bytes, c->item.block};
+    if (c->count < 0) return refuse(self, worker, c, not_there);
 
-    const int64_t padded = (key->given + weight == 0) - (key->given == 0);
-    key->given += weight;
-    if (!self->spec->pads || !padded) return WR_OK;
-    self->moves.items[self->moves.count++] =
-        (wr_threshold_move){c->key, padded, self->padding.bytes, 0};
-    return wr_op_status(
-        worker, wr_multiset_add(heap, &key->thresholds, self->padding.bytes, padded, &count));
+    const int64_t padded = (key->given == 0) - had_none;
+    if (self->spec->pads && padded) {
+        self->moves.items[self->moves.count++] =
+            (wr_threshold_move){c->key, padded, self->padding.bytes, 0};
+    }
+    return WR_OK;
 }
 
 static wr_status take_batch(wr_thresholder *self, wr_worker *worker, uint32_t input,
@@ -125,15 +146,13 @@ static wr_status take_batch(wr_thresholder *self, wr_worker *worker, uint32_t in
     if (self->stopped || in->count == 0) return WR_OK;
     uint32_t ids[WR_BATCH_ROWS_MAX];
     wr_threshold_item items[WR_BATCH_ROWS_MAX];
-    if (self->spec->pads && !self->padding.block && !wr_threshold_make_padding(self, worker))
-        return wr_error_no_memory(worker->err);
     const uint32_t count = in->count;
-    if (!find_keys(self, worker, input, in, ids) ||
-        !wr_threshold_make_items(self, worker, input, in, items))
+    if (!wr_threshold_read_batch(self, worker, input, in, ids, items))
         return wr_error_no_memory(worker->err);
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t row = in->rows[i];
-        const change c = {in, row, ids[i], in->weights ? in->weights[row] : 1, items[i]};
+        wr_threshold_change c = {
+            in, input, row, ids[i], in->weights ? in->weights[row] : 1, .item = items[i]};
         if (c.key == WR_NONE || self->stopped) {
             wr_heap_free(self->box.heap, c.item.block);
         } else {
@@ -195,4 +214,6 @@ const wr_op_class wr_threshold_op = {.size = sizeof(wr_thresholder),
                                      .push = threshold_push,
                                      .progress = threshold_progress,
                                      .evict = threshold_evict,
-                                     .next = threshold_next};
+                                     .next = threshold_next,
+                                     .save = wr_threshold_save,
+                                     .restore = wr_threshold_restore};

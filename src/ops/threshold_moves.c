@@ -7,6 +7,7 @@
 
 void wr_threshold_drop_key(wr_thresholder *self, uint32_t id) {
     wr_threshold_key *key = wr_threshold_key_at(self, id);
+    if (self->op.ledger) wr_threshold_untrack_key(self, key);
     wr_multiset_free(self->box.heap, key->rows);
     wr_multiset_free(self->box.heap, key->thresholds);
     key->is_open = false; // other rows of the batch may ask again

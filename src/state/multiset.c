@@ -15,6 +15,8 @@ typedef struct {
     wr_str item;
     int64_t weight, count;
     bool out_of_memory;
+    uint32_t *tag;      // or NULL
+    const char *stored; // the item's bytes
 } change;
 
 static uint64_t priority(wr_handle at) {
@@ -68,14 +70,16 @@ static void lift_child(wr_heap *heap, wr_handle *link, bool greater) {
 static bool add_leaf(change *c, wr_handle *link) {
     c->count = c->weight;
     if (c->weight <= 0) return false;
-    *link = wr_heap_alloc(c->heap, offsetof(node, bytes) + c->item.size);
+    *link = wr_heap_alloc(c->heap,
+                          offsetof(node, bytes) + c->item.size + (c->tag ? sizeof *c->tag : 0));
     c->out_of_memory = !*link;
     if (!*link) return false;
     node *leaf = wr_heap_edit(c->heap, *link);
     leaf->children[0] = leaf->children[1] = 0;
     leaf->count = leaf->total = c->weight;
     leaf->size = (uint32_t)c->item.size;
-    memcpy(leaf->bytes, c->item.data, c->item.size);
+    c->stored = memcpy(leaf->bytes, c->item.data, c->item.size);
+    if (c->tag) memcpy(leaf->bytes + c->item.size, c->tag, sizeof *c->tag);
     return true;
 }
 
@@ -97,6 +101,8 @@ static bool apply(change *c, wr_handle *link) {
             lift_child(c->heap, link, order > 0);
         return true;
     }
+    if (c->tag) *c->tag = wr_multiset_tag(item_of(here));
+    c->stored = here->bytes;
     c->count = here->count + c->weight;
     if (c->count < 0) return false;
     here->count = c->count;
@@ -112,6 +118,14 @@ bool wr_multiset_add(wr_heap *heap, wr_handle *root, wr_str item, int64_t weight
     change c = {heap, item, weight, .out_of_memory = item.size > UINT32_MAX};
     if (!c.out_of_memory) apply(&c, root);
     *count = c.count;
+    return !c.out_of_memory;
+}
+
+bool wr_multiset_add_tagged(wr_heap *heap, wr_handle *root, wr_multiset_item *item, uint32_t *tag) {
+    change c = {heap, item->bytes, item->count, .out_of_memory = item->bytes.size > UINT32_MAX};
+    c.tag = tag;
+    if (!c.out_of_memory) apply(&c, root);
+    *item = (wr_multiset_item){{c.stored, c.item.size}, c.count};
     return !c.out_of_memory;
 }
 

@@ -18,6 +18,16 @@ typedef struct {
     int64_t count;
 } wr_multiset_item;
 
+// Likewise, for items that each carry a number of their owner's. A new one takes *tag, and an old
+// one sets it. *item brings the weight as its count, and is left with the sum, and with the stored
+// bytes if that is positive.
+WR_MUST_USE bool wr_multiset_add_tagged(wr_heap *heap, wr_handle *root, wr_multiset_item *item,
+                                        uint32_t *tag);
+
+static inline uint32_t wr_multiset_tag(wr_multiset_item stored) {
+    return wr_load_u32(stored.bytes.data + stored.bytes.size);
+}
+
 // The item that has `rank` others before it, repeats included.
 wr_multiset_item wr_multiset_at(const wr_heap *heap, wr_handle root, int64_t rank);
 
