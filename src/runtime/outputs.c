@@ -185,7 +185,7 @@ wr_status wr_outputs_open(wr_network *network, const wr_network_plan *plan, size
         wr_output *output = output_in(network, slot);
         if (!output || output->begun) continue;
         WR_TRY(wr_output_begin(output, err));
-        if (slot < count) WR_TRY(wr_sink_begin(nodes[slot]->sink, err));
+        if (slot < count) WR_TRY(wr_sink_begin(network, nodes[slot]->sink, err));
     }
     return WR_OK;
 }

@@ -9,11 +9,16 @@ typedef struct {
     char text[256];
 } phrase;
 
+static uint64_t total_of(const wr_rejects *rejects) {
+    uint64_t total = 0;
+    for (int reason = 0; reason < WR_REASON_COUNT; reason++) total += rejects->counts[reason];
+    return total;
+}
+
 // "3 rows (2 late, 1 malformed)"
 static phrase count_by_reason(const wr_rejects *rejects) {
     phrase out;
-    uint64_t total = 0;
-    for (int reason = 0; reason < WR_REASON_COUNT; reason++) total += rejects->counts[reason];
+    const uint64_t total = total_of(rejects);
     int size =
         snprintf(out.text, sizeof out.text, "%" PRIu64 " row%s", total, total == 1 ? "" : "s");
     const char *separator = " (";
@@ -66,10 +71,16 @@ static phrase slack_name(wr_kind kind, int64_t ticks) {
     return out;
 }
 
+// The counts are the whole job's. They are no warning if earlier runs have refused them all.
 void wr_rejects_sum_up(wr_network *network) {
+    const wr_rejects *rejects = &network->rejects;
     wr_rejects_warn(network);
-    if (!network->rejects.warned) return;
+    if (!total_of(rejects)) return;
+    const bool all_are_new = rejects->refused_in_run == total_of(rejects);
     wr_buffer advice = {.budget = wr_network_budget(network)};
+    if (!all_are_new)
+        wr_buffer_printf(&advice, " This run refused %" PRIu64 " of them.",
+                         rejects->refused_in_run);
     for (size_t i = 0; i < network->nodes.count; i++) {
         const wr_source *source = network->nodes.items[i]->source;
         for (uint32_t m = 0; source && m < source->mark_count; m++) {
@@ -81,16 +92,16 @@ void wr_rejects_sum_up(wr_network *network) {
                              wr_quote(field->name).text);
         }
     }
-    if (network->rejects.file.closed_downstream) {
+    if (rejects->file.closed_downstream) {
         wr_buffer_add_text(&advice, " Not all of them could be written to the rejects.");
     } else if (network->config.rejects_path) {
-        wr_buffer_printf(&advice, " They are in %s.",
+        wr_buffer_printf(&advice, all_are_new ? " They are in %s." : " See %s.",
                          wr_quote(wr_str_of(network->config.rejects_path)).text);
     } else {
         wr_buffer_add_text(&advice, " To keep refused rows, add --rejects FILE.");
     }
     const char *text = wr_buffer_text(&advice);
-    WR_NETWORK_WARN(network, "Refused %s in all.%s", count_by_reason(&network->rejects).text,
-                    text ? text : "");
+    wr_notify(network->config.connect, rejects->refused_in_run ? WR_WARNING : WR_NOTE,
+              "Refused %s in all.%s", count_by_reason(rejects).text, text ? text : "");
     wr_buffer_free(&advice);
 }

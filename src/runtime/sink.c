@@ -121,7 +121,8 @@ wr_status wr_sink_put_own_text(wr_sink *sink, wr_error *err) {
     return sink->text.failed ? wr_error_no_memory(err) : put_text(sink, text, err);
 }
 
-wr_status wr_sink_begin(wr_sink *sink, wr_error *err) {
+wr_status wr_sink_begin(wr_network *network, wr_sink *sink, wr_error *err) {
+    wr_live_sink_begin(network, &sink->live);
     return wr_sink_put_own_text(sink, err);
 }
 

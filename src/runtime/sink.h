@@ -51,7 +51,7 @@ static inline uint32_t wr_sink_lanes(const wr_network *network) {
 // is, and the third writes the header once the output has begun.
 WR_MUST_USE wr_status wr_sink_create(wr_network *network, wr_node *node, wr_error *err);
 WR_MUST_USE wr_status wr_sink_open(wr_network *network, wr_node *node, wr_error *err);
-WR_MUST_USE wr_status wr_sink_begin(wr_sink *sink, wr_error *err);
+WR_MUST_USE wr_status wr_sink_begin(wr_network *network, wr_sink *sink, wr_error *err);
 
 // Between the last two, for a file that has rows already. False if a table's saved widths are bad.
 WR_MUST_USE bool wr_sink_go_on(wr_sink *sink, wr_str widths);

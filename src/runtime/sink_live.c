@@ -24,7 +24,15 @@ wr_status wr_live_sink_create(wr_network *network, wr_node *node, wr_error *err)
                            .watermark = WR_NO_WATERMARK,
                            .drawn_at_us = wr_network_clock_us(network),
                            .is_stale = true};
+    live->is_partial = network->config.folder && wr_folder_manifest(network->config.folder);
     return live->table ? WR_OK : wr_error_no_memory(err);
+}
+
+void wr_live_sink_begin(wr_network *network, const wr_live_sink *live) {
+    if (!live->is_partial) return;
+    WR_NETWORK_WARN(network,
+                    "The table is not the whole result: it has only the rows that change "
+                    "in this run. To keep every change, write them to a file with CREATE SINK.");
 }
 
 wr_status wr_live_sink_add(wr_sink *sink, const wr_batch *changes, wr_error *err) {
@@ -75,7 +83,7 @@ wr_status wr_live_sink_refresh(wr_network *network, wr_sink *sink, wr_error *err
 
 wr_status wr_live_sink_end(wr_network *network, wr_sink *sink, bool cut_short, wr_error *err) {
     const wr_live_counts counts = wr_live_table_counts(sink->live.table);
-    if (counts.absent)
+    if (counts.absent && !sink->live.is_partial)
         wr_notify(network->config.connect, WR_WARNING,
                   "The table leaves out %" PRIu64 " deletion%s of a row that was not there.",
                   counts.absent, counts.absent == 1 ? "" : "s");

@@ -12,12 +12,14 @@ typedef struct {
     int64_t drawn_at_us;
     uint64_t drawn_for; // the screen as it was then
     bool is_stale;
+    bool is_partial; // earlier runs have shown rows that it lacks
 } wr_live_sink;
 
 // Whether this sink, whose format is a table, is one.
 bool wr_live_sink_applies(const wr_network *network, const wr_node *node);
 
 WR_MUST_USE wr_status wr_live_sink_create(wr_network *network, wr_node *node, wr_error *err);
+void wr_live_sink_begin(wr_network *network, const wr_live_sink *live);
 WR_MUST_USE wr_status wr_live_sink_add(struct wr_sink *sink, const wr_batch *changes,
                                        wr_error *err);
 void wr_live_sink_progress(wr_live_sink *live, const wr_progress *progress);
