@@ -41,6 +41,8 @@ list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(weir_objects OBJECT ${library_sources})
 target_include_directories(weir_objects PUBLIC include src)
 target_link_libraries(weir_objects PUBLIC PkgConfig::DEPENDENCIES Threads::Threads m)
+set_source_files_properties(src/store/manifest_file.c PROPERTIES
+                            COMPILE_DEFINITIONS WR_PROGRAM_VERSION="${PROJECT_VERSION}")
 
 add_library(weir_static STATIC)
 add_library(weir_shared SHARED)

@@ -30,6 +30,15 @@ void wr_folder_close(wr_folder *folder);
 // The one that was found on opening, or NULL. It lasts as long as the folder.
 const wr_manifest *wr_folder_manifest(const wr_folder *folder);
 
+// Of the checkpoint that was found.
+typedef struct {
+    uint64_t format;
+    const char *written_by; // Weir's version
+    uint64_t file_bytes;
+} wr_folder_facts;
+
+wr_folder_facts wr_folder_facts_of(const wr_folder *folder);
+
 // Sets the error that refuses the folder, for a fault that is found in the named node's bytes.
 WR_MUST_USE wr_status wr_folder_damaged(const wr_folder *folder, const char *node, wr_error *err);
 
@@ -46,6 +55,9 @@ typedef wr_status wr_on_entries(void *context, const wr_entries *entries, wr_err
 WR_MUST_USE wr_status wr_folder_read(wr_folder *folder, const wr_saved_node *node,
                                      uint32_t first_group, uint32_t end_group, wr_pool *pool,
                                      wr_on_entries *take, void *context, wr_error *err);
+
+// Checks whatever has not been read, so that damage anywhere is found before anything is changed.
+WR_MUST_USE wr_status wr_folder_verify(wr_folder *folder, wr_error *err);
 
 // ---- Taking a checkpoint, once the last one has been written. Threads may call the first three at
 // once.

@@ -1,0 +1,34 @@
+#include "store/place.h"
+
+#include "base/glob.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+wr_place_path wr_place_file(const wr_place *place, const char *name) {
+    const size_t size = strlen(place->path);
+    const bool has_slash = size && place->path[size - 1] == '/';
+    wr_place_path path;
+    (void)snprintf(path.text, sizeof path.text, "%s%s%s", place->path, has_slash ? "" : "/", name);
+    return path;
+}
+
+wr_place_path wr_place_log(const wr_place *place, uint64_t generation) {
+    char name[WR_PLACE_NAME_BYTES_MAX];
+    (void)snprintf(name, sizeof name, WR_LOG_NAME, generation);
+    return wr_place_file(place, name);
+}
+
+void wr_place_set_damaged(const wr_place *place, const char *path, wr_error *err, const char *fault,
+                          ...) {
+    char text[sizeof err->message];
+    va_list arguments;
+    va_start(arguments, fault);
+    (void)vsnprintf(text, sizeof text, fault, arguments);
+    va_end(arguments);
+    const char *name = path ? path + wr_folder_size(path, strlen(path)) : "";
+    wr_error_set(err, WR_FAILED, "the state in %s is damaged: %s%s%s",
+                 wr_quote(wr_str_of(place->path)).text, path ? wr_quote(wr_str_of(name)).text : "",
+                 path ? " " : "", text);
+    wr_error_hint(err, "Restore the folder from a copy, or remove it to start the job afresh.");
+}
