@@ -183,6 +183,7 @@ static uint32_t lower_source(wr_lowering *l, const wr_rel *node) {
     for (size_t i = 0; i < node->needed.count; i++) {
         const wr_column *column = node->needed.items[i];
         columns[i] = column->source;
+        columns[i].fingerprint = wr_hash_bytes(l->fingerprints[column->id]);
         if (column->definition && !(columns[i].expr = wr_lower_expr(p, column->definition)))
             return WR_NONE;
     }

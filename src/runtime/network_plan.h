@@ -36,6 +36,12 @@ typedef struct {
 
     // A column has at most one. For a second, add a computed column that repeats it.
     const wr_watermark_spec *watermark;
+
+    // With a watermark: names the two in checkpoints. Columns that share it are alike in both.
+    uint64_t fingerprint;
+
+    // Unless it is NULL, gets the first time that the watermark sees, before that row goes on.
+    int64_t *first_time;
 } wr_source_column;
 
 typedef struct {
