@@ -35,8 +35,28 @@ static wr_status limit_progress(wr_op *op, wr_worker *worker, uint32_t input,
     return wr_op_status(worker, ((limit_op *)op)->ended || wr_op_promise(op, *p));
 }
 
+static wr_status limit_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
+    (void)worker;
+    const limit_op *self = (const limit_op *)op;
+    wr_put_uint(&saver->summary, self->skipped);
+    wr_put_uint(&saver->summary, self->passed);
+    return WR_OK;
+}
+
+// One that had passed all its rows had ended, and was not saved.
+static wr_status limit_restore_summary(wr_op *op, wr_worker *worker, wr_cursor *summary) {
+    (void)worker;
+    limit_op *self = (limit_op *)op;
+    const wr_limit_spec *spec = op->spec;
+    self->skipped = wr_get_at_most(summary, spec->offset);
+    self->passed = wr_get_at_most(summary, WR_MAX(spec->limit, 1) - 1);
+    return WR_OK;
+}
+
 const wr_op_class wr_limit_op = {.size = sizeof(limit_op),
                                  .key_count = wr_op_one_lane,
                                  .open = limit_open,
                                  .push = limit_push,
-                                 .progress = limit_progress};
+                                 .progress = limit_progress,
+                                 .save = limit_save,
+                                 .restore_summary = limit_restore_summary};

@@ -121,7 +121,7 @@ static wr_status live_open(wr_op *op, wr_worker *worker) {
     self->spec = op->spec;
     return wr_op_status(
         worker, wr_live_groups_open(&self->groups, op) &&
-                    (!self->spec->starts_at_once ||
+                    (!self->spec->starts_at_once || op->is_resumed ||
                      (show_only_group(self, worker) && next_changes(self, worker, &op->ready))));
 }
 
@@ -171,6 +171,20 @@ static wr_status live_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, 
     return wr_op_status(worker, ok);
 }
 
+static wr_status live_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
+    wr_arena scratch = {.pool = worker->pool};
+    const bool ok = wr_live_groups_save(&((live_op *)op)->groups, saver, &scratch);
+    wr_arena_clear(&scratch);
+    return wr_op_status(worker, ok);
+}
+
+static wr_status live_restore(wr_op *op, wr_worker *worker, const wr_entries *entries) {
+    wr_arena scratch = {.pool = worker->pool};
+    const bool ok = wr_live_groups_restore(&((live_op *)op)->groups, entries, &scratch);
+    wr_arena_clear(&scratch);
+    return wr_op_status(worker, ok);
+}
+
 const wr_op_class wr_live_aggregate_op = {.size = sizeof(live_op),
                                           .key_count = live_key_count,
                                           .carries_instants = true,
@@ -179,4 +193,6 @@ const wr_op_class wr_live_aggregate_op = {.size = sizeof(live_op),
                                           .push = live_push,
                                           .progress = live_progress,
                                           .evict = live_evict,
-                                          .next = live_next};
+                                          .next = live_next,
+                                          .save = live_save,
+                                          .restore = live_restore};

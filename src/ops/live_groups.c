@@ -1,13 +1,5 @@
 #include "ops/live_groups.h"
 
-// An entry's value: this, and then the states.
-typedef struct {
-    int64_t rows;
-    uint32_t closing; // its record among the closings, or 0
-    bool shown;
-    bool touched; // since its last changes were given
-} group;
-
 typedef struct {
     uint32_t ids[WR_BATCH_ROWS_MAX];
     char *states[WR_BATCH_ROWS_MAX];
@@ -16,12 +8,8 @@ typedef struct {
     uint32_t count;
 } group_list;
 
-static group *group_at(wr_live_groups *self, uint32_t id) {
+static wr_live_group *group_at(wr_live_groups *self, uint32_t id) {
     return wr_table_value(&self->table, id);
-}
-
-static char *states_of(group *found) {
-    return (char *)(found + 1);
 }
 
 static size_t key_fields_size(const wr_live_groups *self) {
@@ -41,8 +29,9 @@ bool wr_live_groups_open(wr_live_groups *self, const wr_op *op) {
     for (uint32_t i = 0; i < count; i++) self->key_fields[i] = op->input.fields[i];
     if (self->spec->windows) self->key_fields[count++] = (wr_field){.type = WR_TYPE(WR_BIGINT)};
     self->keys = wr_key_layout_of((wr_schema){self->key_fields, count});
-    wr_table_init(&self->table, &self->keys, sizeof(group) + self->aggregator.state_size,
+    wr_table_init(&self->table, &self->keys, sizeof(wr_live_group) + self->aggregator.state_size,
                   self->aggregator.heap, op->budget);
+    wr_store_track(&self->table.entries, op->ledger);
     return wr_store_add(&self->closings) == 0;
 }
 
@@ -56,18 +45,27 @@ void wr_live_groups_close(wr_live_groups *self) {
     wr_free(self->op->budget, self->key_fields, key_fields_size(self));
 }
 
-bool wr_live_groups_has(wr_live_groups *self, uint32_t id) {
-    return group_at(self, id)->shown;
+bool wr_live_groups_has(const wr_live_groups *self, uint32_t id) {
+    return ((const wr_live_group *)wr_table_read(&self->table, id))->shown;
+}
+
+bool wr_live_groups_close_after(wr_live_groups *self, uint32_t id, int64_t tick) {
+    const uint32_t closing = wr_store_add(&self->closings);
+    if (closing == WR_NONE) return false;
+    *(wr_sequence_node *)wr_store_edit(&self->closings, closing) =
+        (wr_sequence_node){.owner = id, .order = tick};
+    wr_sequence_insert(&self->closings, &self->by_closing, group_at(self, id)->closing = closing);
+    return true;
 }
 
 void wr_live_groups_drop(wr_live_groups *self, uint32_t id) {
-    group *dropped = group_at(self, id);
-    wr_aggregator_release(&self->aggregator, (char *[]){states_of(dropped)}, 1);
+    wr_live_group *dropped = group_at(self, id);
+    wr_aggregator_release(&self->aggregator, (char *[]){dropped->states}, 1);
     if (dropped->closing) {
         wr_sequence_remove(&self->closings, &self->by_closing, dropped->closing);
         wr_store_remove(&self->closings, dropped->closing);
     }
-    *dropped = (group){0};
+    *dropped = (wr_live_group){0};
     wr_table_remove(&self->table, id);
 }
 
@@ -98,13 +96,13 @@ static bool touch_groups(wr_live_groups *self, const wr_batch *in, const int64_t
         !wr_table_find_or_add(&self->table, keys, wr_all_rows, count, ids))
         return false;
     for (uint32_t i = 0; i < count; i++) {
-        group *found = group_at(self, ids[i]);
+        wr_live_group *found = group_at(self, ids[i]);
         if (found->touched) continue;
         found->touched = true;
         if (self->op->is_timed)
             list->instants[list->count] = in->count ? in->instants[in->rows[i]] : WR_DAWN;
         list->ids[list->count] = ids[i];
-        list->states[list->count] = states_of(found);
+        list->states[list->count] = found->states;
         list->shown[list->count++] = found->shown;
     }
     return true;
@@ -135,13 +133,8 @@ static bool schedule_closings(wr_live_groups *self, const group_list *list, cons
     const wr_vector *ticks =
         &rows->columns[self->spec->windows ? rows->column_count - 1 : self->spec->time];
     for (uint32_t i = 0; i < list->count; i++) {
-        group *found = group_at(self, list->ids[i]);
-        if (found->closing || !wr_vector_has(ticks, i)) continue;
-        const uint32_t id = wr_store_add(&self->closings);
-        if (id == WR_NONE) return false;
-        *(wr_sequence_node *)wr_store_edit(&self->closings, id) =
-            (wr_sequence_node){.owner = list->ids[i], .order = ticks->i64[i]};
-        wr_sequence_insert(&self->closings, &self->by_closing, found->closing = id);
+        if (group_at(self, list->ids[i])->closing || !wr_vector_has(ticks, i)) continue;
+        if (!wr_live_groups_close_after(self, list->ids[i], ticks->i64[i])) return false;
     }
     return true;
 }
@@ -172,7 +165,7 @@ static bool add_weighted(wr_live_groups *self, wr_worker *worker, const wr_batch
         if (!wr_aggregator_change(&self->aggregator, states + at, in, at, count, scratch, &applied))
             return false;
         for (; applied; applied--, at++) {
-            group *changed = (group *)(void *)states[at] - 1;
+            wr_live_group *changed = (wr_live_group *)(void *)states[at] - 1;
             const int64_t rows = changed->rows + in->weights[in->rows[at]];
             if (rows < 0) break; // only if there are no calls, which would have seen it
             changed->rows = rows;
@@ -189,9 +182,9 @@ static bool add_rows(wr_live_groups *self, wr_worker *worker, const wr_batch *in
     if (in->count == 0) return true;
     char *states[WR_BATCH_ROWS_MAX];
     for (uint32_t i = 0; i < in->count; i++) {
-        group *found = group_at(self, ids[i]);
+        wr_live_group *found = group_at(self, ids[i]);
         found->rows += !in->weights;
-        states[i] = states_of(found);
+        states[i] = found->states;
     }
     return in->weights ? add_weighted(self, worker, in, states, scratch)
                        : wr_aggregator_update(&self->aggregator, states, in, scratch);
@@ -203,10 +196,10 @@ static bool add_rows(wr_live_groups *self, wr_worker *worker, const wr_batch *in
 static bool let_go(wr_live_groups *self, wr_worker *worker, group_list *list,
                    wr_revisions *revisions) {
     for (uint32_t i = 0; i < list->count; i++) {
-        group *found = group_at(self, list->ids[i]);
+        wr_live_group *found = group_at(self, list->ids[i]);
         found->touched = false;
         found->shown = list->shown[i] = found->rows > 0 || wr_live_groups_are_one(self);
-        list->states[i] = states_of(found);
+        list->states[i] = found->states;
     }
     if (revisions && !wr_revisions_end(revisions, self->op, worker, &self->aggregator, list->states,
                                        list->shown))
@@ -254,7 +247,7 @@ bool wr_live_groups_give_changes(wr_live_groups *self, wr_worker *worker, wr_bat
 bool wr_live_groups_give_rows(wr_live_groups *self, wr_worker *worker, const uint32_t *ids,
                               uint32_t count, wr_batch **out) {
     char *states[WR_BATCH_ROWS_MAX];
-    for (uint32_t i = 0; i < count; i++) states[i] = states_of(group_at(self, ids[i]));
+    for (uint32_t i = 0; i < count; i++) states[i] = group_at(self, ids[i])->states;
     wr_results results = {.op = self->op, .worker = worker, .aggregator = &self->aggregator};
     const bool ok = wr_results_add(&results, &self->table, ids, count) &&
                     wr_results_set_window(&results, 0, count, INT64_MAX, (wr_bounds){0}) &&

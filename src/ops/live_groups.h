@@ -7,6 +7,15 @@
 #include "ops/revisions.h"
 #include "state/sequence.h"
 
+// The value of a group's entry in the table.
+typedef struct {
+    int64_t rows;
+    uint32_t closing; // its record among the closings, or 0
+    bool shown;
+    bool touched; // since its last changes were given
+    _Alignas(8) char states[];
+} wr_live_group;
+
 // The groups that one step was the first to touch.
 typedef struct {
     wr_revisions revisions;
@@ -54,10 +63,19 @@ WR_MUST_USE bool wr_live_groups_give_rows(wr_live_groups *self, wr_worker *worke
                                           const uint32_t *ids, uint32_t count, wr_batch **out);
 
 // Whether an id below the table's end is that of a group.
-bool wr_live_groups_has(wr_live_groups *self, uint32_t id);
+bool wr_live_groups_has(const wr_live_groups *self, uint32_t id);
+
+// Has the group freed once the watermark passes that tick.
+WR_MUST_USE bool wr_live_groups_close_after(wr_live_groups *self, uint32_t id, int64_t tick);
 
 // These two take nothing back.
 void wr_live_groups_drop(wr_live_groups *self, uint32_t id);
 void wr_live_groups_drop_before(wr_live_groups *self, int64_t watermark);
+
+// ---- live_groups_state.c. All changes have been given, so every group is shown.
+
+WR_MUST_USE bool wr_live_groups_save(wr_live_groups *self, wr_saver *saver, wr_arena *scratch);
+WR_MUST_USE bool wr_live_groups_restore(wr_live_groups *self, const wr_entries *entries,
+                                        wr_arena *scratch);
 
 #endif

@@ -150,6 +150,7 @@ wr_status wr_top_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, uint3
     for (uint32_t i = 0; ok && i < *evicted; i++) {
         wr_top_partition *partition = wr_top_partition_of(top, ids[i]);
         partition->is_stale = spec->time != WR_NONE && !partition->is_final;
+        wr_top_note_change(top, ids[i]);
         ok = partition->is_stale ||
              WR_ARRAY_PUSH(op->budget, &top->closing.wheel.fired, (wr_timer){.payload = ids[i]});
     }

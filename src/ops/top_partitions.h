@@ -60,8 +60,14 @@ bool wr_top_is_waiting(const wr_op *op);
 WR_MUST_USE bool wr_top_find_partitions(wr_top *top, wr_worker *worker, const wr_batch *in,
                                         uint32_t *ids);
 
+// Most rows change nothing, so whoever changes what a checkpoint shows of it says so.
 static inline wr_top_partition *wr_top_partition_of(wr_top *top, uint32_t id) {
-    return wr_table_value(&top->partitions, id);
+    uint64_t *key = wr_store_relink(&top->partitions.entries, id);
+    return (wr_top_partition *)(key + top->layout.width);
+}
+
+static inline void wr_top_note_change(wr_top *top, uint32_t id) {
+    wr_store_edit(&top->partitions.entries, id);
 }
 
 static inline wr_str wr_top_order_key(const wr_batch *in, uint32_t row) {
@@ -97,5 +103,23 @@ bool wr_top_take_timer(wr_top_timers *timers, wr_timer *out);
 // calls wr_top_forget().
 bool wr_top_take_closed(wr_top *top, wr_timer *out);
 void wr_top_forget(wr_top *top, uint32_t id);
+
+// ---- top_entries.c: an entry starts with its partition's key and the carried columns of a row.
+
+enum { WR_TOP_ROW_ENTRY, WR_TOP_FINAL_ENTRY };
+
+// `values` is NULL for a WR_TOP_FINAL_ENTRY, which has no row.
+wr_buffer *wr_top_begin_entry(const wr_top *top, wr_saver *saver, uint32_t id, const char *values);
+
+// Reads those starts as the columns of a batch of input, and starts on that as
+// wr_top_find_partitions() does. The two sort keys have room, and are yet to be set. NULL if memory
+// ran out; else the caller releases it.
+WR_MUST_USE wr_batch *wr_top_read_entries(wr_top *top, wr_worker *worker, const wr_entries *entries,
+                                          uint32_t *ids);
+
+static inline void wr_top_set_keys(wr_batch *in, uint32_t row, wr_str order, wr_str ties) {
+    in->columns[in->column_count - 2].texts[row] = wr_text_of(order);
+    in->columns[in->column_count - 1].texts[row] = wr_text_of(ties);
+}
 
 #endif

@@ -5,37 +5,43 @@
 // A batch first changes the trees. Then one walk of each compares its places before and now, and
 // passes over any subtree whose rows are given just as they were. If the input grows, that walk
 // also drops the rows past the limit; else they stay, since a deletion can bring them back.
+#include "ops/top_ranked.h"
 #include "data/row_codec.h"
-#include "ops/top_partitions.h"
-#include "state/rank_tree.h"
 
-typedef struct {
-    wr_top top;
-    wr_outgoings gained; // of one partition: they follow the rows that it loses
-    int64_t instant;     // of the partition that is being closed
-    bool failed;         // memory ran out during a walk
-} ranked_op;
+static wr_status ranked_open(wr_op *op, wr_worker *worker) {
+    wr_store *records = &((wr_top_ranked *)op)->records;
+    wr_store_init(records, sizeof(wr_top_record), op->budget);
+    wr_store_track(records, op->ledger);
+    return wr_top_open(op, worker);
+}
 
 static void ranked_close(wr_op *op) {
-    WR_ARRAY_FREE(op->budget, &((ranked_op *)op)->gained);
+    wr_store_destroy(&((wr_top_ranked *)op)->records);
+    WR_ARRAY_FREE(op->budget, &((wr_top_ranked *)op)->gained);
     wr_top_close(op);
 }
 
-static const wr_top_spec *spec_of(const ranked_op *self) {
+static const wr_top_spec *spec_of(const wr_top_ranked *self) {
     return self->top.op.spec;
 }
 
-static wr_rank_node *edit(ranked_op *self, wr_handle node) {
+static wr_rank_node *edit(wr_top_ranked *self, wr_handle node) {
     return wr_heap_edit(self->top.out.heap, node);
+}
+
+static void retire(wr_top_ranked *self, wr_handle node, bool is_row) {
+    if (is_row && self->top.op.ledger)
+        wr_store_remove(&self->records, wr_top_record_of(edit(self, node)));
+    self->failed |= !wr_outbox_retire(&self->top.out, node);
 }
 
 // ---- Giving rows. A place counts from 0, and a row's number from 1.
 
-static void give(ranked_op *self, const wr_rank_node *row, int64_t weight, int64_t place) {
+static void give(wr_top_ranked *self, const wr_rank_node *row, int64_t weight, int64_t place) {
     wr_outbox *out = &self->top.out;
     const wr_outgoing change = {row->bytes + row->key_size, weight, place + 1, self->instant};
     if (!out->has_weights) {
-        for (; weight > 0; weight--) self->failed |= !wr_outbox_add(out, change);
+        for (; weight > 0 && !self->failed; weight--) self->failed = !wr_outbox_add(out, change);
     } else if (weight) {
         wr_outgoings *list = weight < 0 ? &out->rows : &self->gained;
         self->failed |= !WR_ARRAY_PUSH(self->top.op.budget, list, change);
@@ -55,15 +61,15 @@ static bool is_wanted(const wr_top_spec *spec, int64_t place) {
     return place >= spec->skip && place < spec->limit;
 }
 
-static void give_places(ranked_op *self, const wr_rank_node *row, int64_t weight, span places,
+static void give_places(wr_top_ranked *self, const wr_rank_node *row, int64_t weight, span places,
                         span except) {
-    for (int64_t at = places.from; at < WR_MIN(places.to, except.from); at++)
+    for (int64_t at = places.from; at < WR_MIN(places.to, except.from) && !self->failed; at++)
         give(self, row, weight, at);
-    for (int64_t at = WR_MAX(places.from, except.to); at < places.to; at++)
+    for (int64_t at = WR_MAX(places.from, except.to); at < places.to && !self->failed; at++)
         give(self, row, weight, at);
 }
 
-static void move_copies(ranked_op *self, const wr_rank_node *row, span before, span now) {
+static void move_copies(wr_top_ranked *self, const wr_rank_node *row, span before, span now) {
     if (spec_of(self)->is_numbered) {
         give_places(self, row, -1, before, now);
         give_places(self, row, 1, now, before);
@@ -74,9 +80,9 @@ static void move_copies(ranked_op *self, const wr_rank_node *row, span before, s
 
 // ---- The walk after a batch
 
-static void settle(ranked_op *self, wr_handle *link) {
+static void settle(wr_top_ranked *self, wr_handle *link, bool is_row) {
     const wr_handle emptied = wr_rank_tree_settle(self->top.out.heap, link);
-    if (emptied) self->failed |= !wr_outbox_retire(&self->top.out, emptied);
+    if (emptied) retire(self, emptied, is_row);
 }
 
 // What has become of the rows that tie.
@@ -87,7 +93,7 @@ typedef struct {
     bool is_dropped;
 } peers_fate;
 
-static void revise_peers(ranked_op *self, wr_handle *link, const peers_fate *fate) {
+static void revise_peers(wr_top_ranked *self, wr_handle *link, const peers_fate *fate) {
     if (!*link) return;
     wr_rank_node *row = edit(self, *link);
     if (!row->touched && !fate->has_moved && !fate->is_dropped) return;
@@ -100,10 +106,10 @@ static void revise_peers(ranked_op *self, wr_handle *link, const peers_fate *fat
     }
     revise_peers(self, &row->children[1], fate);
     if (fate->is_dropped) row->own.now = 0;
-    settle(self, link);
+    settle(self, link, true);
 }
 
-static void revise_node(ranked_op *self, wr_rank_node *node, wr_places place) {
+static void revise_node(wr_top_ranked *self, wr_rank_node *node, wr_places place) {
     const wr_top_spec *spec = spec_of(self);
     const bool is_dropped = !spec->takes_changes && place.now >= spec->limit;
     if (spec->function != WR_OVER_ROW_NUMBER) {
@@ -132,7 +138,7 @@ static bool is_unaffected(const wr_top_spec *spec, wr_places first, int64_t coun
            (given == 0 || (given == count && !spec->is_numbered));
 }
 
-static void revise(ranked_op *self, wr_handle *link, wr_places first) {
+static void revise(wr_top_ranked *self, wr_handle *link, wr_places first) {
     if (!*link) return;
     const wr_heap *heap = self->top.out.heap;
     const wr_rank_node *seen = wr_rank_node_of(heap, *link);
@@ -144,10 +150,10 @@ static void revise(ranked_op *self, wr_handle *link, wr_places first) {
     revise(self, &node->children[0], first);
     revise_node(self, node, own);
     revise(self, &node->children[1], later);
-    settle(self, link);
+    settle(self, link, spec_of(self)->function == WR_OVER_ROW_NUMBER);
 }
 
-static void revise_partition(ranked_op *self, uint32_t id) {
+static void revise_partition(wr_top_ranked *self, uint32_t id) {
     wr_top_partition *partition = wr_top_partition_of(&self->top, id);
     partition->mark = 0;
     revise(self, &partition->rows, (wr_places){0});
@@ -166,7 +172,7 @@ typedef struct {
     uint32_t key_size;
 } encoded;
 
-static bool encode(ranked_op *self, const wr_batch *in, uint32_t row, encoded *out) {
+static bool encode(wr_top_ranked *self, const wr_batch *in, uint32_t row, encoded *out) {
     const wr_top_spec *spec = spec_of(self);
     wr_buffer *bytes = &self->top.bytes;
     const wr_vector *columns = self->top.carried.items;
@@ -183,7 +189,7 @@ static bool encode(ranked_op *self, const wr_batch *in, uint32_t row, encoded *o
     return true;
 }
 
-static int64_t count_copies(const ranked_op *self, wr_handle root, const encoded *row) {
+static int64_t count_copies(const wr_top_ranked *self, wr_handle root, const encoded *row) {
     const wr_heap *heap = self->top.out.heap;
     if (spec_of(self)->function != WR_OVER_ROW_NUMBER) {
         const wr_handle peers = wr_rank_tree_find(heap, root, row->peers);
@@ -193,42 +199,68 @@ static int64_t count_copies(const ranked_op *self, wr_handle root, const encoded
     return found ? wr_rank_node_of(heap, found)->own.now : 0;
 }
 
-static bool add_copies(ranked_op *self, wr_handle *root, const encoded *row, int64_t weight) {
+static bool add_to_trees(wr_top_ranked *self, const encoded *row, int64_t weight,
+                         wr_top_record *at) {
     wr_heap *heap = self->top.out.heap;
+    wr_handle *root = &wr_top_partition_of(&self->top, at->partition)->rows;
     const wr_over_function function = spec_of(self)->function;
     if (function == WR_OVER_ROW_NUMBER)
-        return wr_rank_tree_add(heap, root, row->row, row->key_size, weight);
-    const wr_handle added =
-        wr_rank_tree_add(heap, root, row->peers, 0, function == WR_OVER_RANK ? weight : 0);
-    if (!added) return false;
-    wr_rank_node *peers = edit(self, added);
-    if (!wr_rank_tree_add(heap, &peers->members, row->row, row->key_size, weight)) return false;
-    if (function == WR_OVER_RANK) return true;
+        return (at->row = wr_rank_tree_add(heap, root, row->row, row->key_size, weight));
+    at->peers = wr_rank_tree_add(heap, root, row->peers, 0, function == WR_OVER_RANK ? weight : 0);
+    if (!at->peers) return false;
+    wr_rank_node *peers = edit(self, at->peers);
+    at->row = wr_rank_tree_add(heap, &peers->members, row->row, row->key_size, weight);
+    if (!at->row || function == WR_OVER_RANK) return at->row;
     const int64_t gain = (wr_rank_tree_total(heap, peers->members).now > 0) - peers->own.now;
     return gain == 0 || wr_rank_tree_add(heap, root, row->peers, 0, gain);
 }
 
+static bool note_change(wr_top_ranked *self, wr_top_record record) {
+    wr_rank_node *row = edit(self, record.row);
+    const uint32_t id = row->record ? wr_top_record_of(row) : wr_store_add(&self->records);
+    if (id == WR_NONE) return false;
+    row->record = id + 1;
+    *(wr_top_record *)wr_store_edit(&self->records, id) = record;
+    return true;
+}
+
+// Returns the row's node, or 0.
+static wr_handle add_copies(wr_top_ranked *self, uint32_t partition, const wr_batch *in,
+                            uint32_t row, const encoded *bytes, int64_t weight) {
+    wr_top_record record = {.partition = partition};
+    const bool ok = add_to_trees(self, bytes, weight, &record) &&
+                    (!self->top.op.ledger || note_change(self, record)) &&
+                    wr_top_hold_watermarks(&self->top, in, row);
+    return ok ? record.row : 0;
+}
+
+wr_handle wr_top_ranked_add(wr_top_ranked *self, uint32_t partition, const wr_batch *in,
+                            uint32_t row, int64_t copies) {
+    encoded bytes;
+    return encode(self, in, row, &bytes) ? add_copies(self, partition, in, row, &bytes, copies) : 0;
+}
+
 // False if the run stops at this row.
-static bool take_row(ranked_op *self, wr_worker *worker, const wr_batch *in, uint32_t row,
-                     wr_handle *root) {
+static bool take_row(wr_top_ranked *self, wr_worker *worker, const wr_batch *in, uint32_t row,
+                     uint32_t partition) {
     const wr_top_spec *spec = spec_of(self);
+    const wr_handle root = wr_top_partition_of(&self->top, partition)->rows;
     if (!spec->takes_changes &&
-        wr_rank_tree_is_past(self->top.out.heap, *root, wr_top_order_key(in, row), spec->limit))
+        wr_rank_tree_is_past(self->top.out.heap, root, wr_top_order_key(in, row), spec->limit))
         return true;
     const int64_t weight = in->weights ? in->weights[row] : 1;
     encoded bytes;
     self->failed |= !encode(self, in, row, &bytes);
     if (self->failed) return false;
-    if (weight < 0 && count_copies(self, *root, &bytes) + weight < 0)
+    if (weight < 0 && count_copies(self, root, &bytes) + weight < 0)
         return wr_op_refuse_deletion(&self->top.op, worker, in, row);
-    self->failed |=
-        !add_copies(self, root, &bytes, weight) || !wr_top_hold_watermarks(&self->top, in, row);
+    self->failed |= !add_copies(self, partition, in, row, &bytes, weight);
     return !self->failed;
 }
 
 static wr_status ranked_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     (void)input;
-    ranked_op *self = (ranked_op *)op;
+    wr_top_ranked *self = (wr_top_ranked *)op;
     uint32_t ids[WR_BATCH_ROWS_MAX], count = 0;
     if (!wr_top_find_partitions(&self->top, worker, in, ids))
         return wr_error_no_memory(worker->err);
@@ -239,7 +271,7 @@ static wr_status ranked_push(wr_op *op, wr_worker *worker, uint32_t input, wr_ba
             wr_top_prefetch_row(&self->top, in->rows[i + WR_TOP_ROWS_AHEAD]);
         if (!partition->mark) ids[count++] = ids[i];
         partition->mark = 1;
-        goes_on = goes_on && take_row(self, worker, in, in->rows[i], &partition->rows);
+        goes_on = goes_on && take_row(self, worker, in, in->rows[i], ids[i]);
     }
     for (uint32_t i = 0; !self->failed && i < count; i++) revise_partition(self, ids[i]);
     return wr_op_status(worker, !self->failed);
@@ -248,13 +280,15 @@ static wr_status ranked_push(wr_op *op, wr_worker *worker, uint32_t input, wr_ba
 // ---- Closing a partition
 
 // `peers_place` is that of the node whose members these are, or NULL.
-static void close_tree(ranked_op *self, wr_handle root, int64_t first, const int64_t *peers_place) {
+static void close_tree(wr_top_ranked *self, wr_handle root, int64_t first,
+                       const int64_t *peers_place) {
     if (!root) return;
     const wr_top_spec *spec = spec_of(self);
     const wr_rank_node *node = wr_rank_node_of(self->top.out.heap, root);
     const int64_t place = first + wr_rank_tree_total(self->top.out.heap, node->children[0]).now;
     close_tree(self, node->children[0], first, peers_place);
-    if (node->members) {
+    const bool is_row = peers_place || spec->function == WR_OVER_ROW_NUMBER;
+    if (!is_row) {
         close_tree(self, node->members, 0, &place);
     } else if (!spec->gives_changes && !peers_place) {
         move_copies(self, node, (span){0}, wanted_part(spec, place, node->own.now));
@@ -262,11 +296,11 @@ static void close_tree(ranked_op *self, wr_handle root, int64_t first, const int
         give(self, node, node->own.now, *peers_place);
     }
     close_tree(self, node->children[1], place + node->own.now, peers_place);
-    self->failed |= !wr_outbox_retire(&self->top.out, root);
+    retire(self, root, is_row);
 }
 
 static wr_status ranked_next(wr_op *op, wr_worker *worker, wr_batch **out) {
-    ranked_op *self = (ranked_op *)op;
+    wr_top_ranked *self = (wr_top_ranked *)op;
     wr_top *top = &self->top;
     wr_timer closed;
     while (wr_outbox_count(&top->out) < worker->batch_rows && wr_top_take_closed(top, &closed)) {
@@ -278,12 +312,15 @@ static wr_status ranked_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     return wr_outbox_next(&top->out, op, worker, out);
 }
 
-const wr_op_class wr_top_ranked_op = {.size = sizeof(ranked_op),
+const wr_op_class wr_top_ranked_op = {.size = sizeof(wr_top_ranked),
                                       .key_count = wr_top_key_count,
-                                      .open = wr_top_open,
+                                      .open = ranked_open,
                                       .close = ranked_close,
                                       .push = ranked_push,
                                       .progress = wr_top_progress,
                                       .evict = wr_top_evict,
                                       .next = ranked_next,
+                                      .save = wr_top_ranked_save,
+                                      .restore = wr_top_ranked_restore,
+                                      .restored = wr_top_ranked_restored,
                                       .is_waiting = wr_top_is_waiting};

@@ -15,8 +15,11 @@ typedef struct {
 } wr_places;
 
 typedef struct {
-    wr_handle children[2];  // the earlier, then the later
-    wr_handle members;      // a tree of the owner's, or 0
+    wr_handle children[2]; // the earlier, then the later
+    union {                // for the owner, and 0 at first
+        wr_handle members; // a further tree
+        uint64_t record;
+    };
     wr_places own, total;   // `total` includes its children's
     uint32_t size;          // of `bytes`
     uint32_t key_size : 31; // for the owner: where in them its row starts
