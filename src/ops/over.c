@@ -1,22 +1,4 @@
-#include "ops/over.h"
-
-#include "ops/over_partitions.h"
-#include "ops/over_reorder.h"
-#include "state/spent_rows.h"
-
-// How a column of the input is used, as flags.
-enum { FOR_ADMITTING = 1, FOR_OUTPUT = 2 };
-
-typedef struct {
-    wr_op op;
-    wr_heap *heap;
-    wr_over_caller **callers;
-    uint8_t *uses;
-    wr_row_store rows;
-    wr_spent_rows spent;
-    wr_reorder reorder;
-    wr_over_partitions partitions;
-} over_op;
+#include "ops/over_parts.h"
 
 static uint32_t carried_count(const wr_op *op) {
     return op->output.count - ((const wr_over_spec *)op->spec)->call_count;
@@ -37,7 +19,7 @@ static const wr_over_call_class *class_of(const wr_over_call_spec *call) {
     return call->function < WR_OVER_LAG ? &wr_over_rank_class : &wr_over_value_class;
 }
 
-static bool open_callers(over_op *self) {
+static bool open_callers(wr_over_instance *self) {
     const wr_op *op = &self->op;
     const wr_over_spec *spec = op->spec;
     self->callers = wr_alloc_zeroed(op->budget, spec->call_count * sizeof(wr_over_caller *));
@@ -57,34 +39,41 @@ static bool open_callers(over_op *self) {
     return self->callers;
 }
 
-static void mark_use(over_op *self, uint32_t column, uint8_t use) {
+static void mark_use(wr_over_instance *self, uint32_t column, uint8_t use) {
     if (column != WR_NONE) self->uses[column] |= use;
 }
 
-static bool open_rows(over_op *self, wr_arena *scratch) {
+static bool open_rows(wr_over_instance *self, wr_arena *scratch) {
     const wr_op *op = &self->op;
     const wr_over_spec *spec = op->spec;
     bool *kept = WR_NEW(scratch, bool, op->input.count);
     if (!kept || !(self->uses = wr_alloc_zeroed(op->budget, op->input.count))) return false;
-    for (uint32_t i = 0; i < carried_count(op); i++) mark_use(self, spec->carried[i], FOR_OUTPUT);
-    for (uint32_t key = 0; key < spec->key_count; key++) mark_use(self, key, FOR_ADMITTING);
-    mark_use(self, spec->value.column, FOR_ADMITTING);
-    mark_use(self, spec->peer_key, FOR_ADMITTING);
+    for (uint32_t i = 0; i < carried_count(op); i++)
+        mark_use(self, spec->carried[i], WR_FOR_OUTPUT);
+    for (uint32_t key = 0; key < spec->key_count; key++) mark_use(self, key, WR_FOR_ADMITTING);
+    mark_use(self, spec->value.column, WR_FOR_ADMITTING);
+    mark_use(self, spec->peer_key, WR_FOR_ADMITTING);
     for (uint32_t i = 0; i < spec->call_count; i++) {
         const wr_over_call_spec *call = &spec->calls[i];
-        mark_use(self, call->call.filter, FOR_ADMITTING);
+        mark_use(self, call->call.filter, WR_FOR_ADMITTING);
         for (uint32_t input = 0; input < call->input_count; input++) {
             const bool is_default = call->function != WR_OVER_AGGREGATE && input > 0;
-            mark_use(self, call->call.inputs[input], is_default ? FOR_OUTPUT : FOR_ADMITTING);
+            mark_use(self, call->call.inputs[input], is_default ? WR_FOR_OUTPUT : WR_FOR_ADMITTING);
         }
     }
-    for (uint32_t column = 0; column < op->input.count; column++) kept[column] = self->uses[column];
-    return wr_row_store_init(&self->rows, op->input, kept, 0, self->heap);
+    for (uint32_t column = 0; column < op->input.count; column++) {
+        if (op->ledger) mark_use(self, column, WR_FOR_RESUMING);
+        kept[column] = self->uses[column];
+    }
+    return wr_row_store_init(&self->rows, op->input, kept, op->ledger ? sizeof self->arrivals : 0,
+                             self->heap) &&
+           wr_row_store_track(&self->rows, op->ledger);
 }
 
 static wr_status over_open(wr_op *op, wr_worker *worker) {
-    over_op *self = (over_op *)op;
+    wr_over_instance *self = (wr_over_instance *)op;
     wr_arena scratch = {.pool = worker->pool};
+    self->watched_from = INT64_MAX;
     const bool ok = (self->heap = wr_heap_create(op->budget)) && open_callers(self) &&
                     open_rows(self, &scratch) && wr_reorder_open(&self->reorder, op, self->heap);
     wr_arena_clear(&scratch);
@@ -93,8 +82,9 @@ static wr_status over_open(wr_op *op, wr_worker *worker) {
 }
 
 static void over_close(wr_op *op) {
-    over_op *self = (over_op *)op;
+    wr_over_instance *self = (wr_over_instance *)op;
     const wr_over_spec *spec = op->spec;
+    wr_over_shelf_destroy(&self->shelf);
     wr_over_partitions_close(&self->partitions);
     wr_reorder_close(&self->reorder);
     wr_spent_rows_destroy(&self->spent, &self->rows);
@@ -111,14 +101,13 @@ static void over_close(wr_op *op) {
 
 // ---- Rows
 
-// The columns of the input that have this use. The others are left unset.
-static wr_vector *gather(over_op *self, uint8_t use, const uint32_t *ids, uint32_t count,
-                         wr_arena *arena) {
+wr_vector *wr_over_gather(wr_over_instance *self, uint8_t use, const uint32_t *ids, uint32_t count,
+                          wr_arena *arena) {
     wr_vector *columns = WR_NEW_RAW(arena, wr_vector, self->op.input.count);
     for (uint32_t field = 0; columns && field < self->rows.fields.count; field++) {
         const uint32_t column = self->rows.fields.items[field].column;
         if (self->uses[column] & use &&
-            !wr_row_store_gather(&self->rows, field, ids, count, use == FOR_ADMITTING, arena,
+            !wr_row_store_gather(&self->rows, field, ids, count, use != WR_FOR_OUTPUT, arena,
                                  &columns[column]))
             return NULL;
     }
@@ -126,7 +115,7 @@ static wr_vector *gather(over_op *self, uint8_t use, const uint32_t *ids, uint32
 }
 
 // Fills in the results of `out`, and refuses the rows in which one fails.
-static bool answer(over_op *self, wr_worker *worker, const wr_over_finals *finals,
+static bool answer(wr_over_instance *self, wr_worker *worker, const wr_over_finals *finals,
                    const wr_vector *columns, wr_batch *out, wr_arena *scratch) {
     wr_failures failures = {0};
     const wr_over_request request = {.rows = {.columns = columns, .scratch = scratch},
@@ -137,7 +126,7 @@ static bool answer(over_op *self, wr_worker *worker, const wr_over_finals *final
            wr_op_refuse_failures(worker, &failures, out, self->op.output, out);
 }
 
-static bool emit(over_op *self, wr_worker *worker, wr_batch **result, wr_arena *scratch) {
+static bool emit(wr_over_instance *self, wr_worker *worker, wr_batch **result, wr_arena *scratch) {
     const wr_over_spec *spec = self->op.spec;
     wr_over_finals *finals = WR_NEW_RAW(scratch, wr_over_finals, 1);
     if (!finals) return false;
@@ -145,7 +134,7 @@ static bool emit(over_op *self, wr_worker *worker, wr_batch **result, wr_arena *
     const uint32_t count = finals->count;
     wr_batch *out = *result = wr_batch_create(worker->pool, count, self->op.output.count);
     const wr_vector *columns =
-        out ? gather(self, FOR_OUTPUT, finals->ids, count, &out->arena) : NULL;
+        out ? wr_over_gather(self, WR_FOR_OUTPUT, finals->ids, count, &out->arena) : NULL;
     if (!columns) return false;
     for (uint32_t i = 0; i < carried_count(&self->op); i++)
         out->columns[i] = columns[spec->carried[i]];
@@ -154,7 +143,8 @@ static bool emit(over_op *self, wr_worker *worker, wr_batch **result, wr_arena *
            answer(self, worker, finals, columns, out, scratch);
 }
 
-static bool pass_in_place(over_op *self, wr_worker *worker, wr_batch *in, wr_arena *scratch) {
+static bool pass_in_place(wr_over_instance *self, wr_worker *worker, wr_batch *in,
+                          wr_arena *scratch) {
     wr_batch *out = self->op.ready =
         wr_batch_gather(worker->pool, in, in->rows, in->count, self->op.output.count);
     wr_over_finals *finals = WR_NEW_RAW(scratch, wr_over_finals, 1);
@@ -166,17 +156,20 @@ static bool pass_in_place(over_op *self, wr_worker *worker, wr_batch *in, wr_are
     return answer(self, worker, finals, out->columns, out, scratch);
 }
 
-static bool keep(over_op *self, const wr_batch *in, wr_arena *scratch) {
+static bool keep(wr_over_instance *self, const wr_batch *in, wr_arena *scratch) {
     uint32_t ids[WR_BATCH_ROWS_MAX];
     wr_spent_rows_sweep(&self->spent, &self->rows);
-    return wr_row_store_add(&self->rows, in->columns, in->rows, in->count, ids) &&
-           wr_reorder_add(&self->reorder, in, ids) &&
-           (!wr_over_expects_rows(self->op.spec) || wr_over_expect(&self->partitions, in, scratch));
+    if (!wr_row_store_add(&self->rows, in->columns, in->rows, in->count, ids)) return false;
+    for (uint32_t i = 0; self->op.ledger && i < in->count; i++)
+        *(int64_t *)wr_row_store_header(&self->rows, ids[i]) = self->arrivals++;
+    return wr_reorder_add(&self->reorder, in, ids) &&
+           (!wr_over_expects_rows(self->op.spec) ||
+            wr_over_expect(&self->partitions, in, true, scratch));
 }
 
 static wr_status over_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     (void)input;
-    over_op *self = (over_op *)op;
+    wr_over_instance *self = (wr_over_instance *)op;
     const wr_over_spec *spec = op->spec;
     if (!in->count) return WR_OK;
     wr_arena scratch = {.pool = worker->pool};
@@ -187,7 +180,7 @@ static wr_status over_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batc
 }
 
 // Makes rows ready, unless all that is released has been dealt with.
-static bool work(over_op *self, wr_arena *scratch) {
+static bool work(wr_over_instance *self, wr_arena *scratch) {
     const wr_over_spec *spec = self->op.spec;
     wr_reorder *reorder = &self->reorder;
     uint32_t ids[WR_BATCH_ROWS_MAX];
@@ -205,9 +198,11 @@ static bool work(over_op *self, wr_arena *scratch) {
         if (drained || self->partitions.ready.count) return true;
 
         const uint32_t count = wr_reorder_take(reorder, WR_BATCH_ROWS_MAX, ids, majors);
-        const wr_over_arrivals arrivals = {count, ids, majors,
-                                           gather(self, FOR_ADMITTING, ids, count, scratch),
-                                           wr_reorder_horizon(reorder)};
+        for (uint32_t i = 0; self->op.ledger && i < count; i++)
+            wr_store_unsave(&self->rows.records, ids[i]);
+        const wr_over_arrivals arrivals = {
+            count, ids, majors, wr_over_gather(self, WR_FOR_ADMITTING, ids, count, scratch),
+            wr_reorder_horizon(reorder)};
         if (!arrivals.columns || !wr_over_admit(&self->partitions, &arrivals, scratch))
             return false;
         wr_arena_clear(scratch);
@@ -216,7 +211,7 @@ static bool work(over_op *self, wr_arena *scratch) {
 }
 
 static wr_status over_next(wr_op *op, wr_worker *worker, wr_batch **out) {
-    over_op *self = (over_op *)op;
+    wr_over_instance *self = (wr_over_instance *)op;
     wr_arena scratch = {.pool = worker->pool};
     const bool ok = work(self, &scratch) &&
                     (!self->partitions.ready.count || emit(self, worker, out, &scratch));
@@ -226,7 +221,7 @@ static wr_status over_next(wr_op *op, wr_worker *worker, wr_batch **out) {
 
 // ---- Progress
 
-static bool promise_watermarks(over_op *self) {
+static bool promise_watermarks(wr_over_instance *self) {
     const wr_over_spec *spec = self->op.spec;
     for (uint32_t i = 0; i < carried_count(&self->op); i++) {
         if (!spec->passes_watermark[i]) continue;
@@ -241,28 +236,31 @@ static bool promise_watermarks(over_op *self) {
 
 static wr_status over_progress(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p) {
     (void)input;
-    over_op *self = (over_op *)op;
+    wr_over_instance *self = (wr_over_instance *)op;
     return wr_op_status(worker, wr_reorder_progress(&self->reorder, p) &&
                                     (p->kind == WR_PROGRESS_END ? wr_op_promise(op, *p)
                                                                 : promise_watermarks(self)));
 }
 
 static bool over_is_waiting(const wr_op *op) {
-    const over_op *self = (const over_op *)op;
+    const wr_over_instance *self = (const wr_over_instance *)op;
     return self->reorder.waiting.count || self->partitions.watches.count ||
            (self->partitions.waiting && wr_timers_first(&self->partitions.endings));
 }
 
 static wr_status over_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, uint32_t *evicted) {
-    wr_over_partitions *partitions = &((over_op *)op)->partitions;
+    wr_over_partitions *partitions = &((wr_over_instance *)op)->partitions;
     uint32_t ids[WR_BATCH_ROWS_MAX];
     return wr_op_status(worker, wr_op_find_keys(worker, &partitions->table, keys, ids, evicted) &&
                                     wr_over_evict(partitions, ids, *evicted));
 }
 
 #define OVER_FUNCTIONS                                                                             \
-    .size = sizeof(over_op), .key_count = over_key_count, .open = over_open, .close = over_close,  \
-    .push = over_push, .progress = over_progress, .next = over_next, .is_waiting = over_is_waiting
+    .size = sizeof(wr_over_instance), .key_count = over_key_count, .open = over_open,              \
+    .close = over_close, .push = over_push, .progress = over_progress, .next = over_next,          \
+    .is_waiting = over_is_waiting, .save = wr_over_save,                                           \
+    .restore_summary = wr_over_restore_summary, .restore = wr_over_restore,                        \
+    .restored = wr_over_restored
 
 const wr_op_class wr_over_op = {OVER_FUNCTIONS};
 const wr_op_class wr_evicting_over_op = {OVER_FUNCTIONS, .evict = over_evict};

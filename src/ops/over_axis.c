@@ -24,6 +24,13 @@ void wr_axis_places(wr_axis axis, const wr_vector *values, uint32_t count, wr_i1
     }
 }
 
+wr_value wr_axis_value(wr_axis axis, wr_i128 place) {
+    wr_value value = {WR_TYPE(axis.kind), place == WR_PLACE_MAX || place == -WR_PLACE_MAX,
+                      .as.i128 = directed(axis, place)};
+    if (axis.kind == WR_DOUBLE) value.as.f64 = wr_double_from_ordered((uint64_t)value.as.i128);
+    return value;
+}
+
 static wr_i128 add_months(wr_kind kind, int64_t time, int64_t months) {
     if (kind != WR_DATE) return wr_add_months(time, months);
     return wr_add_months(time * WR_US_PER_DAY, months) / WR_US_PER_DAY;

@@ -17,6 +17,9 @@ typedef struct {
 // Puts the place of slot i in places[i].
 void wr_axis_places(wr_axis axis, const wr_vector *values, uint32_t count, wr_i128 *places);
 
+// The value that has this place.
+wr_value wr_axis_value(wr_axis axis, wr_i128 place);
+
 // The most ticks that an edge can lie from its row, on an axis of int64_t.
 int64_t wr_axis_longest(const wr_frame_edge *edge, wr_kind kind);
 

@@ -13,6 +13,10 @@ typedef struct {
     int64_t start, end;
 } wr_row_span;
 
+static inline bool wr_row_span_is(wr_row_span span, int64_t start, int64_t end) {
+    return span.start == start && span.end == end;
+}
+
 // Row i is slot i of the columns, which are the input's.
 typedef struct {
     uint32_t count;
@@ -33,6 +37,17 @@ typedef struct {
     wr_arena *arena; // of the results
     wr_failures *failures;
 } wr_over_request;
+
+// More than a partition can have had, with room to add any frame's offset.
+#define WR_OVER_ROWS_MAX (INT64_C(1) << 60)
+
+// Where a partition stands at a checkpoint, when all its final rows have been answered.
+typedef struct {
+    int64_t rows, answered;
+    uint32_t group;    // of the first row that is unanswered, or else of the last
+    wr_row_span frame; // the call's, for the last row that was answered
+    wr_row_span queue; // the numbers of the call's items
+} wr_over_standing;
 
 // Every instance starts with this, and is otherwise zero when open() gets it.
 typedef struct {
@@ -57,6 +72,20 @@ typedef struct wr_over_call_class {
 
     // Frees what a partition's state holds.
     void (*forget)(wr_over_caller *caller, char *partition);
+
+    // For checkpoints. What grows with the frame is a queue: a wr_ring at the start of the state,
+    // whose items are each saved once or a few times. The rest is saved whenever the partition has
+    // changed, and is restored first. Damage makes a cursor bad.
+    void (*put_rest)(const wr_over_caller *caller, char *partition,
+                     const wr_over_standing *standing, wr_buffer *out);
+    bool (*get_rest)(wr_over_caller *caller, char *partition, const wr_over_standing *standing,
+                     wr_cursor *in, wr_arena *scratch);
+    size_t (*item_size)(const wr_over_caller *caller); // NULL if it has no queue
+    void (*put_item)(const wr_over_caller *caller, char *partition, int64_t number, wr_buffer *out);
+
+    // Adds to the end of the queue.
+    bool (*get_items)(wr_over_caller *caller, char *partition, wr_cursor *items, uint32_t count,
+                      wr_arena *scratch);
 } wr_over_call_class;
 
 static inline void *wr_over_state(const wr_over_caller *caller, char *partition) {

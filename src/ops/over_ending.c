@@ -34,6 +34,15 @@ bool wr_over_time_partitions(wr_over_partitions *set, const wr_over_arrivals *ar
     return true;
 }
 
+static int64_t expiry_of(wr_over_partitions *set, uint32_t id) {
+    const wr_over_partition *partition = wr_over_peek(set, id);
+    return expiry_after(set, wr_over_entry_at(set, partition, partition->entries.end - 1)->place);
+}
+
+bool wr_over_time_expiry(wr_over_partitions *set, uint32_t id) {
+    return wr_timers_add(&set->endings, (wr_timer){expiry_of(set, id), id});
+}
+
 static void remove_closed(wr_over_partitions *set) {
     for (; set->closed.count; set->closed.count--) {
         const uint32_t id = set->closed.items[set->closed.count - 1];
@@ -42,6 +51,7 @@ static void remove_closed(wr_over_partitions *set) {
             wr_over_caller *caller = set->callers[i];
             if (caller->class->forget) caller->class->forget(caller, (char *)partition);
         }
+        if (set->ledger) wr_over_drop_pages(set, (char *)partition);
         wr_heap_free(set->heap, partition->entries.block);
         wr_cell_clear(set->heap, &partition->peer_key);
         wr_table_remove(&set->table, id);
@@ -60,10 +70,7 @@ static bool fire_endings(wr_over_partitions *set, int64_t watermark) {
            set->closed.count < ENDINGS_AT_ONCE) {
         const uint32_t id = (uint32_t)first->payload;
         if (set->lifetime >= 0) {
-            const wr_over_partition *partition = wr_table_value(&set->table, id);
-            const wr_over_entry *last =
-                wr_over_entry_at(set, partition, partition->entries.end - 1);
-            const int64_t expiry = expiry_after(set, last->place);
+            const int64_t expiry = expiry_of(set, id);
             if (expiry >= watermark) {
                 wr_timers_replace_first(&set->endings, (wr_timer){expiry, id});
                 continue;
@@ -79,7 +86,7 @@ static bool fire_endings(wr_over_partitions *set, int64_t watermark) {
 // The partitions stay, as their memory goes with the operator. A removed one has no rows left.
 static bool end_all(wr_over_partitions *set) {
     for (; set->waiting && set->ready.count < ENDINGS_AT_ONCE; set->next_to_end++) {
-        wr_over_partition *partition = wr_table_value(&set->table, set->next_to_end);
+        wr_over_partition *partition = wr_over_peek(set, set->next_to_end);
         if (!wr_over_make_ready(set, set->next_to_end, partition, partition->entries.end,
                                 INT64_MAX))
             return false;
@@ -100,16 +107,17 @@ bool wr_over_advance(wr_over_partitions *set, wr_over_progress progress) {
 
 // ---- Eviction
 
-bool wr_over_expect(wr_over_partitions *set, const wr_batch *in, wr_arena *scratch) {
+bool wr_over_expect(wr_over_partitions *set, const wr_batch *in, bool are_new, wr_arena *scratch) {
     uint32_t ids[WR_BATCH_ROWS_MAX];
     wr_keys keys;
     if (!wr_keys_build(&set->keys, in->columns, in->rows, in->count, scratch, &keys) ||
         !wr_table_find_or_add(&set->table, keys, wr_all_rows, in->count, ids))
         return false;
     for (uint32_t i = 0; i < in->count; i++) {
-        wr_over_partition *partition = wr_table_value(&set->table, ids[i]);
+        wr_over_partition *partition = wr_over_peek(set, ids[i]);
         partition->expected++;
-        partition->evicted = false;
+        if (are_new && partition->evicted)
+            ((wr_over_partition *)wr_table_value(&set->table, ids[i]))->evicted = false;
     }
     return true;
 }

@@ -1,6 +1,8 @@
 // When a row of OVER is final.
 #include "ops/over_partitions.h"
 
+#include <stdlib.h>
+
 wr_over_lookahead wr_over_lookahead_of(const wr_over_spec *spec) {
     wr_over_lookahead ahead = {.groups = -1};
     for (const wr_over_call_spec *call = spec->calls; call < spec->calls + spec->call_count;
@@ -90,8 +92,7 @@ bool wr_over_fire_watches(wr_over_partitions *set, int64_t horizon) {
         const wr_over_watch watch =
             *(wr_over_watch *)wr_ring_at(set->heap, &set->watches, sizeof watch, at);
         if (watch.time >= horizon || !ranges_end_before(set, watch.time, horizon)) break;
-        if (!collect(set, wr_table_value(&set->table, watch.partition), watch, horizon))
-            return false;
+        if (!collect(set, wr_over_peek(set, watch.partition), watch, horizon)) return false;
     }
     return wr_ring_drop_before(set->heap, &set->watches, sizeof(wr_over_watch), at);
 }
@@ -108,6 +109,18 @@ static uint32_t count_settled(const wr_over_partitions *set, const wr_over_arriv
     return count;
 }
 
+static bool needs_watches(const wr_over_partitions *set) {
+    const wr_over_lookahead *ahead = &set->lookahead;
+    return set->spec->release == WR_OVER_BY_TIME && !ahead->all &&
+           (ahead->groups >= 0 || ahead->ranges);
+}
+
+static bool add_watch(wr_over_partitions *set, wr_over_watch watch) {
+    wr_over_watch *added = wr_ring_add(set->heap, &set->watches, sizeof watch);
+    if (added) *added = watch;
+    return added;
+}
+
 bool wr_over_collect(wr_over_partitions *set, const wr_over_arrivals *arrivals, const uint32_t *ids,
                      const wr_over_rows *rows) {
     const wr_over_lookahead *ahead = &set->lookahead;
@@ -118,16 +131,43 @@ bool wr_over_collect(wr_over_partitions *set, const wr_over_arrivals *arrivals, 
                                 rows->numbers[i] + 1, arrivals->instants[i]))
             return false;
     }
-    const bool watches =
-        set->spec->release == WR_OVER_BY_TIME && (ahead->groups >= 0 || ahead->ranges);
+    const bool watches = needs_watches(set);
     for (uint32_t i = settled; i < rows->count; i++) {
         wr_over_partition *partition = (wr_over_partition *)rows->partitions[i];
         const wr_over_watch watch = {ids[i], rows->numbers[i], arrivals->instants[i]};
         if (!collect(set, partition, watch, arrivals->horizon)) return false;
-        if (partition->final > watch.number || !watches) continue;
-        wr_over_watch *added = wr_ring_add(set->heap, &set->watches, sizeof watch);
-        if (!added) return false;
-        *added = watch;
+        if (watches && partition->final <= watch.number && !add_watch(set, watch)) return false;
     }
+    return true;
+}
+
+// ---- Checkpoints
+
+int64_t wr_over_watched_from(const wr_over_partitions *set) {
+    if (!set->watches.count) return INT64_MAX;
+    const wr_over_watch *first =
+        wr_ring_at(set->heap, &set->watches, sizeof *first, wr_ring_first(&set->watches));
+    return first->time;
+}
+
+static int compare_watches(const void *a_pointer, const void *b_pointer) {
+    const wr_over_watch *a = a_pointer, *b = b_pointer;
+    if (a->time != b->time) return a->time < b->time ? -1 : 1;
+    if (a->partition != b->partition) return a->partition < b->partition ? -1 : 1;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+bool wr_over_watch_again(wr_over_partitions *set, int64_t from) {
+    for (uint32_t id = 0; needs_watches(set) && id < set->table.entries.end; id++) {
+        const wr_over_partition *partition = wr_over_peek(set, id);
+        for (int64_t number = partition->final; number < partition->entries.end; number++) {
+            const int64_t time = (int64_t)wr_over_entry_at(set, partition, number)->place;
+            if (time >= from && !add_watch(set, (wr_over_watch){id, number, time})) return false;
+        }
+    }
+    // Nothing has been dropped from the ring, so it is an array.
+    if (set->watches.count)
+        qsort(wr_heap_edit(set->heap, set->watches.block), set->watches.count,
+              sizeof(wr_over_watch), compare_watches);
     return true;
 }

@@ -118,16 +118,30 @@ static void find_frames(const wr_over_partitions *set, const wr_over_finals *fin
     }
 }
 
+bool wr_over_frame_is_sound(const wr_over_spec *spec, const wr_over_partition *partition,
+                            int64_t rows, uint32_t which) {
+    const wr_frame *frame = &spec->frames[which];
+    const wr_row_span span = partition->frames[which];
+    if (!partition->answered) return wr_row_span_is(span, 0, 0);
+    if (frame->unit != WR_FRAME_ROWS) return !frame->start.unbounded || span.start == 0;
+    const wr_row_span furthest = count_rows(frame, partition->answered - 1, rows);
+    return span.start <= furthest.start && span.end <= furthest.end;
+}
+
+int64_t wr_over_first_needed(const wr_over_spec *spec, const wr_over_partition *partition) {
+    int64_t first = WR_MIN(partition->answered, partition->entries.end - 1);
+    for (uint32_t f = 0; f < spec->frame_count; f++) {
+        if (spec->frames[f].unit == WR_FRAME_ROWS) continue;
+        const wr_row_span last = partition->frames[f];
+        first = WR_MIN(first, spec->frames[f].start.unbounded ? last.end : last.start);
+    }
+    return first;
+}
+
 static bool drop_entries(wr_over_partitions *set, const wr_over_finals *finals) {
-    const wr_over_spec *spec = set->spec;
     for (uint32_t i = 0; i < finals->last_count; i++) {
         wr_over_partition *partition = (wr_over_partition *)finals->partitions[finals->lasts[i]];
-        int64_t kept = WR_MIN(partition->answered, partition->entries.end - 1);
-        for (uint32_t f = 0; f < spec->frame_count; f++) {
-            if (spec->frames[f].unit == WR_FRAME_ROWS) continue;
-            const wr_row_span last = partition->frames[f];
-            kept = WR_MIN(kept, spec->frames[f].start.unbounded ? last.end : last.start);
-        }
+        const int64_t kept = wr_over_first_needed(set->spec, partition);
         if (!wr_ring_drop_before(set->heap, &partition->entries, set->entry_size, kept))
             return false;
     }

@@ -25,7 +25,7 @@ static const wr_aggregate *aggregate_of(const grow_caller *self) {
     return self->caller.spec->call.aggregate;
 }
 
-static uint32_t *input_at(grow_caller *self, const follower *f, int64_t row) {
+static uint32_t *input_at(const grow_caller *self, const follower *f, int64_t row) {
     return wr_ring_at(self->caller.heap, &f->inputs, sizeof(uint32_t), row);
 }
 
@@ -184,9 +184,64 @@ static void grow_forget(wr_over_caller *caller, char *partition) {
     wr_cell_clear(caller->heap, &f->result);
 }
 
+// ---- Checkpoints. An item is a row's inputs. The state is saved only if it holds rows that have
+// left the queue; otherwise the next answer feeds it its frame again.
+
+static void grow_put_rest(const wr_over_caller *caller, char *partition,
+                          const wr_over_standing *standing, wr_buffer *out) {
+    (void)standing;
+    const follower *f = wr_over_state(caller, partition);
+    if (caller->frame->start.unbounded)
+        wr_aggregate_put(caller->spec->call.aggregate, caller->heap, f->state, out);
+}
+
+static bool grow_get_rest(wr_over_caller *caller, char *partition, const wr_over_standing *standing,
+                          wr_cursor *in, wr_arena *scratch) {
+    follower *f = wr_over_state(caller, partition);
+    const bool is_running = caller->frame->start.unbounded;
+    f->frame = standing->frame;
+    if (!is_running) f->frame.end = f->frame.start;
+    wr_cursor_check(in, wr_row_span_is(standing->queue, f->frame.end, standing->rows));
+    return !is_running ||
+           wr_aggregate_get(caller->spec->call.aggregate, caller->heap, f->state, in, scratch);
+}
+
+static size_t grow_item_size(const wr_over_caller *caller) {
+    (void)caller;
+    return sizeof(uint32_t);
+}
+
+static void grow_put_item(const wr_over_caller *caller, char *partition, int64_t number,
+                          wr_buffer *out) {
+    const grow_caller *self = (const grow_caller *)caller;
+    const uint32_t id = *input_at(self, wr_over_state(caller, partition), number);
+    wr_row_store_put(&self->inputs, id, out);
+    wr_put_bool(out, id);
+}
+
+static bool grow_get_items(wr_over_caller *caller, char *partition, wr_cursor *items,
+                           uint32_t count, wr_arena *scratch) {
+    grow_caller *self = (grow_caller *)caller;
+    follower *f = wr_over_state(caller, partition);
+    const wr_vector *inputs = wr_row_store_get(&self->inputs, items, count, scratch);
+    for (uint32_t i = 0; inputs && i < count; i++) {
+        uint32_t *id = wr_ring_add(caller->heap, &f->inputs, sizeof *id);
+        if (!id) return false;
+        *id = 0;
+        if (wr_get_bool(&items[i]) && !wr_row_store_add(&self->inputs, inputs, &i, 1, id))
+            return false;
+    }
+    return inputs;
+}
+
 const wr_over_call_class wr_over_grow_class = {.size = sizeof(grow_caller),
                                                .open = grow_open,
                                                .close = grow_close,
                                                .admit = grow_admit,
                                                .answer = grow_answer,
-                                               .forget = grow_forget};
+                                               .forget = grow_forget,
+                                               .put_rest = grow_put_rest,
+                                               .get_rest = grow_get_rest,
+                                               .item_size = grow_item_size,
+                                               .put_item = grow_put_item,
+                                               .get_items = grow_get_items};

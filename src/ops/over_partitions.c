@@ -16,13 +16,17 @@ void wr_over_partitions_open(wr_over_partitions *set, const wr_op *op, wr_heap *
         .lifetime = wr_over_lifetime_of(spec, kind),
         .keys = wr_key_layout_of((wr_schema){op->input.fields, spec->key_count}),
         .endings.budget = op->budget,
-        .instant = INT64_MIN};
+        .instant = INT64_MIN,
+        .ledger = op->ledger};
     uint32_t size = (uint32_t)(sizeof(wr_over_partition) + spec->frame_count * sizeof(wr_row_span));
     for (uint32_t i = 0; i < spec->call_count; i++) {
         callers[i]->state_offset = size;
         size += callers[i]->state_size;
     }
+    set->pages_offset = size;
+    if (op->ledger) size += sizeof(wr_handle);
     wr_table_init(&set->table, &set->keys, size, heap, op->budget);
+    wr_store_track(&set->table.entries, op->ledger);
 }
 
 void wr_over_partitions_close(wr_over_partitions *set) {

@@ -75,11 +75,21 @@ typedef struct {
     uint32_t next_to_end; // at the end of input
     int64_t instant;      // of the last run
     size_t waiting;       // rows that are not final
+
+    // If they are checkpointed, a partition ends with a handle for over_pages.c.
+    wr_ledger *ledger;
+    uint32_t pages_offset;
 } wr_over_partitions;
 
 static inline wr_over_entry *wr_over_entry_at(const wr_over_partitions *set,
                                               const wr_over_partition *partition, int64_t number) {
     return wr_ring_at(set->heap, &partition->entries, set->entry_size, number);
+}
+
+// For what a checkpoint does not show. Taking a ready row notes a change to its partition.
+static inline wr_over_partition *wr_over_peek(wr_over_partitions *set, uint32_t id) {
+    uint64_t *key = wr_store_relink(&set->table.entries, id);
+    return (wr_over_partition *)(key + set->keys.width);
 }
 
 static inline bool wr_over_make_ready(wr_over_partitions *set, uint32_t id,
@@ -124,6 +134,12 @@ WR_MUST_USE bool wr_over_fire_watches(wr_over_partitions *set, int64_t horizon);
 WR_MUST_USE bool wr_over_collect(wr_over_partitions *set, const wr_over_arrivals *arrivals,
                                  const uint32_t *ids, const wr_over_rows *rows);
 
+// The time of the first watch, or INT64_MAX.
+int64_t wr_over_watched_from(const wr_over_partitions *set);
+
+// Once all are restored: watches again the rows from that time on that are not final.
+WR_MUST_USE bool wr_over_watch_again(wr_over_partitions *set, int64_t from);
+
 // ---- over_ending.c
 
 int64_t wr_over_lifetime_of(const wr_over_spec *spec, wr_kind kind);
@@ -131,6 +147,9 @@ int64_t wr_over_lifetime_of(const wr_over_spec *spec, wr_kind kind);
 // Sets the endings of the partitions that these rows are the first of.
 WR_MUST_USE bool wr_over_time_partitions(wr_over_partitions *set, const wr_over_arrivals *arrivals,
                                          const uint32_t *ids, const int64_t *numbers);
+
+// Likewise for one that has rows and a lifetime, and has just been restored.
+WR_MUST_USE bool wr_over_time_expiry(wr_over_partitions *set, uint32_t id);
 
 typedef struct {
     int64_t horizon;
@@ -149,7 +168,9 @@ static inline bool wr_over_expects_rows(const wr_over_spec *spec) {
     return spec->may_evict && spec->release == WR_OVER_BY_TIME;
 }
 
-WR_MUST_USE bool wr_over_expect(wr_over_partitions *set, const wr_batch *in, wr_arena *scratch);
+// Rows that are new, and not restored, call off their partitions' eviction.
+WR_MUST_USE bool wr_over_expect(wr_over_partitions *set, const wr_batch *in, bool are_new,
+                                wr_arena *scratch);
 WR_MUST_USE bool wr_over_meet_expected(wr_over_partitions *set, const uint32_t *ids,
                                        uint32_t count);
 WR_MUST_USE bool wr_over_evict(wr_over_partitions *set, const uint32_t *ids, uint32_t count);
@@ -171,5 +192,16 @@ void wr_over_take_ready(wr_over_partitions *set, uint32_t most, wr_over_finals *
 // Puts each call's results for them in a vector of `results`.
 WR_MUST_USE bool wr_over_answer(wr_over_partitions *set, const wr_over_finals *finals,
                                 wr_over_request request, wr_vector *results);
+
+// The first of a partition's entries that is still needed.
+int64_t wr_over_first_needed(const wr_over_spec *spec, const wr_over_partition *partition);
+
+// Whether that frame of the last answered row can be so, as far as the next rows rely on it.
+bool wr_over_frame_is_sound(const wr_over_spec *spec, const wr_over_partition *partition,
+                            int64_t rows, uint32_t which);
+
+// ---- over_pages.c
+
+void wr_over_drop_pages(wr_over_partitions *set, char *partition);
 
 #endif

@@ -55,5 +55,28 @@ static bool rank_answer(wr_over_caller *caller, const wr_over_request *request, 
     return true;
 }
 
-const wr_over_call_class wr_over_rank_class = {
-    .size = sizeof(wr_over_caller), .open = rank_open, .answer = rank_answer};
+static void rank_put(const wr_over_caller *caller, char *partition,
+                     const wr_over_standing *standing, wr_buffer *out) {
+    if (!needs_ranks(caller->spec->function)) return;
+    const ranks *last = wr_over_state(caller, partition);
+    wr_put_uint(out, (uint64_t)last->rank);
+    wr_put_uint(out, (uint64_t)last->dense_rank);
+    wr_put_bool(out, standing->answered && last->group != standing->group);
+}
+
+static bool rank_get(wr_over_caller *caller, char *partition, const wr_over_standing *standing,
+                     wr_cursor *in, wr_arena *scratch) {
+    (void)scratch;
+    if (!needs_ranks(caller->spec->function)) return true;
+    ranks *last = wr_over_state(caller, partition);
+    last->rank = (int64_t)wr_get_at_most(in, (uint64_t)standing->answered);
+    last->dense_rank = (int64_t)wr_get_at_most(in, (uint64_t)last->rank);
+    last->group = standing->group - wr_get_bool(in);
+    return true;
+}
+
+const wr_over_call_class wr_over_rank_class = {.size = sizeof(wr_over_caller),
+                                               .open = rank_open,
+                                               .answer = rank_answer,
+                                               .put_rest = rank_put,
+                                               .get_rest = rank_get};

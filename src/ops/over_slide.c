@@ -18,6 +18,11 @@ typedef struct {
 } stacks;
 
 typedef struct {
+    wr_over_caller caller;
+    int64_t covered; // while a partition is restored: the furthest reach of its items so far
+} slide_caller;
+
+typedef struct {
     char *into[WR_BATCH_ROWS_MAX], *from[WR_BATCH_ROWS_MAX];
 } merge_pairs;
 
@@ -178,8 +183,100 @@ static void slide_forget(wr_over_caller *caller, char *partition) {
     wr_heap_free(caller->heap, s->states.block);
 }
 
-const wr_over_call_class wr_over_slide_class = {.size = sizeof(wr_over_caller),
+// ---- Checkpoints. An item is a row's state, and how many of the next rows it holds too. That
+// stays true when the row's state later takes in more, so it need not be saved again: restoring
+// repeats the merges that it has missed, in their order, and so to the last bit.
+
+static void slide_put_rest(const wr_over_caller *caller, char *partition,
+                           const wr_over_standing *standing, wr_buffer *out) {
+    const stacks *s = wr_over_state(caller, partition);
+    if (is_running(caller)) {
+        wr_aggregate_put(caller->spec->call.aggregate, caller->heap, s->total, out);
+    } else {
+        wr_put_uint(out, (uint64_t)(s->middle - standing->frame.start));
+    }
+}
+
+static bool slide_get_rest(wr_over_caller *caller, char *partition,
+                           const wr_over_standing *standing, wr_cursor *in, wr_arena *scratch) {
+    stacks *s = wr_over_state(caller, partition);
+    const wr_row_span frame = standing->frame;
+    const int64_t first = is_running(caller) ? frame.end : frame.start;
+    ((slide_caller *)caller)->covered = first;
+    s->end = frame.end;
+    wr_cursor_check(in, wr_row_span_is(standing->queue, first, standing->rows));
+    if (is_running(caller))
+        return wr_aggregate_get(caller->spec->call.aggregate, caller->heap, s->total, in, scratch);
+    s->middle = first + (int64_t)wr_get_at_most(in, (uint64_t)(frame.end - first));
+    return true;
+}
+
+// The end of the rows that a row's state holds.
+static int64_t reach_of(const wr_over_caller *caller, const stacks *s, int64_t row) {
+    if (is_running(caller) || row > s->middle) return row + 1;
+    return row < s->middle ? s->middle : WR_MAX(s->end, row + 1);
+}
+
+static void slide_put_item(const wr_over_caller *caller, char *partition, int64_t number,
+                           wr_buffer *out) {
+    const stacks *s = wr_over_state(caller, partition);
+    wr_put_uint(out, (uint64_t)(reach_of(caller, s, number) - number - 1));
+    wr_aggregate_put(caller->spec->call.aggregate, caller->heap,
+                     wr_ring_at(caller->heap, &s->states, size_of(caller), number), out);
+}
+
+static bool merge_rows(const wr_over_caller *caller, const stacks *s, int64_t into, int64_t from) {
+    const wr_ring_view view = wr_ring_open(caller->heap, &s->states, size_of(caller));
+    char *states[] = {wr_ring_item(view, into), wr_ring_item(view, from)};
+    return wr_aggregate_merge(caller->spec->call.aggregate, caller->heap, (wr_states){states, 0},
+                              (wr_states){states + 1, 0}, 1);
+}
+
+// The front has items that hold only their own rows, from before it was turned, and then those that
+// hold the rest of it.
+static bool restack(slide_caller *self, const stacks *s, int64_t row, wr_cursor *item,
+                    int64_t reach) {
+    const wr_over_caller *caller = &self->caller;
+    const bool was_covered = row < self->covered;
+    self->covered = WR_MAX(self->covered, reach);
+    if (row >= s->middle) {
+        const bool is_missed =
+            !is_running(caller) && row > s->middle && row < s->end && !was_covered;
+        return !is_missed || merge_rows(caller, s, s->middle, row);
+    }
+    wr_cursor_check(item, reach == s->middle || (reach == row + 1 && !was_covered));
+    for (; reach == s->middle && !was_covered && row > wr_ring_first(&s->states); row--) {
+        if (!merge_rows(caller, s, row - 1, row)) return false;
+    }
+    return true;
+}
+
+static bool slide_get_items(wr_over_caller *caller, char *partition, wr_cursor *items,
+                            uint32_t count, wr_arena *scratch) {
+    stacks *s = wr_over_state(caller, partition);
+    for (wr_cursor *item = items; item < items + count; item++) {
+        const int64_t row = s->states.end;
+        const uint64_t further =
+            wr_get_at_most(item, (uint64_t)(reach_of(caller, s, row) - row - 1));
+        char *state = wr_ring_add(caller->heap, &s->states, size_of(caller));
+        if (!state) return false;
+        empty(state, size_of(caller));
+        if (!wr_aggregate_get(caller->spec->call.aggregate, caller->heap, state, item, scratch))
+            return false;
+        if (item->is_bad) break;
+        if (!restack((slide_caller *)caller, s, row, item, row + 1 + (int64_t)further))
+            return false;
+    }
+    return true;
+}
+
+const wr_over_call_class wr_over_slide_class = {.size = sizeof(slide_caller),
                                                 .open = slide_open,
                                                 .admit = slide_admit,
                                                 .answer = slide_answer,
-                                                .forget = slide_forget};
+                                                .forget = slide_forget,
+                                                .put_rest = slide_put_rest,
+                                                .get_rest = slide_get_rest,
+                                                .item_size = size_of,
+                                                .put_item = slide_put_item,
+                                                .get_items = slide_get_items};

@@ -1,6 +1,7 @@
 // The functions that give one row's value. Each takes the n-th candidate from one end of a frame:
 // lag from the end of all the rows before, and lead from the start of all those after. With IGNORE
 // NULLS, a row whose value is NULL is no candidate.
+#include "data/value_codec.h"
 #include "ops/over_call.h"
 #include "state/cell.h"
 #include "state/ring.h"
@@ -110,8 +111,51 @@ static void value_forget(wr_over_caller *caller, char *partition) {
     wr_heap_free(caller->heap, state->candidates.block);
 }
 
+// ---- Checkpoints. An item is a candidate.
+
+static bool value_get_rest(wr_over_caller *caller, char *partition,
+                           const wr_over_standing *standing, wr_cursor *in, wr_arena *scratch) {
+    (void)in, (void)scratch;
+    choices *state = wr_over_state(caller, partition);
+    state->framed_end = standing->queue.start; // the next frame moves it on
+    return true;
+}
+
+static size_t value_item_size(const wr_over_caller *caller) {
+    (void)caller;
+    return sizeof(candidate);
+}
+
+static void value_put_item(const wr_over_caller *caller, char *partition, int64_t number,
+                           wr_buffer *out) {
+    const candidate *item = candidate_at(caller->heap, wr_over_state(caller, partition), number);
+    wr_put_value(out, &(wr_value){caller->result, !item->value.has,
+                                  .as.text = wr_cell_text(caller->heap, &item->value)});
+    wr_put_uint(out, (uint64_t)(item->row - number));
+}
+
+static bool value_get_items(wr_over_caller *caller, char *partition, wr_cursor *items,
+                            uint32_t count, wr_arena *scratch) {
+    choices *state = wr_over_state(caller, partition);
+    const wr_field field = {.type = caller->result};
+    const wr_vector *values = wr_get_rows(items, count, (wr_schema){&field, 1}, scratch);
+    for (uint32_t i = 0; values && i < count; i++) {
+        const int64_t row =
+            state->candidates.end + (int64_t)wr_get_at_most(&items[i], WR_OVER_ROWS_MAX);
+        candidate *added = wr_ring_add(caller->heap, &state->candidates, sizeof *added);
+        if (!added) return false;
+        *added = (candidate){.row = row};
+        if (!wr_cell_set(caller->heap, &added->value, values, i)) return false;
+    }
+    return values;
+}
+
 const wr_over_call_class wr_over_value_class = {.size = sizeof(wr_over_caller),
                                                 .open = value_open,
                                                 .admit = value_admit,
                                                 .answer = value_answer,
-                                                .forget = value_forget};
+                                                .forget = value_forget,
+                                                .get_rest = value_get_rest,
+                                                .item_size = value_item_size,
+                                                .put_item = value_put_item,
+                                                .get_items = value_get_items};
