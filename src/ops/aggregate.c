@@ -1,30 +1,4 @@
-#include "ops/aggregate.h"
-
-#include "ops/overlap.h"
-
-// Without windows, a slice is one value of the closing key. This one closes only at the end.
-#define LAST_SLICE INT64_MAX
-
-typedef struct {
-    wr_op op;
-    wr_aggregator aggregator;
-    wr_slices slices;
-    int64_t watermark; // INT64_MAX once the input has ended
-    bool ended;
-
-    bool overlaps;
-    wr_overlap overlap;
-
-    // Otherwise each slice is emitted as it stands.
-    wr_slice emitting;
-    uint32_t emitted;
-    WR_ARRAY(wr_slice) spent; // their states are in the batch that is being made
-
-    // For each slice, the least value of each of the other times, which holds its watermark back.
-    wr_key_layout no_keys;
-    wr_slices floors;
-    int64_t *other_watermarks;
-} aggregate_op;
+#include "ops/aggregate_parts.h"
 
 static uint32_t aggregate_key_count(const void *spec_pointer) {
     const wr_aggregate_spec *spec = spec_pointer;
@@ -35,16 +9,16 @@ static uint32_t aggregate_key_count(const void *spec_pointer) {
 }
 
 // With no keys and no windows there is one group, whether or not a row comes.
-static bool add_only_group(aggregate_op *self, wr_pool *pool) {
+static bool add_only_group(wr_grouper *self, wr_pool *pool) {
     wr_arena scratch = {.pool = pool};
     char *state;
-    bool ok = wr_slices_find_or_add(&self->slices, &(int64_t){LAST_SLICE},
+    bool ok = wr_slices_find_or_add(&self->slices, &(int64_t){WR_LAST_SLICE},
                                     (wr_keys){.words = &(uint64_t){0}}, 1, &scratch, &state);
     wr_arena_clear(&scratch);
     return ok;
 }
 
-static bool open_floors(aggregate_op *self) {
+static bool open_floors(wr_grouper *self) {
     const wr_aggregate_spec *spec = self->op.spec;
     const uint32_t size = spec->other_time_count * (uint32_t)sizeof(int64_t);
     self->no_keys = wr_key_layout_of((wr_schema){0});
@@ -56,7 +30,7 @@ static bool open_floors(aggregate_op *self) {
 }
 
 static wr_status aggregate_open(wr_op *op, wr_worker *worker) {
-    aggregate_op *self = (aggregate_op *)op;
+    wr_grouper *self = (wr_grouper *)op;
     const wr_aggregate_spec *spec = op->spec;
     const wr_windows *windows = spec->windows;
     wr_aggregator *aggregator = &self->aggregator;
@@ -66,20 +40,22 @@ static wr_status aggregate_open(wr_op *op, wr_worker *worker) {
     bool ok = wr_aggregator_open(aggregator, op, &spec->grouping);
     wr_slices_init(&self->slices, &aggregator->keys, aggregator->state_size, aggregator->heap,
                    op->budget);
+    wr_slices_track(&self->slices, op->ledger);
     if (self->overlaps)
-        ok = ok && wr_overlap_open(&self->overlap, windows, &self->slices, aggregator);
+        ok = ok && wr_overlap_open(&self->overlap, windows, &self->slices, aggregator, op);
     if (spec->other_time_count) ok = ok && open_floors(self);
-    if (!windows && spec->grouping.key_count == 0) ok = ok && add_only_group(self, worker->pool);
+    if (!windows && spec->grouping.key_count == 0 && !op->is_resumed)
+        ok = ok && add_only_group(self, worker->pool);
     return wr_op_status(worker, ok);
 }
 
-static void discard_spent(aggregate_op *self) {
+static void discard_spent(wr_grouper *self) {
     while (self->spent.count)
         wr_slices_discard(&self->slices, &self->spent.items[--self->spent.count]);
 }
 
 static void aggregate_close(wr_op *op) {
-    aggregate_op *self = (aggregate_op *)op;
+    wr_grouper *self = (wr_grouper *)op;
     const wr_aggregate_spec *spec = op->spec;
     discard_spent(self);
     WR_ARRAY_FREE(op->budget, &self->spent);
@@ -98,12 +74,13 @@ void wr_aggregate_slice_starts(const wr_aggregate_spec *spec, const wr_batch *in
         return;
     }
     for (uint32_t i = 0; i < in->count; i++)
-        starts[i] = time && wr_vector_has(time, in->rows[i]) ? time->i64[in->rows[i]] : LAST_SLICE;
+        starts[i] =
+            time && wr_vector_has(time, in->rows[i]) ? time->i64[in->rows[i]] : WR_LAST_SLICE;
 }
 
 // A floor is kept as its distance below INT64_MAX, so that a new one, of zeros, holds nothing.
-static bool lower_floors(aggregate_op *self, const wr_batch *in, const int64_t *starts,
-                         wr_arena *scratch) {
+bool wr_grouper_lower_floors(wr_grouper *self, const wr_batch *in, const int64_t *starts,
+                             wr_arena *scratch) {
     const wr_aggregate_spec *spec = self->op.spec;
     char *floors[WR_BATCH_ROWS_MAX];
     wr_keys keys;
@@ -123,7 +100,7 @@ static bool lower_floors(aggregate_op *self, const wr_batch *in, const int64_t *
 
 static wr_status aggregate_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     (void)input;
-    aggregate_op *self = (aggregate_op *)op;
+    wr_grouper *self = (wr_grouper *)op;
     const wr_aggregate_spec *spec = op->spec;
     int64_t starts[WR_BATCH_ROWS_MAX];
     char *states[WR_BATCH_ROWS_MAX];
@@ -134,12 +111,12 @@ static wr_status aggregate_push(wr_op *op, wr_worker *worker, uint32_t input, wr
         wr_keys_build(&self->aggregator.keys, in->columns, in->rows, in->count, &scratch, &keys) &&
         wr_slices_find_or_add(&self->slices, starts, keys, in->count, &scratch, states) &&
         wr_aggregator_update(&self->aggregator, states, in, &scratch) &&
-        (!spec->other_time_count || lower_floors(self, in, starts, &scratch));
+        (!spec->other_time_count || wr_grouper_lower_floors(self, in, starts, &scratch));
     wr_arena_clear(&scratch);
     return wr_op_status(worker, ok);
 }
 
-static bool promise_other_times(aggregate_op *self, const wr_progress *p) {
+static bool promise_other_times(wr_grouper *self, const wr_progress *p) {
     const wr_aggregate_spec *spec = self->op.spec;
     for (int64_t start; wr_slices_first_start(&self->floors, &start) && start < self->watermark;) {
         wr_slice closed = wr_slices_take_first(&self->floors);
@@ -160,7 +137,7 @@ static bool promise_other_times(aggregate_op *self, const wr_progress *p) {
 static wr_status aggregate_progress(wr_op *op, wr_worker *worker, uint32_t input,
                                     const wr_progress *p) {
     (void)input;
-    aggregate_op *self = (aggregate_op *)op;
+    wr_grouper *self = (wr_grouper *)op;
     const wr_aggregate_spec *spec = op->spec;
     if (p->kind == WR_PROGRESS_END) {
         self->ended = true;
@@ -184,7 +161,7 @@ static wr_bounds bounds_of_slice(const wr_aggregate_spec *spec, int64_t start) {
     return (wr_bounds){start, wr_add_clamped(start, 1), start};
 }
 
-static bool take_due_slice(aggregate_op *self) {
+static bool take_due_slice(wr_grouper *self) {
     int64_t start;
     if (!wr_slices_first_start(&self->slices, &start)) return false;
     if (!self->ended && bounds_of_slice(self->op.spec, start).time >= self->watermark) return false;
@@ -193,7 +170,7 @@ static bool take_due_slice(aggregate_op *self) {
     return true;
 }
 
-static bool emit_slices(aggregate_op *self, wr_results *results) {
+static bool emit_slices(wr_grouper *self, wr_results *results) {
     char *states[WR_BATCH_ROWS_MAX];
     uint32_t ids[WR_BATCH_ROWS_MAX];
     wr_table *table = &self->emitting.table;
@@ -202,7 +179,7 @@ static bool emit_slices(aggregate_op *self, wr_results *results) {
         const uint32_t count = WR_MIN(room, table->entries.count - self->emitted);
         for (uint32_t i = 0; i < count; i++) {
             ids[i] = self->emitted++;
-            states[first + i] = wr_table_value(table, ids[i]);
+            states[first + i] = (char *)wr_table_read(table, ids[i]);
         }
         wr_bounds bounds = bounds_of_slice(self->op.spec, self->emitting.start);
         if (!wr_results_add(results, table, ids, count) ||
@@ -220,7 +197,7 @@ static bool emit_slices(aggregate_op *self, wr_results *results) {
 }
 
 static wr_status aggregate_next(wr_op *op, wr_worker *worker, wr_batch **out) {
-    aggregate_op *self = (aggregate_op *)op;
+    wr_grouper *self = (wr_grouper *)op;
     wr_results results = {.op = op, .worker = worker, .aggregator = &self->aggregator};
     bool ok = self->overlaps ? wr_overlap_emit(&self->overlap, self->watermark, &results)
                              : emit_slices(self, &results);
@@ -229,17 +206,21 @@ static wr_status aggregate_next(wr_op *op, wr_worker *worker, wr_batch **out) {
 }
 
 static bool aggregate_is_waiting(const wr_op *op) {
-    const aggregate_op *self = (const aggregate_op *)op;
+    const wr_grouper *self = (const wr_grouper *)op;
     const wr_aggregate_spec *spec = op->spec;
     return spec->watermarked && (wr_slices_count(&self->slices) ||
                                  (self->overlaps && wr_overlap_is_waiting(&self->overlap)));
 }
 
-const wr_op_class wr_aggregate_op = {.size = sizeof(aggregate_op),
+const wr_op_class wr_aggregate_op = {.size = sizeof(wr_grouper),
                                      .key_count = aggregate_key_count,
                                      .open = aggregate_open,
                                      .close = aggregate_close,
                                      .push = aggregate_push,
                                      .progress = aggregate_progress,
                                      .next = aggregate_next,
+                                     .save = wr_grouper_save,
+                                     .restore_summary = wr_grouper_restore_summary,
+                                     .restore = wr_grouper_restore,
+                                     .restored = wr_grouper_restored,
                                      .is_waiting = aggregate_is_waiting};

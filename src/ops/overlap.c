@@ -3,11 +3,11 @@
 enum { GROUPS_AHEAD = 8 };
 
 bool wr_overlap_open(wr_overlap *overlap, const wr_windows *windows, wr_slices *slices,
-                     wr_aggregator *aggregator) {
-    *overlap = (wr_overlap){.windows = windows, .slices = slices};
+                     wr_aggregator *aggregator, const wr_op *op) {
+    *overlap = (wr_overlap){.windows = windows, .slices = slices, .end = INT64_MIN};
     wr_table_init(&overlap->groups, &aggregator->keys, sizeof(wr_pane_queue), aggregator->heap,
                   slices->budget);
-    return wr_panes_open(&overlap->panes, aggregator, slices->budget);
+    return wr_panes_open(&overlap->panes, aggregator, op);
 }
 
 void wr_overlap_close(wr_overlap *overlap) {
@@ -16,14 +16,16 @@ void wr_overlap_close(wr_overlap *overlap) {
     wr_panes_close(&overlap->panes);
 }
 
-// In these kinds nothing leaves before everything does, so one pane for each group is enough.
-static bool accumulates(const wr_windows *windows) {
-    return windows->kind == WR_WINDOW_CUMULATE || windows->kind == WR_WINDOW_LANDMARK;
-}
-
 bool wr_overlap_is_waiting(const wr_overlap *overlap) {
     wr_window_kind kind = overlap->windows->kind;
     return overlap->live.count && (kind == WR_WINDOW_FIXED || kind == WR_WINDOW_CUMULATE);
+}
+
+// A group that has been saved in its slice need not be saved again as a pane.
+static void pass_on_entry(wr_store *slice, uint32_t id, wr_store *panes, uint32_t pane) {
+    if (!slice->unsaved || wr_bit(slice->unsaved, id)) return;
+    wr_store_saved(panes, pane, slice->receipts[id]);
+    wr_store_saved(slice, id, 0);
 }
 
 static bool absorb_entries(wr_overlap *overlap, wr_slice *slice, uint32_t first, uint32_t count,
@@ -35,15 +37,16 @@ static bool absorb_entries(wr_overlap *overlap, wr_slice *slice, uint32_t first,
         !wr_table_find_or_add(&overlap->groups, keys, wr_all_rows, count, groups) ||
         !WR_ARRAY_RESERVE(overlap->slices->budget, &overlap->live, count))
         return false;
-    int64_t start = accumulates(overlap->windows) ? overlap->bounds.start : slice->start;
+    const int64_t start = wr_overlap_pane_start(overlap, slice->start);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t pane = wr_pane_create(&overlap->panes, start);
         if (!pane) return false;
-        memcpy(wr_pane_state(&overlap->panes, pane), wr_table_value(&slice->table, entries[i]),
+        memcpy(wr_pane_state(&overlap->panes, pane), wr_table_read(&slice->table, entries[i]),
                overlap->panes.aggregator->state_size);
         wr_pane_queue *queue = wr_table_value(&overlap->groups, groups[i]);
         if (!queue->first) overlap->live.items[overlap->live.count++] = groups[i];
-        if (!wr_panes_push(&overlap->panes, queue, pane)) return false;
+        if (!wr_panes_push(&overlap->panes, queue, groups[i], pane)) return false;
+        pass_on_entry(&slice->table.entries, entries[i], &overlap->panes.store, pane);
     }
     return overlap->panes.merges.count < WR_BATCH_ROWS_MAX || wr_panes_run(&overlap->panes);
 }

@@ -1,22 +1,13 @@
 #include "ops/panes.h"
 
-typedef struct {
-    uint32_t next;
-    int64_t start;
-    char state[];
-} pane_record;
-
-static pane_record *at(wr_panes *panes, uint32_t pane) {
+static wr_pane *at(wr_panes *panes, uint32_t pane) {
     return wr_store_edit(&panes->store, pane);
 }
 
-static const pane_record *peek(const wr_panes *panes, uint32_t pane) {
-    return wr_store_read(&panes->store, pane);
-}
-
-bool wr_panes_open(wr_panes *panes, wr_aggregator *aggregator, wr_budget *budget) {
+bool wr_panes_open(wr_panes *panes, wr_aggregator *aggregator, const wr_op *op) {
     *panes = (wr_panes){.aggregator = aggregator};
-    wr_store_init(&panes->store, (uint32_t)sizeof(pane_record) + aggregator->state_size, budget);
+    wr_store_init(&panes->store, (uint32_t)sizeof(wr_pane) + aggregator->state_size, op->budget);
+    wr_store_track(&panes->store, op->ledger);
     return wr_store_add(&panes->store) == 0; // takes the id that stands for none
 }
 
@@ -45,15 +36,7 @@ static bool retire(wr_panes *panes, uint32_t pane) {
     return WR_ARRAY_PUSH(panes->store.budget, &panes->retired, pane);
 }
 
-bool wr_panes_push(wr_panes *panes, wr_pane_queue *queue, uint32_t pane) {
-    if (!queue->first) {
-        queue->first = queue->last = pane;
-        return true;
-    }
-    if (queue->first == queue->last && peek(panes, queue->first)->start == peek(panes, pane)->start)
-        return merge_later(panes, queue->first, pane) && retire(panes, pane);
-    at(panes, queue->last)->next = pane;
-    queue->last = pane;
+bool wr_panes_add_to_back(wr_panes *panes, wr_pane_queue *queue, uint32_t pane) {
     if (panes->aggregator->grows) return true;
     if (!queue->back) {
         queue->back = pane;
@@ -62,11 +45,27 @@ bool wr_panes_push(wr_panes *panes, wr_pane_queue *queue, uint32_t pane) {
     return queue->back_total && merge_later(panes, queue->back_total, pane);
 }
 
+bool wr_panes_push(wr_panes *panes, wr_pane_queue *queue, uint32_t group, uint32_t pane) {
+    at(panes, pane)->owner = group + 1;
+    if (!queue->first) {
+        queue->first = queue->last = pane;
+        return true;
+    }
+    if (queue->first == queue->last &&
+        wr_pane_read(panes, queue->first)->start == wr_pane_read(panes, pane)->start)
+        return merge_later(panes, queue->first, pane) && retire(panes, pane);
+    ((wr_pane *)wr_store_relink(&panes->store, queue->last))->next = pane;
+    queue->last = pane;
+    return wr_panes_add_to_back(panes, queue, pane);
+}
+
 // Makes the back the front: from the last pane to the first, each takes in the one after it.
 static bool flip(wr_panes *panes, wr_pane_queue *queue) {
     size_t low = panes->merges.count;
-    for (uint32_t pane = queue->first; pane != queue->last; pane = peek(panes, pane)->next) {
-        if (!merge_later(panes, pane, peek(panes, pane)->next)) return false;
+    for (uint32_t pane = queue->first; pane != queue->last;
+         pane = wr_pane_read(panes, pane)->next) {
+        at(panes, pane)->covers_next = true;
+        if (!merge_later(panes, pane, wr_pane_read(panes, pane)->next)) return false;
     }
     for (size_t high = panes->merges.count; low + 1 < high; low++, high--) {
         wr_pane_merge swapped = panes->merges.items[low];
@@ -80,9 +79,9 @@ static bool flip(wr_panes *panes, wr_pane_queue *queue) {
 
 bool wr_panes_evict_before(wr_panes *panes, wr_pane_queue *queue, int64_t start) {
     bool front_is_gone = false;
-    while (queue->first && peek(panes, queue->first)->start < start) {
+    while (queue->first && wr_pane_read(panes, queue->first)->start < start) {
         if (!retire(panes, queue->first)) return false;
-        queue->first = peek(panes, queue->first)->next;
+        queue->first = wr_pane_read(panes, queue->first)->next;
         front_is_gone |= queue->back && queue->first == queue->back;
     }
     if (!queue->first) queue->last = 0;
@@ -96,7 +95,7 @@ uint32_t wr_panes_total(wr_panes *panes, const wr_pane_queue *queue) {
     bool ok = total && retire(panes, total) && merge_later(panes, total, queue->first);
     if (queue->back_total) ok = ok && merge_later(panes, total, queue->back_total);
     for (uint32_t pane = queue->first; ok && grows && pane != queue->last;) {
-        pane = peek(panes, pane)->next;
+        pane = wr_pane_read(panes, pane)->next;
         ok = merge_later(panes, total, pane);
     }
     return ok ? total : 0;
@@ -108,7 +107,7 @@ bool wr_panes_run(wr_panes *panes) {
         uint32_t count = 0;
         for (; count < WR_BATCH_ROWS_MAX && done < panes->merges.count; count++, done++) {
             into[count] = wr_pane_state(panes, panes->merges.items[done].into);
-            from[count] = (char *)peek(panes, panes->merges.items[done].from)->state;
+            from[count] = (char *)wr_pane_read(panes, panes->merges.items[done].from)->state;
         }
         if (!wr_aggregator_merge(panes->aggregator, into, from, count)) return false;
     }
@@ -120,7 +119,7 @@ bool wr_panes_settle(wr_panes *panes, wr_results *results, const uint32_t *total
     char *states[WR_BATCH_ROWS_MAX];
     if (!wr_panes_run(panes)) return false;
     for (uint32_t i = 0; i < wr_results_count(results); i++)
-        states[i] = wr_pane_state(panes, totals[i]);
+        states[i] = (char *)wr_pane_read(panes, totals[i])->state;
     if (!wr_results_finish(results, states)) return false;
     while (panes->retired.count) {
         uint32_t pane = panes->retired.items[--panes->retired.count];

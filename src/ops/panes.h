@@ -18,6 +18,14 @@ typedef struct {
 } wr_pane_queue;
 
 typedef struct {
+    uint32_t next;
+    uint32_t owner : 31;      // 1 + the id of the group whose queue it is in, or 0
+    uint32_t covers_next : 1; // it is in the front, and its state has taken in the next pane's
+    int64_t start;
+    char state[];
+} wr_pane;
+
+typedef struct {
     uint32_t into, from;
 } wr_pane_merge;
 
@@ -28,16 +36,24 @@ typedef struct {
     WR_ARRAY(uint32_t) retired;
 } wr_panes;
 
+static inline const wr_pane *wr_pane_read(const wr_panes *panes, uint32_t pane) {
+    return wr_store_read(&panes->store, pane);
+}
+
 // In all of these, false or a pane of 0 means that memory ran out.
-WR_MUST_USE bool wr_panes_open(wr_panes *panes, wr_aggregator *aggregator, wr_budget *budget);
+WR_MUST_USE bool wr_panes_open(wr_panes *panes, wr_aggregator *aggregator, const wr_op *op);
 void wr_panes_close(wr_panes *panes);
 
 // An empty pane that is in no queue yet.
 WR_MUST_USE uint32_t wr_pane_create(wr_panes *panes, int64_t start);
 char *wr_pane_state(wr_panes *panes, uint32_t pane); // valid until the next is created
 
+// Counts the pane that follows the queue's last in its back.
+WR_MUST_USE bool wr_panes_add_to_back(wr_panes *panes, wr_pane_queue *queue, uint32_t pane);
+
 // Starts do not decrease. A pane that starts where the queue's only pane does is merged into it.
-WR_MUST_USE bool wr_panes_push(wr_panes *panes, wr_pane_queue *queue, uint32_t pane);
+WR_MUST_USE bool wr_panes_push(wr_panes *panes, wr_pane_queue *queue, uint32_t group,
+                               uint32_t pane);
 WR_MUST_USE bool wr_panes_evict_before(wr_panes *panes, wr_pane_queue *queue, int64_t start);
 
 // Starts to load the panes that the next window will read.
@@ -54,5 +70,21 @@ WR_MUST_USE bool wr_panes_run(wr_panes *panes);
 
 // Runs the merges, finishes the results from a total for each row, and frees what is spent.
 WR_MUST_USE bool wr_panes_settle(wr_panes *panes, wr_results *results, const uint32_t *totals);
+
+// ---- panes_state.c. A pane in a queue is an entry, which is saved again only when a merge changes
+// it.
+
+// A queue's `group` is its id in `groups`.
+void wr_panes_save(wr_panes *panes, const wr_table *groups, bool is_routed, uint8_t kind,
+                   wr_saver *saver);
+
+// Reads what follows an entry's key and start, and adds its pane anywhere in the group's queue.
+WR_MUST_USE bool wr_panes_restore(wr_panes *panes, wr_pane_queue *queue, uint32_t group,
+                                  int64_t start, wr_cursor *in, wr_receipt receipt,
+                                  wr_arena *scratch);
+
+// Puts a queue in order once it has all its panes. wr_panes_run() completes that. WR_FAILED if they
+// do not fit together.
+WR_MUST_USE wr_status wr_panes_restored(wr_panes *panes, wr_pane_queue *queue, wr_worker *worker);
 
 #endif

@@ -1,32 +1,7 @@
 // A key's rows are cut into panes wherever a window starts or ends. Rows are added to their panes
 // a batch at a time; then the panes that filled are queued in order, and each that ends a window
 // yields a row.
-#include "ops/row_windows.h"
-
-#include "ops/panes.h"
-
-typedef struct {
-    wr_pane_queue queue;
-    int64_t rows;  // seen so far
-    int64_t phase; // rows % slide
-    uint32_t open_pane;
-} partition;
-
-typedef struct {
-    uint32_t key, pane;
-    int64_t end; // the key's rows so far
-    int64_t instant;
-    bool ends_window;
-} filled_pane;
-
-typedef struct {
-    wr_op op;
-    wr_aggregator aggregator;
-    wr_table partitions;
-    wr_panes panes;
-    WR_ARRAY(filled_pane) filled;
-    size_t queued; // of those
-} row_windows_op;
+#include "ops/row_windows_parts.h"
 
 static uint32_t row_windows_key_count(const void *spec_pointer) {
     const wr_row_windows_spec *spec = spec_pointer;
@@ -34,16 +9,17 @@ static uint32_t row_windows_key_count(const void *spec_pointer) {
 }
 
 static wr_status row_windows_open(wr_op *op, wr_worker *worker) {
-    row_windows_op *self = (row_windows_op *)op;
+    wr_row_windows *self = (wr_row_windows *)op;
     const wr_row_windows_spec *spec = op->spec;
     bool ok = wr_aggregator_open(&self->aggregator, op, &spec->grouping);
-    wr_table_init(&self->partitions, &self->aggregator.keys, sizeof(partition),
+    wr_table_init(&self->partitions, &self->aggregator.keys, sizeof(wr_row_partition),
                   self->aggregator.heap, op->budget);
-    return wr_op_status(worker, ok && wr_panes_open(&self->panes, &self->aggregator, op->budget));
+    wr_store_track(&self->partitions.entries, op->ledger);
+    return wr_op_status(worker, ok && wr_panes_open(&self->panes, &self->aggregator, op));
 }
 
 static void row_windows_close(wr_op *op) {
-    row_windows_op *self = (row_windows_op *)op;
+    wr_row_windows *self = (wr_row_windows *)op;
     WR_ARRAY_FREE(op->budget, &self->filled);
     wr_panes_close(&self->panes);
     wr_table_destroy(&self->partitions);
@@ -57,12 +33,12 @@ static int64_t instant_of(const wr_batch *in, uint32_t row) {
 }
 
 // Lists the rows that are in a window, and the pane of each.
-static bool place_rows(row_windows_op *self, const wr_batch *in, const uint32_t *keys,
+static bool place_rows(wr_row_windows *self, const wr_batch *in, const uint32_t *keys,
                        uint32_t *rows, uint32_t *panes, uint32_t *count) {
     const wr_row_windows_spec *spec = self->op.spec;
     const int64_t end_phase = spec->size % spec->slide;
     for (uint32_t i = 0; i < in->count; i++) {
-        partition *of_key = wr_table_value(&self->partitions, keys[i]);
+        wr_row_partition *of_key = wr_table_value(&self->partitions, keys[i]);
         const bool in_gap = of_key->phase >= spec->size;
         const int64_t position = of_key->rows++;
         if (++of_key->phase == spec->slide) of_key->phase = 0;
@@ -73,14 +49,14 @@ static bool place_rows(row_windows_op *self, const wr_batch *in, const uint32_t 
         panes[(*count)++] = of_key->open_pane;
         if (of_key->phase != 0 && of_key->phase != end_phase) continue;
         self->filled.items[self->filled.count++] =
-            (filled_pane){keys[i], of_key->open_pane, of_key->rows, instant_of(in, in->rows[i]),
-                          of_key->phase == end_phase && of_key->rows >= spec->size};
+            (wr_filled_pane){keys[i], of_key->open_pane, of_key->rows, instant_of(in, in->rows[i]),
+                             of_key->phase == end_phase && of_key->rows >= spec->size};
         of_key->open_pane = 0;
     }
     return true;
 }
 
-static bool add_rows(row_windows_op *self, const wr_batch *in, wr_arena *scratch) {
+static bool add_rows(wr_row_windows *self, const wr_batch *in, wr_arena *scratch) {
     uint32_t ids[WR_BATCH_ROWS_MAX], rows[WR_BATCH_ROWS_MAX], panes[WR_BATCH_ROWS_MAX];
     wr_batch placed = {.size = in->size, .rows = rows, .columns = in->columns};
     wr_keys keys;
@@ -98,22 +74,22 @@ static bool add_rows(row_windows_op *self, const wr_batch *in, wr_arena *scratch
 static wr_status row_windows_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     (void)input;
     wr_arena scratch = {.pool = worker->pool};
-    bool ok = add_rows((row_windows_op *)op, in, &scratch);
+    bool ok = add_rows((wr_row_windows *)op, in, &scratch);
     wr_arena_clear(&scratch);
     return wr_op_status(worker, ok);
 }
 
-static bool emit_windows(row_windows_op *self, wr_results *results) {
+static bool emit_windows(wr_row_windows *self, wr_results *results) {
     const wr_row_windows_spec *spec = self->op.spec;
     // Each window of a state that grows is a copy of its rows, so a batch holds few of them.
     const int64_t most = self->aggregator.grows ? 1 + 65536 / spec->size : WR_BATCH_ROWS_MAX;
     uint32_t keys[WR_BATCH_ROWS_MAX], totals[WR_BATCH_ROWS_MAX], count = 0;
-    const filled_pane *ends[WR_BATCH_ROWS_MAX];
+    const wr_filled_pane *ends[WR_BATCH_ROWS_MAX];
     while (self->queued < self->filled.count && count < WR_MIN(most, wr_results_room(results))) {
-        const filled_pane *filled = &self->filled.items[self->queued++];
+        const wr_filled_pane *filled = &self->filled.items[self->queued++];
         wr_pane_queue *queue =
-            &((partition *)wr_table_value(&self->partitions, filled->key))->queue;
-        if (!wr_panes_push(&self->panes, queue, filled->pane)) return false;
+            &((wr_row_partition *)wr_table_value(&self->partitions, filled->key))->queue;
+        if (!wr_panes_push(&self->panes, queue, filled->key, filled->pane)) return false;
         if (!filled->ends_window) continue;
         ends[count] = filled;
         keys[count] = filled->key;
@@ -131,7 +107,7 @@ static bool emit_windows(row_windows_op *self, wr_results *results) {
 }
 
 static wr_status row_windows_next(wr_op *op, wr_worker *worker, wr_batch **out) {
-    row_windows_op *self = (row_windows_op *)op;
+    wr_row_windows *self = (wr_row_windows *)op;
     wr_results results = {.op = op, .worker = worker, .aggregator = &self->aggregator};
     bool ok = emit_windows(self, &results);
     *out = results.batch;
@@ -147,13 +123,13 @@ static wr_status row_windows_progress(wr_op *op, wr_worker *worker, uint32_t inp
 // A window that is not full never comes out, so nothing is owed.
 static wr_status row_windows_evict(wr_op *op, wr_worker *worker, const wr_batch *keys,
                                    uint32_t *evicted) {
-    row_windows_op *self = (row_windows_op *)op;
+    wr_row_windows *self = (wr_row_windows *)op;
     uint32_t ids[WR_BATCH_ROWS_MAX];
     bool ok = wr_op_find_keys(worker, &self->partitions, keys, ids, evicted);
     for (uint32_t i = 0; ok && i < *evicted; i++) {
-        partition *of_key = wr_table_value(&self->partitions, ids[i]);
+        wr_row_partition *of_key = wr_table_value(&self->partitions, ids[i]);
         ok = (!of_key->open_pane ||
-              wr_panes_push(&self->panes, &of_key->queue, of_key->open_pane)) &&
+              wr_panes_push(&self->panes, &of_key->queue, ids[i], of_key->open_pane)) &&
              wr_panes_evict_before(&self->panes, &of_key->queue, INT64_MAX);
         wr_table_remove(&self->partitions, ids[i]);
     }
@@ -161,11 +137,14 @@ static wr_status row_windows_evict(wr_op *op, wr_worker *worker, const wr_batch 
     return wr_op_status(worker, ok && wr_panes_settle(&self->panes, &none, NULL));
 }
 
-const wr_op_class wr_row_windows_op = {.size = sizeof(row_windows_op),
+const wr_op_class wr_row_windows_op = {.size = sizeof(wr_row_windows),
                                        .key_count = row_windows_key_count,
                                        .open = row_windows_open,
                                        .close = row_windows_close,
                                        .push = row_windows_push,
                                        .progress = row_windows_progress,
                                        .evict = row_windows_evict,
-                                       .next = row_windows_next};
+                                       .next = row_windows_next,
+                                       .save = wr_row_windows_save,
+                                       .restore = wr_row_windows_restore,
+                                       .restored = wr_row_windows_restored};

@@ -25,6 +25,7 @@ static wr_status sessions_open(wr_op *op, wr_worker *worker) {
                   op->budget);
     wr_store_init(&self->sessions, (uint32_t)sizeof(wr_session) + self->aggregator.state_size,
                   op->budget);
+    wr_store_track(&self->sessions, op->ledger);
     self->timers.budget = op->budget;
     return wr_op_status(worker, ok && wr_store_add(&self->sessions) == 0);
 }
@@ -39,7 +40,7 @@ static void sessions_close(wr_op *op) {
     wr_aggregator_close(&self->aggregator);
 }
 
-static uint32_t start_session(wr_sessions *self, uint32_t key, int64_t time, int64_t end) {
+uint32_t wr_sessions_start(wr_sessions *self, uint32_t key, int64_t time, int64_t end) {
     uint32_t id = wr_store_add(&self->sessions);
     if (id == WR_NONE || !wr_wheel_add(&self->timers, (wr_timer){end, id})) return 0;
     *wr_session_at(self, id) = (wr_session){.start.time = time, .end = end, .key = key};
@@ -47,12 +48,12 @@ static uint32_t start_session(wr_sessions *self, uint32_t key, int64_t time, int
     return id;
 }
 
-// The session that a row belongs to, or 0 if memory ran out.
+// The session that a row belongs to, which counts as edited; or 0 if memory ran out.
 static uint32_t place_row(wr_sessions *self, uint32_t key, int64_t time, bridges *bridged) {
     const int64_t end = wr_session_end_after(self, time);
     const wr_neighbours near = wr_sessions_joined_by(self, key, time);
-    wr_session *before = wr_session_at(self, near.at_or_before),
-               *after = wr_session_at(self, near.after);
+    wr_session *before = wr_session_edit(self, near.at_or_before),
+               *after = wr_session_edit(self, near.after);
     const bool joins_before = near.at_or_before, joins_after = near.after;
     if (joins_before && joins_after) {
         wr_ordered_remove(&self->sessions, wr_table_value(&self->keys, key), near.after);
@@ -65,7 +66,7 @@ static uint32_t place_row(wr_sessions *self, uint32_t key, int64_t time, bridges
         before->end = WR_MAX(before->end, end);
         return near.at_or_before;
     }
-    if (!joins_after) return start_session(self, key, time, end);
+    if (!joins_after) return wr_sessions_start(self, key, time, end);
     after->start.time = time;
     return near.after;
 }
@@ -234,4 +235,6 @@ const wr_op_class wr_sessions_op = {.size = sizeof(wr_sessions),
                                     .push = sessions_push,
                                     .progress = sessions_progress,
                                     .next = sessions_next,
+                                    .save = wr_sessions_save,
+                                    .restore = wr_sessions_restore,
                                     .is_waiting = sessions_is_waiting};

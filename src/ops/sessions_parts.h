@@ -28,7 +28,13 @@ typedef struct {
     uint32_t added; // of its live rows
 } wr_sessions;
 
+// Whoever changes a session's bounds or state takes it from wr_session_edit(), so it is saved
+// again.
 static inline wr_session *wr_session_at(wr_sessions *self, uint32_t id) {
+    return wr_store_relink(&self->sessions, id);
+}
+
+static inline wr_session *wr_session_edit(wr_sessions *self, uint32_t id) {
     return wr_store_edit(&self->sessions, id);
 }
 
@@ -54,6 +60,9 @@ static inline const int64_t *wr_sessions_times(const wr_sessions *self, const wr
     return in->columns[((const wr_sessions_spec *)self->op.spec)->time].i64;
 }
 
+// Adds an empty one, which overlaps none of its key's. 0 if memory ran out.
+WR_MUST_USE uint32_t wr_sessions_start(wr_sessions *self, uint32_t key, int64_t time, int64_t end);
+
 // The first sets ids[i] to the i-th live row's key, and the second replaces that by its session.
 WR_MUST_USE bool wr_sessions_find_keys(wr_sessions *self, const wr_batch *in, wr_arena *scratch,
                                        uint32_t *ids);
@@ -62,5 +71,8 @@ WR_MUST_USE bool wr_sessions_add_rows(wr_sessions *self, const wr_batch *in, wr_
 
 // If eager: adds the pushed rows, as far as it takes to yield some of their changes.
 WR_MUST_USE bool wr_sessions_next_changes(wr_sessions *self, wr_worker *worker, wr_batch **out);
+
+wr_status wr_sessions_save(wr_op *op, wr_worker *worker, wr_saver *saver);
+wr_status wr_sessions_restore(wr_op *op, wr_worker *worker, const wr_entries *entries);
 
 #endif

@@ -75,8 +75,23 @@ static wr_status unpack_progress(wr_op *op, wr_worker *worker, uint32_t input,
     return wr_op_status(worker, wr_op_promise(op, moved));
 }
 
+// Between rounds it holds only how many windows it has numbered.
+static wr_status unpack_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
+    (void)worker;
+    wr_put_uint(&saver->summary, (uint64_t)((unpack_op *)op)->number);
+    return WR_OK;
+}
+
+static wr_status unpack_restore_summary(wr_op *op, wr_worker *worker, wr_cursor *summary) {
+    unpack_op *self = (unpack_op *)op;
+    self->number = (int64_t)wr_get_at_most(summary, WR_WINDOW_TIME_MAX / 2);
+    return wr_op_status(worker, wr_op_promise_watermark(op, op->output.count - 1, self->number));
+}
+
 const wr_op_class wr_unpack_op = {.size = sizeof(unpack_op),
                                   .key_count = wr_op_one_lane,
                                   .push = unpack_push,
                                   .progress = unpack_progress,
-                                  .next = unpack_next};
+                                  .next = unpack_next,
+                                  .save = unpack_save,
+                                  .restore_summary = unpack_restore_summary};

@@ -19,12 +19,21 @@ void wr_slices_init(wr_slices *slices, const wr_key_layout *layout, uint32_t val
     wr_table_init(&slices->spare, layout, value_size, heap, budget);
 }
 
+void wr_slices_track(wr_slices *slices, wr_ledger *ledger) {
+    wr_store_track(&slices->directory.entries, ledger);
+    wr_store_track(&slices->spare.entries, ledger);
+}
+
 static directory_entry *entry_at(wr_slices *slices, uint32_t id) {
     return wr_table_value(&slices->directory, id);
 }
 
+wr_slice *wr_slices_get(wr_slices *slices, uint32_t id) {
+    return &((directory_entry *)wr_table_read(&slices->directory, id))->slice;
+}
+
 wr_slice *wr_slices_at(wr_slices *slices, size_t index) {
-    return &entry_at(slices, (uint32_t)slices->order.heap.items[index].payload)->slice;
+    return wr_slices_get(slices, (uint32_t)slices->order.heap.items[index].payload);
 }
 
 void wr_slices_destroy(wr_slices *slices) {
@@ -43,15 +52,26 @@ static bool find_slices(wr_slices *slices, const int64_t *starts, uint32_t count
            wr_table_find_or_add(&slices->directory, keys, wr_all_rows, count, ids);
 }
 
+static bool make_if_new(wr_slices *slices, uint32_t id, int64_t start) {
+    directory_entry *entry = entry_at(slices, id);
+    if (entry->exists) return true;
+    if (!wr_timers_add(&slices->order, (wr_timer){start, id})) return false;
+    *entry = (directory_entry){{slices->spare, start, 0}, true, 0};
+    wr_table_init(&slices->spare, slices->layout, slices->value_size, slices->heap, slices->budget);
+    wr_store_track(&slices->spare.entries, slices->directory.entries.ledger);
+    return true;
+}
+
+uint32_t wr_slices_open(wr_slices *slices, int64_t start, wr_arena *scratch) {
+    uint32_t id;
+    return find_slices(slices, &start, 1, scratch, &id) && make_if_new(slices, id, start) ? id
+                                                                                          : WR_NONE;
+}
+
 static bool fill_slice(wr_slices *slices, uint32_t id, int64_t start, wr_keys keys,
                        const uint32_t *picks, uint32_t count, char **values) {
+    if (!make_if_new(slices, id, start)) return false;
     directory_entry *entry = entry_at(slices, id);
-    if (!entry->exists) {
-        if (!wr_timers_add(&slices->order, (wr_timer){start, id})) return false;
-        *entry = (directory_entry){{slices->spare, start, 0}, true, 0};
-        wr_table_init(&slices->spare, slices->layout, slices->value_size, slices->heap,
-                      slices->budget);
-    }
     entry->picks_end = 0;
     entry->slice.rows += count;
     wr_table *table = &entry->slice.table;

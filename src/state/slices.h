@@ -19,7 +19,7 @@ typedef struct {
     wr_heap *heap;
     wr_budget *budget;
     wr_key_layout start_layout;
-    wr_table directory; // from a start to its slice
+    wr_table directory; // from a start to its slice; if tracked, unsaved for those with new rows
     wr_timers order;
     wr_table spare; // the memory of a slice that has gone, for the next one
 } wr_slices;
@@ -28,6 +28,13 @@ typedef struct {
 void wr_slices_init(wr_slices *slices, const wr_key_layout *layout, uint32_t value_size,
                     wr_heap *heap, wr_budget *budget);
 void wr_slices_destroy(wr_slices *slices); // also takes one that is all zeros
+
+// Before it has a slice: tracks the directory and every slice's table. With NULL, does nothing.
+void wr_slices_track(wr_slices *slices, wr_ledger *ledger);
+
+// A slice's id in the directory, which is added if need be; or WR_NONE if memory ran out.
+WR_MUST_USE uint32_t wr_slices_open(wr_slices *slices, int64_t start, wr_arena *scratch);
+wr_slice *wr_slices_get(wr_slices *slices, uint32_t id); // lasts until one is added
 
 // Sets values[i] to the value of key i in the slice that starts at starts[i], adding what is
 // missing. The pointers last until the next call.

@@ -1,0 +1,78 @@
+// A session is an entry. The keys, their trees and the timers are rebuilt.
+#include "ops/group_entries.h"
+#include "ops/sessions_parts.h"
+
+enum { SESSION_KIND };
+
+static bool is_routed(const wr_sessions *self) {
+    return self->aggregator.grouping->key_count > 0;
+}
+
+static bool is_open(wr_sessions *self, uint32_t id) {
+    return id && wr_session_at(self, id)->key != WR_NONE;
+}
+
+wr_status wr_sessions_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
+    (void)worker;
+    wr_sessions *self = (wr_sessions *)op;
+    uint32_t ids[WR_SAVING_RUN];
+    for (uint32_t from = 0, count;
+         (count = wr_store_take_unsaved(&self->sessions, &from, WR_SAVING_RUN, ids));) {
+        for (uint32_t i = 0; i < count; i++) {
+            if (is_open(self, ids[i]))
+                wr_prefetch(wr_store_read(&self->keys.entries, wr_session_at(self, ids[i])->key));
+        }
+        for (uint32_t i = 0; i < count; i++) {
+            if (!is_open(self, ids[i])) continue;
+            const wr_session *session = wr_session_at(self, ids[i]);
+            wr_buffer *out = wr_group_entry_begin(saver, SESSION_KIND, is_routed(self), &self->keys,
+                                                  session->key);
+            wr_put_int(out, session->start.time);
+            wr_put_uint(out, (uint64_t)session->end - (uint64_t)session->start.time);
+            wr_aggregator_put(&self->aggregator, wr_session_state(self, ids[i]), out);
+            wr_store_saved(&self->sessions, ids[i], wr_entry_end(saver));
+        }
+    }
+    return WR_OK;
+}
+
+static bool has_room_for(wr_sessions *self, uint32_t key, int64_t start, int64_t end) {
+    const wr_neighbours near =
+        wr_ordered_around(&self->sessions, *(uint32_t *)wr_table_value(&self->keys, key), start);
+    return start < end &&
+           (!near.at_or_before || wr_session_at(self, near.at_or_before)->end <= start) &&
+           (!near.after || end <= wr_session_at(self, near.after)->start.time);
+}
+
+static bool restore_sessions(wr_sessions *self, const wr_entries *entries, wr_arena *scratch) {
+    uint32_t ids[WR_BLOCK_ENTRIES_MAX];
+    wr_vector *columns;
+    wr_keys keys;
+    if (!self->keys.entries.count && (!wr_store_reserve(&self->sessions, entries->expected + 1) ||
+                                      !wr_table_reserve(&self->keys, entries->expected)))
+        return false;
+    if (!wr_group_entries_get_keys(entries, &self->aggregator.keys, is_routed(self), scratch,
+                                   &columns, &keys) ||
+        !wr_table_find_or_add(&self->keys, keys, wr_all_rows, entries->count, ids))
+        return false;
+    for (uint32_t i = 0; i < entries->count; i++) {
+        wr_cursor *in = &entries->cursors[i];
+        const int64_t start = wr_get_int(in), end = (int64_t)((uint64_t)start + wr_get_uint(in));
+        if (!wr_cursor_check(in, has_room_for(self, ids[i], start, end))) return true;
+        ids[i] = wr_sessions_start(self, ids[i], start, end);
+        if (!ids[i]) return false;
+        wr_store_saved(&self->sessions, ids[i], entries->receipts[i]);
+    }
+    char *states[WR_BLOCK_ENTRIES_MAX];
+    for (uint32_t i = 0; i < entries->count; i++) states[i] = wr_session_state(self, ids[i]);
+    return wr_aggregator_get(&self->aggregator, states, entries->cursors, entries->count, scratch);
+}
+
+wr_status wr_sessions_restore(wr_op *op, wr_worker *worker, const wr_entries *entries) {
+    wr_arena scratch = {.pool = worker->pool};
+    const bool ok = entries->kind == SESSION_KIND
+                        ? restore_sessions((wr_sessions *)op, entries, &scratch)
+                        : wr_group_entries_refuse(entries);
+    wr_arena_clear(&scratch);
+    return wr_op_status(worker, ok);
+}
