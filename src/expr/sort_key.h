@@ -1,5 +1,6 @@
 // One value as bytes that sort as it does. Those of two values of a kind are equal if the values
-// are, and otherwise neither is a prefix of the other.
+// are, and otherwise neither is a prefix of the other. Checkpoints hold them, so they can never
+// change: see docs/state-format/ordering.md.
 #ifndef WR_SORT_KEY_H
 #define WR_SORT_KEY_H
 
