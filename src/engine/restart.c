@@ -17,6 +17,7 @@ static uint64_t checkpoint_number(const wr_folder *folder) {
 wr_status wr_query_lock_state(weir_query *query, wr_error *err) {
     const char *path = query->settings.state_path;
     if (!path || query->plan->network.node_count == 0) return WR_OK;
+    wr_folder_keep_only_manifest(query->inspected);
     WR_TRY(wr_folder_open(&query->engine->system, &query->pool, path, WR_FOLDER_RUN, &query->folder,
                           err));
     if (checkpoint_number(query->folder) == checkpoint_number(query->inspected)) return WR_OK;

@@ -128,6 +128,8 @@ wr_status wr_network_extend(wr_network *network, const wr_network_plan *plan, wr
     wr_status status = first == 0 ? wr_checkpoints_open(network, err) : WR_OK;
     for (size_t i = first; status == WR_OK && i < plan->node_count; i++)
         status = add_node(network, &plan->nodes[i], err);
+    if (status == WR_OK && first == 0 && network->checkpoints)
+        status = wr_folder_verify(network->config.folder, err);
     if (status == WR_OK) status = wr_outputs_open(network, plan, first, err);
     for (size_t i = first; status != WR_OK && i < network->nodes.count; i++)
         network->nodes.items[i]->ended = true;

@@ -186,6 +186,14 @@ const wr_manifest *wr_folder_manifest(const wr_folder *folder) {
     return folder->found.manifest.number ? &folder->found.manifest : NULL;
 }
 
+void wr_folder_keep_only_manifest(wr_folder *folder) {
+    wr_log_close(&folder->log);
+}
+
+bool wr_folder_owns(const wr_folder *folder, const char *path) {
+    return wr_place_has(&folder->place, folder->found.log.generation, path);
+}
+
 wr_folder_facts wr_folder_facts_of(const wr_folder *folder) {
     return (wr_folder_facts){.format = folder->found.format,
                              .written_by = folder->found.written_by,

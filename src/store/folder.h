@@ -30,6 +30,13 @@ void wr_folder_close(wr_folder *folder);
 // The one that was found on opening, or NULL. It lasts as long as the folder.
 const wr_manifest *wr_folder_manifest(const wr_folder *folder);
 
+// For one that was inspected, whose open log would hold its disk space long after a run replaced
+// it.
+void wr_folder_keep_only_manifest(wr_folder *folder);
+
+// Whether the path, however it is spelt, is one of the folder's files or could become one.
+bool wr_folder_owns(const wr_folder *folder, const char *path);
+
 // Of the checkpoint that was found.
 typedef struct {
     uint64_t format;

@@ -2,6 +2,7 @@
 
 #include "base/glob.h"
 
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -17,6 +18,26 @@ wr_place_path wr_place_log(const wr_place *place, uint64_t generation) {
     char name[WR_PLACE_NAME_BYTES_MAX];
     (void)snprintf(name, sizeof name, WR_LOG_NAME, generation);
     return wr_place_file(place, name);
+}
+
+static bool are_one_file(wr_system *system, const char *path, const char *other) {
+    wr_file_info a, b;
+    return !system->describe(system, path, -1, &a) && !system->describe(system, other, -1, &b) &&
+           wr_same_file(&a, &b);
+}
+
+bool wr_place_has(const wr_place *place, uint64_t generation, const char *path) {
+    if (are_one_file(place->system, path, wr_place_file(place, WR_MANIFEST_NAME).text) ||
+        are_one_file(place->system, path, wr_place_log(place, generation).text))
+        return true;
+    const size_t size = wr_folder_size(path, strlen(path));
+    const char *name = path + size;
+    if (strcmp(name, WR_MANIFEST_NAME) != 0 && strcmp(name, WR_NEXT_MANIFEST_NAME) != 0 &&
+        fnmatch(WR_ANY_LOG_NAME, name, 0) != 0)
+        return false;
+    wr_place_path parent;
+    (void)snprintf(parent.text, sizeof parent.text, "%.*s", (int)size, path);
+    return are_one_file(place->system, size ? parent.text : ".", place->path);
 }
 
 void wr_place_set_damaged(const wr_place *place, const char *path, wr_error *err, const char *fault,
