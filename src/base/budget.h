@@ -1,5 +1,6 @@
 // Every allocation is charged to a budget, and through it to each budget above: an operator's
-// to its query's, a query's to the engine's. Safe to use from any thread.
+// to its query's, a query's to the engine's. A block costs what it takes from the heap, which is a
+// little more than its size. Safe to use from any thread.
 #ifndef WR_BUDGET_H
 #define WR_BUDGET_H
 
@@ -9,12 +10,25 @@
 
 typedef struct wr_budget {
     struct wr_budget *parent;
-    size_t limit; // 0: none
+    atomic_size_t limit; // 0: none
     atomic_size_t used;
     atomic_size_t peak;
-    atomic_bool exceeded;         // an allocation was refused by this budget's limit
+    atomic_size_t refused_at;     // the limit that last refused it or one below it, or 0
     atomic_size_t fail_countdown; // for tests: if n > 0, the nth allocation from now fails
+    struct wr_governor *governor; // of an engine's; or NULL
 } wr_budget;
+
+// For `refused_at`: no limit was reached, but the system had no more to give.
+#define WR_SYSTEM_LIMIT SIZE_MAX
+
+// The least of its own and those above it, or 0.
+size_t wr_budget_limit(const wr_budget *budget);
+
+struct wr_governor *wr_budget_governor(const wr_budget *budget);
+
+// For memory that is got in another way.
+WR_MUST_USE bool wr_budget_charge(wr_budget *budget, size_t size);
+void wr_budget_refund(wr_budget *budget, size_t size);
 
 // These return NULL when a limit or the system refuses; a failed wr_realloc keeps the old block.
 WR_MUST_USE void *wr_alloc(wr_budget *budget, size_t size);

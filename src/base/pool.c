@@ -1,5 +1,7 @@
 #include "base/pool.h"
 
+#include "base/governor.h"
+
 enum { SMALLEST_BLOCK = 512, OWN_BYTES_OF_A_SIZE = 512 * 1024 };
 
 // Under AddressSanitizer nothing is reused, so that it sees a use after release.
@@ -22,6 +24,8 @@ static void free_block(wr_block *block) {
 void wr_pool_init(wr_pool *pool, wr_budget *budget) {
     *pool = (wr_pool){
         .budget = budget, .lock = PTHREAD_MUTEX_INITIALIZER, .spare_bytes_max = spare_bytes_max};
+    wr_governor *governor = wr_budget_governor(budget);
+    if (governor) wr_governor_add_pool(governor, pool);
 }
 
 void wr_pool_init_sharing(wr_pool *pool, wr_pool *shared) {
@@ -30,7 +34,8 @@ void wr_pool_init_sharing(wr_pool *pool, wr_pool *shared) {
     shared->spare_bytes_max += spare_bytes_max;
 }
 
-void wr_pool_destroy(wr_pool *pool) {
+void wr_pool_give_back(wr_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
     for (unsigned index = 0; index < WR_POOL_CLASSES; index++) {
         while (pool->spare[index]) {
             wr_block *block = pool->spare[index];
@@ -40,6 +45,13 @@ void wr_pool_destroy(wr_pool *pool) {
         pool->spare_counts[index] = 0;
     }
     pool->spare_bytes = 0;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void wr_pool_destroy(wr_pool *pool) {
+    wr_governor *governor = wr_budget_governor(pool->budget);
+    if (governor) wr_governor_remove_pool(governor, pool);
+    wr_pool_give_back(pool);
 }
 
 static wr_block *take_spare(wr_pool *pool, unsigned index) {

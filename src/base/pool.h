@@ -29,8 +29,10 @@ typedef struct wr_pool {
     uint32_t spare_counts[WR_POOL_CLASSES];
     size_t spare_bytes, spare_bytes_max;
     struct wr_pool *shared; // or NULL
+    struct wr_pool *next;   // among its governor's
 } wr_pool;
 
+// It does not move afterwards, and must be destroyed.
 void wr_pool_init(wr_pool *pool, wr_budget *budget);
 
 // A pool that keeps only a few blocks of each size, and leaves the rest in `shared`, which outlives
@@ -38,6 +40,8 @@ void wr_pool_init(wr_pool *pool, wr_budget *budget);
 void wr_pool_init_sharing(wr_pool *pool, wr_pool *shared);
 
 void wr_pool_destroy(wr_pool *pool); // every block has been released
+
+void wr_pool_give_back(wr_pool *pool); // frees the spare blocks
 
 // A block of at least `size` bytes with one reference, or NULL.
 WR_MUST_USE wr_block *wr_block_create(wr_pool *pool, size_t size);

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -268,53 +267,4 @@ int wr_sync_parent(wr_system *system, const char *path) {
     code = system->sync(system, folder);
     (void)system->close(system, folder);
     return code;
-}
-
-static bool read_small_file(const char *path, char *text, size_t room) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return false;
-    ssize_t size = read(file, text, room - 1);
-    close(file);
-    text[size > 0 ? size : 0] = '\0';
-    return size > 0;
-}
-
-// A limit is one number, or a quota and its period; "max" and -1 are none.
-static uint64_t read_limit(const char *path) {
-    char text[64], *end;
-    if (!read_small_file(path, text, sizeof text)) return UINT64_MAX;
-    uint64_t limit = strtoull(text, &end, 10), period = strtoull(end, NULL, 10);
-    if (end == text || limit == 0) return UINT64_MAX;
-    return period ? (limit + period - 1) / period : limit;
-}
-
-// The least that this process's cgroup, or one above it, allows.
-static uint64_t cgroup_limit(const char *name) {
-    char groups[2048], path[2200];
-    char *group =
-        read_small_file("/proc/self/cgroup", groups, sizeof groups) ? strstr(groups, "0::/") : NULL;
-    const char *folder = group ? group + 3 : "";
-    uint64_t least = UINT64_MAX;
-    for (int size = (int)strcspn(folder, "\n"); size >= 0; size--) {
-        if (folder[size] != '/' && folder[size] != '\n' && folder[size] != '\0') continue;
-        (void)snprintf(path, sizeof path, "/sys/fs/cgroup%.*s/%s", size, folder, name);
-        uint64_t limit = read_limit(path);
-        least = WR_MIN(least, limit);
-    }
-    return least;
-}
-
-uint32_t wr_system_cores(void) {
-    cpu_set_t allowed;
-    long cores = sched_getaffinity(0, sizeof allowed, &allowed) ? sysconf(_SC_NPROCESSORS_ONLN)
-                                                                : CPU_COUNT(&allowed);
-    uint64_t quota = cgroup_limit("cpu.max");
-    return (uint32_t)WR_MIN((uint64_t)WR_MAX(cores, 1), quota);
-}
-
-size_t wr_system_memory(void) {
-    uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    uint64_t unified = cgroup_limit("memory.max");
-    uint64_t legacy = read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes");
-    return WR_MIN(machine, WR_MIN(unified, legacy));
 }

@@ -104,8 +104,4 @@ wr_system wr_system_real(void);
 // Syncs the folder that holds `path`, so that a new file's name lasts as well as its bytes.
 int wr_sync_parent(wr_system *system, const char *path);
 
-// What the machine, or the cgroup that this process is in, allows.
-uint32_t wr_system_cores(void);
-size_t wr_system_memory(void);
-
 #endif

@@ -114,7 +114,8 @@ int main(int argc, char **argv) {
     int exit_status = WR_EXIT_FAILED;
     weir_engine *engine = NULL;
     wr_cli_arguments arguments = {0};
-    if (weir_open(&engine, NULL) != WEIR_OK) {
+    if (weir_open(&engine, NULL) != WEIR_OK ||
+        weir_set(engine, "whole_process", "true", NULL) != WEIR_OK) {
         wr_screen_error("out of memory");
     } else if (wr_cli_parse(argc, argv, engine, &arguments)) {
         exit_status = dispatch(engine, &arguments);

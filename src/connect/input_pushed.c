@@ -3,9 +3,14 @@
 
 enum { RECEIVED_BYTES_MAX = 1 << 20 };
 
+static size_t bytes_of(const wr_pushed *pushed) {
+    return pushed->block->capacity + (pushed->batch ? wr_batch_bytes(pushed->batch) : 0);
+}
+
 static void remove_first_pushed(wr_input *input) {
     wr_pushed *first = input->first_pushed;
     input->first_pushed = first->next;
+    input->pushed_bytes -= bytes_of(first);
     wr_block_release(first->block);
 }
 
@@ -48,6 +53,7 @@ static wr_status push(wr_input *input, wr_batch *batch, wr_str text, wr_error *e
         pushed->batch = batch ? wr_batch_retain(batch) : NULL;
         *(input->first_pushed ? &input->last_pushed->next : &input->first_pushed) = pushed;
         input->last_pushed = pushed;
+        input->pushed_bytes += bytes_of(pushed);
     }
     pthread_mutex_unlock(&input->lock);
     wr_waker_wake(input->context->waker);
@@ -88,9 +94,19 @@ wr_batch *wr_input_take_batch(wr_input *input) {
     return batch;
 }
 
+size_t wr_input_pushed_bytes(wr_input *input) {
+    pthread_mutex_lock(&input->lock);
+    const size_t bytes = input->pushed_bytes;
+    pthread_mutex_unlock(&input->lock);
+    return bytes;
+}
+
 void wr_input_drop_pushed(wr_input *input) {
+    pthread_mutex_lock(&input->lock);
     while (input->first_pushed) {
-        wr_batch_release(input->first_pushed->batch);
+        wr_batch *batch = input->first_pushed->batch;
         remove_first_pushed(input);
+        wr_batch_release(batch);
     }
+    pthread_mutex_unlock(&input->lock);
 }

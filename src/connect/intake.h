@@ -22,6 +22,7 @@ struct wr_input {
 
     pthread_mutex_t lock; // guards what has been pushed
     wr_pushed *first_pushed, *last_pushed;
+    size_t pushed_bytes; // that they take
     bool push_ended;
 };
 
@@ -44,6 +45,7 @@ bool wr_input_receive_pushed(wr_input *input);
 bool wr_input_has_batch(wr_input *input);
 wr_batch *wr_input_take_batch(wr_input *input);
 
+size_t wr_input_pushed_bytes(wr_input *input);
 void wr_input_drop_pushed(wr_input *input);
 
 #endif

@@ -161,8 +161,14 @@ static void measure(all_batches in, uint32_t column, bool is_text, size_t *nulls
     }
 }
 
+// The arrays will be the caller's, but count against the rows' budget while they are being made.
+static wr_budget *budget_of(all_batches in) {
+    const wr_pool *pool = in.count ? in.batches[0]->arena.pool : NULL;
+    return pool ? pool->budget : NULL;
+}
+
 static wr_status export_column(const wr_field *field, all_batches in, uint32_t column,
-                               struct ArrowArray *out, wr_error *err) {
+                               size_t *charged, struct ArrowArray *out, wr_error *err) {
     wr_kind kind = field->type.kind;
     size_t nulls = 0, bytes = 0;
     measure(in, column, wr_kind_is_text(kind), &nulls, &bytes);
@@ -176,6 +182,8 @@ static wr_status export_column(const wr_field *field, all_batches in, uint32_t c
     size_t valid_size = nulls ? wr_round_up(values_size(WR_BOOLEAN, in.rows), ALIGNMENT) : 0;
     size_t fixed_size = valid_size + wr_round_up(values_size(kind, in.rows), ALIGNMENT);
     size_t size = ALIGNMENT + fixed_size + wr_round_up(bytes, ALIGNMENT);
+    if (!wr_budget_charge(budget_of(in), size)) return wr_error_no_memory(err);
+    *charged += size;
     const void **buffers = aligned_alloc(ALIGNMENT, size);
     if (!buffers) return wr_error_no_memory(err);
     char *start = (char *)memset(buffers, 0, size) + ALIGNMENT;
@@ -219,10 +227,12 @@ wr_status wr_arrow_export(wr_schema schema, wr_batch *const *batches, size_t cou
                                .release = release_array,
                                .private_data = children};
     wr_status status = WR_OK;
+    size_t charged = 0;
     for (uint32_t at = 0; status == WR_OK && at < schema.count; at++) {
         pointers[out->n_children++] = &children[at];
-        status = export_column(&schema.fields[at], in, at, &children[at], err);
+        status = export_column(&schema.fields[at], in, at, &charged, &children[at], err);
     }
+    wr_budget_refund(budget_of(in), charged);
     if (status != WR_OK) release_array(out);
     return status;
 }

@@ -5,14 +5,21 @@ const char *weir_version(void) {
     return WEIR_VERSION;
 }
 
+static void apply_memory_settings(weir_engine *engine) {
+    engine->budget.limit = engine->settings.memory_limit;
+    wr_residence_configure(&engine->governor.residence, engine->settings.is_whole_process);
+}
+
 weir_status weir_open(weir_engine **engine, weir_error **error) {
     weir_engine *opened = *engine = wr_alloc_zeroed(NULL, sizeof *opened);
     if (opened) {
+        wr_governor_init(&opened->governor, &opened->budget);
         wr_pool_init(&opened->pool, &opened->budget);
         pthread_mutex_init(&opened->lock, NULL);
         opened->arena.pool = &opened->pool;
         opened->system = wr_system_real();
         opened->settings = wr_settings_default();
+        apply_memory_settings(opened);
         opened->workers = wr_workers_create(&opened->budget);
         if (opened->workers) return WEIR_OK;
     }
@@ -32,6 +39,7 @@ void weir_close(weir_engine *engine) {
     }
     wr_arena_clear(&engine->arena);
     wr_pool_destroy(&engine->pool);
+    wr_governor_destroy(&engine->governor);
     pthread_mutex_destroy(&engine->lock);
     wr_free(NULL, engine, sizeof *engine);
 }
@@ -40,6 +48,7 @@ weir_status weir_set(weir_engine *engine, const char *name, const char *value, w
     wr_error err;
     pthread_mutex_lock(&engine->lock);
     wr_status status = wr_settings_set(&engine->settings, name, value, &engine->arena, &err);
+    apply_memory_settings(engine);
     pthread_mutex_unlock(&engine->lock);
     return wr_report(engine, NULL, status, &err, error);
 }
@@ -83,4 +92,5 @@ void wr_engine_dismiss(weir_engine *engine, weir_query *query) {
     while (*link && *link != query) link = &(*link)->next_reader;
     if (*link) *link = query->next_reader;
     pthread_mutex_unlock(&engine->lock);
+    wr_tenant_remove(&engine->governor, &query->tenant);
 }

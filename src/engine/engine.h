@@ -7,9 +7,12 @@
 //       may borrow its tree, and an error may point into its text.
 //   E3. A query is among the readers from its start until it ends, so no pushed row waits for a
 //       query that will never take it.
+//   E4. It is a tenant of the governor for that time too, so another query's thread may evict it.
+//       Its network is stepped, or changed, only while the tenant is entered.
 #ifndef WR_ENGINE_H
 #define WR_ENGINE_H
 
+#include "base/governor.h"
 #include "engine/feed.h"
 #include "engine/script.h"
 #include "engine/settings.h"
@@ -18,6 +21,7 @@
 
 struct weir_engine {
     wr_budget budget;
+    wr_governor governor;
     wr_pool pool;
     wr_system system;
     wr_workers *workers;
@@ -34,6 +38,7 @@ struct weir_query {
     weir_engine *engine;
     wr_settings settings;
     wr_budget budget;
+    wr_tenant tenant;
     wr_pool pool;
     wr_arena arena;
     wr_waker waker;
@@ -64,7 +69,7 @@ struct weir_query {
 // Adds the query's definitions to the catalog, and the query to the readers; or does neither.
 WR_MUST_USE wr_status wr_engine_admit(weir_engine *engine, weir_query *query, wr_error *err);
 
-// The query gets no more pushed rows. It need not have been admitted.
+// The query gets no more pushed rows, and is no longer a tenant. It need not have been either.
 void wr_engine_dismiss(weir_engine *engine, weir_query *query);
 
 wr_catalog wr_engine_catalog(weir_engine *engine);

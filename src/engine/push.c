@@ -34,34 +34,53 @@ static wr_status refuse_stream(const weir_engine *engine, wr_str stream, wr_erro
     return WR_BAD_SCRIPT;
 }
 
+static bool is_staying(const reader *candidate) {
+    return wr_tenant_stays(&candidate->query->tenant);
+}
+
 static wr_status find_readers(weir_engine *engine, wr_str stream, readers *found, wr_error *err) {
     for (weir_query *query = engine->readers; query; query = query->next_reader) {
         for (uint32_t i = 0; i < query->plan->pushed_count; i++) {
             const wr_pushed_input *pushed = &query->plan->pushed[i];
             reader candidate = {query, pushed, &query->feeds[i]};
             if (wr_name_equal(pushed->stream, stream) && !candidate.feed->ended &&
-                !WR_ARRAY_PUSH(&engine->budget, found, candidate))
+                is_staying(&candidate) && !WR_ARRAY_PUSH(&engine->budget, found, candidate))
                 return wr_error_no_memory(err);
         }
     }
     return found->count ? WR_OK : refuse_stream(engine, stream, err);
 }
 
+// A reader that holds much and has no room for more is failed, so that the others get their rows.
+// The last one is not: its caller can let it work, and then push again.
+static wr_status excuse(const readers *all, const reader *failed, wr_status status) {
+    if (status != WR_NO_MEMORY) return status;
+    weir_query *query = failed->query;
+    const size_t limit = query->budget.refused_at;
+    bool others_stay = false;
+    for (size_t i = 0; i < all->count; i++)
+        others_stay |= all->items[i].query != query && is_staying(&all->items[i]);
+    if (!others_stay) return status;
+    if (limit && query->budget.used >= limit / 8)
+        wr_tenant_sentence(&query->engine->governor, &query->tenant);
+    return is_staying(failed) ? status : WR_OK;
+}
+
 typedef struct {
-    wr_input *input;
+    const reader *to;
     wr_batch *batch;
 } parcel;
 
 typedef WR_ARRAY(parcel) parcels;
 
 // An empty array is still imported once, so that its columns are checked.
-static wr_status import(reader to, const delivery *given, parcels *out, wr_error *err) {
-    weir_query *query = to.query;
+static wr_status import(const reader *to, const delivery *given, parcels *out, wr_error *err) {
+    weir_query *query = to->query;
     int64_t first = 0, length = given->rows->length;
     if (length < 0) return WR_FAIL(err, WR_BAD_ROW, "the array's length is negative");
-    if (to.pushed->takes_only_text) {
+    if (to->pushed->takes_only_text) {
         wr_error_set(err, WR_BAD_SCRIPT, "the stream %s takes Debezium's events, which are text",
-                     wr_quote(to.pushed->stream).text);
+                     wr_quote(to->pushed->stream).text);
         wr_error_hint(err,
                       "Use weir_push_text(), or declare mode = 'delta' and push a column _op.");
         return WR_BAD_SCRIPT;
@@ -70,9 +89,9 @@ static wr_status import(reader to, const delivery *given, parcels *out, wr_error
         uint32_t count = (uint32_t)WR_MIN(length - first, query->settings.batch_rows);
         if (!WR_ARRAY_RESERVE(&query->engine->budget, out, 1)) return wr_error_no_memory(err);
         wr_batch *batch;
-        WR_TRY(wr_arrow_import(given->schema, given->rows, first, count, to.pushed->stored,
+        WR_TRY(wr_arrow_import(given->schema, given->rows, first, count, to->pushed->stored,
                                &query->pool, &batch, err));
-        out->items[out->count++] = (parcel){to.feed->input, batch};
+        out->items[out->count++] = (parcel){to, batch};
         first += count;
     } while (first < length);
     return WR_OK;
@@ -83,12 +102,18 @@ static wr_status push_rows(weir_engine *engine, const readers *to, const deliver
                            wr_error *err) {
     parcels imported = {0};
     wr_status status = WR_OK;
-    for (size_t i = 0; i < to->count && status == WR_OK; i++)
-        status = import(to->items[i], given, &imported, err);
+    for (size_t i = 0; i < to->count && status == WR_OK; i++) {
+        const size_t before = imported.count;
+        status = import(&to->items[i], given, &imported, err);
+        while (status != WR_OK && imported.count > before)
+            wr_batch_release(imported.items[--imported.count].batch);
+        status = excuse(to, &to->items[i], status);
+    }
     for (size_t i = 0; i < imported.count; i++) {
         parcel next = imported.items[i];
-        if (status == WR_OK && next.batch->count)
-            status = wr_input_push_batch(next.input, next.batch, err);
+        if (status == WR_OK && next.batch->count && is_staying(next.to))
+            status =
+                excuse(to, next.to, wr_input_push_batch(next.to->feed->input, next.batch, err));
         wr_batch_release(next.batch);
     }
     WR_ARRAY_FREE(&engine->budget, &imported);
@@ -106,7 +131,10 @@ static wr_status push_text(const readers *to, wr_str text, wr_error *err) {
         if (earlier->kept.failed) return wr_error_no_memory(err);
         WR_TRY(wr_feed_push(to->items[i].feed, wr_buffer_str(&earlier->kept), err));
     }
-    for (size_t i = 0; i < to->count; i++) WR_TRY(wr_feed_push(to->items[i].feed, text, err));
+    for (size_t i = 0; i < to->count; i++) {
+        const reader *next = &to->items[i];
+        if (is_staying(next)) WR_TRY(excuse(to, next, wr_feed_push(next->feed, text, err)));
+    }
     return WR_OK;
 }
 

@@ -15,11 +15,12 @@ static wr_status create(weir_engine *engine, weir_query **out, wr_error *err) {
     pthread_mutex_lock(&engine->lock);
     query->settings = engine->settings;
     pthread_mutex_unlock(&engine->lock);
+    query->settings.memory_limit = 0;
     query->budget.parent = &engine->budget;
     wr_pool_init(&query->pool, &query->budget);
     query->arena.pool = &query->pool;
     query->output_file = -1;
-    query->script = wr_script_create(&engine->budget, query->settings.memory_limit);
+    query->script = wr_script_create(&engine->budget);
     return query->script ? WR_OK : wr_error_no_memory(err);
 }
 

@@ -57,9 +57,10 @@ static weir_error *render(weir_engine *engine, const wr_script *script, const wr
 }
 
 static void explain_limit(const wr_budget *budget, wr_error *err) {
-    if (err->status != WR_NO_MEMORY || err->hint[0] || !atomic_load(&budget->exceeded)) return;
+    const size_t limit = budget->refused_at;
+    if (err->status != WR_NO_MEMORY || err->hint[0] || !limit || limit == WR_SYSTEM_LIMIT) return;
     wr_error_hint(err, "The limit is %s. Raise it with the setting memory_limit.",
-                  wr_size_name(budget->limit).text);
+                  wr_size_name(limit).text);
 }
 
 weir_status wr_report(weir_engine *engine, const wr_script *script, wr_status status,
@@ -74,7 +75,7 @@ weir_status wr_report(weir_engine *engine, const wr_script *script, wr_status st
     };
     if (status != WR_OK && error) {
         wr_error explained = *err;
-        if (script) explain_limit(&script->budget, &explained);
+        if (script || engine) explain_limit(script ? &script->budget : &engine->budget, &explained);
         *error = render(engine, script, &explained);
     }
     return statuses[status];

@@ -37,7 +37,9 @@ weir_status weir_query_checkpoint(weir_query *query, weir_error **error) {
         return wr_report(NULL, NULL, err.status, &err, error);
     }
     bool is_taken = false;
+    wr_tenant_enter(&query->engine->governor, &query->tenant);
     query->failure.status = wr_network_checkpoint(query->network, &is_taken, &query->failure);
+    wr_tenant_leave(&query->engine->governor, &query->tenant);
     if (query->failure.status == WR_OK) return is_taken ? WEIR_OK : WEIR_WAITING;
     wr_engine_dismiss(query->engine, query);
     return wr_report_query(query, error);

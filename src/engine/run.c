@@ -1,10 +1,36 @@
 // Starting a query, and stepping its network on the caller's thread.
 #include "data/arrow.h"
 #include "engine/engine.h"
+#include "runtime/memory.h"
 
 static wr_status check_not_cancelled(weir_query *query, wr_error *err) {
     if (!atomic_load(&query->waker.cancelled)) return WR_OK;
     return WR_FAIL(err, WR_CANCELLED, "the query was cancelled");
+}
+
+static weir_query *query_of(wr_tenant *tenant) {
+    return (weir_query *)((char *)tenant - offsetof(weir_query, tenant));
+}
+
+static void evict(wr_tenant *tenant) {
+    weir_query *query = query_of(tenant);
+    if (!query->budget.refused_at) query->budget.refused_at = query->engine->budget.limit;
+    if (query->network) wr_network_evict(query->network);
+}
+
+static void wake(wr_tenant *tenant) {
+    wr_waker_wake(&query_of(tenant)->waker);
+}
+
+// It is a tenant from here on, since resuming may take much memory.
+static wr_status build_network(weir_query *query, const wr_network_config *config, wr_error *err) {
+    wr_governor *governor = &query->engine->governor;
+    query->tenant = (wr_tenant){.budget = &query->budget, .evict = evict, .wake = wake};
+    wr_tenant_add(governor, &query->tenant);
+    wr_status status = wr_network_create(config, &query->network, err);
+    if (status == WR_OK) status = wr_network_extend(query->network, &query->plan->network, err);
+    wr_tenant_leave(governor, &query->tenant);
+    return status;
 }
 
 static wr_status open_network(weir_query *query, wr_error *err) {
@@ -24,7 +50,7 @@ static wr_status open_network(weir_query *query, wr_error *err) {
     wr_network_config config = {.connect = &query->connect,
                                 .workers = query->engine->workers,
                                 .budget = &query->budget,
-                                .threads = settings->threads,
+                                .threads = wr_threads_within(&query->budget, settings->threads),
                                 .batch_rows = settings->batch_rows,
                                 .skip_errors = settings->skip_errors,
                                 .rejects_path = settings->rejects_path,
@@ -36,8 +62,7 @@ static wr_status open_network(weir_query *query, wr_error *err) {
                                 .output_format = query->output_format,
                                 .screen = &query->screen,
                                 .table_style = settings->table_style};
-    WR_TRY(wr_network_create(&config, &query->network, err));
-    WR_TRY(wr_network_extend(query->network, &query->plan->network, err));
+    WR_TRY(build_network(query, &config, err));
     return wr_engine_admit(query->engine, query, err);
 }
 
@@ -47,6 +72,7 @@ static wr_status start(weir_query *query) {
     WR_TRY(wr_query_plan(query));
     query->failure.status = open_network(query, &query->failure);
     if (query->failure.status != WR_OK) {
+        wr_engine_dismiss(query->engine, query);
         wr_network_destroy(query->network);
         query->network = NULL;
         wr_folder_close(query->folder);
@@ -70,6 +96,7 @@ static void export_rows(weir_query *query, wr_batch *const *batches, size_t coun
                         struct ArrowArray *rows) {
     wr_error err;
     if (wr_arrow_export(query->plan->select, batches, count, rows, &err) == WR_OK) return;
+    if (err.status == WR_NO_MEMORY) wr_network_explain_memory(query->network, &err);
     query->failure = err;
     *rows = (struct ArrowArray){0};
 }
@@ -82,6 +109,7 @@ static bool step(weir_query *query, int64_t deadline_us, struct ArrowArray *rows
     const int64_t timeout_us =
         timed ? WR_MAX(deadline_us - system->steady_clock_us(system), 0) : -1;
     wr_network_state state = WR_NETWORK_BUSY;
+    wr_tenant_enter(&query->engine->governor, &query->tenant);
     query->failure.status = wr_network_step(query->network, timeout_us, &state, &query->failure);
     query->done = state == WR_NETWORK_DONE;
 
@@ -91,6 +119,7 @@ static bool step(weir_query *query, int64_t deadline_us, struct ArrowArray *rows
     // With work left over, even an empty batch tells the caller to ask again.
     const bool cut_short = !in_time && state == WR_NETWORK_BUSY;
     if (count || cut_short) export_rows(query, batches, count, rows);
+    wr_tenant_leave(&query->engine->governor, &query->tenant);
     if (query->done || query->failure.status != WR_OK) wr_engine_dismiss(query->engine, query);
     return in_time;
 }

@@ -12,7 +12,7 @@ wr_status wr_query_sample(weir_query *query, const wr_connect_options *options, 
 
 wr_status wr_query_rewrite(weir_query *query, wr_str sql, wr_schema columns, wr_error *err) {
     assert(!query->plan);
-    wr_script *script = wr_script_create(&query->engine->budget, query->settings.memory_limit);
+    wr_script *script = wr_script_create(&query->engine->budget);
     if (!script) return wr_error_no_memory(err);
     wr_script_destroy(query->script);
     query->script = script;

@@ -3,11 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
-wr_script *wr_script_create(wr_budget *parent, size_t memory_limit) {
+wr_script *wr_script_create(wr_budget *parent) {
     wr_script *script = wr_alloc_zeroed(parent, sizeof *script);
     if (!script) return NULL;
     script->budget.parent = parent;
-    script->budget.limit = memory_limit;
     wr_pool_init(&script->pool, &script->budget);
     script->arena.pool = &script->pool;
     script->text.budget = &script->budget;

@@ -21,7 +21,7 @@ typedef struct wr_script {
     struct wr_script *next; // among those that are
 } wr_script;
 
-WR_MUST_USE wr_script *wr_script_create(wr_budget *parent, size_t memory_limit);
+WR_MUST_USE wr_script *wr_script_create(wr_budget *parent);
 void wr_script_destroy(wr_script *script); // accepts NULL
 
 WR_MUST_USE wr_status wr_script_check_size(size_t size, const wr_limits *limits, wr_error *err);

@@ -1,6 +1,6 @@
 #include "engine/settings.h"
 
-#include "base/system.h"
+#include "base/machine.h"
 #include "data/parse.h"
 #include "data/vector.h"
 
@@ -21,6 +21,7 @@ typedef enum {
     REJECTS,
     STATS,
     MEMORY_LIMIT,
+    WHOLE_PROCESS,
     STATE,
     CHECKPOINT_EVERY,
     AT_END,
@@ -50,6 +51,7 @@ static const struct {
     [REJECTS] = {.name = "rejects"},
     [STATS] = {.name = "stats"},
     [MEMORY_LIMIT] = {"memory_limit", AMOUNT_MAX, true},
+    [WHOLE_PROCESS] = {.name = "whole_process"},
     [STATE] = {.name = "state"},
     [CHECKPOINT_EVERY] = {.name = "checkpoint_every"},
     [AT_END] = {.name = "at_end"},
@@ -68,13 +70,13 @@ static const struct {
 };
 
 wr_settings wr_settings_default(void) {
-    uint32_t cores = wr_system_cores();
+    uint32_t cores = wr_machine_cores();
     return (wr_settings){
         .threads = WR_MIN(cores, THREADS_MAX),
         .batch_rows = WR_BATCH_ROWS_MAX,
         .pushed_streams = true,
         .standard_input = true,
-        .memory_limit = wr_system_memory() / 5 * 4,
+        .memory_limit = wr_machine_memory() / 5 * 4,
         .restarts = {.checkpoint_every_us = WR_US_PER_SECOND, .stop_after_rows = UINT64_MAX},
         .simd = wr_simd_best(),
         .limits = WR_DEFAULT_LIMITS};
@@ -214,6 +216,8 @@ static wr_status apply(wr_settings *settings, setting which, wr_str value, wr_ar
         return parse_choice(which, value, "true", "false", &settings->pushed_streams, err);
     case STANDARD_INPUT:
         return parse_choice(which, value, "true", "false", &settings->standard_input, err);
+    case WHOLE_PROCESS:
+        return parse_choice(which, value, "true", "false", &settings->is_whole_process, err);
     case TABLE_COLOR:
         return parse_choice(which, value, "true", "false", &settings->table_style.color, err);
     case REJECTS: return copy_path(which, value, arena, &settings->rejects_path, err);

@@ -13,7 +13,8 @@ typedef struct {
     uint32_t threads, batch_rows;
     wr_choice skip_errors;
     bool pushed_streams, standard_input;
-    size_t memory_limit;
+    size_t memory_limit;   // a query's own is 0 until it is set
+    bool is_whole_process; // only the engine's counts
     wr_simd simd;
     wr_limits limits;
     wr_table_style table_style;

@@ -1,5 +1,6 @@
 // Building a network, and taking it apart. scheduler.c runs it.
 #include "runtime/checkpoint.h"
+#include "runtime/memory.h"
 #include "runtime/output_state.h"
 #include "runtime/outputs.h"
 #include "runtime/rejects.h"

@@ -153,6 +153,7 @@ struct wr_network {
     struct wr_checkpoints *checkpoints; // or NULL
     struct wr_kept_files *kept_files;   // likewise
     bool evicts;                        // some operator has a time to live
+    bool is_evicted;                    // at the memory limit, which `failure` has been made to say
     bool finished;
 };
 
@@ -177,9 +178,6 @@ void wr_network_close_all(wr_network *network);
 void wr_network_count_copies(wr_network *network);
 
 void wr_network_release_results(wr_network *network);
-
-// If a limit is why memory ran out, rewrites the error to say so and to name who holds most.
-void wr_network_explain_memory(const wr_network *network, wr_error *err);
 
 // The first failure stands, but a cancellation hides none. Any but a bad row ends the run at once.
 void wr_network_fail(wr_network *network, wr_node *head, const wr_error *err);

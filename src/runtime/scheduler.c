@@ -4,6 +4,7 @@
 #include "runtime/arrivals.h"
 #include "runtime/checkpoint.h"
 #include "runtime/eviction.h"
+#include "runtime/memory.h"
 #include "runtime/outputs.h"
 #include "runtime/rejects.h"
 #include "runtime/reload.h"
@@ -24,33 +25,6 @@ void wr_network_fail(wr_network *network, wr_node *head, const wr_error *err) {
     network->failure = *err;
     network->failed = head;
     if (earlier == WR_BAD_ROW) network->failed_twice = true;
-}
-
-void wr_network_explain_memory(const wr_network *network, wr_error *err) {
-    const wr_budget *limited = wr_network_budget(network);
-    while (limited && !limited->exceeded) limited = limited->parent;
-    if (!limited) return;
-    const wr_node *largest = NULL;
-    for (size_t i = 0; i < network->nodes.count; i++) {
-        const wr_node *node = network->nodes.items[i];
-        if (!largest || node->budget.peak > largest->budget.peak) largest = node;
-    }
-    const wr_size_label limit = wr_size_name(limited->limit);
-    if (!largest || largest->budget.peak < limited->limit / 8) {
-        wr_error_set(err, WR_NO_MEMORY,
-                     "the memory limit of %s is too small for the buffers of %u "
-                     "thread%s",
-                     limit.text, network->config.threads, network->config.threads == 1 ? "" : "s");
-        wr_error_hint(err, "Raise --memory-limit, or lower --threads or --batch-rows.");
-        return;
-    }
-    wr_error_set(err, WR_NO_MEMORY,
-                 "the memory limit of %s was reached: besides the buffers, %s holds %s", limit.text,
-                 wr_quote(wr_str_of(largest->plan.name)).text,
-                 wr_size_name(largest->budget.peak).text);
-    const char *advice = largest->plan.would_bound;
-    wr_error_hint(err, "%s%s--memory-limit raises the limit.", advice ? advice : "",
-                  advice ? " " : "");
 }
 
 static bool must_stop(const wr_network *network) {

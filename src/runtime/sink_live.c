@@ -18,12 +18,12 @@ wr_status wr_live_sink_create(wr_network *network, wr_node *node, wr_error *err)
     wr_table_style style = network->config.table_style;
     style.width = wr_screen_columns(screen_of(network));
     wr_live_sink *live = &node->sink->live;
-    *live = (wr_live_sink){.table = wr_live_table_create(node->plan.schema, layout_of(node), style,
-                                                         wr_network_budget(network)),
-                           .layout = layout_of(node),
-                           .watermark = WR_NO_WATERMARK,
-                           .drawn_at_us = wr_network_clock_us(network),
-                           .is_stale = true};
+    *live = (wr_live_sink){
+        .table = wr_live_table_create(node->plan.schema, layout_of(node), style, &node->budget),
+        .layout = layout_of(node),
+        .watermark = WR_NO_WATERMARK,
+        .drawn_at_us = wr_network_clock_us(network),
+        .is_stale = true};
     live->is_partial = network->config.folder && wr_folder_manifest(network->config.folder);
     return live->table ? WR_OK : wr_error_no_memory(err);
 }

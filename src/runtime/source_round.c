@@ -56,7 +56,7 @@ static uint64_t add_chunks(planned_round *planned, wr_segment *segment, uint64_t
 
 static uint64_t room_for_output(const wr_network *network) {
     const uint64_t usual = (uint64_t)network->config.threads * OUTPUT_FOR_EACH_THREAD;
-    const size_t limit = wr_network_budget(network)->limit;
+    const size_t limit = wr_budget_limit(wr_network_budget(network));
     return limit ? WR_MIN(usual, limit / 8) : usual;
 }
 

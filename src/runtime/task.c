@@ -21,6 +21,12 @@ bool wr_tasks_create(wr_network *network, uint32_t most_for_a_step) {
     return network->tasks != NULL;
 }
 
+// Together they keep at most a quarter of the memory limit.
+static size_t text_kept_max(const wr_network *network) {
+    const size_t limit = wr_budget_limit(wr_network_budget(network));
+    return limit ? WR_MIN(limit / 4 / all_tasks(network), TEXT_KEPT_MAX) : TEXT_KEPT_MAX;
+}
+
 static void discard_output(wr_task *task) {
     for (size_t i = 0; i < task->deliveries.count; i++) {
         wr_batch_release(task->deliveries.items[i].batch);
@@ -28,7 +34,7 @@ static void discard_output(wr_task *task) {
     }
     task->deliveries.count = task->tallies.count = task->text.size = 0;
     task->reject_lines.size = task->streamed_lines.size = 0;
-    if (task->text.capacity > TEXT_KEPT_MAX) wr_buffer_free(&task->text);
+    if (task->text.capacity > text_kept_max(task->network)) wr_buffer_free(&task->text);
 }
 
 void wr_tasks_destroy(wr_network *network) {
