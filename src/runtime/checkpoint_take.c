@@ -1,7 +1,7 @@
 // Taking one checkpoint: the outputs first, so that it counts no row that has not been written.
 #include "runtime/checkpoint_parts.h"
 #include "runtime/eviction.h"
-#include "runtime/sink.h"
+#include "runtime/output_state.h"
 #include "runtime/source.h"
 
 typedef struct {
@@ -149,7 +149,7 @@ static wr_status take(wr_network *network, bool is_last, wr_files_to_sync *files
     WR_TRY(save_output(network, NULL, files, arena, &records[count], err));
     wr_network_retire(network); // a flush may have found a pipe closed
     if (wr_network_has_failed(network)) return (*err = network->failure).status;
-    if (!mark_ended(network, records)) return WR_OK;
+    if (!wr_outputs_allow_checkpoint(network) || !mark_ended(network, records)) return WR_OK;
 
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i++) {

@@ -107,6 +107,8 @@ typedef struct {
     struct wr_kept_file *kept; // if checkpoints hold its length
     uint64_t refused_in_run;
     struct wr_source *stream; // weir.rejects, or NULL
+    wr_buffer unread;         // its latest lines, with a state folder
+    uint64_t rows_before_unread;
     bool warned;
     int64_t warned_at_us;
     bool has_example;

@@ -1,6 +1,7 @@
 // Finds the files that earlier runs wrote, and decides where each goes on.
 #include "runtime/output_state.h"
 #include "runtime/outputs.h"
+#include "runtime/rejects.h"
 
 #include <errno.h>
 
@@ -34,6 +35,7 @@ static wr_status load_node(wr_network *network, const wr_saved_node *node, wr_er
         kept->saved_in = i == 0 ? node : NULL;
         kept->is_at_rest = record.is_closed || manifest_of(network)->is_last;
     }
+    if (node->role == WR_SAVED_REJECTS) network->kept_files->unread_rejects = wr_get_bytes(&in);
     if (wr_cursor_is_done(&in)) return WR_OK;
     return wr_folder_damaged(network->config.folder, node->name, err);
 }
@@ -49,7 +51,8 @@ wr_status wr_kept_files_load(wr_network *network, wr_error *err) {
                 WR_TRY(load_node(network, &manifest->nodes[i], err));
         }
     }
-    return WR_OK;
+    if (!network->rejects.stream) return WR_OK;
+    return wr_rejects_stream(&network->rejects, network->kept_files->unread_rejects, err);
 }
 
 // ---- Knowing a file again

@@ -2,6 +2,7 @@
 #include "runtime/output_state.h"
 
 #include "runtime/checkpoint.h"
+#include "runtime/rejects.h"
 
 #include <errno.h>
 
@@ -60,19 +61,24 @@ static wr_status take_fingerprint(wr_system *system, wr_kept_file *kept, wr_erro
     return WR_FAILED;
 }
 
-void wr_put_other_files(wr_buffer *out, const wr_kept_files *files,
+// With no buffer, only counts them.
+static size_t put_files(wr_buffer *out, const wr_kept_files *files,
                         bool (*is_listed)(const wr_kept_file *file)) {
     size_t count = 0, departed = 0;
-    for (int is_writing = 0; is_writing < 2; is_writing++) {
-        if (is_writing) wr_put_uint(out, count);
-        departed = 0;
-        for (size_t i = 0; i < files->all.count; i++) {
-            const wr_kept_file *file = files->all.items[i];
-            if (!is_listed(file) || (!file->output && ++departed > OTHER_FILES_MAX)) continue;
-            if (is_writing) wr_put_output_record(out, &file->record);
-            count++;
-        }
+    for (size_t i = 0; i < files->all.count; i++) {
+        const wr_kept_file *file = files->all.items[i];
+        if (!is_listed(file) || (!file->output && ++departed > OTHER_FILES_MAX)) continue;
+        if (out) wr_put_output_record(out, &file->record);
+        count++;
     }
+    return count;
+}
+
+void wr_put_rest_of_rejects(wr_buffer *out, const wr_kept_files *files,
+                            bool (*is_listed)(const wr_kept_file *file), wr_str unread) {
+    wr_put_uint(out, put_files(NULL, files, is_listed));
+    put_files(out, files, is_listed);
+    wr_put_bytes(out, unread);
 }
 
 static bool has_left(const wr_kept_file *file) {
@@ -106,16 +112,35 @@ wr_status wr_output_save(wr_network *network, wr_node *sink, wr_buffer *summary,
         output->needs_sync = false;
     }
     wr_put_output_record(summary, kept ? &kept->record : &(wr_output_record){0});
-    if (!sink) wr_put_other_files(summary, network->kept_files, has_left);
+    if (!sink)
+        wr_put_rest_of_rejects(summary, network->kept_files, has_left,
+                               wr_rejects_unread(&network->rejects));
     return summary->failed ? wr_error_no_memory(err) : WR_OK;
 }
 
-bool wr_outputs_lost_rows(wr_network *network) {
+// One that has lost its reader, or NULL.
+static const wr_output *find_closed_pipe(const wr_network *network) {
     for (size_t i = 0; i < network->nodes.count; i++) {
         const wr_sink *sink = network->nodes.items[i]->sink;
-        if (sink && sink->output.closed_downstream) return true;
+        if (sink && sink->output.closed_downstream) return &sink->output;
     }
-    return network->rejects.file.closed_downstream;
+    return network->rejects.file.closed_downstream ? &network->rejects.file : NULL;
+}
+
+bool wr_outputs_allow_checkpoint(wr_network *network) {
+    const wr_output *pipe = find_closed_pipe(network);
+    if (!pipe) return true;
+    bool is_endless = false;
+    for (size_t i = 0; i < network->nodes.count; i++)
+        is_endless |= network->nodes.items[i]->live && network->nodes.items[i]->is_endless;
+    if (is_endless && !network->kept_files->told_of_closed_pipe) {
+        network->kept_files->told_of_closed_pipe = true;
+        WR_NETWORK_WARN(network,
+                        "The reader of %s has left. The job goes on, so the rows that it "
+                        "misses will not come again after a restart.",
+                        wr_quote(wr_str_of(pipe->name)).text);
+    }
+    return network->kept_files->told_of_closed_pipe;
 }
 
 // An ending that was written after the last checkpoint is synced here.
@@ -134,6 +159,7 @@ static int close_file(wr_system *system, wr_kept_file *kept, bool syncs) {
 wr_status wr_kept_files_close(wr_network *network, wr_error *err) {
     wr_kept_files *files = network->kept_files;
     if (!files) return WR_OK;
+    wr_buffer_free(&network->rejects.unread);
     wr_status status = wr_folder_wait(network->config.folder, err);
     const wr_status ending = network->failure.status;
     const bool syncs = status == WR_OK && (ending == WR_OK || ending == WR_CANCELLED);

@@ -30,6 +30,8 @@ typedef struct wr_kept_file {
 
 typedef struct wr_kept_files {
     WR_ARRAY(wr_kept_file *) all; // of those that have left, the latest first
+    wr_str unread_rejects;        // that the checkpoint held for weir.rejects
+    bool told_of_closed_pipe;
 } wr_kept_files;
 
 // All below may be called without a state folder. NULL for a sink means the rejects.
@@ -50,15 +52,17 @@ WR_MUST_USE wr_status wr_kept_files_take_over(wr_network *network, wr_error *err
 
 // ---- output_state.c, which also has wr_output_save()
 
-// Writes what the rejects' summary has after their own record: the files that `is_listed` picks.
-void wr_put_other_files(wr_buffer *out, const wr_kept_files *files,
-                        bool (*is_listed)(const wr_kept_file *file));
+// Writes what the rejects' summary has after their own record: the files that `is_listed` picks,
+// and the lines that weir.rejects has yet to read.
+void wr_put_rest_of_rejects(wr_buffer *out, const wr_kept_files *files,
+                            bool (*is_listed)(const wr_kept_file *file), wr_str unread);
 
 // In place of the sink's footer.
 WR_MUST_USE wr_status wr_kept_file_end(wr_sink *sink, wr_error *err);
 
-// Whether a pipe's reader has left. A checkpoint would then count rows that no one got.
-bool wr_outputs_lost_rows(wr_network *network);
+// Once the outputs have been saved. If a pipe's reader has left, a checkpoint would pass over rows
+// that no one got; only a job that has no end must take it all the same, and is warned.
+bool wr_outputs_allow_checkpoint(wr_network *network);
 
 // After the outputs have been closed: waits for the folder, and then closes their files.
 WR_MUST_USE wr_status wr_kept_files_close(wr_network *network, wr_error *err);

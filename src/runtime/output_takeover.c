@@ -65,7 +65,8 @@ static bool resave_node(wr_network *network, wr_saved_node *node, const wr_saved
     }
     wr_buffer bytes = {.budget = wr_network_budget(network)};
     wr_put_output_record(&bytes, own);
-    if (node->role == WR_SAVED_REJECTS) wr_put_other_files(&bytes, files, is_of_no_node);
+    if (node->role == WR_SAVED_REJECTS)
+        wr_put_rest_of_rejects(&bytes, files, is_of_no_node, files->unread_rejects);
     wr_str summary = {NULL, bytes.size};
     if (!bytes.failed) summary.data = wr_arena_copy(&network->arena, bytes.data, bytes.size);
     node->summaries = wr_arena_copy(&network->arena, &summary, sizeof summary);

@@ -277,25 +277,7 @@ wr_status wr_rejects_commit(wr_task *task, wr_error *err) {
         rejects->example_reason = task->example_reason;
         rejects->example = task->example;
     }
-    if (task->streamed_lines.size)
-        WR_TRY(
-            wr_input_push_text(rejects->stream->input, wr_buffer_str(&task->streamed_lines), err));
+    WR_TRY(wr_rejects_stream(rejects, wr_buffer_str(&task->streamed_lines), err));
     if (!rejects->file.system) return WR_OK;
     return wr_output_write(&rejects->file, wr_buffer_str(&task->reject_lines), err);
-}
-
-void wr_rejects_attach(wr_source *source) {
-    if (!source->input || !source->input->options.takes_rejects) return;
-    source->network->rejects.stream = source;
-    source->node->reads_rejects = true;
-}
-
-void wr_rejects_end_stream_if_last(wr_network *network) {
-    const wr_source *stream = network->rejects.stream;
-    if (!stream || !stream->node->live) return;
-    for (size_t i = 0; i < network->nodes.count; i++) {
-        const wr_node *node = network->nodes.items[i];
-        if (node->live && !node->reads_rejects) return;
-    }
-    wr_input_push_end(stream->input);
 }

@@ -17,6 +17,10 @@ WR_MUST_USE wr_status wr_rejects_commit(wr_task *task, wr_error *err);
 void wr_rejects_attach(wr_source *source);
 void wr_rejects_end_stream_if_last(wr_network *network);
 
+// Pushes lines into that stream; and, with a state folder, lends those that it has yet to read.
+WR_MUST_USE wr_status wr_rejects_stream(wr_rejects *rejects, wr_str lines, wr_error *err);
+wr_str wr_rejects_unread(wr_rejects *rejects);
+
 // On the stepping thread: tells of new refusals if it is time to, and at the end, of all.
 void wr_rejects_warn(wr_network *network);
 void wr_rejects_sum_up(wr_network *network);
