@@ -8,6 +8,7 @@ by its ordinary tests. $WEIR_RESTARTS is the share of runs that are repeated, fr
 
 import contextlib
 import gzip
+import itertools
 import json
 import os
 import random
@@ -36,7 +37,7 @@ SIGN = re.compile(r'([-+])[,;\t|]|\{"_op":"([-+])"')
 
 
 def option(args: list[str], *names: str) -> str | None:
-    given = [value for name, value in zip(args, args[1:], strict=False) if name in names]
+    given = [value for name, value in itertools.pairwise(args) if name in names]
     return given[-1] if given else None
 
 
