@@ -2,6 +2,9 @@
 
 #include "runtime/output_state.h"
 
+#include <limits.h>
+#include <stdlib.h>
+
 // Nothing tells the writer of a named pipe that a reader has come, so it looks again and again.
 enum { READER_POLL_US = 10 * 1000, READER_NOTE_AFTER_US = 2 * 1000 * 1000 };
 
@@ -76,6 +79,12 @@ static wr_status clash(const written_file *file, const char *problem, wr_error *
     return WR_BAD_SCRIPT;
 }
 
+static bool is_state_file(const wr_network *network, const char *path) {
+    char real_path[PATH_MAX];
+    return network->config.folder &&
+           wr_folder_owns(network->config.folder, realpath(path, real_path) ? real_path : path);
+}
+
 // Terminals and /dev/null may be shared, since nothing in them can be overwritten.
 static wr_status claim(claims *claimed, written_file file, wr_error *err) {
     wr_network *network = claimed->network;
@@ -95,6 +104,8 @@ static wr_status claim(claims *claimed, written_file file, wr_error *err) {
         if (input && wr_input_reads(input, &file.info))
             return clash(&file, "is an input, and would be overwritten", err);
     }
+    if (file.borrowed < 0 && is_state_file(network, file.name))
+        return clash(&file, "is one of the state folder's own files", err);
     wr_file_info script;
     if (file.info.regular && network->config.script_path &&
         network->system->describe(network->system, network->config.script_path, -1, &script) == 0 &&
@@ -106,7 +117,8 @@ static wr_status claim(claims *claimed, written_file file, wr_error *err) {
 static wr_status claim_unopened(claims *claimed, const char *path, wr_error *err) {
     wr_system *system = claimed->network->system;
     written_file file = {.name = path, .borrowed = -1};
-    return system->describe(system, path, -1, &file.info) ? WR_OK : claim(claimed, file, err);
+    const bool exists = system->describe(system, path, -1, &file.info) == 0;
+    return exists || is_state_file(claimed->network, path) ? claim(claimed, file, err) : WR_OK;
 }
 
 static wr_status check_all(wr_network *network, const wr_network_plan *plan, wr_error *err) {
