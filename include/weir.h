@@ -109,6 +109,12 @@ WEIR_API weir_status weir_describe_input(weir_engine *engine, const char *path,
                                          const char *const *options, const char *stream, char **sql,
                                          weir_error **error);
 
+// Verifies the checksums of a state folder, which a query may be using, and says what it holds.
+// `format` is "text", "json", or NULL for text. A folder that is damaged or of a newer format is
+// WEIR_FAILED, and one with no checkpoint WEIR_BAD_SCRIPT. Free the text with weir_text_free().
+WEIR_API weir_status weir_describe_state(weir_engine *engine, const char *path, const char *format,
+                                         char **text, weir_error **error);
+
 // These feed a stream that was declared with no path to every started query that reads it, and
 // fail if there is none. They copy what they are given. Rows are a struct array, matched by
 // column name; text is CSV or JSON Lines, and may stop in the middle of a line.

@@ -12,6 +12,7 @@ static const char program_help[] =
     "  weir explain (FILE.sql | -c SQL)  show its plan, its progress and its state bounds\n"
     "  weir describe FILE                show its columns, as a CREATE STREAM statement\n"
     "  weir profile FILE --time COL      show its disorder, and the slack that it needs\n"
+    "  weir state DIR                    verify a state folder, and show what it holds\n"
     "  weir gen KIND                     write a seeded test stream\n"
     "  weir help [COMMAND]               show this, or a command's options\n"
     "  weir --version\n"
@@ -137,6 +138,24 @@ static const char profile_help[] =
     "\n"
     "  weir profile 'logs/*.jsonl.gz' --time request.time -f svg > disorder.svg\n";
 
+static const char state_help[] =
+    "Usage: weir state DIR [OPTION...]\n"
+    "\n"
+    "Verifies every checksum in the folder of 'weir run --state DIR', and shows its latest\n"
+    "checkpoint: where each source and sink stood, and what each operator holds. It changes\n"
+    "nothing, and the job may be running.\n"
+    "\n"
+    "Options:\n"
+    "  -f, --format FORMAT  text or json (default: text)\n"
+    "  -h, --help\n"
+    "\n"
+    "Exit status: 0 sound; 1 damaged, or of a newer format; 2 no such folder, or no checkpoint.\n"
+    "\n"
+    "Examples:\n"
+    "  weir state bars.state\n"
+    "\n"
+    "  weir state bars.state -f json\n";
+
 #define SHELL_COMMANDS                                                                             \
     "A statement ends with a semicolon. EXPLAIN before one shows its plan.\n"                      \
     "\n"                                                                                           \
@@ -183,7 +202,7 @@ const char *wr_cli_help(const char *command) {
         const char *command, *text;
     } helps[] = {
         {"run", run_help},         {"explain", explain_help}, {"describe", describe_help},
-        {"profile", profile_help}, {"shell", shell_help},
+        {"profile", profile_help}, {"state", state_help},     {"shell", shell_help},
     };
     for (size_t i = 0; command && i < sizeof helps / sizeof helps[0]; i++) {
         if (strcmp(command, helps[i].command) == 0) return helps[i].text;

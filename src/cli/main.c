@@ -5,6 +5,7 @@
 #include "cli/screen.h"
 #include "cli/shell.h"
 #include "cli/signals.h"
+#include "cli/state.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,8 +13,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *const commands[] = {"run",   "explain", "describe", "profile", "gen",
-                                       "shell", "help",    "version",  NULL};
+static const char *const commands[] = {"run", "explain", "describe", "profile", "state",
+                                       "gen", "shell",   "help",     "version", NULL};
 static const char *const later_commands[] = {"serve", "node", NULL};
 
 static bool is(const char *word, const char *command) {
@@ -84,6 +85,7 @@ static int dispatch(weir_engine *engine, const wr_cli_arguments *arguments) {
         return WR_EXIT_USAGE;
     }
     if (is(command, "run")) return wr_cli_run(engine, arguments);
+    if (is(command, "state")) return wr_cli_state(engine, arguments);
     if (is(command, "explain")) return wr_cli_explain(engine, arguments);
     return !command || is(command, "shell") ? wr_cli_shell(engine, arguments)
                                             : refuse_command(command);
