@@ -1,47 +1,45 @@
-#include "ops/lookup.h"
-
-// What came to the first input before the table had ended.
-typedef struct {
-    wr_batch *batch; // NULL for progress
-    wr_progress progress;
-} early_message;
-
-typedef struct lookup_op {
-    wr_op op;
-    const struct lookup_op *keeper; // itself, unless it is a worker's instance
-    wr_pairing pairing;
-
-    wr_lookup_index *index;
-    bool is_sealed;
-    WR_ARRAY(early_message) early;
-    size_t early_taken;
-    bool has_ended;          // the first input
-    uint32_t last_unmatched; // that has been looked at
-} lookup_op;
+#include "ops/lookup_parts.h"
 
 static wr_status lookup_open(wr_op *op, wr_worker *worker) {
     (void)worker;
-    ((lookup_op *)op)->keeper = (lookup_op *)op;
+    ((wr_looker *)op)->keeper = (wr_looker *)op;
     return WR_OK;
 }
 
-static void forget_early(lookup_op *self) {
+static void forget_early(wr_looker *self) {
     for (size_t i = 0; i < self->early.count; i++) wr_batch_release(self->early.items[i].batch);
     WR_ARRAY_FREE(self->op.budget, &self->early);
-    self->early_taken = 0;
+    wr_lookup_drop_entries(self, &self->saved.early);
+    self->early_taken = self->saved.early_count = 0;
 }
 
 static void lookup_close(wr_op *op) {
-    forget_early((lookup_op *)op);
-    wr_lookup_index_destroy(((lookup_op *)op)->index);
+    wr_looker *self = (wr_looker *)op;
+    forget_early(self);
+    WR_ARRAY_FREE(op->budget, &self->saved.table);
+    WR_ARRAY_FREE(op->budget, &self->saved.matches);
+    wr_lookup_index_destroy(self->index);
 }
 
-static bool has_index(lookup_op *self) {
+static bool has_index(wr_looker *self) {
     if (!self->index) self->index = wr_lookup_index_create(self->op.spec, self->op.budget);
     return self->index != NULL;
 }
 
-static bool hold(lookup_op *self, early_message message) {
+// A table that was restored whole is sealed before its input is known to have ended.
+bool wr_lookup_fill(wr_looker *self, const wr_batch *rows, wr_pool *pool) {
+    return self->keeper->is_sealed ||
+           (has_index(self) && wr_lookup_index_add(self->index, rows, pool));
+}
+
+bool wr_lookup_seal(wr_looker *self) {
+    if (!self->is_sealed)
+        self->is_sealed =
+            has_index(self) && wr_lookup_index_seal(self->index, self->op.ledger != NULL);
+    return self->is_sealed;
+}
+
+bool wr_lookup_hold(wr_looker *self, wr_early_message message) {
     if (!WR_ARRAY_PUSH(self->op.budget, &self->early, message)) return false;
     if (message.batch) wr_batch_retain(message.batch);
     return true;
@@ -57,8 +55,8 @@ static bool pass_watermark(wr_op *op, const wr_progress *p) {
     return ok;
 }
 
-static bool take(lookup_op *self, wr_worker *worker, early_message message) {
-    if (!self->keeper->is_sealed) return hold(self, message);
+static bool take(wr_looker *self, wr_worker *worker, wr_early_message message) {
+    if (!self->keeper->is_sealed) return wr_lookup_hold(self, message);
     if (message.batch)
         return wr_lookup_index_search(self->keeper->index, message.batch, worker->pool,
                                       &self->pairing);
@@ -69,25 +67,23 @@ static bool take(lookup_op *self, wr_worker *worker, early_message message) {
 }
 
 static wr_status lookup_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
-    lookup_op *self = (lookup_op *)op;
-    if (input == 0) return wr_op_status(worker, take(self, worker, (early_message){.batch = in}));
+    wr_looker *self = (wr_looker *)op;
+    if (input == 0)
+        return wr_op_status(worker, take(self, worker, (wr_early_message){.batch = in}));
     assert(!in->weights);
-    return wr_op_status(worker,
-                        has_index(self) && wr_lookup_index_add(self->index, in, worker->pool));
+    return wr_op_status(worker, wr_lookup_fill(self, in, worker->pool));
 }
 
 static wr_status lookup_progress(wr_op *op, wr_worker *worker, uint32_t input,
                                  const wr_progress *p) {
-    lookup_op *self = (lookup_op *)op;
+    wr_looker *self = (wr_looker *)op;
     if (input == 0)
-        return wr_op_status(worker, take(self, worker, (early_message){.progress = *p}));
-    if (p->kind != WR_PROGRESS_END) return WR_OK;
-    self->is_sealed = has_index(self) && wr_lookup_index_seal(self->index);
-    return wr_op_status(worker, self->is_sealed);
+        return wr_op_status(worker, take(self, worker, (wr_early_message){.progress = *p}));
+    return wr_op_status(worker, p->kind != WR_PROGRESS_END || wr_lookup_seal(self));
 }
 
 static wr_status lookup_next(wr_op *op, wr_worker *worker, wr_batch **out) {
-    lookup_op *self = (lookup_op *)op;
+    wr_looker *self = (wr_looker *)op;
     WR_TRY(wr_pairing_next(&self->pairing, op, worker, out));
     if (!self->is_sealed) return WR_OK;
     while (!*out && self->early_taken < self->early.count) {
@@ -101,26 +97,31 @@ static wr_status lookup_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     return wr_lookup_index_unmatched(self->index, op, worker, &self->last_unmatched, out);
 }
 
-const wr_op_class wr_lookup_op = {.size = sizeof(lookup_op),
+const wr_op_class wr_lookup_op = {.size = sizeof(wr_looker),
                                   .key_count = wr_op_one_lane,
                                   .probes_table = true,
                                   .open = lookup_open,
                                   .close = lookup_close,
                                   .push = lookup_push,
                                   .progress = lookup_progress,
-                                  .next = lookup_next};
+                                  .next = lookup_next,
+                                  .save = wr_lookup_save,
+                                  .restore_summary = wr_lookup_restore_summary,
+                                  .restore = wr_lookup_restore,
+                                  .restored = wr_lookup_restored};
 
 const wr_lookup_index *wr_lookup_index_of(const wr_op *keeper) {
-    const lookup_op *self = (const lookup_op *)keeper;
+    const wr_looker *self = (const wr_looker *)keeper;
     return self->is_sealed ? self->index : NULL;
 }
 
 void wr_lookup_share(wr_op *instance, const wr_op *keeper) {
-    ((lookup_op *)instance)->keeper = (const lookup_op *)keeper;
+    ((wr_looker *)instance)->keeper = (const wr_looker *)keeper;
 }
 
 void wr_lookup_replace_index(wr_op *keeper, wr_lookup_index *index) {
-    lookup_op *self = (lookup_op *)keeper;
+    wr_looker *self = (wr_looker *)keeper;
     wr_lookup_index_destroy(self->index);
     self->index = index;
+    wr_lookup_omit_table(keeper);
 }

@@ -22,4 +22,10 @@ void wr_lookup_share(wr_op *instance, const wr_op *keeper);
 // Between rounds: takes a sealed index, charged to the keeper's budget, in place of its own.
 void wr_lookup_replace_index(wr_op *keeper, wr_lookup_index *index);
 
+// Says that the table can be read again, so that checkpoints may leave it out once it has ended.
+void wr_lookup_omit_table(wr_op *keeper);
+
+// Whether the keeper that saved this summary did so. Resumed, it must be given the table's rows.
+bool wr_lookup_lacks_table(wr_str summary);
+
 #endif

@@ -1,7 +1,7 @@
 #include "ops/lookup_index.h"
 
 #include "ops/lookup_order.h"
-#include "state/table.h"
+#include "state/input_rows.h"
 
 // One key with very many rows, or many that a condition discards, would make every round tiny.
 enum { UNLIKELY_FAN_OUT_MAX = 64 };
@@ -14,8 +14,7 @@ struct wr_lookup_index {
     wr_key_layout layout;
     wr_table keys; // to wr_candidates; with an order, to a stretch of the list even for one row
 
-    WR_ARRAY(uint32_t)
-    key_of; // each row's entry or WR_NONE, in the order of their ids; until sealed
+    WR_ARRAY(uint32_t) key_of; // each row's entry or WR_NONE, in the order of their ids
     WR_ARRAY(uint32_t) list;
     wr_lookup_order order;
     WR_ARRAY(atomic_bool) matched; // by id
@@ -116,11 +115,11 @@ static void fill_stretches(wr_lookup_index *index) {
     }
 }
 
-bool wr_lookup_index_seal(wr_lookup_index *index) {
+bool wr_lookup_index_seal(wr_lookup_index *index, bool keeps_keys) {
     const uint32_t length = lay_out_stretches(index), id_count = index->rows.records.end;
     if (!WR_ARRAY_RESERVE(index->budget, &index->list, length)) return false;
     fill_stretches(index);
-    WR_ARRAY_FREE(index->budget, &index->key_of);
+    if (!keeps_keys) wr_lookup_index_forget_keys(index);
     const uint32_t ordered_keys = wr_lookup_has_order(index->spec) ? index->keys.entries.end : 0;
     for (uint32_t entry = 0; entry < ordered_keys; entry++) {
         if (!wr_lookup_order_add(&index->order, index->spec, &index->rows, index->list.items,
@@ -131,6 +130,28 @@ bool wr_lookup_index_seal(wr_lookup_index *index) {
     if (!WR_ARRAY_RESERVE(index->budget, &index->matched, id_count)) return false;
     for (uint32_t id = 0; id < id_count; id++) atomic_init(&index->matched.items[id], false);
     return true;
+}
+
+// ---- Checkpoints
+
+wr_vector *wr_lookup_index_rows(const wr_lookup_index *index, uint32_t first, uint32_t count,
+                                wr_arena *arena) {
+    uint32_t ids[WR_BATCH_ROWS_MAX];
+    for (uint32_t i = 0; i < count; i++) ids[i] = first + i + 1;
+    return wr_input_rows_gather((wr_input_rows){index->spec->other, &index->rows, &index->keys},
+                                ids, index->key_of.items + first, count, arena);
+}
+
+void wr_lookup_index_forget_keys(wr_lookup_index *index) {
+    WR_ARRAY_FREE(index->budget, &index->key_of);
+}
+
+uint32_t wr_lookup_index_row_count(const wr_lookup_index *index) {
+    return index->rows.records.end - 1;
+}
+
+atomic_bool *wr_lookup_index_matched(const wr_lookup_index *index) {
+    return index->matched.items ? index->matched.items + 1 : NULL;
 }
 
 // ---- Searching

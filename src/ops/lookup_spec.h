@@ -48,6 +48,8 @@ typedef struct {
     uint32_t first_column[2];
     const bool *condition_reads; // by those numbers
 
+    bool has_weights, has_instants; // input 0 may change, and is a CQL relation
+
     const wr_join_column *columns; // for each output column but the mark
     const bool *kept; // for each column of input 1: whether it is read after its row came
 

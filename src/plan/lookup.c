@@ -99,6 +99,8 @@ uint32_t wr_lookup_lower(wr_lowering *l, wr_rel *node, const wr_op_class *op, co
                            .condition = both.condition,
                            .first_column = {first ? left_width : 0, first ? 0 : left_width},
                            .condition_reads = reads,
+                           .has_weights = node->inputs.items[first]->change != WR_GROWS,
+                           .has_instants = node->inputs.items[first]->change == WR_TIMED,
                            .columns = columns,
                            .asof = lookup->asof};
     for (uint32_t input = 0; input < 2; input++) {

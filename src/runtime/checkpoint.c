@@ -1,5 +1,6 @@
 // When checkpoints are taken, and when a run has read as much as it was asked to.
 #include "runtime/checkpoint_parts.h"
+#include "runtime/reread.h"
 #include "runtime/source.h"
 
 enum {
@@ -20,6 +21,10 @@ bool wr_has_read_enough(const wr_network *network) {
 
 static bool waits_for_writer(const wr_restart_policy *restarts) {
     return restarts->checkpoint_every_rows || restarts->checkpoint_every_us == 0;
+}
+
+static bool may_take(const wr_network *network) {
+    return network->checkpoints && !network->checkpoints->are_forgone && !wr_is_rereading(network);
 }
 
 static bool has_news(const wr_network *network) {
@@ -65,7 +70,7 @@ static void allow_rows(wr_network *network) {
     uint64_t until = restarts->stop_after_rows;
     if (network->checkpoints && restarts->checkpoint_every_rows)
         until = WR_MIN(until, network->checkpoints->due_at_rows);
-    if (until == UINT64_MAX) return;
+    if (until == UINT64_MAX || wr_is_rereading(network)) return; // those rows do not count
     const uint64_t read = wr_rows_read(network);
     network->row_allowance = until > read ? until - read : 1;
 }
@@ -75,7 +80,7 @@ void wr_checkpoints_before_round(wr_network *network) {
     if (checkpoints && checkpoints->is_writing && !wr_folder_is_writing(network->config.folder) &&
         !await_writer(network))
         return;
-    if (checkpoints && !checkpoints->are_forgone && is_due(network) &&
+    if (may_take(network) && is_due(network) &&
         (!checkpoints->is_writing || waits_for_writer(&network->config.restarts)))
         take(network, false);
     allow_rows(network);
@@ -86,7 +91,7 @@ int64_t wr_checkpoints_limit_wait(const wr_network *network, int64_t timeout_us)
     int64_t most_us = INT64_MAX;
     if (checkpoints && checkpoints->is_writing) {
         most_us = WRITER_POLL_US;
-    } else if (checkpoints && !checkpoints->are_forgone && has_news(network) &&
+    } else if (may_take(network) && has_news(network) &&
                !network->config.restarts.checkpoint_every_rows) {
         most_us = WR_MAX(checkpoints->due_us - wr_network_clock_us(network), 0);
     }
@@ -110,8 +115,7 @@ static bool had_finished(const wr_network *network) {
 
 void wr_checkpoints_finish(wr_network *network) {
     if (!network->checkpoints) return;
-    if (!wr_network_has_failed(network) && !network->checkpoints->are_forgone &&
-        !had_finished(network))
+    if (!wr_network_has_failed(network) && may_take(network) && !had_finished(network))
         take(network, true);
     await_writer(network);
 }

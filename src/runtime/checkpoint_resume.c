@@ -3,6 +3,7 @@
 #include "runtime/checkpoint_parts.h"
 #include "runtime/eviction.h"
 #include "runtime/flow.h"
+#include "runtime/reread.h"
 #include "runtime/sink.h"
 #include "runtime/source.h"
 
@@ -139,4 +140,5 @@ void wr_checkpoints_resume(wr_network *network) {
     network->rows_before = wr_network_counts(network).rows_in;
     wr_network_retire(network);
     tell_of_resuming(network, saved);
+    wr_reread_start(network);
 }

@@ -2,6 +2,7 @@
 #include "runtime/checkpoint_parts.h"
 #include "runtime/eviction.h"
 #include "runtime/output_state.h"
+#include "runtime/reread.h"
 #include "runtime/source.h"
 
 typedef struct {
@@ -81,7 +82,9 @@ static wr_status save_state(wr_network *network, wr_node *node, wr_arena *arena,
         wr_status status = wr_source_save(node->source, &self.saver, err);
         status = finish_saver(&self, &node->ledger, status, network->checkpoints->summaries, err);
         record->owner = node->owner;
-        return keep_summaries(network, 1, status, arena, record, err);
+        const bool is_table = node->source->spec->is_table;
+        if (is_table) wr_reread_save(node, &network->checkpoints->summaries[1]);
+        return keep_summaries(network, 1 + is_table, status, arena, record, err);
     }
     if (!node->lanes || !node->live) return WR_OK;
     wr_tasks_run(network, node, node->lane_count, node->budget.used >= WR_STATE_WORTH_THREADS,
@@ -151,6 +154,7 @@ static wr_status take(wr_network *network, bool is_last, wr_files_to_sync *files
     if (wr_network_has_failed(network)) return (*err = network->failure).status;
     if (!wr_outputs_allow_checkpoint(network) || !mark_ended(network, records)) return WR_OK;
 
+    wr_reread_omit_tables(network);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i++) {
         if (!nodes[i]->live && !records[i].ended) continue;

@@ -34,8 +34,9 @@ wr_status wr_flow_rows(wr_task *task, wr_node *from, wr_batch *batch) {
     for (size_t i = 0; i < from->consumers.count; i++) {
         const wr_edge edge = from->consumers.items[i];
         wr_node *to = edge.node;
-        if (!to->live) continue;
-        atomic_fetch_add_explicit(&to->rows_in, batch->count, memory_order_relaxed);
+        if (!to->live || edge.passage == WR_PASS_NO_ROWS) continue;
+        if (edge.passage == WR_PASS_ROWS)
+            atomic_fetch_add_explicit(&to->rows_in, batch->count, memory_order_relaxed);
         if (to->sink) {
             WR_TRY(wr_sink_prepare(task, to, batch));
         } else if (to->lanes && !to->is_shared) {

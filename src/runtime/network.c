@@ -5,6 +5,7 @@
 #include "runtime/outputs.h"
 #include "runtime/rejects.h"
 #include "runtime/reload.h"
+#include "runtime/reread.h"
 #include "runtime/sink.h"
 #include "runtime/source.h"
 #include "runtime/stage.h"
@@ -54,7 +55,8 @@ wr_status wr_network_create(const wr_network_config *config, wr_network **out, w
 static bool connect_inputs(wr_network *network, wr_node *node) {
     for (uint32_t i = 0; i < node->plan.input_count; i++) {
         wr_node *input = network->nodes.items[node->plan.inputs[i]];
-        if (!WR_ARENA_PUSH(&network->arena, &input->consumers, (wr_edge){node, i})) return false;
+        if (!WR_ARENA_PUSH(&network->arena, &input->consumers, (wr_edge){node, i, WR_PASS_ROWS}))
+            return false;
         node->is_endless |= input->is_endless;
         node->reads_rejects |= input->reads_rejects;
         wr_node *theirs = wr_node_meeting(input), *ours = wr_node_meeting(node);
@@ -76,6 +78,7 @@ static wr_status add_node(wr_network *network, const wr_node_plan *plan, wr_erro
     if (!node->watermarks || !WR_ARENA_PUSH(&network->arena, &network->nodes, node) ||
         !connect_inputs(network, node))
         return wr_error_no_memory(err);
+    WR_TRY(wr_reread_admit(network, node, err));
     WR_TRY(wr_checkpoints_admit(network, node, err));
     if (plan->kind == WR_NODE_SOURCE) {
         WR_TRY(wr_source_open(network, node, err));
@@ -127,6 +130,8 @@ wr_status wr_network_extend(wr_network *network, const wr_network_plan *plan, wr
     const size_t first = network->nodes.count;
     WR_TRY(check_inputs(network, plan, err));
     wr_status status = first == 0 ? wr_checkpoints_open(network, err) : WR_OK;
+    if (status == WR_OK && first == 0 && network->checkpoints)
+        status = wr_reread_plan(network, plan, err);
     for (size_t i = first; status == WR_OK && i < plan->node_count; i++)
         status = add_node(network, &plan->nodes[i], err);
     if (status == WR_OK && first == 0 && network->checkpoints)
@@ -183,6 +188,10 @@ wr_counts wr_network_node_counts(const wr_network *network, uint32_t index) {
                         .rows_out = node->sink ? node->sink->rows : node->rows_out,
                         .evicted = node->evicted,
                         .peak_state_bytes = node->lanes ? node->budget.peak : 0};
+    if (node->first_counts) {
+        counts.rows_in = node->first_counts->rows_in;
+        counts.rows_out = node->first_counts->rows_out;
+    }
     memcpy(counts.rejected, node->rejected, sizeof counts.rejected);
     return counts;
 }
@@ -192,7 +201,8 @@ wr_counts wr_network_counts(const wr_network *network) {
     memcpy(counts.rejected, network->rejects.counts, sizeof counts.rejected);
     for (size_t i = 0; i < network->nodes.count; i++) {
         const wr_node *node = network->nodes.items[i];
-        if (node->source && !node->reads_rejects) counts.rows_in += node->source->rows_in;
+        if (node->source && !node->reads_rejects)
+            counts.rows_in += wr_network_node_counts(network, node->index).rows_in;
         counts.evicted += node->evicted;
         if (node->sink) counts.rows_out += node->sink->rows;
     }

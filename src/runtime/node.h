@@ -14,9 +14,14 @@
 typedef struct wr_node wr_node;
 typedef struct wr_task wr_task;
 
+// What an edge does with rows. It always carries progress. The last two are for tables that are
+// read again: see reread.h.
+typedef enum { WR_PASS_ROWS, WR_PASS_AGAIN, WR_PASS_NO_ROWS } wr_passage;
+
 typedef struct {
     wr_node *node;
     uint32_t input;
+    wr_passage passage;
 } wr_edge;
 
 typedef struct {
@@ -82,6 +87,10 @@ struct wr_node {
 
     uint64_t owner;   // of its entries in the state folder, or 0
     wr_ledger ledger; // of a source
+
+    // Of a node that runs again, as its table is read again; else NULL.
+    const wr_saved_counts *first_counts;
+    bool repeats_refusals; // which have been counted and written already
 
     wr_time_span stream_times[2]; // by wr_ttl.is_duration
 
@@ -154,8 +163,10 @@ struct wr_network {
     uint64_t row_allowance;             // the most rows that the next round may take; at least 1
     struct wr_checkpoints *checkpoints; // or NULL
     struct wr_kept_files *kept_files;   // likewise
-    bool evicts;                        // some operator has a time to live
-    bool is_evicted;                    // at the memory limit, which `failure` has been made to say
+    struct wr_reread *rereads;          // likewise: for each of the nodes that it resumed with
+    uint32_t reread_count;
+    bool evicts;     // some operator has a time to live
+    bool is_evicted; // at the memory limit, which `failure` has been made to say
     bool finished;
 };
 

@@ -212,6 +212,7 @@ static wr_rejects *rejects_of(const wr_task *task) {
 }
 
 static bool refuse(wr_task *task, reject *refused) {
+    if (refused->node->repeats_refusals) return true;
     const wr_network *network = task->network;
     const wr_reason reason = refused->refusal.reason;
     const wr_origin *origin = refused->origin = refused->refusal.batch->origin;

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "ops/lookup.h"
 #include "runtime/reload_plan.h"
+#include "runtime/reread.h"
 
 enum {
     WORK_US = 5 * 1000,    // before each round
@@ -93,6 +94,7 @@ static wr_status start(wr_reload *reload, wr_error *err) {
                                       .threads = owner->config.threads,
                                       .batch_rows = owner->config.batch_rows,
                                       .skip_errors = owner->config.skip_errors,
+                                      .restarts.stop_after_rows = UINT64_MAX,
                                       .output_file = -1};
     WR_TRY(wr_network_create(&config, &reload->network, err));
     const wr_status opened = wr_network_extend(reload->network, &reload->plan.network, err);
@@ -189,7 +191,8 @@ static wr_reload *reload_at(const wr_network *network, size_t index) {
 
 // Every table that meets it has been read for the first time.
 static bool may_work(const wr_reload *reload) {
-    return reload && wr_node_meeting(reload->source->node)->leading_precedence == WR_READ_AS_STREAM;
+    return reload && !wr_is_rereading(reload->source->network) &&
+           wr_node_meeting(reload->source->node)->leading_precedence == WR_READ_AS_STREAM;
 }
 
 int64_t wr_reloads_limit_wait(const wr_network *network, int64_t timeout_us) {

@@ -16,8 +16,9 @@ static wr_status fill_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batc
 
 static wr_status fill_progress(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p) {
     (void)input;
-    return wr_op_status(worker, p->kind != WR_PROGRESS_END ||
-                                    (wr_lookup_index_seal(index_of(op)) && wr_op_promise(op, *p)));
+    return wr_op_status(worker,
+                        p->kind != WR_PROGRESS_END ||
+                            (wr_lookup_index_seal(index_of(op), false) && wr_op_promise(op, *p)));
 }
 
 static const wr_op_class fill_op = {.size = sizeof(wr_op),
@@ -46,7 +47,7 @@ static bool list_joins(planning *work) {
         has_table[at] = node == work->table;
         for (uint32_t i = 0; i < node->plan.input_count; i++) {
             if (!has_table[node->plan.inputs[i]]) continue;
-            if (!node->live || !wr_edge_fills_index((wr_edge){node, i})) {
+            if (!node->live || !wr_edge_fills_index((wr_edge){.node = node, .input = i})) {
                 has_table[at] = true;
                 continue;
             }
@@ -83,6 +84,7 @@ static uint32_t add_node(planning *work, wr_node_plan node, const uint32_t *inpu
 static wr_status copy_node(planning *work, size_t at, wr_error *err) {
     const wr_node *node = work->network->nodes.items[at];
     wr_node_plan copy = node->plan;
+    copy.saved = NULL;
     if (node->source && node->source->input) WR_TRY(reopen(work, node, &copy, err));
     uint32_t *inputs = WR_NEW(&work->plan->arena, uint32_t, copy.input_count);
     if (!inputs) return wr_error_no_memory(err);

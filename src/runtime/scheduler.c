@@ -8,6 +8,7 @@
 #include "runtime/outputs.h"
 #include "runtime/rejects.h"
 #include "runtime/reload.h"
+#include "runtime/reread.h"
 #include "runtime/sink.h"
 #include "runtime/stage.h"
 #include "runtime/tables.h"
@@ -153,7 +154,8 @@ wr_status wr_network_step(wr_network *network, int64_t timeout_us, wr_network_st
 wr_status wr_network_checkpoint(wr_network *network, bool *is_taken, wr_error *err) {
     if (network->results_taken) wr_network_release_results(network);
     while (!network->finished && !network->results.count &&
-           (next_stage(network) || is_over(network) || wr_arrivals_have_pushed_rows(network)))
+           (next_stage(network) || is_over(network) || wr_is_rereading(network) ||
+            wr_arrivals_have_pushed_rows(network)))
         step(network, 0);
     *is_taken = network->results.count == 0;
     if (*is_taken && !network->finished) wr_checkpoint_now(network);

@@ -1,6 +1,7 @@
 #include "runtime/tables.h"
 
 #include "ops/lookup.h"
+#include "runtime/reread.h"
 #include "runtime/source.h"
 #include "runtime/stage.h"
 
@@ -17,18 +18,21 @@ static wr_precedence precedence_of(const wr_node *node) {
 void wr_tables_hold_back(wr_network *network) {
     wr_node *const *nodes = network->nodes.items;
     const size_t count = network->nodes.count;
+    const bool is_rereading = wr_is_rereading(network);
     for (size_t i = count; i--;) {
         nodes[i]->precedence = precedence_of(nodes[i]);
         nodes[i]->leading_precedence = WR_READ_AS_STREAM;
     }
     for (size_t i = 0; i < count; i++) {
-        if (!nodes[i]->live || !nodes[i]->source) continue;
+        if (!nodes[i]->source) continue;
+        nodes[i]->source->is_held = is_rereading && !nodes[i]->first_counts;
+        if (!nodes[i]->live || nodes[i]->source->is_held) continue;
         wr_node *meeting = wr_node_meeting(nodes[i]);
         meeting->leading_precedence = WR_MIN(meeting->leading_precedence, nodes[i]->precedence);
     }
     for (size_t i = 0; i < count; i++) {
         if (nodes[i]->source)
-            nodes[i]->source->is_held =
+            nodes[i]->source->is_held |=
                 nodes[i]->precedence > wr_node_meeting(nodes[i])->leading_precedence;
     }
 }
