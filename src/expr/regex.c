@@ -2,22 +2,18 @@
 
 #include "base/hash.h"
 #include "expr/function.h"
+#include "expr/regex_jit.h"
 #include "expr/utf8.h"
-
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
 
 enum {
     CACHE_SLOTS = 64,
     MATCH_STEPS_MAX = 10000000,
-    STACK_START = 32 << 10,
-    STACK_MAX = 8 << 20,
 };
 
 typedef struct wr_regex {
-    pcre2_code *code;
+    wr_program program;
     uint32_t group_count;
-    bool global, is_machine_code;
+    bool global;
 } wr_regex;
 
 typedef struct {
@@ -27,11 +23,7 @@ typedef struct {
 } cached_regex;
 
 typedef struct wr_regex_scratch {
-    wr_budget *budget;
-    pcre2_general_context *memory;
-    pcre2_match_context *limits;
-    pcre2_jit_stack *stack;
-    pcre2_match_data *match;
+    wr_match_room room;
     cached_regex cache[CACHE_SLOTS];
 } wr_regex_scratch;
 
@@ -91,13 +83,13 @@ static wr_status compile(wr_budget *budget, wr_str pattern, uint32_t options, wr
     pcre2_compile_context *context = memory ? pcre2_compile_context_create(memory) : NULL;
     int code = PCRE2_ERROR_HEAP_FAILED;
     size_t offset = 0;
-    out->code = context ? pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, options, &code,
-                                        &offset, context)
-                        : NULL;
+    pcre2_code *compiled = context ? pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, options,
+                                                   &code, &offset, context)
+                                   : NULL;
     pcre2_compile_context_free(context);
     pcre2_general_context_free(memory);
-    if (!out->code && code == PCRE2_ERROR_HEAP_FAILED) return wr_error_no_memory(err);
-    if (!out->code) {
+    if (!compiled && code == PCRE2_ERROR_HEAP_FAILED) return wr_error_no_memory(err);
+    if (!compiled) {
         PCRE2_UCHAR reason[128];
         pcre2_get_error_message(code, reason, sizeof reason);
         return WR_FAIL(err, WR_BAD_SCRIPT,
@@ -105,16 +97,8 @@ static wr_status compile(wr_budget *budget, wr_str pattern, uint32_t options, wr
                        wr_quote(pattern).text, (const char *)reason,
                        wr_utf8_length(wr_str_slice(pattern, 0, WR_MIN(offset, pattern.size))));
     }
-    pcre2_pattern_info(out->code, PCRE2_INFO_CAPTURECOUNT, &out->group_count);
-    size_t machine_code_size = 0; // where there is none, the pattern is interpreted
-    if (pcre2_jit_compile(out->code, PCRE2_JIT_COMPLETE) == 0)
-        pcre2_pattern_info(out->code, PCRE2_INFO_JITSIZE, &machine_code_size);
-    out->is_machine_code = machine_code_size != 0;
-    return WR_OK;
-}
-
-static void release_code(void *code) {
-    pcre2_code_free(code);
+    pcre2_pattern_info(compiled, PCRE2_INFO_CAPTURECOUNT, &out->group_count);
+    return wr_program_make(compiled, budget, &out->program) ? WR_OK : wr_error_no_memory(err);
 }
 
 bool wr_regex_prepare(wr_expr_builder *builder, wr_expr *call) {
@@ -129,48 +113,45 @@ bool wr_regex_prepare(wr_expr_builder *builder, wr_expr *call) {
                       builder->err) == WR_OK &&
            compile(builder->arena->pool->budget, wr_expr_text(call->args[1]), options, regex,
                    builder->err) == WR_OK &&
-           wr_expr_own(builder, regex->code, release_code);
+           wr_expr_own(builder, &regex->program, wr_program_free);
 }
 
 void wr_regex_scratch_destroy(wr_regex_scratch *scratch) {
     if (!scratch) return;
     for (size_t at = 0; at < CACHE_SLOTS; at++) {
-        pcre2_code_free(scratch->cache[at].regex.code);
+        wr_program_free(&scratch->cache[at].regex.program);
         wr_buffer_free(&scratch->cache[at].pattern);
     }
-    pcre2_match_data_free(scratch->match);
-    pcre2_jit_stack_free(scratch->stack);
-    pcre2_match_context_free(scratch->limits);
-    pcre2_general_context_free(scratch->memory);
-    wr_free(scratch->budget, scratch, sizeof *scratch);
+    pcre2_match_data_free(scratch->room.match);
+    wr_match_room_free_stack(&scratch->room);
+    pcre2_match_context_free(scratch->room.limits);
+    pcre2_general_context_free(scratch->room.memory);
+    wr_free(scratch->room.budget, scratch, sizeof *scratch);
 }
 
 static wr_regex_scratch *scratch_of(wr_evaluator *evaluator) {
     if (evaluator->regex) return evaluator->regex;
     wr_regex_scratch *scratch = wr_alloc_zeroed(evaluator->budget, sizeof *scratch);
     if (!scratch) return NULL;
-    scratch->budget = evaluator->budget;
-    scratch->memory = pcre2_general_context_create(allocate, release, evaluator->budget);
-    if (scratch->memory) scratch->limits = pcre2_match_context_create(scratch->memory);
-    if (!scratch->limits) {
+    scratch->room.budget = evaluator->budget;
+    scratch->room.memory = pcre2_general_context_create(allocate, release, evaluator->budget);
+    if (scratch->room.memory)
+        scratch->room.limits = pcre2_match_context_create(scratch->room.memory);
+    if (!scratch->room.limits) {
         wr_regex_scratch_destroy(scratch);
         return NULL;
     }
-    pcre2_set_match_limit(scratch->limits, MATCH_STEPS_MAX);
-    pcre2_set_heap_limit(scratch->limits, 8 * STACK_MAX / 1024);
+    pcre2_set_match_limit(scratch->room.limits, MATCH_STEPS_MAX);
+    pcre2_set_heap_limit(scratch->room.limits, 8 * WR_JIT_STACK_MAX / 1024);
     return evaluator->regex = scratch;
 }
 
 static bool make_room(wr_regex_scratch *scratch, const wr_regex *regex) {
-    if (regex->is_machine_code && !scratch->stack) {
-        scratch->stack = pcre2_jit_stack_create(STACK_START, STACK_MAX, scratch->memory);
-        if (!scratch->stack) return false;
-        pcre2_jit_stack_assign(scratch->limits, NULL, scratch->stack);
-    }
-    if (scratch->match && pcre2_get_ovector_count(scratch->match) > regex->group_count) return true;
-    pcre2_match_data_free(scratch->match);
-    scratch->match = pcre2_match_data_create(regex->group_count + 1, scratch->memory);
-    return scratch->match != NULL;
+    if (scratch->room.match && pcre2_get_ovector_count(scratch->room.match) > regex->group_count)
+        return true;
+    pcre2_match_data_free(scratch->room.match);
+    scratch->room.match = pcre2_match_data_create(regex->group_count + 1, scratch->room.memory);
+    return scratch->room.match != NULL;
 }
 
 static wr_status find_cached(wr_regex_scratch *scratch, wr_str pattern, wr_str flags, int variant,
@@ -180,14 +161,14 @@ static wr_status find_cached(wr_regex_scratch *scratch, wr_str pattern, wr_str f
     WR_TRY(read_flags(flags, variant, &options, &global, err));
     cached_regex *slot =
         &scratch->cache[wr_hash_word(wr_hash_bytes(pattern), options) % CACHE_SLOTS];
-    if (!slot->regex.code || slot->options != options ||
+    if (!slot->regex.program.code || slot->options != options ||
         !wr_str_equal(wr_buffer_str(&slot->pattern), pattern)) {
-        pcre2_code_free(slot->regex.code);
+        wr_program_free(&slot->regex.program);
         wr_buffer_free(&slot->pattern);
-        *slot = (cached_regex){.options = options, .pattern.budget = scratch->budget};
+        *slot = (cached_regex){.options = options, .pattern.budget = scratch->room.budget};
         wr_buffer_add(&slot->pattern, pattern);
         if (slot->pattern.failed) return wr_error_no_memory(err);
-        WR_TRY(compile(scratch->budget, pattern, options, &slot->regex, err));
+        WR_TRY(compile(scratch->room.budget, pattern, options, &slot->regex, err));
     }
     slot->regex.global = global;
     *out = &slot->regex;
@@ -224,9 +205,8 @@ void wr_regex_start(wr_regex_search *search, wr_call *call, uint32_t row) {
 bool wr_regex_next(wr_regex_search *search) {
     if (search->failed || search->next > search->text.size) return false;
     wr_regex_scratch *scratch = search->call->eval->evaluator->regex;
-    int result = (search->regex->is_machine_code ? pcre2_jit_match : pcre2_match)(
-        search->regex->code, (PCRE2_SPTR)search->text.data, search->text.size, search->next,
-        PCRE2_NO_UTF_CHECK, scratch->match, scratch->limits);
+    int result =
+        wr_program_match(&search->regex->program, search->text, search->next, &scratch->room);
     if (result == PCRE2_ERROR_NOMATCH) return false;
     if (result < 0) {
         search->failed = true;
@@ -237,7 +217,7 @@ bool wr_regex_next(wr_regex_search *search) {
             wr_quote(wr_text_arg(search->call, 1, search->row)).text, wr_quote(search->text).text);
         return false;
     }
-    search->offsets = pcre2_get_ovector_pointer(scratch->match);
+    search->offsets = pcre2_get_ovector_pointer(scratch->room.match);
     search->end = WR_MAX(search->offsets[1], search->next);
     search->start = WR_MIN(WR_MAX(search->offsets[0], search->next), search->end);
     search->next =

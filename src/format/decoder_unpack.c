@@ -122,7 +122,13 @@ static wr_status run_gzip(wr_unpacker *unpacker, wr_str *in, ZSTD_outBuffer *out
 
 static wr_status explain_zstd(const wr_unpacker *unpacker, size_t result, wr_error *err) {
     switch (ZSTD_getErrorCode(result)) {
-    case ZSTD_error_memory_allocation: return wr_error_no_memory(err);
+    case ZSTD_error_memory_allocation:
+        wr_error_no_memory(err);
+        wr_error_hint(err,
+                      "Reading %s takes as much as its zstd window, which is up to %s with "
+                      "--long or --ultra.",
+                      input_name(unpacker).text, wr_size_name((size_t)1 << WINDOW_LOG_MAX).text);
+        return WR_NO_MEMORY;
     case ZSTD_error_frameParameter_windowTooLarge:
         wr_error_set(err, WR_BAD_ROW, "%s needs a zstd window of more than %s",
                      input_name(unpacker).text, wr_size_name((size_t)1 << WINDOW_LOG_MAX).text);

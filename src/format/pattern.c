@@ -1,22 +1,13 @@
 // Regular expressions as patterns, on PCRE2.
 #include "format/pattern.h"
 
+#include "expr/regex_jit.h"
 #include "expr/utf8.h"
-
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
 
 enum {
     MATCH_STEPS = 1000000, // for any line, and ...
     MATCH_STEPS_FOR_EACH_BYTE = 16,
-    STACK_START = 32 << 10,
-    STACK_MAX = 8 << 20,
 };
-
-typedef struct {
-    pcre2_code *code;
-    bool is_machine_code;
-} program;
 
 typedef struct {
     uint32_t group, cell;
@@ -24,18 +15,15 @@ typedef struct {
 
 typedef struct wr_pattern_code {
     wr_pool *pool;
-    program unicode;
-    program ascii; // the same, but faster, for lines of ASCII; or else a copy of `unicode`
+    wr_program unicode;
+    wr_program ascii; // the same, but faster, for lines of ASCII; or else a copy of `unicode`
     WR_ARRAY(named_group) groups;
 } wr_pattern_code;
 
 typedef struct wr_match_scratch {
     wr_arena arena; // holds this struct, and all that PCRE2 allocates
-    pcre2_general_context *memory;
-    pcre2_match_context *limits;
-    pcre2_match_data *match;
+    wr_match_room room;
     const size_t *offsets;
-    pcre2_jit_stack *stack; // once the thread's own has proved too small
 } wr_match_scratch;
 
 static void *allocate(size_t size, void *arena) {
@@ -54,11 +42,7 @@ static bool is_ascii(wr_str text) {
 
 // ---- Compiling
 
-static void release_code(void *code) {
-    pcre2_code_free(code);
-}
-
-static wr_status compile(wr_str expression, uint32_t options, wr_arena *arena, program *out,
+static wr_status compile(wr_str expression, uint32_t options, wr_arena *arena, wr_program *out,
                          wr_error *err) {
     pcre2_general_context *memory = pcre2_general_context_create(allocate, leave_to_arena, arena);
     pcre2_compile_context *context = memory ? pcre2_compile_context_create(memory) : NULL;
@@ -76,12 +60,9 @@ static wr_status compile(wr_str expression, uint32_t options, wr_arena *arena, p
                        "the pattern is not a regular expression: %s, at character %" PRId64,
                        (const char *)reason, wr_utf8_length(before));
     }
-    if (!code || !wr_arena_own(arena, code, release_code)) return wr_error_no_memory(err);
-    size_t machine_code_size = 0; // where there is none, the expression is interpreted
-    const int failure = pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-    if (!failure) pcre2_pattern_info(code, PCRE2_INFO_JITSIZE, &machine_code_size);
-    *out = (program){code, machine_code_size != 0};
-    return WR_OK;
+    const bool ok = code && wr_program_make(code, arena->pool->budget, out) &&
+                    wr_arena_own(arena, out, wr_program_free);
+    return ok ? WR_OK : wr_error_no_memory(err);
 }
 
 // The name of a group, or NULL. Each entry of the table is a number of two bytes, and a name.
@@ -151,39 +132,33 @@ static bool add_scratch(wr_matcher *matcher) {
     wr_match_scratch *own = matcher->scratch = WR_NEW(&arena, wr_match_scratch, 1);
     if (!own) return false;
     own->arena = arena;
-    own->memory = pcre2_general_context_create(allocate, leave_to_arena, &own->arena);
-    if (own->memory) own->limits = pcre2_match_context_create(own->memory);
-    if (own->limits)
-        own->match = pcre2_match_data_create_from_pattern(code->unicode.code, own->memory);
-    if (!own->match) {
+    own->room.budget = code->pool->budget;
+    own->room.memory = pcre2_general_context_create(allocate, leave_to_arena, &own->arena);
+    if (own->room.memory) own->room.limits = pcre2_match_context_create(own->room.memory);
+    if (own->room.limits)
+        own->room.match =
+            pcre2_match_data_create_from_pattern(code->unicode.code, own->room.memory);
+    if (!own->room.match) {
         wr_matcher_finish(matcher);
         return false;
     }
-    own->offsets = pcre2_get_ovector_pointer(own->match);
-    pcre2_set_heap_limit(own->limits, STACK_MAX / 1024);
+    own->offsets = pcre2_get_ovector_pointer(own->room.match);
+    pcre2_set_heap_limit(own->room.limits, WR_JIT_STACK_MAX / 1024);
     return true;
 }
 
 void wr_matcher_finish(wr_matcher *matcher) {
     if (!matcher->scratch) return;
-    pcre2_jit_stack_free(matcher->scratch->stack);
+    wr_match_room_free_stack(&matcher->scratch->room);
     wr_arena_clear(&matcher->scratch->arena);
     matcher->scratch = NULL;
 }
 
-static int run(const program *chosen, wr_match_scratch *own, wr_str line) {
+static int run(const wr_program *chosen, wr_match_scratch *own, wr_str line) {
     pcre2_set_match_limit(
-        own->limits,
+        own->room.limits,
         (uint32_t)WR_MIN(MATCH_STEPS + MATCH_STEPS_FOR_EACH_BYTE * line.size, UINT32_MAX));
-    for (;;) {
-        const int result = (chosen->is_machine_code ? pcre2_jit_match : pcre2_match)(
-            chosen->code, (PCRE2_SPTR)line.data, line.size, 0, PCRE2_NO_UTF_CHECK, own->match,
-            own->limits);
-        if (WR_LIKELY(result != PCRE2_ERROR_JIT_STACKLIMIT) || own->stack) return result;
-        own->stack = pcre2_jit_stack_create(STACK_START, STACK_MAX, own->memory);
-        if (!own->stack) return PCRE2_ERROR_NOMEMORY;
-        pcre2_jit_stack_assign(own->limits, NULL, own->stack);
-    }
+    return wr_program_match(chosen, line, 0, &own->room);
 }
 
 wr_match wr_matcher_run(wr_matcher *matcher, wr_str line, wr_str *cells) {

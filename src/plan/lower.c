@@ -14,6 +14,7 @@
 #include "plan/cql.h"
 #include "plan/describe.h"
 #include "plan/rel_rules.h"
+#include "plan/state_advice.h"
 #include "plan/ttl.h"
 
 // ---- Steps
@@ -94,7 +95,7 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
                          .op = request.op,
                          .spec = request.spec};
     if (!request.helps && !wr_analyse_step(p, &request, &step.state, &node)) return WR_NONE;
-    node.would_bound = step.state.would_bound;
+    if (!wr_advise_for_limit(p, request.node, &step.state, &node)) return WR_NONE;
     if (step.work && node.ttl.ticks)
         step.work =
             wr_hash_word(step.work, (uint64_t)node.ttl.ticks * 2 + node.ttl.is_duration) | 1;

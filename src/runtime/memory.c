@@ -5,6 +5,8 @@
 #include "runtime/source.h"
 #include "runtime/stage.h"
 
+#include <stdio.h>
+
 enum { BYTES_FOR_EACH_THREAD = 4 << 20 };
 
 uint32_t wr_threads_within(const wr_budget *budget, uint32_t threads) {
@@ -15,66 +17,69 @@ uint32_t wr_threads_within(const wr_budget *budget, uint32_t threads) {
 // ---- Explaining
 
 typedef struct {
-    const char *name, *advice;
+    const wr_node *node;
     size_t bytes;
 } holder;
 
-static holder holder_of(const wr_node *node) {
-    const size_t pushed =
-        node->source && node->source->input ? wr_input_pushed_bytes(node->source->input) : 0;
-    if (pushed > node->budget.used) {
-        return (holder){node->plan.name,
-                        "These rows were pushed and not yet taken. Let the query work between "
-                        "pushes.",
-                        pushed};
-    }
-    return (holder){node->plan.name,
-                    node->sink ? "The table on the terminal keeps every row of the result. With "
-                                 "--format csv, changes are written as they come."
-                               : node->plan.would_bound,
-                    node->budget.used};
+static size_t bytes_held(const wr_node *node) {
+    wr_input *input = node->source ? node->source->input : NULL;
+    return node->budget.used + (input ? wr_input_pushed_bytes(input) : 0);
 }
 
 static holder largest_holder(const wr_network *network) {
     holder largest = {0};
     for (size_t i = 0; i < network->nodes.count; i++) {
-        const holder next = holder_of(network->nodes.items[i]);
+        const holder next = {network->nodes.items[i], bytes_held(network->nodes.items[i])};
         if (next.bytes > largest.bytes) largest = next;
     }
     return largest;
 }
 
+// The names of sources and sinks have their quotes already.
+static wr_quoted name_of(const wr_node *node) {
+    wr_quoted name = wr_quote(wr_str_of(node->plan.name));
+    if (node->plan.kind != WR_NODE_OP)
+        (void)snprintf(name.text, sizeof name.text, "%s", node->plan.name);
+    return name;
+}
+
+static const char *advice_for(const wr_node *node) {
+    if (node->source)
+        return "These are rows that were pushed and not yet taken. Let the query work between "
+               "pushes.";
+    if (node->sink)
+        return "The table on the terminal keeps every row of the result. With --format csv, "
+               "changes are written as they come.";
+    return node->plan.would_bound ? node->plan.would_bound : "";
+}
+
 static void blame_holder(holder largest, size_t limit, wr_error *err) {
-    const wr_quoted name = wr_quote(wr_str_of(largest.name));
-    const char *advice = largest.advice ? largest.advice : "";
+    const char *advice = advice_for(largest.node);
     if (limit == WR_SYSTEM_LIMIT) {
         wr_error_set(err, WR_NO_MEMORY, "out of memory: the system has no more, and %s holds %s",
-                     name.text, wr_size_name(largest.bytes).text);
+                     name_of(largest.node).text, wr_size_name(largest.bytes).text);
         wr_error_hint(err, "%s", advice);
         return;
     }
-    wr_error_set(err, WR_NO_MEMORY,
-                 "the memory limit of %s was reached: besides the buffers, %s holds %s",
-                 wr_size_name(limit).text, name.text, wr_size_name(largest.bytes).text);
+    wr_error_set(
+        err, WR_NO_MEMORY, "the memory limit of %s was reached: besides the buffers, %s holds %s",
+        wr_size_name(limit).text, name_of(largest.node).text, wr_size_name(largest.bytes).text);
     wr_error_hint(err, "%s%s--memory-limit raises the limit.", advice, *advice ? " " : "");
 }
 
+// Whoever met the limit may have said in the hint why it needed so much.
 static void blame_buffers(const wr_network *network, size_t limit, wr_error *err) {
     const wr_error cause = *err;
-    const uint32_t threads = network->config.threads;
-    if (network->failed) {
-        wr_error_set(err, WR_NO_MEMORY, "the memory limit of %s is too small for the buffers of %s",
-                     wr_size_name(limit).text,
-                     wr_quote(wr_str_of(network->failed->plan.name)).text);
-    } else {
-        wr_error_set(err, WR_NO_MEMORY, "the memory limit of %s is too small for the buffers",
-                     wr_size_name(limit).text);
-    }
+    wr_error_set(err, WR_NO_MEMORY, "the memory limit of %s is too small for the buffers%s%s",
+                 wr_size_name(limit).text, network->failed ? " of " : "",
+                 network->failed ? name_of(network->failed).text : "");
     if (cause.hint[0]) {
         wr_error_hint(err, "%s --memory-limit raises the limit.", cause.hint);
     } else {
-        wr_error_hint(err, "Raise --memory-limit, or lower %s--batch-rows.",
-                      threads > 1 ? "--threads or " : "");
+        wr_error_hint(err,
+                      "They grow with long rows, the files of a glob and compressed sinks. Raise "
+                      "--memory-limit, or lower %s--batch-rows.",
+                      network->config.threads > 1 ? "--threads or " : "");
     }
 }
 
@@ -83,7 +88,7 @@ void wr_network_explain_memory(const wr_network *network, wr_error *err) {
     const size_t limit = budget->refused_at;
     if (!limit || network->is_evicted) return;
     const holder largest = largest_holder(network->owner ? network->owner : network);
-    if (largest.name && largest.bytes >= budget->used / 16) {
+    if (largest.node && largest.bytes >= budget->used / 16) {
         blame_holder(largest, limit, err);
     } else if (limit != WR_SYSTEM_LIMIT) {
         blame_buffers(network, limit, err);
