@@ -83,6 +83,12 @@ typedef struct wr_over_call_class {
     size_t (*item_size)(const wr_over_caller *caller); // NULL if it has no queue
     void (*put_item)(const wr_over_caller *caller, char *partition, int64_t number, wr_buffer *out);
 
+    // For a kind whose rest, if its frame starts with the partition, is the total of the rows
+    // before its queue, and needs no standing to be put. That has just been saved or restored, and
+    // stays true while the queue drops nothing; which it does not until it has this many spent
+    // items.
+    void (*keep_items)(wr_over_caller *caller, char *partition, uint32_t count);
+
     // Adds to the end of the queue.
     bool (*get_items)(wr_over_caller *caller, char *partition, wr_cursor *items, uint32_t count,
                       wr_arena *scratch);

@@ -18,6 +18,7 @@ typedef struct {
     wr_row_span frame;
     wr_cell result; // or the message of its failure
     bool has_result, failed;
+    uint32_t spent_max; // how many inputs that are in the state may stay, for a checkpoint's sake
     _Alignas(8) char state[];
 } follower;
 
@@ -129,6 +130,8 @@ static bool move_to(grow_caller *self, follower *f, wr_row_span frame, wr_arena 
     if (!feed(self, f, leaving, -1, scratch) || !feed(self, f, entering, 1, scratch)) return false;
     f->frame = frame;
     const int64_t kept = self->caller.frame->start.unbounded ? frame.end : frame.start;
+    if (kept - wr_ring_first(&f->inputs) <= f->spent_max) return true;
+    f->spent_max = 0;
     remove_inputs(self, f, kept);
     return wr_ring_drop_before(self->caller.heap, &f->inputs, sizeof(uint32_t), kept);
 }
@@ -184,8 +187,8 @@ static void grow_forget(wr_over_caller *caller, char *partition) {
     wr_cell_clear(caller->heap, &f->result);
 }
 
-// ---- Checkpoints. An item is a row's inputs. The state is saved only if it holds rows that have
-// left the queue; otherwise the next answer feeds it its frame again.
+// ---- Checkpoints. An item is a row's inputs. Only the state of the rows before the queue is
+// saved: the next answer feeds it the rest of its frame again.
 
 static void grow_put_rest(const wr_over_caller *caller, char *partition,
                           const wr_over_standing *standing, wr_buffer *out) {
@@ -199,11 +202,16 @@ static bool grow_get_rest(wr_over_caller *caller, char *partition, const wr_over
                           wr_cursor *in, wr_arena *scratch) {
     follower *f = wr_over_state(caller, partition);
     const bool is_running = caller->frame->start.unbounded;
-    f->frame = standing->frame;
-    if (!is_running) f->frame.end = f->frame.start;
-    wr_cursor_check(in, wr_row_span_is(standing->queue, f->frame.end, standing->rows));
+    const wr_row_span frame = standing->frame, queue = standing->queue;
+    f->frame = (wr_row_span){frame.start, queue.start};
+    wr_cursor_check(in, queue.end == standing->rows &&
+                            (is_running ? queue.start <= frame.end : queue.start == frame.start));
     return !is_running ||
            wr_aggregate_get(caller->spec->call.aggregate, caller->heap, f->state, in, scratch);
+}
+
+static void grow_keep_items(wr_over_caller *caller, char *partition, uint32_t count) {
+    ((follower *)wr_over_state(caller, partition))->spent_max = count;
 }
 
 static size_t grow_item_size(const wr_over_caller *caller) {
@@ -244,4 +252,5 @@ const wr_over_call_class wr_over_grow_class = {.size = sizeof(grow_caller),
                                                .get_rest = grow_get_rest,
                                                .item_size = grow_item_size,
                                                .put_item = grow_put_item,
+                                               .keep_items = grow_keep_items,
                                                .get_items = grow_get_items};

@@ -128,9 +128,7 @@ static void put_call(wr_over_queue queue, wr_buffer *scratch, wr_buffer *out) {
         standing.queue = (wr_row_span){wr_ring_first(ring), ring->end};
         put_span(out, standing.queue, standing.rows);
     }
-    if (class->put_rest)
-        class->put_rest(queue.owner, (char *)wr_over_peek(queue.set, queue.partition), &standing,
-                        out);
+    wr_over_put_rest(queue, &standing, out);
     if (class->item_size) wr_over_put_last_items(queue, scratch, out);
 }
 
@@ -166,6 +164,11 @@ static bool save_some(row_keeper *keeper, const uint32_t *ids, uint32_t count, w
         }
     }
     for (uint32_t i = 0; i < count; i++) {
+        for (uint32_t index = 1; index <= set->spec->call_count; index++) {
+            if (!wr_over_save_base(queue_of(keeper, ids[i], index), saver)) return false;
+        }
+    }
+    for (uint32_t i = 0; i < count; i++) {
         // One that only expects rows follows from them.
         const wr_over_partition *partition = wr_over_peek(set, ids[i]);
         if (!partition->entries.end && !partition->evicted) continue;
@@ -194,8 +197,7 @@ static bool get_call(wr_over_queue queue, wr_over_shelf *shelf, wr_cursor *in, w
     const wr_over_call_class *class = queue.owner->class;
     wr_over_standing standing = standing_of(queue);
     if (class->item_size) standing.queue = get_span(in, standing.rows);
-    return class->get_rest(queue.owner, (char *)wr_over_peek(queue.set, queue.partition), &standing,
-                           in, scratch) &&
+    return wr_over_get_rest(queue, &standing, shelf, in, scratch) &&
            (!class->item_size || wr_over_get_items(queue, standing.queue, shelf, in, scratch));
 }
 
@@ -245,7 +247,8 @@ static bool restore_partition(wr_over_instance *self, uint32_t id, wr_cursor *in
     wr_store *records = &self->partitions.table.entries;
     if (!wr_cursor_check(in, !records->receipts[id])) return true;
     wr_store_saved(records, id, receipt);
-    return wr_get_bool(in) ? wr_over_shelve_partition(&self->shelf, &self->partitions, id, in)
+    return wr_get_bool(in) ? wr_over_shelve(&self->shelf, self->op.budget,
+                                            (wr_over_shelved){.partition = id}, in)
                            : get_partition(self, id, NULL, in, scratch);
 }
 
@@ -259,12 +262,11 @@ bool wr_over_restore_partitions(wr_over_instance *self, const wr_entries *entrie
     bool ok = columns && wr_keys_build(&set->keys, columns, wr_all_rows, count, scratch, &keys) &&
               wr_table_find_or_add(&set->table, keys, wr_all_rows, count, ids);
     for (uint32_t i = 0; ok && i < count; i++) {
-        wr_cursor *entry = &entries->cursors[i];
-        if (entries->kind == WR_OVER_PAGE_ENTRY) {
-            ok = wr_over_shelve_page(&self->shelf, set, ids[i], entry, entries->receipts[i]);
+        if (entries->kind != WR_OVER_PARTITION_ENTRY) {
+            ok = wr_over_shelve_page(&self->shelf, set, ids[i], entries, i);
             continue;
         }
-        ok = restore_partition(self, ids[i], entry, entries->receipts[i], scratch) &&
+        ok = restore_partition(self, ids[i], &entries->cursors[i], entries->receipts[i], scratch) &&
              (closing == WR_NONE ||
               wr_timers_add(&set->endings, (wr_timer){columns[closing].i64[i], ids[i]}));
     }
@@ -278,7 +280,7 @@ bool wr_over_restore_shelved(wr_over_instance *self, wr_arena *scratch, bool *is
     while (*is_sound && shelf->taken < shelf->entries.count) {
         const uint32_t id = shelf->entries.items[shelf->taken].partition;
         wr_cursor entry;
-        *is_sound = wr_over_shelf_take(shelf, id, WR_NONE, &entry);
+        *is_sound = wr_over_shelf_take(shelf, id, 0, &entry);
         if (*is_sound && !get_partition(self, id, shelf, &entry, scratch)) return false;
         *is_sound = *is_sound && wr_cursor_is_done(&entry);
         wr_arena_clear(scratch);

@@ -43,7 +43,7 @@ wr_status wr_over_restored(wr_op *op, wr_worker *worker);
 
 WR_MUST_USE bool wr_over_save_partitions(wr_over_instance *self, wr_saver *saver);
 
-// Takes entries of partitions and of pages. Those that need each other wait on the shelf.
+// Takes entries of partitions, pages and bases. Those that need each other wait on the shelf.
 WR_MUST_USE bool wr_over_restore_partitions(wr_over_instance *self, const wr_entries *entries,
                                             wr_arena *scratch);
 WR_MUST_USE bool wr_over_restore_shelved(wr_over_instance *self, wr_arena *scratch, bool *is_sound);

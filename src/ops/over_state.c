@@ -65,7 +65,7 @@ wr_status wr_over_restore(wr_op *op, wr_worker *worker, const wr_entries *entrie
     const wr_over_spec *spec = op->spec;
     const bool are_waiting = entries->kind == WR_OVER_WAITING_ENTRY;
     if (!wr_cursor_check(entries->cursors, are_waiting ? spec->release != WR_OVER_AS_THEY_COME
-                                                       : entries->kind <= WR_OVER_PAGE_ENTRY))
+                                                       : entries->kind <= WR_OVER_BASE_ENTRY))
         return WR_OK;
     wr_arena scratch = {.pool = worker->pool};
     const bool ok = are_waiting ? restore_waiting(self, entries, &scratch)
@@ -91,19 +91,20 @@ static bool wait_again(wr_over_instance *self, const wr_timer *rows, uint32_t co
 // Rows of different lanes may have the same place in the order, but not the same partition.
 static bool refill_reorder_buffer(wr_over_instance *self, wr_arena *scratch) {
     const wr_store *records = &self->rows.records;
-    wr_wheel by_arrival = {.budget = self->op.budget};
-    const wr_timer_list *rows = &by_arrival.fired;
-    bool ok = wr_wheel_advance(&by_arrival, INT64_MAX);
-    for (uint32_t id = 0; ok && id < records->end; id++)
-        ok = !records->receipts[id] ||
-             wr_wheel_add(&by_arrival, (wr_timer){arrival_of(self, id), id});
-    ok = ok && wr_wheel_sort_fired(&by_arrival);
-    for (size_t at = 0; ok && at < rows->count; at += WR_BATCH_ROWS_MAX) {
-        const uint32_t count = (uint32_t)WR_MIN(rows->count - at, WR_BATCH_ROWS_MAX);
-        ok = wait_again(self, rows->items + at, count, scratch);
+    wr_budget *budget = self->op.budget;
+    wr_timer_list rows = {0};
+    bool ok = true;
+    for (uint32_t id = 0; ok && id < records->end; id++) {
+        if (records->receipts[id])
+            ok = WR_ARRAY_PUSH(budget, &rows, (wr_timer){arrival_of(self, id), id});
+    }
+    ok = ok && wr_timer_list_sort(&rows, budget);
+    for (size_t at = 0; ok && at < rows.count; at += WR_BATCH_ROWS_MAX) {
+        const uint32_t count = (uint32_t)WR_MIN(rows.count - at, WR_BATCH_ROWS_MAX);
+        ok = wait_again(self, rows.items + at, count, scratch);
         wr_arena_clear(scratch);
     }
-    wr_wheel_destroy(&by_arrival);
+    WR_ARRAY_FREE(budget, &rows);
     return ok;
 }
 
