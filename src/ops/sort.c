@@ -99,12 +99,13 @@ static wr_handle keep_recorded_row(sort_op *self, const wr_vector *columns, uint
                keep_row(self, columns, row, wr_buffer_str(&self->suffixed_key));
 }
 
-static void free_row(sort_op *self, wr_handle row) {
+static inline void free_row(sort_op *self, wr_handle row) {
     if (self->op.ledger) wr_store_remove(&self->records, (uint32_t)suffix_of(self, row).record);
     wr_heap_free(self->heap, row);
 }
 
-static bool line_up(sort_op *self, const wr_vector *columns, uint32_t row, wr_handle kept) {
+static WR_ALWAYS_INLINE bool line_up(sort_op *self, const wr_vector *columns, uint32_t row,
+                                     wr_handle kept) {
     const wr_sort_spec *spec = self->op.spec;
     if (spec->time == WR_NONE)
         return WR_ARRAY_PUSH(self->op.budget, &self->rows, (wr_sort_entry){.row = kept});

@@ -29,7 +29,7 @@ static bool give(wr_top *top, wr_handle row, int64_t weight, int64_t instant) {
 }
 
 // The caller frees the row that the partition had.
-static bool keep(wr_top *top, uint32_t id, const wr_batch *in, uint32_t row) {
+static WR_ALWAYS_INLINE bool keep(wr_top *top, uint32_t id, const wr_batch *in, uint32_t row) {
     const wr_top_spec *spec = top->op.spec;
     wr_top_partition *partition = wr_top_partition_of(top, id);
     top->bytes.size = 0;
@@ -95,7 +95,7 @@ static wr_status first_push(wr_op *op, wr_worker *worker, uint32_t input, wr_bat
     return WR_OK;
 }
 
-static bool make_final(wr_top *top, uint32_t id, int64_t instant) {
+static inline bool make_final(wr_top *top, uint32_t id, int64_t instant) {
     wr_top_partition *partition = wr_top_partition_of(top, id);
     const wr_handle row = partition->rows;
     if (!row) return true;

@@ -29,7 +29,7 @@ static wr_rank_node *edit(wr_top_ranked *self, wr_handle node) {
     return wr_heap_edit(self->top.out.heap, node);
 }
 
-static void retire(wr_top_ranked *self, wr_handle node, bool is_row) {
+static inline void retire(wr_top_ranked *self, wr_handle node, bool is_row) {
     if (is_row && self->top.op.ledger)
         wr_store_remove(&self->records, wr_top_record_of(edit(self, node)));
     self->failed |= !wr_outbox_retire(&self->top.out, node);
@@ -80,7 +80,7 @@ static void move_copies(wr_top_ranked *self, const wr_rank_node *row, span befor
 
 // ---- The walk after a batch
 
-static void settle(wr_top_ranked *self, wr_handle *link, bool is_row) {
+static inline void settle(wr_top_ranked *self, wr_handle *link, bool is_row) {
     const wr_handle emptied = wr_rank_tree_settle(self->top.out.heap, link);
     if (emptied) retire(self, emptied, is_row);
 }
@@ -172,7 +172,8 @@ typedef struct {
     uint32_t key_size;
 } encoded;
 
-static bool encode(wr_top_ranked *self, const wr_batch *in, uint32_t row, encoded *out) {
+static WR_ALWAYS_INLINE bool encode(wr_top_ranked *self, const wr_batch *in, uint32_t row,
+                                    encoded *out) {
     const wr_top_spec *spec = spec_of(self);
     wr_buffer *bytes = &self->top.bytes;
     const wr_vector *columns = self->top.carried.items;
@@ -199,8 +200,8 @@ static int64_t count_copies(const wr_top_ranked *self, wr_handle root, const enc
     return found ? wr_rank_node_of(heap, found)->own.now : 0;
 }
 
-static bool add_to_trees(wr_top_ranked *self, const encoded *row, int64_t weight,
-                         wr_top_record *at) {
+static WR_ALWAYS_INLINE bool add_to_trees(wr_top_ranked *self, const encoded *row, int64_t weight,
+                                          wr_top_record *at) {
     wr_heap *heap = self->top.out.heap;
     wr_handle *root = &wr_top_partition_of(&self->top, at->partition)->rows;
     const wr_over_function function = spec_of(self)->function;
@@ -225,8 +226,9 @@ static bool note_change(wr_top_ranked *self, wr_top_record record) {
 }
 
 // Returns the row's node, or 0.
-static wr_handle add_copies(wr_top_ranked *self, uint32_t partition, const wr_batch *in,
-                            uint32_t row, const encoded *bytes, int64_t weight) {
+static WR_ALWAYS_INLINE wr_handle add_copies(wr_top_ranked *self, uint32_t partition,
+                                             const wr_batch *in, uint32_t row, const encoded *bytes,
+                                             int64_t weight) {
     wr_top_record record = {.partition = partition};
     const bool ok = add_to_trees(self, bytes, weight, &record) &&
                     (!self->top.op.ledger || note_change(self, record)) &&
