@@ -286,6 +286,10 @@ bool wr_piles_merge(const wr_merging *call) {
     return wr_merge_each(call, append_pile);
 }
 
+size_t wr_pile_bulk(const void *state) {
+    return ((const wr_pile *)state)->size;
+}
+
 void wr_pile_release(const wr_aggregate *aggregate, wr_heap *heap, void *state) {
     (void)aggregate;
     wr_heap_free(heap, ((wr_pile *)state)->block);

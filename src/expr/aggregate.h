@@ -107,6 +107,9 @@ void wr_aggregate_put(const wr_aggregate *aggregate, const wr_heap *heap, const 
 WR_MUST_USE bool wr_aggregate_get(const wr_aggregate *aggregate, wr_heap *heap, void *state,
                                   wr_cursor *in, wr_arena *scratch);
 
+// Roughly how many bytes the rows of a state take, in a form that grows and is not reversible.
+size_t wr_aggregate_bulk(const wr_aggregate *aggregate, const void *state);
+
 // Frees what the states hold in the heap. Each appears once.
 void wr_aggregate_release(const wr_aggregate *aggregate, wr_heap *heap, wr_states states,
                           uint32_t count);

@@ -123,6 +123,10 @@ static void words_release(const wr_aggregate *aggregate, wr_heap *heap, void *st
     wr_heap_free(heap, ((word_set *)state)->table);
 }
 
+static size_t words_bulk(const void *state) {
+    return ((const word_set *)state)->count * sizeof(uint64_t);
+}
+
 static void put_word(const wr_aggregate *aggregate, uint64_t word, wr_buffer *out) {
     wr_put_input(aggregate, 0, &word, out);
 }
@@ -259,12 +263,14 @@ bool wr_bind_distinct(wr_binding *binding, bool only_counts) {
                                                    .finish = distinct_finish,
                                                    .put = words_put,
                                                    .get = words_get,
+                                                   .bulk = words_bulk,
                                                    .release = words_release},
                                        of_members = {.update = wr_members_update,
                                                      .merge = wr_members_merge,
                                                      .finish = distinct_finish,
                                                      .put = wr_members_put,
                                                      .get = wr_members_get,
+                                                     .bulk = wr_pile_bulk,
                                                      .release = wr_members_release};
     uint32_t count = binding->out->input_count;
     distinct_plan plan = {.of_words = count == 1 && wr_kind_width(binding->inputs[0]->type.kind) ==

@@ -5,6 +5,7 @@
 
 #include "data/value_codec.h"
 #include "expr/aggregate.h"
+#include "state/pile.h"
 
 #include <math.h>
 
@@ -69,6 +70,9 @@ typedef struct wr_aggregate_function {
     // The row counts of a reversible form come before it, and are not theirs to see to.
     void (*put)(WR_STEP_PUT);
     bool (*get)(WR_STEP_GET);
+
+    // Only for one that grows, and is not reversible.
+    size_t (*bulk)(const void *state);
 
     // Of one state; NULL if the function never uses the heap.
     void (*release)(const wr_aggregate *aggregate, wr_heap *heap, void *state);
@@ -154,23 +158,9 @@ static inline double wr_double_from_ordered(uint64_t word) {
     return value;
 }
 
-// Bytes in the heap that grow at their end.
-typedef struct {
-    wr_handle block;
-    size_t size;
-} wr_pile;
-
-// Room for `more` bytes, at least one, or NULL. The caller adds what it wrote to `size`.
-WR_MUST_USE static inline char *wr_pile_reserve(wr_heap *heap, wr_pile *pile, size_t more) {
-    size_t capacity = wr_heap_size(heap, pile->block);
-    if (WR_UNLIKELY(more > capacity - pile->size) &&
-        !wr_heap_grow(heap, &pile->block, WR_MAX(pile->size + more, 2 * capacity)))
-        return NULL;
-    return (char *)wr_heap_edit(heap, pile->block) + pile->size;
-}
-
 // Kernels for a state that is one pile.
 WR_MUST_USE bool wr_piles_merge(const wr_merging *call);
+size_t wr_pile_bulk(const void *state);
 void wr_pile_release(const wr_aggregate *aggregate, wr_heap *heap, void *state);
 
 // ---- Saving

@@ -104,6 +104,7 @@ static bool bind_list(wr_binding *binding, list_plan plan, wr_kind result) {
                                                .finish = list_finish,
                                                .put = wr_members_put,
                                                .get = wr_members_get,
+                                               .bulk = wr_pile_bulk,
                                                .release = wr_members_release};
     return wr_members_bind(binding, plan.kind == LIST_TEXT, true, &plan.members) &&
            wr_binding_prepare(binding, &plan, sizeof plan) &&

@@ -4,20 +4,12 @@
 #include "base/hash.h"
 #include "expr/aggregate_reversible.h"
 
-static inline bool keep_word(wr_heap *heap, wr_pile *pile, uint64_t word) {
-    char *end = wr_pile_reserve(heap, pile, sizeof word);
-    if (!end) return false;
-    memcpy(end, &word, sizeof word);
-    pile->size += sizeof word;
-    return true;
-}
-
 static inline bool keep_double(WR_STEP_UPDATE) {
-    return keep_word(call->heap, state, wr_double_to_ordered(((const double *)values)[row]));
+    return wr_pile_add_word(call->heap, state, wr_double_to_ordered(((const double *)values)[row]));
 }
 
 static inline bool keep_timestamp(WR_STEP_UPDATE) {
-    return keep_word(call->heap, state, ((const uint64_t *)values)[row] ^ WR_SIGN_BIT);
+    return wr_pile_add_word(call->heap, state, ((const uint64_t *)values)[row] ^ WR_SIGN_BIT);
 }
 
 // A span too long for a word becomes the least or the greatest, and fails if it is selected.
@@ -27,7 +19,7 @@ static inline uint64_t interval_word(wr_interval value) {
 }
 
 static inline bool keep_interval(WR_STEP_UPDATE) {
-    return keep_word(call->heap, state, interval_word(((const wr_interval *)values)[row]));
+    return wr_pile_add_word(call->heap, state, interval_word(((const wr_interval *)values)[row]));
 }
 
 // Moves the words below `bound` to the front, without a branch, and counts them.
@@ -149,7 +141,7 @@ static bool quantile_get(WR_STEP_GET) {
     const size_t count = wr_get_count(in);
     if (count && !wr_pile_reserve(heap, state, count * sizeof(uint64_t))) return false;
     for (size_t at = 0; at < count; at++) {
-        if (!keep_word(heap, state, get_word(aggregate, in))) return false;
+        if (!wr_pile_add_word(heap, state, get_word(aggregate, in))) return false;
     }
     return true;
 }
@@ -174,6 +166,7 @@ bool wr_bind_quantile(wr_binding *binding) {
                                                    .finish = quantile_finish,
                                                    .put = quantile_put,
                                                    .get = quantile_get,
+                                                   .bulk = wr_pile_bulk,
                                                    .release = wr_pile_release};
     double fraction = 0.5;
     if (binding->request->arg_count == 2 && !read_fraction(binding, &fraction)) return false;

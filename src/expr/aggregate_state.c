@@ -21,6 +21,10 @@ bool wr_aggregate_get(const wr_aggregate *aggregate, wr_heap *heap, void *state,
     return aggregate->function->get(aggregate, heap, state, in, scratch);
 }
 
+size_t wr_aggregate_bulk(const wr_aggregate *aggregate, const void *state) {
+    return aggregate->function->bulk(state);
+}
+
 static bool is_sort_pair(const wr_aggregate *aggregate, uint32_t input) {
     return aggregate->has_order && input == aggregate->input_count - 1 &&
            aggregate->inputs[input]->type.kind == WR_DECIMAL;

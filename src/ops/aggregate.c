@@ -37,7 +37,8 @@ static wr_status aggregate_open(wr_op *op, wr_worker *worker) {
     self->watermark = WR_NO_WATERMARK;
     self->overlaps =
         windows && (windows->kind != WR_WINDOW_FIXED || windows->range > windows->slide);
-    bool ok = wr_aggregator_open(aggregator, op, &spec->grouping);
+    bool ok =
+        wr_aggregator_open(aggregator, op, &spec->grouping) && wr_instalments_open(aggregator, op);
     wr_slices_init(&self->slices, &aggregator->keys, aggregator->state_size, aggregator->heap,
                    op->budget);
     wr_slices_track(&self->slices, op->ledger);

@@ -2,9 +2,8 @@
 // last window tells the two apart: every lane has turned into panes the slices before it and no
 // others, and every lane that has a pane has emitted that window. Floors follow from the keys.
 #include "ops/aggregate_parts.h"
-#include "ops/group_entries.h"
 
-enum { GROUP_KIND, SLICE_ROWS_KIND };
+enum { GROUP_KIND = WR_INSTALMENT_KIND + 1, SLICE_ROWS_KIND };
 
 static const wr_aggregate_spec *spec_of(const wr_grouper *self) {
     return self->op.spec;
@@ -20,19 +19,20 @@ static bool counts_rows(const wr_grouper *self) {
 
 // ---- Saving
 
-static void save_groups(wr_grouper *self, wr_slice *slice, wr_saver *saver) {
+static void save_groups(wr_grouper *self, wr_slice *slice, const wr_group_saver *to) {
     wr_table *table = &slice->table;
-    const bool routed = is_routed(self), has_windows = spec_of(self)->windows;
+    const bool has_windows = spec_of(self)->windows;
     uint32_t ids[WR_SAVING_RUN];
     for (uint32_t from = 0, count;
          (count = wr_store_take_unsaved(&table->entries, &from, WR_SAVING_RUN, ids));) {
         for (uint32_t i = 0; i < count; i++) wr_prefetch(wr_table_read(table, ids[i]));
         for (uint32_t i = 0; i < count; i++) {
-            wr_buffer *out = wr_group_entry_begin(saver, GROUP_KIND, routed, table, ids[i]);
+            const char *state = wr_table_read(table, ids[i]);
+            wr_buffer *out = wr_group_entry_begin(to, GROUP_KIND, table, ids[i], state);
             if (has_windows) wr_put_int(out, slice->start);
             if (self->overlaps) wr_put_bool(out, false);
-            wr_aggregator_put(&self->aggregator, wr_table_read(table, ids[i]), out);
-            wr_store_saved(&table->entries, ids[i], wr_entry_end(saver));
+            wr_instalments_put_rest(&self->aggregator, state, out);
+            wr_store_saved(&table->entries, ids[i], wr_entry_end(to->saver));
         }
     }
 }
@@ -48,18 +48,18 @@ static void save_slice_rows(wr_grouper *self, uint32_t id, wr_saver *saver) {
 wr_status wr_grouper_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
     (void)worker;
     wr_grouper *self = (wr_grouper *)op;
+    const wr_group_saver to = {saver, &self->aggregator, is_routed(self)};
     wr_store *directory = &self->slices.directory.entries;
     uint32_t ids[WR_BLOCK_ENTRIES_MAX];
     for (uint32_t from = 0, count;
          (count = wr_store_take_unsaved(directory, &from, WR_COUNT(ids), ids));) {
         for (uint32_t i = 0; i < count; i++)
-            save_groups(self, wr_slices_get(&self->slices, ids[i]), saver);
+            save_groups(self, wr_slices_get(&self->slices, ids[i]), &to);
         for (uint32_t i = 0; counts_rows(self) && i < count; i++)
             save_slice_rows(self, ids[i], saver);
     }
     if (self->overlaps) {
-        wr_panes_save(&self->overlap.panes, &self->overlap.groups, is_routed(self), GROUP_KIND,
-                      saver);
+        wr_panes_save(&self->overlap.panes, &self->overlap.groups, GROUP_KIND, &to);
         wr_put_int(&saver->summary, self->overlap.end);
     }
     return WR_OK;
@@ -125,7 +125,8 @@ static bool restore_in_slice(wr_grouper *self, const run *groups, wr_arena *scra
     wr_table *table = &wr_slices_get(&self->slices, slice_id)->table;
     const bool is_only_slice = spec_of(self)->time == WR_NONE;
     uint32_t ids[WR_BLOCK_ENTRIES_MAX];
-    if ((is_only_slice && !table->entries.count && !wr_table_reserve(table, entries->expected)) ||
+    if ((is_only_slice && !table->entries.count &&
+         !wr_table_reserve(table, wr_group_entries_room(entries))) ||
         !wr_group_entries_add(entries, groups->keys, groups->first, groups->count, table, ids))
         return false;
     wr_cursor *cursors = entries->cursors + groups->first;
@@ -135,7 +136,7 @@ static bool restore_in_slice(wr_grouper *self, const run *groups, wr_arena *scra
         if (!wr_cursor_check(&cursors[i], !self->overlaps || !wr_get_bool(&cursors[i])))
             return true;
     }
-    return wr_aggregator_get(&self->aggregator, states, cursors, groups->count, scratch);
+    return wr_instalments_get_rest(&self->aggregator, states, cursors, groups->count, scratch);
 }
 
 static bool restore_groups(wr_grouper *self, const wr_entries *entries, wr_arena *scratch) {
@@ -186,7 +187,9 @@ wr_status wr_grouper_restore(wr_op *op, wr_worker *worker, const wr_entries *ent
     wr_grouper *self = (wr_grouper *)op;
     wr_arena scratch = {.pool = worker->pool};
     bool ok;
-    if (entries->kind == GROUP_KIND) {
+    if (entries->kind == WR_INSTALMENT_KIND) {
+        ok = wr_instalments_restore(&self->aggregator, entries, &scratch);
+    } else if (entries->kind == GROUP_KIND) {
         ok = restore_groups(self, entries, &scratch);
     } else if (entries->kind == SLICE_ROWS_KIND && counts_rows(self)) {
         ok = restore_slice_rows(self, entries, &scratch);
@@ -210,6 +213,7 @@ static wr_status finish_overlap(wr_overlap *overlap, wr_worker *worker) {
 wr_status wr_grouper_restored(wr_op *op, wr_worker *worker) {
     wr_grouper *self = (wr_grouper *)op;
     const wr_aggregate_spec *spec = op->spec;
+    WR_TRY(wr_instalments_restored(&self->aggregator));
     const size_t slice_count = wr_slices_count(&self->slices);
     if (!spec->windows && spec->grouping.key_count == 0 && slice_count == 0) return WR_FAILED;
     for (size_t i = 0; counts_rows(self) && i < slice_count; i++) {

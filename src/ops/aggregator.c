@@ -1,5 +1,7 @@
 #include "ops/aggregator.h"
 
+#include "ops/instalments.h"
+
 bool wr_aggregator_open(wr_aggregator *aggregator, const wr_op *op, const wr_grouping *grouping) {
     *aggregator = (wr_aggregator){
         .grouping = grouping,
@@ -15,6 +17,7 @@ bool wr_aggregator_open(wr_aggregator *aggregator, const wr_op *op, const wr_gro
 }
 
 void wr_aggregator_close(wr_aggregator *aggregator) {
+    if (aggregator->instalments) wr_instalments_close(aggregator);
     wr_heap_destroy(aggregator->heap);
 }
 
@@ -72,7 +75,7 @@ bool wr_aggregator_update(wr_aggregator *aggregator, char *const *states, const 
         if (!update_call(aggregator, call, (wr_states){states, offset}, in, scratch)) return false;
         offset += call->aggregate->state_size;
     }
-    return true;
+    return !aggregator->instalments || wr_instalments_update(aggregator, states, in, scratch);
 }
 
 // Takes changes out of the first calls again, the last change first.
@@ -137,7 +140,7 @@ bool wr_aggregator_merge(wr_aggregator *aggregator, char *const *into, char *con
             return false;
         offset += aggregate->state_size;
     }
-    return true;
+    return !aggregator->instalments || wr_instalments_merge(aggregator, into, from, count);
 }
 
 void wr_aggregator_release(wr_aggregator *aggregator, char *const *states, uint32_t count) {
@@ -147,6 +150,7 @@ void wr_aggregator_release(wr_aggregator *aggregator, char *const *states, uint3
             wr_aggregate_release(aggregate, aggregator->heap, (wr_states){states, offset}, count);
         offset += aggregate->state_size;
     }
+    if (aggregator->instalments) wr_instalments_release(aggregator, states, count);
 }
 
 void wr_aggregator_put(const wr_aggregator *aggregator, const char *state, wr_buffer *out) {

@@ -12,7 +12,8 @@ typedef struct {
     wr_key_layout keys;
     wr_heap *heap;
     uint32_t state_size;
-    bool uses_heap, grows; // any of the calls
+    bool uses_heap, grows;              // any of the calls
+    struct wr_instalments *instalments; // or NULL
 } wr_aggregator;
 
 WR_MUST_USE bool wr_aggregator_open(wr_aggregator *aggregator, const wr_op *op,

@@ -9,7 +9,7 @@
 #ifndef WR_PANES_H
 #define WR_PANES_H
 
-#include "ops/aggregator.h"
+#include "ops/group_entries.h"
 
 // Pane ids; 0 is none, so a queue of zeros is empty.
 typedef struct {
@@ -75,8 +75,7 @@ WR_MUST_USE bool wr_panes_settle(wr_panes *panes, wr_results *results, const uin
 // it.
 
 // A queue's `group` is its id in `groups`.
-void wr_panes_save(wr_panes *panes, const wr_table *groups, bool is_routed, uint8_t kind,
-                   wr_saver *saver);
+void wr_panes_save(wr_panes *panes, const wr_table *groups, uint8_t kind, const wr_group_saver *to);
 
 // Reads what follows an entry's key and start, and adds its pane anywhere in the group's queue.
 WR_MUST_USE bool wr_panes_restore(wr_panes *panes, wr_pane_queue *queue, uint32_t group,

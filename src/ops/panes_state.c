@@ -1,5 +1,4 @@
 // The back's total is not saved. Merging the back again, in order, gives the same bits.
-#include "ops/group_entries.h"
 #include "ops/panes.h"
 #include "state/wheel.h"
 
@@ -7,8 +6,8 @@ static wr_pane *relink(wr_panes *panes, uint32_t pane) {
     return wr_store_relink(&panes->store, pane);
 }
 
-void wr_panes_save(wr_panes *panes, const wr_table *groups, bool is_routed, uint8_t kind,
-                   wr_saver *saver) {
+void wr_panes_save(wr_panes *panes, const wr_table *groups, uint8_t kind,
+                   const wr_group_saver *to) {
     uint32_t ids[WR_SAVING_RUN];
     for (uint32_t from = 0, count;
          (count = wr_store_take_unsaved(&panes->store, &from, WR_SAVING_RUN, ids));) {
@@ -19,11 +18,11 @@ void wr_panes_save(wr_panes *panes, const wr_table *groups, bool is_routed, uint
         for (uint32_t i = 0; i < count; i++) {
             const wr_pane *pane = wr_pane_read(panes, ids[i]);
             if (!pane->owner) continue;
-            wr_buffer *out = wr_group_entry_begin(saver, kind, is_routed, groups, pane->owner - 1);
+            wr_buffer *out = wr_group_entry_begin(to, kind, groups, pane->owner - 1, pane->state);
             wr_put_int(out, pane->start);
             wr_put_bool(out, pane->covers_next);
-            wr_aggregator_put(panes->aggregator, pane->state, out);
-            wr_store_saved(&panes->store, ids[i], wr_entry_end(saver));
+            wr_instalments_put_rest(panes->aggregator, pane->state, out);
+            wr_store_saved(&panes->store, ids[i], wr_entry_end(to->saver));
         }
     }
 }
@@ -38,7 +37,7 @@ bool wr_panes_restore(wr_panes *panes, wr_pane_queue *queue, uint32_t group, int
     wr_pane *pane = relink(panes, id);
     pane->owner = group + 1;
     pane->covers_next = wr_get_bool(in);
-    return wr_aggregator_get(panes->aggregator, (char *[]){pane->state}, in, 1, scratch);
+    return wr_instalments_get_rest(panes->aggregator, (char *[]){pane->state}, in, 1, scratch);
 }
 
 static bool is_in_order(const wr_panes *panes, const wr_pane_queue *queue) {

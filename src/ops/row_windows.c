@@ -11,7 +11,8 @@ static uint32_t row_windows_key_count(const void *spec_pointer) {
 static wr_status row_windows_open(wr_op *op, wr_worker *worker) {
     wr_row_windows *self = (wr_row_windows *)op;
     const wr_row_windows_spec *spec = op->spec;
-    bool ok = wr_aggregator_open(&self->aggregator, op, &spec->grouping);
+    bool ok = wr_aggregator_open(&self->aggregator, op, &spec->grouping) &&
+              wr_instalments_open(&self->aggregator, op);
     wr_table_init(&self->partitions, &self->aggregator.keys, sizeof(wr_row_partition),
                   self->aggregator.heap, op->budget);
     wr_store_track(&self->partitions.entries, op->ledger);

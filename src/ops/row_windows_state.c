@@ -1,9 +1,8 @@
 // A key is an entry, with its count of rows and the pane that is filling. Each full pane is
 // another.
-#include "ops/group_entries.h"
 #include "ops/row_windows_parts.h"
 
-enum { KEY_KIND, PANE_KIND };
+enum { KEY_KIND = WR_INSTALMENT_KIND + 1, PANE_KIND };
 
 #define ROWS_MAX (INT64_C(1) << 61)
 
@@ -20,17 +19,17 @@ wr_status wr_row_windows_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
     (void)worker;
     wr_row_windows *self = (wr_row_windows *)op;
     wr_store *keys = &self->partitions.entries;
-    const bool routed = is_routed(self);
+    const wr_group_saver to = {saver, &self->aggregator, is_routed(self)};
     for (uint32_t id = 0; (id = wr_store_next_unsaved(keys, id)) != WR_NONE;) {
         const wr_row_partition *of_key = partition_at(self, id);
-        wr_buffer *out = wr_group_entry_begin(saver, KEY_KIND, routed, &self->partitions, id);
+        const char *state =
+            of_key->open_pane ? wr_pane_read(&self->panes, of_key->open_pane)->state : NULL;
+        wr_buffer *out = wr_group_entry_begin(&to, KEY_KIND, &self->partitions, id, state);
         wr_put_uint(out, (uint64_t)of_key->rows);
-        if (of_key->open_pane)
-            wr_aggregator_put(&self->aggregator,
-                              wr_pane_read(&self->panes, of_key->open_pane)->state, out);
+        if (state) wr_instalments_put_rest(&self->aggregator, state, out);
         wr_store_saved(keys, id, wr_entry_end(saver));
     }
-    wr_panes_save(&self->panes, &self->partitions, routed, PANE_KIND, saver);
+    wr_panes_save(&self->panes, &self->partitions, PANE_KIND, &to);
     return WR_OK;
 }
 
@@ -46,7 +45,7 @@ static bool restore_keys(wr_row_windows *self, const wr_entries *entries, wr_key
     const wr_row_windows_spec *spec = self->op.spec;
     uint32_t ids[WR_BLOCK_ENTRIES_MAX];
     if ((!self->partitions.entries.count &&
-         !wr_table_reserve(&self->partitions, entries->expected)) ||
+         !wr_table_reserve(&self->partitions, wr_group_entries_room(entries))) ||
         !wr_group_entries_add(entries, keys, 0, entries->count, &self->partitions, ids))
         return false;
     for (uint32_t i = 0; i < entries->count && !entries->cursors[i].is_bad; i++) {
@@ -58,7 +57,7 @@ static bool restore_keys(wr_row_windows *self, const wr_entries *entries, wr_key
         of_key->open_pane = wr_pane_create(&self->panes, of_key->rows - open);
         if (!of_key->open_pane) return false;
         char *state = wr_pane_state(&self->panes, of_key->open_pane);
-        if (!wr_aggregator_get(&self->aggregator, &state, &entries->cursors[i], 1, scratch))
+        if (!wr_instalments_get_rest(&self->aggregator, &state, &entries->cursors[i], 1, scratch))
             return false;
     }
     return true;
@@ -82,22 +81,29 @@ static bool restore_panes(wr_row_windows *self, const wr_entries *entries, wr_ke
     return true;
 }
 
-wr_status wr_row_windows_restore(wr_op *op, wr_worker *worker, const wr_entries *entries) {
-    wr_row_windows *self = (wr_row_windows *)op;
-    wr_arena scratch = {.pool = worker->pool};
+static bool restore(wr_row_windows *self, const wr_entries *entries, wr_arena *scratch) {
+    if (entries->kind == WR_INSTALMENT_KIND)
+        return wr_instalments_restore(&self->aggregator, entries, scratch);
+    if (entries->kind > PANE_KIND) return wr_group_entries_refuse(entries);
     wr_vector *columns;
     wr_keys keys;
-    const bool ok = wr_group_entries_get_keys(entries, &self->aggregator.keys, is_routed(self),
-                                              &scratch, &columns, &keys) &&
-                    (entries->kind == KEY_KIND    ? restore_keys(self, entries, keys, &scratch)
-                     : entries->kind == PANE_KIND ? restore_panes(self, entries, keys, &scratch)
-                                                  : wr_group_entries_refuse(entries));
+    if (!wr_group_entries_get_keys(entries, &self->aggregator.keys, is_routed(self), scratch,
+                                   &columns, &keys))
+        return false;
+    return entries->kind == KEY_KIND ? restore_keys(self, entries, keys, scratch)
+                                     : restore_panes(self, entries, keys, scratch);
+}
+
+wr_status wr_row_windows_restore(wr_op *op, wr_worker *worker, const wr_entries *entries) {
+    wr_arena scratch = {.pool = worker->pool};
+    const bool ok = restore((wr_row_windows *)op, entries, &scratch);
     wr_arena_clear(&scratch);
     return wr_op_status(worker, ok);
 }
 
 wr_status wr_row_windows_restored(wr_op *op, wr_worker *worker) {
     wr_row_windows *self = (wr_row_windows *)op;
+    WR_TRY(wr_instalments_restored(&self->aggregator));
     for (uint32_t id = 0; id < self->partitions.entries.count; id++)
         WR_TRY(wr_panes_restored(&self->panes, &partition_at(self, id)->queue, worker));
     return wr_op_status(worker, wr_panes_run(&self->panes));

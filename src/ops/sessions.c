@@ -3,6 +3,7 @@
 //   S2. Every record has one timer, at or before its end. A row that extends a session leaves the
 //       timer alone; when it fires early it is set again, and when it finds a session that was
 //       merged into another, it frees the record.
+#include "ops/instalments.h"
 #include "ops/sessions_parts.h"
 
 enum { PREFETCH_DISTANCE = 32 };
@@ -20,7 +21,8 @@ static uint32_t sessions_key_count(const void *spec) {
 static wr_status sessions_open(wr_op *op, wr_worker *worker) {
     wr_sessions *self = (wr_sessions *)op;
     const wr_sessions_spec *spec = op->spec;
-    bool ok = wr_aggregator_open(&self->aggregator, op, &spec->grouping);
+    bool ok = wr_aggregator_open(&self->aggregator, op, &spec->grouping) &&
+              wr_instalments_open(&self->aggregator, op);
     wr_table_init(&self->keys, &self->aggregator.keys, sizeof(uint32_t), self->aggregator.heap,
                   op->budget);
     wr_store_init(&self->sessions, (uint32_t)sizeof(wr_session) + self->aggregator.state_size,
@@ -237,4 +239,5 @@ const wr_op_class wr_sessions_op = {.size = sizeof(wr_sessions),
                                     .next = sessions_next,
                                     .save = wr_sessions_save,
                                     .restore = wr_sessions_restore,
+                                    .restored = wr_sessions_restored,
                                     .is_waiting = sessions_is_waiting};

@@ -74,5 +74,6 @@ WR_MUST_USE bool wr_sessions_next_changes(wr_sessions *self, wr_worker *worker, 
 
 wr_status wr_sessions_save(wr_op *op, wr_worker *worker, wr_saver *saver);
 wr_status wr_sessions_restore(wr_op *op, wr_worker *worker, const wr_entries *entries);
+wr_status wr_sessions_restored(wr_op *op, wr_worker *worker);
 
 #endif

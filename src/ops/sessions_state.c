@@ -2,7 +2,7 @@
 #include "ops/group_entries.h"
 #include "ops/sessions_parts.h"
 
-enum { SESSION_KIND };
+enum { SESSION_KIND = WR_INSTALMENT_KIND + 1 };
 
 static bool is_routed(const wr_sessions *self) {
     return self->aggregator.grouping->key_count > 0;
@@ -15,6 +15,7 @@ static bool is_open(wr_sessions *self, uint32_t id) {
 wr_status wr_sessions_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
     (void)worker;
     wr_sessions *self = (wr_sessions *)op;
+    const wr_group_saver to = {saver, &self->aggregator, is_routed(self)};
     uint32_t ids[WR_SAVING_RUN];
     for (uint32_t from = 0, count;
          (count = wr_store_take_unsaved(&self->sessions, &from, WR_SAVING_RUN, ids));) {
@@ -25,11 +26,12 @@ wr_status wr_sessions_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
         for (uint32_t i = 0; i < count; i++) {
             if (!is_open(self, ids[i])) continue;
             const wr_session *session = wr_session_at(self, ids[i]);
-            wr_buffer *out = wr_group_entry_begin(saver, SESSION_KIND, is_routed(self), &self->keys,
-                                                  session->key);
+            const char *state = wr_session_state(self, ids[i]);
+            wr_buffer *out =
+                wr_group_entry_begin(&to, SESSION_KIND, &self->keys, session->key, state);
             wr_put_int(out, session->start.time);
             wr_put_uint(out, (uint64_t)session->end - (uint64_t)session->start.time);
-            wr_aggregator_put(&self->aggregator, wr_session_state(self, ids[i]), out);
+            wr_instalments_put_rest(&self->aggregator, state, out);
             wr_store_saved(&self->sessions, ids[i], wr_entry_end(saver));
         }
     }
@@ -48,8 +50,9 @@ static bool restore_sessions(wr_sessions *self, const wr_entries *entries, wr_ar
     uint32_t ids[WR_BLOCK_ENTRIES_MAX];
     wr_vector *columns;
     wr_keys keys;
-    if (!self->keys.entries.count && (!wr_store_reserve(&self->sessions, entries->expected + 1) ||
-                                      !wr_table_reserve(&self->keys, entries->expected)))
+    if (!self->keys.entries.count &&
+        (!wr_store_reserve(&self->sessions, wr_group_entries_room(entries)) ||
+         !wr_table_reserve(&self->keys, wr_group_entries_room(entries))))
         return false;
     if (!wr_group_entries_get_keys(entries, &self->aggregator.keys, is_routed(self), scratch,
                                    &columns, &keys) ||
@@ -65,14 +68,26 @@ static bool restore_sessions(wr_sessions *self, const wr_entries *entries, wr_ar
     }
     char *states[WR_BLOCK_ENTRIES_MAX];
     for (uint32_t i = 0; i < entries->count; i++) states[i] = wr_session_state(self, ids[i]);
-    return wr_aggregator_get(&self->aggregator, states, entries->cursors, entries->count, scratch);
+    return wr_instalments_get_rest(&self->aggregator, states, entries->cursors, entries->count,
+                                   scratch);
 }
 
 wr_status wr_sessions_restore(wr_op *op, wr_worker *worker, const wr_entries *entries) {
+    wr_sessions *self = (wr_sessions *)op;
     wr_arena scratch = {.pool = worker->pool};
-    const bool ok = entries->kind == SESSION_KIND
-                        ? restore_sessions((wr_sessions *)op, entries, &scratch)
-                        : wr_group_entries_refuse(entries);
+    bool ok;
+    switch (entries->kind) {
+    case WR_INSTALMENT_KIND:
+        ok = wr_instalments_restore(&self->aggregator, entries, &scratch);
+        break;
+    case SESSION_KIND: ok = restore_sessions(self, entries, &scratch); break;
+    default: ok = wr_group_entries_refuse(entries);
+    }
     wr_arena_clear(&scratch);
     return wr_op_status(worker, ok);
+}
+
+wr_status wr_sessions_restored(wr_op *op, wr_worker *worker) {
+    (void)worker;
+    return wr_instalments_restored(&((wr_sessions *)op)->aggregator);
 }
