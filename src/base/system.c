@@ -110,6 +110,7 @@ static int describe_file(wr_system *system, const char *path, int file, wr_file_
     *info = (wr_file_info){.device = (uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor,
                            .inode = status.stx_ino,
                            .modified_ns = nanoseconds(status.stx_mtime),
+                           .changed_ns = nanoseconds(status.stx_ctime),
                            .size = status.stx_size,
                            .regular = S_ISREG(status.stx_mode),
                            .directory = S_ISDIR(status.stx_mode),

@@ -9,6 +9,7 @@ typedef struct {
     uint64_t device, inode;
     int64_t born_ns; // tells a file from a later one with its inode; 0 where it is not kept
     int64_t modified_ns;
+    int64_t changed_ns; // in any way; unlike the last, a program cannot set it back
     uint64_t size;
     uint64_t position; // of an open regular file
     bool regular, directory, pipe;

@@ -14,6 +14,7 @@
 #define WR_FOLLOW_H
 
 #include "connect/intake.h"
+#include "state/entries.h"
 
 // An open file can be neither lost nor mislaid, so files stay open between reads. With more open
 // than these, one of each kind is closed, or ended, to spare descriptors.
@@ -85,7 +86,8 @@ typedef struct wr_follower {
     wr_arena stray_names;
     WR_ARRAY(wr_passed_over) passed_over;
     wr_head former_heads[WR_HEADS_KEPT]; // a ring, of files that are gone
-    size_t former_count;
+    size_t former_count, former_saved;
+    wr_receipt former_receipts[WR_HEADS_KEPT];
 
     uint64_t partitions; // so far
     uint64_t departures; // of names from the watched folders, so far
@@ -145,6 +147,14 @@ void wr_follower_take_changes(wr_follower *follower);
 void wr_follower_warn_of_lost(const wr_follower *follower, const char *home);
 void wr_follower_drop_stray(wr_follower *follower, size_t index);
 void wr_follower_drop_folder(wr_follower *follower, size_t index);
+
+// ---- follow_state.c
+
+// The former heads, as entries of that kind. With no follower, one that is restored is dropped.
+void wr_follower_save_heads(wr_follower *follower, wr_saver *saver, uint8_t kind,
+                            wr_ledger *ledger);
+void wr_follower_restore_head(wr_follower *follower, wr_cursor *in, wr_receipt receipt,
+                              wr_ledger *ledger);
 
 // ---- follow_copies.c
 

@@ -194,7 +194,7 @@ wr_input_kind wr_input_kind_of(const wr_input *input) {
 }
 
 bool wr_input_is_partitioned(const wr_input *input) {
-    return input->follower ? input->is_glob : input->parts.count > 1;
+    return input->is_glob;
 }
 
 bool wr_input_is_endless(const wr_input *input) {

@@ -20,7 +20,7 @@ WR_MUST_USE wr_status wr_input_open(const wr_connect_context *context,
 void wr_input_close(wr_input *input); // accepts NULL
 
 wr_input_kind wr_input_kind_of(const wr_input *input);
-bool wr_input_is_partitioned(const wr_input *input); // now, or perhaps later
+bool wr_input_is_partitioned(const wr_input *input); // now, later, or in another run
 bool wr_input_is_endless(const wr_input *input);
 
 // Whether it reads that file or pipe, or will on its next look at a followed path.

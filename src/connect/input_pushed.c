@@ -86,10 +86,19 @@ bool wr_input_has_batch(wr_input *input) {
     return has;
 }
 
-wr_batch *wr_input_take_batch(wr_input *input) {
+wr_batch *wr_input_take_rows(wr_input *input, uint64_t most, uint64_t *from, uint64_t *to) {
     pthread_mutex_lock(&input->lock);
-    wr_batch *batch = input->first_pushed ? input->first_pushed->batch : NULL;
-    if (batch) remove_first_pushed(input);
+    wr_pushed *first = input->first_pushed;
+    wr_batch *batch = first ? first->batch : NULL;
+    if (batch) {
+        *from = first->rows_taken;
+        *to = first->rows_taken += (uint32_t)WR_MIN(batch->count - *from, most);
+    }
+    if (batch && *to == batch->count) {
+        remove_first_pushed(input);
+    } else if (batch) {
+        wr_batch_retain(batch);
+    }
     pthread_mutex_unlock(&input->lock);
     return batch;
 }

@@ -9,6 +9,7 @@ typedef struct wr_pushed {
     wr_block *block; // holds this struct, and then the text
     wr_str text;
     wr_batch *batch;
+    uint32_t rows_taken; // of that
 } wr_pushed;
 
 struct wr_input {
@@ -41,9 +42,9 @@ static inline wr_part *wr_input_only_part(const wr_input *input) {
 // or the end.
 bool wr_input_receive_pushed(wr_input *input);
 
-// A pushed batch, if that is what comes next; the caller releases it.
+// Up to `most` rows of a pushed batch, if that is what comes next; the caller releases it.
 bool wr_input_has_batch(wr_input *input);
-wr_batch *wr_input_take_batch(wr_input *input);
+wr_batch *wr_input_take_rows(wr_input *input, uint64_t most, uint64_t *from, uint64_t *to);
 
 size_t wr_input_pushed_bytes(wr_input *input);
 void wr_input_drop_pushed(wr_input *input);

@@ -19,6 +19,7 @@ wr_status wr_part_add(wr_input *input, const char *name, uint64_t partition, wr_
                       .partition = partition,
                       .file = -1,
                       .sample_arena = {.pool = input->context->pool},
+                      .digest.rest.budget = wr_input_budget(input),
                       .format = input->options.format};
     *out = part;
     return input->options.path ? wr_format_options_from_path(&part->format, name, err) : WR_OK;
@@ -90,6 +91,7 @@ void wr_part_rest(wr_part *part) {
 void wr_part_finish(wr_part *part) {
     wr_part_close(part);
     wr_part_drop_sample(part);
+    wr_digest_clear(&part->digest);
     wr_inflow_destroy(part->inflow);
     part->inflow = NULL;
 }

@@ -6,6 +6,7 @@
 #ifndef WR_PART_H
 #define WR_PART_H
 
+#include "connect/digest.h"
 #include "connect/inflow.h"
 #include "connect/input.h"
 
@@ -31,7 +32,13 @@ typedef struct wr_part {
     bool has_news;     // it has grown or ended; whoever reads it clears this
     bool is_cut_short; // by a truncation, so its last line may be only the start of one
 
-    struct wr_segment *segment; // the runtime's
+    // If the run keeps checkpoints.
+    struct wr_bookmark *bookmark;
+    wr_digest digest; // of the text that has been read
+
+    // The runtime's.
+    struct wr_segment *segment;
+    struct wr_partition *opened_in; // which a checkpoint has restored for it, or NULL
 } wr_part;
 
 // Adds a closed part to the input. Removing a part frees it.
@@ -86,6 +93,9 @@ WR_MUST_USE wr_status wr_part_fault(const wr_part *part, const wr_inflow *inflow
                                     wr_error *err);
 
 // ---- part_sample.c
+
+// Whether it is read directly if its bytes are its text.
+bool wr_part_may_be_direct(const wr_part *part);
 
 // Samples an open file. Each further `attempt`, from 0, takes a longer head, until that would pass
 // the limit on a record. *is_whole says that there is no more to take, for now or for ever.

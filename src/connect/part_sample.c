@@ -1,5 +1,5 @@
 // Samples of a file's start, middle and end.
-#include "connect/intake.h"
+#include "connect/bookmark.h"
 
 enum {
     PIECE_BYTES = 64 * 1024,
@@ -110,9 +110,19 @@ static void end_at_line(wr_str *piece) {
     while (piece->size && piece->data[piece->size - 1] != '\n') piece->size--;
 }
 
+bool wr_part_may_be_direct(const wr_part *part) {
+    return !part->trace && part->input->options.rate == 0 && part->input->options.replay == 0;
+}
+
+// A file that has a place is read on in the way that led there.
+static bool is_to_be_decoded(const wr_part *part, const wr_sample *bytes) {
+    if (part->bookmark && part->bookmark->text.size) return !part->bookmark->offset;
+    const wr_reading reading = wr_part_reading(part);
+    return wr_decoder_is_needed(&reading, bytes);
+}
+
 wr_status wr_part_sample(wr_part *part, uint32_t attempt, wr_arena *arena, wr_sample *out,
                          bool *is_whole, wr_error *err) {
-    const wr_connect_options *options = &part->input->options;
     *is_whole = false;
     if (attempt && head_size(attempt) / 4 > part->input->context->limits.max_record_size)
         return wr_part_record_too_long(part, 1, err); // the header, and one row
@@ -122,12 +132,11 @@ wr_status wr_part_sample(wr_part *part, uint32_t attempt, wr_arena *arena, wr_sa
         return WR_OK;
     }
     WR_TRY(wr_part_sample_bytes(part, attempt, arena, out, err));
-    const wr_reading reading = wr_part_reading(part);
-    const bool is_decoded = wr_decoder_is_needed(&reading, out);
+    const bool is_decoded = is_to_be_decoded(part, out);
     bool is_faulty = false;
     if (is_decoded) WR_TRY(sample_decoded(part, attempt, arena, out, &is_faulty, err));
     if (part->trace) end_at_line(&out->tail);
-    part->is_direct = !is_decoded && !part->trace && options->rate == 0 && options->replay == 0;
+    part->is_direct = !is_decoded && wr_part_may_be_direct(part);
     *is_whole = !out->middle.data && !is_faulty;
     return WR_OK;
 }

@@ -179,9 +179,18 @@ static bool name_cells_by_schema(wr_layout *layout, wr_schema schema, wr_arena *
 wr_status wr_layout_detect(const wr_reading *reading, const wr_sample *sample, wr_schema schema,
                            bool inferred, const uint32_t *wanted, uint32_t wanted_count,
                            wr_arena *arena, wr_layout **out, wr_error *err) {
+    return wr_layout_detect_as(NULL, reading, sample, schema, inferred, wanted, wanted_count, arena,
+                               out, err);
+}
+
+wr_status wr_layout_detect_as(const wr_settled *settled, const wr_reading *reading,
+                              const wr_sample *sample, wr_schema schema, bool inferred,
+                              const uint32_t *wanted, uint32_t wanted_count, wr_arena *arena,
+                              wr_layout **out, wr_error *err) {
     *out = NULL;
     wr_dialect dialect;
-    WR_TRY(wr_dialect_detect(reading, sample, schema, arena, &dialect, err));
+    WR_TRY(settled ? wr_dialect_detect_as(settled, reading, sample, schema, arena, &dialect, err)
+                   : wr_dialect_detect(reading, sample, schema, arena, &dialect, err));
     if (!dialect.known) return WR_OK;
     wr_layout *layout = WR_NEW(arena, wr_layout, 1);
     if (!layout) return wr_error_no_memory(err);
@@ -206,7 +215,7 @@ wr_status wr_layout_detect(const wr_reading *reading, const wr_sample *sample, w
     }
     if (!ok) return wr_error_no_memory(err);
     WR_TRY(wr_csv_check_suspects(reading, &dialect, inferred ? (wr_schema){0} : schema, err));
-    WR_TRY(wr_layout_study(layout, reading, sample, &dialect, arena, err));
+    WR_TRY(wr_layout_study(layout, reading, sample, &dialect, settled, arena, err));
     *out = layout;
     return WR_OK;
 }

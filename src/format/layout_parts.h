@@ -4,6 +4,7 @@
 
 #include "format/dialect.h"
 #include "format/evidence.h"
+#include "format/layout_state.h"
 
 // Why inference made a column text, where a user may expect another type.
 typedef enum {
@@ -93,7 +94,13 @@ uint32_t wr_layout_column_of(const wr_layout *layout, const wr_cell_cursor *at, 
 // their numbers and times, and refuses one that could be read in two ways.
 WR_MUST_USE wr_status wr_layout_study(wr_layout *layout, const wr_reading *reading,
                                       const wr_sample *sample, const wr_dialect *dialect,
-                                      wr_arena *arena, wr_error *err);
+                                      const wr_settled *settled, wr_arena *arena, wr_error *err);
+
+// These two take up what an earlier run settled.
+WR_MUST_USE wr_status wr_dialect_detect_as(const wr_settled *settled, const wr_reading *reading,
+                                           const wr_sample *sample, wr_schema expected,
+                                           wr_arena *arena, wr_dialect *out, wr_error *err);
+void wr_layout_recall_spellings(wr_layout *layout, const wr_settled *settled);
 
 WR_MUST_USE bool wr_layout_keep_remarks(wr_layout *layout, const wr_dialect *dialect,
                                         wr_sample_cursor rows, wr_arena *arena);

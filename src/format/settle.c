@@ -272,16 +272,18 @@ static wr_sample shortened(const wr_sample *sample, wr_sample_cursor rows) {
 }
 
 wr_status wr_layout_study(wr_layout *layout, const wr_reading *reading, const wr_sample *sample,
-                          const wr_dialect *dialect, wr_arena *arena, wr_error *err) {
+                          const wr_dialect *dialect, const wr_settled *settled, wr_arena *arena,
+                          wr_error *err) {
     layout->name = wr_arena_text(arena, wr_str_of(reading->name));
     layout->decimal = reading->options->decimal;
     if (!layout->name || !index_cells(layout, arena)) return wr_error_no_memory(err);
     if (layout->syntax.is_debezium) wr_layout_link_debezium(layout);
     WR_TRY(wr_time_rules_init(&layout->time_rules, reading->options, arena, err));
-    for (uint32_t at = 0; at < layout->column_count; at++) {
+    for (uint32_t at = 0; at < layout->column_count; at++)
         apply_options(layout, reading->options, &layout->columns[at]);
+    if (settled) wr_layout_recall_spellings(layout, settled);
+    for (uint32_t at = 0; at < layout->column_count; at++)
         layout->unsettled_count += layout->columns[at].unsettled;
-    }
     const wr_sample_cursor rows = wr_sample_open(dialect, sample);
     if (!wr_layout_keep_remarks(layout, dialect, rows, arena)) return wr_error_no_memory(err);
     const wr_sample studied = layout->inferred ? *sample : shortened(sample, rows);

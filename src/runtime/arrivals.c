@@ -12,11 +12,13 @@ enum {
 
 static wr_source *source_at(const wr_network *network, size_t index) {
     const wr_node *node = network->nodes.items[index];
-    return node->live && node->source && !node->source->is_held ? node->source : NULL;
+    wr_source *source = node->live ? node->source : NULL;
+    return source && !source->is_held && !source->is_drained ? source : NULL;
 }
 
 static bool has_rows(wr_source *source) {
-    return !source->input || wr_timers_first(&source->turns) || wr_input_has_batch(source->input);
+    return !source->input || source->owes_promise || wr_timers_first(&source->turns) ||
+           wr_input_has_batch(source->input);
 }
 
 static bool is_ready(wr_source *source) {
@@ -64,11 +66,26 @@ static void receive(wr_source *source) {
 bool wr_arrivals_have_pushed_rows(wr_network *network) {
     for (size_t i = 0; i < network->nodes.count; i++) {
         wr_source *source = network->nodes.items[i]->live ? network->nodes.items[i]->source : NULL;
-        if (!source || !source->input || source->input->kind != WR_INPUT_PUSHED) continue;
+        if (!source || source->is_drained || !source->input ||
+            source->input->kind != WR_INPUT_PUSHED)
+            continue;
         if (!has_rows(source)) receive(source);
         if (has_rows(source) && !source->is_held) return true;
     }
     return false;
+}
+
+// Rejects come only of other rows, and of those that are already on their way.
+bool wr_arrivals_are_over(const wr_network *network) {
+    bool any_drained = false;
+    for (size_t i = 0; network->config.restarts.holds_at_end && i < network->nodes.count; i++) {
+        wr_source *source = network->nodes.items[i]->live ? network->nodes.items[i]->source : NULL;
+        if (!source) continue;
+        any_drained |= source->is_drained;
+        if (!source->is_drained && (source != network->rejects.stream || has_rows(source)))
+            return false;
+    }
+    return any_drained;
 }
 
 typedef struct {

@@ -11,6 +11,9 @@ void wr_arrivals_wait(wr_network *network, int64_t timeout_us);
 // Whether a program has pushed rows that have yet to be read.
 bool wr_arrivals_have_pushed_rows(wr_network *network);
 
+// Whether the inputs have all ended, under a policy by which that ends no stream.
+bool wr_arrivals_are_over(const wr_network *network);
+
 // The source to read next, or NULL. Unrelated sources take turns. Of those whose rows meet, the
 // one that is furthest behind goes first, so that none runs ahead and fills the memory.
 wr_source *wr_arrivals_choose(wr_network *network);

@@ -141,10 +141,20 @@ static wr_str last_row(const reading *self) {
     return (wr_str){batch->origin->text + start[0], start[1] - start[0]};
 }
 
+// In turn, while the chunk's bytes are in the cache.
+static void digest_text(const reading *self) {
+    const wr_share *share = self->share;
+    wr_part *part = share->segment->part;
+    if (!part->bookmark || !part->is_direct || part->digest.taken != share->from) return;
+    wr_digest_add(&part->digest, (wr_str){self->chunk.bytes + (share->from - self->base),
+                                          share->to - share->from});
+}
+
 // In turn: checks the guess against where the chunk before ended, and says where this one does.
 static wr_status place_text(reading *self) {
     wr_segment *segment = self->share->segment;
     const uint64_t start = segment->position;
+    digest_text(self);
     if (start < self->share->from || start >= self->share->to) {
         release_batches(self); // a record from before covers the chunk, or is still unfinished
         return WR_OK;
@@ -165,6 +175,7 @@ static wr_status place_text(reading *self) {
     for (size_t i = 0; i < self->batches.count; i++)
         self->batches.items[i]->origin->first_line = segment->line;
     segment->position = self->base + self->chunk.position;
+    segment->has_rows |= self->batches.count > 0;
     if (status == WR_OK && self->batches.count)
         segment->ends_like_totals =
             wr_layout_suspects_totals(segment->shared->layout, last_row(self));

@@ -24,12 +24,16 @@ static int64_t time_of(const wr_pace *pace, const wr_batch *batch, uint32_t row)
     return times->i64[row] * (times->type.kind == WR_DATE ? WR_US_PER_DAY : 1);
 }
 
-void wr_pace_see_first_row(wr_partition *partition, const wr_batch *batch) {
+void wr_pace_see_time(wr_partition *partition, int64_t time) {
     wr_pace *pace = &partition->source->pace;
-    if (pace->speed == 0) return;
-    partition->turn = batch->count ? time_of(pace, batch, 0) : WR_NO_WATERMARK;
-    if (partition->turn != WR_NO_WATERMARK)
-        pace->first_time = WR_MIN(pace->first_time, partition->turn);
+    partition->turn = time;
+    if (time != WR_NO_WATERMARK) pace->first_time = WR_MIN(pace->first_time, time);
+}
+
+void wr_pace_see_first_row(wr_partition *partition, const wr_batch *batch) {
+    const wr_pace *pace = &partition->source->pace;
+    if (pace->speed > 0)
+        wr_pace_see_time(partition, batch->count ? time_of(pace, batch, 0) : WR_NO_WATERMARK);
 }
 
 // Replayed files whose rows meet keep the same time, as they did when they were recorded.
@@ -53,7 +57,8 @@ static int64_t after_start(const wr_pace *pace, double wait_us) {
 }
 
 static int64_t row_due_us(const wr_pace *pace, uint64_t rows_before) {
-    return after_start(pace, (double)rows_before * (double)WR_US_PER_SECOND / pace->rate);
+    return after_start(pace, (double)(rows_before - pace->rows_before) * (double)WR_US_PER_SECOND /
+                                 pace->rate);
 }
 
 static int64_t time_due_us(const wr_pace *pace, int64_t time) {

@@ -17,9 +17,10 @@ typedef struct {
     uint32_t column;    // whose times a replay goes by
 
     bool has_started, has_noted_gap;
-    int64_t start_us;   // on the steady clock
-    int64_t first_time; // that is due then; INT64_MAX until one is known
-    int64_t due_us;     // of the next row, or 0 if that may be now
+    int64_t start_us;     // on the steady clock
+    uint64_t rows_before; // that earlier runs read
+    int64_t first_time;   // that is due then; INT64_MAX until one is known
+    int64_t due_us;       // of the next row, or 0 if that may be now
 } wr_pace;
 
 wr_pace wr_pace_of(const struct wr_source *source);
@@ -28,7 +29,9 @@ static inline bool wr_pace_is_set(const wr_pace *pace) {
     return pace->rate > 0 || pace->speed > 0;
 }
 
+// Where a partition starts: at its first row, or at the time that an earlier run had reached.
 void wr_pace_see_first_row(struct wr_partition *partition, const wr_batch *batch);
+void wr_pace_see_time(struct wr_partition *partition, int64_t time);
 
 // Lowers *end to where the rows that are due end, looking at no more than `most` bytes.
 WR_MUST_USE wr_status wr_pace_limit(struct wr_segment *segment, size_t most, uint64_t *end,

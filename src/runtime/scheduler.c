@@ -96,7 +96,7 @@ static bool has_live_sink(const wr_network *network) {
 
 static bool is_over(const wr_network *network) {
     return wr_network_has_failed(network) || is_cancelled(network) || !has_live_sink(network) ||
-           wr_has_read_enough(network);
+           wr_has_read_enough(network) || wr_arrivals_are_over(network);
 }
 
 static void finish(wr_network *network) {

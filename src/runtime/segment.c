@@ -32,7 +32,8 @@ static wr_status peek(const wr_segment *segment, const wr_sample *sample, wr_err
         if (i == 0) partition->turn = time->i64[0];
         if (!mark->spec->by_rows && mark->spec->max_jump < 0)
             partition->promised[i] =
-                wr_subtract_clamped(time->i64[0], WR_MAX(mark->spec->slack, 0));
+                WR_MAX(partition->promised[i],
+                       wr_subtract_clamped(time->i64[0], WR_MAX(mark->spec->slack, 0)));
         if (!mark->spec->by_rows && i == 0)
             partition->turn = wr_subtract_clamped(partition->turn, mark->spec->slack);
     }
@@ -46,19 +47,21 @@ wr_status wr_segment_look(wr_segment *segment, wr_error *err) {
     const wr_source *source = segment->partition->source;
     if (part->trace && (part->info.size == 0 || wr_part_try_open(part))) return WR_OK;
     wr_status status = wr_part_open(part, err);
+    const bool peeks =
+        (source->mark_count || source->pace.speed > 0) && !wr_segment_has_place(segment);
     bool is_whole = false;
     for (uint32_t attempt = 0; status == WR_OK && !segment->shared && !is_whole; attempt++) {
         wr_arena scratch = {.pool = &source->network->seats[0].pool};
         wr_sample sample;
         status = wr_part_sample(part, attempt, &scratch, &sample, &is_whole, err);
         if (status == WR_OK) status = wr_segment_detect(segment, &sample, err);
-        if (status == WR_OK && segment->shared && (source->mark_count || source->pace.speed > 0))
-            status = peek(segment, &sample, err);
+        if (status == WR_OK && segment->shared && peeks) status = peek(segment, &sample, err);
         wr_arena_clear(&scratch);
     }
     wr_part_drop_sample(part);
     if (part->is_direct) {
         segment->position = segment->heading_left;
+        if (status == WR_OK) status = wr_segment_jump_to_bookmark(segment, err);
     } else { // the inflow's text can differ from the sample's, so the heading is found in it again
         wr_shared_layout_release(segment->shared);
         segment->shared = NULL;
@@ -74,9 +77,8 @@ static void fill(wr_segment *segment, size_t wanted) {
         const size_t size = wr_inflow_pending(part->inflow).size;
         if (size < wanted / 2 || size <= segment->unfinished)
             wr_part_fill(part, WR_MAX(wanted, 2 * segment->unfinished));
-        const size_t passed = WR_MIN(segment->heading_left, wr_inflow_pending(part->inflow).size);
+        const size_t passed = wr_segment_pass_over(segment, wr_inflow_pending(part->inflow));
         wr_inflow_consume(part->inflow, passed);
-        segment->heading_left -= passed;
         passing = passed > 0;
     }
 }
@@ -104,6 +106,7 @@ wr_status wr_segment_prepare(wr_segment *segment, size_t wanted, wr_error *err) 
     WR_TRY(wr_part_start_inflow(part, err));
     fill(segment, segment->shared ? wanted : WR_MAX(wanted, LAYOUT_SAMPLE_BYTES));
     if (!segment->shared) WR_TRY(find_layout(segment, wanted, err));
+    WR_TRY(wr_segment_check_passed(segment, err));
     const wr_str text = wr_inflow_pending(part->inflow);
     segment->block = wr_block_retain(part->inflow->block);
     segment->text = text.data;

@@ -4,6 +4,7 @@
 #define WR_SEGMENT_H
 
 #include "connect/intake.h"
+#include "format/layout_state.h"
 
 // A layout, which the files that follow each other at one path share while they start alike.
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct wr_segment {
     wr_part *part;
     wr_shared_layout *shared; // NULL until enough text has come
     uint64_t heading_left;    // bytes of the inflow that are still to be passed over
+    bool lacks_heading;       // that its layout has
 
     // What a round may take: up to `end` in a file that is read directly, or else in `text`.
     wr_block *block; // holds `text`
@@ -33,7 +35,7 @@ typedef struct wr_segment {
     uint64_t position; // of the next record
     uint64_t line;     // on which it starts
     wr_passed_lines passed;
-    bool ends_like_totals; // so far
+    bool ends_like_totals, has_rows; // so far
 
     size_t unfinished; // so much of the next record has been seen, without its end
     int64_t unfinished_since_us;
@@ -42,6 +44,9 @@ typedef struct wr_segment {
     bool is_stalled;        // nothing can be read until more arrives
     bool has_noted_encoding, has_noted_element;
     wr_passed_lines told; // those of `passed` that the user has heard of
+
+    bool has_recalled_layout, has_noted_layout; // from its bookmark, and there
+    bool has_other_text;                        // than its bookmark says
 } wr_segment;
 
 // Lives as long as the part does.
@@ -62,6 +67,32 @@ void wr_segment_warn_of_open_quote(wr_segment *segment); // if it waits for one 
 
 // More of its text may have come.
 void wr_segment_wake(wr_segment *segment);
+
+// ---- segment_state.c
+
+// A shared layout, as a checkpoint holds it.
+typedef struct {
+    wr_str heading;
+    wr_settled settled;
+} wr_saved_layout;
+
+void wr_put_shared_layout(wr_buffer *out, const wr_shared_layout *shared);
+wr_saved_layout wr_get_saved_layout(wr_cursor *in); // borrows from the cursor
+
+// Whether an earlier round or run has read rows of it, if it has a bookmark.
+bool wr_segment_has_place(const wr_segment *segment);
+
+// Moves a file that is read directly, and is at its first row, to its bookmark if it has one.
+WR_MUST_USE wr_status wr_segment_jump_to_bookmark(wr_segment *segment, wr_error *err);
+
+// How much of an inflow's next text comes before the first row, or before the bookmark. The caller
+// consumes that, and then checks that it was the text that the bookmark stands for.
+size_t wr_segment_pass_over(wr_segment *segment, wr_str text);
+WR_MUST_USE wr_status wr_segment_check_passed(const wr_segment *segment, wr_error *err);
+
+// The one before wr_segment_advance(), and the other after it.
+WR_MUST_USE wr_status wr_segment_digest_round(wr_segment *segment, wr_error *err);
+WR_MUST_USE wr_status wr_segment_move_bookmark(wr_segment *segment, bool ended, wr_error *err);
 
 // ---- segment_layout.c
 

@@ -1,4 +1,5 @@
 // Settles how a segment's text is laid out, and tells the user what was assumed.
+#include "connect/bookmark.h"
 #include "connect/follow.h"
 #include "runtime/source.h"
 
@@ -93,39 +94,51 @@ static void use(wr_segment *segment, wr_shared_layout *shared, size_t heading_si
     wr_partition *partition = segment->partition;
     hold(&segment->shared, shared);
     segment->heading_left = heading_size;
+    segment->lacks_heading = heading_size == 0 && shared->heading.size > 0;
     segment->line = heading_size ? wr_layout_first_line(shared->layout) : 1;
     if (!segment->part->is_direct) hold(&partition->latest, shared);
     if (segment->part->trace) hold(&partition->source->latest, shared);
 }
 
 static wr_status fill_layout(const wr_segment *segment, const wr_sample *sample,
-                             wr_shared_layout *shared, wr_error *err) {
+                             const wr_settled *settled, wr_shared_layout *shared, wr_error *err) {
     const wr_source *source = segment->partition->source;
     wr_reading reading = wr_part_reading(segment->part);
     shared->format = *reading.options;
     reading.options = &shared->format;
     reading.name = wr_arena_text(&shared->arena, wr_str_of(reading.name));
     if (!reading.name) return wr_error_no_memory(err);
-    WR_TRY(wr_layout_detect(&reading, sample, source->spec->stored, source->spec->inferred,
-                            source->wanted, source->wanted_count, &shared->arena, &shared->layout,
-                            err));
+    WR_TRY(wr_layout_detect_as(settled, &reading, sample, source->spec->stored,
+                               source->spec->inferred, source->wanted, source->wanted_count,
+                               &shared->arena, &shared->layout, err));
     if (!shared->layout || segment->part->is_direct) return WR_OK;
     shared->heading.size = wr_layout_first_byte(shared->layout);
     shared->heading.data = wr_arena_copy(&shared->arena, sample->head.data, shared->heading.size);
     return shared->heading.data ? WR_OK : wr_error_no_memory(err);
 }
 
-static wr_status detect_afresh(wr_segment *segment, const wr_sample *sample, wr_error *err) {
-    const wr_input *input = segment->part->input;
-    wr_arena arena = {.pool = input->context->pool};
+// *out has no users yet, and is NULL if the sample is too short.
+static wr_status create_layout(const wr_segment *segment, const wr_sample *sample,
+                               const wr_settled *settled, wr_shared_layout **out, wr_error *err) {
+    wr_arena arena = {.pool = segment->part->input->context->pool};
+    *out = NULL;
     wr_shared_layout *shared = WR_NEW(&arena, wr_shared_layout, 1);
     if (!shared) return wr_error_no_memory(err);
     shared->arena = arena;
-    const wr_status status = fill_layout(segment, sample, shared, err);
-    if (status != WR_OK || !shared->layout) {
+    const wr_status status = fill_layout(segment, sample, settled, shared, err);
+    if (status == WR_OK && shared->layout) {
+        *out = shared;
+    } else {
         wr_arena_clear(&shared->arena);
-        return status;
     }
+    return status;
+}
+
+static wr_status detect_afresh(wr_segment *segment, const wr_sample *sample, wr_error *err) {
+    const wr_input *input = segment->part->input;
+    wr_shared_layout *shared;
+    WR_TRY(create_layout(segment, sample, NULL, &shared, err));
+    if (!shared) return WR_OK;
     use(segment, shared, wr_layout_first_byte(shared->layout));
     wr_buffer text = {.budget = wr_input_budget(input)};
     wr_layout_note(shared->layout, segment->part->name, &text);
@@ -194,15 +207,16 @@ static wr_status follow_without_heading(wr_segment *segment, const wr_sample *sa
                                         wr_error *err) {
     wr_source *source = segment->partition->source;
     wr_shared_layout *latest = segment->partition->latest;
-    const bool was_truncated = segment->part->trace->follows_truncation;
+    const bool was_truncated = segment->part->trace && segment->part->trace->follows_truncation;
     if (check_header(segment, sample, err) != WR_BAD_ROW || names_a_column(source, sample->head) ||
         (!was_truncated && !starts_with_row(source, latest->layout, sample)))
         return detect_afresh(segment, sample, err);
     use(segment, latest, 0);
     if (!source->has_noted_lack_of_header) {
         wr_notify(source->input->context, was_truncated ? WR_NOTE : WR_WARNING,
-                  "%s starts without a header, so it is read like the file before it.",
-                  wr_quote(wr_str_of(segment->part->name)).text);
+                  "%s starts without a header, so it is read like the %s before it.",
+                  wr_quote(wr_str_of(segment->part->name)).text,
+                  segment->part->trace ? "file" : "text");
     }
     source->has_noted_lack_of_header = true;
     return WR_OK;
@@ -222,7 +236,70 @@ static wr_status join_glob(wr_segment *segment, const wr_sample *sample, wr_erro
     return WR_OK;
 }
 
+// ---- Layouts that an earlier run settled
+
+static wr_status recreate_layout(const wr_segment *segment, const wr_sample *sample,
+                                 const wr_saved_layout *saved, bool lacks_heading,
+                                 wr_shared_layout **out, wr_error *err) {
+    if (!lacks_heading) return create_layout(segment, sample, &saved->settled, out, err);
+    wr_arena scratch = {.pool = segment->part->input->context->pool};
+    wr_sample headed = *sample;
+    headed.head.size += saved->heading.size;
+    char *text = wr_arena_alloc(&scratch, headed.head.size);
+    if (!text) return wr_error_no_memory(err);
+    memcpy(mempcpy(text, saved->heading.data, saved->heading.size), sample->head.data,
+           sample->head.size);
+    headed.head.data = text;
+    const wr_status status = create_layout(segment, &headed, &saved->settled, out, err);
+    wr_arena_clear(&scratch);
+    return status;
+}
+
+static wr_status take_up_own(wr_segment *segment, const wr_sample *sample, wr_error *err) {
+    const wr_bookmark *bookmark = segment->part->bookmark;
+    wr_cursor in = wr_cursor_of(bookmark->layout);
+    const wr_saved_layout saved = wr_get_saved_layout(&in);
+    wr_shared_layout *shared = segment->partition->latest;
+    if (!segment->has_recalled_layout || !shared)
+        WR_TRY(recreate_layout(segment, sample, &saved, bookmark->lacks_heading, &shared, err));
+    if (!shared) return WR_OK;
+    use(segment, shared, bookmark->lacks_heading ? 0 : wr_layout_first_byte(shared->layout));
+    segment->has_recalled_layout = true;
+    return WR_OK;
+}
+
+// Makes it the latest, as if there had been no pause, unless this text is of another kind.
+static wr_status inherit(wr_segment *segment, const wr_sample *sample, wr_str layout,
+                         bool *is_too_short, wr_error *err) {
+    wr_partition *partition = segment->partition;
+    wr_cursor in = wr_cursor_of(layout);
+    const wr_saved_layout saved = wr_get_saved_layout(&in);
+    const heading_match match = match_heading(saved.heading, sample, &(size_t){0});
+    wr_shared_layout *shared = NULL;
+    const wr_status status =
+        match == HEADING_UNFINISHED
+            ? WR_OK
+            : recreate_layout(segment, sample, &saved, match == HEADING_DIFFERS, &shared, err);
+    *is_too_short = status == WR_OK && !shared;
+    if (shared)
+        hold(segment->part->input->is_glob ? &partition->source->latest : &partition->latest,
+             shared);
+    return status == WR_NO_MEMORY ? status : WR_OK;
+}
+
+static wr_str layout_to_inherit(const wr_segment *segment) {
+    const wr_source *source = segment->partition->source;
+    const wr_part *part = segment->part;
+    if (segment->partition->latest || source->latest || !part->bookmark) return (wr_str){0};
+    return part->trace ? source->saved_layout : part->bookmark->layout;
+}
+
 wr_status wr_segment_detect(wr_segment *segment, const wr_sample *sample, wr_error *err) {
+    if (wr_segment_has_place(segment)) return take_up_own(segment, sample, err);
+    const wr_str inherited = layout_to_inherit(segment);
+    bool is_too_short = false;
+    if (inherited.size) WR_TRY(inherit(segment, sample, inherited, &is_too_short, err));
+    if (is_too_short) return WR_OK;
     wr_shared_layout *latest = segment->partition->latest;
     const bool is_followed = segment->part->trace != NULL;
     if (!latest)
@@ -231,6 +308,6 @@ wr_status wr_segment_detect(wr_segment *segment, const wr_sample *sample, wr_err
     const heading_match match = match_heading(latest->heading, sample, &size);
     if (match == HEADING_FOUND) use(segment, latest, size);
     if (match != HEADING_DIFFERS) return WR_OK;
-    return is_followed ? follow_without_heading(segment, sample, err)
-                       : detect_afresh(segment, sample, err);
+    return is_followed || inherited.size ? follow_without_heading(segment, sample, err)
+                                         : detect_afresh(segment, sample, err);
 }

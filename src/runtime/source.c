@@ -2,8 +2,10 @@
 #include "runtime/source.h"
 
 #include "connect/follow.h"
+#include "runtime/checkpoint.h"
 #include "runtime/flow.h"
 #include "runtime/silence.h"
+#include "runtime/source_saved.h"
 
 enum { FIRST_ROUND_BYTES = 4096 };
 
@@ -36,8 +38,7 @@ static wr_partition *make_partition(wr_source *source) {
                : NULL;
 }
 
-// It starts at what the source has already promised.
-static wr_partition *add_partition(wr_source *source, uint64_t id) {
+wr_partition *wr_source_add_partition(wr_source *source, uint64_t id) {
     wr_partition *partition = make_partition(source);
     if (!partition) return NULL;
     *partition = (wr_partition){.source = source,
@@ -46,28 +47,33 @@ static wr_partition *add_partition(wr_source *source, uint64_t id) {
                                 .trackers = partition->trackers,
                                 .promised = partition->promised,
                                 .turn = WR_NO_WATERMARK,
+                                .is_unsaved = source->network->checkpoints != NULL,
                                 .silent_since_us = wr_network_clock_us(source->network)};
     for (uint32_t i = 0; i < source->mark_count; i++) {
         partition->trackers[i] = wr_tracker_make(&source->node->budget);
         partition->trackers[i].watermark = partition->promised[i] =
-            source->node->watermarks[source->marks[i].column];
+            wr_mark_promised(source, &source->marks[i]);
     }
     source->next_id = WR_MAX(source->next_id, id + 1);
     return partition;
 }
 
 static wr_partition *partition_of(wr_source *source, const wr_part *part) {
-    for (size_t i = 0; part->partition < source->next_id && i < source->partitions.count; i++) {
+    if (part->opened_in) return part->opened_in;
+    const bool may_exist = part->trace && part->partition < source->next_id;
+    for (size_t i = 0; may_exist && i < source->partitions.count; i++) {
         wr_partition *partition = source->partitions.items[i];
         if (partition->id == part->partition && !partition->finished) return partition;
     }
-    return add_partition(source, part->partition);
+    return wr_source_add_partition(source, part->partition);
 }
 
 static wr_status add_segment(wr_source *source, wr_part *part, bool is_at_start, wr_error *err) {
     wr_partition *partition = partition_of(source, part);
     wr_segment *segment = partition ? wr_segment_create(partition, part) : NULL;
-    if (!segment) return wr_error_no_memory(err);
+    if (!segment || (source->network->checkpoints && !part->bookmark &&
+                     !wr_bookmark_create(part, source->next_file++)))
+        return wr_error_no_memory(err);
     wr_segment **last = &partition->segments;
     while (*last) last = &(*last)->next;
     *last = segment;
@@ -96,7 +102,7 @@ static wr_status take_parts(wr_source *source, bool is_at_start, wr_error *err) 
     const wr_input *input = source->input;
     for (size_t i = 0; i < input->parts.count; i++) {
         wr_part *part = input->parts.items[i];
-        if (part->segment && !part->has_news) continue;
+        if (part->segment ? !part->has_news : wr_part_is_finished(part)) continue;
         if (!part->segment) WR_TRY(add_segment(source, part, is_at_start, err));
         part->has_news = false;
         if (input->kind != WR_INPUT_FILES && is_at_start && !part->inflow->received) continue;
@@ -123,8 +129,14 @@ static bool list_columns(wr_source *source) {
         const wr_source_column *spec = &source->spec->columns[column];
         if (spec->kind == WR_COLUMN_STORED) source->wanted[source->wanted_count++] = spec->field;
         if (spec->watermark) {
-            source->marks[source->mark_count++] =
-                (wr_mark){.column = column, .spec = spec->watermark, .slack_needed = -1};
+            source->marks[source->mark_count++] = (wr_mark){.column = column,
+                                                            .id = spec->fingerprint,
+                                                            .spec = spec->watermark,
+                                                            .slack_needed = -1,
+                                                            .first = WR_NO_WATERMARK,
+                                                            .largest = WR_NO_WATERMARK,
+                                                            .highest = WR_NO_WATERMARK,
+                                                            .resumed = WR_NO_WATERMARK};
         }
     }
     for (uint32_t i = 0; i < network->task_capacity; i++) {
@@ -152,8 +164,16 @@ wr_status wr_source_open(wr_network *network, wr_node *node, wr_error *err) {
     node->source = source;
     if (!list_columns(source)) return wr_error_no_memory(err);
     const wr_input *input = source->input;
-    if (!input) return add_partition(source, 0) ? WR_OK : wr_error_no_memory(err);
-    node->is_endless = wr_input_is_endless(input);
+    node->is_endless = input && wr_input_is_endless(input);
+    if (node->plan.saved) WR_TRY(wr_source_restore(source, err));
+    if (node->plan.saved && (node->plan.saved->ended || !input)) return WR_OK;
+    if (!input) return wr_source_add_partition(source, 0) ? WR_OK : wr_error_no_memory(err);
+    if (network->checkpoints && !node->plan.saved && input->kind == WR_INPUT_PIPE) {
+        wr_notify(input->context, WR_NOTE,
+                  "%s cannot be read again, so a crash loses what has come from it since the last "
+                  "checkpoint.",
+                  wr_pipe_title(wr_input_only_part(input)->name).text);
+    }
     if (input->parts.count == 0) {
         wr_notify(input->context, WR_NOTE, "Waiting for %s to appear.",
                   wr_quote(wr_str_of(input->options.path)).text);
@@ -172,12 +192,21 @@ static void spend(wr_segment *segment) {
     wr_part_finish(segment->part);
 }
 
+void wr_partition_drop_trackers(wr_partition *partition) {
+    for (uint32_t i = 0; i < partition->source->mark_count; i++)
+        wr_tracker_destroy(&partition->trackers[i]);
+}
+
 void wr_partition_finish(wr_partition *partition) {
     wr_source *source = partition->source;
     if (partition->finished) return;
     partition->finished = true;
     source->finished_count++;
-    for (uint32_t i = 0; i < source->mark_count; i++) wr_tracker_destroy(&partition->trackers[i]);
+    for (uint32_t i = 0; i < source->mark_count; i++) {
+        wr_mark *mark = &source->marks[i];
+        mark->highest = WR_MAX(mark->highest, partition->trackers[i].watermark);
+    }
+    if (!partition->is_unsaved) wr_partition_drop_trackers(partition);
     while (partition->segments) spend(partition->segments);
     wr_shared_layout_release(partition->latest);
 }
@@ -186,14 +215,40 @@ void wr_partition_finish(wr_partition *partition) {
 void wr_partition_end_segment(wr_segment *segment) {
     wr_partition *partition = segment->partition;
     const wr_input *input = partition->source->input;
+    wr_ledger *ledger = &partition->source->node->ledger;
+    wr_part *part = segment->part;
     spend(segment);
-    if (!partition->segments && (!input->follower || input->is_glob))
-        wr_partition_finish(partition);
+    if (input->follower && part->bookmark) { // a followed file never ends while it can be found
+        wr_ledger_drop(ledger, part->bookmark->receipt);
+        part->bookmark = NULL;
+    }
+    if (partition->segments || (input->follower && !input->is_glob)) return;
+    if (input->follower) {
+        wr_ledger_drop(ledger, partition->receipt);
+        partition->is_unsaved = false;
+    }
+    wr_partition_finish(partition);
+}
+
+static void warn_of_pending(const wr_source *source) {
+    const wr_network *network = source->network;
+    if (!source->input || source->input->kind != WR_INPUT_PIPE || !network->checkpoints ||
+        !(atomic_load(&network->config.connect->waker->cancelled) || wr_has_read_enough(network)))
+        return;
+    const wr_part *part = wr_input_only_part(source->input);
+    const size_t size = part->inflow ? wr_inflow_pending(part->inflow).size : 0;
+    if (size == 0) return;
+    WR_NETWORK_WARN(network, "%s had given %s more, from line %" PRIu64 " on. They are lost.",
+                    wr_pipe_title(part->name).text, wr_size_name(size).text,
+                    part->segment ? part->segment->line : 1);
 }
 
 void wr_source_close(wr_source *source) {
-    for (size_t i = 0; i < source->partitions.count; i++)
+    warn_of_pending(source);
+    for (size_t i = 0; i < source->partitions.count; i++) {
         wr_partition_finish(source->partitions.items[i]);
+        wr_partition_drop_trackers(source->partitions.items[i]);
+    }
     wr_timers_destroy(&source->turns);
     wr_shared_layout_release(source->latest);
     source->latest = NULL;
@@ -207,6 +262,17 @@ void wr_source_sweep(wr_source *source) {
     }
 }
 
+// Nothing could be joined to a table that never ended.
+static void end_or_hold(wr_source *source) {
+    wr_network *network = source->network;
+    source->is_drained = network->config.restarts.holds_at_end &&
+                         source->node->precedence == WR_READ_AS_STREAM &&
+                         !source->node->reads_rejects;
+    if (!source->is_drained) wr_flow_end(network, source->node);
+    for (const wr_mark *mark = source->marks; mark < source->marks + source->mark_count; mark++)
+        wr_flow_watermark(network, source->node, mark->column, mark->highest);
+}
+
 void wr_source_promise(wr_source *source) {
     wr_partition *const *partitions = source->partitions.items;
     const size_t count = source->partitions.count;
@@ -214,7 +280,7 @@ void wr_source_promise(wr_source *source) {
     while (source->first_unfinished < count && partitions[source->first_unfinished]->finished)
         source->first_unfinished++;
     if (source->first_unfinished == count) {
-        if (!is_followed) wr_flow_end(source->network, source->node);
+        if (!is_followed && !source->owes_promise) end_or_hold(source);
         return;
     }
     if (is_followed) wr_silence_pass_in_partitions(source);

@@ -15,16 +15,22 @@
 // One of a source's watermarks.
 typedef struct wr_mark {
     uint32_t column;
+    uint64_t id; // by which a checkpoint knows it
     const wr_watermark_spec *spec;
     int64_t slack_needed; // to keep every late row so far; -1 if there was none
     int64_t silent_from;  // the watermark when the present silence began
     bool warned_of_future;
+
+    // Each is WR_NO_WATERMARK until there is one.
+    int64_t first, largest; // of the times that have been read
+    int64_t highest;        // of the watermarks of finished partitions
+    int64_t resumed;        // what an earlier run had promised
 } wr_mark;
 
 typedef struct wr_partition {
     struct wr_source *source;
     uint32_t index;       // among the source's; that of a finished one is used again
-    uint64_t id;          // the input's number for it
+    uint64_t id;          // the input's number for it, and its rank
     wr_segment *segments; // that have not ended, oldest first
     wr_shared_layout *latest;
 
@@ -38,6 +44,9 @@ typedef struct wr_partition {
 
     int64_t silent_since_us; // while it is not queued
     bool warned_of_silence;
+
+    wr_receipt receipt;
+    bool is_unsaved;
 } wr_partition;
 
 // What a batch keeps of its passage through the source, for the rows that are refused later.
@@ -84,11 +93,18 @@ typedef struct wr_source {
     uint64_t served_in_round;
     bool is_ready, is_ahead, feeds_join; // when a source was last chosen
     bool is_held;                        // until a table has been read
+    bool owes_promise;                   // so it gets a round even if it has no rows
+    bool is_drained;                     // its input has ended, which promises nothing
     struct wr_reload *reload;            // of a table that is read again
 
     wr_shared_layout *latest; // of followed files
     bool has_noted_lack_of_header;
     uint32_t notes, warnings; // on how its files are read
+
+    // For checkpoints.
+    uint64_t next_file;                    // no bookmark has had this number, or a later one
+    WR_ARRAY(struct wr_bookmark *) absent; // of finished files that have left the input
+    wr_str saved_layout;                   // that was `latest` in an earlier run
 
     // The first column that inference missed, and the input that has it.
     wr_quoted unread_name, unread_in;
@@ -112,6 +128,23 @@ static inline bool wr_source_is_live(const wr_source *source) {
     return source->input && (source->input->kind != WR_INPUT_FILES || source->input->follower);
 }
 
+// What the source has promised on that column, in this run or an earlier one.
+static inline int64_t wr_mark_promised(const wr_source *source, const wr_mark *mark) {
+    return WR_MAX(source->node->watermarks[mark->column], mark->resumed);
+}
+
+static inline void wr_mark_tell_first(const wr_source *source, const wr_mark *mark) {
+    int64_t *told = source->spec->columns[mark->column].first_time;
+    if (told && mark->first != WR_NO_WATERMARK) *told = mark->first;
+}
+
+// It starts at what the source has already promised.
+WR_MUST_USE wr_partition *wr_source_add_partition(wr_source *source, uint64_t id);
+
+static inline void wr_partition_note_change(wr_partition *partition) {
+    partition->is_unsaved = partition->source->network->checkpoints != NULL;
+}
+
 // For messages.
 const char *wr_partition_name(const wr_partition *partition);
 
@@ -119,6 +152,7 @@ const char *wr_partition_name(const wr_partition *partition);
 WR_MUST_USE bool wr_partition_queue(wr_partition *partition);
 void wr_partition_end_segment(wr_segment *segment);
 void wr_partition_finish(wr_partition *partition);
+void wr_partition_drop_trackers(wr_partition *partition); // once it has finished, and been saved
 
 // Takes up the input's new parts, and wakes those that have news.
 WR_MUST_USE wr_status wr_source_take_news(wr_source *source, wr_error *err);
@@ -131,6 +165,11 @@ void wr_source_promise(wr_source *source);
 // Reads the next rows, carries them through the stage, and passes on the watermarks.
 void wr_source_round(wr_source *source);
 void wr_source_commit(wr_source *source, const wr_task *task);
+
+// ---- allowance.c
+
+// Lowers *end so that no more records start before it than the round may take.
+WR_MUST_USE wr_status wr_allowance_limit(const wr_segment *segment, uint64_t *end, wr_error *err);
 
 // ---- chunk.c
 

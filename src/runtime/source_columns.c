@@ -2,7 +2,7 @@
 #include "runtime/source.h"
 
 // A rank holds the partition above this many bits of position.
-enum { POSITION_BITS = 42 };
+enum { POSITION_BITS = 42, PARTITIONS_RANKED = 1 << (63 - POSITION_BITS) };
 
 static bool add_fault(wr_batch *batch, wr_fault fault) {
     return fault.message && WR_ARENA_PUSH(&batch->arena, &batch->origin->faults, fault);
@@ -101,7 +101,7 @@ static bool find_future_rows(wr_task *task, wr_batch *batch, const wr_mark *mark
 bool wr_source_compute(wr_task *task, const wr_partition *partition, wr_batch *batch,
                        uint64_t position) {
     const wr_source *source = partition->source;
-    const int64_t rank = (int64_t)((uint64_t)partition->index << POSITION_BITS | position);
+    const int64_t rank = (int64_t)(partition->id % PARTITIONS_RANKED << POSITION_BITS | position);
     bool ok = deselect_broken(batch);
     for (uint32_t column = source->wanted_count; ok && column < batch->column_count; column++) {
         const wr_source_column *spec = &source->spec->columns[column];
@@ -130,6 +130,14 @@ bool wr_source_compute(wr_task *task, const wr_partition *partition, wr_batch *b
     return ok;
 }
 
+static void find_first_time(const wr_source *source, wr_mark *mark, const wr_batch *batch) {
+    const wr_vector *time = &batch->columns[mark->column];
+    for (uint32_t i = 0; i < batch->count && mark->first == WR_NO_WATERMARK; i++) {
+        if (wr_vector_has(time, batch->rows[i])) mark->first = time->i64[batch->rows[i]];
+    }
+    wr_mark_tell_first(source, mark);
+}
+
 bool wr_source_mark(const wr_source *source, wr_tracker *trackers, wr_batch *batch,
                     const wr_batch *whole) {
     wr_marks *marks =
@@ -138,11 +146,13 @@ bool wr_source_mark(const wr_source *source, wr_tracker *trackers, wr_batch *bat
     *marks = (wr_marks){.batch = batch, .whole = whole};
     batch->origin->marks = marks;
     for (uint32_t i = 0; i < source->mark_count; i++) {
-        const wr_mark *mark = &source->marks[i];
+        wr_mark *mark = &source->marks[i];
         wr_trail *trail = &marks->trails[i];
         if (!wr_tracker_advance(&trackers[i], mark->spec, batch, mark->column, &batch->arena,
                                 trail))
             return false;
+        if (mark->first == WR_NO_WATERMARK) find_first_time(source, mark, batch);
+        mark->largest = WR_MAX(mark->largest, trackers[i].largest);
         batch->columns[mark->column].stamps = trail->any_behind ? trail->watermarks : NULL;
     }
     return true;

@@ -31,6 +31,7 @@ static bool has_room(const planned_round *planned) {
 static void add_share(planned_round *planned, wr_share share) {
     wr_share *slot = &planned->source->shares[planned->count++];
     share.promised = slot->promised;
+    wr_partition_note_change(share.partition);
     *slot = share;
 }
 
@@ -138,13 +139,15 @@ static wr_status plan_segment(planned_round *planned, wr_segment *segment, bool 
     planned->segments[planned->segment_count++] = segment;
     uint64_t end = segment->planned_end = segment->end;
     const bool is_paced = wr_pace_is_set(&source->pace);
+    const bool is_rationed = source->network->row_allowance != UINT64_MAX;
     if (segment->shared && segment->position < end) {
-        if (is_paced) WR_TRY(wr_pace_limit(segment, source->round_bytes, &end, err));
+        if (is_rationed) WR_TRY(wr_allowance_limit(segment, &end, err));
+        if (is_paced) WR_TRY(wr_pace_limit(segment, WR_MIN(source->round_bytes, end), &end, err));
         // Only the chunk in which a long record starts has anything to do.
         if (segment->unfinished > CHUNK_BYTES) end = WR_MIN(end, 1);
         segment->planned_end = add_chunks(planned, segment, end);
     }
-    *goes_on = !is_paced && segment->planned_end == segment->end &&
+    *goes_on = !is_paced && !is_rationed && segment->planned_end == segment->end &&
                (segment->part->is_direct || !wr_part_can_fill(segment->part));
     return *goes_on || plan_reading_ahead(planned, segment) ? WR_OK : wr_error_no_memory(err);
 }
@@ -153,7 +156,9 @@ static wr_status advance(wr_segment *segment, wr_error *err) {
     wr_partition *partition = segment->partition;
     wr_source *source = partition->source;
     bool ended;
+    WR_TRY(wr_segment_digest_round(segment, err));
     WR_TRY(wr_segment_advance(segment, &ended, err));
+    WR_TRY(wr_segment_move_bookmark(segment, ended, err));
     wr_segment_warn_of_lines(segment, ended);
     if (ended) {
         wr_partition_end_segment(segment);
@@ -195,10 +200,11 @@ static void read_values(wr_source *source) {
     wr_partition *partition = source->partitions.items[0];
     planned_round planned = {.source = source};
     const uint64_t rows = source->spec->value_rows;
+    const uint64_t most = WR_MIN(WR_BATCH_ROWS_MAX, source->network->row_allowance);
     if (partition->rows < rows) {
         add_share(&planned, (wr_share){.partition = partition,
                                        .from = partition->rows,
-                                       .to = WR_MIN(partition->rows + WR_BATCH_ROWS_MAX, rows)});
+                                       .to = WR_MIN(partition->rows + most, rows)});
     }
     run(&planned);
     if (partition->rows == rows && !wr_network_has_failed(source->network))
@@ -207,11 +213,14 @@ static void read_values(wr_source *source) {
 
 static void read_pushed_batches(wr_source *source) {
     planned_round planned = {.source = source};
-    for (wr_batch *batch; has_room(&planned) && (batch = wr_input_take_batch(source->input));) {
-        add_share(&planned, (wr_share){.partition = source->partitions.items[0],
-                                       .to = batch->count,
-                                       .pushed = batch});
-        planned.bytes += batch->count * sizeof(wr_scalar);
+    for (uint64_t left = source->network->row_allowance; left && has_room(&planned);) {
+        wr_share share = {0};
+        share.pushed = wr_input_take_rows(source->input, left, &share.from, &share.to);
+        if (!share.pushed) break;
+        share.partition = source->partitions.items[0];
+        add_share(&planned, share);
+        planned.bytes += (share.to - share.from) * sizeof(wr_scalar);
+        left -= share.to - share.from;
     }
     run(&planned);
     for (uint32_t i = 0; i < planned.count; i++) wr_batch_release(source->shares[i].pushed);
@@ -230,6 +239,7 @@ void wr_source_round(wr_source *source) {
     wr_error err;
     if (!source->spec->is_table) wr_source_sweep(source); // a join may still hold a table's rows
     limit_round(source, source->round_bytes);
+    const uint64_t rows_before = source->rows_in;
     if (!source->input) {
         read_values(source);
     } else if (!wr_timers_first(&source->turns)) {
@@ -238,5 +248,7 @@ void wr_source_round(wr_source *source) {
         wr_network_fail(source->network, source->node, &err);
     }
     warn_of_unread(source);
+    // The end is news of its own, which a run that stops at this row does not hear.
+    source->owes_promise = source->rows_in - rows_before >= source->network->row_allowance;
     wr_source_promise(source);
 }

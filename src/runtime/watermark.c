@@ -1,7 +1,5 @@
 #include "runtime/watermark.h"
 
-enum { JUMPS_TO_TRUST = 3 };
-
 wr_tracker wr_tracker_make(wr_budget *budget) {
     return (wr_tracker){.watermark = WR_NO_WATERMARK,
                         .largest = WR_NO_WATERMARK,
@@ -21,7 +19,7 @@ static bool trust(wr_tracker *tracker, int64_t max_jump, int64_t *time) {
         return true;
     }
     tracker->least_jump = tracker->jumps ? WR_MIN(tracker->least_jump, *time) : *time;
-    if (++tracker->jumps < JUMPS_TO_TRUST) return false;
+    if (++tracker->jumps < WR_JUMPS_TO_TRUST) return false;
     tracker->jumps = 0;
     *time = tracker->least_jump;
     return true;
@@ -56,6 +54,10 @@ static void advance_by_slack(wr_tracker *tracker, int64_t slack, const int64_t *
         any_behind |= times[row] < ahead - slack;
         ahead = WR_MAX(ahead, times[row]);
     }
+    if (ahead - slack > tracker->watermark) tracker->largest = ahead;
+    // Only a watermark that something else has raised is further on than its own rows took it.
+    for (uint32_t row = 0; tracker->largest < ahead && row < count; row++)
+        tracker->largest = WR_MAX(tracker->largest, times[row]);
     tracker->watermark = ahead - slack;
     trail->any_behind = any_behind;
 }

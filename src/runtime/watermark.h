@@ -5,6 +5,8 @@
 #include "runtime/network_plan.h"
 #include "state/timers.h"
 
+enum { WR_JUMPS_TO_TRUST = 3 };
+
 typedef struct {
     int64_t watermark;
     int64_t largest;        // of the trusted times
