@@ -93,6 +93,18 @@ void wr_residence_expect(wr_residence *residence, size_t size) {
         look(residence, size);
 }
 
+bool wr_residence_is_excessive(wr_residence *residence) {
+    const size_t limit = residence->budget->limit;
+    if (!limit || residence->budget->used < limit / 2) return false;
+    pthread_mutex_lock(&residence->lock);
+    if (residence->is_whole_process && wr_resident_bytes() > residence->baseline + limit) {
+        trim_and_measure(residence);
+        plan_next_look(residence);
+    }
+    pthread_mutex_unlock(&residence->lock);
+    return residence->budget->used > limit;
+}
+
 void wr_residence_measure(wr_residence *residence) {
     pthread_mutex_lock(&residence->lock);
     if (residence->overhead) {

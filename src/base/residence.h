@@ -33,6 +33,10 @@ void wr_residence_configure(wr_residence *residence, bool is_whole_process);
 // Before each allocation.
 void wr_residence_expect(wr_residence *residence, size_t size);
 
+// Memory that is charged but not yet touched hides as much overhead, which then shows without any
+// allocation. So this is asked between steps: whether more is resident than the limit allows.
+bool wr_residence_is_excessive(wr_residence *residence);
+
 // Brings the overhead up to date.
 void wr_residence_measure(wr_residence *residence);
 

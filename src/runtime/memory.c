@@ -1,5 +1,6 @@
 #include "runtime/memory.h"
 
+#include "base/governor.h"
 #include "connect/intake.h"
 #include "runtime/reload.h"
 #include "runtime/source.h"
@@ -12,6 +13,23 @@ enum { BYTES_FOR_EACH_THREAD = 4 << 20 };
 uint32_t wr_threads_within(const wr_budget *budget, uint32_t threads) {
     const size_t limit = wr_budget_limit(budget);
     return limit ? (uint32_t)WR_MIN(threads, WR_MAX(limit / BYTES_FOR_EACH_THREAD, 1)) : threads;
+}
+
+static void fail_for_memory(wr_network *network) {
+    wr_error err;
+    wr_error_no_memory(&err);
+    wr_network_fail(network, NULL, &err);
+}
+
+void wr_network_mind_limit(wr_network *network) {
+    wr_budget *budget = wr_network_budget(network);
+    wr_governor *governor = wr_budget_governor(budget);
+    if (!governor || !wr_residence_is_excessive(&governor->residence)) return;
+    if (wr_budget_charge(budget, 1)) {
+        wr_budget_refund(budget, 1);
+    } else {
+        fail_for_memory(network);
+    }
 }
 
 // ---- Explaining
@@ -100,9 +118,7 @@ void wr_network_explain_memory(const wr_network *network, wr_error *err) {
 void wr_network_evict(wr_network *network) {
     if (network->results_taken) wr_network_release_results(network);
     if (!network->finished) {
-        wr_error err;
-        wr_error_no_memory(&err);
-        wr_network_fail(network, NULL, &err);
+        fail_for_memory(network);
         if (network->failure.status == WR_NO_MEMORY)
             wr_network_explain_memory(network, &network->failure);
         network->is_evicted = true;

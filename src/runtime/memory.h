@@ -7,6 +7,9 @@
 // Each thread needs buffers, so a low limit allows fewer than were asked for.
 uint32_t wr_threads_within(const wr_budget *budget, uint32_t threads);
 
+// Between steps: if the engine is beyond its limit, has room made, or else fails the network.
+void wr_network_mind_limit(wr_network *network);
+
 // If a limit is why memory ran out, rewrites the error to say so and to name who holds most.
 void wr_network_explain_memory(const wr_network *network, wr_error *err);
 

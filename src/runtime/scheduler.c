@@ -112,6 +112,7 @@ static void finish(wr_network *network) {
 }
 
 static wr_network_state step(wr_network *network, int64_t timeout_us) {
+    wr_network_mind_limit(network);
     bool worked = next_stage(network) != NULL;
     if (!worked && !is_over(network)) {
         if (network->rounds == 0) flush(network); // the header, for whoever is waiting for it
