@@ -51,7 +51,7 @@ void wr_bag_remove(wr_bag *bag, uint32_t id) {
 
 void wr_bag_sweep(wr_bag *bag, const uint32_t *ids, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
-        if (*wr_bag_weight(bag, ids[i]) == 0) wr_bag_remove(bag, ids[i]);
+        if (wr_bag_read_weight(bag, ids[i]) == 0) wr_bag_remove(bag, ids[i]);
     }
 }
 
