@@ -4,6 +4,7 @@
 #include "engine/engine.h"
 #include "format/display.h"
 #include "runtime/output_record.h"
+#include "runtime/source_state.h"
 #include "state/keys.h"
 #include "json/json.h"
 
@@ -51,6 +52,7 @@ static void add_time(wr_buffer *out, int64_t time_us) {
 static wr_buffer position_of(const wr_saved_node *node, wr_buffer *out) {
     wr_buffer position = {0};
     const wr_str summary = node->summary_count ? node->summaries[0] : (wr_str){0};
+    if (node->role == WR_SAVED_SOURCE) wr_source_describe_saved(summary, &position);
     if (node->role == WR_SAVED_SINK || node->role == WR_SAVED_REJECTS)
         wr_output_describe_saved(summary, &position);
     out->failed |= position.failed;
@@ -73,9 +75,8 @@ static void add_counts_as_text(wr_buffer *out, const wr_saved_counts *counts) {
 
 static void add_node_as_text(wr_buffer *out, const wr_saved_node *node) {
     if (node->role == WR_SAVED_REJECTS) {
-        wr_buffer_add_text(out, "\nthe whole job, and its rejects\n");
+        wr_buffer_add_text(out, "the whole job, and its rejects\n");
     } else {
-        wr_buffer_add_char(out, '\n');
         wr_display_escape(out, wr_str_of(node->name));
         wr_buffer_printf(out, " (%s%s, id %016" PRIx64 ")\n", role_names[node->role],
                          node->ended ? ", ended" : "", node->id);
@@ -88,7 +89,7 @@ static void add_node_as_text(wr_buffer *out, const wr_saved_node *node) {
     }
     wr_buffer position = position_of(node, out);
     if (position.size) {
-        wr_buffer_add_text(out, node->role == WR_SAVED_SOURCE ? "  read   " : "  wrote  ");
+        wr_buffer_add_text(out, node->role == WR_SAVED_SOURCE ? "  input  " : "  output ");
         wr_buffer_add(out, wr_buffer_str(&position));
         wr_buffer_add_char(out, '\n');
     }
@@ -101,7 +102,7 @@ static void add_text(wr_buffer *out, const wr_manifest *manifest, wr_folder_fact
     wr_buffer_printf(out, ". Its run %s.\nFormat version %" PRIu64 ", written by Weir ",
                      outcome_of(manifest).sentence, facts.format);
     wr_display_escape(out, wr_str_of(facts.written_by));
-    wr_buffer_printf(out, ". %s of state in %s of files. Every checksum matches.\n",
+    wr_buffer_printf(out, ". %s of state in %s of files. Every checksum matches.\n\n",
                      wr_size_name(state_bytes_of(manifest)).text,
                      wr_size_name(facts.file_bytes).text);
     for (uint32_t i = 0; i < manifest->node_count; i++) add_node_as_text(out, &manifest->nodes[i]);
