@@ -4,7 +4,7 @@
 
 #include <malloc.h>
 
-enum { BYTES_BETWEEN_LOOKS_MIN = 1 << 20, FRUGAL_THRESHOLD = 512 << 10 };
+enum { BYTES_BETWEEN_LOOKS_MIN = 1 << 20, FRUGAL_THRESHOLD = 512 << 10, RESERVED_SHARE = 32 };
 
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
@@ -54,12 +54,17 @@ void wr_residence_configure(wr_residence *residence, bool is_whole_process) {
     pthread_mutex_unlock(&residence->lock);
 }
 
+// More may become resident before it is next measured, so a share of the limit is kept in reserve.
+static size_t resident_with_reserve(const wr_residence *residence) {
+    return wr_resident_bytes() + residence->budget->limit / RESERVED_SHARE;
+}
+
 static void trim_and_measure(wr_residence *residence) {
     const size_t before = residence->budget->used;
     residence->ceiling = before;
     trim_heap();
     if (!residence->is_whole_process) return;
-    const size_t resident = wr_resident_bytes(), after = residence->budget->used;
+    const size_t resident = resident_with_reserve(residence), after = residence->budget->used;
     const size_t known = residence->baseline + WR_MAX(before, after) - residence->overhead;
     set_overhead(residence, resident > known ? resident - known : 0);
 }
@@ -97,7 +102,8 @@ bool wr_residence_is_excessive(wr_residence *residence) {
     const size_t limit = residence->budget->limit;
     if (!limit || residence->budget->used < limit / 2) return false;
     pthread_mutex_lock(&residence->lock);
-    if (residence->is_whole_process && wr_resident_bytes() > residence->baseline + limit) {
+    if (residence->is_whole_process &&
+        resident_with_reserve(residence) > residence->baseline + limit) {
         trim_and_measure(residence);
         plan_next_look(residence);
     }
