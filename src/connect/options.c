@@ -1,6 +1,5 @@
 #include "connect/options.h"
 
-#include "base/hash.h"
 #include "data/parse.h"
 
 #include <math.h>
@@ -68,12 +67,6 @@ static wr_status set_pace(wr_connect_options *options, double *pace, wr_str name
     return WR_BAD_SCRIPT;
 }
 
-static uint64_t hash_option(wr_str name, wr_str value) {
-    uint64_t hash = wr_hash_bytes(value);
-    for (size_t i = 0; i < name.size; i++) hash = wr_hash_word(hash, (uint8_t)name.data[i] | 0x20);
-    return hash;
-}
-
 wr_status wr_connect_options_set(wr_connect_options *options, bool writing, wr_str name,
                                  wr_str value, wr_arena *arena, wr_error *err) {
     if (wr_name_equal(name, WR_STR("path"))) {
@@ -98,10 +91,7 @@ wr_status wr_connect_options_set(wr_connect_options *options, bool writing, wr_s
     wr_suggestion suggestion = {.wanted = name};
     WR_TRY(wr_format_options_set(&options->format, writing, name, value, arena, &known, &suggestion,
                                  err));
-    if (known) {
-        options->format_hash += hash_option(name, value);
-        return WR_OK;
-    }
+    if (known) return WR_OK;
     static const char *const own[] = {"path", "connector", "mode",  "follow",
                                       "rate", "replay",    "reload"};
     for (size_t i = 0; i < (writing ? 2 : WR_COUNT(own)); i++)

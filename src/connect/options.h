@@ -11,7 +11,6 @@ typedef enum { WR_MODE_NONE, WR_MODE_UNIQUE, WR_MODE_DELTA, WR_MODE_SNAPSHOTS } 
 typedef struct {
     const char *path; // a file, a glob or "-"; NULL for a stream that a program pushes into
     wr_format_options format;
-    uint64_t format_hash; // of the options that set it, in any order
     wr_input_mode mode;
     bool follow;
     bool takes_rejects; // it is weir.rejects, and the runtime pushes into it

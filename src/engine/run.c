@@ -40,6 +40,7 @@ static wr_status open_network(weir_query *query, wr_error *err) {
     WR_TRY(wr_catalog_commit(&trial, &query->script->tree, &query->arena, err));
     WR_TRY(check_not_cancelled(query, err));
     WR_TRY(wr_query_lock_state(query, err));
+    WR_TRY(wr_plan_check_edits(query->plan, err));
 
     query->feeds = WR_NEW(&query->arena, wr_feed, query->plan->pushed_count);
     if (!query->feeds) return wr_error_no_memory(err);

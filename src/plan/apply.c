@@ -4,6 +4,7 @@
 #include "ops/apply_keyed.h"
 #include "ops/apply_unique.h"
 #include "plan/describe.h"
+#include "plan/identity.h"
 #include "plan/rel_rules.h"
 
 typedef enum {
@@ -35,6 +36,13 @@ static void describe(wr_buffer *out, const wr_rel *node, const wr_str *names) {
         wr_describe_columns(out, &records->key, names);
     }
     if (records->is_table) wr_buffer_add_text(out, ", as a table");
+}
+
+static uint64_t identify(const wr_planner *p, const wr_rel *node) {
+    (void)p;
+    const wr_records *records = &apply_of(node)->records;
+    return WR_DIGEST("apply", records->is_primary, records->is_table, records->old_key.count,
+                     wr_print_of(records->weight));
 }
 
 static wr_timing timing(wr_planner *p, const wr_rel *node, const wr_column *column) {
@@ -117,8 +125,12 @@ static uint32_t lower(wr_lowering *l, wr_rel *node) {
 
 // ---- Building
 
-static const wr_rel_rules rules = {
-    .describe = describe, .timing = timing, .rank = rank, .analyse = analyse, .lower = lower};
+static const wr_rel_rules rules = {.describe = describe,
+                                   .identify = identify,
+                                   .timing = timing,
+                                   .rank = rank,
+                                   .analyse = analyse,
+                                   .lower = lower};
 
 // An update's `before` may be only part of its row, which no later operator could tell.
 static method method_for(const wr_records *records) {

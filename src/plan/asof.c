@@ -73,6 +73,7 @@ static uint32_t lower(wr_lowering *l, wr_rel *node) {
 }
 
 static const wr_rel_rules asof_rules = {.describe = wr_lookup_describe,
+                                        .identify = wr_join_identify,
                                         .reads = wr_lookup_reads,
                                         .timing = timing_of_left,
                                         .analyse = analyse,

@@ -28,7 +28,7 @@ static bool bind_named(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
     if (with) return wr_bind_with(b, with) && wr_relation_copy(b->p, &with->bound, out);
     const wr_definition *definition = wr_catalog_find(names.catalog, WR_CATALOG_RELATIONS, name);
     if (definition || wr_name_equal(name, WR_STR("stdin")))
-        return wr_bind_relation(b, definition, WR_STR("-"), ast->at, out);
+        return wr_bind_relation(b, definition, WR_STR("-"), NULL, ast->at, out);
     refuse_relation(b->p, names, ast);
     return false;
 }
@@ -117,7 +117,7 @@ static bool bind_input(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
     case WR_AST_FROM_REJECTS: return wr_bind_rejects(b, ast->at, &from->rows);
     case WR_AST_FROM_PATH:
         return wr_bind_text(b->p, ast->expr, &path) &&
-               wr_bind_relation(b, NULL, path, ast->at, &from->rows);
+               wr_bind_relation(b, NULL, path, ast->expr, ast->at, &from->rows);
     case WR_AST_FROM_QUERY: return wr_bind_query(b, names, ast->query, &from->rows);
     case WR_AST_FROM_FUNCTION: return bind_function(b, names, ast, from);
     case WR_AST_FROM_JOIN:

@@ -1,5 +1,7 @@
 #include "plan/bind_rejects.h"
 
+#include "expr/digest.h"
+
 // The runtime pushes the lines that it writes for --rejects.
 static const wr_connect_options options = {.format = {.format = WR_FORMAT_JSONL},
                                            .takes_rejects = true};
@@ -23,6 +25,7 @@ static bool bind(wr_planner *p, wr_str at, wr_relation *rows) {
     wr_rel_source source = {.label = "weir.rejects",
                             .stream = WR_STR("weir.rejects"),
                             .options = &options,
+                            .origin = wr_digest_text("rejects"),
                             .spec.stored = {wr_planner_copy(p, stored, sizeof stored), count}};
     if (!source.spec.stored.fields || !WR_ADD(p, &p->inputs, NULL)) return false;
     wr_input **input = &p->inputs.items[p->inputs.count - 1];

@@ -18,8 +18,8 @@ static bool bind_definition(wr_binder *b, const wr_definition *definition, wr_re
     return ok;
 }
 
-bool wr_bind_relation(wr_binder *b, const wr_definition *definition, wr_str path, wr_str at,
-                      wr_relation *out) {
+bool wr_bind_relation(wr_binder *b, const wr_definition *definition, wr_str path,
+                      const wr_ast_expr *written, wr_str at, wr_relation *out) {
     const uint64_t hash = wr_name_hash(0, definition ? definition->statement->name.text : path);
     WR_EACH_CANDIDATE(&b->relations_by_name, hash, i) {
         assert(i < b->relations.count);
@@ -31,7 +31,7 @@ bool wr_bind_relation(wr_binder *b, const wr_definition *definition, wr_str path
     const wr_namespace *names = b->names;
     b->names = NULL; // a definition does not see the query that first uses it
     const bool ok = definition ? bind_definition(b, definition, &bound.relation)
-                               : wr_bind_path(b, path, at, &bound.relation);
+                               : wr_bind_path(b, path, written, at, &bound.relation);
     b->names = names;
     return ok && WR_ADD(b->p, &b->relations, bound) &&
            wr_planner_index(b->p, &b->relations_by_name, hash) &&
@@ -134,7 +134,8 @@ static bool check_definition(wr_binder *b, const wr_definition *definition) {
         return wr_bind_ttl(b, (wr_catalog){.state_ttl = statement->body});
     wr_relation unused;
     return statement->kind == WR_AST_SINK ||
-           has_passed(b, wr_bind_relation(b, definition, (wr_str){0}, statement->name.at, &unused));
+           has_passed(
+               b, wr_bind_relation(b, definition, (wr_str){0}, NULL, statement->name.at, &unused));
 }
 
 static bool bind_statements(wr_binder *b, const wr_ast_script *script, wr_rels *sinks) {

@@ -1,6 +1,8 @@
 // Where rows come from: declared streams and tables, quoted paths, and VALUES.
 #include "plan/bind_apply.h"
+#include "plan/identity.h"
 #include "plan/lookup.h"
+#include "plan/memo.h"
 
 const wr_watermark_spec wr_clock_watermark = {.max_jump = -1, .max_ahead_us = -1, .idle_us = -1};
 static const wr_watermark_spec counter_watermark = {
@@ -44,17 +46,25 @@ static wr_rel *open_source(wr_binder *b, wr_rel_source *source, const wr_connect
     return node && wr_claim_pipe(b, node, at) ? node : NULL;
 }
 
-static bool infer_columns(wr_binder *b, wr_source_spec *spec, wr_str at) {
+// A job goes on with the columns that its first run inferred, whatever the input now suggests.
+static bool infer_columns(wr_binder *b, wr_rel_source *source, wr_str at) {
     wr_planner *p = b->p;
+    wr_source_spec *spec = &source->spec;
     b->gave_up = b->only_checking && (wr_input_kind_of(spec->input) == WR_INPUT_PIPE ||
                                       wr_input_is_endless(spec->input));
-    spec->inferred = true;
+    if (b->gave_up) return false;
+    const wr_memo *memo = wr_memo_of_source(p, source->origin, source->label);
     if (p->options->opened) {
-        spec->stored = p->options->opened_columns;
-        return !b->gave_up;
+        source->inferred = p->options->opened_columns;
+    } else if (memo && memo->inferred.count) {
+        source->inferred = memo->inferred;
+    } else if (!wr_planner_check(
+                   p, wr_input_infer(spec->input, &p->arena, &source->inferred, p->err), at)) {
+        return false;
     }
-    return !b->gave_up &&
-           wr_planner_check(p, wr_input_infer(spec->input, &p->arena, &spec->stored, p->err), at);
+    spec->inferred = true;
+    spec->stored = source->inferred;
+    return true;
 }
 
 static bool make_stored_columns(wr_planner *p, wr_rel *node, wr_relation *out) {
@@ -71,7 +81,8 @@ static bool make_stored_columns(wr_planner *p, wr_rel *node, wr_relation *out) {
     return true;
 }
 
-bool wr_bind_path(wr_binder *b, wr_str path, wr_str at, wr_relation *out) {
+bool wr_bind_path(wr_binder *b, wr_str path, const wr_ast_expr *written, wr_str at,
+                  wr_relation *out) {
     wr_planner *p = b->p;
     wr_connect_options *options = WR_MAKE(p, wr_connect_options, 1);
     if (!options || !set_option(p, options, false, (wr_ast_name){WR_STR("path"), at}, path, at))
@@ -80,7 +91,8 @@ bool wr_bind_path(wr_binder *b, wr_str path, wr_str at, wr_relation *out) {
                                          ? "stdin"
                                          : wr_planner_text(p, "%s", wr_quote(path).text)};
     wr_rel *node = open_source(b, &source, options, at);
-    return node && infer_columns(b, &node->source->spec, at) && make_stored_columns(p, node, out);
+    if (node) wr_identify_origin(node->source, NULL, written);
+    return node && infer_columns(b, node->source, at) && make_stored_columns(p, node, out);
 }
 
 bool wr_bind_earlier_inputs(wr_binder *b) {
@@ -308,8 +320,9 @@ bool wr_bind_stream(wr_binder *b, const wr_definition *definition, wr_relation *
     source.label = wr_planner_text(p, "%s %s", wr_catalog_kind_name(statement->kind),
                                    wr_quote(name.text).text);
     wr_rel *node = open_source(b, &source, options, name.at);
+    if (node) wr_identify_origin(node->source, statement, NULL);
     return node && wr_check_reload(p, node->source, name.at) &&
-           (source.spec.stored.count || infer_columns(b, &node->source->spec, name.at)) &&
+           (source.spec.stored.count || infer_columns(b, node->source, name.at)) &&
            wr_bind_record_fields(p, statement, node->source) && make_stored_columns(p, node, out) &&
            add_computed_columns(b, definition, out) && put_in_declared_order(p, statement, out) &&
            add_watermarks(b, definition, out) && choose_pace(p, statement, out) &&

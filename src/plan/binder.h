@@ -148,10 +148,10 @@ static inline wr_scope wr_scope_of(wr_binder *binder, wr_catalog catalog, const 
 // Appends a sink for each of the script's sinks and for its SELECT.
 WR_MUST_USE bool wr_bind_script(wr_planner *p, const wr_ast_script *script, wr_rels *sinks);
 
-// A stream, table or view, or with no definition, a quoted path. Each is bound once; *out has its
-// own copy of the names.
+// A stream, table or view, or with no definition, a path, which is `written` in FROM unless that is
+// NULL. Each is bound once; *out has its own copy of the names.
 WR_MUST_USE bool wr_bind_relation(wr_binder *b, const wr_definition *definition, wr_str path,
-                                  wr_str at, wr_relation *out);
+                                  const wr_ast_expr *written, wr_str at, wr_relation *out);
 
 // ---- bind_pipes.c
 
@@ -171,7 +171,8 @@ WR_MUST_USE bool wr_bind_stream(wr_binder *b, const wr_definition *definition, w
 // Finds the files of the streams and tables that earlier scripts defined, so that no sink
 // overwrites one. A file that is gone is no fault of this script.
 WR_MUST_USE bool wr_bind_earlier_inputs(wr_binder *b);
-WR_MUST_USE bool wr_bind_path(wr_binder *b, wr_str path, wr_str at, wr_relation *out);
+WR_MUST_USE bool wr_bind_path(wr_binder *b, wr_str path, const wr_ast_expr *written, wr_str at,
+                              wr_relation *out);
 WR_MUST_USE bool wr_bind_values(wr_binder *b, wr_catalog catalog, const wr_ast_query *query,
                                 wr_relation *out);
 WR_MUST_USE bool wr_bind_one_row(wr_planner *p, wr_relation *out);

@@ -22,6 +22,9 @@ wr_rel *wr_rel_hold(wr_planner *p, wr_rel *stream, wr_hold_request request);
 // the conditions on its rows go before its judge.
 wr_rel *wr_rel_filter_held(wr_planner *p, wr_rel *node, wr_exprs conjuncts);
 
+const wr_hold_request *wr_hold_of(const wr_rel *node);
+bool wr_hold_expires(const wr_rel *node); // each row leaves after the same length of time
+
 // The stream, as it was before any such conditions.
 const wr_rel *wr_hold_stream(const wr_rel *hold);
 wr_rel *wr_hold_clock(wr_planner *p, wr_rel *hold);
@@ -58,6 +61,9 @@ typedef struct {
 
 // It makes a column for each of the request's, then _time, and for net changes, _op.
 wr_rel *wr_rel_observe(wr_planner *p, wr_rel *relation, const wr_observe_request *request);
+
+const wr_observe_request *wr_observation_of(const wr_rel *node);
+bool wr_relation_expires(const wr_rel *observer); // all its holds do
 
 // ---- instants.c
 

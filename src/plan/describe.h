@@ -1,5 +1,4 @@
-// Nodes as normalised text. With the columns' names, it is what explain shows; with their
-// fingerprints in place of names, it is what a node's id is the hash of.
+// Nodes as normalised text, for explain and for messages.
 #ifndef WR_DESCRIBE_H
 #define WR_DESCRIBE_H
 
@@ -19,10 +18,5 @@ void wr_describe_watermark(wr_buffer *out, const wr_column *column);
 
 // What the node does, without the columns that it computes or carries. May write nothing.
 void wr_describe_node(wr_buffer *out, const wr_rel *node, const wr_str *names);
-
-// Gives each node an id that depends only on what it and its inputs do to rows: not on spacing,
-// aliases, other queries, or the columns that it carries for them. `nodes` has each after its
-// inputs. Returns the columns' fingerprints, which are as stable, by id.
-const wr_str *wr_identify_nodes(wr_planner *p, const wr_rels *nodes);
 
 #endif

@@ -152,17 +152,6 @@ static void mark_inputs(wr_rel *node, marks *all) {
 
 // ---- Early forms
 
-static wr_rel *copy_of(wr_planner *p, const wr_rel *node) {
-    wr_rel *copy = wr_planner_copy(p, node, sizeof *node);
-    if (!copy || !wr_planner_spend(p, WR_WORK_MAKE * 2)) return NULL;
-    copy->copy_of = node;
-    copy->inputs = (wr_rels){0};
-    for (size_t i = 0; i < node->inputs.count; i++) {
-        if (!WR_ADD(p, &copy->inputs, node->inputs.items[i])) return NULL;
-    }
-    return copy;
-}
-
 static wr_rel *early_form_of(wr_rel *node, const marks *all) {
     return all[node->place].early ? all[node->place].early : node;
 }
@@ -181,7 +170,7 @@ static wr_rel *without_order(wr_planner *p, const wr_rel *node, const marks *all
 static wr_rel *make_early(wr_planner *p, wr_rel *node, const marks *all) {
     const marks *own = &all[node->place];
     if (orders_rows(node)) return without_order(p, node, all);
-    wr_rel *early = own->wanted_final ? copy_of(p, node) : node;
+    wr_rel *early = own->wanted_final ? wr_rel_copy(p, node) : node;
     if (!early) return NULL;
     early->eager = can_be_eager(node);
     early->shows_changes = true;

@@ -1,6 +1,8 @@
 // The network for people and for programs: each node, then the worst of their state bounds.
-#include "plan/lower.h"
+#include "plan/resume.h"
 #include "json/json.h"
+
+#include <stdio.h>
 
 static const char order_varies[] =
     "does not repeat, as no watermark orders the rows of its partitions";
@@ -14,6 +16,29 @@ static const char *verdict_on(const wr_lowered *network) {
 
 static bool is_control(unsigned char c) {
     return c < ' ' || c == 0x7F;
+}
+
+// ---- Saved state
+
+typedef struct {
+    char text[64];
+} phrase;
+
+static uint64_t size_of(const wr_saved_node *saved) {
+    uint64_t bytes = saved->entry_bytes;
+    for (uint32_t i = 0; i < saved->summary_count; i++) bytes += saved->summaries[i].size;
+    return bytes;
+}
+
+// Empty for a step that saves nothing.
+static phrase say_fate(const wr_node_plan *node, const wr_step *step) {
+    phrase said = {""};
+    const wr_saved_node *saved = node->saved;
+    if (step->memo && !saved) snprintf(said.text, sizeof said.text, "new");
+    if (step->memo && saved)
+        snprintf(said.text, sizeof said.text, "kept (%s%s)", wr_size_name(size_of(saved)).text,
+                 saved->ended ? ", finished" : "");
+    return said;
 }
 
 // ---- Text
@@ -53,6 +78,7 @@ static void add_paragraph(wr_buffer *out, size_t at, const wr_node_plan *node,
     }
     wr_buffer_add_char(out, '\n');
     add_fact(out, "watermarks: ", step->watermarks);
+    add_fact(out, "saved state: ", say_fate(node, step).text);
 
     const wr_state_report *state = &step->state;
     if (state->order_varies) add_fact(out, "order: ", order_varies);
@@ -62,9 +88,22 @@ static void add_paragraph(wr_buffer *out, size_t at, const wr_node_plan *node,
     add_fact(out, "to bound it: ", state->would_bound);
 }
 
-static void explain_as_text(const wr_lowered *network, wr_buffer *out) {
+static void add_losses(wr_buffer *out, const wr_edits *edits) {
+    for (size_t i = 0; i < edits->losses.count; i++) {
+        const wr_loss *loss = &edits->losses.items[i];
+        wr_buffer_add_text(out, "discarded: ");
+        add_safely(out, wr_str_of(loss->memo->saved->name));
+        wr_buffer_printf(out, " (%s)\n", wr_size_name(size_of(loss->memo->saved)).text);
+        add_fact(out, "held: ", loss->memo->holds);
+        add_fact(out, "because ", loss->reason);
+    }
+    if (wr_edits_need_reset(edits)) wr_buffer_add_text(out, "a run needs --reset-changed\n");
+}
+
+static void explain_as_text(const wr_lowered *network, const wr_edits *edits, wr_buffer *out) {
     for (size_t i = 0; i < network->nodes.count; i++)
         add_paragraph(out, i, &network->nodes.items[i], &network->steps.items[i]);
+    if (edits) add_losses(out, edits);
     wr_buffer_printf(out, "state: %s\n", verdict_on(network));
 }
 
@@ -110,16 +149,36 @@ static void add_object(wr_buffer *out, const wr_lowered *network, size_t at) {
     add_member(out, "holds", step->state.holds);
     add_member(out, "freed_by", step->state.freed_by);
     add_member(out, "would_bound", step->state.would_bound);
+    if (step->memo) add_member(out, "saved", node->saved ? "kept" : "new");
+    if (step->memo && node->saved)
+        wr_buffer_printf(out, ", \"saved_bytes\": %" PRIu64, size_of(node->saved));
     wr_buffer_add_char(out, '}');
 }
 
-static void explain_as_json(const wr_lowered *network, wr_buffer *out) {
+static void add_json_losses(wr_buffer *out, const wr_edits *edits) {
+    wr_buffer_add_text(out, ",\n  \"discarded\": [");
+    for (size_t i = 0; i < edits->losses.count; i++) {
+        const wr_loss *loss = &edits->losses.items[i];
+        const wr_saved_node *saved = loss->memo->saved;
+        wr_buffer_printf(out, "%s\n    {\"id\": \"%016" PRIx64 "\"", i ? "," : "", saved->id);
+        add_member(out, "name", saved->name);
+        add_member(out, "holds", loss->memo->holds);
+        add_member(out, "reason", loss->reason);
+        wr_buffer_printf(out, ", \"saved_bytes\": %" PRIu64 "}", size_of(saved));
+    }
+    wr_buffer_printf(out, "%s],\n  \"needs_reset\": %s", edits->losses.count ? "\n  " : "",
+                     wr_edits_need_reset(edits) ? "true" : "false");
+}
+
+static void explain_as_json(const wr_lowered *network, const wr_edits *edits, wr_buffer *out) {
     wr_buffer_add_text(out, "{\n  \"operators\": [");
     for (size_t i = 0; i < network->nodes.count; i++) {
         wr_buffer_add_text(out, i ? ",\n    " : "\n    ");
         add_object(out, network, i);
     }
-    wr_buffer_printf(out, "\n  ],\n  \"state\": \"%s\"\n}\n", verdict_on(network));
+    wr_buffer_add_text(out, "\n  ]");
+    if (edits) add_json_losses(out, edits);
+    wr_buffer_printf(out, ",\n  \"state\": \"%s\"\n}\n", verdict_on(network));
 }
 
 // ---- Graphviz
@@ -159,6 +218,7 @@ static void add_box(wr_buffer *out, size_t at, const wr_node_plan *node, const w
     add_label_lines(out, "", node->name);
     add_label_lines(out, "", step->definition);
     add_label_lines(out, "watermarks: ", step->watermarks);
+    add_label_lines(out, "saved state: ", say_fate(node, step).text);
     if (state->holds) {
         add_label_lines(out, "holds: ", state->holds);
         add_label_lines(out, "freed by: ", state->freed_by);
@@ -171,20 +231,31 @@ static void add_box(wr_buffer *out, size_t at, const wr_node_plan *node, const w
         wr_buffer_printf(out, "  n%" PRIu32 " -> n%zu;\n", node->inputs[i] + 1, at + 1);
 }
 
-static void explain_as_dot(const wr_lowered *network, wr_buffer *out) {
+static void add_lost_box(wr_buffer *out, size_t at, const wr_loss *loss) {
+    wr_buffer_printf(out, "  d%zu [label=\"", at + 1);
+    add_label_lines(out, "discarded: ", loss->memo->saved->name);
+    add_label_lines(out, "held: ", loss->memo->holds);
+    add_label_lines(out, "because ", loss->reason);
+    wr_buffer_add_text(out, "\", style=dashed];\n");
+}
+
+static void explain_as_dot(const wr_lowered *network, const wr_edits *edits, wr_buffer *out) {
     wr_buffer_printf(out,
                      "digraph plan {\n  label=\"state: %s\";\n"
                      "  node [shape=box, fontname=\"sans-serif\", fontsize=10];\n",
                      verdict_on(network));
     for (size_t i = 0; i < network->nodes.count; i++)
         add_box(out, i, &network->nodes.items[i], &network->steps.items[i]);
+    for (size_t i = 0; edits && i < edits->losses.count; i++)
+        add_lost_box(out, i, &edits->losses.items[i]);
     wr_buffer_add_text(out, "}\n");
 }
 
-void wr_explain(const wr_lowered *network, wr_explain_format format, wr_buffer *out) {
+void wr_explain(const wr_lowered *network, const wr_edits *edits, wr_explain_format format,
+                wr_buffer *out) {
     switch (format) {
-    case WR_EXPLAIN_TEXT: explain_as_text(network, out); break;
-    case WR_EXPLAIN_JSON: explain_as_json(network, out); break;
-    case WR_EXPLAIN_DOT: explain_as_dot(network, out); break;
+    case WR_EXPLAIN_TEXT: explain_as_text(network, edits, out); break;
+    case WR_EXPLAIN_JSON: explain_as_json(network, edits, out); break;
+    case WR_EXPLAIN_DOT: explain_as_dot(network, edits, out); break;
     }
 }

@@ -6,6 +6,7 @@
 #include "ops/sort.h"
 #include "plan/cql.h"
 #include "plan/describe.h"
+#include "plan/identity.h"
 
 typedef struct {
     wr_hold_request request;
@@ -14,8 +15,12 @@ typedef struct {
     wr_rel *clock;         // once something has asked for it
 } hold_detail;
 
-static const wr_hold_request *request_of(const wr_rel *node) {
+const wr_hold_request *wr_hold_of(const wr_rel *node) {
     return &((const hold_detail *)node->detail)->request;
+}
+
+bool wr_hold_expires(const wr_rel *node) {
+    return wr_hold_of(node)->kind == WR_HOLD_RANGE && wr_hold_of(node)->length != WR_FOR_EVER;
 }
 
 static bool is_watermarked(wr_planner *p, const wr_rel *node) {
@@ -30,7 +35,7 @@ static wr_state_bound own_extent(const wr_hold_request *request) {
 // ---- Rules
 
 static void describe(wr_buffer *out, const wr_rel *node, const wr_str *names) {
-    const wr_hold_request *request = request_of(node);
+    const wr_hold_request *request = wr_hold_of(node);
     wr_buffer_add_text(out, request->partition.count ? "[PARTITION BY " : "[");
     wr_describe_columns(out, &request->partition, names);
     if (request->partition.count) wr_buffer_add_char(out, ' ');
@@ -48,13 +53,18 @@ static void describe(wr_buffer *out, const wr_rel *node, const wr_str *names) {
     wr_buffer_add_char(out, ']');
 }
 
+static uint64_t identify(const wr_planner *p, const wr_rel *node) {
+    (void)p;
+    return WR_DIGEST("hold", wr_hold_of(node)->kind, wr_hold_of(node)->length);
+}
+
 wr_timing wr_rel_no_timing(wr_planner *p, const wr_rel *node, const wr_column *column) {
     (void)p, (void)node, (void)column;
     return WR_UNWATERMARKED;
 }
 
 static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
-    const wr_hold_request *request = request_of(node);
+    const wr_hold_request *request = wr_hold_of(node);
     if (!is_watermarked(p, node)) {
         out->holds = "every row";
         return wr_state_report_no_watermark(p, node, node->time, request->kind != WR_HOLD_SNAPSHOT,
@@ -75,13 +85,13 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
 // Those that are needed of it, after the partition's keys, and its time.
 static bool list_columns(wr_planner *p, const wr_rel *node, wr_columns *columns) {
     wr_set_start(p, columns);
-    return wr_set_add_all(p, columns, &request_of(node)->partition) &&
+    return wr_set_add_all(p, columns, &wr_hold_of(node)->partition) &&
            wr_set_add_all(p, columns, &node->needed) && wr_set_add(p, columns, node->time);
 }
 
 static uint32_t lower_latest(wr_lowering *l, wr_rel *node, wr_columns columns) {
     wr_planner *p = l->p;
-    const wr_hold_request *request = request_of(node);
+    const wr_hold_request *request = wr_hold_of(node);
     wr_step_request sort = {wr_rel_input(node), "sort", &wr_sort_op, .columns = columns,
                             .helps = true};
     wr_columns keyed = {0};
@@ -101,7 +111,7 @@ static uint32_t lower_latest(wr_lowering *l, wr_rel *node, wr_columns columns) {
 }
 
 static uint32_t lower(wr_lowering *l, wr_rel *node) {
-    const wr_hold_request *request = request_of(node);
+    const wr_hold_request *request = wr_hold_of(node);
     wr_step_request step = {.node = node, .name = "range", .op = &wr_hold_op};
     if (!list_columns(l->p, node, &step.columns)) return WR_NONE;
     if (request->kind != WR_HOLD_RANGE) return lower_latest(l, node, step.columns);
@@ -111,8 +121,11 @@ static uint32_t lower(wr_lowering *l, wr_rel *node) {
     return wr_lower_add(l, step);
 }
 
-static const wr_rel_rules hold_rules = {
-    .describe = describe, .timing = wr_rel_no_timing, .analyse = analyse, .lower = lower};
+static const wr_rel_rules hold_rules = {.describe = describe,
+                                        .identify = identify,
+                                        .timing = wr_rel_no_timing,
+                                        .analyse = analyse,
+                                        .lower = lower};
 
 // ---- Building
 
@@ -193,7 +206,7 @@ const wr_rel *wr_hold_stream(const wr_rel *hold) {
 
 bool wr_rel_only_gains(const wr_rel *node) {
     if (node->change != WR_TIMED) return node->change == WR_GROWS;
-    if (node->kind == WR_REL_HOLD) return own_extent(request_of(node)) == WR_UNBOUNDED;
+    if (node->kind == WR_REL_HOLD) return own_extent(wr_hold_of(node)) == WR_UNBOUNDED;
     bool gains = wr_rel_passes_rows(node);
     for (size_t i = 0; gains && i < node->inputs.count; i++)
         gains = wr_rel_looks_up(node, i) || (node->inputs.items[i]->change == WR_TIMED &&

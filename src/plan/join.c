@@ -1,6 +1,7 @@
 // Builds a join, and says what its columns are.
 #include "plan/join.h"
 
+#include "plan/identity.h"
 #include "plan/lookup.h"
 #include "plan/subquery.h"
 
@@ -74,6 +75,36 @@ const wr_expr *wr_join_below(wr_planner *p, const wr_rel *node, const wr_expr *e
 
 // ---- Rules
 
+uint64_t wr_join_identify_key(const wr_rel *node, size_t at) {
+    const wr_join *join = wr_join_of(node);
+    return WR_DIGEST("key", wr_print_of(join->keys[0].items[at]),
+                     wr_print_of(join->keys[1].items[at]), join->nulls_match.items[at]);
+}
+
+static uint64_t identify_timing(const wr_join_timing *timing) {
+    return WR_DIGEST("timing", wr_timed_print_of(timing->time), timing->watermarked,
+                     wr_print_of(timing->earliest.column), timing->earliest.offset,
+                     wr_print_of(timing->latest.column), timing->latest.offset);
+}
+
+// Its limits only speed up a search.
+static uint64_t identify_lookup(const wr_lookup *lookup) {
+    if (!lookup) return 0;
+    return WR_DIGEST("lookup", lookup->asof, wr_timed_print_of(lookup->times[0]),
+                     wr_timed_print_of(lookup->times[1]), wr_print_of(lookup->rank),
+                     wr_print_of(lookup->weight));
+}
+
+uint64_t wr_join_identify(const wr_planner *p, const wr_rel *node) {
+    (void)p;
+    const wr_join *join = wr_join_of(node);
+    uint64_t keys = 0;
+    for (size_t at = 0; at < join->keys[0].count; at++) keys += wr_join_identify_key(node, at);
+    return WR_DIGEST("join", join->form, keys, join->timed, identify_timing(&join->timings[0]),
+                     identify_timing(&join->timings[1]), join->leading_side,
+                     identify_lookup(join->lookup));
+}
+
 static bool add_reads(wr_planner *p, const wr_rel *node, uint32_t side, const wr_expr *expr,
                       wr_columns *set) {
     for (uint32_t i = 0; i < expr->arg_count; i++) {
@@ -90,7 +121,9 @@ bool wr_join_reads(wr_planner *p, const wr_rel *node, size_t input, const wr_col
     const wr_join *join = wr_join_of(node);
     const wr_join_timing *timing = &join->timings[input];
     wr_column *const times[] = {timing->time, timing->earliest.column, timing->latest.column};
-    if (!wr_set_add_all(p, set, &join->keys[input])) return false;
+    if (!wr_set_add_all(p, set, &join->keys[input]) ||
+        !wr_set_add_all(p, set, &node->stored[input]))
+        return false;
     for (size_t i = 0; i < WR_COUNT(times); i++) {
         if (times[i] && !wr_set_add(p, set, times[i])) return false;
     }
@@ -154,6 +187,7 @@ static bool can_be_eager(const wr_rel *node) {
 }
 
 static const wr_rel_rules stream_join_rules = {.describe = wr_join_describe,
+                                               .identify = wr_join_identify,
                                                .reads = wr_join_reads,
                                                .timing = timing_of_left,
                                                .rank = wr_join_rank,

@@ -149,6 +149,8 @@ wr_join_passing wr_join_watermark_of(wr_planner *p, const wr_rel *node, uint32_t
                                      const wr_column *column);
 
 // Rules that suit any kind of join.
+uint64_t wr_join_identify(const wr_planner *p, const wr_rel *node);
+uint64_t wr_join_identify_key(const wr_rel *node, size_t at);
 void wr_join_describe(wr_buffer *out, const wr_rel *node, const wr_str *names);
 void wr_join_describe_conditions(wr_buffer *out, const wr_rel *node, const wr_str *names);
 bool wr_join_reads(wr_planner *p, const wr_rel *node, size_t input, const wr_columns *needed,

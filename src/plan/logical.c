@@ -76,6 +76,17 @@ wr_rel *wr_rel_create_with(wr_planner *p, wr_rel_kind kind, const wr_rel_rules *
     return node;
 }
 
+wr_rel *wr_rel_copy(wr_planner *p, const wr_rel *node) {
+    wr_rel *copy = wr_planner_copy(p, node, sizeof *node);
+    if (!copy || !wr_planner_spend(p, WR_WORK_MAKE * 2)) return NULL;
+    copy->copy_of = node->copy_of ? node->copy_of : node;
+    copy->inputs = (wr_rels){0};
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        if (!WR_ADD(p, &copy->inputs, node->inputs.items[i])) return NULL;
+    }
+    return copy;
+}
+
 wr_rel *wr_rel_create_source(wr_planner *p, const wr_rel_source *source) {
     wr_rel *node = create(p, WR_REL_SOURCE);
     if (!node || !(node->source = wr_planner_copy(p, source, sizeof *source))) return NULL;

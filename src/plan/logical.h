@@ -61,8 +61,11 @@ typedef struct {
     const char *label;                 // "stream trades", "'trades.csv'"
     wr_str stream;                     // its name, if it was declared
     const wr_connect_options *options; // NULL for VALUES
+    uint64_t origin;                   // with options: its id
     bool is_table;
-    wr_source_spec spec; // its `columns` are set by lowering
+    wr_schema inferred; // its columns as inference gave them, if it did
+    wr_source_spec spec;
+    wr_source_column *columns; // the spec's, which lowering sets
 } wr_rel_source;
 
 typedef struct {
@@ -163,8 +166,17 @@ struct wr_rel {
     uint32_t visit, consumers;
     wr_rel_uses uses;
     wr_columns needed; // of a source: in the order in which it yields them
-    uint64_t id;
-    uint32_t step; // the node of the network that yields its rows, or WR_NONE
+    uint32_t step;     // the node of the network that yields its rows, or WR_NONE
+
+    // Digests: see identity.h.
+    uint64_t id;      // of its rows
+    uint64_t meaning; // of its state
+    uint64_t seed;    // of its columns
+
+    // To fit its saved state: see arrange.h.
+    wr_columns stored[2];     // of a join: the first that it takes from each input
+    const wr_column *lacking; // what it needs, and that state does not hold
+    uint64_t unarranged;
 };
 
 static inline wr_rel *wr_rel_input(const wr_rel *node) {
@@ -178,6 +190,12 @@ static inline bool wr_rel_makes(const wr_rel *node, const wr_column *column) {
 // Whether it deals with each row alone, and gives at most that row.
 static inline bool wr_rel_maps_rows(const wr_rel *node) {
     return node->kind == WR_REL_FILTER || node->kind == WR_REL_PROJECT;
+}
+
+// Whether its operands are keys, whose order makes no difference.
+static inline bool wr_rel_has_keys(const wr_rel *node) {
+    return node->kind == WR_REL_GROUP || node->kind == WR_REL_COLLECT ||
+           node->kind == WR_REL_OVER || node->kind == WR_REL_TOP;
 }
 
 static inline size_t wr_rel_depth_max(const wr_planner *p) {
@@ -198,6 +216,7 @@ WR_MUST_USE bool wr_rel_check_grows(wr_planner *p, const wr_rel *input, const ch
 
 wr_rel *wr_rel_create(wr_planner *p, wr_rel_kind kind, wr_rel *input);
 wr_rel *wr_rel_create_source(wr_planner *p, const wr_rel_source *source);
+wr_rel *wr_rel_copy(wr_planner *p, const wr_rel *node); // has the same inputs and columns
 
 // Makes the node the column's home.
 WR_MUST_USE bool wr_rel_make(wr_planner *p, wr_rel *node, wr_column *column);

@@ -1,4 +1,5 @@
 // Builds an OVER node, and says what it reads and which watermarks pass through it.
+#include "plan/identity.h"
 #include "plan/over.h"
 
 // ---- What the calls need
@@ -25,6 +26,31 @@ wr_over_sight wr_over_node_sight(const wr_rel *node) {
 }
 
 // ---- Rules
+
+static uint64_t identify_edge(const wr_frame_edge *edge) {
+    return WR_DIGEST("edge", edge->unbounded, (uint64_t)edge->steps, (uint64_t)(edge->steps >> 64),
+                     edge->months, wr_load_u64(&edge->real));
+}
+
+uint64_t wr_identify_over_call(const wr_planner *p, const wr_over_call *call) {
+    const wr_frame *frame = &call->frame;
+    return WR_DIGEST("over call", call->function, call->count, call->ignore_nulls,
+                     wr_identify_call(p, &call->call),
+                     wr_over_has_frame(call->function)
+                         ? WR_DIGEST("frame", frame->unit, identify_edge(&frame->start),
+                                     identify_edge(&frame->end))
+                         : 0);
+}
+
+static uint64_t identify(const wr_planner *p, const wr_rel *node) {
+    const wr_over *over = wr_over_of(node);
+    uint64_t calls = 0;
+    for (size_t i = 0; i < over->calls.count; i++)
+        calls += wr_identify_over_call(p, &over->calls.items[i]);
+    return WR_DIGEST("over", calls, over->release, wr_identify_terms(p, &over->major, 1),
+                     wr_identify_terms(p, &over->value, 1), wr_print_of(over->order_key),
+                     wr_print_of(over->peer_key), wr_print_of(wr_rel_closer(node)));
+}
 
 static bool reads(wr_planner *p, const wr_rel *node, size_t input, const wr_columns *needed,
                   wr_columns *set) {
@@ -92,6 +118,7 @@ static wr_timing timing(wr_planner *p, const wr_rel *node, const wr_column *colu
 }
 
 static const wr_rel_rules over_rules = {.describe = wr_describe_over,
+                                        .identify = identify,
                                         .reads = reads,
                                         .timing = timing,
                                         .analyse = wr_analyse_over,

@@ -1,5 +1,6 @@
 // The rules of the TOP node.
 #include "plan/describe.h"
+#include "plan/identity.h"
 #include "plan/over.h"
 #include "plan/top.h"
 
@@ -29,6 +30,12 @@ static void describe(wr_buffer *out, const wr_rel *node, const wr_str *names) {
     } else {
         wr_buffer_printf(out, " <= %" PRIu64, node->limit);
     }
+}
+
+static uint64_t identify(const wr_planner *p, const wr_rel *node) {
+    const wr_terms ties = wr_top_ties(node);
+    return WR_DIGEST("top", wr_top_of(node)->function, wr_identify_terms(p, ties.items, ties.count),
+                     wr_print_of(wr_rel_closer(node)));
 }
 
 static bool add_terms_read(wr_planner *p, wr_columns *set, wr_terms terms) {
@@ -125,6 +132,7 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
 }
 
 static const wr_rel_rules rules = {.describe = describe,
+                                   .identify = identify,
                                    .reads = reads,
                                    .timing = timing,
                                    .rank = rank,

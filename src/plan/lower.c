@@ -13,6 +13,7 @@
 #include "plan/changes.h"
 #include "plan/cql.h"
 #include "plan/describe.h"
+#include "plan/identity.h"
 #include "plan/rel_rules.h"
 #include "plan/state_advice.h"
 #include "plan/ttl.h"
@@ -55,17 +56,6 @@ static const char *define(wr_planner *p, const wr_rel *node, const wr_columns *c
     return wr_planner_keep(p, &text);
 }
 
-// A node's id is that of its rows. The steps that only pass them on differ in name and columns.
-static uint64_t id_of_step(const wr_lowering *l, const wr_step_request *request) {
-    const wr_rel *node = request->node;
-    if (!request->helps && node->kind != WR_REL_PROJECT && node->kind != WR_REL_GUARD)
-        return node->id;
-    uint64_t id = wr_hash_word(node->id, wr_hash_bytes(wr_str_of(request->name)));
-    for (size_t i = 0; i < request->columns.count; i++)
-        id = wr_hash_word(id, wr_hash_bytes(l->fingerprints[request->columns.items[i]->id]));
-    return id;
-}
-
 uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
     wr_planner *p = l->p;
     const wr_columns *columns = &request.columns;
@@ -78,7 +68,9 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
     for (size_t i = 0; i < columns->count; i++)
         fields[i] = (wr_field){wr_column_name(p, columns->items[i]), columns->items[i]->type};
 
-    wr_step step = {.columns = *columns,
+    wr_step step = {.node = request.node,
+                    .helps = request.helps,
+                    .columns = *columns,
                     .definition = request.helps ? "" : define(p, request.node, columns)};
     step.work = wr_step_work(l, &request);
     step.prepares = (request.helps && request.op != &wr_project_op) || request.op == &wr_judge_op ||
@@ -87,7 +79,6 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
     if (!step.definition || !step.watermarks) return WR_NONE;
     wr_node_plan node = {.kind = WR_NODE_OP,
                          .name = request.name,
-                         .id = id_of_step(l, &request),
                          .schema = {fields, (uint32_t)columns->count},
                          .inputs = inputs,
                          .input_count = request.inputs ? (uint32_t)request.node->inputs.count
@@ -96,6 +87,7 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
                          .spec = request.spec};
     if (!request.helps && !wr_analyse_step(p, &request, &step.state, &node)) return WR_NONE;
     if (!wr_advise_for_limit(p, request.node, &step.state, &node)) return WR_NONE;
+    node.id = wr_identify_step(l, &request, &node);
     if (step.work && node.ttl.ticks)
         step.work =
             wr_hash_word(step.work, (uint64_t)node.ttl.ticks * 2 + node.ttl.is_duration) | 1;
@@ -184,12 +176,12 @@ static uint32_t lower_source(wr_lowering *l, const wr_rel *node) {
     for (size_t i = 0; i < node->needed.count; i++) {
         const wr_column *column = node->needed.items[i];
         columns[i] = column->source;
-        columns[i].fingerprint = wr_hash_bytes(l->fingerprints[column->id]);
+        columns[i].fingerprint = wr_timed_print_of(column);
         if (column->definition && !(columns[i].expr = wr_lower_expr(p, column->definition)))
             return WR_NONE;
     }
     wr_rel_source *source = node->source;
-    source->spec.columns = columns;
+    source->spec.columns = source->columns = columns;
     uint32_t step = wr_lower_add(l, (wr_step_request){node, source->label, NULL, &source->spec,
                                                       WR_NONE, node->needed, .helps = false});
     if (step != WR_NONE) l->out->nodes.items[step].kind = WR_NODE_SOURCE;
@@ -359,13 +351,13 @@ uint32_t wr_lower(wr_lowering *l, wr_rel *node) {
 }
 
 bool wr_lower_plan(wr_planner *p, const wr_rels *nodes, wr_lowered *out) {
-    wr_lowering l = {.p = p, .out = out, .fingerprints = wr_identify_nodes(p, nodes)};
-    if (!l.fingerprints) return false;
+    wr_lowering l = {.p = p, .out = out};
+    if (!wr_identify_additions(p, nodes)) return false;
     // Inputs come first, so the stack stays shallow. Some projections wait for their consumer.
     for (size_t i = 0; i < nodes->count; i++) {
         wr_rel *node = nodes->items[i];
         if (wr_lower(&l, can_rearrange(node) ? wr_rel_input(node) : node) == WR_NONE) return false;
         wr_follow_eviction(out, node);
     }
-    return wr_share_steps(p, out);
+    return wr_share_steps(p, nodes, out) && wr_identify_network(p, out);
 }

@@ -7,6 +7,8 @@
 
 // What is known of a node of the network, beyond its wr_node_plan.
 typedef struct {
+    const wr_rel *node;     // whose work it does,
+    bool helps;             // or a part of it
     wr_columns columns;     // of its output
     bool *watermarked;      // for each of them
     const char *definition; // may be empty
@@ -15,6 +17,17 @@ typedef struct {
 
     uint64_t work; // a hash of all that it does to its inputs; 0 if no other step can do it instead
     bool prepares; // it only makes rows ready for the next stateful step
+
+    // With checkpoints: see resume.h.
+    struct wr_memo *memo;   // of a source or a stateful step
+    bool is_reset;          // it starts afresh although its id may have state,
+    const char *reset_for;  // as this new operator below it needs all its changes; or NULL
+    bool runs_again;        // it is, or is fed by, a stream that had ended and is read again
+    bool is_of_tables;      // all its sources are
+    bool is_mid_stream;     // one of them goes on from rows that an earlier run read
+    bool gets_rows;         // more of them may come
+    const char *whole_when; // what its windows must meet to be given, or NULL
+    bool may_be_partial;    // as that cannot be told
 } wr_step;
 
 typedef struct {
@@ -25,14 +38,16 @@ typedef struct {
 // `nodes` has each after its inputs.
 WR_MUST_USE bool wr_lower_plan(wr_planner *p, const wr_rels *nodes, wr_lowered *out);
 
-void wr_explain(const wr_lowered *network, wr_explain_format format, wr_buffer *out);
+// `edits` is NULL without checkpoints.
+struct wr_edits;
+void wr_explain(const wr_lowered *network, const struct wr_edits *edits, wr_explain_format format,
+                wr_buffer *out);
 
 // ---- Between the files that do it. A step is named by its index, and WR_NONE is a failure.
 
 typedef struct {
     wr_planner *p;
     wr_lowered *out;
-    const wr_str *fingerprints;
 } wr_lowering;
 
 // The step that yields a node's rows, with at least the columns that are needed of it.
@@ -67,7 +82,7 @@ uint32_t wr_lower_grouping(wr_lowering *l, wr_rel *node);
 
 uint64_t wr_step_work(const wr_lowering *l, const wr_step_request *request);
 
-// Merges the steps that do the same work, and renumbers the rest.
-WR_MUST_USE bool wr_share_steps(wr_planner *p, wr_lowered *network);
+// Merges the steps that do the same work, and renumbers the rest, in the nodes too.
+WR_MUST_USE bool wr_share_steps(wr_planner *p, const wr_rels *nodes, wr_lowered *network);
 
 #endif

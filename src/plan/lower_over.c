@@ -95,8 +95,7 @@ uint32_t wr_lower_over(wr_lowering *l, wr_rel *node) {
                            .order_key = position_of(over->order_key),
                            .value = lower_term(p, &over->value),
                            .peer_key = position_of(over->peer_key),
-                           .closing = node->other_times.count ? node->other_times.items[0]->position
-                                                              : WR_NONE,
+                           .closing = position_of(wr_rel_closer(node)),
                            .in_place = wr_over_is_in_place(node)};
     if (!lower_calls(p, node, spec) || !lower_output(p, node, &input, spec, &step.columns))
         return WR_NONE;

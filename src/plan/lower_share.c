@@ -5,7 +5,7 @@
 // A row is refused once for each operator that refuses it, so a judge, like any step that only
 // prepares rows for the next, goes only together with the operator that it serves.
 #include "base/hash.h"
-#include "plan/lower.h"
+#include "plan/identity.h"
 
 typedef struct {
     uint32_t first_alike;
@@ -18,10 +18,10 @@ typedef struct {
 uint64_t wr_step_work(const wr_lowering *l, const wr_step_request *request) {
     const wr_rel *node = request->node;
     if (!request->op || (!request->helps && wr_rel_is_volatile(node))) return 0;
-    uint64_t work = wr_hash_word(node->id, node->change << 3 | node->eager << 2 |
-                                               node->at_once << 1 | request->helps);
+    uint64_t work =
+        WR_DIGEST("work", node->id, wr_identify_conjuncts(l->p, &node->conjuncts), request->helps);
     for (size_t i = 0; i < request->columns.count; i++) {
-        work = wr_hash_word(work, wr_hash_bytes(l->fingerprints[request->columns.items[i]->id]));
+        work = wr_hash_word(work, wr_timed_print_of(request->columns.items[i]));
         if (node->kind == WR_REL_GUARD && !request->helps) work += node->reads[i];
     }
     return work | 1;
@@ -101,29 +101,13 @@ static bool drop_unused(wr_planner *p, wr_lowered *network, sharing *shares) {
     return true;
 }
 
-// Steps that read alike and remain, such as two judges, are numbered in order.
-static bool make_ids_distinct(wr_planner *p, wr_lowered *network) {
-    const size_t count = network->nodes.count;
-    struct {
-        uint64_t id, repeats;
-    } *given = wr_planner_alloc(p, count * sizeof *given);
-    wr_index by_id = {0};
-    for (size_t at = 0; given && at < count; at++) {
-        uint64_t *id = &network->nodes.items[at].id;
-        given[at].id = *id;
-        WR_EACH_CANDIDATE(&by_id, *id, earlier) {
-            if (given[earlier].id != *id) continue;
-            given[at].repeats = given[earlier].repeats + 1;
-            break;
-        }
-        if (!wr_planner_index(p, &by_id, *id)) return false;
-        if (given[at].repeats) *id = wr_hash_word(*id, given[at].repeats);
-    }
-    return given;
-}
-
-bool wr_share_steps(wr_planner *p, wr_lowered *network) {
+bool wr_share_steps(wr_planner *p, const wr_rels *nodes, wr_lowered *network) {
     sharing *shares = WR_MAKE(p, sharing, network->nodes.count);
-    return shares && find_alike(p, network, shares) && drop_unused(p, network, shares) &&
-           make_ids_distinct(p, network);
+    if (!shares || !find_alike(p, network, shares) || !drop_unused(p, network, shares))
+        return false;
+    for (size_t i = 0; i < nodes->count; i++) {
+        wr_rel *node = nodes->items[i];
+        if (node->step != WR_NONE) node->step = shares[node->step].stand_in;
+    }
+    return true;
 }

@@ -1,5 +1,6 @@
 // Lowers a TOP node to a sieve, which appends the sort keys, and the operator that keeps the rows.
 #include "plan/describe.h"
+#include "plan/over.h"
 #include "plan/rewrite.h"
 #include "plan/top.h"
 
@@ -23,7 +24,7 @@ static bool lower_keys(wr_planner *p, const wr_rel *node, wr_top_spec *spec) {
 
 // Lists the output's columns too.
 static bool lower_columns(wr_planner *p, const wr_rel *node, wr_top_spec *spec, wr_columns *out) {
-    const wr_column *closer = node->other_times.count ? node->other_times.items[0] : NULL;
+    const wr_column *closer = wr_rel_closer(node);
     positions carried = {0}, held = {0};
     for (size_t i = 0; i < node->needed.count; i++) {
         wr_column *column = node->needed.items[i];

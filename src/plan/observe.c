@@ -4,6 +4,7 @@
 
 #include "plan/cql.h"
 #include "plan/describe.h"
+#include "plan/identity.h"
 
 // ---- A relation's sources
 
@@ -40,8 +41,15 @@ bool wr_find_relation_sources(wr_planner *p, wr_rel *node, wr_str at, wr_relatio
 
 // ---- Rules
 
-static const wr_observe_request *request_of(const wr_rel *node) {
+const wr_observe_request *wr_observation_of(const wr_rel *node) {
     return node->detail;
+}
+
+bool wr_relation_expires(const wr_rel *observer) {
+    const wr_rels *holds = &wr_observation_of(observer)->sources.holds;
+    bool expires = true;
+    for (size_t i = 0; i < holds->count; i++) expires &= wr_hold_expires(holds->items[i]);
+    return expires;
 }
 
 static wr_column *time_of(const wr_rel *node) {
@@ -50,12 +58,17 @@ static wr_column *time_of(const wr_rel *node) {
 
 static void describe(wr_buffer *out, const wr_rel *node, const wr_str *names) {
     static const char *const kinds[] = {"ISTREAM(", "DSTREAM(", "RSTREAM(", "net changes of ("};
-    const wr_observe_request *request = request_of(node);
+    const wr_observe_request *request = wr_observation_of(node);
     wr_buffer_add_text(out, kinds[request->kind]);
     wr_describe_columns(out, &node->operands, names);
     wr_buffer_add_char(out, ')');
     if (request->every)
         wr_describe_length(out, " EVERY ", request->every, time_of(node)->type.kind);
+}
+
+static uint64_t identify(const wr_planner *p, const wr_rel *node) {
+    (void)p;
+    return WR_DIGEST("observe", wr_observation_of(node)->kind, wr_observation_of(node)->every);
 }
 
 static bool reads(wr_planner *p, const wr_rel *node, size_t input, const wr_columns *needed,
@@ -82,7 +95,7 @@ static bool takes_changes(const wr_rel *node) {
 
 static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     (void)p;
-    if (request_of(node)->kind != WR_RSTREAM) {
+    if (wr_observation_of(node)->kind != WR_RSTREAM) {
         out->holds = "the changes of the instants to come";
         out->freed_by = "the watermarks";
         return true;
@@ -96,7 +109,7 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
 
 static uint32_t lower(wr_lowering *l, wr_rel *node) {
     static const char *const names[] = {"istream", "dstream", "rstream", "net changes"};
-    const wr_observe_request *request = request_of(node);
+    const wr_observe_request *request = wr_observation_of(node);
     const uint32_t relation = wr_lower_as(l, wr_rel_input(node), &node->operands);
     wr_step_request step = {node, names[request->kind], .columns = node->made,
                             .inputs = wr_lower_with_clocks(l, node, relation)};
@@ -116,6 +129,7 @@ static uint32_t lower(wr_lowering *l, wr_rel *node) {
 }
 
 static const wr_rel_rules rules = {.describe = describe,
+                                   .identify = identify,
                                    .reads = reads,
                                    .rank = rank,
                                    .takes_changes = takes_changes,

@@ -58,6 +58,11 @@ wr_rel *wr_rel_over(wr_planner *p, wr_rel *input, wr_over_window *windows, size_
 // still have rows behind its watermark loses it, as they would come out as if they were in time.
 wr_timing wr_over_timing_once_judged(wr_planner *p, const wr_rel *node, const wr_column *column);
 
+// The partition's column whose watermark closes it, or NULL.
+static inline wr_column *wr_rel_closer(const wr_rel *node) {
+    return node->other_times.count ? node->other_times.items[0] : NULL;
+}
+
 // ---- Between the files of the node
 
 // How far past the current row and its peers a call must see.
@@ -81,6 +86,7 @@ static inline bool wr_over_is_in_place(const wr_rel *node) {
            wr_over_node_sight(node) == WR_SEES_BACK;
 }
 
+uint64_t wr_identify_over_call(const wr_planner *p, const wr_over_call *call);
 void wr_describe_over(wr_buffer *out, const wr_rel *node, const wr_str *names);
 WR_MUST_USE bool wr_analyse_over(wr_planner *p, const wr_rel *node, wr_state_report *out);
 uint32_t wr_lower_over(wr_lowering *l, wr_rel *node);

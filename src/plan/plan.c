@@ -9,6 +9,7 @@ typedef struct {
     wr_plan_options options;
     wr_planner planner;
     wr_lowered lowered;
+    wr_edits edits;
 } whole_plan;
 
 static bool list_ends(wr_planner *p, const wr_rels *nodes, wr_plan *plan) {
@@ -32,8 +33,9 @@ static bool list_ends(wr_planner *p, const wr_rels *nodes, wr_plan *plan) {
     return true;
 }
 
-static bool list_messages(wr_planner *p, const wr_lowered *lowered, wr_plan *plan) {
-    WR_ARRAY(wr_plan_message) messages = {0};
+static bool list_messages(wr_planner *p, const wr_lowered *lowered, const wr_edits *edits,
+                          wr_plan *plan) {
+    wr_plan_messages messages = edits->messages;
     wr_names texts = {0};
     for (size_t i = 0; i < lowered->steps.count; i++) {
         const wr_plan_message message = lowered->steps.items[i].state.message;
@@ -51,12 +53,15 @@ static bool make_plan(whole_plan *whole, const wr_ast_script *script) {
     wr_planner *p = &whole->planner;
     wr_lowered *lowered = &whole->lowered;
     wr_rels sinks = {0}, nodes = {0};
-    if (!wr_bind_script(p, script, &sinks) || !wr_rewrite_plan(p, &sinks, &nodes)) return false;
+    if (!wr_read_memos(p) || !wr_bind_script(p, script, &sinks) ||
+        !wr_rewrite_plan(p, &sinks, &nodes))
+        return false;
     wr_settle_rejects(&nodes);
-    if (!wr_lower_plan(p, &nodes, lowered) || !wr_match_saved(p, lowered)) return false;
+    if (!wr_lower_plan(p, &nodes, lowered) || !wr_resume(p, lowered, &whole->edits)) return false;
     whole->plan.network = (wr_network_plan){lowered->nodes.items, (uint32_t)lowered->nodes.count,
                                             p->inputs.items, p->inputs.count};
-    return list_ends(p, &nodes, &whole->plan) && list_messages(p, lowered, &whole->plan);
+    return list_ends(p, &nodes, &whole->plan) &&
+           list_messages(p, lowered, &whole->edits, &whole->plan);
 }
 
 wr_status wr_plan_create(const wr_ast_script *script, const wr_plan_options *options, wr_plan **out,
@@ -82,7 +87,13 @@ wr_status wr_plan_create(const wr_ast_script *script, const wr_plan_options *opt
 }
 
 void wr_plan_explain(const wr_plan *plan, wr_explain_format format, wr_buffer *out) {
-    wr_explain(&((const whole_plan *)plan)->lowered, format, out);
+    const whole_plan *whole = (const whole_plan *)plan;
+    wr_explain(&whole->lowered, whole->options.keeps_state ? &whole->edits : NULL, format, out);
+}
+
+wr_status wr_plan_check_edits(const wr_plan *plan, wr_error *err) {
+    const whole_plan *whole = (const whole_plan *)plan;
+    return whole->options.restarts.resets_changed ? WR_OK : wr_refuse_edits(&whole->edits, err);
 }
 
 void wr_plan_destroy(wr_plan *plan) {

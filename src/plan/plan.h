@@ -59,9 +59,13 @@ typedef struct {
 WR_MUST_USE wr_status wr_plan_create(const wr_ast_script *script, const wr_plan_options *options,
                                      wr_plan **out, wr_error *err);
 
+// Before a run: refuses a script that would discard saved state, unless the options allow that.
+WR_MUST_USE wr_status wr_plan_check_edits(const wr_plan *plan, wr_error *err);
+
 typedef enum { WR_EXPLAIN_TEXT, WR_EXPLAIN_JSON, WR_EXPLAIN_DOT } wr_explain_format;
 
-// Appends the network, its progress and its state bounds. The caller checks out->failed.
+// Appends the network, its progress, its state bounds, and with checkpoints what becomes of saved
+// state. The caller checks out->failed.
 void wr_plan_explain(const wr_plan *plan, wr_explain_format format, wr_buffer *out);
 
 // Closes the inputs, so the network has been destroyed. Accepts NULL.

@@ -40,6 +40,8 @@ typedef struct wr_column {
     struct wr_column *twin_of;        // of a join's column: what it is in input `side`
     uint32_t side;
 
+    uint64_t fingerprint, watermarks; // digests of its values and its progress: see identity.h
+
     // Scratch, for one step of one stage.
     uint32_t set, position;
 } wr_column;
@@ -68,6 +70,9 @@ typedef struct {
     WR_ARRAY(struct wr_subquery *) subqueries; // by their placeholders' numbers
     uint32_t set;
     uint64_t work, work_max;
+
+    struct wr_memo *memos; // one for each node of the checkpoint, if there is one
+    wr_index memos_by_id, memos_by_meaning;
 
     // The names of the relation that was searched last; see wr_relation_find().
     const void *searched_columns;

@@ -7,8 +7,10 @@
 
 // A rule that is NULL has the default that its comment ends with.
 typedef struct wr_rel_rules {
-    // Its whole definition, which also goes into its id: nodes that read alike must do alike.
     void (*describe)(wr_buffer *out, const wr_rel *node, const wr_str *names);
+
+    // A digest of all in its `detail` that bears on its rows or its state. Default: nothing does.
+    uint64_t (*identify)(const wr_planner *p, const wr_rel *node);
 
     // Adds to the planner's set what it reads from one input in order to yield `needed`. Default:
     // its operands, time, conjuncts and calls, and those of `needed` that it does not make.

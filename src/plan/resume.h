@@ -1,10 +1,44 @@
-// Matches a network with the checkpoint that it resumes from.
+// Matches a network with the checkpoint that it resumes from. A step keeps its state if that has
+// its id, unless something that feeds it starts afresh. All else is new, and what is left over in
+// the checkpoint is lost.
 #ifndef WR_RESUME_H
 #define WR_RESUME_H
 
 #include "plan/lower.h"
+#include "plan/memo.h"
 
-// Sets each node's `saved`.
-WR_MUST_USE bool wr_match_saved(wr_planner *p, wr_lowered *network);
+// State that the script has no use for.
+typedef struct {
+    const wr_memo *memo;
+    const char *reason; // starts in lower case, has no full stop
+    wr_str at;          // the statement that takes its place, if one does
+} wr_loss;
+
+typedef WR_ARRAY(wr_plan_message) wr_plan_messages;
+
+typedef struct wr_edits {
+    WR_ARRAY(wr_loss) losses;
+    const char *unanswered; // a new sink or operator whose input has ended, or NULL
+    wr_plan_messages messages;
+} wr_edits;
+
+// Sets each node's `saved` and `definition`, as for --reset-changed, and may add filters.
+WR_MUST_USE bool wr_resume(wr_planner *p, wr_lowered *network, wr_edits *edits);
+
+static inline bool wr_edits_need_reset(const wr_edits *edits) {
+    return edits->losses.count || edits->unanswered;
+}
+
+// Fails if they do.
+WR_MUST_USE wr_status wr_refuse_edits(const wr_edits *edits, wr_error *err);
+
+// ---- Between the files that do it
+
+const wr_saved_node *wr_find_saved(const wr_planner *p, const wr_node_plan *node);
+
+WR_MUST_USE bool wr_keep_whole_windows(wr_planner *p, wr_lowered *network);
+
+// Lists the losses, and what is to be said at the start.
+WR_MUST_USE bool wr_report_edits(wr_planner *p, const wr_lowered *network, wr_edits *edits);
 
 #endif

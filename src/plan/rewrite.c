@@ -2,6 +2,7 @@
 
 #include "plan/changes.h"
 #include "plan/cql.h"
+#include "plan/identity.h"
 #include "plan/threshold.h"
 #include "plan/top.h"
 #include "plan/ttl.h"
@@ -56,13 +57,13 @@ static void bypass_idle_nodes(const wr_rels *nodes) {
 
 bool wr_rewrite_plan(wr_planner *p, const wr_rels *sinks, wr_rels *nodes) {
     rewriter r = {p, sinks, nodes, 0};
-    if (!list_nodes(&r) || !wr_push_filters(p, nodes)) return false;
+    if (!list_nodes(&r) || !wr_identify_nodes(p, nodes) || !wr_push_filters(p, nodes)) return false;
     if (!list_nodes(&r) || !wr_rewrite_tops(p, nodes)) return false;
     if (!list_nodes(&r) || !wr_order_limits(p, nodes) || !list_nodes(&r) ||
         !wr_make_eager(p, nodes) || !list_nodes(&r) || !wr_settle_changes(p, nodes))
         return false;
-    if (!list_nodes(&r) || !wr_keep_stream_times(p, nodes) || !wr_prune_columns(p, nodes) ||
-        !list_nodes(&r))
+    if (!list_nodes(&r) || !wr_keep_stream_times(p, nodes) || !wr_identify_nodes(p, nodes) ||
+        !wr_prune_columns(p, nodes) || !list_nodes(&r))
         return false;
     bypass_idle_nodes(nodes);
     if (!list_nodes(&r) || !wr_rewrite_thresholds(p, nodes)) return false;

@@ -1,5 +1,8 @@
 // Moves filters down: before projections, into the branches of unions, onto the keys of groupings
 // and into the inputs of joins. None passes a judge, so the same rows are late.
+//
+// With checkpoints, none goes below a grouping, a join or a union. Else a new threshold, or a new
+// query that shares the node and so stops the filter, would change the rows that state is made of.
 #include "plan/lookup.h"
 #include "plan/rewrite.h"
 
@@ -42,6 +45,8 @@ static bool groups_are_independent(const wr_rel *group) {
 
 // The join stays of the kind that it is, but an equality spares it comparing every pair.
 static bool add_to_join(wr_planner *p, wr_rel *node, const wr_expr *expr) {
+    if (p->options->keeps_state && wr_join_of(node)->keys[0].count)
+        return WR_ADD(p, &node->conjuncts, expr);
     const wr_exprs own = node->conjuncts;
     node->conjuncts = (wr_exprs){.items = &expr, .count = 1};
     if (!wr_join_take_keys(p, node)) return false;
@@ -60,7 +65,7 @@ static bool move_into_join(wr_planner *p, wr_rel *node, const wr_expr *expr, boo
     }
     const uint32_t side = sides == WR_READS_RIGHT;
     const bool picks_nearest = side && join->lookup && join->lookup->asof;
-    *moved = sides && !wr_join_pads(join->form, side) && !picks_nearest;
+    *moved = sides && !wr_join_pads(join->form, side) && !picks_nearest && !p->options->keeps_state;
     return !*moved ||
            place(p, &node->inputs.items[side], (conjunct){wr_join_below(p, node, expr), false});
 }
@@ -83,11 +88,12 @@ static bool move_below(wr_planner *p, wr_rel *node, conjunct moving, bool *moved
     }
     // An operator that takes changes must see every deletion, to refuse those of no row.
     if (node->change != WR_GROWS || any_can_fail(node)) return true;
+    if (node->kind == WR_REL_JOIN) return move_into_join(p, node, moving.expr, moved);
+    if (p->options->keeps_state) return true;
     if (node->kind == WR_REL_GROUP) {
         *moved = groups_are_independent(node) && is_same_in_group(p, node, moving.expr);
         return !*moved || place(p, &inputs[0], (conjunct){moving.expr, false});
     }
-    if (node->kind == WR_REL_JOIN) return move_into_join(p, node, moving.expr, moved);
     *moved = node->kind == WR_REL_UNION;
     for (size_t i = 0; *moved && i < node->inputs.count; i++) {
         const wr_expr *in_branch = wr_planner_rewrite(p, moving.expr, read_branch, &i);

@@ -4,6 +4,7 @@
 #include "plan/rewrite.h"
 
 #include "base/hash.h"
+#include "plan/arrange.h"
 #include "plan/rel_rules.h"
 
 #include <stdlib.h>
@@ -109,6 +110,7 @@ static bool settle(wr_planner *p, wr_rel *node) {
     if (node->kind == WR_REL_SOURCE) return settle_source(p, node, &set);
     if (set.count) qsort(set.items, set.count, sizeof(wr_column *), compare_ids);
     node->needed = set;
+    if (!wr_arrange_as_saved(p, node)) return false;
     if (node->kind == WR_REL_COLLECT && !wr_rel_collect_needed(p, node)) return false;
 
     for (size_t i = 0; i < node->inputs.count; i++) {
@@ -141,22 +143,14 @@ static bool hash_risks(wr_planner *p, const wr_rel *node, wr_columns needed, uin
 }
 
 static wr_rel *copy_node(wr_planner *p, const wr_rel *node) {
-    wr_rel *copy = wr_rel_create(p, node->kind, wr_rel_input(node));
-    if (!copy) return NULL;
-    if (node->kind == WR_REL_APPLY) {
-        const wr_rels inputs = copy->inputs;
-        *copy = *node;
-        copy->inputs = inputs;
-        copy->uses = (wr_rel_uses){0};
-    }
-    copy->copy_of = node->copy_of ? node->copy_of : node;
-    copy->made = node->made;
-    copy->conjuncts = node->conjuncts;
+    wr_rel *copy = wr_rel_copy(p, node);
+    if (copy) copy->uses = (wr_rel_uses){0};
     return copy;
 }
 
 // A row that fails in a projection is lost to all its consumers, but one query must not change
-// another's result. So uses that risk different failures get separate copies of a shared node.
+// another's result. So uses that risk different failures get separate copies of a shared node, as
+// do those that saved state can serve and those that it cannot.
 static bool settle_shared(wr_planner *p, wr_rel *node) {
     typedef struct {
         uint64_t risks;
@@ -166,10 +160,12 @@ static bool settle_shared(wr_planner *p, wr_rel *node) {
     const wr_rel_uses uses = node->uses;
     node->uses = (wr_rel_uses){0};
     for (size_t i = 0; i < uses.count; i++) {
-        uint64_t risks;
+        uint64_t risks, age;
         if (!hash_risks(p, node, uses.items[i].read, &risks) ||
+            !wr_age_of_state(p, node, uses.items[i].read, &age) ||
             !wr_planner_spend(p, variants.count))
             return false;
+        risks += age;
         size_t at = 0;
         while (at < variants.count && variants.items[at].risks != risks) at++;
         if (at == variants.count) {
@@ -188,9 +184,9 @@ static bool settle_shared(wr_planner *p, wr_rel *node) {
 bool wr_prune_columns(wr_planner *p, const wr_rels *nodes) {
     for (size_t at = nodes->count; at-- > 0;) {
         wr_rel *node = nodes->items[at];
-        bool may_split =
-            node->uses.count > 1 &&
-            (node->kind == WR_REL_APPLY || (wr_rel_maps_rows(node) && !wr_rel_is_volatile(node)));
+        bool may_split = node->uses.count > 1 && !wr_rel_is_volatile(node) &&
+                         (node->kind == WR_REL_APPLY || wr_rel_maps_rows(node) ||
+                          (p->memos && node->inputs.count));
         if (!(may_split ? settle_shared(p, node) : settle(p, node))) return false;
     }
     return true;

@@ -244,14 +244,25 @@ static bool rewrite(wr_planner *p, const candidate *c, bool emits_changes) {
     return stack_tops(p, node, bounded, given);
 }
 
+// By each node's place: whether its rows go on to EMIT CHANGES.
+static const bool *find_emitters(wr_planner *p, const wr_rels *nodes) {
+    bool *emits = WR_MAKE(p, bool, nodes->count);
+    for (size_t at = 0; at < nodes->count; at++) nodes->items[at]->place = (uint32_t)at;
+    for (size_t at = nodes->count; emits && at-- > 0;) {
+        const wr_rel *node = nodes->items[at];
+        for (size_t i = 0; i < node->inputs.count; i++)
+            emits[node->inputs.items[i]->place] |= emits[at] || node->kind == WR_REL_SPELL;
+    }
+    return emits;
+}
+
 bool wr_rewrite_tops(wr_planner *p, const wr_rels *nodes) {
     candidates found = {0};
     if (!find_candidates(p, nodes, &found)) return false;
-    bool emits_changes = false;
-    for (size_t i = 0; i < nodes->count; i++)
-        emits_changes |= nodes->items[i]->kind == WR_REL_SPELL;
+    const bool *emits_changes = find_emitters(p, nodes);
+    if (!emits_changes) return false;
     for (size_t i = 0; i < found.count; i++) {
-        if (!rewrite(p, &found.items[i], emits_changes)) return false;
+        if (!rewrite(p, &found.items[i], emits_changes[found.items[i].over->place])) return false;
     }
     return true;
 }

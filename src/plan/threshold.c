@@ -59,6 +59,7 @@ static uint32_t lower(wr_lowering *l, wr_rel *node) {
 }
 
 static const wr_rel_rules threshold_rules = {.describe = describe,
+                                             .identify = wr_join_identify,
                                              .reads = wr_join_reads,
                                              .timing = wr_rel_no_timing,
                                              .analyse = wr_join_analyse,

@@ -92,6 +92,7 @@ typedef struct {
 
     wr_str definition;          // kept in checkpoints, for the planner of a later run
     const wr_saved_node *saved; // what it resumes from, or NULL
+    bool starts_over; // a new sink that will get its whole answer, so that its file is begun anew
 } wr_node_plan;
 
 typedef struct {

@@ -198,8 +198,8 @@ static void warn_of_changes(wr_network *network, const wr_kept_file *kept,
 
 static wr_status take_up(wr_network *network, wr_node *sink, wr_kept_file *kept,
                          wr_output_record fresh, wr_error *err) {
-    bool goes_on;
-    WR_TRY(decide(network, kept, &fresh, &goes_on, err));
+    bool goes_on = false;
+    if (!sink || !sink->plan.starts_over) WR_TRY(decide(network, kept, &fresh, &goes_on, err));
     fresh.born_ns = kept->output->info.born_ns;
     if (goes_on) {
         warn_of_changes(network, kept, &fresh);

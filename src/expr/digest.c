@@ -1,0 +1,63 @@
+#include "expr/digest.h"
+
+#include "base/hash.h"
+#include "expr/function.h"
+
+uint64_t wr_digest_text(const char *text) {
+    return text ? wr_hash_bytes(wr_str_of(text)) : 0;
+}
+
+uint64_t wr_digest(const char *tag, const uint64_t *words, size_t count) {
+    uint64_t digest = wr_digest_text(tag);
+    for (size_t i = 0; i < count; i++) digest = wr_hash_word(digest, words[i]);
+    return digest;
+}
+
+uint64_t wr_digest_type(wr_type type) {
+    return wr_digest_text(wr_type_name(type).text);
+}
+
+static uint64_t digest_value(const wr_value *value) {
+    const wr_kind kind = value->type.kind;
+    const wr_scalar *as = &value->as;
+    if (wr_kind_is_text(kind)) return wr_hash_bytes(wr_text_str(&as->text));
+    if (kind == WR_DECIMAL)
+        return WR_DIGEST("decimal", (uint64_t)as->i128, (uint64_t)(as->i128 >> 64));
+    if (kind == WR_INTERVAL)
+        return WR_DIGEST("interval", as->interval.months, as->interval.days, as->interval.micros);
+    return kind == WR_BOOLEAN ? as->boolean : wr_load_u64(as);
+}
+
+// How many of a call's first arguments count by their places.
+static uint32_t ordered_arguments(const wr_expr *call) {
+    static const char *const symmetric[] = {"and", "or", "=", "<>", "is distinct from"};
+    for (size_t i = 0; i < WR_COUNT(symmetric); i++) {
+        if (wr_expr_is_call(call, symmetric[i])) return 0;
+    }
+    return wr_expr_is_call(call, "in") ? 1 : call->arg_count;
+}
+
+uint64_t wr_digest_expr(const wr_expr *expr, wr_column_digest *of_column, const void *context) {
+    if (expr->kind == WR_EXPR_COLUMN) return of_column(context, expr->column);
+    const uint64_t type = wr_digest_type(expr->type);
+    if (expr->kind == WR_EXPR_CONSTANT)
+        return expr->constant.null ? WR_DIGEST("null", type)
+                                   : WR_DIGEST("constant", type, digest_value(&expr->constant));
+
+    const char *mirror = wr_expr_is_call(expr, ">")    ? "<"
+                         : wr_expr_is_call(expr, ">=") ? "<="
+                                                       : NULL;
+    const wr_str name = mirror ? wr_str_of(mirror) : wr_function_name(expr->function);
+    const uint32_t ordered = ordered_arguments(expr);
+    uint64_t list = 0, set = 0;
+    for (uint32_t at = 0; at < expr->arg_count; at++) {
+        const wr_expr *arg = expr->args[mirror ? expr->arg_count - 1 - at : at];
+        const uint64_t digest = wr_digest_expr(arg, of_column, context);
+        if (at < ordered) {
+            list = wr_hash_word(list, digest);
+        } else {
+            set += WR_DIGEST("member", digest);
+        }
+    }
+    return WR_DIGEST("call", wr_hash_bytes(name), type, list, set);
+}

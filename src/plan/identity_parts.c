@@ -1,0 +1,66 @@
+// The digests of what nodes are defined by.
+#include "base/hash.h"
+#include "plan/identity.h"
+
+static uint64_t fingerprint_by_id(const void *planner, uint32_t column) {
+    return ((const wr_planner *)planner)->columns.items[column]->fingerprint;
+}
+
+uint64_t wr_identify_expr(const wr_planner *p, const wr_expr *expr) {
+    return expr ? wr_digest_expr(expr, fingerprint_by_id, p) : 0;
+}
+
+uint64_t wr_identify_conjuncts(const wr_planner *p, const wr_exprs *conjuncts) {
+    uint64_t set = 0;
+    for (size_t i = 0; i < conjuncts->count; i++)
+        set += WR_DIGEST("conjunct", wr_identify_expr(p, conjuncts->items[i]));
+    return set;
+}
+
+uint64_t wr_identify_terms(const wr_planner *p, const wr_order_term *terms, size_t count) {
+    uint64_t list = 0;
+    for (size_t i = 0; i < count; i++)
+        list = WR_DIGEST("term", list, wr_identify_expr(p, terms[i].expr), terms[i].descending,
+                         terms[i].nulls_first);
+    return list;
+}
+
+uint64_t wr_identify_call(const wr_planner *p, const wr_rel_call *call) {
+    const wr_aggregate_request *request = &call->request;
+    const wr_aggregate *aggregate = call->aggregate;
+    uint64_t args = 0;
+    for (uint32_t i = 0; i < request->arg_count; i++)
+        args = wr_hash_word(args, wr_identify_expr(p, request->args[i]));
+    return WR_DIGEST("aggregate", aggregate ? wr_digest_text(aggregate->name) : 0,
+                     aggregate && aggregate->is_reversible, request->distinct, args,
+                     wr_identify_terms(p, request->order, request->order_count),
+                     wr_identify_expr(p, call->filter));
+}
+
+uint64_t wr_identify_window(const wr_window *window) {
+    if (!window) return 0;
+    const wr_windows *shape = &window->shape;
+    return WR_DIGEST("window", window->kind, shape->kind, shape->unit, shape->range, shape->slide,
+                     shape->offset, shape->day_starts_at,
+                     shape->zone ? wr_name_hash(0, wr_str_of(wr_zone_name(shape->zone))) : 0,
+                     wr_timed_print_of(window->time));
+}
+
+uint64_t wr_identify_watermark(const wr_watermark_spec *watermark) {
+    if (!watermark) return 0;
+    return WR_DIGEST("watermark", watermark->by_rows, watermark->slack, watermark->max_jump,
+                     watermark->max_ahead_us, watermark->idle_us);
+}
+
+uint64_t wr_identify_list(const wr_columns *columns, wr_column_print *print) {
+    uint64_t list = 0;
+    for (size_t i = 0; i < columns->count; i++) list = wr_hash_word(list, print(columns->items[i]));
+    return list;
+}
+
+uint64_t wr_identify_set(const wr_columns *columns, wr_column_print *print) {
+    uint64_t set = 0;
+    for (size_t i = 0; i < columns->count; i++)
+        set += WR_DIGEST("member", print(columns->items[i]));
+    return set;
+}
