@@ -53,7 +53,7 @@ static wr_handle make_room(wr_agenda *agenda, bool is_loss, size_t size) {
 wr_handle wr_agenda_pack(wr_agenda *agenda, uint32_t input, const wr_vector *columns,
                          uint32_t column_count, uint32_t row, int64_t weight) {
     const size_t size = wr_row_size(columns, column_count, row);
-    const size_t before = agenda->ledger ? sizeof(wr_agenda_note) : 0;
+    const size_t before = agenda->ledger ? sizeof(uint64_t) : 0;
     const wr_handle room =
         make_room(agenda, weight < 0, before + sizeof(wr_agenda_item) + wr_round_up(size, 8));
     if (!room || size > UINT32_MAX) return 0;
@@ -65,24 +65,38 @@ wr_handle wr_agenda_pack(wr_agenda *agenda, uint32_t input, const wr_vector *col
 
 // ---- Changes come and go
 
-static bool note_unsaved(wr_agenda *agenda, wr_timer timer) {
-    *wr_agenda_note_of(agenda, timer.payload) =
-        (wr_agenda_note){.number = agenda->next_number++, .place = agenda->unsaved.count};
-    return WR_ARRAY_PUSH(agenda->waiting.budget, &agenda->unsaved, timer);
+static void close_gaps(wr_agenda *agenda) {
+    wr_timer_list *unsaved = &agenda->unsaved;
+    size_t kept = 0;
+    for (size_t i = 0; i < unsaved->count; i++) {
+        if (!unsaved->items[i].payload) continue;
+        *wr_agenda_note_of(agenda, unsaved->items[i].payload) = kept;
+        unsaved->items[kept++] = unsaved->items[i];
+    }
+    unsaved->count = kept;
+    agenda->unsaved_gone = 0;
 }
 
-static void unsave(wr_agenda *agenda, const wr_agenda_note *note) {
-    if (note->number < agenda->saved_until) {
-        wr_ledger_drop(agenda->ledger, note->receipt);
-        return;
+static bool note_unsaved(wr_agenda *agenda, wr_timer timer) {
+    wr_timer_list *unsaved = &agenda->unsaved;
+    if (unsaved->count == unsaved->capacity && agenda->unsaved_gone > unsaved->count / 2)
+        close_gaps(agenda);
+    *wr_agenda_note_of(agenda, timer.payload) = unsaved->count;
+    return WR_ARRAY_PUSH(agenda->waiting.budget, unsaved, timer);
+}
+
+static void unsave(wr_agenda *agenda, wr_handle change) {
+    const uint64_t note = *wr_agenda_note_of(agenda, change);
+    if (note < agenda->unsaved.count && agenda->unsaved.items[note].payload == change) {
+        agenda->unsaved.items[note].payload = 0;
+        agenda->unsaved_gone++;
+    } else {
+        wr_ledger_drop(agenda->ledger, note);
     }
-    const wr_timer last = agenda->unsaved.items[--agenda->unsaved.count];
-    agenda->unsaved.items[note->place] = last;
-    wr_agenda_note_of(agenda, last.payload)->place = note->place;
 }
 
 static void remove_change(wr_agenda *agenda, wr_handle change) {
-    if (WR_UNLIKELY(agenda->ledger)) unsave(agenda, wr_agenda_note_of(agenda, change));
+    if (WR_UNLIKELY(agenda->ledger)) unsave(agenda, change);
     let_go(agenda, change);
 }
 

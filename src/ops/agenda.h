@@ -17,15 +17,6 @@ typedef struct {
     char row[]; // encoded
 } wr_agenda_item;
 
-// In an agenda that is checkpointed, this lies before each change.
-typedef struct {
-    uint64_t number; // in the order of coming
-    union {
-        size_t place;       // among the unsaved
-        wr_receipt receipt; // once its number is below `saved_until`
-    };
-} wr_agenda_note;
-
 typedef struct {
     // Changes are packed into chunks as they come, and a chunk goes with its last one. Gains and
     // losses are kept apart, since a window's losses wait far longer.
@@ -47,9 +38,9 @@ typedef struct {
 
     WR_ARRAY(uint32_t) slots; // scratch, for finding equal rows
 
-    wr_ledger *ledger; // or NULL
-    wr_timer_list unsaved;
-    uint64_t next_number, saved_until;
+    wr_ledger *ledger;     // or NULL
+    wr_timer_list unsaved; // in the order of coming; a payload is 0 once its change has gone
+    size_t unsaved_gone;
 } wr_agenda;
 
 WR_MUST_USE bool wr_agenda_open(wr_agenda *agenda, const wr_op *op);
@@ -114,14 +105,14 @@ WR_MUST_USE bool wr_agenda_save(wr_agenda *agenda, const wr_agenda_shape *shape,
                                 wr_saver *saver);
 WR_MUST_USE bool wr_agenda_restore(wr_agenda *agenda, const wr_agenda_shape *shape,
                                    const wr_entries *entries, wr_pool *pool);
-WR_MUST_USE bool wr_agenda_restored(wr_agenda *agenda);
 
-// For those three: copies a change into a chunk, or returns 0.
+// For those two: copies a change into a chunk, or returns 0.
 WR_MUST_USE wr_handle wr_agenda_pack(wr_agenda *agenda, uint32_t input, const wr_vector *columns,
                                      uint32_t column_count, uint32_t row, int64_t weight);
 
-static inline wr_agenda_note *wr_agenda_note_of(wr_agenda *agenda, wr_handle change) {
-    return wr_heap_edit(agenda->heap, change - sizeof(wr_agenda_note));
+// With a ledger, a word lies before each change: its place among the unsaved, and then its receipt.
+static inline uint64_t *wr_agenda_note_of(wr_agenda *agenda, wr_handle change) {
+    return wr_heap_edit(agenda->heap, change - sizeof(uint64_t));
 }
 
 // ---- For an operator whose struct starts with this
@@ -142,6 +133,5 @@ bool wr_agenda_op_is_waiting(const wr_op *op);
 wr_status wr_agenda_op_save(wr_op *op, wr_worker *worker, uint32_t key_count, wr_saver *saver);
 wr_status wr_agenda_op_restore_summary(wr_op *op, wr_worker *worker, wr_cursor *summary);
 wr_status wr_agenda_op_restore(wr_op *op, wr_worker *worker, const wr_entries *entries);
-wr_status wr_agenda_op_restored(wr_op *op, wr_worker *worker);
 
 #endif

@@ -1,5 +1,5 @@
-// Each waiting change is an entry. Its number puts it back in the order in which it came, which is
-// that in which the changes of one instant leave.
+// Each waiting change is an entry. They are saved, and so restored, in the order in which they
+// came, which is that in which the changes of one instant leave.
 #include "data/value_codec.h"
 #include "ops/agenda.h"
 #include "state/bag.h"
@@ -26,49 +26,44 @@ static bool save_some(wr_agenda *agenda, const wr_agenda_shape *shape, const siz
     for (uint32_t i = 0; i < count; i++) {
         const wr_timer timer = agenda->unsaved.items[places[i]];
         const wr_agenda_item *change = unsaved_change(agenda, places[i]);
-        wr_agenda_note *note = wr_agenda_note_of(agenda, timer.payload);
         wr_buffer *out = wr_entry_begin(saver, (uint8_t)(WR_AGENDA_KIND + input), groups[i]);
         wr_put_encoded_row(out, schema, change->row);
         wr_put_int(out, change->weight);
         wr_put_int(out, timer.time);
-        wr_put_uint(out, note->number);
-        note->receipt = wr_entry_end(saver);
+        *wr_agenda_note_of(agenda, timer.payload) = wr_entry_end(saver);
     }
     return true;
 }
 
 bool wr_agenda_save(wr_agenda *agenda, const wr_agenda_shape *shape, wr_pool *pool,
                     wr_saver *saver) {
-    agenda->saved_until = agenda->next_number; // after a failure, no checkpoint follows
     bool ok = true;
     for (uint32_t input = 0; input < shape->input_count; input++) {
         for (size_t at = 0; ok && at < agenda->unsaved.count;) {
             size_t places[WR_BATCH_ROWS_MAX];
             uint32_t count = 0;
             for (; at < agenda->unsaved.count && count < WR_COUNT(places); at++) {
-                if (unsaved_change(agenda, at)->input == input) places[count++] = at;
+                if (agenda->unsaved.items[at].payload && unsaved_change(agenda, at)->input == input)
+                    places[count++] = at;
             }
             ok = save_some(agenda, shape, places, count, pool, saver);
         }
     }
     WR_ARRAY_FREE(agenda->waiting.budget, &agenda->unsaved);
+    agenda->unsaved_gone = 0;
     return ok;
 }
 
-// ---- Restoring. Until all have come, `unsaved` lists the changes by number, and a note holds its
-// change's instant.
+// ---- Restoring
 
 static bool restore_change(wr_agenda *agenda, uint32_t input, const wr_vector *columns,
                            uint32_t column_count, const wr_entries *entries, uint32_t row) {
     wr_cursor *in = &entries->cursors[row];
     const int64_t weight = wr_get_weight(in), instant = wr_get_int(in);
-    const uint64_t number = wr_get_at_most(in, INT64_MAX / 2);
     const wr_handle handle = wr_agenda_pack(agenda, input, columns, column_count, row, weight);
     if (!handle) return false;
-    *wr_agenda_note_of(agenda, handle) =
-        (wr_agenda_note){.number = (uint64_t)instant, .receipt = entries->receipts[row]};
-    return WR_ARRAY_PUSH(agenda->waiting.budget, &agenda->unsaved,
-                         (wr_timer){(int64_t)number, handle});
+    *wr_agenda_note_of(agenda, handle) = entries->receipts[row];
+    return wr_wheel_add(&agenda->waiting, (wr_timer){instant, handle});
 }
 
 bool wr_agenda_restore(wr_agenda *agenda, const wr_agenda_shape *shape, const wr_entries *entries,
@@ -82,20 +77,6 @@ bool wr_agenda_restore(wr_agenda *agenda, const wr_agenda_shape *shape, const wr
     for (uint32_t row = 0; ok && row < entries->count; row++)
         ok = restore_change(agenda, input, columns, schema.count, entries, row);
     wr_arena_clear(&scratch);
-    return ok;
-}
-
-bool wr_agenda_restored(wr_agenda *agenda) {
-    wr_timer_list *restored = &agenda->unsaved;
-    bool ok = wr_timer_list_sort(restored, agenda->waiting.budget);
-    for (size_t i = 0; ok && i < restored->count; i++) {
-        const wr_handle handle = restored->items[i].payload;
-        wr_agenda_note *note = wr_agenda_note_of(agenda, handle);
-        ok = wr_wheel_add(&agenda->waiting, (wr_timer){(int64_t)note->number, handle});
-        note->number = (uint64_t)restored->items[i].time;
-        agenda->saved_until = agenda->next_number = note->number + 1;
-    }
-    WR_ARRAY_FREE(agenda->waiting.budget, restored);
     return ok;
 }
 
@@ -127,8 +108,4 @@ wr_status wr_agenda_op_restore_summary(wr_op *op, wr_worker *worker, wr_cursor *
 wr_status wr_agenda_op_restore(wr_op *op, wr_worker *worker, const wr_entries *entries) {
     const wr_agenda_shape shape = {.inputs = &op->input, .input_count = 1};
     return wr_op_status(worker, wr_agenda_restore(agenda_of(op), &shape, entries, worker->pool));
-}
-
-wr_status wr_agenda_op_restored(wr_op *op, wr_worker *worker) {
-    return wr_op_status(worker, wr_agenda_restored(agenda_of(op)));
 }

@@ -5,7 +5,6 @@
 #include "ops/hold.h"
 #include "ops/instants.h"
 #include "state/table.h"
-#include "state/wheel.h"
 
 enum { KIND_ROW };
 
@@ -29,9 +28,6 @@ typedef struct {
     wr_batch *in;
     uint32_t at;                     // among its live rows
     uint32_t ids[WR_BATCH_ROWS_MAX]; // their partitions
-
-    int64_t next_number;    // rows are numbered as they are saved
-    wr_timer_list restored; // rows by number; each has its partition's id in `newer`
 } latest_op;
 
 static size_t row_offset(const latest_op *self) {
@@ -58,7 +54,6 @@ static wr_status latest_open(wr_op *op, wr_worker *worker) {
 
 static void latest_close(wr_op *op) {
     wr_table *partitions = &((latest_op *)op)->partitions;
-    WR_ARRAY_FREE(op->budget, &((latest_op *)op)->restored);
     wr_table_destroy(partitions);
     wr_heap_destroy(partitions->heap);
 }
@@ -165,7 +160,7 @@ static wr_status latest_next(wr_op *op, wr_worker *worker, wr_batch **result) {
     return WR_OK;
 }
 
-// ---- Checkpoints. Each row is an entry, and a partition has none.
+// ---- Checkpoints. Each row is an entry, and a partition's come back oldest first.
 
 static void save_partition(latest_op *self, uint32_t id, wr_saver *saver) {
     wr_table *partitions = &self->partitions;
@@ -174,7 +169,6 @@ static void save_partition(latest_op *self, uint32_t id, wr_saver *saver) {
         held_row *held = wr_heap_edit(partitions->heap, rows->first_unsaved);
         wr_buffer *out = wr_entry_begin(saver, KIND_ROW, wr_table_key_group(partitions, id));
         wr_put_encoded_row(out, self->op.input, encoded_row(self, rows->first_unsaved));
-        wr_put_uint(out, (uint64_t)self->next_number++);
         held->receipt = wr_entry_end(saver);
         rows->first_unsaved = held->newer;
     }
@@ -198,12 +192,11 @@ static bool restore_row(latest_op *self, const wr_vector *columns, const wr_entr
     if (rows->count++ == 0) rows->oldest_time = time;
     wr_cursor_check(in, entries->kind == KIND_ROW &&
                             (spec->limit ? rows->count <= spec->limit : time == rows->oldest_time));
-    const wr_timer numbered = {(int64_t)wr_get_at_most(in, INT64_MAX / 2),
-                               copy_in(self, columns, row)};
-    if (!numbered.payload) return false;
-    *(held_row *)wr_heap_edit(self->partitions.heap, numbered.payload) =
-        (held_row){self->ids[row], entries->receipts[row]};
-    return WR_ARRAY_PUSH(self->op.budget, &self->restored, numbered);
+    const wr_handle held = copy_in(self, columns, row);
+    if (!held) return false;
+    append(self->partitions.heap, rows, held);
+    ((held_row *)wr_heap_edit(self->partitions.heap, held))->receipt = entries->receipts[row];
+    return true;
 }
 
 static wr_status latest_restore(wr_op *op, wr_worker *worker, const wr_entries *entries) {
@@ -217,20 +210,6 @@ static wr_status latest_restore(wr_op *op, wr_worker *worker, const wr_entries *
     return wr_op_status(worker, ok);
 }
 
-static wr_status latest_restored(wr_op *op, wr_worker *worker) {
-    latest_op *self = (latest_op *)op;
-    wr_heap *heap = self->partitions.heap;
-    if (!wr_timer_list_sort(&self->restored, op->budget)) return wr_error_no_memory(worker->err);
-    for (size_t i = 0; i < self->restored.count; i++) {
-        const wr_timer numbered = self->restored.items[i];
-        const held_row *held = wr_heap_read(heap, numbered.payload);
-        append(heap, wr_table_value(&self->partitions, (uint32_t)held->newer), numbered.payload);
-        self->next_number = numbered.time + 1;
-    }
-    WR_ARRAY_FREE(op->budget, &self->restored);
-    return WR_OK;
-}
-
 const wr_op_class wr_hold_latest_op = {.size = sizeof(latest_op),
                                        .key_count = latest_key_count,
                                        .gives_instants = true,
@@ -240,5 +219,4 @@ const wr_op_class wr_hold_latest_op = {.size = sizeof(latest_op),
                                        .progress = latest_progress,
                                        .next = latest_next,
                                        .save = latest_save,
-                                       .restore = latest_restore,
-                                       .restored = latest_restored};
+                                       .restore = latest_restore};

@@ -41,5 +41,4 @@ const wr_op_class wr_net_op = {.size = sizeof(wr_agenda_op),
                                .save = net_save,
                                .restore_summary = wr_agenda_op_restore_summary,
                                .restore = wr_agenda_op_restore,
-                               .restored = wr_agenda_op_restored,
                                .is_waiting = wr_agenda_op_is_waiting};

@@ -263,7 +263,6 @@ static wr_status instants_restore(wr_op *op, wr_worker *worker, const wr_entries
 }
 
 static wr_status instants_restored(wr_op *op, wr_worker *worker) {
-    WR_TRY(wr_agenda_op_restored(op, worker));
     if (!inner_class(op)->restored) return WR_OK;
     return inner_class(op)->restored(((instants_op *)op)->inner, worker);
 }

@@ -71,5 +71,4 @@ const wr_op_class wr_observe_changes_op = {.size = sizeof(changes_op),
                                            .save = changes_save,
                                            .restore_summary = wr_agenda_op_restore_summary,
                                            .restore = wr_agenda_op_restore,
-                                           .restored = wr_agenda_op_restored,
                                            .is_waiting = wr_agenda_op_is_waiting};

@@ -215,8 +215,7 @@ static wr_status rows_restore(wr_op *op, wr_worker *worker, const wr_entries *en
 static wr_status rows_restored(wr_op *op, wr_worker *worker) {
     rows_op *self = (rows_op *)op;
     const uint32_t count = wr_bag_count(&self->rows);
-    if (!wr_agenda_restored(&self->agenda) || !WR_ARRAY_RESERVE(op->budget, &self->ids, count))
-        return wr_error_no_memory(worker->err);
+    if (!WR_ARRAY_RESERVE(op->budget, &self->ids, count)) return wr_error_no_memory(worker->err);
     while (self->ids.count < count) self->ids.items[self->ids.count++] = WR_NONE;
     for (uint32_t id = 0; id < count; id++) {
         const uint64_t place = *wr_bag_read_extra(&self->rows, id);

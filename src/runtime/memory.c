@@ -101,12 +101,26 @@ static void blame_buffers(const wr_network *network, size_t limit, wr_error *err
     }
 }
 
+// Nodes are restored as they are added.
+static bool is_restoring(const wr_network *network) {
+    return network->failed && network->failed->lanes && network->failed->plan.saved &&
+           network->failed->index + 1 == network->nodes.count;
+}
+
+static void blame_saved_state(const wr_network *network, size_t limit, wr_error *err) {
+    wr_error_set(err, WR_NO_MEMORY, "the memory limit of %s was reached in restoring %s",
+                 wr_size_name(limit).text, name_of(network->failed).text);
+    wr_error_hint(err, "The state folder is as it was. Raise --memory-limit to go on from it.");
+}
+
 void wr_network_explain_memory(const wr_network *network, wr_error *err) {
     const wr_budget *budget = wr_network_budget(network);
     const size_t limit = budget->refused_at;
     if (!limit || network->is_evicted) return;
     const holder largest = largest_holder(network->owner ? network->owner : network);
-    if (largest.node && largest.bytes >= budget->used / 16) {
+    if (is_restoring(network) && limit != WR_SYSTEM_LIMIT) {
+        blame_saved_state(network, limit, err);
+    } else if (largest.node && largest.bytes >= budget->used / 16) {
         blame_holder(largest, limit, err);
     } else if (limit != WR_SYSTEM_LIMIT) {
         blame_buffers(network, limit, err);
