@@ -21,8 +21,6 @@ static wr_status asof_open(wr_op *op, wr_worker *worker) {
 static void asof_close(wr_op *op) {
     wr_asof_joiner *self = (wr_asof_joiner *)op;
     wr_batch_release(self->searching);
-    WR_ARRAY_FREE(op->budget, &self->restored[0]);
-    WR_ARRAY_FREE(op->budget, &self->restored[1]);
     wr_wheel_destroy(&self->waiting);
     wr_spent_rows_destroy(&self->spent, &self->rows);
     wr_row_store_destroy(&self->rows);

@@ -27,8 +27,6 @@ typedef struct {
 
     wr_pairing pairing;
     wr_batch *searching; // the pairing's batch
-
-    wr_timer_list restored[2]; // of each input: the arrivals so far, each with its row
 } wr_asof_joiner;
 
 // ---- asof_state.c

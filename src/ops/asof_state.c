@@ -93,12 +93,10 @@ static bool restore_rows(wr_asof_joiner *self, const wr_batch *in, const wr_entr
     const uint32_t kind = entries->kind, count = entries->count;
     wr_versions *versions = &self->versions;
     wr_row_store *rows = store_of(self, kind);
-    wr_timer_list *restored = &self->restored[kind];
     uint32_t keys[WR_BATCH_ROWS_MAX], ids[WR_BATCH_ROWS_MAX];
     if ((kind == VERSION &&
          !wr_versions_find_keys(versions, in, wr_all_rows, count, true, pool, keys)) ||
         !wr_store_reserve(&rows->records, entries->expected + 1) ||
-        !WR_ARRAY_RESERVE(self->op.budget, restored, count) ||
         !wr_row_store_add(rows, in->columns, wr_all_rows, count, ids))
         return false;
     const wr_vector *times = &in->columns[versions->spec->times[kind]];
@@ -113,7 +111,6 @@ static bool restore_rows(wr_asof_joiner *self, const wr_batch *in, const wr_entr
             ((wr_asof_row *)wr_row_store_header(rows, ids[i]))->arrival = arrival;
             self->arrivals = WR_MAX(self->arrivals, arrival + 1);
         }
-        restored->items[restored->count++] = (wr_timer){arrival, ids[i]};
         wr_store_saved(&rows->records, ids[i], entries->receipts[i]);
     }
     return true;
@@ -146,24 +143,22 @@ wr_status wr_asof_restore(wr_op *op, wr_worker *worker, const wr_entries *entrie
     return wr_op_status(worker, ok);
 }
 
-static bool start_timer(wr_asof_joiner *self, uint32_t kind, uint32_t id) {
-    if (kind == VERSION) {
-        const wr_version *version = wr_version_at(&self->versions, id);
-        return wr_versions_make_pending(&self->versions, id, version->key, version->time);
-    }
+static bool make_waiting(void *joiner, uint32_t id) {
+    wr_asof_joiner *self = joiner;
     const int64_t time = wr_row_store_i64(&self->rows, self->versions.spec->times[0], id);
     return wr_wheel_add(&self->waiting, (wr_timer){time, id});
 }
 
+static bool make_pending(void *versions, uint32_t id) {
+    const wr_version *version = wr_version_at(versions, id);
+    return wr_versions_make_pending(versions, id, version->key, version->time);
+}
+
 wr_status wr_asof_restored(wr_op *op, wr_worker *worker) {
     wr_asof_joiner *self = (wr_asof_joiner *)op;
-    bool ok = true;
-    for (uint32_t kind = ROW; ok && kind <= VERSION; kind++) {
-        wr_timer_list *restored = &self->restored[kind];
-        ok = wr_timer_list_sort(restored, op->budget);
-        for (size_t i = 0; ok && i < restored->count; i++)
-            ok = start_timer(self, kind, (uint32_t)restored->items[i].payload);
-        WR_ARRAY_FREE(op->budget, restored);
-    }
+    wr_versions *versions = &self->versions;
+    const bool ok =
+        wr_visit_by_arrival(&self->rows, offsetof(wr_asof_row, arrival), make_waiting, self) &&
+        wr_visit_by_arrival(&versions->rows, offsetof(wr_version, arrival), make_pending, versions);
     return wr_op_status(worker, ok);
 }

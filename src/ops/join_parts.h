@@ -41,13 +41,6 @@ typedef struct {
     wr_i128 least, most;
 } wr_join_gap;
 
-// The rows of a side that have been restored so far.
-typedef struct {
-    wr_timer_list arrivals;   // each with its row
-    WR_ARRAY(int64_t) latest; // in the order of their ids
-    int64_t weight;
-} wr_join_restoring;
-
 typedef struct {
     const wr_join_input *spec;
     wr_row_store rows;
@@ -74,7 +67,7 @@ typedef struct {
     // If it is checkpointed, rows are numbered as they come: where a row's number is, or else 0.
     uint32_t arrival_offset;
     int64_t arrivals;
-    wr_join_restoring restoring;
+    int64_t restored_weight;
 } wr_join_side;
 
 // The batch that is being joined. Arrays are by slot.

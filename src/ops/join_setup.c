@@ -160,8 +160,6 @@ void wr_join_close(wr_joiner *self) {
     for (wr_join_side *side = self->sides; side < self->sides + 2; side++) {
         wr_wheel_destroy(&side->timers);
         wr_row_store_destroy(&side->rows);
-        WR_ARRAY_FREE(budget, &side->restoring.arrivals);
-        WR_ARRAY_FREE(budget, &side->restoring.latest);
     }
     WR_ARRAY_FREE(budget, &self->watermarks);
     WR_ARRAY_FREE(budget, &self->condition_reads);

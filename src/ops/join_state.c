@@ -89,7 +89,7 @@ static bool get_standing(wr_joiner *self, uint32_t input, wr_cursor *in, wr_join
     row->matched = flags & MATCHED;
     row->set_aside = flags & SET_ASIDE;
     if (side->is_bag)
-        row->weight = flags & HAS_WEIGHT ? wr_get_weight(in, &side->restoring.weight) : 1;
+        row->weight = flags & HAS_WEIGHT ? wr_get_weight(in, &side->restored_weight) : 1;
     if (flags & HAS_MATCHES) {
         row->matches = wr_get_int(in);
         wr_cursor_check(in,
@@ -99,15 +99,13 @@ static bool get_standing(wr_joiner *self, uint32_t input, wr_cursor *in, wr_join
 }
 
 // Leaves them out of their sequences, since a row that came before them may be saved after them.
+// Meanwhile a row's links hold its `latest`.
 static bool restore_rows(wr_joiner *self, const wr_entries *entries) {
     const wr_join_probe *probe = &self->probe;
     wr_join_side *side = wr_join_probing(self);
-    wr_join_restoring *restoring = &side->restoring;
     const uint32_t count = entries->count;
     uint32_t ids[WR_BATCH_ROWS_MAX];
     if (!wr_join_find_keys(self) || !wr_store_reserve(&side->rows.records, entries->expected + 1) ||
-        !WR_ARRAY_RESERVE(self->op.budget, &restoring->arrivals, count) ||
-        !WR_ARRAY_RESERVE(self->op.budget, &restoring->latest, count) ||
         !wr_row_store_add(&side->rows, probe->batch->columns, wr_all_rows, count, ids))
         return false;
     const wr_join_limits latest = wr_join_latest(self);
@@ -118,11 +116,11 @@ static bool restore_rows(wr_joiner *self, const wr_entries *entries) {
                                      wr_table_key_group(&self->keys, key) == entries->groups[i]))
             return true;
         const int64_t arrival = (int64_t)wr_get_at_most(in, WR_SAVED_NUMBER_MAX);
-        restoring->arrivals.items[restoring->arrivals.count++] = (wr_timer){arrival, ids[i]};
-        restoring->latest.items[restoring->latest.count++] = wr_join_limit_at(latest, i);
         side->arrivals = WR_MAX(side->arrivals, arrival + 1);
         *wr_join_arrival(side, ids[i]) = arrival;
-        if (!get_standing(self, probe->input, in, wr_join_label(self, i, ids[i]))) return false;
+        wr_join_row *row = wr_join_label(self, i, ids[i]);
+        memcpy(row->node.children, &(int64_t){wr_join_limit_at(latest, i)}, sizeof(int64_t));
+        if (!get_standing(self, probe->input, in, row)) return false;
         wr_store_saved(&side->rows.records, ids[i], entries->receipts[i]);
     }
     return wr_join_hold(self, wr_all_rows, count);
@@ -142,19 +140,21 @@ wr_status wr_join_restore(wr_op *op, wr_worker *worker, const wr_entries *entrie
     return wr_op_status(worker, ok);
 }
 
-static bool link_restored(wr_joiner *self, uint32_t input) {
-    wr_join_restoring *restoring = &self->sides[input].restoring;
-    bool ok = wr_timer_list_sort(&restoring->arrivals, self->op.budget);
-    for (size_t i = 0; ok && i < restoring->arrivals.count; i++) {
-        const uint32_t id = (uint32_t)restoring->arrivals.items[i].payload;
-        ok = wr_join_link(self, input, id, restoring->latest.items[id - 1]);
-    }
-    WR_ARRAY_FREE(self->op.budget, &restoring->arrivals);
-    WR_ARRAY_FREE(self->op.budget, &restoring->latest);
-    return ok;
+static bool link_restored(void *joiner, uint32_t id) {
+    wr_joiner *self = joiner;
+    wr_sequence_node *node = wr_store_relink(&wr_join_probing(self)->rows.records, id);
+    const int64_t latest = (int64_t)wr_load_u64(node->children);
+    node->children[0] = node->children[1] = 0;
+    return wr_join_link(self, self->probe.input, id, latest);
 }
 
 wr_status wr_join_restored(wr_op *op, wr_worker *worker) {
     wr_joiner *self = (wr_joiner *)op;
-    return wr_op_status(worker, link_restored(self, 0) && link_restored(self, 1));
+    for (uint32_t input = 0; input < 2; input++) {
+        const wr_join_side *side = &self->sides[input];
+        self->probe.input = input;
+        if (!wr_visit_by_arrival(&side->rows, side->arrival_offset, link_restored, self))
+            return wr_error_no_memory(worker->err);
+    }
+    return WR_OK;
 }

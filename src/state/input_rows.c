@@ -1,6 +1,10 @@
 #include "state/input_rows.h"
 
 #include "data/value_codec.h"
+#include "state/wheel.h"
+
+// Rows are sorted a part at a time, so that resuming needs little more memory than the state.
+enum { SORTED_PARTS = 16 };
 
 static bool make_nulls(wr_type type, uint32_t count, wr_arena *arena, wr_vector *out) {
     if (!wr_vector_init(out, type, count, arena)) return false;
@@ -57,4 +61,45 @@ int64_t wr_get_weight(wr_cursor *in, int64_t *total) {
     wr_cursor_check(in, weight > 0);
     *total += weight;
     return weight;
+}
+
+static int64_t arrival_of(const wr_store *records, size_t offset, uint32_t id) {
+    return (int64_t)wr_load_u64((const char *)wr_store_read(records, id) + offset);
+}
+
+static bool list_arrivals(const wr_store *records, size_t offset, int64_t from, int64_t end,
+                          wr_timer_list *list) {
+    list->count = 0;
+    for (uint32_t id = 1; id < records->end; id++) {
+        const wr_timer row = {arrival_of(records, offset, id), id};
+        if (row.time >= from && row.time < end && !WR_ARRAY_PUSH(records->budget, list, row))
+            return false;
+    }
+    return wr_timer_list_sort(list, records->budget);
+}
+
+bool wr_visit_by_arrival(const wr_row_store *rows, size_t offset,
+                         bool (*visit)(void *context, uint32_t id), void *context) {
+    const wr_store *records = &rows->records;
+    int64_t least = INT64_MAX, most = 0;
+    bool is_in_order = true, ok = true;
+    for (uint32_t id = 1; id < records->end; id++) {
+        const int64_t arrival = arrival_of(records, offset, id);
+        is_in_order &= arrival >= most;
+        least = WR_MIN(least, arrival);
+        most = WR_MAX(most, arrival);
+    }
+    if (is_in_order) {
+        for (uint32_t id = 1; ok && id < records->end; id++) ok = visit(context, id);
+        return ok;
+    }
+    wr_timer_list part = {0};
+    const int64_t span = (most - least) / SORTED_PARTS + 1;
+    for (int64_t from = least; ok && from <= most; from += span) {
+        ok = list_arrivals(records, offset, from, from + span, &part);
+        for (size_t i = 0; ok && i < part.count; i++)
+            ok = visit(context, (uint32_t)part.items[i].payload);
+    }
+    WR_ARRAY_FREE(records->budget, &part);
+    return ok;
 }

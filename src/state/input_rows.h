@@ -1,5 +1,5 @@
-// A join keeps a row in pieces: its key in a table, and the columns that are read again in a row
-// store. For a checkpoint, this puts them together as the row of the input that they came from.
+// What the joins share in saving and restoring. A join keeps a row in pieces: its key in a table,
+// and the columns that are read again in a row store. It saves the row of the input that they were.
 #ifndef WR_INPUT_ROWS_H
 #define WR_INPUT_ROWS_H
 
@@ -26,5 +26,10 @@ WR_MUST_USE wr_batch *wr_input_rows_get(const wr_entries *entries, wr_schema sch
 
 // Reads a weight, which is positive, and adds it to a total that stays within the limit above.
 int64_t wr_get_weight(wr_cursor *in, int64_t *total);
+
+// Entries come back in the order in which they were last saved. This visits the rows of a store
+// that has lost none in the order of the arrival that each has at `offset`, until `visit` fails.
+WR_MUST_USE bool wr_visit_by_arrival(const wr_row_store *rows, size_t offset,
+                                     bool (*visit)(void *context, uint32_t id), void *context);
 
 #endif
