@@ -51,19 +51,18 @@ static wr_status find_readers(weir_engine *engine, wr_str stream, readers *found
     return found->count ? WR_OK : refuse_stream(engine, stream, err);
 }
 
-// A reader that holds much and has no room for more is failed, so that the others get their rows.
-// The last one is not: its caller can let it work, and then push again.
+// A reader that holds much and has no room for more fails, and the push goes on if it has others.
+// If it holds little, the push was too large, and only that fails.
 static wr_status excuse(const readers *all, const reader *failed, wr_status status) {
     if (status != WR_NO_MEMORY) return status;
     weir_query *query = failed->query;
     const size_t limit = query->budget.refused_at;
-    bool others_stay = false;
-    for (size_t i = 0; i < all->count; i++)
-        others_stay |= all->items[i].query != query && is_staying(&all->items[i]);
-    if (!others_stay) return status;
     if (limit && query->budget.used >= limit / 8)
         wr_tenant_sentence(&query->engine->governor, &query->tenant);
-    return is_staying(failed) ? status : WR_OK;
+    for (size_t i = 0; !is_staying(failed) && i < all->count; i++) {
+        if (is_staying(&all->items[i])) return WR_OK;
+    }
+    return status;
 }
 
 typedef struct {
