@@ -59,7 +59,7 @@ install_packages() {
 
 BUILD_PACKAGES="gcc libc6-dev cmake ninja-build pkg-config libpcre2-dev libutf8proc-dev
     libxxhash-dev zlib1g-dev libzstd-dev libexpat1-dev libedit-dev tzdata"
-TEST_PACKAGES="libcmocka-dev python3-venv ca-certificates zstd"
+TEST_PACKAGES="libcmocka-dev python3-venv ca-certificates zstd time"
 
 # Takes a requirements file. A copy in .venv records that it has been installed.
 install_python_tools() {

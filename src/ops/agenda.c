@@ -21,6 +21,7 @@ void wr_agenda_close(wr_agenda *agenda) {
     wr_budget *budget = agenda->waiting.budget;
     wr_free(budget, agenda->reached, agenda->input_count * sizeof(int64_t));
     WR_ARRAY_FREE(budget, &agenda->slots);
+    WR_ARRAY_FREE(budget, &agenda->later);
     WR_ARRAY_FREE(budget, &agenda->unsaved);
     wr_wheel_destroy(&agenda->waiting);
     wr_heap_destroy(agenda->heap);
@@ -185,17 +186,22 @@ static uint32_t turn_of(const wr_agenda_item *change) {
     return change->weight < 0 ? change->input != 0 : 2 + (change->input == 0);
 }
 
-static void put_in_turns(const wr_agenda *agenda, wr_timer *timers, size_t count) {
-    size_t placed = 0;
-    for (uint32_t turn = 0; turn < 3 && placed + 1 < count; turn++) {
-        if (turn > 0 && agenda->input_count == 1) return;
-        for (size_t i = placed; i < count; i++) {
-            const wr_timer timer = timers[i];
-            if (turn_of(change_of(agenda, timer)) != turn) continue;
-            timers[i] = timers[placed];
-            timers[placed++] = timer;
+// A turn's changes stay in the order in which they came, however the inputs were interleaved.
+static bool put_in_turns(wr_agenda *agenda, wr_timer *timers, size_t count) {
+    if (!WR_ARRAY_RESERVE(agenda->waiting.budget, &agenda->later, count)) return false;
+    wr_timer *later = agenda->later.items;
+    const wr_timer *left = timers;
+    for (uint32_t turn = 0; count > 0; turn++, left = later) {
+        size_t later_count = 0;
+        for (size_t i = 0; i < count; i++) {
+            const bool is_now = turn_of(change_of(agenda, left[i])) == turn;
+            *(is_now ? timers++ : &later[later_count++]) = left[i];
         }
+        count = later_count;
+        if (agenda->input_count == 1) break; // the rest are all gains
     }
+    if (count) memcpy(timers, later, count * sizeof *timers);
+    return true;
 }
 
 // Makes them due. They lie at or after the place where they are put.
@@ -213,9 +219,8 @@ static bool settle_instant(wr_agenda *agenda, const wr_timer *timers, size_t cou
             remove_change(agenda, timers[i].payload);
         }
     }
-    put_in_turns(agenda, kept, kept_count);
     agenda->due += kept_count;
-    return true;
+    return put_in_turns(agenda, kept, kept_count);
 }
 
 bool wr_agenda_release(wr_agenda *agenda, int64_t last) {

@@ -37,6 +37,7 @@ typedef struct {
     int64_t start; // of time: earlier changes count as this instant's
 
     WR_ARRAY(uint32_t) slots; // scratch, for finding equal rows
+    wr_timer_list later;      // scratch, for putting them in turns
 
     wr_ledger *ledger;     // or NULL
     wr_timer_list unsaved; // in the order of coming; a payload is 0 once its change has gone
