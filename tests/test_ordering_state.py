@@ -36,7 +36,8 @@ def run_in_legs(weir, script, legs):
 
 
 def over(calls, window):
-    return f"SELECT t, k, w, {', '.join(f'{call} OVER f' for call in calls)} FROM s WINDOW f AS ({window})"
+    results = ", ".join(f"{call} OVER f" for call in calls)
+    return f"SELECT t, k, w, {results} FROM s WINDOW f AS ({window})"
 
 
 AGGREGATES = ["sum(x)", "stddev(x)", "max(w)", "count(*) FILTER (WHERE v > 9)", "count(DISTINCT w)"]
