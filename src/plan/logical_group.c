@@ -182,7 +182,7 @@ bool wr_rel_collect_needed(wr_planner *p, wr_rel *node) {
     wr_definitions defined = {0};
     for (size_t i = 0; i < node->needed.count; i++) {
         const wr_column *column = node->needed.items[i];
-        if (column->home == node || wr_columns_hold(&node->operands, column)) continue;
+        if (wr_rel_makes(node, column) || wr_columns_hold(&node->operands, column)) continue;
         if (!WR_ADD(p, &args, column->ref)) return false;
     }
     if (!args.count) { // rows of no columns could not be counted
