@@ -59,7 +59,7 @@ static const char *say_why(wr_planner *p, const wr_memo *old, const wr_step *ste
     if (step->reset_for)
         return wr_planner_text(p, "its changes would take back rows that the new %s never had",
                                step->reset_for);
-    if (step->runs_again && new->meaning == old->meaning) return "it has to start again";
+    if (step->runs_again && new->meaning == old->meaning) return "it had finished";
     if (new->meaning == old->meaning) {
         if (new->ttl_ticks != old->ttl_ticks) return "its state_ttl has changed";
         if (step->node->lacking)
@@ -207,7 +207,7 @@ static sentence word_refusal(const wr_edits *edits, size_t named, size_t explain
     sentence s = {.size = 0};
     add(&s, "the script has changed");
     if (edits->unanswered)
-        add(&s, ", but the input of the new %s has been read to its end", edits->unanswered);
+        add(&s, ", but the input of the new or edited %s has been read to its end", edits->unanswered);
     for (size_t i = 0; i < named; i++) {
         const wr_loss *loss = &edits->losses.items[i];
         add(&s, "%s%s",

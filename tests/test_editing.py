@@ -1,0 +1,257 @@
+"""Editing the script of a job that has state. properties/test_edits.py makes random edits."""
+
+import hashlib
+import json
+
+import pytest
+
+from harness import parse_csv
+
+FIELDS = "t BIGINT, k TEXT, v BIGINT, w BIGINT"
+STREAM = f"CREATE STREAM s ({FIELDS}, WATERMARK FOR t SLACK 2) WITH (path = 'in.csv');"
+KEYED = f"CREATE STREAM s ({FIELDS}, PRIMARY KEY (k)) WITH (path = 'in.csv');"
+SUMS = "SELECT k, window_start, sum(v) AS n FROM s [RANGE 10 SLIDE 10] GROUP BY k"
+PAIRS = "SELECT x.k, x.v, y.w FROM s x JOIN s y WITHIN 5 ON x.k = y.k"
+HOLD = ["--state", "state", "--at-end", "hold"]
+
+
+def lines(start: int, end: int) -> str:
+    return "".join(f"{t},{'ab'[t % 2]},{t},{t % 3}\n" for t in range(start, end))
+
+
+def sink(name: str, query: str) -> str:
+    return f"CREATE SINK {name} WITH (path = '{name}.csv') AS {query};"
+
+
+@pytest.fixture(autouse=True)
+def rows(weir):
+    weir.write("in.csv", "t,k,v,w\n" + lines(0, 15))
+
+
+def go_on(weir, script, *args, **options):
+    weir.write("in.csv", "t,k,v,w\n" + lines(0, 30))
+    return weir.run(script, "--state", "state", *args, **options)
+
+
+def plan_of(weir, script, *args):
+    return json.loads(weir.explain(script, "--state", "state", "-f", "json", *args))
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [
+        SUMS + " HAVING k = 'a'",
+        SUMS + " HAVING sum(v) IN (70, 120)",
+        f"CREATE VIEW sums AS {SUMS}; SELECT * FROM sums WHERE k < 'b'",
+    ],
+)
+def test_a_new_threshold_keeps_the_window(weir, edited):
+    weir.run(STREAM + SUMS, *HOLD)
+    assert go_on(weir, STREAM + edited).rows == [("a", "10", "70"), ("a", "20", "120")]
+
+
+CLOCK = "SELECT count(*) FROM (SELECT to_timestamp(t) AS ts FROM s) [RANGE {0} SLIDE {0} WATTR ts]"
+LOOKUP = "CREATE TABLE d WITH (path = 'in.csv'); SELECT {} FROM s JOIN d USING (t)"
+PLAIN = STREAM.replace(", WATERMARK FOR t SLACK 2", "")
+BY_PLACE = "CREATE STREAM s ({}) WITH (path = 'in.csv', header = false, skip = 1); SELECT sum({}) FROM s"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (STREAM + CLOCK.format("1 MINUTE"), STREAM + CLOCK.format("60 SECONDS")),
+        (STREAM + SUMS, STREAM.replace("'in.csv'", "'in.csv', follow = true") + SUMS),
+        (STREAM + SUMS, STREAM + "SET state_ttl = 5;" + SUMS),
+        (STREAM + PAIRS, STREAM + f"SELECT * FROM ({PAIRS}) WHERE k = 'a' AND v > w"),
+        (STREAM + PAIRS + " AND x.v > y.w", STREAM + PAIRS + " AND x.v > y.w + 1"),
+        (PLAIN + "SELECT max(t) FROM s", STREAM + "SELECT max(t) FROM s"),
+        (STREAM + LOOKUP.format("d.v"), STREAM + LOOKUP.format("d.w, s.k")),
+        (STREAM + LOOKUP.format("d.v"), STREAM + "SELECT v FROM s"),
+        (BY_PLACE.format(FIELDS, "v"), BY_PLACE.format(FIELDS.replace("v", "u"), "u")),
+    ],
+)
+def test_harmless(weir, old, new):
+    weir.run(old, *HOLD)
+    assert plan_of(weir, new)["discarded"] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        (STREAM + SUMS, STREAM + SUMS.replace("sum", "max"), 'it was "sum(v) [RANGE 10'),
+        (STREAM + SUMS, STREAM.replace("SLACK 2", "SLACK 3") + SUMS, "watermark that it goes by"),
+        (STREAM + SUMS, STREAM.replace("v BIGINT", "v DOUBLE") + SUMS, "columns that it reads"),
+        (STREAM + SUMS, STREAM + SUMS.replace("GROUP", "WHERE w > 0 GROUP"), "rows that reach it"),
+        (STREAM + SUMS, STREAM + SUMS + " EMIT CHANGES", "eagerly"),
+        (STREAM + SUMS, STREAM + "SELECT v FROM s", "the script no longer has it"),
+        (STREAM + SUMS, STREAM.replace("in.csv", "./in.csv") + SUMS, "stream 's' (its place"),
+        (STREAM + SUMS, STREAM.replace("csv'", "csv', null = 'a'") + SUMS, "options have changed"),
+        (STREAM + PAIRS, STREAM + PAIRS.replace("y.w", "y.w, x.w"), "lacks the column 'w'"),
+        (STREAM + "SELECT v FROM s LIMIT 20", STREAM + "SELECT v FROM s LIMIT 21", "limit (its count"),
+        (
+            STREAM + "SELECT k, sum(v) FROM s GROUP BY k",
+            STREAM + "SET state_ttl = 5; SELECT k, sum(v) FROM s GROUP BY k",
+            "its state_ttl has changed",
+        ),
+        (
+            BY_PLACE.format(FIELDS, "v"),
+            BY_PLACE.format("t BIGINT, k TEXT, w BIGINT, v BIGINT", "v"),
+            "columns that it reads",
+        ),
+        (
+            KEYED + sink("old", "SELECT v FROM s EMIT CHANGES"),
+            KEYED + sink("old", "SELECT v FROM s EMIT CHANGES") + "SELECT sum(v) FROM s",
+            "would take back rows that the new aggregate never had",
+        ),
+    ],
+)
+def test_refused_with_the_reason(weir, old, new, said):
+    weir.run(old, *HOLD)
+    message = go_on(weir, new, status=2).stderr
+    assert said in message
+    assert "--reset-changed" in message and "explain --state" in message
+    assert said in go_on(weir, new, "--reset-changed").stderr
+
+
+def test_many_losses_are_named_or_counted(weir):
+    queries = [sink(f"o{i}", SUMS.replace("RANGE 10", f"RANGE {10 + i}")) for i in range(40)]
+    weir.run(STREAM + "".join(queries), *HOLD)
+    message = go_on(weir, STREAM + "SELECT v FROM s", status=2).stderr
+    assert f"and of {40 - message.count('window aggregate by k')} more" in message
+
+
+def test_a_parameter_is_an_edit_unless_it_is_the_path(weir):
+    script = "SELECT sum(v) FROM ${day} WHERE v > ${least}"
+    weir.write("next.csv", "t,k,v,w\n" + lines(15, 20))
+    weir.run(script, *HOLD, "--set", "day=in.csv", "--set", "least=0")
+    args = ["--state", "state", "--set", "day=next.csv", "--set"]
+    weir.run(script, *args, "least=1", status=2)
+    assert weir.rows(script, *args, "least=0") == [(str(sum(range(20))),)]
+
+
+def test_explain_tells_what_is_kept_new_and_discarded(weir):
+    kept = STREAM + sink("sums", SUMS)
+    weir.run(kept + PAIRS, *HOLD)
+    before = {path: path.read_bytes() for path in (weir.folder / "state").iterdir()}
+    script = kept + "SELECT max(v) FROM s"
+    plan = plan_of(weir, script)
+    fates = {node["name"]: node["saved"] for node in plan["operators"] if "saved" in node}
+    assert fates == {"stream 's'": "kept", "window aggregate by k": "kept", "aggregate": "new"}
+    assert [lost["name"] for lost in plan["discarded"]] == ["interval join"]
+    assert plan["needs_reset"] and plan["discarded"][0]["saved_bytes"] > 0
+    for kind in ("text", "dot"):
+        text = weir.explain(script, "--state", "state", "-f", kind)
+        assert text.count("saved state: kept (") == 2
+        assert "saved state: new" in text and "discarded: interval join" in text
+    assert before == {path: path.read_bytes() for path in (weir.folder / "state").iterdir()}
+
+
+def test_a_finished_job_answers_a_new_query_only_by_reading_again(weir):
+    same = STREAM + sink("same", SUMS)
+    weir.run(same + sink("big", SUMS + " HAVING n > 21"), "--state", "state")
+    before = weir.read("same.csv")
+    script = same + sink("big", SUMS + " HAVING n > 24") + "SELECT count(*) FROM s"
+    assert "read to its end" in weir.run(script, "--state", "state", status=2).stderr
+    assert weir.rows(script, "--state", "state", "--reset-changed") == [("15",)]
+    assert sorted(parse_csv(weir.read("big.csv"))[1:]) == [("a", "10", "36"), ("b", "0", "25")]
+    assert weir.read("same.csv") == before
+    assert weir.rows(script, "--state", "state") == []
+
+
+def test_records_that_are_changes_are_read_again_for_new_state(weir):
+    delta = "CREATE STREAM d (k TEXT, v BIGINT) WITH (path = 'd.csv', mode = 'delta');"
+    weir.write("d.csv", "_op,k,v\n+,a,1\n+,b,2\n")
+    weir.run(delta + "SELECT count(*) FROM d", *HOLD)
+    weir.write("d.csv", "_op,k,v\n+,a,1\n+,b,2\n-,a,1\n")
+    assert weir.rows(delta + "SELECT sum(v) FROM d", *HOLD[:2], "--reset-changed") == [("2",)]
+
+
+def test_a_second_stream_on_a_path_starts_from_the_beginning(weir):
+    old = sink("old", "SELECT t FROM s")
+    weir.run(STREAM + old, *HOLD)
+    again = STREAM.replace("STREAM s", "STREAM r") + sink("new", "SELECT t FROM r")
+    go_on(weir, again + STREAM + old)
+    assert weir.read("old.csv").split() == weir.read("new.csv").split() == ["t", *map(str, range(30))]
+
+
+def test_new_state_says_where_it_starts(weir):
+    weir.run(STREAM + "SELECT v FROM s [RANGE 5 SLIDE 5 SLACK 0]", *HOLD)
+    result = go_on(weir, STREAM + SUMS + " HAVING k = 'a'", "--reset-changed")
+    assert "those whose window_start is after 14" in result.stderr
+    assert (result.rows, result.rejects) == ([("a", "20", "120")], [])
+
+
+def test_windows_of_the_calendar_are_whole_too(weir):
+    days = [f"2024-{month:02}-{day:02} 23:30:00\n" for month in range(1, 5) for day in (1, 15)]
+    stream = "CREATE STREAM c (ts TIMESTAMP, WATERMARK FOR ts SLACK 1 HOUR) WITH (path = 'c.csv');"
+    weir.write("c.csv", "ts\n" + "".join(days))
+    weir.run(stream + "SELECT ts FROM c", "--state", "state", "--stop-after", 3)
+    script = stream + sink("a", "SELECT count(*) FROM c [RANGE 1 MONTH SLIDE 1 MONTH]")
+    script += "SELECT date_trunc('month', ts)::DATE, count(*) FROM c GROUP BY 1"
+    assert weir.rows(script, "--state", "state") == [("2024-03-01", "2"), ("2024-04-01", "2")]
+    assert weir.read("a.csv").split() == ["count", "2", "2"]
+
+
+def test_without_a_watermark_new_windows_come_with_a_warning(weir):
+    weir.run(PLAIN + "SELECT t FROM s", *HOLD)
+    script = PLAIN + SUMS.replace("10]", "10 WATTR t]")
+    assert "lack the rows that were read before" in go_on(weir, script).stderr
+
+
+def test_inferred_types_last(weir):
+    script = "SELECT sum(v) FROM 'days/*.csv'"
+    weir.write("days/1.csv", "v\n1\n2\n")
+    weir.run(script, *HOLD)
+    weir.write("days/2.csv", "v\n0.5\n4\n")
+    result = weir.run(script, "--state", "state", "--on-error", "skip")
+    assert (result.rows, result.reasons) == ([("7",)], {"malformed": 1})
+
+
+def test_a_pipe_is_not_sampled_again(weir):
+    weir.run("SELECT sum(v) FROM stdin", *HOLD, stdin="v\n1\n2\n")
+    assert weir.rows("SELECT sum(v) FROM stdin", "--state", "state", stdin="") == [("3",)]
+
+
+# Checkpoints that have been written hold the ids that these digests are of. None may ever change.
+PINNED = """
+afbd65 SELECT k, sum(v), first(w) FROM s [RANGE 10 SLIDE 5 OFFSET 1] WHERE w > 0 GROUP BY k
+968ced SELECT avg(x * 1.5), sum(m + 0.25) FROM c [RANGE 1 MONTH SLIDE 1 MONTH]
+4f5101 SELECT count(*) FROM c WHERE ts + INTERVAL '1 day' > '2024-01-01' GROUP BY ts::DATE
+cc963b SELECT window_end, max(v) FROM CUMULATE(s, t, 5, 10) GROUP BY 1
+268e40 SELECT count(DISTINCT k) FILTER (WHERE k LIKE 'a%') FROM s [RANGE UNBOUNDED SLIDE 5]
+208363 SELECT sum(v) FROM s [RANGE 5 SLIDE 1 ROW SLACK 3 ROWS]
+7c9f96 SELECT k, count(*) FROM s [SESSION 3] GROUP BY k
+bbaa31 SELECT sum(v) FROM s [ROWS 4 SLIDE 2]
+c948db SELECT k, v FROM s [RANGE 10 SLIDE 10]
+ab2433 SELECT k, min(v) FROM s GROUP BY k EMIT CHANGES
+c9c27c SET state_ttl = 9; SELECT DISTINCT k FROM s
+185cca SELECT x.v, y.w FROM s x JOIN s y WITHIN 5 ON x.k = y.k
+58d200 SELECT x.v, y.w FROM s x FULL JOIN s y ON x.k = y.k AND x.v < y.v
+5b160c SELECT v FROM s WHERE w IN (SELECT v FROM q) OR NOT EXISTS (SELECT 1 FROM q WHERE n = t)
+862361 SELECT x.v, y.w FROM s x ASOF LEFT JOIN s y ON x.k = y.k AND x.t > y.t
+122bc2 SELECT s.v, d.w FROM s FULL JOIN d USING (k)
+4f4a08 SELECT v FROM s WHERE v > (SELECT avg(v) FROM s) EMIT CHANGES
+59fdc9 SELECT lag(v) OVER (PARTITION BY k ORDER BY t), ntile(2) OVER (ORDER BY w) FROM s
+8b8633 SELECT sum(v) OVER (ORDER BY t RANGE BETWEEN 2 PRECEDING AND 1 FOLLOWING) FROM s
+32acb1 SELECT v FROM s QUALIFY rank() OVER (PARTITION BY k ORDER BY w DESC) <= 2
+fe39c6 SELECT v FROM s QUALIFY row_number() OVER (PARTITION BY k ORDER BY t) = 1
+c4cd0e SELECT t FROM s UNION ALL SELECT 1 ORDER BY 1 LIMIT 3 OFFSET 1
+e16edf SELECT k FROM s EXCEPT ALL SELECT k FROM s, UNNEST(string_to_array(k, ',')) AS e
+b9710a SELECT k, v FROM u
+d1d100 ISTREAM(SELECT 1 / count(*) FROM s [RANGE 5])
+b04d99 RSTREAM(SELECT v FROM s [PARTITION BY k ROWS 2])
+"""
+
+
+@pytest.mark.parametrize("line", PINNED.strip().splitlines())
+def test_ids_never_change(weir, line):
+    digest, query = line.split(" ", 1)
+    declared = (
+        f"CREATE STREAM u ({FIELDS}, PRIMARY KEY (k)) WITH (path = 'in.csv', delimiter = ',');"
+        f"CREATE STREAM q ({FIELDS}, n AS row_seq()) WITH (path = 'in.csv', mode = 'unique');"
+        "CREATE STREAM c (ts TIMESTAMP, x DOUBLE, m DECIMAL(9,2), WATERMARK FOR ts SLACK 1 HOUR) "
+        "WITH (path = ${p}); CREATE TABLE d WITH (path = 'in.csv');"
+    )
+    plan = plan_of(weir, STREAM + declared + query, "--set", "p=in.csv")
+    ids = sorted(node["id"] for node in plan["operators"] if "saved" in node)
+    assert hashlib.sha256("".join(ids).encode()).hexdigest()[:6] == digest
