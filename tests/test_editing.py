@@ -53,7 +53,9 @@ def test_a_new_threshold_keeps_the_window(weir, edited):
 CLOCK = "SELECT count(*) FROM (SELECT to_timestamp(t) AS ts FROM s) [RANGE {0} SLIDE {0} WATTR ts]"
 LOOKUP = "CREATE TABLE d WITH (path = 'in.csv'); SELECT {} FROM s JOIN d USING (t)"
 PLAIN = STREAM.replace(", WATERMARK FOR t SLACK 2", "")
-BY_PLACE = "CREATE STREAM s ({}) WITH (path = 'in.csv', header = false, skip = 1); SELECT sum({}) FROM s"
+BY_PLACE = (
+    "CREATE STREAM s ({}) WITH (path = 'in.csv', header = false, skip = 1); SELECT sum({}) FROM s"
+)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +89,11 @@ def test_harmless(weir, old, new):
         (STREAM + SUMS, STREAM.replace("in.csv", "./in.csv") + SUMS, "stream 's' (its place"),
         (STREAM + SUMS, STREAM.replace("csv'", "csv', null = 'a'") + SUMS, "options have changed"),
         (STREAM + PAIRS, STREAM + PAIRS.replace("y.w", "y.w, x.w"), "lacks the column 'w'"),
-        (STREAM + "SELECT v FROM s LIMIT 20", STREAM + "SELECT v FROM s LIMIT 21", "limit (its count"),
+        (
+            STREAM + "SELECT v FROM s LIMIT 20",
+            STREAM + "SELECT v FROM s LIMIT 21",
+            "limit (its count",
+        ),
         (
             STREAM + "SELECT k, sum(v) FROM s GROUP BY k",
             STREAM + "SET state_ttl = 5; SELECT k, sum(v) FROM s GROUP BY k",
@@ -171,7 +177,15 @@ def test_a_second_stream_on_a_path_starts_from_the_beginning(weir):
     weir.run(STREAM + old, *HOLD)
     again = STREAM.replace("STREAM s", "STREAM r") + sink("new", "SELECT t FROM r")
     go_on(weir, again + STREAM + old)
-    assert weir.read("old.csv").split() == weir.read("new.csv").split() == ["t", *map(str, range(30))]
+    assert (
+        weir.read("old.csv").split() == weir.read("new.csv").split() == ["t", *map(str, range(30))]
+    )
+
+
+def test_sources_that_read_alike_keep_their_own_places(weir):
+    script = "SELECT 1 UNION SELECT 2 UNION SELECT 3"
+    weir.run(script, "--state", "state", "--stop-after", 1)
+    assert sorted(weir.rows(script, "--state", "state")) == [("1",), ("2",), ("3",)]
 
 
 def test_new_state_says_where_it_starts(weir):

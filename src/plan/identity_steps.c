@@ -86,34 +86,50 @@ uint32_t wr_step_streams(const wr_lowered *network, size_t at) {
 }
 
 typedef struct {
-    WR_ARRAY(uint64_t) ids;
+    uint64_t id, last_given; // in its stead
+} taken_id;
+
+typedef struct {
+    WR_ARRAY(taken_id) ids;
     wr_index index;
 } id_set;
 
-static bool is_taken(const id_set *set, uint64_t id) {
+static taken_id *find_taken(const id_set *set, uint64_t id) {
     WR_EACH_CANDIDATE(&set->index, id, at) {
-        if (set->ids.items[at] == id) return true;
+        if (set->ids.items[at].id == id) return &set->ids.items[at];
     }
-    return false;
+    return NULL;
 }
 
 // Steps that read alike and remain, such as two judges, are numbered in order.
 static bool take(wr_planner *p, id_set *set, uint64_t *id) {
-    while (is_taken(set, *id)) *id = WR_DIGEST("again", *id);
-    return WR_ADD(p, &set->ids, *id) && wr_planner_index(p, &set->index, *id);
+    for (taken_id *first = find_taken(set, *id); first && find_taken(set, *id);)
+        *id = first->last_given = WR_DIGEST("again", first->last_given);
+    return WR_ADD(p, &set->ids, (taken_id){*id, *id}) && wr_planner_index(p, &set->index, *id);
 }
 
-// But streams that read alike may have come to different places, so each keeps the id that its name
+// The first saved source of that meaning and name whose id is still free, or NULL.
+static const wr_saved_node *find_namesake(const wr_planner *p, const id_set *set,
+                                          const wr_node_plan *source) {
+    const wr_saved_node *first = NULL;
+    WR_EACH_CANDIDATE(&p->memos_by_meaning, source->id, at) {
+        const wr_saved_node *saved = p->memos[at].saved;
+        if (p->memos[at].meaning == source->id && saved->role == WR_SAVED_SOURCE &&
+            wr_name_equal(wr_str_of(saved->name), wr_str_of(source->name)) &&
+            !find_taken(set, saved->id))
+            first = saved;
+    }
+    return first;
+}
+
+// Streams that read alike may have come to different places, so each keeps the id that its name
 // had.
 static bool take_ids_of_namesakes(wr_planner *p, wr_lowered *network, id_set *set, bool *has_id) {
     for (size_t at = 0; at < network->nodes.count; at++) {
         wr_node_plan *node = &network->nodes.items[at];
-        const wr_memo *memo =
-            node->kind == WR_NODE_SOURCE ? wr_memo_of_source(p, node->id, node->name) : NULL;
-        if (!memo || !wr_name_equal(wr_str_of(memo->saved->name), wr_str_of(node->name)) ||
-            is_taken(set, memo->saved->id))
-            continue;
-        node->id = memo->saved->id;
+        const wr_saved_node *saved = node->input_count ? NULL : find_namesake(p, set, node);
+        if (!saved) continue;
+        node->id = saved->id;
         if (!(has_id[at] = take(p, set, &node->id))) return false;
     }
     return true;
@@ -133,7 +149,9 @@ bool wr_identify_network(wr_planner *p, wr_lowered *network) {
         }
         if (node->input_count) node->id = WR_DIGEST("step", node->id, lineages[at]);
         if (!has_id[at] && !take(p, &set, &node->id)) return false;
-        if (wr_step_remembers(network, at)) lineages[at] = node->id;
+        const wr_rel *rel = network->steps.items[at].node;
+        const bool is_table = !node->input_count && rel->source->spec.is_table;
+        if (wr_step_remembers(network, at)) lineages[at] = is_table ? rel->id : node->id;
     }
     return true;
 }

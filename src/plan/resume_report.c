@@ -207,7 +207,8 @@ static sentence word_refusal(const wr_edits *edits, size_t named, size_t explain
     sentence s = {.size = 0};
     add(&s, "the script has changed");
     if (edits->unanswered)
-        add(&s, ", but the input of the new or edited %s has been read to its end", edits->unanswered);
+        add(&s, ", but the input of the new or edited %s has been read to its end",
+            edits->unanswered);
     for (size_t i = 0; i < named; i++) {
         const wr_loss *loss = &edits->losses.items[i];
         add(&s, "%s%s",

@@ -136,6 +136,7 @@ void wr_checkpoints_resume(wr_network *network) {
         restore_counts(node);
         if (node->source) wr_source_resume(node->source);
         if (node->lanes && node->plan.saved->ended) wr_flow_end(network, node);
+        if (node->sink) node->ended |= node->plan.saved->ended; // its stream may be read again
     }
     network->rows_before = wr_network_counts(network).rows_in;
     wr_network_retire(network);

@@ -245,8 +245,11 @@ WINDOWS = [
         "LEFT JOIN s y [RANGE 6 SLIDE 6] ON x.v = y.w",
         0,
     ),
-    ("SELECT t, v FROM s x WHERE NOT EXISTS (SELECT 1 FROM s y WHERE y.v = x.w AND "
-     "y.t BETWEEN x.t - 5 AND x.t)", 5),
+    (
+        "SELECT t, v FROM s x WHERE NOT EXISTS (SELECT 1 FROM s y WHERE y.v = x.w AND "
+        "y.t BETWEEN x.t - 5 AND x.t)",
+        5,
+    ),
     (f"SELECT window_start, max(n) FROM ({TUMBLING}) [RANGE 20 SLIDE 20]", 0),
     ("SELECT _time, a FROM (RSTREAM(SELECT sum(v) AS a FROM s [RANGE 7]))", 6),
 ]
