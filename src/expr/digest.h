@@ -17,7 +17,8 @@ uint64_t wr_digest_type(wr_type type);
 
 typedef uint64_t wr_column_digest(const void *context, uint32_t column);
 
-// Equal for `a < b` and `b > a`, and in whatever order AND, OR and IN list their operands.
+// Equal for `a < b` and `b > a`, in whatever order AND, OR, IN, + and * list their operands, and
+// however a unit of time or a zone is spelled.
 uint64_t wr_digest_expr(const wr_expr *expr, wr_column_digest *of_column, const void *context);
 
 #endif

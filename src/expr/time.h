@@ -74,6 +74,7 @@ typedef enum {
 } wr_time_part;
 
 wr_time_part wr_time_part_named(wr_str name);
+const char *wr_time_part_name(wr_time_part part); // checkpoints know a unit by this
 
 // Reads a constant that names one of the parts up to `last`; false after setting the error.
 WR_MUST_USE bool wr_time_part_of(wr_expr_builder *builder, const wr_expr *name, wr_time_part last,

@@ -55,6 +55,13 @@ wr_time_part wr_time_part_named(wr_str name) {
     return WR_NO_PART;
 }
 
+const char *wr_time_part_name(wr_time_part part) {
+    for (size_t at = 0; at < WR_COUNT(part_names); at++) {
+        if (part_names[at].part == part) return part_names[at].name;
+    }
+    return NULL;
+}
+
 bool wr_time_part_of(wr_expr_builder *builder, const wr_expr *name, wr_time_part last,
                      wr_time_part *out) {
     const char *hint = "Write one such as 'second', 'minute', 'hour', 'day', 'month' or 'year'.";

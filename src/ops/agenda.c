@@ -281,10 +281,10 @@ wr_batch *wr_agenda_take(wr_agenda *agenda, wr_pool *pool, wr_schema schema, uin
 
 // ---- Operators
 
-wr_status wr_agenda_op_open(wr_op *op, wr_worker *worker) {
+wr_status wr_agenda_op_open(wr_op *op, wr_worker *worker, bool has_begun) {
     wr_agenda *agenda = &((wr_agenda_op *)op)->agenda;
     if (!wr_agenda_open(agenda, op)) return wr_error_no_memory(worker->err);
-    agenda->awaits_clock = op->input_count > 1;
+    agenda->awaits_clock = op->input_count > 1 && !has_begun;
     if (agenda->awaits_clock) agenda->start = INT64_MAX;
     return WR_OK;
 }

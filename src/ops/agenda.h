@@ -124,8 +124,9 @@ typedef struct {
 } wr_agenda_op;
 
 // Any inputs after the first are clocks: time starts at their first instant, and what is there at
-// dawn is moved to it. If they have none, no change is ever due.
-wr_status wr_agenda_op_open(wr_op *op, wr_worker *worker);
+// dawn is moved to it. If they have none, no change is ever due. With `has_begun`, time started
+// before the operator did.
+wr_status wr_agenda_op_open(wr_op *op, wr_worker *worker, bool has_begun);
 wr_status wr_agenda_op_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in);
 
 void wr_agenda_op_close(wr_op *op);

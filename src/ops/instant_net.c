@@ -6,6 +6,10 @@ static uint32_t net_key_count(const void *spec) {
     return ((const wr_net_spec *)spec)->key_count;
 }
 
+static wr_status net_open(wr_op *op, wr_worker *worker) {
+    return wr_agenda_op_open(op, worker, ((const wr_net_spec *)op->spec)->has_begun);
+}
+
 static wr_status net_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     if (input > 0 || !((const wr_net_spec *)op->spec)->is_table)
         return wr_agenda_op_push(op, worker, input, in);
@@ -33,7 +37,7 @@ static wr_status net_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
 const wr_op_class wr_net_op = {.size = sizeof(wr_agenda_op),
                                .key_count = net_key_count,
                                .gives_instants = true,
-                               .open = wr_agenda_op_open,
+                               .open = net_open,
                                .close = wr_agenda_op_close,
                                .push = net_push,
                                .progress = net_progress,

@@ -8,6 +8,7 @@
 typedef struct {
     uint32_t key_count; // 0 if there are clocks
     bool is_table;      // the rows have no instants, and are there from dawn
+    bool has_begun;     // time started in an earlier run, which lacked this operator
 } wr_net_spec;
 
 extern const wr_op_class wr_net_op;

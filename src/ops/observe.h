@@ -8,6 +8,7 @@
 typedef struct {
     bool gains, losses; // with both, a last column holds + or -
     uint32_t key_count; // all the relation's columns or, as with clocks, none
+    bool has_begun;     // time started in an earlier run, which lacked this operator
 } wr_observe_changes_spec;
 
 // ISTREAM, DSTREAM, and a relation that stands alone.

@@ -17,6 +17,10 @@ static uint32_t changes_key_count(const void *spec) {
     return ((const wr_observe_changes_spec *)spec)->key_count;
 }
 
+static wr_status changes_open(wr_op *op, wr_worker *worker) {
+    return wr_agenda_op_open(op, worker, ((const wr_observe_changes_spec *)op->spec)->has_begun);
+}
+
 static wr_status changes_progress(wr_op *op, wr_worker *worker, uint32_t input,
                                   const wr_progress *p) {
     wr_agenda *agenda = &((wr_agenda_op *)op)->agenda;
@@ -63,7 +67,7 @@ static wr_status changes_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
 
 const wr_op_class wr_observe_changes_op = {.size = sizeof(changes_op),
                                            .key_count = changes_key_count,
-                                           .open = wr_agenda_op_open,
+                                           .open = changes_open,
                                            .close = wr_agenda_op_close,
                                            .push = wr_agenda_op_push,
                                            .progress = changes_progress,

@@ -24,10 +24,17 @@ typedef struct {
     char text[64];
 } phrase;
 
-static uint64_t size_of(const wr_saved_node *saved) {
-    uint64_t bytes = saved->entry_bytes;
-    for (uint32_t i = 0; i < saved->summary_count; i++) bytes += saved->summaries[i].size;
-    return bytes;
+static size_t count_losses(const wr_edits *edits) {
+    return edits ? edits->losses.count + edits->files.count : 0;
+}
+
+static const wr_loss *loss_at(const wr_edits *edits, size_t at) {
+    const size_t count = edits->losses.count;
+    return at < count ? &edits->losses.items[at] : &edits->files.items[at - count];
+}
+
+static bool needs_reset(const wr_edits *edits) {
+    return edits && (count_losses(edits) || edits->unanswered);
 }
 
 // Empty for a step that saves nothing.
@@ -36,8 +43,8 @@ static phrase say_fate(const wr_node_plan *node, const wr_step *step) {
     const wr_saved_node *saved = node->saved;
     if (step->memo && !saved) snprintf(said.text, sizeof said.text, "new");
     if (step->memo && saved)
-        snprintf(said.text, sizeof said.text, "kept (%s%s)", wr_size_name(size_of(saved)).text,
-                 saved->ended ? ", finished" : "");
+        snprintf(said.text, sizeof said.text, "kept (%s%s)",
+                 wr_size_name(wr_saved_size(saved)).text, saved->ended ? ", finished" : "");
     return said;
 }
 
@@ -89,15 +96,16 @@ static void add_paragraph(wr_buffer *out, size_t at, const wr_node_plan *node,
 }
 
 static void add_losses(wr_buffer *out, const wr_edits *edits) {
-    for (size_t i = 0; i < edits->losses.count; i++) {
-        const wr_loss *loss = &edits->losses.items[i];
+    for (size_t i = 0; i < count_losses(edits); i++) {
+        const wr_loss *loss = loss_at(edits, i);
         wr_buffer_add_text(out, "discarded: ");
-        add_safely(out, wr_str_of(loss->memo->saved->name));
-        wr_buffer_printf(out, " (%s)\n", wr_size_name(size_of(loss->memo->saved)).text);
-        add_fact(out, "held: ", loss->memo->holds);
+        add_safely(out, wr_str_of(loss->saved->name));
+        wr_buffer_printf(out, " (%s)\n", wr_size_name(loss->bytes).text);
+        add_fact(out, "held: ", loss->holds);
         add_fact(out, "because ", loss->reason);
     }
-    if (wr_edits_need_reset(edits)) wr_buffer_add_text(out, "a run needs --reset-changed\n");
+    if (needs_reset(edits)) wr_buffer_add_text(out, "a run needs --reset-changed\n");
+    add_fact(out, "input has ended for: ", edits->unanswered);
 }
 
 static void explain_as_text(const wr_lowered *network, const wr_edits *edits, wr_buffer *out) {
@@ -151,23 +159,23 @@ static void add_object(wr_buffer *out, const wr_lowered *network, size_t at) {
     add_member(out, "would_bound", step->state.would_bound);
     if (step->memo) add_member(out, "saved", node->saved ? "kept" : "new");
     if (step->memo && node->saved)
-        wr_buffer_printf(out, ", \"saved_bytes\": %" PRIu64, size_of(node->saved));
+        wr_buffer_printf(out, ", \"saved_bytes\": %" PRIu64, wr_saved_size(node->saved));
     wr_buffer_add_char(out, '}');
 }
 
 static void add_json_losses(wr_buffer *out, const wr_edits *edits) {
     wr_buffer_add_text(out, ",\n  \"discarded\": [");
-    for (size_t i = 0; i < edits->losses.count; i++) {
-        const wr_loss *loss = &edits->losses.items[i];
-        const wr_saved_node *saved = loss->memo->saved;
+    for (size_t i = 0; i < count_losses(edits); i++) {
+        const wr_loss *loss = loss_at(edits, i);
+        const wr_saved_node *saved = loss->saved;
         wr_buffer_printf(out, "%s\n    {\"id\": \"%016" PRIx64 "\"", i ? "," : "", saved->id);
         add_member(out, "name", saved->name);
-        add_member(out, "holds", loss->memo->holds);
+        add_member(out, "holds", loss->holds);
         add_member(out, "reason", loss->reason);
-        wr_buffer_printf(out, ", \"saved_bytes\": %" PRIu64 "}", size_of(saved));
+        wr_buffer_printf(out, ", \"saved_bytes\": %" PRIu64 "}", loss->bytes);
     }
-    wr_buffer_printf(out, "%s],\n  \"needs_reset\": %s", edits->losses.count ? "\n  " : "",
-                     wr_edits_need_reset(edits) ? "true" : "false");
+    wr_buffer_printf(out, "%s],\n  \"needs_reset\": %s", count_losses(edits) ? "\n  " : "",
+                     needs_reset(edits) ? "true" : "false");
 }
 
 static void explain_as_json(const wr_lowered *network, const wr_edits *edits, wr_buffer *out) {
@@ -233,21 +241,21 @@ static void add_box(wr_buffer *out, size_t at, const wr_node_plan *node, const w
 
 static void add_lost_box(wr_buffer *out, size_t at, const wr_loss *loss) {
     wr_buffer_printf(out, "  d%zu [label=\"", at + 1);
-    add_label_lines(out, "discarded: ", loss->memo->saved->name);
-    add_label_lines(out, "held: ", loss->memo->holds);
+    add_label_lines(out, "discarded: ", loss->saved->name);
+    add_label_lines(out, "held: ", loss->holds);
     add_label_lines(out, "because ", loss->reason);
     wr_buffer_add_text(out, "\", style=dashed];\n");
 }
 
 static void explain_as_dot(const wr_lowered *network, const wr_edits *edits, wr_buffer *out) {
     wr_buffer_printf(out,
-                     "digraph plan {\n  label=\"state: %s\";\n"
+                     "digraph plan {\n  label=\"state: %s%s\";\n"
                      "  node [shape=box, fontname=\"sans-serif\", fontsize=10];\n",
-                     verdict_on(network));
+                     verdict_on(network),
+                     needs_reset(edits) ? "; a run needs --reset-changed" : "");
     for (size_t i = 0; i < network->nodes.count; i++)
         add_box(out, i, &network->nodes.items[i], &network->steps.items[i]);
-    for (size_t i = 0; edits && i < edits->losses.count; i++)
-        add_lost_box(out, i, &edits->losses.items[i]);
+    for (size_t i = 0; i < count_losses(edits); i++) add_lost_box(out, i, loss_at(edits, i));
     wr_buffer_add_text(out, "}\n");
 }
 

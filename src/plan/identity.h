@@ -61,9 +61,6 @@ const char *wr_rel_tag(const wr_rel *node); // of its kind
 uint64_t wr_identify_step(const wr_lowering *l, const wr_step_request *request,
                           const wr_node_plan *planned);
 
-// Turns those into distinct ids, which also cover the sources and stateful steps that feed each.
-WR_MUST_USE bool wr_identify_network(wr_planner *p, wr_lowered *network);
-
 // Whether it only looks rows up in a table, which can be read again.
 bool wr_rel_only_looks_up(const wr_rel *node);
 
@@ -72,5 +69,11 @@ bool wr_step_remembers(const wr_lowered *network, size_t at);
 
 // How many of a step's first inputs bring it rows that pass only once.
 uint32_t wr_step_streams(const wr_lowered *network, size_t at);
+
+// ---- identity_network.c
+
+// Turns the steps' ids into distinct ones, which also cover the sources and stateful steps that
+// feed each.
+WR_MUST_USE bool wr_identify_network(wr_planner *p, wr_lowered *network);
 
 #endif

@@ -10,10 +10,17 @@ uint64_t wr_identify_expr(const wr_planner *p, const wr_expr *expr) {
     return expr ? wr_digest_expr(expr, fingerprint_by_id, p) : 0;
 }
 
+static bool is_value(const wr_expr *expr) {
+    return expr->kind == WR_EXPR_CONSTANT && !expr->constant.null;
+}
+
 uint64_t wr_identify_conjuncts(const wr_planner *p, const wr_exprs *conjuncts) {
     uint64_t set = 0;
-    for (size_t i = 0; i < conjuncts->count; i++)
-        set += WR_DIGEST("conjunct", wr_identify_expr(p, conjuncts->items[i]));
+    for (size_t i = 0; i < conjuncts->count; i++) {
+        const wr_expr *conjunct = conjuncts->items[i];
+        const bool always_holds = is_value(conjunct) && conjunct->constant.as.boolean;
+        if (!always_holds) set += WR_DIGEST("conjunct", wr_identify_expr(p, conjunct));
+    }
     return set;
 }
 
@@ -25,13 +32,27 @@ uint64_t wr_identify_terms(const wr_planner *p, const wr_order_term *terms, size
     return list;
 }
 
+static const char *plain_name(const wr_aggregate *aggregate) {
+    if (!aggregate) return NULL;
+    return strcmp(aggregate->name, "stddev_samp") == 0 ? "stddev"
+           : strcmp(aggregate->name, "var_samp") == 0  ? "variance"
+                                                       : aggregate->name;
+}
+
+// As count(1) does.
+static bool counts_all_rows(const wr_rel_call *call) {
+    const wr_aggregate_request *request = &call->request;
+    return call->aggregate && strcmp(call->aggregate->name, "count") == 0 && !request->distinct &&
+           request->arg_count == 1 && is_value(request->args[0]);
+}
+
 uint64_t wr_identify_call(const wr_planner *p, const wr_rel_call *call) {
     const wr_aggregate_request *request = &call->request;
     const wr_aggregate *aggregate = call->aggregate;
     uint64_t args = 0;
-    for (uint32_t i = 0; i < request->arg_count; i++)
+    for (uint32_t i = 0; !counts_all_rows(call) && i < request->arg_count; i++)
         args = wr_hash_word(args, wr_identify_expr(p, request->args[i]));
-    return WR_DIGEST("aggregate", aggregate ? wr_digest_text(aggregate->name) : 0,
+    return WR_DIGEST("aggregate", wr_digest_text(plain_name(aggregate)),
                      aggregate && aggregate->is_reversible, request->distinct, args,
                      wr_identify_terms(p, request->order, request->order_count),
                      wr_identify_expr(p, call->filter));

@@ -8,7 +8,6 @@
 #include "ops/unpack.h"
 #include "plan/identity.h"
 #include "plan/join.h"
-#include "plan/memo.h"
 
 // ---- One step
 
@@ -61,7 +60,7 @@ uint64_t wr_identify_step(const wr_lowering *l, const wr_step_request *request,
                      planned->ttl.is_duration);
 }
 
-// ---- The network
+// ---- What they remember
 
 bool wr_rel_only_looks_up(const wr_rel *node) {
     if (node->kind != WR_REL_JOIN) return false;
@@ -83,75 +82,4 @@ bool wr_step_remembers(const wr_lowered *network, size_t at) {
 
 uint32_t wr_step_streams(const wr_lowered *network, size_t at) {
     return only_looks_up(network, at) ? 1 : network->nodes.items[at].input_count;
-}
-
-typedef struct {
-    uint64_t id, last_given; // in its stead
-} taken_id;
-
-typedef struct {
-    WR_ARRAY(taken_id) ids;
-    wr_index index;
-} id_set;
-
-static taken_id *find_taken(const id_set *set, uint64_t id) {
-    WR_EACH_CANDIDATE(&set->index, id, at) {
-        if (set->ids.items[at].id == id) return &set->ids.items[at];
-    }
-    return NULL;
-}
-
-// Steps that read alike and remain, such as two judges, are numbered in order.
-static bool take(wr_planner *p, id_set *set, uint64_t *id) {
-    for (taken_id *first = find_taken(set, *id); first && find_taken(set, *id);)
-        *id = first->last_given = WR_DIGEST("again", first->last_given);
-    return WR_ADD(p, &set->ids, (taken_id){*id, *id}) && wr_planner_index(p, &set->index, *id);
-}
-
-// The first saved source of that meaning and name whose id is still free, or NULL.
-static const wr_saved_node *find_namesake(const wr_planner *p, const id_set *set,
-                                          const wr_node_plan *source) {
-    const wr_saved_node *first = NULL;
-    WR_EACH_CANDIDATE(&p->memos_by_meaning, source->id, at) {
-        const wr_saved_node *saved = p->memos[at].saved;
-        if (p->memos[at].meaning == source->id && saved->role == WR_SAVED_SOURCE &&
-            wr_name_equal(wr_str_of(saved->name), wr_str_of(source->name)) &&
-            !find_taken(set, saved->id))
-            first = saved;
-    }
-    return first;
-}
-
-// Streams that read alike may have come to different places, so each keeps the id that its name
-// had.
-static bool take_ids_of_namesakes(wr_planner *p, wr_lowered *network, id_set *set, bool *has_id) {
-    for (size_t at = 0; at < network->nodes.count; at++) {
-        wr_node_plan *node = &network->nodes.items[at];
-        const wr_saved_node *saved = node->input_count ? NULL : find_namesake(p, set, node);
-        if (!saved) continue;
-        node->id = saved->id;
-        if (!(has_id[at] = take(p, set, &node->id))) return false;
-    }
-    return true;
-}
-
-bool wr_identify_network(wr_planner *p, wr_lowered *network) {
-    const size_t count = network->nodes.count;
-    bool *has_id = WR_MAKE(p, bool, count);
-    uint64_t *lineages = WR_MAKE(p, uint64_t, count); // of the nearest steps that remember
-    id_set set = {0};
-    if (!has_id || !lineages || !take_ids_of_namesakes(p, network, &set, has_id)) return false;
-    for (size_t at = 0; at < count; at++) {
-        wr_node_plan *node = &network->nodes.items[at];
-        for (uint32_t i = 0; i < wr_step_streams(network, at); i++) {
-            const uint64_t input = lineages[node->inputs[i]];
-            lineages[at] = i ? WR_DIGEST("inputs", lineages[at], input) : input;
-        }
-        if (node->input_count) node->id = WR_DIGEST("step", node->id, lineages[at]);
-        if (!has_id[at] && !take(p, &set, &node->id)) return false;
-        const wr_rel *rel = network->steps.items[at].node;
-        const bool is_table = !node->input_count && rel->source->spec.is_table;
-        if (wr_step_remembers(network, at)) lineages[at] = is_table ? rel->id : node->id;
-    }
-    return true;
 }

@@ -3,6 +3,7 @@
 #ifndef WR_LOWER_H
 #define WR_LOWER_H
 
+#include "plan/memo.h"
 #include "plan/state.h"
 
 // What is known of a node of the network, beyond its wr_node_plan.
@@ -19,9 +20,11 @@ typedef struct {
     bool prepares; // it only makes rows ready for the next stateful step
 
     // With checkpoints: see resume.h.
-    struct wr_memo *memo;   // of a source or a stateful step
+    wr_kinship kinship;
+    wr_memo *memo;          // of a source or a stateful step
     bool is_reset;          // it starts afresh although its id may have state,
     const char *reset_for;  // as this new operator below it needs all its changes; or NULL
+    bool takes_over;        // it is new, but misses nothing: see resume_relation.c
     bool runs_again;        // it is, or is fed by, a stream that had ended and is read again
     bool is_of_tables;      // all its sources are
     bool is_mid_stream;     // one of them goes on from rows that an earlier run read

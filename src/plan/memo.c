@@ -26,6 +26,18 @@ static void put_schema(wr_buffer *out, wr_schema schema) {
     }
 }
 
+static void put_kinship(wr_buffer *out, const wr_kinship *kinship) {
+    enum { READERS_MAX = 8 }; // every checkpoint repeats them
+    const size_t count = WR_MIN(kinship->readers.count, READERS_MAX);
+    wr_put_word(out, kinship->family);
+    wr_put_word(out, kinship->form);
+    wr_put_uint(out, count);
+    for (size_t i = 0; i < count; i++) {
+        wr_put_word(out, kinship->readers.items[i].path);
+        wr_put_word(out, kinship->readers.items[i].name);
+    }
+}
+
 bool wr_write_memo(wr_planner *p, const wr_memo *memo, wr_str *out) {
     wr_buffer bytes = wr_planner_buffer(p);
     const uint64_t digests[] = {memo->kind, memo->meaning, memo->inputs, memo->times,
@@ -47,6 +59,7 @@ bool wr_write_memo(wr_planner *p, const wr_memo *memo, wr_str *out) {
     put_prints(&bytes, &memo->timed_columns);
     put_prints(&bytes, &memo->watermarks);
     put_schema(&bytes, memo->inferred);
+    put_kinship(&bytes, &memo->kinship);
     out->size = bytes.size;
     return (out->data = wr_planner_keep(p, &bytes));
 }
@@ -99,6 +112,18 @@ static bool get_schema(wr_planner *p, wr_cursor *in, wr_schema *schema) {
     return true;
 }
 
+static bool get_kinship(wr_planner *p, wr_cursor *in, wr_kinship *kinship) {
+    kinship->family = wr_get_word(in);
+    kinship->form = wr_get_word(in);
+    for (size_t left = wr_get_count(in); left && !in->is_bad; left--) {
+        wr_reader_mark reader;
+        reader.path = wr_get_word(in);
+        reader.name = wr_get_word(in);
+        if (!WR_ADD(p, &kinship->readers, reader)) return false;
+    }
+    return true;
+}
+
 static bool get_memo(wr_planner *p, wr_cursor *in, wr_memo *memo) {
     uint64_t *const digests[] = {&memo->kind, &memo->meaning, &memo->inputs, &memo->times,
                                  &memo->unarranged};
@@ -113,7 +138,7 @@ static bool get_memo(wr_planner *p, wr_cursor *in, wr_memo *memo) {
         !get_prints(p, in, &memo->watermarks))
         return false;
     wr_cursor_check(in, memo->timed_columns.count == memo->watermarks.count);
-    return get_schema(p, in, &memo->inferred);
+    return get_schema(p, in, &memo->inferred) && get_kinship(p, in, &memo->kinship);
 }
 
 static bool refuse_damage(wr_planner *p, const wr_saved_node *saved) {
@@ -138,6 +163,7 @@ bool wr_read_memos(wr_planner *p) {
             if (!wr_cursor_is_done(&in)) return refuse_damage(p, saved);
         }
         if (!wr_planner_index(p, &p->memos_by_id, saved->id) ||
+            !wr_planner_index(p, &p->memos_by_family, memo->kinship.family) ||
             !wr_planner_index(p, &p->memos_by_meaning, memo->meaning))
             return false;
     }

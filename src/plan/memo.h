@@ -24,6 +24,17 @@ typedef struct {
     int64_t largest, promised;
 } wr_start;
 
+typedef struct {
+    uint64_t path, name; // digests
+} wr_reader_mark;
+
+// What tells a step from others whose state would mean the same: see identity_network.c.
+typedef struct {
+    uint64_t family;                  // the id that they would all have
+    uint64_t form;                    // a digest of the rows and columns that it gives
+    WR_ARRAY(wr_reader_mark) readers; // the sinks that it feeds; a memo keeps the first few
+} wr_kinship;
+
 typedef struct wr_memo {
     const wr_saved_node *saved; // that it was read from
 
@@ -32,6 +43,8 @@ typedef struct wr_memo {
     int64_t ttl_ticks;
     const char *definition; // as explain had it
     const char *holds;      // empty if nothing is lost with it
+
+    wr_kinship kinship;
 
     wr_prints lists[WR_LIST_COUNT];
     uint64_t unarranged; // a digest of the lists that its script alone would give it

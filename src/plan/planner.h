@@ -72,7 +72,7 @@ typedef struct {
     uint64_t work, work_max;
 
     struct wr_memo *memos; // one for each node of the checkpoint, if there is one
-    wr_index memos_by_id, memos_by_meaning;
+    wr_index memos_by_id, memos_by_family, memos_by_meaning;
 
     // The names of the relation that was searched last; see wr_relation_find().
     const void *searched_columns;

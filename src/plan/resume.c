@@ -18,6 +18,12 @@ const wr_saved_node *wr_find_saved(const wr_planner *p, const wr_node_plan *node
     return NULL;
 }
 
+uint64_t wr_saved_size(const wr_saved_node *saved) {
+    uint64_t bytes = saved->entry_bytes;
+    for (uint32_t i = 0; i < saved->summary_count; i++) bytes += saved->summaries[i].size;
+    return bytes;
+}
+
 static bool has_ended(const wr_node_plan *node) {
     return node->saved && node->saved->ended;
 }
@@ -66,9 +72,10 @@ static void reset_what_follows(wr_lowered *network) {
 static void reset_for_new_state(wr_lowered *network) {
     for (bool again = true; again; reset_what_follows(network)) {
         again = false;
-        for (size_t at = network->nodes.count; at-- > 0;) {
+        for (uint32_t at = (uint32_t)network->nodes.count; at-- > 0;) {
             const wr_node_plan *node = &network->nodes.items[at];
-            if (node->saved || !wr_step_remembers(network, at)) continue;
+            if (node->saved || !wr_step_remembers(network, at) || wr_can_take_over(network, at))
+                continue;
             for (uint32_t i = 0; i < node->input_count; i++) {
                 if (network->steps.items[node->inputs[i]].node->change != WR_GROWS)
                     again |= reset_changes(network, node->inputs[i], node->name);
@@ -188,6 +195,7 @@ static bool make_memo(wr_planner *p, wr_lowered *network, size_t at) {
     *memo = (wr_memo){.born = p->options->saved ? p->options->saved->number : 0,
                       .ttl_ticks = planned->ttl.ticks,
                       .definition = step->definition,
+                      .kinship = step->kinship,
                       .holds = what_would_be_lost(network, at)};
     if (planned->saved) {
         memo->born = wr_memo_of(p, planned->saved)->born;
@@ -209,10 +217,11 @@ bool wr_resume(wr_planner *p, wr_lowered *network, wr_edits *edits) {
     reset_for_new_state(network);
     if (!read_again_for_newcomers(p, network, edits)) return false;
     find_prospects(network, edits);
-    for (size_t at = 0; at < network->nodes.count; at++) {
-        if (!make_memo(p, network, at)) return false;
+    for (uint32_t at = 0; at < network->nodes.count; at++) {
+        if (!wr_take_over(p, network, at) || !make_memo(p, network, at)) return false;
     }
-    if (p->memos && (!wr_keep_whole_windows(p, network) || !wr_report_edits(p, network, edits)))
+    if (p->memos && (!wr_keep_whole_windows(p, network) || !wr_report_edits(p, network, edits) ||
+                     !wr_list_lost_files(p, network, edits)))
         return false;
     for (size_t at = 0; at < network->nodes.count; at++) {
         const wr_memo *memo = network->steps.items[at].memo;

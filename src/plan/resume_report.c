@@ -79,13 +79,21 @@ static const char *say_why(wr_planner *p, const wr_memo *old, const wr_step *ste
 
 static bool add_loss(wr_planner *p, const wr_lowered *network, const wr_memo *memo,
                      wr_edits *edits) {
-    wr_loss loss = {memo, .reason = "the script no longer has it"};
+    wr_loss loss = {memo->saved, wr_saved_size(memo->saved), memo->holds,
+                    .reason = "the script no longer has it"};
     const uint32_t at = find_successor(network, memo);
     if (at != WR_NONE) {
         loss.reason = say_why(p, memo, &network->steps.items[at]);
         loss.at = network->steps.items[at].node->at;
     }
     return loss.reason && WR_ADD(p, &edits->losses, loss);
+}
+
+// These give each row as soon as progress allows, and remember nothing of it.
+static bool has_passed_all_on(const wr_memo *memo) {
+    return !memo->saved->entry_count &&
+           (memo->kind == wr_digest_text("sort") || memo->kind == wr_digest_text("observe") ||
+            memo->kind == wr_digest_text("net"));
 }
 
 // An operator that had ended holds nothing, but is named if its end is what stands in the way.
@@ -101,8 +109,8 @@ static bool list_losses(wr_planner *p, const wr_lowered *network, wr_edits *edit
         const wr_memo *memo = &p->memos[i];
         const bool is_spent =
             memo->saved->ended && memo->saved->role != WR_SAVED_SOURCE && !edits->unanswered;
-        if (!is_kept[i] && *memo->holds && !is_spent && !add_loss(p, network, memo, edits))
-            return false;
+        const bool holds_nothing = is_spent || !*memo->holds || has_passed_all_on(memo);
+        if (!is_kept[i] && !holds_nothing && !add_loss(p, network, memo, edits)) return false;
     }
     return true;
 }
@@ -128,6 +136,7 @@ static bool tell_of_operator(wr_planner *p, const char *name, const wr_step *ste
                             "%s is new, and gives only the windows that it sees whole: those "
                             "whose %s.",
                             name, step->whole_when));
+    if (step->takes_over) return true;
     return say(
         p, edits, WR_NOTE,
         wr_planner_text(p, "%s is new, and has none of the rows that were read before.", name));
@@ -171,8 +180,8 @@ bool wr_report_edits(wr_planner *p, const wr_lowered *network, wr_edits *edits) 
     for (size_t i = 0; i < edits->losses.count; i++) {
         const wr_loss *loss = &edits->losses.items[i];
         if (!say(p, edits, WR_WARNING,
-                 wr_planner_text(p, "Discarding the state of %s (%s): %s.", loss->memo->saved->name,
-                                 loss->memo->holds, loss->reason)))
+                 wr_planner_text(p, "Discarding the state of %s (%s): %s.", loss->saved->name,
+                                 loss->holds, loss->reason)))
             return false;
     }
     for (size_t at = 0; at < network->nodes.count; at++) {
@@ -215,8 +224,8 @@ static sentence word_refusal(const wr_edits *edits, size_t named, size_t explain
             i                   ? "; of "
             : edits->unanswered ? "; starting again would discard the state of "
                                 : ", which would discard the state of ",
-            loss->memo->saved->name);
-        if (i < explained) add(&s, " (%s): %s", loss->memo->holds, loss->reason);
+            loss->saved->name);
+        if (i < explained) add(&s, " (%s): %s", loss->holds, loss->reason);
     }
     if (named < edits->losses.count) add(&s, "; and of %zu more", edits->losses.count - named);
     return s;
@@ -224,7 +233,7 @@ static sentence word_refusal(const wr_edits *edits, size_t named, size_t explain
 
 wr_status wr_refuse_edits(const wr_edits *edits, wr_error *err) {
     enum { NAMED_MAX = 32 };
-    if (!wr_edits_need_reset(edits)) return WR_OK;
+    if (!edits->losses.count && !edits->unanswered) return WR_OK;
     size_t named = WR_MIN(edits->losses.count, NAMED_MAX), explained = named;
     sentence s = word_refusal(edits, named, explained);
     while (s.size >= sizeof err->message && named > 1) {

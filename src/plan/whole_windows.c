@@ -65,8 +65,10 @@ static void cut_join(wr_horizons *h, uint32_t at, const wr_rel *node, cuts *out)
 // Net changes are left whole, as a row that is cut could later be taken back.
 static cut cut_instants(wr_horizons *h, uint32_t at, const wr_rel *node) {
     const wr_observation kind = wr_observation_of(node)->kind;
-    if (kind == WR_NET_CHANGES || !wr_relation_expires(node)) return (cut){0};
-    const wr_expr *limit = wr_horizon_of_relation(h, at, node);
+    if (!wr_relation_expires(node)) return (cut){0};
+    // Asked in any case, so that the keeper notes its start for an observer that may take over.
+    const wr_expr *limit = wr_horizon_of_relation(h, wr_keeper_of_instants(h->network, at), node);
+    if (kind == WR_NET_CHANGES) return (cut){0};
     return (cut){node->made.items[node->operands.count],
                  wr_horizon_after(h, limit, kind == WR_RSTREAM ? -1 : 0), at};
 }

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 import pytest
@@ -289,10 +290,14 @@ def test_a_time_that_was_never_read_goes_by_its_first_row(weir, rng, example):
     read, whole, given = add_later(weir, rng, "SELECT v FROM s", query)
     limit = times[read] + SLACK + margin
     assert limit - margin >= max(times[:read])
-    assert given == [row for row in whole if row in given]
+    assert Counter(given) <= Counter(whole)
     starts = {int(row[0]) for row in given}
     assert min(starts) > limit
-    assert starts >= {int(row[0]) for row in whole if int(row[0]) > limit + 20 * ("CUMU" in query)}
+    # With no time known when planning, a window's end is only known to be within its length.
+    limit += 20 if "CUMULATE" in query else 10 if f"({TUMBLING})" in query else 0
+    assert [row for row in given if int(row[0]) > limit] == [
+        row for row in whole if int(row[0]) > limit
+    ]
 
 
 def test_new_state_over_kept_windows_gives_all_that_it_sees_whole(weir, rng):
