@@ -9,9 +9,10 @@ enum {
     IS_IN_LINE = 4,
     HAS_DEPARTED = 8,
     LACKS_HEADING = 16,
-    HAS_SUCCESSOR = 32,
+    HAS_LEFT = 32,
     FOLLOWS_TRUNCATION = 64,
-    ALL_FLAGS = 127,
+    IS_CAUGHT_UP = 128,
+    ALL_FLAGS = 255,
 };
 
 bool wr_bookmark_create(wr_part *part, uint64_t number) {
@@ -34,6 +35,13 @@ void wr_bookmark_attach(wr_bookmark *bookmark, wr_part *part) {
     if (!is_as_saved) wr_bookmark_refresh(bookmark);
 }
 
+static bool is_caught_up(const wr_bookmark *bookmark, const wr_part *part) {
+    const wr_inflow *inflow = part->inflow;
+    if (!inflow) return bookmark->is_caught_up && bookmark->info.size == part->info.size;
+    return part->trace->offset >= part->info.size && !inflow->step.has_more &&
+           wr_inflow_pending(inflow).size == 0;
+}
+
 void wr_bookmark_refresh(wr_bookmark *bookmark) {
     const wr_part *part = bookmark->part;
     const wr_trace *trace = part->trace;
@@ -41,10 +49,11 @@ void wr_bookmark_refresh(wr_bookmark *bookmark) {
     bookmark->name = part->name;
     bookmark->home = trace ? trace->home : part->name;
     bookmark->is_pipe = part->input->kind != WR_INPUT_FILES;
+    bookmark->is_caught_up = trace && is_caught_up(bookmark, part);
     bookmark->info = part->info;
     if (bookmark->is_pipe)
         bookmark->info = (wr_file_info){.size = wr_inflow_pending(part->inflow).size};
-    bookmark->has_successor = trace && trace->has_successor;
+    bookmark->has_left = trace && wr_trace_has_left(part);
     bookmark->follows_truncation = trace && trace->follows_truncation;
     bookmark->is_unsaved = true;
 }
@@ -54,9 +63,9 @@ void wr_put_bookmark(wr_buffer *out, const wr_bookmark *bookmark) {
     wr_put_uint(out, bookmark->partition);
     wr_put_uint(out, bookmark->is_pipe * IS_PIPE | bookmark->is_finished * IS_FINISHED |
                          bookmark->is_in_line * IS_IN_LINE | bookmark->has_departed * HAS_DEPARTED |
-                         bookmark->lacks_heading * LACKS_HEADING |
-                         bookmark->has_successor * HAS_SUCCESSOR |
-                         bookmark->follows_truncation * FOLLOWS_TRUNCATION);
+                         bookmark->lacks_heading * LACKS_HEADING | bookmark->has_left * HAS_LEFT |
+                         bookmark->follows_truncation * FOLLOWS_TRUNCATION |
+                         bookmark->is_caught_up * IS_CAUGHT_UP);
     wr_put_bytes(out, wr_str_of(bookmark->name));
     wr_put_bytes(out, wr_str_of(strcmp(bookmark->home, bookmark->name) ? bookmark->home : ""));
     wr_put_uint(out, bookmark->info.device);
@@ -87,8 +96,9 @@ static void get_flags(wr_cursor *in, wr_bookmark *bookmark) {
     bookmark->is_in_line = flags & IS_IN_LINE;
     bookmark->has_departed = flags & HAS_DEPARTED;
     bookmark->lacks_heading = flags & LACKS_HEADING;
-    bookmark->has_successor = flags & HAS_SUCCESSOR;
+    bookmark->has_left = flags & HAS_LEFT;
     bookmark->follows_truncation = flags & FOLLOWS_TRUNCATION;
+    bookmark->is_caught_up = flags & IS_CAUGHT_UP;
     wr_cursor_check(in, bookmark->is_finished || !bookmark->has_departed);
 }
 

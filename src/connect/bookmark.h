@@ -22,11 +22,14 @@ typedef struct wr_bookmark {
     wr_str layout;   // as runtime/segment_state.c has it; may be empty
     bool lacks_heading;
 
-    bool is_pipe;       // so `info.size` is what had come from it and was not yet read
-    bool is_finished;   // it has been read to its end ...
-    bool is_in_line;    // ... which was not that of a line
-    bool has_departed;  // it is finished, and was missing in an earlier run
-    bool has_successor; // this and the next are a trace's
+    bool is_pipe;      // so `info.size` is what had come from it and was not yet read
+    bool is_finished;  // it has been read to its end ...
+    bool is_in_line;   // ... which was not that of a line
+    bool has_departed; // it is finished, and was missing in an earlier run
+
+    // Of a followed file.
+    bool has_left;     // it was deleted, or another came after it
+    bool is_caught_up; // all that it had was read
     bool follows_truncation;
 
     wr_receipt receipt;

@@ -22,7 +22,7 @@ static int64_t clock_us(const wr_follower *follower) {
     return system_of(follower)->steady_clock_us(system_of(follower));
 }
 
-static int list_paths(const wr_follower *follower, wr_arena *arena, wr_paths *paths) {
+int wr_follower_list(const wr_follower *follower, wr_arena *arena, wr_paths *paths) {
     const wr_input *input = follower->input;
     if (input->is_glob)
         return system_of(follower)->glob(system_of(follower), input->options.path, arena, paths);
@@ -88,9 +88,8 @@ static wr_status adopt_strays(wr_follower *follower, wr_error *err) {
 
 // ---- Scanning
 
-// `code` says why it cannot be opened, or is 0 for a copy.
-static wr_status pass_over(wr_follower *follower, const char *path, const wr_file_info *info,
-                           int code, wr_error *err) {
+wr_status wr_follower_pass_over(wr_follower *follower, const char *path, const wr_file_info *info,
+                                int code, wr_error *err) {
     const wr_passed_over entry = {*info, follower->now_us, .is_copy = code == 0};
     wr_passed_over *known = find_passed_over(follower, info);
     if (known) {
@@ -123,7 +122,7 @@ static wr_status consider(wr_follower *follower, const char *path, wr_file_info 
     }
     follower->wants_scan |= code == EAGAIN;
     if (code == EAGAIN || code == ENOENT) return WR_OK;
-    if (code) return pass_over(follower, path, &info, code, err);
+    if (code) return wr_follower_pass_over(follower, path, &info, code, err);
 
     wr_part *part;
     WR_TRY(wr_follower_adopt(follower, file, &info, path, path, &part, err));
@@ -137,7 +136,7 @@ static wr_status consider(wr_follower *follower, const char *path, wr_file_info 
     wr_part_remove(part);
     if (likeness == WR_TOO_SOON_TO_TELL) return WR_OK;
     if (!passed) wr_follower_tell_of_copy(follower, path, likeness);
-    return pass_over(follower, path, &info, 0, err);
+    return wr_follower_pass_over(follower, path, &info, 0, err);
 }
 
 static int compare_inodes(const void *a, const void *b) {
@@ -214,7 +213,7 @@ static wr_status scan(wr_follower *follower, wr_error *err) {
     wr_paths paths = {0};
     follower->wants_scan = false;
     wr_follower_watch_folder_of(follower, pattern);
-    const int code = list_paths(follower, &scratch, &paths);
+    const int code = wr_follower_list(follower, &scratch, &paths);
     wr_status status = WR_OK;
     if (code == ENOMEM) {
         status = wr_error_no_memory(err);
@@ -306,7 +305,7 @@ bool wr_follower_matches(const wr_follower *follower, const wr_file_info *file) 
     wr_arena scratch = {.pool = follower->input->context->pool};
     wr_paths paths = {0};
     bool matches = false;
-    (void)list_paths(follower, &scratch, &paths); // a failure stops the next scan
+    (void)wr_follower_list(follower, &scratch, &paths); // a failure stops the next scan
     for (size_t i = 0; !matches && i < paths.count; i++) {
         wr_file_info info;
         matches = !system_of(follower)->describe(system_of(follower), paths.items[i], -1, &info) &&

@@ -24,6 +24,9 @@ enum {
     WR_OPEN_FILES_IF_GROWING = 192,
 };
 
+// How long a file that has left its path must be still before it is taken to have ended.
+enum { WR_LINGER_US = 5 * 1000 * 1000 };
+
 enum { WR_TRACE_HEAD_BYTES = 1024, WR_TRACE_TAIL_BYTES = 256 };
 
 // The start of a file's text, by which a copy of it is recognised.
@@ -39,6 +42,7 @@ typedef struct wr_trace {
     const char *target; // where that leads, if it is a symbolic link
     uint64_t offset;    // of the next byte to read
     wr_head head;
+    uint64_t headed_size; // that the file had when its head was read ahead, if it was
     size_t tail_size;
     char tail[WR_TRACE_TAIL_BYTES]; // the bytes before `offset`
 
@@ -110,13 +114,31 @@ WR_MUST_USE wr_status wr_follower_look(wr_follower *follower, wr_error *err);
 // Whether the path or glob leads to this file now.
 bool wr_follower_matches(const wr_follower *follower, const wr_file_info *file);
 
+// The path, or the matches of the glob. Returns 0 or an errno value.
+int wr_follower_list(const wr_follower *follower, wr_arena *arena, wr_paths *paths);
+
+// `code` says why it cannot be opened, or is 0 for a copy.
+WR_MUST_USE wr_status wr_follower_pass_over(wr_follower *follower, const char *path,
+                                            const wr_file_info *info, int code, wr_error *err);
+
+// ---- census_between.c
+
+// Keeps the heads of the files that were rotated before the job began, so that a later run does not
+// take them for new ones.
+WR_MUST_USE wr_status wr_follower_note_old_files(wr_follower *follower, wr_error *err);
+
 // ---- follow_trace.c
 
-// Adds a part for an open file, which it takes, that was found at `home` and is now at `name`.
+// Sets *target to where a symbolic link leads in the end, or to NULL if the path is none.
+WR_MUST_USE bool wr_link_target(wr_system *system, const char *path, wr_arena *arena,
+                                const char **target);
+
+// Adds a part for a file that was found at `home` and is now at `name`. Takes `file`, or -1.
 WR_MUST_USE wr_status wr_follower_adopt(wr_follower *follower, int file, const wr_file_info *info,
                                         const char *home, const char *name, wr_part **out,
                                         wr_error *err);
 void wr_follower_forget(wr_follower *follower, wr_part *part);
+void wr_follower_keep_former_head(wr_follower *follower, const wr_head *head);
 
 // The followed part that is this file, or NULL.
 wr_part *wr_follower_find(const wr_follower *follower, const wr_file_info *file);
@@ -130,11 +152,17 @@ WR_MUST_USE wr_status wr_trace_measure(wr_part *part, wr_error *err);
 // Ends a file that has left its path, once its writer has moved on.
 void wr_trace_end_if_left(wr_part *part);
 
+static inline bool wr_trace_has_left(const wr_part *part) {
+    return part->trace->has_successor || part->info.deleted;
+}
+
 bool wr_trace_is_still(const wr_part *part); // it has not grown lately
 bool wr_trace_may_close(const wr_part *part);
 bool wr_trace_has_bytes(const wr_part *part);
 void wr_trace_read(wr_part *part, size_t most);
 void wr_trace_keep_head(wr_part *part);
+WR_MUST_USE wr_status wr_trace_read_head(wr_part *part, wr_error *err); // ahead of the reading
+bool wr_trace_has_written_successor(const wr_part *part);
 bool wr_trace_tail_is_in(const wr_part *part, int file);
 
 // ---- follow_changes.c
@@ -170,6 +198,9 @@ typedef enum {
 
 // Whether a new part is what rotation makes of a followed file, by copying or compressing it.
 wr_likeness wr_follower_compare(const wr_follower *follower, wr_part *part);
+
+// Whether it is the head of a file that is no longer followed.
+bool wr_follower_has_had(const wr_follower *follower, const wr_head *head);
 
 void wr_follower_tell_of_copy(const wr_follower *follower, const char *path, wr_likeness likeness);
 

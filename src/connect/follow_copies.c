@@ -62,8 +62,8 @@ wr_likeness wr_follower_compare(const wr_follower *follower, wr_part *part) {
         const wr_trace *trace = other->trace;
         const bool extends = wr_name_extends(path, trace->home);
         if (!extends && !resembles(path, trace->home)) continue;
-        if (trace->head.size < sizeof trace->head.text && trace->offset < other->info.size &&
-            !trace->is_blocked)
+        if (trace->head.size < sizeof trace->head.text && !trace->is_blocked &&
+            WR_MAX(trace->offset, trace->headed_size) < other->info.size)
             return WR_TOO_SOON_TO_TELL;
         has_original = true;
         is_named_as_copy |= extends;
@@ -78,6 +78,18 @@ wr_likeness wr_follower_compare(const wr_follower *follower, wr_part *part) {
             : WR_ORIGINAL; // reading it will say what is wrong
     wr_inflow_destroy(inflow);
     return likeness;
+}
+
+bool wr_follower_has_had(const wr_follower *follower, const wr_head *head) {
+    const wr_str text = {head->text, head->size};
+    if (text.size == sizeof head->text && !has_two_lines(text)) return false;
+    for (size_t i = 0; i < WR_MIN(follower->former_count, WR_HEADS_KEPT); i++) {
+        const wr_likeness likeness = compare_with(&follower->former_heads[i], text, false);
+        if (likeness == WR_LONGER_COPY ||
+            compare_with(&follower->former_heads[i], text, true) == WR_COPY)
+            return true;
+    }
+    return false;
 }
 
 void wr_follower_tell_of_copy(const wr_follower *follower, const char *path, wr_likeness likeness) {

@@ -3,9 +3,6 @@
 
 #include <errno.h>
 
-// How long a file that has left its path must be still before it is taken to have ended.
-enum { LINGER_US = 5 * 1000 * 1000 };
-
 enum { LINKS_MAX = 8 };
 
 static wr_system *system_of(const wr_part *part) {
@@ -30,20 +27,25 @@ static uint64_t join_partition(wr_follower *follower, const char *home, bool *fo
     return partition;
 }
 
-// Rotation renames the file that a link leads to, so that folder is watched too.
-static void find_target(wr_follower *follower, wr_part *part) {
-    wr_system *system = system_of(part);
-    const char *path = part->trace->home, *next;
-    for (int links = 0; links < LINKS_MAX && !system->read_link(system, path, &part->arena, &next);
+bool wr_link_target(wr_system *system, const char *path, wr_arena *arena, const char **target) {
+    const char *next;
+    *target = NULL;
+    for (int links = 0; links < LINKS_MAX && !system->read_link(system, path, arena, &next);
          links++) {
         const char *slash = next[0] == '/' ? NULL : strrchr(path, '/');
-        path = wr_arena_printf(&part->arena, "%.*s%s", slash ? (int)(slash - path) + 1 : 0, path,
-                               next);
-        follower->is_out_of_memory |= !path;
-        if (!path) return;
-        part->trace->target = path;
+        path = wr_arena_printf(arena, "%.*s%s", slash ? (int)(slash - path) + 1 : 0, path, next);
+        if (!path) return false;
+        *target = path;
     }
-    if (part->trace->target) wr_follower_watch_folder_of(follower, path);
+    return true;
+}
+
+// Rotation renames the file that a link leads to, so that folder is watched too.
+static void find_target(wr_follower *follower, wr_part *part) {
+    wr_trace *trace = part->trace;
+    follower->is_out_of_memory |=
+        !wr_link_target(system_of(part), trace->home, &part->arena, &trace->target);
+    if (trace->target) wr_follower_watch_folder_of(follower, trace->target);
 }
 
 wr_status wr_follower_adopt(wr_follower *follower, int file, const wr_file_info *info,
@@ -56,7 +58,7 @@ wr_status wr_follower_adopt(wr_follower *follower, int file, const wr_file_info 
     wr_trace *trace = status == WR_OK ? WR_NEW(&part->arena, wr_trace, 1) : NULL;
     if (!trace) {
         if (part) wr_part_remove(part);
-        (void)system->close(system, file);
+        if (file >= 0) (void)system->close(system, file);
         return status == WR_OK ? wr_error_no_memory(err) : status;
     }
     *trace = (wr_trace){
@@ -64,7 +66,7 @@ wr_status wr_follower_adopt(wr_follower *follower, int file, const wr_file_info 
     *out = part;
     part->trace = trace;
     part->info = *info;
-    wr_part_take_file(part, file);
+    if (file >= 0) wr_part_take_file(part, file);
     give_news(part);
     if (follower->watcher >= 0 &&
         system->watch(system, follower->watcher, name, false, &trace->watch))
@@ -81,13 +83,12 @@ wr_status wr_follower_adopt(wr_follower *follower, int file, const wr_file_info 
     return wr_trace_rename(part, name) ? WR_OK : wr_error_no_memory(err);
 }
 
-static void keep_former_head(wr_follower *follower, wr_trace *trace) {
-    if (trace->head.size)
-        follower->former_heads[follower->former_count++ % WR_HEADS_KEPT] = trace->head;
+void wr_follower_keep_former_head(wr_follower *follower, const wr_head *head) {
+    if (head->size) follower->former_heads[follower->former_count++ % WR_HEADS_KEPT] = *head;
 }
 
 void wr_follower_forget(wr_follower *follower, wr_part *part) {
-    keep_former_head(follower, part->trace);
+    wr_follower_keep_former_head(follower, &part->trace->head);
     if (part->trace->watch >= 0)
         system_of(part)->unwatch(system_of(part), follower->watcher, part->trace->watch);
 }
@@ -119,7 +120,7 @@ bool wr_trace_rename(wr_part *part, const char *name) {
 // ---- Reading
 
 bool wr_trace_is_still(const wr_part *part) {
-    return part->input->follower->now_us - part->trace->grew_us >= LINGER_US;
+    return part->input->follower->now_us - part->trace->grew_us >= WR_LINGER_US;
 }
 
 bool wr_trace_may_close(const wr_part *part) {
@@ -195,9 +196,26 @@ void wr_trace_keep_head(wr_part *part) {
     const wr_str pending = wr_inflow_pending(part->inflow);
     if (part->inflow->consumed > head->size) return;
     const size_t known = head->size - part->inflow->consumed;
+    if (known >= pending.size) return;
     const size_t size = WR_MIN(pending.size - known, sizeof head->text - head->size);
     memcpy(head->text + head->size, pending.data + known, size);
     head->size += size;
+}
+
+// Text that cannot be decoded just ends: reading it will say why.
+wr_status wr_trace_read_head(wr_part *part, wr_error *err) {
+    wr_head *head = &part->trace->head;
+    wr_inflow *inflow;
+    wr_status status = wr_part_create_inflow(part, &inflow, err);
+    if (status != WR_OK) return status == WR_NO_MEMORY ? status : WR_OK;
+    wr_part_fill_other(part, inflow, sizeof head->text);
+    const wr_str text = wr_inflow_pending(inflow);
+    head->size = WR_MIN(text.size, sizeof head->text);
+    memcpy(head->text, text.data, head->size);
+    part->trace->headed_size = part->info.size;
+    if (inflow->fault.status == WR_NO_MEMORY) status = wr_error_no_memory(err);
+    wr_inflow_destroy(inflow);
+    return status;
 }
 
 // ---- Measuring
@@ -272,7 +290,7 @@ wr_status wr_trace_measure(wr_part *part, wr_error *err) {
     return WR_OK;
 }
 
-static bool has_written_successor(const wr_part *part) {
+bool wr_trace_has_written_successor(const wr_part *part) {
     const wr_input *input = part->input;
     for (size_t i = input->parts.count; input->parts.items[--i] != part;) {
         const wr_part *later = input->parts.items[i];
@@ -284,7 +302,8 @@ static bool has_written_successor(const wr_part *part) {
 // A writer that has not been told of a rotation may go on with the old file for any time.
 static bool may_still_be_written(const wr_part *part) {
     if (part->info.deleted || (part->file < 0 && !part->trace->is_named)) return false;
-    return (!part->input->is_glob || part->trace->has_successor) && !has_written_successor(part);
+    return (!part->input->is_glob || part->trace->has_successor) &&
+           !wr_trace_has_written_successor(part);
 }
 
 void wr_trace_end_if_left(wr_part *part) {
@@ -294,7 +313,7 @@ void wr_trace_end_if_left(wr_part *part) {
     if (trace->is_at_path || trace->is_over || !left_us) return; // one scan can miss a rename
     const bool is_crowded = part->input->open_files > WR_OPEN_FILES_IF_ROTATED && part->file >= 0 &&
                             trace->has_successor && trace->offset == part->info.size;
-    const bool has_lingered = wr_trace_is_still(part) && now_us - left_us >= LINGER_US;
+    const bool has_lingered = wr_trace_is_still(part) && now_us - left_us >= WR_LINGER_US;
     if ((!is_crowded && !has_lingered) || may_still_be_written(part)) return;
     if (part->file < 0 && trace->offset < part->info.size) {
         if (!trace->is_named || trace->is_blocked) cut_short(part, "deleted or moved away");

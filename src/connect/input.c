@@ -128,6 +128,10 @@ static wr_status add_files(wr_input *input, const wr_paths *paths, wr_arena *scr
         WR_TRY(wr_part_add(input, paths->items[i], input->parts.count, &part, err));
         part->info = info;
     }
+    if (input->parts.count == 0 && input->options.may_be_missing) {
+        input->is_glob = strpbrk(input->options.path, "*?[{") != NULL;
+        return WR_OK;
+    }
     if (input->parts.count == 0) return missing(input, input->options.path, ENOENT, scratch, err);
     for (size_t i = 0; i < input->parts.count; i++)
         WR_TRY(check_part(input->parts.items[i], input->parts.count == 1, err));
@@ -187,6 +191,33 @@ void wr_input_close(wr_input *input) {
     wr_input_drop_pushed(input);
     WR_ARRAY_FREE(wr_input_budget(input), &input->parts);
     wr_free(wr_input_budget(input), input, sizeof *input);
+}
+
+wr_status wr_input_refuse_missing(wr_input *input, bool allows_empty_glob, wr_error *err) {
+    wr_system *system = input->context->system;
+    const char *path = input->options.path;
+    wr_arena scratch = {.pool = input->context->pool};
+    const size_t size = wr_folder_size(path, wr_glob_plain_size(path));
+    const char *folder = size ? wr_arena_text(&scratch, (wr_str){path, size}) : ".";
+    wr_file_info info;
+    const bool is_allowed = allows_empty_glob && input->is_glob && folder &&
+                            !system->describe(system, folder, -1, &info);
+    const wr_status status =
+        is_allowed ? WR_OK : missing(input, path, folder ? ENOENT : ENOMEM, &scratch, err);
+    wr_arena_clear(&scratch);
+    return status;
+}
+
+void wr_input_leave_out(wr_input *input, const char *path) {
+    wr_system *system = input->context->system;
+    wr_file_info file;
+    if (!input->is_glob || input->kind != WR_INPUT_FILES || input->follower ||
+        system->describe(system, path, -1, &file))
+        return;
+    for (size_t i = input->parts.count; i--;) {
+        if (wr_same_file(&input->parts.items[i]->info, &file))
+            wr_part_remove(input->parts.items[i]);
+    }
 }
 
 wr_input_kind wr_input_kind_of(const wr_input *input) {

@@ -19,6 +19,14 @@ WR_MUST_USE wr_status wr_input_open(const wr_connect_context *context,
                                     wr_input **out, wr_error *err);
 void wr_input_close(wr_input *input); // accepts NULL
 
+// For one that may be missing, and has no files: the error that opening it would else have given.
+// With `allows_empty_glob`, a glob in a folder that exists is WR_OK.
+WR_MUST_USE wr_status wr_input_refuse_missing(wr_input *input, bool allows_empty_glob,
+                                              wr_error *err);
+
+// Takes a file out of a glob, before anything has been read.
+void wr_input_leave_out(wr_input *input, const char *path);
+
 wr_input_kind wr_input_kind_of(const wr_input *input);
 bool wr_input_is_partitioned(const wr_input *input); // now, later, or in another run
 bool wr_input_is_endless(const wr_input *input);

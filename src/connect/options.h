@@ -13,10 +13,11 @@ typedef struct {
     wr_format_options format;
     wr_input_mode mode;
     bool follow;
-    bool takes_rejects; // it is weir.rejects, and the runtime pushes into it
-    double rate;        // rows a second, or 0
-    double replay;      // how many times faster than its own time, or 0
-    int64_t reload_us;  // how often a table is read again, or 0
+    bool may_be_missing; // a job with checkpoints may have no need of a file
+    bool takes_rejects;  // it is weir.rejects, and the runtime pushes into it
+    double rate;         // rows a second, or 0
+    double replay;       // how many times faster than its own time, or 0
+    int64_t reload_us;   // how often a table is read again, or 0
 } wr_connect_options;
 
 // An unknown name gets a suggestion.

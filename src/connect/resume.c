@@ -2,14 +2,31 @@
 // text alone; wherever it is found, the text that was read must still be there.
 #include "connect/resume.h"
 
+#include "connect/follow.h"
+
 #include <stdlib.h>
 
 // So many files that have left a glob are known if they come back.
 enum { DEPARTED_FILES_KEPT = 4096 };
 
+// Files get their times from a clock that moves in ticks.
+enum { FILE_CLOCK_LAG_US = 20 * 1000 };
+
 void wr_resumption_forget(wr_resumption *resumption, wr_bookmark *bookmark) {
     wr_ledger_drop(resumption->ledger, bookmark->receipt);
     bookmark->receipt = 0;
+}
+
+void wr_resumption_forget_unfound(wr_resumption *resumption) {
+    for (size_t i = 0; i < resumption->saved.count; i++) {
+        if (!resumption->saved.items[i]->part)
+            wr_resumption_forget(resumption, resumption->saved.items[i]);
+    }
+}
+
+int64_t wr_resumption_saved_at_ns(const wr_resumption *resumption) {
+    const int64_t at_us = resumption->saved_at_us - FILE_CLOCK_LAG_US;
+    return WR_MIN(WR_MAX(at_us, 0), INT64_MAX / 1000) * 1000;
 }
 
 wr_status wr_resumption_refuse(const wr_resumption *resumption, const char *remedy,
@@ -240,10 +257,41 @@ static void warn_of_unread(const wr_input *input) {
     }
 }
 
+// The usual case needs no look at the files beside the path.
+static wr_status try_rotation(wr_resumption *resumption, bool *was_rotated, wr_error *err) {
+    const wr_input *input = resumption->input;
+    const wr_bookmarks *saved = &resumption->saved;
+    if (input->is_glob || input->is_stdin || resumption->has_ended || saved->count == 0)
+        return WR_OK;
+    wr_bookmark *latest = saved->items[saved->count - 1];
+    bool is_behind = false; // in a file that has been rotated
+    for (size_t i = 0; i < saved->count; i++)
+        is_behind |=
+            !saved->items[i]->is_finished && !saved->items[i]->is_pipe &&
+            (saved->items[i] != latest || wr_name_extends(latest->name, input->options.path));
+    if (!is_behind && (!resumption->may_be_rotated || latest->is_pipe)) return WR_OK;
+    if (!is_behind && latest->text.size && input->parts.count)
+        WR_TRY(try_part(resumption, latest, wr_input_only_part(input), false, err));
+    return latest->part ? WR_OK : wr_resume_rotated(resumption, was_rotated, err);
+}
+
+// A path at which the job has never had a file is more likely a mistake than a day without one.
+static wr_status check_empty(const wr_resumption *resumption, wr_error *err) {
+    wr_input *input = resumption->input;
+    for (size_t i = 0; i < resumption->saved.count; i++) {
+        if (strcmp(resumption->saved.items[i]->name, input->options.path) == 0) return WR_OK;
+    }
+    return resumption->has_ended ? WR_OK : wr_input_refuse_missing(input, true, err);
+}
+
 wr_status wr_input_resume(wr_resumption *resumption, wr_error *err) {
     wr_input *input = resumption->input;
     if (input->follower) return wr_follower_resume(resumption, err);
     if (input->kind == WR_INPUT_FILES) {
+        bool was_rotated = false;
+        WR_TRY(try_rotation(resumption, &was_rotated, err));
+        if (was_rotated) return WR_OK;
+        if (input->parts.count == 0) WR_TRY(check_empty(resumption, err));
         WR_TRY(match(resumption, by_name, try_same_place, err));
         WR_TRY(match(resumption, by_inode, try_renamed, err));
         WR_TRY(match(resumption, by_name, try_namesake, err));
@@ -252,8 +300,7 @@ wr_status wr_input_resume(wr_resumption *resumption, wr_error *err) {
     WR_TRY(settle_missing(resumption, err));
     if (resumption->has_ended) warn_of_unread(input);
 
-    // A path that is no glob has one partition, whatever file it names in this run.
-    const uint64_t last = WR_MAX(resumption->next_partition, 1) - 1;
+    const uint64_t last = wr_resumption_only_partition(resumption);
     for (size_t i = 0; i < input->parts.count; i++) {
         wr_part *part = input->parts.items[i];
         if (!part->bookmark) part->partition = input->is_glob ? resumption->next_partition++ : last;

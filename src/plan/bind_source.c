@@ -37,8 +37,12 @@ static wr_rel *open_source(wr_binder *b, wr_rel_source *source, const wr_connect
     if (!source->label || !WR_ADD(p, &p->inputs, NULL)) return NULL;
     wr_input **input = &p->inputs.items[p->inputs.count - 1];
     *input = p->options->opened;
+    wr_connect_options opening = *options;
+    opening.may_be_missing =
+        !source->is_table && (p->options->saved || p->options->restarts.holds_at_end);
     wr_status status =
-        *input ? WR_OK : wr_input_open(p->options->connect, options, source->stream, input, p->err);
+        *input ? WR_OK
+               : wr_input_open(p->options->connect, &opening, source->stream, input, p->err);
     if (!wr_planner_check(p, status, at)) return NULL;
     source->spec.input = *input;
     source->options = options;

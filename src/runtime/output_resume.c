@@ -40,7 +40,7 @@ static wr_status load_node(wr_network *network, const wr_saved_node *node, wr_er
     return wr_folder_damaged(network->config.folder, node->name, err);
 }
 
-wr_status wr_kept_files_load(wr_network *network, wr_error *err) {
+wr_status wr_kept_files_list(wr_network *network, wr_error *err) {
     if (!network->config.folder || network->kept_files) return WR_OK;
     network->kept_files = WR_NEW(&network->arena, wr_kept_files, 1);
     if (!network->kept_files) return wr_error_no_memory(err);
@@ -51,6 +51,13 @@ wr_status wr_kept_files_load(wr_network *network, wr_error *err) {
                 WR_TRY(load_node(network, &manifest->nodes[i], err));
         }
     }
+    return WR_OK;
+}
+
+wr_status wr_kept_files_load(wr_network *network, wr_error *err) {
+    WR_TRY(wr_kept_files_list(network, err));
+    if (!network->kept_files || network->kept_files->is_loaded) return WR_OK;
+    network->kept_files->is_loaded = true;
     if (!network->rejects.stream) return WR_OK;
     return wr_rejects_stream(&network->rejects, network->kept_files->unread_rejects, err);
 }

@@ -31,13 +31,15 @@ typedef struct wr_kept_file {
 typedef struct wr_kept_files {
     WR_ARRAY(wr_kept_file *) all; // of those that have left, the latest first
     wr_str unread_rejects;        // that the checkpoint held for weir.rejects
-    bool told_of_closed_pipe;
+    bool is_loaded, told_of_closed_pipe;
 } wr_kept_files;
 
 // All below may be called without a state folder. NULL for a sink means the rejects.
 
 // ---- output_resume.c
 
+// The second also gives weir.rejects what it had yet to read, so it waits for all the sources.
+WR_MUST_USE wr_status wr_kept_files_list(wr_network *network, wr_error *err);
 WR_MUST_USE wr_status wr_kept_files_load(wr_network *network, wr_error *err);
 
 // Opens the output as wr_outputs_open_file() does, unless it is finished. Decides where it will

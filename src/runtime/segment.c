@@ -1,3 +1,4 @@
+#include "connect/follow.h"
 #include "runtime/source.h"
 
 // A layout is found from as much text as there is, up to this, however small the round.
@@ -45,7 +46,9 @@ static wr_status peek(const wr_segment *segment, const wr_sample *sample, wr_err
 wr_status wr_segment_look(wr_segment *segment, wr_error *err) {
     wr_part *part = segment->part;
     const wr_source *source = segment->partition->source;
-    if (part->trace && (part->info.size == 0 || wr_part_try_open(part))) return WR_OK;
+    if (part->trace &&
+        (part->info.size == 0 || part->trace->may_have_hole || wr_part_try_open(part)))
+        return WR_OK;
     wr_status status = wr_part_open(part, err);
     const bool peeks =
         (source->mark_count || source->pace.speed > 0) && !wr_segment_has_place(segment);

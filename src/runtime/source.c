@@ -60,7 +60,8 @@ wr_partition *wr_source_add_partition(wr_source *source, uint64_t id) {
 
 static wr_partition *partition_of(wr_source *source, const wr_part *part) {
     if (part->opened_in) return part->opened_in;
-    const bool may_exist = part->trace && part->partition < source->next_id;
+    const bool may_exist =
+        (part->trace || !source->input->is_glob) && part->partition < source->next_id;
     for (size_t i = 0; may_exist && i < source->partitions.count; i++) {
         wr_partition *partition = source->partitions.items[i];
         if (partition->id == part->partition && !partition->finished) return partition;
@@ -146,6 +147,14 @@ static bool list_columns(wr_source *source) {
     return true;
 }
 
+// Its files may have been cleared away, or a job that runs every day may have had none yet.
+static wr_status start_empty(wr_source *source, wr_error *err) {
+    source->owes_promise = true;
+    if (source->node->plan.saved) return WR_OK;
+    return wr_input_refuse_missing(source->input, source->network->config.restarts.holds_at_end,
+                                   err);
+}
+
 wr_status wr_source_open(wr_network *network, wr_node *node, wr_error *err) {
     const wr_source_spec *spec = node->plan.spec;
     wr_source *source = WR_NEW(&network->arena, wr_source, 1);
@@ -165,6 +174,7 @@ wr_status wr_source_open(wr_network *network, wr_node *node, wr_error *err) {
     if (!list_columns(source)) return wr_error_no_memory(err);
     const wr_input *input = source->input;
     node->is_endless = input && wr_input_is_endless(input);
+    if (input && !input->follower && input->parts.count == 0) WR_TRY(start_empty(source, err));
     if (node->plan.saved) WR_TRY(wr_source_restore(source, err));
     if (node->plan.saved && (node->plan.saved->ended || !input)) return WR_OK;
     if (!input) return wr_source_add_partition(source, 0) ? WR_OK : wr_error_no_memory(err);
@@ -174,7 +184,12 @@ wr_status wr_source_open(wr_network *network, wr_node *node, wr_error *err) {
                   "checkpoint.",
                   wr_pipe_title(wr_input_only_part(input)->name).text);
     }
-    if (input->parts.count == 0) {
+    if (network->checkpoints && !node->plan.saved && input->follower)
+        WR_TRY(wr_follower_note_old_files(input->follower, err));
+    if (input->parts.count == 0 && !input->follower) {
+        wr_notify(input->context, WR_NOTE, "There is no file at %s in this run.",
+                  wr_quote(wr_str_of(input->options.path)).text);
+    } else if (input->parts.count == 0) {
         wr_notify(input->context, WR_NOTE, "Waiting for %s to appear.",
                   wr_quote(wr_str_of(input->options.path)).text);
     }

@@ -3,6 +3,7 @@
 #include "connect/resume.h"
 #include "runtime/checkpoint.h"
 #include "runtime/flow.h"
+#include "runtime/output_state.h"
 #include "runtime/source_saved.h"
 
 #include <stdlib.h>
@@ -185,7 +186,7 @@ static wr_status open_partition(wr_source *source, saved_partition *saved, wr_pa
 static wr_status open_partition_of(restoring *self, wr_part *part, wr_error *err) {
     wr_source *source = self->source;
     saved_partition *saved = find_partition(self, part->partition);
-    if (saved && saved->is_open && !part->trace) {
+    if (saved && saved->is_open && !part->trace && source->input->is_glob) {
         part->partition = source->next_id++;
         if (part->bookmark) wr_bookmark_refresh(part->bookmark);
     } else if (saved && !saved->is_open) {
@@ -237,6 +238,15 @@ static bool looks_at_files(const restoring *self) {
     return looks;
 }
 
+// They were not there when the job began, so its first run did not read them either.
+static wr_status leave_out_outputs(wr_source *source, wr_error *err) {
+    wr_network *network = source->network;
+    WR_TRY(wr_kept_files_list(network, err));
+    for (size_t i = 0; i < network->kept_files->all.count; i++)
+        wr_input_leave_out(source->input, network->kept_files->all.items[i]->path);
+    return WR_OK;
+}
+
 static wr_status restore(restoring *self, wr_error *err) {
     wr_source *source = self->source;
     wr_resumption *resumption = &self->resumption;
@@ -246,6 +256,7 @@ static wr_status restore(restoring *self, wr_error *err) {
         !sort((void *)resumption->saved.items, resumption->saved.count, sizeof(wr_bookmark *),
               by_number))
         return damaged(source, err);
+    if (source->input) WR_TRY(leave_out_outputs(source, err));
     if (looks_at_files(self)) WR_TRY(wr_input_resume(resumption, err));
     source->next_id = resumption->next_partition;
     if (resumption->has_ended) return WR_OK;
@@ -260,6 +271,8 @@ wr_status wr_source_restore(wr_source *source, wr_error *err) {
                                       .ledger = &source->node->ledger,
                                       .scratch = &self.scratch,
                                       .resets_changed = network->config.restarts.resets_changed,
+                                      .may_be_rotated = network->config.restarts.holds_at_end &&
+                                                        !source->spec->is_table,
                                       .has_ended = source->node->plan.saved->ended};
     const wr_status status = restore(&self, err);
     wr_arena_clear(&self.scratch);

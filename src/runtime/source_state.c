@@ -50,7 +50,7 @@ static bool is_stale(const wr_bookmark *bookmark, const wr_part *part) {
     if (bookmark->is_pipe)
         return part->inflow && bookmark->info.size != wr_inflow_pending(part->inflow).size;
     return part->trace &&
-           (bookmark->name != part->name || bookmark->has_successor != part->trace->has_successor ||
+           (bookmark->name != part->name || bookmark->has_left != wr_trace_has_left(part) ||
             !wr_bookmark_is_untouched(bookmark, &part->info));
 }
 
