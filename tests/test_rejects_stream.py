@@ -34,6 +34,8 @@ def test_its_own_rejects_are_counted_but_do_not_come_round_again(weir):
     result = weir.run(FILE + "SELECT 12 / (line - 3) FROM weir.rejects ORDER BY 1", *SKIP)
     assert result.rows == [("4",), ("6",), ("12",)]
     assert result.reasons["error"] == 2
+    own = [r for r in result.rejects if r["source"] == "weir.rejects"]
+    assert [(r["line"], r["row"]["line"]) for r in own] == [(None, 3)]
 
 
 def test_alone_it_is_empty(weir):

@@ -51,6 +51,12 @@ static const char *name_of(const wr_origin *origin) {
     return origin->segment ? origin->segment->part->name : wr_partition_name(origin->partition);
 }
 
+// The order of weir.rejects depends on how the input was cut into batches, so a place in it would
+// mean nothing.
+static bool has_line(const reject *refused) {
+    return refused->origin && !refused->origin->partition->source->node->reads_rejects;
+}
+
 static wr_str record_of(const reject *refused) {
     const uint32_t *starts = refused->origin->starts + refused->origin_row;
     return (wr_str){refused->origin->text + starts[0], starts[1] - starts[0]};
@@ -115,12 +121,13 @@ static void describe(wr_task *task, const reject *refused, wr_error *out) {
     if (refused->hint) wr_error_hint(out, "%s", refused->hint);
     wr_buffer place = {.budget = wr_network_budget(task->network)}, row = place;
     if (refused->origin) {
-        wr_buffer_printf(&place, "%s, %s %" PRIu64,
-                         wr_quote(wr_str_of(name_of(refused->origin))).text,
-                         refused->origin->text ? "line" : "row", refused->line);
+        wr_buffer_add_text(&place, wr_quote(wr_str_of(name_of(refused->origin))).text);
     } else {
         wr_buffer_add_text(&place, refused->node->plan.name);
     }
+    if (has_line(refused))
+        wr_buffer_printf(&place, ", %s %" PRIu64, refused->origin->text ? "line" : "row",
+                         refused->line);
     if (refused->column.size)
         wr_buffer_printf(&place, ", column %s", wr_quote(refused->column).text);
     // A fault in reading quotes its value. One in computing does not, so the row is shown.
@@ -141,7 +148,7 @@ static void write_line(wr_buffer *out, const reject *refused) {
     wr_buffer_add_text(out, "{\"source\":");
     wr_json_quote(out,
                   wr_str_of(refused->origin ? name_of(refused->origin) : refused->node->plan.name));
-    if (refused->origin) {
+    if (has_line(refused)) {
         wr_buffer_printf(out, ",\"line\":%" PRIu64, refused->line);
     } else {
         wr_buffer_add_text(out, ",\"line\":null");
