@@ -70,7 +70,7 @@ class Job:
         return [*RUN, "--state", f"state{self.number}", *map(str, more)]
 
     def interrupt(self, number, share, delay_s, *more):
-        """Sends a signal that long after that share of the pairs is out. Yields status and notes."""
+        """Signals that long after that share of the pairs is out. Yields status and notes."""
         command = [PROGRAM, *self.arguments(*more)]
         with subprocess.Popen(command, cwd=self.weir.folder, stderr=subprocess.PIPE) as process:
             deadline = time.monotonic() + PATIENCE_S
@@ -107,24 +107,29 @@ def job(tmp_path):
 @pytest.mark.threaded
 def test_kills_at_any_moment_lose_and_repeat_nothing(job):
     rng = random.Random(os.environ.get("WEIR_SEED", "0"))
-    kills, stages = 0, []
+    kills, kills_at_work, stages = 0, 0, []
     while kills < KILLS:
         for share in sorted(rng.random() for _ in range(min(KILLS_OF_A_JOB, KILLS - kills))):
             # Some come while the run is still restoring its state, or cutting its files back.
             moment = (0, rng.random() / 50) if rng.random() < 0.25 else (share, rng.random() / 500)
             every = rng.choice(["0s", "2ms", "300 rows", "1500 rows"])
             options = ["--threads", rng.randint(1, 4), "--checkpoint-every", every]
+            before = job.written()
             status, messages = job.interrupt(signal.SIGKILL, *moment, *options)
             assert status in (0, -signal.SIGKILL), messages
             stages.append(resumed_after(messages))
             if status == 0:
                 break
             kills += 1
+            kills_at_work += job.written() != before
         stages.append(job.finish())
     midway = [rows for rows in stages if rows and rows < 2 * ROWS]
     tenths = [sum(rows * 5 // ROWS == tenth for rows in midway) for tenth in range(10)]
     print(f"{kills} kills in {job.number - 1} jobs; resumed in each tenth of the input: {tenths}")
+    print(f"{kills_at_work} came after the run had changed its pairs")
+    print(f"each job left its {sum(map(len, job.wanted))} lines")
     assert midway
+    assert kills_at_work
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -153,5 +158,7 @@ def test_a_full_disk_stops_the_job_until_there_is_room(job, limit):
     )
     job.weir.check_sanitizer(full.stderr)
     assert full.returncode == 1
-    assert b"File too large" in full.stderr
+    assert re.search(
+        rb"cannot write .*: File too large\n  (Make room|Raise the limit)", full.stderr
+    )
     job.finish()

@@ -39,6 +39,9 @@ static wr_status make_and_lock(wr_folder *folder, wr_error *err) {
     for (int tries = 1; (code = system->lock(system, file)) == EAGAIN && tries < LOCK_TRIES;
          tries++)
         system->wait(system, NULL, NULL, 0, LOCK_PAUSE_US);
+    // The last run may have died before it synced its rename, and this one will count on that even
+    // if it finds nothing to do.
+    if (!code) return wr_place_check(system->sync(system, file), "sync", path, err);
     if (code != EAGAIN) return wr_place_check(code, "lock the state folder", path, err);
     wr_error_set(err, WR_FAILED, "the state folder %s is locked: another run is using it",
                  wr_quote(wr_str_of(path)).text);

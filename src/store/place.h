@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/system.h"
 
+#include <errno.h>
 #include <limits.h>
 
 // All but the first end in ".weir", so that no file of the user's is taken for a crash's debris.
@@ -42,6 +43,8 @@ WR_MUST_USE static inline wr_status wr_place_check(int code, const char *action,
                                                    wr_error *err) {
     if (!code) return WR_OK;
     wr_error_system(err, WR_FAILED, code, action, path);
+    if (code == ENOSPC || code == EDQUOT || code == EFBIG)
+        wr_error_hint(err, "Make room and run again: the job goes on from its last checkpoint.");
     return WR_FAILED;
 }
 

@@ -412,7 +412,8 @@ static void any_write_may_fail(void **state) {
         if (run_history(b)) break;
         assert_int_equal(b->err.status, WR_FAILED);
         const wr_manifest nothing = {0};
-        assert_int_equal(wr_folder_commit(b->folder, &nothing, NULL, 0, &b->err), WR_FAILED);
+        if (b->folder)
+            assert_int_equal(wr_folder_commit(b->folder, &nothing, NULL, 0, &b->err), WR_FAILED);
         close_folder(b);
         assert_int_equal(b->calls_left, 0);
         check_recovery(b);
