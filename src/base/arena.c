@@ -6,7 +6,8 @@
 enum { USUAL_BLOCK_MAX = 64 * 1024 };
 
 void *wr_arena_alloc_slowly(wr_arena *arena, size_t size) {
-    size_t usual = arena->blocks ? WR_MIN(arena->blocks->capacity * 8, USUAL_BLOCK_MAX) : 0;
+    const bool grows = arena->blocks && !arena->pool->is_unpooled;
+    const size_t usual = grows ? WR_MIN(arena->blocks->capacity * 8, USUAL_BLOCK_MAX) : 0;
     wr_block *block = wr_block_create(arena->pool, wr_round_up(WR_MAX(size, usual), 8));
     if (!block || block->capacity < size) { // the second, if rounding wrapped around
         wr_block_release(block);

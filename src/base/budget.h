@@ -15,6 +15,7 @@ typedef struct wr_budget {
     atomic_size_t peak;
     atomic_size_t refused_at;     // the limit that last refused it or one below it, or 0
     atomic_size_t fail_countdown; // for tests: if n > 0, the nth allocation from now fails
+    bool is_unpooled; // for tests: below it, each request to a pool or an arena is an allocation
     struct wr_governor *governor; // of an engine's; or NULL
 } wr_budget;
 

@@ -11,8 +11,8 @@ static const size_t spare_bytes_max = 0;
 static const size_t spare_bytes_max = (size_t)16 << 20;
 #endif
 
-static unsigned class_of(size_t size) {
-    unsigned index = 0;
+static unsigned class_of(const wr_pool *pool, size_t size) {
+    unsigned index = pool->is_unpooled ? WR_POOL_CLASSES : 0;
     while (index < WR_POOL_CLASSES && ((size_t)SMALLEST_BLOCK << index) < size) index++;
     return index;
 }
@@ -24,6 +24,8 @@ static void free_block(wr_block *block) {
 void wr_pool_init(wr_pool *pool, wr_budget *budget) {
     *pool = (wr_pool){
         .budget = budget, .lock = PTHREAD_MUTEX_INITIALIZER, .spare_bytes_max = spare_bytes_max};
+    for (const wr_budget *above = budget; above; above = above->parent)
+        pool->is_unpooled |= above->is_unpooled;
     wr_governor *governor = wr_budget_governor(budget);
     if (governor) wr_governor_add_pool(governor, pool);
 }
@@ -84,7 +86,7 @@ static bool keep_spare(wr_pool *pool, wr_block *block, unsigned index) {
 
 wr_block *wr_block_create(wr_pool *pool, size_t size) {
     if (size > SIZE_MAX / 4) return NULL;
-    unsigned index = class_of(size);
+    unsigned index = class_of(pool, size);
     wr_block *block = NULL;
     if (index < WR_POOL_CLASSES) {
         size = (size_t)SMALLEST_BLOCK << index;
@@ -109,7 +111,7 @@ void wr_block_release(wr_block *block) {
     if (!block || atomic_fetch_sub_explicit(&block->references, 1, memory_order_acq_rel) > 1)
         return;
     wr_pool *pool = block->pool;
-    unsigned index = class_of(block->capacity);
+    unsigned index = class_of(pool, block->capacity);
     const bool kept =
         index < WR_POOL_CLASSES && (keep_spare(pool, block, index) ||
                                     (pool->shared && keep_spare(pool->shared, block, index)));

@@ -28,6 +28,7 @@ typedef struct wr_pool {
     wr_block *spare[WR_POOL_CLASSES];
     uint32_t spare_counts[WR_POOL_CLASSES];
     size_t spare_bytes, spare_bytes_max;
+    bool is_unpooled;       // as a budget above it said
     struct wr_pool *shared; // or NULL
     struct wr_pool *next;   // among its governor's
 } wr_pool;

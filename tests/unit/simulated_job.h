@@ -9,19 +9,26 @@
 
 #define ZLIB_CONST
 #include <zlib.h>
+#include <zstd.h>
+
+static const char first_rejects[] = "out/rejects.jsonl", second_rejects[] = "out/more.jsonl";
 
 typedef struct {
     const char *sql;
     const char *checkpoint_every; // NULL: with no state folder
     const char *threads;
     const char *stop_after; // or NULL
+    bool moves_rejects;     // to a second file
+    bool only_plans;
     size_t failing_allocation;
+    bool is_unpooled; // what arenas and pools hand out counts too
     fault fault;
 } job;
 
 typedef struct {
     weir_status status;
-    bool ran_out; // the failing allocation was reached
+    bool ran_out;  // the failing allocation was reached
+    uint64_t plan; // a hash, if it only plans
     char message[2048];
 } outcome;
 
@@ -31,18 +38,29 @@ static inline int rounds_wanted(void) {
     return rounds ? (int)strtol(rounds, NULL, 10) : 1;
 }
 
+static weir_status find_plan(weir_query *query, uint64_t *hash, weir_error **error) {
+    if (wr_query_plan(query) != WR_OK) return wr_report_query(query, error);
+    wr_buffer text = {0};
+    wr_plan_explain(query->plan, WR_EXPLAIN_TEXT, &text);
+    *hash = wr_hash_bytes(wr_buffer_str(&text));
+    wr_buffer_free(&text);
+    return WEIR_OK;
+}
+
 static inline outcome run_job(job todo) {
     weir_engine *engine;
     weir_query *query = NULL;
     weir_error *error = NULL;
     disk_plan(todo.fault);
     assert_ok(weir_open(&engine, NULL));
-    wr_budget all = {.used = engine->budget.used};
+    wr_budget all = {.used = engine->budget.used, .is_unpooled = todo.is_unpooled};
     engine->budget.parent = &all;
+    engine->pool.is_unpooled = todo.is_unpooled;
     engine->system = disk_system();
     assert_ok(weir_set(engine, "threads", todo.threads, NULL));
     assert_ok(weir_set(engine, "on_error", "skip", NULL));
-    assert_ok(weir_set(engine, "rejects", "out/rejects.jsonl", NULL));
+    assert_ok(
+        weir_set(engine, "rejects", todo.moves_rejects ? second_rejects : first_rejects, NULL));
     if (todo.checkpoint_every) {
         assert_ok(weir_set(engine, "state", "state", NULL));
         assert_ok(weir_set(engine, "checkpoint_every", todo.checkpoint_every, NULL));
@@ -51,7 +69,9 @@ static inline outcome run_job(job todo) {
 
     all.fail_countdown = todo.failing_allocation;
     outcome result = {.status = weir_prepare(engine, todo.sql, strlen(todo.sql), &query, &error)};
-    if (result.status == WEIR_OK) result.status = weir_query_run(query, NULL, NULL, &error);
+    if (result.status == WEIR_OK)
+        result.status = todo.only_plans ? find_plan(query, &result.plan, &error)
+                                        : weir_query_run(query, NULL, NULL, &error);
     if (error) snprintf(result.message, sizeof result.message, "%s", weir_error_message(error));
     weir_error_free(error);
     weir_query_close(query);
@@ -80,12 +100,19 @@ static wr_str gunzip(wr_str packed) {
     return is_whole ? (wr_str){text, sizeof text - stream.avail_out} : WR_STR("broken");
 }
 
+static wr_str unzstd(wr_str packed) {
+    static char text[1 << 20];
+    const size_t size = ZSTD_decompress(text, sizeof text, packed.data, packed.size);
+    return ZSTD_isError(size) ? WR_STR("broken") : (wr_str){text, size};
+}
+
 // A JSON array's last row has no comma, so those are hashed apart from their rows. Changes are
 // added up.
 static digest digest_of(const char *path) {
     wr_str rest = disk_get(path);
     if (!rest.data) return (digest){.hash = 1};
     if (strstr(path, ".gz")) rest = gunzip(rest);
+    if (strstr(path, ".zst")) rest = unzstd(rest);
     digest sum = {0};
     while (rest.size) {
         const char *end = memchr(rest.data, '\n', rest.size);
@@ -122,13 +149,23 @@ static inline void find_answers(const char *sql, answers *found) {
     }
 }
 
-// Runs the job to its end. What it has then written must outlast a loss of power.
+// Runs the job to its end. What it has then written, and its last checkpoint, must outlast a loss
+// of power.
 static inline void expect_answers(job todo, const answers *wanted, const char *story) {
     const outcome result = run_job(todo);
     if (result.status != WEIR_OK) fail_msg("%s: %s", story, result.message);
+    const uint64_t checkpoint = wr_hash_bytes(disk_get("state/checkpoint"));
     disk_lose_power(0);
+    if (!disk_get("state/checkpoint").size ||
+        wr_hash_bytes(disk_get("state/checkpoint")) != checkpoint)
+        fail_msg("%s: the last checkpoint is lost", story);
     for (size_t i = 0; i < wanted->count; i++) {
-        const digest found = digest_of(wanted->paths[i]), right = wanted->digests[i];
+        const digest right = wanted->digests[i];
+        digest found = digest_of(wanted->paths[i]);
+        if (todo.moves_rejects && strcmp(wanted->paths[i], first_rejects) == 0) {
+            const digest rest = digest_of(second_rejects);
+            found = (digest){found.lines + rest.lines, found.hash + rest.hash};
+        }
         if (found.lines == right.lines && found.hash == right.hash) continue;
         fail_msg("%s: %s has other rows: %d lines, for %d", story, wanted->paths[i],
                  (int)found.lines, (int)right.lines);

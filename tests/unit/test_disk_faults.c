@@ -27,6 +27,7 @@ static const char *const style_names[] = {"fails", "is torn", "kills"};
 
 static disk_image blank, start, broken;
 static answers wanted;
+static bool moves_rejects; // in the runs from `start`
 
 static void put_input(const char *path, uint64_t random) {
     wr_buffer text = {0};
@@ -55,8 +56,9 @@ static bool survive(fault planned, const char *before) {
     const int size =
         snprintf(story, sizeof story, "%s, %s %d %s the state %s", before, call_names[planned.call],
                  planned.nth, planned.in_state ? "in" : "outside", style_names[planned.style]);
-    job faulty = plain_run;
+    job faulty = plain_run, last = last_run;
     faulty.fault = planned;
+    faulty.moves_rejects = last.moves_rejects = moves_rejects;
     image_copy(&disk.image, &start);
     const outcome result = run_job(faulty);
     if (!disk.has_struck) {
@@ -65,16 +67,17 @@ static bool survive(fault planned, const char *before) {
     }
     check_failure(&result, planned, story);
     image_copy(&broken, &disk.image);
-    if (planned.style != FAULT_KILLS) {
-        expect_answers(last_run, &wanted, story);
-        if (planned.call != CALL_SYNC) return true;
-    }
+    // A kill leaves much the same as a failure does, unless it is a sync's. So to save time, one is
+    // usually tried with a loss of power and the other without.
+    const bool tries_both = planned.call == CALL_SYNC || rounds_wanted() > 1;
+    if (tries_both || planned.style != FAULT_KILLS) expect_answers(last, &wanted, story);
+    if (!tries_both && planned.style != FAULT_KILLS) return true;
     for (int loss = 0; loss <= rounds_wanted(); loss++) {
         const int seed = loss * (CALLS_MAX + planned.nth);
         snprintf(story + size, sizeof story - (size_t)size, ", power is lost with seed %d", seed);
         image_copy(&disk.image, &broken);
         disk_lose_power((uint64_t)seed);
-        expect_answers(last_run, &wanted, story);
+        expect_answers(last, &wanted, story);
     }
     return true;
 }
@@ -119,19 +122,41 @@ static void survive_resuming(const char *before) {
     assert_true(counts[CALL_TRUNCATE] > 4 && counts[CALL_RENAME] > 2);
 }
 
-// Nothing is lost in between, so the run starts with a manifest whose name has not been synced.
-static void so_does_a_run_after_a_crash(void **state) {
-    (void)state;
+static int count_calls_for_state(call_kind call) {
     image_copy(&disk.image, &blank);
     assert_int_equal(run_job(plain_run).status, WEIR_OK);
-    const int syncs = disk.calls[CALL_SYNC][true];
+    return disk.calls[call][true];
+}
+
+static void kill_a_first_run(call_kind call, int nth) {
+    job killed = plain_run;
+    killed.fault = (fault){call, true, nth, FAULT_KILLS};
+    image_copy(&disk.image, &blank);
+    assert_int_equal(run_job(killed).status, WEIR_FAILED);
+}
+
+// Nothing is lost in between. In the first round, the run starts with a manifest whose name has not
+// been synced, and with the old log that the manifest before still needs.
+static void so_does_a_run_after_a_crash(void **state) {
+    (void)state;
+    const int syncs = count_calls_for_state(CALL_SYNC);
+    kill_a_first_run(CALL_REMOVE, disk.calls[CALL_REMOVE][true]);
+    const int sync_before_removal = disk.calls[CALL_SYNC][true];
     for (int round = 0; round < rounds_wanted(); round++) {
-        job killed = plain_run;
-        killed.fault = (fault){CALL_SYNC, true, syncs - 3 - round % (syncs - 3), FAULT_KILLS};
-        image_copy(&disk.image, &blank);
-        assert_int_equal(run_job(killed).status, WEIR_FAILED);
+        kill_a_first_run(CALL_SYNC, round ? syncs - 3 - round % (syncs - 3) : sync_before_removal);
         survive_resuming("after a crash");
     }
+}
+
+// The old file has synced rows beyond the checkpoint, and the unfinished manifest is a long one.
+static void and_one_that_leaves_a_file_behind(void **state) {
+    (void)state;
+    static const char debris[8192];
+    kill_a_first_run(CALL_RENAME, count_calls_for_state(CALL_RENAME) - 1);
+    disk_put("state/next.weir", (wr_str){debris, sizeof debris});
+    moves_rejects = true;
+    survive_resuming("with new rejects");
+    moves_rejects = false;
 }
 
 static void and_one_after_a_stop(void **state) {
@@ -144,6 +169,15 @@ static void and_one_after_a_stop(void **state) {
     disk_lose_power(0);
     assert_true(whole.lines > 3 && whole.hash == digest_of("out/visits.json.gz").hash);
     survive_resuming("after a stop");
+}
+
+static void a_file_that_gets_no_rows_stays_emptied(void **state) {
+    (void)state;
+    job empty = last_run;
+    empty.sql = "CREATE SINK none WITH (path = 'none.jsonl') AS SELECT 1 AS n WHERE false";
+    image_copy(&disk.image, &blank);
+    disk_put("none.jsonl", WR_STR("{\"n\":0}\n"));
+    expect_answers(empty, &(answers){.count = 1, .paths = {"none.jsonl"}}, "with no rows");
 }
 
 static int set_up(void **state) {
@@ -165,12 +199,15 @@ static int tear_down(void **state) {
     return 0;
 }
 
-int main(void) {
+int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_job_rewrites_its_log),
         cmocka_unit_test(a_first_run_survives_every_fault),
         cmocka_unit_test(so_does_a_run_after_a_crash),
+        cmocka_unit_test(and_one_that_leaves_a_file_behind),
         cmocka_unit_test(and_one_after_a_stop),
+        cmocka_unit_test(a_file_that_gets_no_rows_stays_emptied),
     };
+    if (count > 1) cmocka_set_test_filter(arguments[1]);
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
