@@ -116,3 +116,15 @@ def test_large_sessions_that_are_bridged_keep_all_their_rows(weir):
         job.go_on(count)
     job.finish()
     assert job.rows[0][:2] == ("29", str(len(rows)))
+
+
+@pytest.mark.parametrize(("keys", "twice"), [(40, 4), (40, 40), (36_000, 3000)])
+def test_a_keys_sessions_find_each_other_again(weir, keys, twice):
+    """Keys are loaded in bulk if few have several sessions, and sorted first if they are many."""
+    first = [(0, key) for key in range(keys)] + [(10, key) for key in range(twice)]
+    bridges = [(5, key) for key in range(0, keys, 2)]
+    rows = [(t, f"a key in the heap {key}", key, 0.5) for t, key in first + bridges]
+    job = Job(weir, rows, "SELECT k, window_end, count(*) FROM s [SESSION 6] GROUP BY k")
+    job.threads = itertools.cycle([2, 1])
+    job.go_on(len(first))
+    job.finish()

@@ -126,8 +126,8 @@ static bool restore_in_slice(wr_grouper *self, const run *groups, wr_arena *scra
     const bool is_only_slice = spec_of(self)->time == WR_NONE;
     uint32_t ids[WR_BLOCK_ENTRIES_MAX];
     if ((is_only_slice && !table->entries.count &&
-         !wr_table_reserve(table, wr_group_entries_room(entries))) ||
-        !wr_group_entries_add(entries, groups->keys, groups->first, groups->count, table, ids))
+         !wr_store_reserve(&table->entries, wr_group_entries_room(entries))) ||
+        !wr_group_entries_append(entries, groups->keys, groups->first, groups->count, table, ids))
         return false;
     wr_cursor *cursors = entries->cursors + groups->first;
     char *states[WR_BLOCK_ENTRIES_MAX];
@@ -216,8 +216,10 @@ wr_status wr_grouper_restored(wr_op *op, wr_worker *worker) {
     WR_TRY(wr_instalments_restored(&self->aggregator));
     const size_t slice_count = wr_slices_count(&self->slices);
     if (!spec->windows && spec->grouping.key_count == 0 && slice_count == 0) return WR_FAILED;
-    for (size_t i = 0; counts_rows(self) && i < slice_count; i++) {
-        if (!wr_slices_at(&self->slices, i)->rows) return WR_FAILED;
+    for (size_t i = 0; i < slice_count; i++) {
+        wr_slice *slice = wr_slices_at(&self->slices, i);
+        if (counts_rows(self) && !slice->rows) return WR_FAILED;
+        WR_TRY(wr_table_index(&slice->table, NULL, NULL, worker->err));
     }
     return self->overlaps ? finish_overlap(&self->overlap, worker) : WR_OK;
 }

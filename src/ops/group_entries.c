@@ -15,13 +15,10 @@ bool wr_group_entries_get_keys(const wr_entries *entries, const wr_key_layout *l
     return true;
 }
 
-bool wr_group_entries_add(const wr_entries *entries, wr_keys keys, uint32_t first, uint32_t count,
-                          wr_table *groups, uint32_t *ids) {
-    uint32_t next = groups->entries.count;
-    if (!wr_table_find_or_add(groups, keys, wr_all_rows + first, count, ids)) return false;
-    for (uint32_t i = first; i < first + count; i++) {
-        wr_cursor_check(&entries->cursors[i], ids[i] == next++);
+bool wr_group_entries_append(const wr_entries *entries, wr_keys keys, uint32_t first,
+                             uint32_t count, wr_table *groups, uint32_t *ids) {
+    if (!wr_table_append(groups, keys, first, count, ids)) return false;
+    for (uint32_t i = first; i < first + count; i++)
         wr_store_saved(&groups->entries, ids[i], entries->receipts[i]);
-    }
     return true;
 }

@@ -30,10 +30,9 @@ WR_MUST_USE bool wr_group_entries_get_keys(const wr_entries *entries, const wr_k
                                            bool is_routed, wr_arena *scratch, wr_vector **columns,
                                            wr_keys *keys);
 
-// Adds `count` keys from the `first` on to a table from which none has been removed, as saved, and
-// sets their `ids`. One that is there already is damage.
-WR_MUST_USE bool wr_group_entries_add(const wr_entries *entries, wr_keys keys, uint32_t first,
-                                      uint32_t count, wr_table *groups, uint32_t *ids);
+// As wr_table_append(), and notes them as saved.
+WR_MUST_USE bool wr_group_entries_append(const wr_entries *entries, wr_keys keys, uint32_t first,
+                                         uint32_t count, wr_table *groups, uint32_t *ids);
 
 // While restoring: how many records to make room for, since `expected` may fall a little short.
 static inline uint64_t wr_group_entries_room(const wr_entries *entries) {

@@ -45,10 +45,10 @@ static bool restore_keys(wr_row_windows *self, const wr_entries *entries, wr_key
     const wr_row_windows_spec *spec = self->op.spec;
     uint32_t ids[WR_BLOCK_ENTRIES_MAX];
     if ((!self->partitions.entries.count &&
-         !wr_table_reserve(&self->partitions, wr_group_entries_room(entries))) ||
-        !wr_group_entries_add(entries, keys, 0, entries->count, &self->partitions, ids))
+         !wr_store_reserve(&self->partitions.entries, wr_group_entries_room(entries))) ||
+        !wr_group_entries_append(entries, keys, 0, entries->count, &self->partitions, ids))
         return false;
-    for (uint32_t i = 0; i < entries->count && !entries->cursors[i].is_bad; i++) {
+    for (uint32_t i = 0; i < entries->count; i++) {
         wr_row_partition *of_key = partition_at(self, ids[i]);
         of_key->rows = (int64_t)wr_get_at_most(&entries->cursors[i], ROWS_MAX);
         of_key->phase = of_key->rows % spec->slide;
@@ -94,7 +94,17 @@ static bool restore(wr_row_windows *self, const wr_entries *entries, wr_arena *s
                                      : restore_panes(self, entries, keys, scratch);
 }
 
+static wr_status index_keys_once(wr_row_windows *self, wr_error *err) {
+    return self->partitions.slots ? WR_OK : wr_table_index(&self->partitions, NULL, NULL, err);
+}
+
 wr_status wr_row_windows_restore(wr_op *op, wr_worker *worker, const wr_entries *entries) {
+    const wr_status indexing =
+        entries->kind == PANE_KIND ? index_keys_once((wr_row_windows *)op, worker->err) : WR_OK;
+    if (indexing != WR_OK)
+        return indexing == WR_FAILED ? wr_op_status(worker, wr_group_entries_refuse(entries))
+                                     : indexing;
+
     wr_arena scratch = {.pool = worker->pool};
     const bool ok = restore((wr_row_windows *)op, entries, &scratch);
     wr_arena_clear(&scratch);
@@ -104,6 +114,7 @@ wr_status wr_row_windows_restore(wr_op *op, wr_worker *worker, const wr_entries 
 wr_status wr_row_windows_restored(wr_op *op, wr_worker *worker) {
     wr_row_windows *self = (wr_row_windows *)op;
     WR_TRY(wr_instalments_restored(&self->aggregator));
+    WR_TRY(index_keys_once(self, worker->err));
     for (uint32_t id = 0; id < self->partitions.entries.count; id++)
         WR_TRY(wr_panes_restored(&self->panes, &partition_at(self, id)->queue, worker));
     return wr_op_status(worker, wr_panes_run(&self->panes));

@@ -238,6 +238,7 @@ const wr_op_class wr_sessions_op = {.size = sizeof(wr_sessions),
                                     .progress = sessions_progress,
                                     .next = sessions_next,
                                     .save = wr_sessions_save,
+                                    .restore_summary = wr_sessions_restore_summary,
                                     .restore = wr_sessions_restore,
                                     .restored = wr_sessions_restored,
                                     .is_waiting = sessions_is_waiting};

@@ -22,6 +22,8 @@ typedef struct {
     wr_wheel timers;
     size_t emitted; // of the timers that have fired, which are those of ended sessions
 
+    double saved_sessions, saved_keys; // while restoring: what all lanes had
+
     // If eager: the changes to the sessions that were there, and then those with new bounds.
     wr_revisions former, fresh;
     const wr_batch *in;
@@ -73,6 +75,7 @@ WR_MUST_USE bool wr_sessions_add_rows(wr_sessions *self, const wr_batch *in, wr_
 WR_MUST_USE bool wr_sessions_next_changes(wr_sessions *self, wr_worker *worker, wr_batch **out);
 
 wr_status wr_sessions_save(wr_op *op, wr_worker *worker, wr_saver *saver);
+wr_status wr_sessions_restore_summary(wr_op *op, wr_worker *worker, wr_cursor *summary);
 wr_status wr_sessions_restore(wr_op *op, wr_worker *worker, const wr_entries *entries);
 wr_status wr_sessions_restored(wr_op *op, wr_worker *worker);
 

@@ -35,6 +35,17 @@ wr_status wr_sessions_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
             wr_store_saved(&self->sessions, ids[i], wr_entry_end(saver));
         }
     }
+    wr_put_uint(&saver->summary, self->sessions.count - 1);
+    wr_put_uint(&saver->summary, self->keys.entries.count);
+    return WR_OK;
+}
+
+wr_status wr_sessions_restore_summary(wr_op *op, wr_worker *worker, wr_cursor *summary) {
+    (void)worker;
+    wr_sessions *self = (wr_sessions *)op;
+    const uint64_t sessions = wr_get_uint(summary);
+    self->saved_sessions += (double)sessions;
+    self->saved_keys += (double)wr_get_at_most(summary, sessions);
     return WR_OK;
 }
 
@@ -46,17 +57,31 @@ static bool has_room_for(wr_sessions *self, uint32_t key, int64_t start, int64_t
            (!near.after || end <= wr_session_at(self, near.after)->start.time);
 }
 
+// Appending is the faster way, but until the keys are indexed each session takes room for one.
+static bool appends_keys(const wr_sessions *self) {
+    return self->saved_keys >= self->saved_sessions * 7 / 8;
+}
+
+static bool make_room(wr_sessions *self, uint64_t sessions) {
+    if (!wr_store_reserve(&self->sessions, sessions)) return false;
+    if (appends_keys(self)) return wr_store_reserve(&self->keys.entries, sessions);
+    const double keys = (double)sessions * self->saved_keys / self->saved_sessions;
+    return wr_table_reserve(&self->keys, (uint64_t)keys);
+}
+
+static bool find_keys(wr_sessions *self, wr_keys keys, uint32_t count, uint32_t *ids) {
+    return appends_keys(self) ? wr_table_append(&self->keys, keys, 0, count, ids)
+                              : wr_table_find_or_add(&self->keys, keys, wr_all_rows, count, ids);
+}
+
 static bool restore_sessions(wr_sessions *self, const wr_entries *entries, wr_arena *scratch) {
     uint32_t ids[WR_BLOCK_ENTRIES_MAX];
     wr_vector *columns;
     wr_keys keys;
-    if (!self->keys.entries.count &&
-        (!wr_store_reserve(&self->sessions, wr_group_entries_room(entries)) ||
-         !wr_table_reserve(&self->keys, wr_group_entries_room(entries))))
-        return false;
-    if (!wr_group_entries_get_keys(entries, &self->aggregator.keys, is_routed(self), scratch,
+    if ((!self->keys.entries.count && !make_room(self, wr_group_entries_room(entries))) ||
+        !wr_group_entries_get_keys(entries, &self->aggregator.keys, is_routed(self), scratch,
                                    &columns, &keys) ||
-        !wr_table_find_or_add(&self->keys, keys, wr_all_rows, entries->count, ids))
+        !find_keys(self, keys, entries->count, ids))
         return false;
     for (uint32_t i = 0; i < entries->count; i++) {
         wr_cursor *in = &entries->cursors[i];
@@ -87,7 +112,20 @@ wr_status wr_sessions_restore(wr_op *op, wr_worker *worker, const wr_entries *en
     return wr_op_status(worker, ok);
 }
 
+// An appended key has one session.
+static bool move_session(void *context, uint32_t from_key, uint32_t to_key) {
+    wr_sessions *self = context;
+    const uint32_t id = wr_load_u32(wr_table_read(&self->keys, from_key));
+    wr_session *moved = wr_session_at(self, id);
+    if (!has_room_for(self, to_key, moved->start.time, moved->end)) return false;
+    moved->key = to_key;
+    wr_ordered_insert(&self->sessions, wr_table_value(&self->keys, to_key), id);
+    return true;
+}
+
 wr_status wr_sessions_restored(wr_op *op, wr_worker *worker) {
-    (void)worker;
-    return wr_instalments_restored(&((wr_sessions *)op)->aggregator);
+    wr_sessions *self = (wr_sessions *)op;
+    WR_TRY(wr_instalments_restored(&self->aggregator));
+    if (!appends_keys(self)) return WR_OK;
+    return wr_table_index(&self->keys, move_session, self, worker->err);
 }

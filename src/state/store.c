@@ -27,37 +27,36 @@ void wr_store_destroy(wr_store *store) {
     wr_ledger *ledger = store->ledger;
     wr_store_clear(store);
     wr_free(store->budget, store->records, (size_t)store->capacity * store->record_size);
-    wr_free(store->budget, store->unsaved, tracking_bytes(store->capacity));
+    wr_free(store->budget, store->receipts, tracking_bytes(store->tracked));
     wr_store_init(store, store->record_size, store->budget);
     store->ledger = ledger;
 }
 
+// The receipts come first in their block, so that it can grow without their being copied.
+static bool grow_tracking(wr_store *store, uint32_t capacity) {
+    const uint32_t old = store->tracked;
+    if (!store->ledger || capacity <= old) return true;
+    uint64_t *block =
+        wr_realloc(store->budget, store->receipts, tracking_bytes(old), tracking_bytes(capacity));
+    if (!block) return false;
+    const size_t words = wr_bitmap_words(old);
+    store->receipts = block;
+    store->unsaved = memmove(block + capacity, block + old, words * sizeof *block);
+    memset(store->unsaved + words, 0, (wr_bitmap_words(capacity) - words) * sizeof *block);
+    memset(block + old, 0, (capacity - old) * sizeof *block);
+    store->tracked = capacity;
+    return true;
+}
+
 bool wr_store_reserve(wr_store *store, uint64_t count) {
     if (count <= store->capacity) return true;
-    if (count >= UINT32_MAX) return false;
-    const uint32_t capacity = (uint32_t)count;
-    uint64_t *unsaved =
-        store->ledger ? wr_alloc_zeroed(store->budget, tracking_bytes(capacity)) : NULL;
-    if (store->ledger && !unsaved) return false;
+    if (count >= UINT32_MAX || !grow_tracking(store, (uint32_t)count)) return false;
     char *records =
         wr_realloc(store->budget, store->records, (size_t)store->capacity * store->record_size,
-                   (size_t)capacity * store->record_size);
-    if (!records) {
-        wr_free(store->budget, unsaved, tracking_bytes(capacity));
-        return false;
-    }
-    if (unsaved) {
-        wr_receipt *receipts = unsaved + wr_bitmap_words(capacity);
-        if (store->unsaved) {
-            memcpy(unsaved, store->unsaved, wr_bitmap_words(store->end) * sizeof *unsaved);
-            memcpy(receipts, store->receipts, store->end * sizeof *receipts);
-        }
-        wr_free(store->budget, store->unsaved, tracking_bytes(store->capacity));
-        store->unsaved = unsaved;
-        store->receipts = receipts;
-    }
+                   count * store->record_size);
+    if (!records) return false;
     store->records = records;
-    store->capacity = capacity;
+    store->capacity = (uint32_t)count;
     return true;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     uint32_t end;   // ids are below this; if none was removed, all of them are live
     uint32_t capacity;
     uint32_t first_free; // a removed record holds the id of the next
+    uint32_t tracked;    // how many ids the arrays below have room for
 
     wr_ledger *ledger;    // NULL unless it is tracked; then, by id:
     uint64_t *unsaved;    // a bit for each record that has been added or edited

@@ -1,37 +1,8 @@
-#include "state/table.h"
-
 #include "data/value_codec.h"
+#include "state/table_parts.h"
 
 // A table with more slots than this has left the fastest caches.
 enum { PREFETCH_FROM_SLOTS = 8192, SPARSE_UNTIL_SLOTS = 4096 };
-
-static uint32_t hash_of_tag(uint64_t tag) {
-    return (uint32_t)(tag >> 16); // above the NULL flags, below the key group
-}
-
-static uint32_t hash_of_slot(uint64_t slot) {
-    return (uint32_t)(slot >> 32);
-}
-
-static uint32_t id_of_slot(uint64_t slot) {
-    return (uint32_t)slot - 1;
-}
-
-// Steps through the words of a key that stand for long text: a pointer, or in an entry a handle.
-typedef struct {
-    uint32_t column, word;
-} text_cursor;
-
-static uint32_t next_long_text(const wr_key_layout *layout, const uint64_t *key,
-                               text_cursor *cursor) {
-    while (cursor->column < layout->columns.count) {
-        wr_type type = layout->columns.fields[cursor->column++].type;
-        cursor->word += wr_key_words(type);
-        if (wr_kind_is_text(type.kind) && (uint32_t)key[cursor->word - 1] > WR_TEXT_INLINE)
-            return cursor->word;
-    }
-    return 0;
-}
 
 static wr_str long_text(const uint64_t *key, uint32_t word) {
     wr_text text = {.words = {key[word - 1], key[word]}};
@@ -46,16 +17,25 @@ void wr_table_init(wr_table *table, const wr_key_layout *layout, uint32_t value_
 
 static void free_texts(wr_table *table, uint32_t id) {
     const uint64_t *entry = wr_store_read(&table->entries, id);
-    text_cursor cursor = {0};
-    for (uint32_t word; (word = next_long_text(table->layout, entry, &cursor));) {
+    wr_text_cursor cursor = {0};
+    for (uint32_t word; (word = wr_next_long_text(table->layout, entry, &cursor));) {
         table->long_texts -= entry[word] != 0;
         wr_heap_free(table->heap, entry[word]);
     }
 }
 
+void wr_table_remove_entry(wr_table *table, uint32_t id) {
+    if (table->long_texts) free_texts(table, id);
+    wr_store_remove(&table->entries, id);
+}
+
+// In the order of ids, if none is vacant, since that of slots would miss the cache at every step.
 static void free_all_texts(wr_table *table) {
+    const bool is_dense = table->entries.count == table->entries.end;
+    for (uint32_t id = 0; is_dense && table->long_texts && id < table->entries.end; id++)
+        free_texts(table, id);
     for (uint32_t at = 0; table->long_texts && at < table->slot_count; at++) {
-        if (table->slots[at]) free_texts(table, id_of_slot(table->slots[at]));
+        if (table->slots[at]) free_texts(table, wr_id_of_slot(table->slots[at]));
     }
 }
 
@@ -74,14 +54,15 @@ void wr_table_destroy(wr_table *table) {
 }
 
 static void place(uint64_t *slots, uint32_t mask, uint64_t slot) {
-    uint32_t at = hash_of_slot(slot) & mask;
+    uint32_t at = wr_hash_of_slot(slot) & mask;
     while (slots[at]) at = (at + 1) & mask;
     slots[at] = slot;
 }
 
 static bool resize_index(wr_table *table, uint32_t slot_count) {
-    uint64_t *slots = wr_alloc_zeroed(table->entries.budget, slot_count * sizeof *slots);
+    uint64_t *slots = wr_alloc(table->entries.budget, slot_count * sizeof *slots);
     if (!slots) return false;
+    memset(slots, 0, slot_count * sizeof *slots); // a fresh page that is read first faults twice
     for (uint32_t at = 0; table->slots && at < table->slot_count; at++) {
         if (table->slots[at]) place(slots, slot_count - 1, table->slots[at]);
     }
@@ -110,10 +91,10 @@ static bool is_crowded(const wr_table *table) {
     return table->entries.count >= table->slot_count / (sparse ? 16 : 2);
 }
 
-static bool copy_texts(wr_table *table, const uint64_t *key, uint64_t *entry) {
+bool wr_table_copy_texts(wr_table *table, const uint64_t *key, uint64_t *entry) {
     bool ok = true;
-    text_cursor cursor = {0};
-    for (uint32_t word; (word = next_long_text(table->layout, key, &cursor));) {
+    wr_text_cursor cursor = {0};
+    for (uint32_t word; (word = wr_next_long_text(table->layout, key, &cursor));) {
         wr_str text = long_text(key, word);
         entry[word] = wr_heap_alloc(table->heap, text.size);
         if (entry[word]) memcpy(wr_heap_edit(table->heap, entry[word]), text.data, text.size);
@@ -125,23 +106,15 @@ static bool copy_texts(wr_table *table, const uint64_t *key, uint64_t *entry) {
 
 static uint32_t add(wr_table *table, const uint64_t *key, bool has_long_text) {
     if (WR_UNLIKELY(is_crowded(table)) && !grow_index(table)) return WR_NONE;
-    uint32_t id = wr_store_add(&table->entries);
-    if (id == WR_NONE) return WR_NONE;
-    uint64_t *entry = wr_store_edit(&table->entries, id);
-    memcpy(entry, key, table->layout->width * sizeof *key);
-    if (has_long_text && !copy_texts(table, key, entry)) {
-        free_texts(table, id);
-        wr_store_remove(&table->entries, id);
-        return WR_NONE;
-    }
-    place(table->slots, table->slot_count - 1, (uint64_t)hash_of_tag(key[0]) << 32 | (id + 1));
+    const uint32_t id = wr_table_add_entry(table, key, has_long_text);
+    if (id != WR_NONE) place(table->slots, table->slot_count - 1, wr_slot_of(key[0], id));
     return id;
 }
 
 static bool equal_with_long_text(const wr_table *table, const uint64_t *key,
                                  const uint64_t *entry) {
-    text_cursor cursor = {0};
-    uint32_t text_word = next_long_text(table->layout, key, &cursor);
+    wr_text_cursor cursor = {0};
+    uint32_t text_word = wr_next_long_text(table->layout, key, &cursor);
     for (uint32_t word = 0; word < table->layout->width; word++) {
         if (word == 0 || word != text_word) {
             if (key[word] != entry[word]) return false;
@@ -149,7 +122,7 @@ static bool equal_with_long_text(const wr_table *table, const uint64_t *key,
         }
         wr_str text = long_text(key, word); // the word before showed that the sizes agree
         if (memcmp(text.data, wr_heap_read(table->heap, entry[word]), text.size) != 0) return false;
-        text_word = next_long_text(table->layout, key, &cursor);
+        text_word = wr_next_long_text(table->layout, key, &cursor);
     }
     return true;
 }
@@ -169,15 +142,15 @@ static WR_ALWAYS_INLINE uint32_t find_run(uint32_t width, bool has_long_text, co
     const wr_store entries = table->entries;
     for (uint32_t i = 0; i < count; i++) {
         const uint64_t *key = keys + (size_t)picks[i] * width;
-        const uint32_t hash = hash_of_tag(key[0]);
+        const uint32_t hash = wr_hash_of_tag(key[0]);
         for (uint32_t at = hash & mask;; at = (at + 1) & mask) {
             uint64_t slot = slots[at];
             if (!slot) return i;
-            if (hash_of_slot(slot) != hash) continue;
-            const uint64_t *entry = wr_store_read(&entries, id_of_slot(slot));
+            if (wr_hash_of_slot(slot) != hash) continue;
+            const uint64_t *entry = wr_store_read(&entries, wr_id_of_slot(slot));
             if (has_long_text ? equal_with_long_text(table, key, entry)
                               : equal_words(width, key, entry)) {
-                ids[picks[i]] = id_of_slot(slot);
+                ids[picks[i]] = wr_id_of_slot(slot);
                 break;
             }
         }
@@ -202,10 +175,10 @@ static void prefetch(const wr_table *table, const uint64_t *keys, const uint32_t
     const size_t width = table->layout->width;
     const uint32_t mask = table->slot_count - 1;
     for (uint32_t i = 0; i < count; i++)
-        wr_prefetch(&table->slots[hash_of_tag(keys[picks[i] * width]) & mask]);
+        wr_prefetch(&table->slots[wr_hash_of_tag(keys[picks[i] * width]) & mask]);
     for (uint32_t i = 0; i < count; i++) {
-        uint64_t slot = table->slots[hash_of_tag(keys[picks[i] * width]) & mask];
-        const char *entry = wr_store_read(&table->entries, id_of_slot(slot) + !slot);
+        uint64_t slot = table->slots[wr_hash_of_tag(keys[picks[i] * width]) & mask];
+        const char *entry = wr_store_read(&table->entries, wr_id_of_slot(slot) + !slot);
         wr_prefetch(entry);
         wr_prefetch(entry + table->entries.record_size - 1);
     }
@@ -251,25 +224,24 @@ void wr_table_prefetch_entries(const wr_table *table, const uint32_t *ids, uint3
     for (uint32_t i = 0; i < count; i++) wr_prefetch(wr_store_read(&table->entries, ids[i]));
     for (uint32_t i = 0; i < count; i++) {
         const uint64_t tag = wr_load_u64(wr_store_read(&table->entries, ids[i]));
-        wr_prefetch(&table->slots[hash_of_tag(tag) & (table->slot_count - 1)]);
+        wr_prefetch(&table->slots[wr_hash_of_tag(tag) & (table->slot_count - 1)]);
     }
 }
 
 void wr_table_remove(wr_table *table, uint32_t id) {
     uint64_t *slots = table->slots;
     const uint32_t mask = table->slot_count - 1;
-    uint32_t gap = hash_of_tag(wr_load_u64(wr_store_read(&table->entries, id))) & mask;
-    while (id_of_slot(slots[gap]) != id) gap = (gap + 1) & mask;
+    uint32_t gap = wr_hash_of_tag(wr_load_u64(wr_store_read(&table->entries, id))) & mask;
+    while (wr_id_of_slot(slots[gap]) != id) gap = (gap + 1) & mask;
     // Later slots move back into the gap unless that would put them before their home.
     for (uint32_t at = (gap + 1) & mask; slots[at]; at = (at + 1) & mask) {
-        if (((at - hash_of_slot(slots[at])) & mask) >= ((at - gap) & mask)) {
+        if (((at - wr_hash_of_slot(slots[at])) & mask) >= ((at - gap) & mask)) {
             slots[gap] = slots[at];
             gap = at;
         }
     }
     slots[gap] = 0;
-    if (table->long_texts) free_texts(table, id);
-    wr_store_remove(&table->entries, id);
+    wr_table_remove_entry(table, id);
 }
 
 void wr_table_values(wr_table *table, const uint32_t *ids, const uint32_t *picks, uint32_t count,
@@ -291,9 +263,9 @@ bool wr_table_keys(const wr_table *table, const uint32_t *ids, uint32_t count, w
         const uint64_t *entry = wr_store_read(&table->entries, ids[i]);
         uint64_t *key = out->words + i * width;
         for (size_t word = 0; word < width; word++) key[word] = entry[word];
-        text_cursor cursor = {0};
+        wr_text_cursor cursor = {0};
         for (uint32_t word;
-             out->has_long_text && (word = next_long_text(table->layout, entry, &cursor));)
+             out->has_long_text && (word = wr_next_long_text(table->layout, entry, &cursor));)
             key[word] = (uintptr_t)wr_heap_read(table->heap, entry[word]);
     }
     return true;

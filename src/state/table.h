@@ -6,6 +6,7 @@
 #ifndef WR_TABLE_H
 #define WR_TABLE_H
 
+#include "base/error.h"
 #include "state/heap.h"
 #include "state/keys.h"
 #include "state/store.h"
@@ -62,6 +63,19 @@ WR_MUST_USE bool wr_table_copy_keys(const wr_table *table, const uint32_t *ids, 
 
 // Makes room for that many entries in all.
 WR_MUST_USE bool wr_table_reserve(wr_table *table, uint64_t count);
+
+// For filling a new table: adds `count` keys from the `first` on
+// without looking for them, and sets those `ids`. It cannot be probed until wr_table_index().
+WR_MUST_USE bool wr_table_append(wr_table *table, wr_keys keys, uint32_t first, uint32_t count,
+                                 uint32_t *ids);
+
+// Entry `repeat` has the key of entry `kept`. If this returns true, it is removed.
+typedef bool wr_on_repeat(void *context, uint32_t repeat, uint32_t kept);
+
+// Takes in the entries that were appended. WR_FAILED, with no message,
+// for a repeated key that is not accepted; `on_repeat` may be NULL.
+WR_MUST_USE wr_status wr_table_index(wr_table *table, wr_on_repeat *on_repeat, void *context,
+                                     wr_error *err);
 
 static inline uint32_t wr_table_key_group(const wr_table *table, uint32_t id) {
     return wr_key_group(wr_load_u64(wr_store_read(&table->entries, id)));

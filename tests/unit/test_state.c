@@ -1,6 +1,7 @@
 // The state containers, against plain arrays, on seeded random operations.
 #include "check.h"
 
+#include "base/cpu.h"
 #include "base/hash.h"
 #include "state/keyed_rows.h"
 #include "state/ordered.h"
@@ -8,6 +9,7 @@
 #include "state/wheel.h"
 
 #include <math.h>
+#include <xxhash.h>
 
 typedef struct {
     wr_budget budget;
@@ -131,6 +133,89 @@ static void table_matches_an_array(void **state) {
     test_free(counts);
     wr_table_destroy(&table);
     assert_int_equal(table.long_texts, 0);
+}
+
+// Keys `first` to `end` of make_key(), each with its number for a value.
+static void append_keys(fixture *f, wr_table *table, uint32_t first, uint32_t end) {
+    for (; first < end; first += 64) {
+        const uint32_t count = WR_MIN(end - first, 64);
+        wr_vector columns[WIDE];
+        uint32_t ids[64];
+        make_columns(f, table->layout->columns.fields, columns);
+        for (uint32_t i = 0; i < count; i++) make_key(f, first + i, columns, i);
+        assert_true(
+            wr_table_append(table, keys_of(f, table->layout, columns, count), 0, count, ids));
+        for (uint32_t i = 0; i < count; i++) *(uint32_t *)wr_table_value(table, ids[i]) = first + i;
+        wr_arena_clear(&f->arena);
+    }
+}
+
+static void assert_has_keys_below(fixture *f, wr_table *table, uint32_t end) {
+    assert_int_equal(table->entries.count, end);
+    for (uint32_t first = 0; first <= end; first += 64) {
+        wr_vector columns[WIDE];
+        uint32_t ids[64];
+        make_columns(f, table->layout->columns.fields, columns);
+        for (uint32_t i = 0; i < 64; i++) make_key(f, first + i, columns, i);
+        wr_table_find(table, keys_of(f, table->layout, columns, 64), wr_all_rows, 64, ids);
+        for (uint32_t i = 0; i < 64; i++) {
+            const uint32_t found =
+                ids[i] == WR_NONE ? WR_NONE : wr_load_u32(wr_table_read(table, ids[i]));
+            assert_int_equal(found, first + i < end ? first + i : WR_NONE);
+        }
+        wr_arena_clear(&f->arena);
+    }
+}
+
+static bool count_repeat(void *context, uint32_t repeat, uint32_t kept) {
+    assert_true(repeat > kept);
+    ++*(uint32_t *)context;
+    return true;
+}
+
+// The larger size is sorted before it is indexed. Keys 0 and 4 have a long and a short text.
+static void a_table_filled_in_bulk_has_each_key_or_refuses_a_repeat(void **state) {
+    fixture *f = *state;
+    wr_field fields[WIDE];
+    for (uint32_t i = 0; i < WIDE; i++)
+        fields[i] = (wr_field){.type = WR_TYPE(i ? WR_BIGINT : WR_TEXT)};
+    const wr_key_layout layout = wr_key_layout_of((wr_schema){fields, WIDE});
+    const uint32_t sizes[] = {5, 100, 40001}, repeats[] = {WR_NONE, 0, 4};
+    for (size_t i = 0; i < WR_COUNT(sizes) * WR_COUNT(repeats); i++) {
+        const uint32_t size = sizes[i / WR_COUNT(repeats)], repeat = repeats[i % WR_COUNT(repeats)];
+        wr_table table;
+        wr_error err;
+        wr_table_init(&table, &layout, sizeof(uint32_t), f->heap, &f->budget);
+        append_keys(f, &table, 0, size);
+        if (repeat != WR_NONE) append_keys(f, &table, repeat, repeat + 1);
+        assert_int_equal(wr_table_index(&table, NULL, NULL, &err),
+                         repeat == WR_NONE ? WR_OK : WR_FAILED);
+        if (repeat == WR_NONE) assert_has_keys_below(f, &table, size);
+        wr_table_destroy(&table);
+        if (repeat != WR_NONE) continue;
+
+        uint32_t accepted = 0;
+        append_keys(f, &table, 0, size);
+        append_keys(f, &table, 0, size / 2);
+        assert_int_equal(wr_table_index(&table, count_repeat, &accepted, &err), WR_OK);
+        assert_int_equal(accepted, size / 2);
+        assert_has_keys_below(f, &table, size);
+        wr_table_destroy(&table);
+        assert_int_equal(table.long_texts, 0);
+    }
+}
+
+static void long_hashes_are_the_same_with_all_kernels(void **state) {
+    fixture *f = *state;
+    char bytes[5000];
+    for (size_t i = 0; i < sizeof bytes; i++) bytes[i] = (char)draw(f, 256);
+    for (size_t size = 1; size < sizeof bytes; size += 31) {
+        const wr_str text = {bytes + 1, size};
+        const uint64_t want = XXH3_64bits(text.data, text.size);
+        assert_int_equal(wr_hash_bytes(text), want);
+        if (wr_simd_supported(WR_SIMD_AVX2)) assert_int_equal(wr_hash_bytes_avx2(text), want);
+        if (wr_simd_supported(WR_SIMD_AVX512)) assert_int_equal(wr_hash_bytes_avx512(text), want);
+    }
 }
 
 static void store_lists_its_changes(void **state) {
@@ -290,8 +375,10 @@ static void rows_sort_by_key_and_keep_ties_in_order(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(key_groups_are_stable),
+        TEST(long_hashes_are_the_same_with_all_kernels),
         TEST(equal_doubles_are_one_key),
         TEST(table_matches_an_array),
+        TEST(a_table_filled_in_bulk_has_each_key_or_refuses_a_repeat),
         TEST(store_lists_its_changes),
         TEST(timers_come_out_in_order),
         TEST(tree_stays_shallow_on_sorted_times),
