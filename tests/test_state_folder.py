@@ -161,6 +161,26 @@ def test_other_files_in_the_folder_are_left_alone(weir):
     assert "does not start as Weir's checkpoints do" in refusal(weir)
 
 
+def test_a_link_among_the_debris_is_not_written_through(weir, stopped):
+    weir.write("precious", "kept")
+    for name in ["next.weir", "log-2.weir"]:
+        (stopped / name).symlink_to("../precious")
+    run(weir)
+    assert weir.read("precious") == "kept"
+    assert sorted(path.name for path in stopped.iterdir()) == ["checkpoint", "log-1.weir"]
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_any_output_is_replaced(weir):
+    weir.write("in.csv", ROWS)
+    weir.write("out.csv", "yesterday's")
+    (weir.folder / "st" / "next.weir").mkdir(parents=True)  # permissions would not stop root
+    assert "'st/next.weir'" in run(weir, status=1).stderr
+    assert (
+        "the state folder 'in.csv': Not a directory" in run(weir, state="in.csv", status=1).stderr
+    )
+    assert weir.read("out.csv") == "yesterday's"
+
+
 def test_the_folder_is_made_with_those_above_it(weir):
     weir.write("in.csv", ROWS)
     run(weir, state="jobs/counts/state/")

@@ -136,6 +136,8 @@ wr_status wr_network_extend(wr_network *network, const wr_network_plan *plan, wr
         status = add_node(network, &plan->nodes[i], err);
     if (status == WR_OK && first == 0 && network->checkpoints)
         status = wr_folder_verify(network->config.folder, err);
+    if (status == WR_OK && first == 0 && network->checkpoints)
+        status = wr_folder_claim(network->config.folder, err);
     if (status == WR_OK) status = wr_outputs_open(network, plan, first, err);
     if (status == WR_NO_MEMORY) wr_network_explain_memory(network, err);
     for (size_t i = first; status != WR_OK && i < network->nodes.count; i++)

@@ -11,7 +11,7 @@ void wr_directory_free(wr_directory *directory) {
     *directory = (wr_directory){.budget = directory->budget};
 }
 
-static wr_series *series_for(wr_directory *directory, const wr_record *record) {
+static wr_series *series_for(wr_directory *directory, const wr_log_record *record) {
     for (size_t i = directory->series.count; i-- > 0;) {
         wr_series *series = &directory->series.items[i];
         if (series->owner == record->owner && series->kind == record->kind) return series;
@@ -21,7 +21,7 @@ static wr_series *series_for(wr_directory *directory, const wr_record *record) {
     return &directory->series.items[directory->series.count - 1];
 }
 
-bool wr_directory_add(wr_directory *directory, const wr_record *record, uint64_t offset) {
+bool wr_directory_add(wr_directory *directory, const wr_log_record *record, uint64_t offset) {
     wr_series *series = series_for(directory, record);
     if (!series || directory->records.count == WR_NONE ||
         !WR_ARRAY_RESERVE(directory->budget, &directory->records, 1))

@@ -44,7 +44,7 @@ typedef struct {
 void wr_directory_free(wr_directory *directory);
 
 // For a sound record of entries. False for want of memory.
-WR_MUST_USE bool wr_directory_add(wr_directory *directory, const wr_record *record,
+WR_MUST_USE bool wr_directory_add(wr_directory *directory, const wr_log_record *record,
                                   uint64_t offset);
 
 // Lets what has been added be found. False if strips overlap, or a block's number is too great.

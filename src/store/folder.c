@@ -113,6 +113,8 @@ static wr_status open_files(wr_folder *folder, bool *is_missing, wr_error *err) 
     int file;
     const int code = system->open(system, path.text, WR_OPEN_READ, &file);
     if (code == ENOENT) return refuse_lone_log(folder, path.text, is_missing, err);
+    if (code == ENOTDIR)
+        return wr_place_check(code, "open the state folder", folder->place.path, err);
     WR_TRY(wr_place_check(code, "open", path.text, err));
     wr_str bytes;
     const wr_status status = read_manifest_bytes(folder, file, path.text, &bytes, err);

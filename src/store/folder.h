@@ -4,7 +4,7 @@
 // Invariants:
 //   F1. A crash at any moment leaves a whole checkpoint: the last that was reported written, or
 //       the one after it.
-//   F2. Nothing in the folder changes before the first block or checkpoint is handed over.
+//   F2. Nothing in the folder changes before it is claimed, or is handed a block or a checkpoint.
 //   F3. After a failed write or sync, nothing more is written.
 #ifndef WR_FOLDER_H
 #define WR_FOLDER_H
@@ -65,6 +65,10 @@ WR_MUST_USE wr_status wr_folder_read(wr_folder *folder, const wr_saved_node *nod
 
 // Checks whatever has not been read, so that damage anywhere is found before anything is changed.
 WR_MUST_USE wr_status wr_folder_verify(wr_folder *folder, wr_error *err);
+
+// Writes to a folder that has no checkpoint, so that a new job which could not take one fails
+// before it has read a row or replaced an output.
+WR_MUST_USE wr_status wr_folder_claim(wr_folder *folder, wr_error *err);
 
 // ---- Taking a checkpoint, once the last one has been written. Threads may call the first three at
 // once.

@@ -37,8 +37,8 @@ struct wr_folder {
 // ---- folder_write.c, for the writer
 
 // The record gives the owner, the kind and the groups.
-WR_MUST_USE wr_status wr_folder_write_block(wr_folder *folder, wr_record record, uint64_t number,
-                                            wr_str entries, wr_error *err);
+WR_MUST_USE wr_status wr_folder_write_block(wr_folder *folder, wr_log_record record,
+                                            uint64_t number, wr_str entries, wr_error *err);
 
 typedef struct {
     wr_manifest manifest;

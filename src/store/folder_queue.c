@@ -11,7 +11,7 @@ typedef enum { JOB_BLOCK, JOB_DROPS, JOB_COMMIT } job_type;
 typedef struct wr_folder_job {
     struct wr_folder_job *next;
     job_type type;
-    wr_record record; // this and the next: for a block
+    wr_log_record record; // this and the next: for a block
     uint64_t number;
     wr_commit commit; // this and the next: for a commit
     wr_arena arena;
@@ -150,10 +150,10 @@ wr_status wr_folder_append(wr_folder *folder, uint64_t owner, wr_entry_block *bl
     wr_buffer_free(&block->bytes);
     if (todo) {
         todo->number = block->number;
-        todo->record = (wr_record){.owner = owner,
-                                   .kind = block->kind,
-                                   .least_group = block->least_group,
-                                   .greatest_group = block->greatest_group};
+        todo->record = (wr_log_record){.owner = owner,
+                                       .kind = block->kind,
+                                       .least_group = block->least_group,
+                                       .greatest_group = block->greatest_group};
     }
     return submit(folder, todo, err);
 }

@@ -45,7 +45,7 @@ static wr_status hand_over(reader *r, wr_error *err) {
 }
 
 // Adds the wanted entries to the batch, and says whether all were well formed.
-static bool gather_strip(reader *r, const wr_record *record, wr_strip strip, wr_str bytes) {
+static bool gather_strip(reader *r, const wr_log_record *record, wr_strip strip, wr_str bytes) {
     const uint64_t live = wr_directory_live_members(&r->folder->log.directory, strip.first);
     if (!live) return true;
     const uint32_t first_group = r->first_group, group_count = r->end_group - first_group;
@@ -72,7 +72,7 @@ static bool gather_strip(reader *r, const wr_record *record, wr_strip strip, wr_
 }
 
 static wr_status read_record(reader *r, wr_listed_record *listed, wr_error *err) {
-    wr_record record;
+    wr_log_record record;
     wr_str bytes;
     WR_TRY(wr_log_load(&r->window, listed, &record, &bytes, err));
     wr_cursor strips = wr_cursor_of(record.strips), body = wr_cursor_of(bytes);

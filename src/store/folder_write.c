@@ -40,10 +40,18 @@ static wr_status replace_manifest(wr_folder *folder, const wr_manifest_file *fil
     return sync_folder(folder, err);
 }
 
-static wr_status remove_log(wr_folder *folder, uint64_t generation, wr_error *err) {
-    const wr_place_path path = wr_place_log(&folder->place, generation);
+static wr_status remove_file(wr_folder *folder, wr_place_path path, wr_error *err) {
     const int code = folder->place.system->remove(folder->place.system, path.text);
     return wr_place_check(code == ENOENT ? 0 : code, "remove", path.text, err);
+}
+
+static wr_status remove_log(wr_folder *folder, uint64_t generation, wr_error *err) {
+    return remove_file(folder, wr_place_log(&folder->place, generation), err);
+}
+
+// One that was left behind is not written over, since it may be a link to some other file.
+static wr_status remove_next_manifest(wr_folder *folder, wr_error *err) {
+    return remove_file(folder, wr_place_file(&folder->place, WR_NEXT_MANIFEST_NAME), err);
 }
 
 // With a manifest in place first, a log that has none is known to be damage and not debris.
@@ -52,13 +60,21 @@ static wr_status claim(wr_folder *folder, wr_error *err) {
     WR_TRY(wr_place_check(wr_sync_parent(folder->place.system, path), "sync the folder above", path,
                           err));
     uint64_t size;
-    return replace_manifest(folder, &(wr_manifest_file){0}, &size, err);
+    WR_TRY(remove_next_manifest(folder, err));
+    WR_TRY(replace_manifest(folder, &(wr_manifest_file){0}, &size, err));
+    folder->is_claimed = true;
+    return WR_OK;
+}
+
+wr_status wr_folder_claim(wr_folder *folder, wr_error *err) {
+    return wr_folder_manifest(folder) ? WR_OK : claim(folder, err);
 }
 
 // The last run may have died before it synced its rename, which must outlast the log before.
 static wr_status clear_debris(wr_folder *folder, wr_error *err) {
     const uint64_t generation = folder->log.mark.generation;
     WR_TRY(sync_folder(folder, err));
+    WR_TRY(remove_next_manifest(folder, err));
     if (generation > 1) WR_TRY(remove_log(folder, generation - 1, err));
     return remove_log(folder, generation + 1, err);
 }
@@ -72,7 +88,7 @@ static wr_status start_writing(wr_folder *folder, wr_error *err) {
     return wr_log_start_writing(&folder->log, err);
 }
 
-wr_status wr_folder_write_block(wr_folder *folder, wr_record record, uint64_t number,
+wr_status wr_folder_write_block(wr_folder *folder, wr_log_record record, uint64_t number,
                                 wr_str entries, wr_error *err) {
     WR_TRY(start_writing(folder, err));
     wr_strip_list_add_block(&folder->log.strips, number, entries);

@@ -39,7 +39,7 @@ typedef struct {
 
 // Reads and checks a record of entries. The results last until the window's next use.
 WR_MUST_USE wr_status wr_log_load(wr_log_window *window, wr_listed_record *listed,
-                                  wr_record *record, wr_str *body, wr_error *err);
+                                  wr_log_record *record, wr_str *body, wr_error *err);
 
 // Checks the bodies that have not been loaded.
 WR_MUST_USE wr_status wr_log_verify(wr_log *log, wr_error *err);
@@ -53,7 +53,8 @@ WR_MUST_USE wr_status wr_log_start_writing(wr_log *log, wr_error *err);
 
 // Adds entries as `log->strips` lists them, and clears those. The record gives the rest of the
 // head.
-WR_MUST_USE wr_status wr_log_add_entries(wr_log *log, wr_record record, wr_str body, wr_error *err);
+WR_MUST_USE wr_status wr_log_add_entries(wr_log *log, wr_log_record record, wr_str body,
+                                         wr_error *err);
 
 // Adds the receipts that are newly dropped in the directory.
 WR_MUST_USE wr_status wr_log_add_drops(wr_log *log, wr_error *err);

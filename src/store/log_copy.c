@@ -7,7 +7,7 @@ enum { MERGED_BYTES = 8 * 1024 };
 typedef struct {
     wr_log_window from;
     wr_log *to;
-    wr_record merged;
+    wr_log_record merged;
     wr_buffer body;
 } copier;
 
@@ -40,7 +40,7 @@ static bool copy_strip(copier *c, wr_strip strip, wr_str bytes) {
 }
 
 static wr_status copy_record(copier *c, wr_listed_record *listed, wr_error *err) {
-    wr_record record;
+    wr_log_record record;
     wr_str bytes;
     WR_TRY(wr_log_load(&c->from, listed, &record, &bytes, err));
     if (!c->body.size) c->merged = record;

@@ -62,7 +62,7 @@ static wr_status view(wr_log_window *window, uint64_t offset, uint64_t size, wr_
     return WR_OK;
 }
 
-static wr_status read_head(wr_log_window *window, uint64_t offset, wr_record *record,
+static wr_status read_head(wr_log_window *window, uint64_t offset, wr_log_record *record,
                            wr_error *err) {
     const uint64_t left = window->log->mark.size - offset;
     wr_str bytes;
@@ -75,7 +75,7 @@ static wr_status read_head(wr_log_window *window, uint64_t offset, wr_record *re
 }
 
 static wr_status read_record(wr_log_window *window, uint64_t offset, uint64_t size,
-                             wr_record *record, wr_str *body, wr_error *err) {
+                             wr_log_record *record, wr_str *body, wr_error *err) {
     wr_str whole;
     WR_TRY(view(window, offset, size, &whole, err));
     WR_TRY(read_head(window, offset, record, err));
@@ -86,7 +86,7 @@ static wr_status read_record(wr_log_window *window, uint64_t offset, uint64_t si
                                                          : bad_checksum(window->log, offset, err);
 }
 
-wr_status wr_log_load(wr_log_window *window, wr_listed_record *listed, wr_record *record,
+wr_status wr_log_load(wr_log_window *window, wr_listed_record *listed, wr_log_record *record,
                       wr_str *body, wr_error *err) {
     WR_TRY(read_record(window, listed->offset, listed->size, record, body, err));
     atomic_store_explicit(&listed->is_checked, true, memory_order_relaxed);
@@ -98,7 +98,7 @@ wr_status wr_log_verify(wr_log *log, wr_error *err) {
     wr_status status = WR_OK;
     for (size_t i = 0; i < log->directory.records.count && status == WR_OK; i++) {
         wr_listed_record *listed = &log->directory.records.items[i];
-        wr_record record;
+        wr_log_record record;
         wr_str body;
         if (!listed->is_checked) status = wr_log_load(&window, listed, &record, &body, err);
     }
@@ -121,7 +121,7 @@ static wr_status list_records(wr_log_window *window, uint64_t last_number, exten
         return WR_DAMAGED(log->place, log->path.text, err, "does not start as a log does");
     uint64_t checksum = 0;
     for (uint64_t offset = magic.size; offset < log->mark.size;) {
-        wr_record record;
+        wr_log_record record;
         WR_TRY(read_head(window, offset, &record, err));
         if (record.owner > last_number) return wr_log_bad_record(log, offset, err);
         const extent whole = {offset, record.head_size + record.body_size};
@@ -139,7 +139,7 @@ static wr_status list_records(wr_log_window *window, uint64_t last_number, exten
 }
 
 static wr_status replay_drops(wr_log_window *window, extent drops, wr_error *err) {
-    wr_record record;
+    wr_log_record record;
     wr_str body;
     WR_TRY(read_record(window, drops.offset, drops.size, &record, &body, err));
     return wr_directory_replay_drops(&window->log->directory, body)

@@ -38,7 +38,7 @@ wr_status wr_log_start_writing(wr_log *log, wr_error *err) {
 }
 
 // Small records are gathered into one write; large bodies are not copied.
-static wr_status add_record(wr_log *log, wr_record *record, wr_str body, wr_error *err) {
+static wr_status add_record(wr_log *log, wr_log_record *record, wr_str body, wr_error *err) {
     wr_record_put_head(&log->unwritten, record, body);
     log->mark.size += record->head_size + body.size;
     log->mark.checksum = wr_record_chain(log->mark.checksum, record);
@@ -50,7 +50,7 @@ static wr_status add_record(wr_log *log, wr_record *record, wr_str body, wr_erro
     return log->unwritten.failed ? wr_error_no_memory(err) : WR_OK;
 }
 
-wr_status wr_log_add_entries(wr_log *log, wr_record record, wr_str body, wr_error *err) {
+wr_status wr_log_add_entries(wr_log *log, wr_log_record record, wr_str body, wr_error *err) {
     if (log->strips.bytes.failed) return wr_error_no_memory(err);
     record.type = WR_RECORD_ENTRIES;
     record.strips = wr_buffer_str(&log->strips.bytes);
@@ -67,7 +67,7 @@ wr_status wr_log_add_drops(wr_log *log, wr_error *err) {
     while (status == WR_OK && log->directory.end_newly_dropped) {
         body.size = 0;
         wr_directory_take_drops(&log->directory, DROPS_BYTES, &body);
-        wr_record record = {.type = WR_RECORD_DROPS};
+        wr_log_record record = {.type = WR_RECORD_DROPS};
         status = body.failed ? wr_error_no_memory(err)
                              : add_record(log, &record, wr_buffer_str(&body), err);
     }

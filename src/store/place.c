@@ -51,5 +51,5 @@ void wr_place_set_damaged(const wr_place *place, const char *path, wr_error *err
     wr_error_set(err, WR_FAILED, "the state in %s is damaged: %s%s%s",
                  wr_quote(wr_str_of(place->path)).text, path ? wr_quote(wr_str_of(name)).text : "",
                  path ? " " : "", text);
-    wr_error_hint(err, "Restore the folder from a copy, or remove it to start the job afresh.");
+    wr_error_hint(err, "Restore the folder from a copy, or name another to start the job afresh.");
 }

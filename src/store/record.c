@@ -11,7 +11,7 @@ enum {
     SHARED_ENTRY_BYTES_MAX = 256,
 };
 
-void wr_record_put_head(wr_buffer *out, wr_record *record, wr_str body) {
+void wr_record_put_head(wr_buffer *out, wr_log_record *record, wr_str body) {
     record->body_size = body.size;
     record->body_checksum = wr_hash_bytes(body);
 
@@ -42,7 +42,7 @@ size_t wr_record_head_size(wr_str lead) {
     return in.is_bad ? 0 : lead.size - wr_cursor_left(&in) + fields;
 }
 
-static bool strips_fill_body(const wr_record *record) {
+static bool strips_fill_body(const wr_log_record *record) {
     wr_cursor strips = wr_cursor_of(record->strips);
     uint64_t left = record->body_size;
     for (wr_strip strip = {0}; wr_strip_next(&strips, &strip); left -= strip.size) {
@@ -51,9 +51,9 @@ static bool strips_fill_body(const wr_record *record) {
     return wr_cursor_is_done(&strips) && left == 0;
 }
 
-bool wr_record_get_head(wr_str head, wr_record *out) {
+bool wr_record_get_head(wr_str head, wr_log_record *out) {
     wr_cursor in = wr_cursor_of(head);
-    *out = (wr_record){.head_size = head.size, .head_checksum = wr_get_word(&in)};
+    *out = (wr_log_record){.head_size = head.size, .head_checksum = wr_get_word(&in)};
     if (wr_hash_bytes((wr_str){in.at, wr_cursor_left(&in)}) != out->head_checksum) return false;
     (void)wr_get_uint(&in);
     out->body_checksum = wr_get_word(&in);
@@ -70,7 +70,7 @@ bool wr_record_get_head(wr_str head, wr_record *out) {
            strips_fill_body(out);
 }
 
-uint64_t wr_record_chain(uint64_t log_checksum, const wr_record *record) {
+uint64_t wr_record_chain(uint64_t log_checksum, const wr_log_record *record) {
     const uint64_t words[] = {log_checksum, record->head_checksum};
     return wr_hash_bytes((wr_str){(const char *)words, sizeof words});
 }

@@ -2,8 +2,8 @@
 //
 // A record's head has a checksum of its own, and says which entries the body holds, so a log can be
 // surveyed without reading the bodies.
-#ifndef WR_RECORD_H
-#define WR_RECORD_H
+#ifndef WR_LOG_RECORD_H
+#define WR_LOG_RECORD_H
 
 #include "state/entries.h"
 
@@ -34,19 +34,19 @@ typedef struct {
     uint64_t owner;
     uint8_t kind, least_group, greatest_group;
     wr_str strips;
-} wr_record;
+} wr_log_record;
 
 // Adds the head for `body`, and sets the record's sizes and checksums.
-void wr_record_put_head(wr_buffer *out, wr_record *record, wr_str body);
+void wr_record_put_head(wr_buffer *out, wr_log_record *record, wr_str body);
 
 // The size of the head that starts with these bytes, or 0 if none could.
 size_t wr_record_head_size(wr_str lead);
 
 // Says whether it is sound. The record borrows from it.
-WR_MUST_USE bool wr_record_get_head(wr_str head, wr_record *out);
+WR_MUST_USE bool wr_record_get_head(wr_str head, wr_log_record *out);
 
 // A log's checksum, once the record has been added to it.
-uint64_t wr_record_chain(uint64_t log_checksum, const wr_record *record);
+uint64_t wr_record_chain(uint64_t log_checksum, const wr_log_record *record);
 
 // ---- Strips
 

@@ -14,3 +14,9 @@ foreach(source ${fuzz_sources})
   file(GLOB seeds CONFIGURE_DEPENDS corpus/${name}/*)
   add_test(NAME ${target} COMMAND ${target} ${seeds})
 endforeach()
+
+# These two share the unit tests' simulated disk.
+target_link_libraries(fuzz_folder PRIVATE PkgConfig::CMOCKA)
+target_link_libraries(fuzz_resume PRIVATE PkgConfig::CMOCKA)
+target_compile_definitions(fuzz_resume PRIVATE
+                           FIXTURE_FOLDER="${PROJECT_SOURCE_DIR}/tests/fixtures/state-v1")

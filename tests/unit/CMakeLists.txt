@@ -1,4 +1,4 @@
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET GLOBAL cmocka)
 
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
 foreach(source ${test_sources})
@@ -14,3 +14,17 @@ target_link_libraries(sensor_minutes PRIVATE weir_shared)
 add_test(NAME example COMMAND sensor_minutes)
 set_tests_properties(example PROPERTIES
   PASS_REGULAR_EXPRESSION "^minute 0: 21.0\nend of input\nminute 1: 30.5\n$")
+
+# Lists the operator classes that the sources define, for the test that the fixtures hold them all.
+file(GLOB op_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/*.c)
+set(op_classes "")
+foreach(source ${op_sources})
+  file(STRINGS ${source} lines REGEX "^const wr_op_class ")
+  string(REGEX MATCHALL "wr_op_class [a-z0-9_]+" found "${lines}")
+  list(TRANSFORM found REPLACE "wr_op_class (.*)" "OP_CLASS(\\1)\n")
+  string(APPEND op_classes ${found})
+endforeach()
+file(CONFIGURE OUTPUT op_classes.h CONTENT "${op_classes}")
+target_include_directories(test_state_fixtures PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(test_state_fixtures PRIVATE
+                           FIXTURES_FOLDER="${PROJECT_SOURCE_DIR}/tests/fixtures")

@@ -1,0 +1,349 @@
+// Checkpoints whose checksums match but whose contents are wrong. The input picks a checkpoint,
+// and edits its entries, summaries and definitions. It is that of one of the fixture's small jobs,
+// or what a real run of one sink of its large job has saved at some row. Resuming may be refused or
+// give any rows, but must end, with a message in UTF-8, and give all memory back.
+//
+// Input: a byte for the job; a byte for the row and the threads; then edits of four bytes each.
+#include "../unit/simulated_disk.h"
+#include "engine/engine.h"
+#include "fuzz.h"
+#include "state/keys.h"
+
+#include <glob.h>
+#include <limits.h>
+
+enum { JOBS_MAX = 64, STOPS = 2, EDITS_MAX = 16, OUTPUT_BYTES_MAX = 1 << 17 };
+
+static const char *const small_jobs[] = {"files", "table", "evicting"};
+
+// ---- The job
+
+static weir_query *running;
+static atomic_size_t written_bytes;
+
+// A saved time that is far off can ask for rows without end, as it could in an input.
+static int write_or_cancel(wr_system *system, int file, wr_str bytes) {
+    if (!disk.open[file - FIRST_FILE].in_state) written_bytes += bytes.size;
+    if (written_bytes <= OUTPUT_BYTES_MAX) return disk_write(system, file, bytes);
+    if (running) weir_query_cancel(running);
+    return ENOSPC;
+}
+
+// Saved paths are edited too, and may grow too long for the simulation.
+static int open_if_short(wr_system *system, const char *path, wr_open_mode mode, int *file) {
+    return strlen(path) < NAME_BYTES ? disk_open(system, path, mode, file) : ENAMETOOLONG;
+}
+
+static int describe_if_short(wr_system *system, const char *path, int file, wr_file_info *info) {
+    return !path || strlen(path) < NAME_BYTES ? disk_describe(system, path, file, info)
+                                              : ENAMETOOLONG;
+}
+
+// No file here ever grows, so a run that waits for one would do so for ever.
+static void cancel_for_waiting(wr_system *system, const int *files, bool *ready, size_t count,
+                               int64_t timeout_us) {
+    disk_wait(system, files, ready, count, timeout_us);
+    if (running && count) weir_query_cancel(running);
+}
+
+static int refuse_watcher(wr_system *system, int *watcher) {
+    (void)system;
+    *watcher = -1;
+    return ENOSYS;
+}
+
+static weir_status run(wr_str sql, const char *threads, const char *stop_after) {
+    const char *const settings[][2] = {{"state", "state"},
+                                       {"threads", threads},
+                                       {"memory_limit", "64MiB"},
+                                       {"on_error", "skip"},
+                                       {"rejects", "out/rejects.jsonl"},
+                                       {"stop_after", stop_after}};
+    weir_engine *engine;
+    REQUIRE(weir_open(&engine, NULL) == WEIR_OK);
+    engine->system = disk_system();
+    engine->system.write = write_or_cancel;
+    engine->system.wait = cancel_for_waiting;
+    engine->system.open_watcher = refuse_watcher;
+    engine->system.open = open_if_short;
+    engine->system.describe = describe_if_short;
+    for (size_t i = 0; i < WR_COUNT(settings) && settings[i][1]; i++)
+        REQUIRE(weir_set(engine, settings[i][0], settings[i][1], NULL) == WEIR_OK);
+    REQUIRE(weir_prepare(engine, sql.data, sql.size, &running, NULL) == WEIR_OK);
+    weir_error *error = NULL;
+    const weir_status status = weir_query_run(running, NULL, NULL, &error);
+    REQUIRE(is_utf8(wr_str_of(weir_error_message(error))));
+    if (error && getenv("WEIR_FUZZ_VERBOSE"))
+        (void)fprintf(stderr, "%s\n", weir_error_message(error));
+    weir_error_free(error);
+    weir_query_close(running);
+    running = NULL;
+    weir_close(engine);
+    return status;
+}
+
+// ---- The checkpoints to start from
+
+typedef struct {
+    wr_buffer sql;
+    disk_image stopped[STOPS];
+} job;
+
+static job jobs[JOBS_MAX];
+
+static void read_file(const char *path, wr_buffer *out) {
+    char text[4096];
+    FILE *file = fopen(path, "rb");
+    REQUIRE(file);
+    for (size_t size; (size = fread(text, 1, sizeof text, file));)
+        wr_buffer_add(out, (wr_str){text, size});
+    REQUIRE(fclose(file) == 0);
+}
+
+static void read_script(const char *fixture, wr_buffer *out) {
+    char path[PATH_MAX];
+    REQUIRE(snprintf(path, sizeof path, "%s/%s/job.sql", FIXTURE_FOLDER, fixture) > 0);
+    read_file(path, out);
+}
+
+static void copy_to_disk(const char *fixture, const char *folder) {
+    char pattern[PATH_MAX];
+    const int size =
+        snprintf(pattern, sizeof pattern, "%s/%s/%s/*", FIXTURE_FOLDER, fixture, folder);
+    glob_t files;
+    REQUIRE(size > 0 && glob(pattern, 0, NULL, &files) == 0);
+    (void)disk_make_folder(NULL, folder);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        wr_buffer text = {0};
+        read_file(files.gl_pathv[i], &text);
+        disk_put(files.gl_pathv[i] + size - strlen(folder) - strlen("/*"), wr_buffer_str(&text));
+        wr_buffer_free(&text);
+    }
+    globfree(&files);
+}
+
+// An empty line ends the large job's streams, and each of its sinks.
+static size_t list_jobs(void) {
+    size_t count = 0;
+    for (; count < WR_COUNT(small_jobs); count++) read_script(small_jobs[count], &jobs[count].sql);
+    wr_buffer script = {0};
+    read_script("operators", &script);
+    const char *start = wr_buffer_text(&script), *sinks = strstr(start, "\n\n");
+    for (const char *at = sinks, *end; at; at = end, count++) {
+        end = strstr(at + 1, "\n\n");
+        REQUIRE(count < JOBS_MAX);
+        wr_buffer_add(&jobs[count].sql, (wr_str){start, (size_t)(sinks - start)});
+        wr_buffer_add(&jobs[count].sql, end ? (wr_str){at, (size_t)(end - at)} : wr_str_of(at));
+    }
+    wr_buffer_free(&script);
+    return count;
+}
+
+static void put_stopped_job_on_disk(size_t index, size_t stop) {
+    disk_image *stopped = &jobs[index].stopped[stop];
+    if (stopped->inode_count) {
+        image_copy(&disk.image, stopped);
+        return;
+    }
+    disk_format();
+    if (index < WR_COUNT(small_jobs)) {
+        copy_to_disk(small_jobs[index], "in");
+        copy_to_disk(small_jobs[index], "out");
+        copy_to_disk(small_jobs[index], "state");
+    } else {
+        copy_to_disk("operators", "in");
+        REQUIRE(run(wr_buffer_str(&jobs[index].sql), "2", stop ? "40" : "15") == WEIR_OK);
+    }
+    image_copy(stopped, &disk.image);
+}
+
+// ---- The checkpoint, taken apart
+
+typedef struct {
+    wr_str bytes;
+    wr_str *home; // of a summary or a definition; NULL for an entry
+    uint32_t node;
+    uint8_t kind, group;
+    bool is_dropped;
+    wr_receipt receipt; // of an entry that is in the log
+    bool is_edited;
+} piece;
+
+typedef struct {
+    wr_saver saver;
+    wr_folder *folder;
+    wr_arena arena;
+    wr_saved_node *nodes;
+    uint32_t node; // in hand
+    WR_ARRAY(piece) pieces;
+} workshop;
+
+static void add_piece(workshop *w, piece added) {
+    REQUIRE(WR_ARENA_PUSH(&w->arena, &w->pieces, added));
+}
+
+static wr_status keep_entries(void *context, const wr_entries *entries, wr_error *err) {
+    (void)err;
+    workshop *w = context;
+    for (uint32_t i = 0; i < entries->count; i++) {
+        wr_str bytes = wr_get_span(&entries->cursors[i], wr_cursor_left(&entries->cursors[i]));
+        bytes.data = wr_arena_text(&w->arena, bytes);
+        add_piece(w, (piece){bytes, .node = w->node, .kind = entries->kind,
+                             .group = entries->groups[i], .receipt = entries->receipts[i]});
+    }
+    return WR_OK;
+}
+
+static void take_apart(workshop *w, const wr_manifest *manifest) {
+    wr_error err;
+    REQUIRE(wr_folder_scan(w->folder, &err) == WR_OK);
+    w->nodes = wr_arena_copy(&w->arena, manifest->nodes, manifest->node_count * sizeof *w->nodes);
+    for (w->node = 0; w->node < manifest->node_count; w->node++) {
+        wr_saved_node *node = &w->nodes[w->node];
+        wr_str *summaries =
+            wr_arena_copy(&w->arena, node->summaries, node->summary_count * sizeof *summaries);
+        node->summaries = summaries;
+        for (uint32_t i = 0; i < node->summary_count; i++)
+            add_piece(w, (piece){summaries[i], &summaries[i], .node = w->node});
+        if (node->role != WR_SAVED_STATELESS)
+            add_piece(w, (piece){node->definition, &node->definition, .node = w->node});
+        REQUIRE(wr_folder_read(w->folder, node, 0, WR_KEY_GROUPS, w->arena.pool, keep_entries, w,
+                               &err) == WR_OK);
+    }
+}
+
+static uint64_t number_block(wr_saver *saver) {
+    return wr_folder_new_number(((workshop *)saver)->folder);
+}
+
+static bool ship(wr_saver *saver, wr_entry_block *block) {
+    workshop *w = (workshop *)saver;
+    wr_error err;
+    return wr_folder_append(w->folder, w->nodes[w->node].owner, block, &err) == WR_OK;
+}
+
+// Entries keep their order. Those before the first that was edited also keep their receipts, by
+// which others may name them.
+static void save_node(workshop *w, wr_ledger *dropped) {
+    bool is_rewriting = false;
+    for (const piece *p = w->pieces.items; p < w->pieces.items + w->pieces.count; p++) {
+        if (p->node != w->node) continue;
+        if (p->home) *p->home = p->bytes;
+        if (p->home || !(is_rewriting |= p->is_edited)) continue;
+        wr_ledger_drop(dropped, p->receipt);
+        if (p->is_dropped) continue;
+        wr_buffer_add(wr_entry_begin(&w->saver, p->kind, p->group), p->bytes);
+        (void)wr_entry_end(&w->saver);
+    }
+    REQUIRE(wr_saver_finish(&w->saver));
+}
+
+static void put_together(workshop *w, wr_manifest manifest) {
+    wr_ledger dropped = {0};
+    for (w->node = 0; w->node < manifest.node_count; w->node++) save_node(w, &dropped);
+    manifest.nodes = w->nodes;
+    wr_error err;
+    REQUIRE(wr_folder_drop(w->folder, &dropped, &err) == WR_OK);
+    REQUIRE(wr_folder_commit(w->folder, &manifest, NULL, 0, &err) == WR_OK);
+    REQUIRE(wr_folder_wait(w->folder, &err) == WR_OK);
+}
+
+// ---- Edits
+
+typedef enum {
+    SET_BYTE,
+    SET_NUMBER,
+    NUDGE_NUMBER,
+    INSERT_NUMBER,
+    REMOVE_NUMBER,
+    SET_WORD,
+    TAKE_TAIL, // of another piece
+    DROP,
+    DUPLICATE,
+    SWAP,
+    SET_KIND,
+    SET_GROUP,
+    TOGGLE_ENDED,
+    EDIT_KINDS
+} edit_kind;
+
+// A power of two, or up to three less: so, as ints, both ends of each range.
+static uint64_t edge_value(uint8_t choice) {
+    return (UINT64_C(2) << choice / 4) - choice % 4;
+}
+
+static wr_str edit_bytes(workshop *w, wr_str bytes, edit_kind kind, size_t at, uint8_t value) {
+    wr_buffer out = {0};
+    wr_cursor rest = wr_cursor_of(bytes);
+    wr_buffer_add(&out, wr_get_span(&rest, at % (bytes.size + 1)));
+    if (kind == SET_BYTE) {
+        (void)wr_get_span(&rest, 1);
+        wr_buffer_add_char(&out, (char)value);
+    } else if (kind == SET_WORD) {
+        (void)wr_get_word(&rest);
+        wr_put_word(&out, edge_value(value));
+    } else if (kind == TAKE_TAIL) {
+        rest = wr_cursor_of(w->pieces.items[value % w->pieces.count].bytes);
+        (void)wr_get_span(&rest, out.size);
+    } else {
+        const uint64_t old = kind == INSERT_NUMBER ? 0 : wr_get_uint(&rest);
+        if (kind != REMOVE_NUMBER)
+            wr_put_uint(&out, kind == NUDGE_NUMBER ? old + value % 16 - 8 : edge_value(value));
+    }
+    wr_buffer_add(&out, wr_get_span(&rest, wr_cursor_left(&rest)));
+    const wr_str edited = {wr_arena_text(&w->arena, wr_buffer_str(&out)), out.size};
+    wr_buffer_free(&out);
+    return edited;
+}
+
+static void edit(workshop *w, const uint8_t order[4]) {
+    piece *p = &w->pieces.items[order[0] % w->pieces.count];
+    p->is_edited = true;
+    piece copy = *p;
+    copy.receipt = 0;
+    const edit_kind kind = order[1] % EDIT_KINDS;
+    const uint8_t value = order[3];
+    piece *other = &w->pieces.items[value % w->pieces.count];
+    switch (kind) {
+    case DROP: p->is_dropped = true; break;
+    case DUPLICATE: add_piece(w, copy); break;
+    case SWAP: p->bytes = other->bytes, other->bytes = copy.bytes, other->is_edited = true; break;
+    case SET_KIND: p->kind = value < 240 ? value % 8 : value; break;
+    case SET_GROUP: p->group = value % WR_KEY_GROUPS; break;
+    case TOGGLE_ENDED: w->nodes[p->node].ended = !w->nodes[p->node].ended; break;
+    default:
+        p->bytes =
+            edit_bytes(w, p->bytes, kind, order[1] / EDIT_KINDS % 4 * 256U + order[2], value);
+    }
+}
+
+static void edit_checkpoint(const uint8_t *orders, size_t count) {
+    wr_system system = disk_system();
+    wr_pool pool;
+    wr_pool_init(&pool, NULL);
+    workshop w = {{.number_block = number_block, .ship = ship}, .arena = {.pool = &pool}};
+    wr_error err;
+    REQUIRE(wr_folder_open(&system, &pool, "state", WR_FOLDER_RUN, &w.folder, &err) == WR_OK);
+    take_apart(&w, wr_folder_manifest(w.folder));
+    for (size_t i = 0; i < count; i++) edit(&w, orders + 4 * i);
+    put_together(&w, *wr_folder_manifest(w.folder));
+    wr_folder_close(w.folder);
+    wr_arena_clear(&w.arena);
+    wr_pool_destroy(&pool);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (size < 2 || size > 2 + 4 * EDITS_MAX) return -1;
+    static size_t job_count;
+    if (!job_count) job_count = list_jobs();
+    const size_t index = data[0] % JOBS_MAX, edits = (size - 2) / 4;
+    if (index >= job_count) return -1;
+    written_bytes = 0;
+    put_stopped_job_on_disk(index, data[1] % STOPS);
+    edit_checkpoint(data + 2, edits);
+    const char *const threads[] = {"1", "2", "3"};
+    const weir_status status =
+        run(wr_buffer_str(&jobs[index].sql), threads[data[1] / STOPS % 3], NULL);
+    REQUIRE(edits || status == WEIR_OK);
+    return 0;
+}
