@@ -312,6 +312,13 @@ def test_new_state_says_where_it_starts(weir):
     assert (result.rows, result.rejects) == ([("a", "20", "120")], [])
 
 
+def test_a_new_frame_is_whole_though_its_time_is_not_selected(weir):
+    script = STREAM + "SELECT sum(v) OVER (ORDER BY t RANGE 3 PRECEDING) FROM s"
+    weir.run(STREAM + "SELECT t FROM s", *HOLD)
+    given = go_on(weir, script, "--stop-after", 2).rows + go_on(weir, script).rows
+    assert given == [(str(4 * t - 6),) for t in range(18, 30)]
+
+
 def test_windows_of_the_calendar_are_whole_too(weir):
     days = [f"2024-{month:02}-{day:02} 23:30:00\n" for month in range(1, 5) for day in (1, 15)]
     stream = "CREATE STREAM c (ts TIMESTAMP, WATERMARK FOR ts SLACK 1 HOUR) WITH (path = 'c.csv');"

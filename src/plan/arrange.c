@@ -1,6 +1,7 @@
 #include "plan/arrange.h"
 
 #include "base/hash.h"
+#include "plan/horizon.h"
 #include "plan/identity.h"
 #include "plan/join.h"
 #include "plan/over.h"
@@ -220,13 +221,21 @@ static bool carry_as_held(wr_planner *p, wr_rel *node, const arrangement *held) 
            wr_set_add_all(p, &node->needed, &needed);
 }
 
+// A filter is to drop the rows whose frames new state has not seen whole.
+static bool carry_time_of_frames(wr_planner *p, wr_rel *node) {
+    if (!p->memos || wr_reach_of_frames(p, node) < 0) return true;
+    const wr_columns needed = node->needed;
+    wr_set_start(p, &node->needed);
+    return wr_set_add_all(p, &node->needed, &needed) && wr_set_add(p, &node->needed, node->time);
+}
+
 static bool arrange(wr_planner *p, wr_rel *node) {
     arrangement own;
     fit found;
     if (!list_own(p, node, &node->needed, &own) || !find_fit(p, node, &own, &found)) return false;
     node->unarranged = digest_of(node, &own);
     node->lacking = found.lacking;
-    if (!found.memo) return true;
+    if (!found.memo) return carry_time_of_frames(p, node);
     size_t *keys, *calls;
     return find_order(p, node, &own, WR_LIST_KEYS, &found.memo->lists[WR_LIST_KEYS], &keys) &&
            find_order(p, node, &own, WR_LIST_CALLS, &found.memo->lists[WR_LIST_CALLS], &calls) &&

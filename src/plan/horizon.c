@@ -4,6 +4,7 @@
 #include "plan/cql.h"
 #include "plan/identity.h"
 #include "plan/memo.h"
+#include "plan/over.h"
 #include "runtime/source_state.h"
 
 #define NOT_YET_KNOWN INT64_MIN
@@ -192,6 +193,34 @@ static const wr_expr *at_grouping(wr_horizons *h, question q, const wr_rel *node
         h, given, memo_at(h, own)->born ? of_groups(h, own, node, column, LAST_BEGUN) : NULL);
 }
 
+// ---- Frames
+
+int64_t wr_reach_of_frames(const wr_planner *p, const wr_rel *node) {
+    if (node->kind != WR_REL_OVER || !node->time || !node->order.count ||
+        node->order.items[0].descending ||
+        wr_column_read_by(p, node->order.items[0].expr) != node->time)
+        return -1;
+    const wr_over_calls *calls = &wr_over_of(node)->calls;
+    const int64_t day = node->time->type.kind == WR_TIMESTAMP ? WR_US_PER_DAY : 1;
+    wr_i128 reach = -1;
+    for (size_t i = 0; i < calls->count; i++) {
+        const wr_frame *frame = &calls->items[i].frame;
+        if (!wr_over_has_frame(calls->items[i].function) || frame->unit != WR_FRAME_RANGE ||
+            frame->start.unbounded)
+            continue;
+        const wr_i128 months = (wr_i128)frame->start.months * DAYS_IN_LONGEST_MONTH * day;
+        reach = WR_MAX(reach, WR_MAX(-frame->start.steps, 0) + WR_MAX(-months, 0));
+    }
+    return (int64_t)WR_MIN(reach, WR_LENGTH_MAX);
+}
+
+const wr_expr *wr_horizon_of_frames(wr_horizons *h, const wr_rel *node) {
+    const int64_t reach = wr_reach_of_frames(h->p, node);
+    if (reach < 0) return NULL;
+    return wr_horizon_after(h, wr_horizon_of(h, main_step(h, node), wr_rel_input(node), node->time),
+                            reach);
+}
+
 // ---- Other nodes
 
 // A row of one input may also have lost a match that the join missed in the other.
@@ -251,6 +280,9 @@ static const wr_expr *trace(wr_horizons *h, question q, const wr_rel *rows,
     if (rows->kind == WR_REL_SOURCE) return at_source(h, q, rows, column);
     if (rows->kind == WR_REL_JOIN) return at_join(h, q, rows, h->p->columns.items[column->id]);
     if (closes_by(rows, column)) return at_grouping(h, q, rows, column);
+    if (rows->kind == WR_REL_OVER && column == rows->time && !q.of_watermark)
+        return wr_horizon_later(h, trace(h, q, wr_rel_input(rows), column),
+                                wr_horizon_of_frames(h, rows));
     if (!wr_rel_makes(rows, column)) return trace(h, q, wr_rel_input(rows), column);
     if (rows->kind == WR_REL_PROJECT) return at_projection(h, q, rows, column);
     if (rows->kind == WR_REL_OBSERVE && column->timing)

@@ -24,6 +24,13 @@ const wr_expr *wr_horizon_of(wr_horizons *h, uint32_t asker, const wr_rel *rows,
 // The last instant at which a row that the step missed could change a CQL relation.
 const wr_expr *wr_horizon_of_relation(wr_horizons *h, uint32_t asker, const wr_rel *observer);
 
+// At most how far the bounded RANGE frames of an OVER node reach back in its time, in ticks.
+// Negative if it has none.
+int64_t wr_reach_of_frames(const wr_planner *p, const wr_rel *node);
+
+// The last time of a row whose frame could hold one that the OVER node's step missed.
+const wr_expr *wr_horizon_of_frames(wr_horizons *h, const wr_rel *node);
+
 const wr_expr *wr_horizon_after(wr_horizons *h, const wr_expr *limit, int64_t ticks);
 const wr_expr *wr_horizon_later(wr_horizons *h, const wr_expr *a, const wr_expr *b);
 

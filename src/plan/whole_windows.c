@@ -73,6 +73,12 @@ static cut cut_instants(wr_horizons *h, uint32_t at, const wr_rel *node) {
                  wr_horizon_after(h, limit, kind == WR_RSTREAM ? -1 : 0), at};
 }
 
+// A node that was arranged like an older one may lack its time.
+static cut cut_frames(wr_horizons *h, uint32_t at, const wr_rel *node) {
+    const bool yields_time = wr_columns_hold(&h->network->steps.items[at].columns, node->time);
+    return (cut){node->time, yields_time ? wr_horizon_of_frames(h, node) : NULL, at};
+}
+
 // Returns one of the cuts, to tell of.
 static cut find_cuts(wr_horizons *h, uint32_t at, cuts *all) {
     const wr_rel *node = h->network->steps.items[at].node;
@@ -82,7 +88,8 @@ static cut find_cuts(wr_horizons *h, uint32_t at, cuts *all) {
     const wr_column *key = node->kind == WR_REL_GROUP ? node->time
                            : wr_rel_has_keys(node)    ? wr_rel_closer(node)
                                                       : NULL;
-    if (!key) return all[at].before[0];
+    if (node->kind == WR_REL_OVER) all[at].after = cut_frames(h, at, node);
+    if (!key) return node->kind == WR_REL_OVER ? all[at].after : all[at].before[0];
     return all[first_of(h->network, at)].before[0] =
                (cut){key, wr_horizon_of(h, at, wr_rel_input(node), key), at};
 }

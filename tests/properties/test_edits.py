@@ -17,7 +17,7 @@ SLACK = 3
 FIELDS = ["t BIGINT", "k TEXT", "g BIGINT", "v BIGINT", "w BIGINT"]
 
 
-@pytest.fixture(params=range(EXAMPLES * 2 // 3))
+@pytest.fixture(params=range(EXAMPLES * 3 // 4))
 def example(request) -> int:
     """Tests take their queries in turn by this, so that each is met."""
     return request.param
@@ -228,6 +228,7 @@ def test_harmful_edits_are_refused_and_cost_only_their_own_state(weir, rng, exam
 # Each gives first the start of its window, which must be more than so far after the earlier rows.
 TUMBLING = "SELECT window_start, window_end, k, sum(v) AS n FROM s [RANGE 10 SLIDE 10] GROUP BY k"
 RANKED = "SELECT window_start, k, t FROM {} QUALIFY rank() OVER (PARTITION BY {} ORDER BY v) = 1"
+FRAMED = "SELECT t, sum(v) OVER (PARTITION BY k ORDER BY t RANGE 6 PRECEDING) AS n FROM s"
 WINDOWS = [
     (TUMBLING, 0),
     ("SELECT window_start, sum(v) FROM s [RANGE 12 SLIDE 5 OFFSET 2]", 0),
@@ -252,6 +253,8 @@ WINDOWS = [
         5,
     ),
     (f"SELECT window_start, max(n) FROM ({TUMBLING}) [RANGE 20 SLIDE 20]", 0),
+    (f"SELECT window_start, max(n) FROM ({FRAMED}) [RANGE 4 SLIDE 4]", 6),
+    (FRAMED, 6),
     ("SELECT _time, a FROM (RSTREAM(SELECT sum(v) AS a FROM s [RANGE 7]))", 6),
 ]
 STREAM = (
