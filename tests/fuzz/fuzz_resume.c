@@ -3,7 +3,8 @@
 // or what a real run of one sink of its large job has saved at some row. Resuming may be refused or
 // give any rows, but must end, with a message in UTF-8, and give all memory back.
 //
-// Input: a byte for the job; a byte for the row and the threads; then edits of four bytes each.
+// Input: a byte for the job; a byte for the row, the threads and whether to stop again; then edits
+// of four bytes each.
 #include "../unit/simulated_disk.h"
 #include "engine/engine.h"
 #include "fuzz.h"
@@ -12,14 +13,20 @@
 #include <glob.h>
 #include <limits.h>
 
-enum { JOBS_MAX = 64, STOPS = 2, EDITS_MAX = 16, OUTPUT_BYTES_MAX = 1 << 17 };
+enum {
+    JOBS_MAX = 64,
+    STOPS = 2,
+    EDITS_MAX = 16,
+    OUTPUT_BYTES_MAX = 1 << 17,
+    CLOCK_READINGS_MAX = 2000
+};
 
 static const char *const small_jobs[] = {"files", "table", "evicting"};
 
 // ---- The job
 
 static weir_query *running;
-static atomic_size_t written_bytes;
+static atomic_size_t written_bytes, clock_readings;
 
 // A saved time that is far off can ask for rows without end, as it could in an input.
 static int write_or_cancel(wr_system *system, int file, wr_str bytes) {
@@ -27,6 +34,13 @@ static int write_or_cancel(wr_system *system, int file, wr_str bytes) {
     if (written_bytes <= OUTPUT_BYTES_MAX) return disk_write(system, file, bytes);
     if (running) weir_query_cancel(running);
     return ENOSPC;
+}
+
+// A row that is saved with a vast number of copies is as much work, which need not reach an output.
+static int64_t read_clock_or_cancel(wr_system *system) {
+    if (atomic_fetch_add(&clock_readings, 1) > CLOCK_READINGS_MAX && running)
+        weir_query_cancel(running);
+    return stopped_clock_us(system);
 }
 
 // Saved paths are edited too, and may grow too long for the simulation.
@@ -63,6 +77,8 @@ static weir_status run(wr_str sql, const char *threads, const char *stop_after) 
     REQUIRE(weir_open(&engine, NULL) == WEIR_OK);
     engine->system = disk_system();
     engine->system.write = write_or_cancel;
+    engine->system.steady_clock_us = read_clock_or_cancel;
+    written_bytes = clock_readings = 0;
     engine->system.wait = cancel_for_waiting;
     engine->system.open_watcher = refuse_watcher;
     engine->system.open = open_if_short;
@@ -338,12 +354,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!job_count) job_count = list_jobs();
     const size_t index = data[0] % JOBS_MAX, edits = (size - 2) / 4;
     if (index >= job_count) return -1;
-    written_bytes = 0;
     put_stopped_job_on_disk(index, data[1] % STOPS);
     edit_checkpoint(data + 2, edits);
-    const char *const threads[] = {"1", "2", "3"};
-    const weir_status status =
-        run(wr_buffer_str(&jobs[index].sql), threads[data[1] / STOPS % 3], NULL);
+    const wr_str sql = wr_buffer_str(&jobs[index].sql);
+    const char *threads = (const char *[]){"1", "2", "3"}[data[1] / STOPS % 3];
+    const bool stops_again = data[1] / STOPS / 3 % 2; // and so saves what it has restored
+    weir_status status = run(sql, threads, stops_again ? "9" : NULL);
+    if (stops_again && status == WEIR_OK) status = run(sql, "1", NULL);
     REQUIRE(edits || status == WEIR_OK);
     return 0;
 }
