@@ -11,6 +11,7 @@ import resource
 import signal
 import subprocess
 import time
+from collections import Counter
 
 import pytest
 
@@ -70,11 +71,17 @@ class Job:
         return [*RUN, "--state", f"state{self.number}", *map(str, more)]
 
     def interrupt(self, number, share, delay_s, *more):
-        """Signals that long after that share of the pairs is out. Yields status and notes."""
+        """Signals that long after that share of the pairs is out. Yields status and notes.
+
+        Unless the share is 0, this run must have changed them, or it might hardly have started.
+        """
+        before = self.written()
         command = [PROGRAM, *self.arguments(*more)]
         with subprocess.Popen(command, cwd=self.weir.folder, stderr=subprocess.PIPE) as process:
             deadline = time.monotonic() + PATIENCE_S
-            while self.written() < share * self.size and process.poll() is None:
+            while share and process.poll() is None:
+                if (size := self.written()) != before and size >= share * self.size:
+                    break
                 time.sleep(0.0005)
                 if time.monotonic() > deadline:
                     process.kill()
@@ -84,6 +91,14 @@ class Job:
             messages = process.communicate()[1]
         self.weir.check_sanitizer(messages)
         return process.returncode, messages.decode()
+
+    def check_cut_back(self):
+        """A run that goes on for long would write over what it had failed to cut off."""
+        messages = self.weir.command(*self.arguments("--stop-after", 1)).stderr
+        refused = re.search(r"Refused (\d+) row", messages)
+        assert not refused or int(refused[1]) == len(self.rows()[2])
+        for rows, wanted in zip(self.rows(), self.wanted, strict=True):
+            assert Counter(rows) <= Counter(wanted)
 
     def finish(self):
         """Yields the number of rows after which it resumed."""
@@ -122,6 +137,8 @@ def test_kills_at_any_moment_lose_and_repeat_nothing(job):
                 break
             kills += 1
             kills_at_work += job.written() != before
+            if kills % 3 == 0:
+                job.check_cut_back()
         stages.append(job.finish())
     midway = [rows for rows in stages if rows and rows < 2 * ROWS]
     tenths = [sum(rows * 5 // ROWS == tenth for rows in midway) for tenth in range(10)]

@@ -162,7 +162,7 @@ static inline void expect_answers(job todo, const answers *wanted, const char *s
     for (size_t i = 0; i < wanted->count; i++) {
         const digest right = wanted->digests[i];
         digest found = digest_of(wanted->paths[i]);
-        if (todo.moves_rejects && strcmp(wanted->paths[i], first_rejects) == 0) {
+        if (strcmp(wanted->paths[i], first_rejects) == 0 && disk_get(second_rejects).data) {
             const digest rest = digest_of(second_rejects);
             found = (digest){found.lines + rest.lines, found.hash + rest.hash};
         }

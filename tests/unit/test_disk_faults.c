@@ -159,6 +159,7 @@ static void and_one_that_leaves_a_file_behind(void **state) {
     moves_rejects = false;
 }
 
+// One of the outputs is rotated in between.
 static void and_one_after_a_stop(void **state) {
     (void)state;
     job stopped = plain_run;
@@ -166,6 +167,8 @@ static void and_one_after_a_stop(void **state) {
     image_copy(&disk.image, &blank);
     assert_int_equal(run_job(stopped).status, WEIR_OK);
     const digest whole = digest_of("out/visits.json.gz");
+    assert_ok(disk_rename(NULL, first_rejects, second_rejects));
+    sync_names(find("out")->seen);
     disk_lose_power(0);
     assert_true(whole.lines > 3 && whole.hash == digest_of("out/visits.json.gz").hash);
     survive_resuming("after a stop");
