@@ -13,15 +13,16 @@ import json
 import os
 import random
 import re
+import shutil
 import subprocess
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from harness import REJECTS, Outcome, Row, Weir, parse_csv
+from harness import REJECTS, Live, Outcome, Row, Weir, parse_csv
 from tables import assert_same_rows
 
-SHARE = float(os.environ.get("WEIR_RESTARTS", "0"))
+SHARE = float(os.environ.get("WEIR_RESTARTS", "1"))
 SEED = os.environ.get("WEIR_SEED", "0")
 QUICK_DISK = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
@@ -32,6 +33,9 @@ MAY_DIFFER = re.compile(
     r"\b(arrival_time|now|random|current_timestamp|current_date|idle|ahead|reload|state_ttl)\b",
     re.I,
 )
+# On a pipe this takes the first keys, and on the file that stands in for it the least.
+FIRST_KEYS = re.compile(r"\bDISTINCT\b.*\bFROM stdin\s+LIMIT\b", re.I | re.S)
+HEADER = re.compile(rb'(?:"[^"]*"|[^"\n])*\n?')
 NUMBER = re.compile(r"(-?\d+\.\d+(?:e[-+]?\d+)?)")
 SIGN = re.compile(r'([-+])[,;\t|]|\{"_op":"([-+])"')
 
@@ -114,6 +118,9 @@ class RestartedWeir(Weir):
                 repeat.check(script, outcome, json.loads(stats.read_text()), written, stats)
         return outcome
 
+    def start(self, *args: object) -> Live:
+        return RepeatedLive(self, args)
+
     def script_of(self, args: list[str]) -> str | None:
         if args[:1] != ["run"] or "--" in args:
             return None
@@ -121,6 +128,28 @@ class RestartedWeir(Weir):
         if option(args, "-c") is None and path.is_file():
             return path.read_text(errors="replace")
         return option(args, "-c")
+
+
+class RepeatedLive(Live):
+    """What a dialogue sent is afterwards given to a finite run, in a copy of the folder."""
+
+    def __init__(self, weir, args):
+        self.args, self.sent = list(map(str, args)), []
+        super().__init__(weir, args)
+
+    def send(self, *lines, end="\n"):
+        self.sent += [line + end for line in lines]
+        super().send(*lines, end=end)
+
+    def __exit__(self, failure, *rest):
+        super().__exit__(failure, *rest)
+        script = " ".join([self.weir.script_of(self.args) or "--help", *self.args])
+        if failure or not (SHARE and self.sent) or NOT_REPEATED.search(script):
+            return
+        if listing(self.weir.folder) is not None and str(self.weir.folder) not in script:
+            with tempfile.TemporaryDirectory(dir=QUICK_DISK) as name:
+                copy = shutil.copytree(self.weir.folder, Path(name, "copy"))
+                RestartedWeir(copy).execute(self.args, "".join(self.sent).encode(), {})
 
 
 class Repeat:
@@ -170,7 +199,7 @@ class Repeat:
     def compare(self, script, first, runs, outputs):
         last = runs[-1]
         assert last.status == first.status, f"exit status {last.status}: {last.stderr.decode()}"
-        if MAY_DIFFER.search(script):
+        if MAY_DIFFER.search(script) or FIRST_KEYS.search(script):
             return
         if first.status:
             assert error_of(last) == error_of(first)
@@ -183,7 +212,7 @@ class Repeat:
         form = option(self.args, "-f", "--format") or "csv"
         if form == "table" or re.search(r"path\s*=\s*'-'.*\bAS\s+SELECT", script, re.I | re.S):
             return
-        header = runs[0].stdout.partition(b"\n")[0] + b"\n" if form in ("csv", "tsv") else b""
+        header = HEADER.match(runs[0].stdout)[0] if form in ("csv", "tsv") else b""
         rest = b"".join(run.stdout.removeprefix(header) for run in runs[1:])
         assert_same_output(runs[0].stdout + rest, first.stdout, ends_in_order(script))
 
