@@ -42,6 +42,31 @@ size_t wr_digest_add_up_to(wr_digest *digest, wr_str text, uint64_t most) {
     return at;
 }
 
+void wr_digest_hash_ahead(wr_str text, uint64_t size, wr_hashed_text *out) {
+    out->text = text;
+    out->lead = WR_MIN(WR_DIGEST_BLOCK_BYTES - size % WR_DIGEST_BLOCK_BYTES, text.size);
+    out->count = WR_MIN((text.size - out->lead) / WR_DIGEST_BLOCK_BYTES, WR_COUNT(out->hashes));
+    for (size_t i = 0; i < out->count; i++) {
+        const char *block = text.data + out->lead + i * WR_DIGEST_BLOCK_BYTES;
+        out->hashes[i] = wr_hash_bytes((wr_str){block, WR_DIGEST_BLOCK_BYTES});
+    }
+}
+
+void wr_digest_add_hashed(wr_digest *digest, const wr_hashed_text *hashed) {
+    const wr_str text = hashed->text;
+    size_t at = hashed->lead;
+    wr_digest_add(digest, (wr_str){text.data, at});
+    const bool was_guessed = digest->size && digest->size % WR_DIGEST_BLOCK_BYTES == 0;
+    for (size_t i = 0; was_guessed && i < hashed->count; i++) {
+        at += WR_DIGEST_BLOCK_BYTES;
+        digest->blocks = wr_hash_word(digest->blocks, hashed->hashes[i]);
+        digest->size += WR_DIGEST_BLOCK_BYTES;
+        digest->taken += WR_DIGEST_BLOCK_BYTES;
+        digest->is_in_line = text.data[at - 1] != '\n';
+    }
+    wr_digest_add(digest, (wr_str){text.data + at, text.size - at});
+}
+
 wr_fingerprint wr_digest_fingerprint(const wr_digest *digest) {
     const uint64_t rest = wr_hash_bytes(wr_buffer_str(&digest->rest));
     return (wr_fingerprint){.size = digest->size,

@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 
-enum { WR_DIGEST_BLOCK_BYTES = 4096 };
+enum { WR_DIGEST_BLOCK_BYTES = 4096, WR_DIGEST_BLOCKS_AHEAD = 64 };
 
 typedef struct {
     uint64_t size;   // of the text that counts
@@ -31,6 +31,19 @@ size_t wr_digest_add_up_to(wr_digest *digest, wr_str text, uint64_t most);
 static inline void wr_digest_add(wr_digest *digest, wr_str text) {
     (void)wr_digest_add_up_to(digest, text, UINT64_MAX);
 }
+
+// A text whose whole blocks, or the first of them, have been hashed without its digest, so that
+// threads can do that side by side.
+typedef struct {
+    wr_str text;
+    size_t lead; // the bytes before the first block
+    size_t count;
+    uint64_t hashes[WR_DIGEST_BLOCKS_AHEAD];
+} wr_hashed_text;
+
+// `size` guesses what the digest's will be when the text is added. A wrong guess only costs time.
+void wr_digest_hash_ahead(wr_str text, uint64_t size, wr_hashed_text *out);
+void wr_digest_add_hashed(wr_digest *digest, const wr_hashed_text *hashed);
 
 wr_fingerprint wr_digest_fingerprint(const wr_digest *digest);
 bool wr_digest_matches(const wr_digest *digest, const wr_fingerprint *print);

@@ -15,6 +15,7 @@ typedef struct {
     wr_chunk chunk;
     uint64_t base;  // the position of chunk.bytes
     uint64_t start; // of the first record
+    wr_hashed_text hashed;
 } reading;
 
 static void release_batches(reading *self) {
@@ -68,9 +69,18 @@ static bool is_first_of_segment(const reading *self) {
     return self->share == self->source->shares || self->share[-1].segment != self->share->segment;
 }
 
+static bool is_digested(const wr_part *part) {
+    return part->bookmark && part->is_direct;
+}
+
 static wr_status parse_on_a_guess(reading *self) {
     const bool known = is_first_of_segment(self);
     WR_TRY(load(self, self->share->from - !known, OVERHANG_BYTES));
+    const wr_share *share = self->share;
+    if (is_digested(share->segment->part)) { // now, while its bytes are in the cache
+        const wr_str text = {self->chunk.bytes + !known, share->to - share->from};
+        wr_digest_hash_ahead(text, share->from - share->uncounted, &self->hashed);
+    }
     if (!known) {
         self->chunk.position = wr_layout_guess_start(self->share->segment->shared->layout,
                                                      self->chunk.bytes, self->chunk.size);
@@ -141,20 +151,12 @@ static wr_str last_row(const reading *self) {
     return (wr_str){batch->origin->text + start[0], start[1] - start[0]};
 }
 
-// In turn, while the chunk's bytes are in the cache.
-static void digest_text(const reading *self) {
-    const wr_share *share = self->share;
-    wr_part *part = share->segment->part;
-    if (!part->bookmark || !part->is_direct || part->digest.taken != share->from) return;
-    wr_digest_add(&part->digest, (wr_str){self->chunk.bytes + (share->from - self->base),
-                                          share->to - share->from});
-}
-
 // In turn: checks the guess against where the chunk before ended, and says where this one does.
 static wr_status place_text(reading *self) {
     wr_segment *segment = self->share->segment;
     const uint64_t start = segment->position;
-    digest_text(self);
+    if (is_digested(segment->part) && segment->part->digest.taken == self->share->from)
+        wr_digest_add_hashed(&segment->part->digest, &self->hashed);
     if (start < self->share->from || start >= self->share->to) {
         release_batches(self); // a record from before covers the chunk, or is still unfinished
         return WR_OK;

@@ -62,6 +62,7 @@ typedef struct {
     wr_segment *segment; // NULL for rows that were never text
     uint64_t from, to;   // bytes; or rows of VALUES
     wr_batch *pushed;    // instead of those
+    uint64_t uncounted;  // the bytes that the file's digest had left out before the round
     int64_t *promised;   // afterwards, for each mark
     uint64_t rows;
 } wr_share;

@@ -44,11 +44,14 @@ static uint64_t add_chunks(planned_round *planned, wr_segment *segment, uint64_t
     uint64_t size = WR_MIN(CHUNK_BYTES, (uint64_t)config->batch_rows * BYTES_FOR_EACH_BATCH_ROW);
     size = WR_MIN(size, WR_MAX(SMALL_CHUNK_BYTES / planned->source->node->copies,
                                wanted / (config->threads * UINT64_C(2)) + 1));
+    const uint64_t uncounted = segment->part->digest.taken - segment->part->digest.size;
     for (end = from + wanted; from < end && has_room(planned);) {
         const uint64_t to = WR_MIN(from + size, end);
-        add_share(planned,
-                  (wr_share){
-                      .partition = segment->partition, .segment = segment, .from = from, .to = to});
+        add_share(planned, (wr_share){.partition = segment->partition,
+                                      .segment = segment,
+                                      .from = from,
+                                      .to = to,
+                                      .uncounted = uncounted});
         planned->bytes += to - from;
         from = to;
     }

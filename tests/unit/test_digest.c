@@ -1,0 +1,39 @@
+// An input's digest is the same however its text comes.
+#include "check.h"
+
+#include "connect/digest.h"
+
+static void blocks_hashed_ahead_give_the_same_digest_on_any_guess(void **state) {
+    (void)state;
+    enum { BLOCK = WR_DIGEST_BLOCK_BYTES, SIZE = (WR_DIGEST_BLOCKS_AHEAD + 9) * BLOCK };
+    static char bytes[SIZE];
+    for (size_t i = 0; i < SIZE; i++) bytes[i] = (char)(i % 61 ? 'a' + i % 23 : '\n');
+    memcpy(bytes, "\xEF\xBB\xBFk\r\n", 6); // of which four do not count
+    wr_budget budget = {0};
+    wr_digest want = {.rest.budget = &budget}, got = want;
+    wr_digest_add(&want, (wr_str){bytes, SIZE});
+    const wr_fingerprint print = wr_digest_fingerprint(&want);
+
+    const size_t pieces[] = {100, BLOCK, 3 * BLOCK + 5, SIZE};
+    for (size_t trial = 0; trial < 6 * WR_COUNT(pieces); trial++) {
+        const size_t piece = pieces[trial / 6], uncounted = trial % 6;
+        for (size_t at = 0; at < SIZE; at += piece) {
+            wr_hashed_text hashed;
+            const wr_str text = {bytes + at, WR_MIN(piece, SIZE - at)};
+            wr_digest_hash_ahead(text, at ? at - uncounted : 0, &hashed);
+            wr_digest_add_hashed(&got, &hashed);
+            assert_int_equal(got.taken, at + text.size);
+            assert_int_equal(got.is_in_line, text.data[text.size - 1] != '\n');
+        }
+        assert_true(wr_digest_matches(&got, &print) && got.head == want.head);
+        wr_digest_clear(&got);
+    }
+    wr_digest_clear(&want);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blocks_hashed_ahead_give_the_same_digest_on_any_guess),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
