@@ -216,7 +216,8 @@ def test_a_bad_row_is_told_once_for_each_version_of_its_table(weir):
         "SELECT v, name FROM a JOIN names USING (k) UNION ALL SELECT k, name FROM names",
         "SELECT v, n FROM a JOIN (SELECT k, count(*) AS n FROM names GROUP BY k) USING (k)",
         "SELECT v, x.name, y.name FROM a JOIN (names x JOIN names y USING (k)) USING (k)",
-        "SELECT v, name FROM a JOIN (SELECT * FROM names LIMIT 1) USING (k) UNION ALL SELECT * FROM names",
+        "SELECT v, name FROM a JOIN (SELECT * FROM names LIMIT 1) USING (k) "
+        "UNION ALL SELECT * FROM names",
         "SELECT name FROM names WHERE k IN (SELECT k FROM a JOIN names USING (k))",
         "SELECT v, q FROM a JOIN (SELECT k, 6 / (k - 2) AS q FROM names) USING (k)",
         "SELECT a.v, name FROM a FULL JOIN names ON a.k = names.k AND a.t > 1",

@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+
 from harness import PATIENCE_S, PROGRAM
 from terminal import Terminal
 
