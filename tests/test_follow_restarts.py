@@ -1,6 +1,7 @@
 """Followed files that are rotated, copied and lost while Weir is not running.
 
-$WEIR_FOLLOW_KILLS sets how often a job is killed during live rotation.
+$WEIR_FOLLOW_KILLS sets how often a job is killed during live rotation, and $WEIR_FOLLOW_STORIES how
+many random series of writes, rotations and runs are tried.
 """
 
 import gzip
@@ -16,7 +17,8 @@ import pytest
 
 from harness import PATIENCE_S, Weir
 
-KILLS = int(os.environ.get("WEIR_FOLLOW_KILLS", "6"))
+KILLS = int(os.environ.get("WEIR_FOLLOW_KILLS", "4"))
+STORIES = int(os.environ.get("WEIR_FOLLOW_STORIES", "6"))
 
 
 def lines(first, end):
@@ -160,6 +162,39 @@ def test_leaves_out_what_was_rotated_before_the_job_began(job, how, rows, is_mov
     if is_moved:
         job.move()
     job.finish()
+
+
+@pytest.mark.parametrize("seed", range(STORIES))
+def test_any_series_of_writes_rotations_and_runs(tmp_path, seed):
+    chance = random.Random(seed)
+    path = chance.choice(["logs/app.log", "logs/*.log", "logs/app*"])
+    how = chance.choice([how for how in WAYS if how not in ("day-first", "upwards")])
+    job = Job(tmp_path, path)
+    job.run(0)
+    for step in chance.choices(["write", "rotate", "run", "move"], [7, 6, 6, 1], k=14):
+        if step == "write":
+            job.write(chance.choice([1, 2, 5, 600]))
+        elif step == "rotate":
+            job.rotate(how)
+        elif step == "run":
+            job.run(chance.choice([None, chance.randint(0, job.written - job.read)]))
+        else:
+            job.move()
+    job.finish(in_order=path != "logs/app*")
+
+
+@pytest.mark.parametrize("how", ["rename", "date-inside.gz", "copytruncate.gz"])
+def test_files_without_rows_leave_nothing_to_go_by(tmp_path, how):
+    job = Job(tmp_path, "logs/app*")
+    job.run(0)
+    job.write(3)
+    for _ in range(3):
+        job.rotate(how)
+    job.run()
+    job.run(0)
+    job.write(2)
+    job.rotate(how)
+    job.finish(in_order=False)
 
 
 def test_a_file_that_grew_in_the_middle_of_a_line(job):

@@ -39,6 +39,7 @@ typedef struct {
     wr_paths truncated;             // the homes that were
     const char *gone;               // the first of the files that had been read, and are not missed
     size_t gone_count;
+    size_t rowless_files; // that were passed over, having no row that is new
     uint32_t open_files;
 } wr_census;
 
@@ -83,6 +84,7 @@ typedef struct {
     bool is_replaced;          // the latest file had been read from, and is no longer there
     bool stays;                // the file there has the identity of the latest
     bool was_truncated;
+    bool counts_before_extension; // one of its files has got a name such as app-1.log
 } wr_succession;
 
 bool wr_succession_has_name(const wr_succession *succession, const char *path, wr_rotation *out);

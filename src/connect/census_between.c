@@ -48,7 +48,7 @@ static int by_time(const void *a, const void *b) {
 }
 
 static bool add_rotations_of(search *self, const char *original, bool takes_any) {
-    const wr_sightings near = wr_census_starting_with(self->census, wr_path_stem(original));
+    const wr_sightings near = wr_census_starting_with(self->census, wr_without_extension(original));
     for (size_t i = 0; i < near.count; i++) {
         rotated one = {.file = near.items[i]};
         if (!wr_rotation_of(one.file->path, original, &one.name) ||
@@ -65,7 +65,7 @@ static bool list(search *self) {
     const bool is_stamped =
         succession->anchor &&
         wr_succession_has_name(succession, succession->anchor->path, &self->stamp);
-    const bool takes_any = is_stamped && self->stamp.is_before_extension;
+    const bool takes_any = succession->counts_before_extension;
     self->has_stamp = is_stamped && self->stamp.kind != WR_STAMP_OTHER;
     self->current = wr_census_at(self->census, succession->home);
     if (!add_rotations_of(self, succession->home, takes_any) ||
@@ -75,38 +75,57 @@ static bool list(search *self) {
     return true;
 }
 
+typedef enum {
+    IS_NEW,
+    IS_OLD,
+    MAY_BE_EITHER, // it is empty, or has only a line that has been seen, such as a header
+} age;
+
 // A head that the file at the path has too is one that they all may have.
-static wr_status check_age(search *self, wr_sighting *file, bool *is_old, wr_error *err) {
-    *is_old = file->bookmark || file->info.modified_ns < self->succession->since_ns;
-    if (*is_old) return WR_OK;
+static wr_status check_age(search *self, wr_sighting *file, age *out, wr_error *err) {
+    *out = IS_OLD;
+    if (file->bookmark || file->info.modified_ns < self->succession->since_ns) return WR_OK;
     wr_head head;
     WR_TRY(wr_census_head(self->census, file, self->succession->home, &head, err));
     const bool is_common = head.size == sizeof head.text && self->current_head.size == head.size &&
                            memcmp(self->current_head.text, head.text, head.size) == 0;
-    *is_old = !is_common && wr_follower_has_had(self->census->follower, &head);
+    const bool is_known = !is_common && wr_follower_has_had(self->census->follower, &head);
+    if (!is_known) *out = head.size || !wr_is_named_as_archive(file->path) ? IS_NEW : MAY_BE_EITHER;
+    if (file->info.size == 0 || (is_known && !wr_has_two_lines((wr_str){head.text, head.size})))
+        *out = MAY_BE_EITHER;
+    return WR_OK;
+}
+
+// Of the first counted file that has one, going by `step` from `at`.
+static wr_status find_age(search *self, size_t at, size_t step, age *out, wr_error *err) {
+    for (*out = MAY_BE_EITHER; *out == MAY_BE_EITHER && at < self->all.count; at += step) {
+        if (self->all.items[at].name.kind == WR_STAMP_COUNTER)
+            WR_TRY(check_age(self, self->all.items[at].file, out, err));
+    }
     return WR_OK;
 }
 
 // logrotate counts up into the past, and some loggers into the future. The anchor's neighbours
-// tell.
+// tell, or with no anchor the ends, or else the custom for such names.
 static wr_status find_direction(search *self, wr_error *err) {
-    wr_sighting *lower = NULL, *higher = NULL;
     const bool has_count = self->has_stamp && self->stamp.kind == WR_STAMP_COUNTER;
-    for (size_t i = 0; i < self->all.count; i++) {
-        const rotated *one = &self->all.items[i];
-        if (one->name.kind != WR_STAMP_COUNTER) continue;
-        wr_head head = {.size = 1};
-        if (one->file->info.size < sizeof head.text)
-            WR_TRY(wr_census_head(self->census, one->file, self->succession->home, &head, err));
-        if (head.size == 0) continue;
-        if (has_count ? one->name.count < self->stamp.count : !lower) lower = one->file;
-        if (!has_count || (one->name.count > self->stamp.count && !higher)) higher = one->file;
+    size_t below = 0, up_to = 0;
+    for (size_t i = 0; has_count && i < self->all.count; i++) {
+        const wr_rotation *name = &self->all.items[i].name;
+        below += name->kind == WR_STAMP_COUNTER && name->count < self->stamp.count;
+        up_to += name->kind == WR_STAMP_COUNTER && name->count <= self->stamp.count;
     }
-    const bool knows_old_files = self->census->follower->has_started;
-    bool is_higher_old = false, is_lower_old = higher && knows_old_files;
-    if (higher) WR_TRY(check_age(self, higher, &is_higher_old, err));
-    if (lower) WR_TRY(check_age(self, lower, &is_lower_old, err));
-    self->counts_up = is_lower_old && !is_higher_old;
+    age lower, higher;
+    WR_TRY(find_age(self, has_count ? below - 1 : 0, has_count ? SIZE_MAX : 1, &lower, err));
+    WR_TRY(find_age(self, has_count ? up_to : self->all.count - 1, has_count ? 1 : SIZE_MAX,
+                    &higher, err));
+    if ((lower == IS_OLD) != (higher == IS_OLD)) {
+        self->counts_up = lower == IS_OLD;
+    } else if (has_count && lower != higher && self->census->follower->has_started) {
+        self->counts_up = higher == IS_NEW; // the follower has the heads of all that are old
+    } else {
+        self->counts_up = self->all.items[0].name.is_before_extension;
+    }
     return WR_OK;
 }
 
@@ -117,9 +136,10 @@ static wr_status check_if_later(search *self, const rotated *one, bool *is_later
                     one->file->info.modified_ns >= self->succession->since_ns;
         return WR_OK;
     }
-    bool is_old;
-    WR_TRY(check_age(self, one->file, &is_old, err));
-    *is_later = !is_old;
+    age found;
+    WR_TRY(check_age(self, one->file, &found, err));
+    *is_later = found == IS_NEW;
+    self->census->rowless_files += found == MAY_BE_EITHER && one->file->info.size;
     return WR_OK;
 }
 
@@ -203,8 +223,10 @@ wr_status wr_census_choose_between(wr_census *census, const wr_succession *succe
     WR_TRY(look_for_hole(&self, &later, err));
     if (later.count == 0) return WR_OK;
     put_in_order(&self, &later);
-    if (!succession->is_replaced)
-        later.count -= is_early_copy(&self, later.items[later.count - 1].file);
+    if (!succession->is_replaced && is_early_copy(&self, later.items[later.count - 1].file)) {
+        later.count--;
+        census->rowless_files++;
+    }
     for (size_t i = 0; i < later.count; i++) {
         wr_sighting *file = later.items[i].file;
         if (file->is_taken) continue;

@@ -118,14 +118,21 @@ static wr_status try_relatives(finder *self, sought *one, wr_error *err) {
 static wr_status choose_unread(finder *self, sought *one, const wr_succession *succession,
                                wr_error *err) {
     wr_sighting *file = wr_census_find(self->census, one->bookmark);
-    wr_rotation name;
     if (!file || file->is_taken || strcmp(file->path, one->home) == 0 ||
-        (wr_succession_has_name(succession, file->path, &name) && !wr_may_be_neighbour(&name)))
+        wr_succession_has_name(succession, file->path, &(wr_rotation){0}))
         return WR_OK;
     WR_TRY(wr_census_choose(self->census, file, one->home, err));
     return WR_ARENA_PUSH(&self->census->arena, &self->census->chosen, file)
                ? WR_OK
                : wr_error_no_memory(err);
+}
+
+static bool has_count_before_extension(const finder *self, const sought *one,
+                                       const wr_succession *succession) {
+    const wr_sighting *file = one->file ? one->file : wr_census_find(self->census, one->bookmark);
+    wr_rotation name;
+    return wr_succession_has_name(succession, file ? file->path : one->bookmark->name, &name) &&
+           wr_may_be_neighbour(&name);
 }
 
 static wr_succession describe_succession(const finder *self, const sought *files, size_t count) {
@@ -148,6 +155,24 @@ static wr_succession describe_succession(const finder *self, const sought *files
     return succession;
 }
 
+// Of the files that were yet to be read, only their number and sizes are known.
+static wr_status report_unread(finder *self, const sought *files, size_t count, size_t found,
+                               wr_error *err) {
+    size_t expected = 0;
+    for (size_t i = count; i-- && !files[i].bookmark->text.size;) {
+        const wr_bookmark *bookmark = files[i].bookmark;
+        expected += bookmark->info.size && !bookmark->is_caught_up && !bookmark->is_finished;
+    }
+    const wr_bookmark *latest = files[count - 1].bookmark;
+    const wr_sighting *current = wr_census_at(self->census, files->home);
+    found += current && !current->bookmark && current->info.size >= latest->info.size;
+    if (found >= expected) return WR_OK;
+    return wr_census_add_gap(self->census, err,
+                             "there is a gap in %s: a file there had rows that were yet to be "
+                             "read, and is gone or has been truncated",
+                             wr_quote(wr_str_of(files->home)).text);
+}
+
 static wr_status choose_succession(finder *self, sought *files, size_t count, wr_error *err) {
     wr_census *census = self->census;
     wr_succession succession = describe_succession(self, files, count);
@@ -160,9 +185,13 @@ static wr_status choose_succession(finder *self, sought *files, size_t count, wr
     WR_TRY(find_target(self, files->home, &succession.target, err));
     const size_t before = census->chosen.count;
     for (sought *one = files; one < files + count; one++) {
+        succession.counts_before_extension |= has_count_before_extension(self, one, &succession);
         if (!one->bookmark->text.size) WR_TRY(choose_unread(self, one, &succession, err));
     }
+    census->rowless_files = 0;
     WR_TRY(wr_census_choose_between(census, &succession, err));
+    WR_TRY(report_unread(self, files, count, census->chosen.count - before + census->rowless_files,
+                         err));
     const bool was_copied = succession.stays && census->chosen.count > before;
     return !(succession.was_truncated || was_copied) ||
                    WR_ARENA_PUSH(&census->arena, &census->truncated, files->home)
@@ -219,36 +248,9 @@ static wr_status report_missing(finder *self, sought *one, wr_error *err) {
                  : "is gone, with no rotated file beside it that has those lines");
 }
 
-// Of files that had not been read from, only their number and sizes are known.
-static wr_status report_unread(finder *self, sought *files, size_t count, wr_error *err) {
-    size_t expected = 0, found = 0;
-    uint64_t size = 0;
-    for (const sought *one = files; one < files + count; one++) {
-        const wr_bookmark *bookmark = one->bookmark;
-        if (bookmark->text.size || bookmark->is_caught_up || bookmark->is_finished ||
-            !bookmark->info.size)
-            continue;
-        expected++;
-        size = bookmark->info.size;
-    }
-    if (expected == 0) return WR_OK;
-    for (size_t i = 0; i < self->census->chosen.count; i++) {
-        const wr_sighting *file = self->census->chosen.items[i];
-        found += !file->bookmark && strcmp(file->home, files->home) == 0;
-    }
-    const wr_sighting *current = wr_census_at(self->census, files->home);
-    found += current && !current->bookmark && current->info.size >= size;
-    if (found >= expected) return WR_OK;
-    return wr_census_add_gap(self->census, err,
-                             "there is a gap in %s: a file there had rows that were yet to be "
-                             "read, and is gone or has been truncated",
-                             wr_quote(wr_str_of(files->home)).text);
-}
-
 // ---- All of it
 
 typedef wr_status bookmark_step(finder *self, sought *one, wr_error *err);
-typedef wr_status home_step(finder *self, sought *files, size_t count, wr_error *err);
 
 static wr_status for_each_unfound(finder *self, bookmark_step *step, wr_error *err) {
     for (size_t i = 0; i < self->all.count; i++) {
@@ -258,11 +260,11 @@ static wr_status for_each_unfound(finder *self, bookmark_step *step, wr_error *e
     return WR_OK;
 }
 
-static wr_status for_each_home(finder *self, home_step *step, wr_error *err) {
+static wr_status choose_successions(finder *self, wr_error *err) {
     sought *all = self->all.items;
     for (size_t from = 0, to = 0; from < self->all.count; from = to) {
         while (to < self->all.count && strcmp(all[to].home, all[from].home) == 0) to++;
-        WR_TRY(step(self, all + from, to - from, err));
+        WR_TRY(choose_succession(self, all + from, to - from, err));
     }
     return WR_OK;
 }
@@ -276,8 +278,7 @@ static wr_status choose(finder *self, wr_error *err) {
     WR_TRY(for_each_unfound(self, try_name, err));
     WR_TRY(for_each_unfound(self, try_relatives, err));
     WR_TRY(for_each_unfound(self, report_missing, err));
-    WR_TRY(for_each_home(self, choose_succession, err));
-    WR_TRY(for_each_home(self, report_unread, err));
+    WR_TRY(choose_successions(self, err));
     if (!input->is_glob) return choose_for_new_home(self, input->options.path, err);
     for (size_t i = 0; i < self->census->by_path.count; i++) {
         const wr_sighting *file = self->census->by_path.items[i];

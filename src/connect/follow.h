@@ -188,6 +188,9 @@ void wr_follower_restore_head(wr_follower *follower, wr_cursor *in, wr_receipt r
 
 bool wr_name_extends(const char *name, const char *original);
 
+// Files that have nothing in common may share a header.
+bool wr_has_two_lines(wr_str text);
+
 typedef enum {
     WR_ORIGINAL,
     WR_COPY,

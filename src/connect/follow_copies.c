@@ -22,8 +22,7 @@ static bool resembles(const char *path, const char *original_path) {
            strcmp(name, original) != 0;
 }
 
-// Files that have nothing in common may share a header.
-static bool has_two_lines(wr_str text) {
+bool wr_has_two_lines(wr_str text) {
     const char *end = memchr(text.data, '\n', text.size);
     return end && memchr(end + 1, '\n', (size_t)(text.data + text.size - end - 1));
 }
@@ -33,10 +32,10 @@ static wr_likeness compare_with(const wr_head *head, wr_str text, bool is_named_
     const wr_str common = {text.data, WR_MIN(text.size, head->size)};
     if (common.size == 0 || memcmp(head->text, text.data, common.size) != 0) return WR_ORIGINAL;
     if (text.size > head->size)
-        return head->is_cut_short && (is_named_as_copy || has_two_lines(common)) ? WR_LONGER_COPY
-                                                                                 : WR_ORIGINAL;
+        return head->is_cut_short && (is_named_as_copy || wr_has_two_lines(common)) ? WR_LONGER_COPY
+                                                                                    : WR_ORIGINAL;
     if (text.size < head->size) return WR_TOO_SOON_TO_TELL;
-    return is_named_as_copy ? WR_COPY : has_two_lines(common) ? WR_LIKELY_COPY : WR_ORIGINAL;
+    return is_named_as_copy ? WR_COPY : wr_has_two_lines(common) ? WR_LIKELY_COPY : WR_ORIGINAL;
 }
 
 static wr_likeness compare_text(const wr_follower *follower, wr_str text, bool is_named_as_copy) {
@@ -82,7 +81,7 @@ wr_likeness wr_follower_compare(const wr_follower *follower, wr_part *part) {
 
 bool wr_follower_has_had(const wr_follower *follower, const wr_head *head) {
     const wr_str text = {head->text, head->size};
-    if (text.size == sizeof head->text && !has_two_lines(text)) return false;
+    if (text.size == sizeof head->text && !wr_has_two_lines(text)) return false;
     for (size_t i = 0; i < WR_MIN(follower->former_count, WR_HEADS_KEPT); i++) {
         const wr_likeness likeness = compare_with(&follower->former_heads[i], text, false);
         if (likeness == WR_LONGER_COPY ||
@@ -107,7 +106,7 @@ void wr_follower_warn_of_repeat(const wr_follower *follower, const wr_part *part
         const wr_part *earlier = input->parts.items[i];
         const wr_head *head = &earlier->trace->head;
         if (earlier->partition != part->partition || earlier->trace->is_named ||
-            !has_two_lines((wr_str){head->text, head->size}) ||
+            !wr_has_two_lines((wr_str){head->text, head->size}) ||
             !wr_trace_tail_is_in(earlier, part->file))
             continue;
         wr_notify(input->context, WR_WARNING,

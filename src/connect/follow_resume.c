@@ -51,24 +51,31 @@ wr_status wr_census_report(const wr_census *census, const wr_resumption *resumpt
 }
 
 // The follower knows the archives of its latest files by their heads, but keeps only so many.
-static wr_status pass_over_old_archives(wr_census *census, const char *home, int64_t saved_at_ns,
-                                        wr_error *err) {
-    const wr_sightings near = wr_census_starting_with(census, wr_path_stem(home));
+static wr_status pass_over_archives(wr_census *census, const char *home, int64_t saved_at_ns,
+                                    wr_error *err) {
+    wr_follower *follower = census->follower;
+    const wr_sightings near = wr_census_starting_with(census, wr_without_extension(home));
     for (size_t i = 0; i < near.count; i++) {
         wr_sighting *file = near.items[i];
         wr_rotation name;
-        if (!file->is_at_path || file->is_taken || file->info.modified_ns >= saved_at_ns ||
-            !wr_rotation_of(file->path, home, &name) ||
-            (name.is_before_extension && !wr_is_named_as_archive(file->path)))
+        if (!file->is_at_path || file->is_taken || !wr_rotation_of(file->path, home, &name))
             continue;
-        WR_TRY(wr_follower_pass_over(census->follower, file->path, &file->info, 0, err));
+        wr_head head;
+        WR_TRY(wr_census_head(census, file, home, &head, err));
+        const bool may_be_forgotten =
+            follower->former_count >= WR_HEADS_KEPT && file->info.modified_ns < saved_at_ns &&
+            (!name.is_before_extension || wr_is_named_as_archive(file->path));
+        file->is_taken = may_be_forgotten || wr_follower_has_had(follower, &head);
+        if (file->is_taken)
+            WR_TRY(wr_follower_pass_over(follower, file->path, &file->info, 0, err));
     }
     return WR_OK;
 }
 
 // A scan tells copies from new files by the heads of those that it knows.
-static wr_status prepare_for_scan(wr_census *census, int64_t saved_at_ns, wr_error *err) {
-    const wr_input *input = census->follower->input;
+static wr_status prepare_for_scan(wr_census *census, const wr_resumption *resumption,
+                                  wr_error *err) {
+    const wr_input *input = resumption->input;
     bool has_others = false;
     for (size_t i = 0; input->is_glob && i < census->by_path.count; i++)
         has_others |= census->by_path.items[i]->is_at_path && !census->by_path.items[i]->is_taken;
@@ -78,8 +85,10 @@ static wr_status prepare_for_scan(wr_census *census, int64_t saved_at_ns, wr_err
         if (!part->trace->may_have_hole && wr_part_try_open(part) == 0)
             WR_TRY(wr_trace_read_head(part, err));
         if (!was_open) wr_part_close(part);
-        if (census->follower->former_count >= WR_HEADS_KEPT && !part->trace->has_successor)
-            WR_TRY(pass_over_old_archives(census, part->trace->home, saved_at_ns, err));
+    }
+    for (size_t i = 0; has_others && i < resumption->saved.count; i++) {
+        WR_TRY(pass_over_archives(census, resumption->saved.items[i]->home,
+                                  wr_resumption_saved_at_ns(resumption), err));
     }
     return WR_OK;
 }
@@ -90,6 +99,16 @@ static void note_truncation(const wr_input *input, const char *home) {
         if (strcmp(part->trace->home, home) != 0) continue;
         part->is_cut_short = part->trace->has_successor && !part->trace->is_at_path;
         if (!part->bookmark) part->trace->follows_truncation = part->trace->may_have_hole = true;
+    }
+}
+
+// A path keeps its watermark and its count of rows, although none of its files has a place.
+static void keep_partition(const wr_input *input, const wr_bookmark *former) {
+    for (size_t i = 0; i < input->parts.count; i++) {
+        wr_part *part = input->parts.items[i];
+        if (strcmp(part->trace->home, former->home) != 0) continue;
+        if (part->bookmark) return;
+        part->partition = former->partition;
     }
 }
 
@@ -116,9 +135,14 @@ static wr_status hand_over(wr_census *census, const wr_resumption *resumption, w
     follower->partitions = resumption->next_partition;
     for (size_t i = 0; i < census->chosen.count; i++)
         WR_TRY(adopt(census, census->chosen.items[i], err));
-    WR_TRY(prepare_for_scan(census, wr_resumption_saved_at_ns(resumption), err));
+    WR_TRY(prepare_for_scan(census, resumption, err));
     follower->poll_at_us = 0;
     WR_TRY(wr_follower_look(follower, err));
+    for (size_t i = 0; input->is_glob && i < resumption->saved.count; i++) {
+        const wr_bookmark *former = resumption->saved.items[i];
+        if (!former->part && !former->is_finished && !former->is_pipe)
+            keep_partition(input, former);
+    }
     for (size_t i = 0; i < census->truncated.count; i++)
         note_truncation(input, census->truncated.items[i]);
     for (size_t i = 0; i < input->parts.count; i++)

@@ -30,6 +30,14 @@ wr_str wr_path_stem(const char *path) {
     return (wr_str){path, size + strcspn(path + size, ".")};
 }
 
+wr_str wr_without_extension(const char *path) {
+    const wr_str whole = wr_without_archive_extension(path);
+    for (size_t at = whole.size; at-- > wr_path_stem(path).size;) {
+        if (path[at] == '.') return (wr_str){path, at};
+    }
+    return whole;
+}
+
 // Takes the next number off the text, and returns its digits less any leading zeros.
 static wr_str take_number(wr_str *text) {
     size_t from = 0;
@@ -62,20 +70,20 @@ static bool parse_stamp(wr_str text, wr_rotation *out) {
     return true;
 }
 
+static bool has_stamp_at(wr_str name, wr_str original, size_t at, wr_rotation *out) {
+    if (name.size <= original.size || !wr_str_starts_with(name, (wr_str){original.data, at}) ||
+        !ends_with(name, (wr_str){original.data + at, original.size - at}) ||
+        !parse_stamp((wr_str){name.data + at, name.size - original.size}, out))
+        return false;
+    out->is_before_extension = at < original.size;
+    return true;
+}
+
 bool wr_rotation_of(const char *path, const char *original, wr_rotation *out) {
     const wr_str name = wr_without_archive_extension(path);
     const wr_str whole = wr_without_archive_extension(original);
-    for (size_t at = whole.size + 1;
-         name.size > whole.size && at-- > wr_path_stem(original).size;) {
-        if ((at < whole.size && whole.data[at] != '.') ||
-            !wr_str_starts_with(name, (wr_str){whole.data, at}) ||
-            !ends_with(name, (wr_str){whole.data + at, whole.size - at}) ||
-            !parse_stamp((wr_str){name.data + at, name.size - whole.size}, out))
-            continue;
-        out->is_before_extension = at < whole.size;
-        return true;
-    }
-    return false;
+    return has_stamp_at(name, whole, whole.size, out) ||
+           has_stamp_at(name, whole, wr_without_extension(original).size, out);
 }
 
 int wr_rotation_compare(const wr_rotation *a, const wr_rotation *b) {

@@ -36,7 +36,10 @@ static inline bool wr_is_named_as_archive(const char *path) {
     return path[wr_without_archive_extension(path).size] != '\0';
 }
 
-// The path up to the first dot within its file's name, which rotation leaves as it is.
+// Less one more. Each name that rotation gives starts so.
+wr_str wr_without_extension(const char *path);
+
+// The path up to the first dot within its file's name, which any number of rotations leave alone.
 wr_str wr_path_stem(const char *path);
 
 #endif

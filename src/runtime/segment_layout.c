@@ -281,16 +281,18 @@ static wr_status inherit(wr_segment *segment, const wr_sample *sample, wr_str la
             ? WR_OK
             : recreate_layout(segment, sample, &saved, match == HEADING_DIFFERS, &shared, err);
     *is_too_short = status == WR_OK && !shared;
-    if (shared)
-        hold(segment->part->input->is_glob ? &partition->source->latest : &partition->latest,
-             shared);
+    const bool is_own =
+        !segment->part->input->is_glob || (partition->rows && match == HEADING_DIFFERS);
+    if (shared) hold(is_own ? &partition->latest : &partition->source->latest, shared);
     return status == WR_NO_MEMORY ? status : WR_OK;
 }
 
 static wr_str layout_to_inherit(const wr_segment *segment) {
     const wr_source *source = segment->partition->source;
     const wr_part *part = segment->part;
-    if (segment->partition->latest || source->latest || !part->bookmark) return (wr_str){0};
+    if (segment->partition->latest || (source->latest && !segment->partition->rows) ||
+        !part->bookmark)
+        return (wr_str){0};
     return part->trace ? source->saved_layout : part->bookmark->layout;
 }
 
