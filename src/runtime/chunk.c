@@ -5,6 +5,8 @@
 // Read past a chunk's end, for the record that straddles it.
 enum { OVERHANG_BYTES = 2048 };
 
+enum { CACHE_LINE_BYTES = 64 };
+
 typedef struct {
     wr_task *task;
     wr_source *source;
@@ -44,11 +46,14 @@ static wr_status load(reading *self, uint64_t from, size_t overhang) {
         self->chunk.bytes = segment->text + from;
         return WR_OK;
     }
-    self->chunk.block = wr_block_create(self->task->worker.pool, self->chunk.size);
+    self->chunk.block =
+        wr_block_create(self->task->worker.pool, self->chunk.size + CACHE_LINE_BYTES);
     if (!self->chunk.block) return wr_error_no_memory(&self->task->error);
-    self->chunk.bytes = self->chunk.block->data;
-    return wr_part_read_at(segment->part, from, self->chunk.block->data, self->chunk.size,
-                           &self->task->error);
+    // The digest's blocks are hashed half as fast again if they start at cache lines.
+    char *bytes = self->chunk.block->data;
+    bytes += (from - self->share->uncounted - (uintptr_t)bytes) % CACHE_LINE_BYTES;
+    self->chunk.bytes = bytes;
+    return wr_part_read_at(segment->part, from, bytes, self->chunk.size, &self->task->error);
 }
 
 static wr_status parse(reading *self) {
