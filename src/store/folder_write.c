@@ -70,10 +70,9 @@ wr_status wr_folder_claim(wr_folder *folder, wr_error *err) {
     return wr_folder_manifest(folder) ? WR_OK : claim(folder, err);
 }
 
-// The last run may have died before it synced its rename, which must outlast the log before.
+// The folder was synced when it was locked, so no manifest that needs these files can come back.
 static wr_status clear_debris(wr_folder *folder, wr_error *err) {
     const uint64_t generation = folder->log.mark.generation;
-    WR_TRY(sync_folder(folder, err));
     WR_TRY(remove_next_manifest(folder, err));
     if (generation > 1) WR_TRY(remove_log(folder, generation - 1, err));
     return remove_log(folder, generation + 1, err);
