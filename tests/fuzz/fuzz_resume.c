@@ -1,47 +1,25 @@
 // Checkpoints whose checksums match but whose contents are wrong. The input picks a checkpoint,
 // and edits its entries, summaries and definitions. It is that of one of the fixture's small jobs,
 // or what a real run of one sink of its large job has saved at some row. Resuming may be refused or
-// give any rows, but must end, with a message in UTF-8, and give all memory back.
+// give any rows, but must not hang, must fail only with a message in UTF-8, and give all memory
+// back.
 //
 // Input: a byte for the job; a byte for the row, the threads and whether to stop again; then edits
 // of four bytes each.
 #include "../unit/simulated_disk.h"
 #include "engine/engine.h"
 #include "fuzz.h"
+#include "runtime/node.h"
 #include "state/keys.h"
 
 #include <glob.h>
 #include <limits.h>
 
-enum {
-    JOBS_MAX = 64,
-    STOPS = 2,
-    EDITS_MAX = 16,
-    OUTPUT_BYTES_MAX = 1 << 17,
-    CLOCK_READINGS_MAX = 2000
-};
+enum { JOBS_MAX = 64, STOPS = 2, EDITS_MAX = 16, TURNS_MAX = 40, ROWS_MAX = 20000 };
 
-static const char *const small_jobs[] = {"files", "table", "evicting"};
+static const char *const small_jobs[] = {"files", "table", "evicting", "followed"};
 
 // ---- The job
-
-static weir_query *running;
-static atomic_size_t written_bytes, clock_readings;
-
-// A saved time that is far off can ask for rows without end, as it could in an input.
-static int write_or_cancel(wr_system *system, int file, wr_str bytes) {
-    if (!disk.open[file - FIRST_FILE].in_state) written_bytes += bytes.size;
-    if (written_bytes <= OUTPUT_BYTES_MAX) return disk_write(system, file, bytes);
-    if (running) weir_query_cancel(running);
-    return ENOSPC;
-}
-
-// A row that is saved with a vast number of copies is as much work, which need not reach an output.
-static int64_t read_clock_or_cancel(wr_system *system) {
-    if (atomic_fetch_add(&clock_readings, 1) > CLOCK_READINGS_MAX && running)
-        weir_query_cancel(running);
-    return stopped_clock_us(system);
-}
 
 // Saved paths are edited too, and may grow too long for the simulation.
 static int open_if_short(wr_system *system, const char *path, wr_open_mode mode, int *file) {
@@ -53,17 +31,32 @@ static int describe_if_short(wr_system *system, const char *path, int file, wr_f
                                               : ENAMETOOLONG;
 }
 
-// No file here ever grows, so a run that waits for one would do so for ever.
-static void cancel_for_waiting(wr_system *system, const int *files, bool *ready, size_t count,
-                               int64_t timeout_us) {
-    disk_wait(system, files, ready, count, timeout_us);
-    if (running && count) weir_query_cancel(running);
-}
-
 static int refuse_watcher(wr_system *system, int *watcher) {
     (void)system;
     *watcher = -1;
     return ENOSYS;
+}
+
+static uint64_t rows_given(const wr_network *network) {
+    uint64_t rows = 0;
+    for (size_t i = 0; i < network->nodes.count; i++) rows += network->nodes.items[i]->rows_out;
+    return rows;
+}
+
+// A saved count or time may call for rows almost without end, as an input could, and a followed
+// file may be waited for. Such a run is abandoned, but each of its turns must end.
+static weir_status run_within_reason(weir_query *query, weir_error **error) {
+    weir_status status = weir_query_start(query, error);
+    if (status != WEIR_OK) return status;
+    const uint64_t rows_before = rows_given(query->network);
+    int turns = 0;
+    do {
+        struct ArrowArray none; // an empty batch says that work is left
+        status = weir_query_next(query, 0, &none, error);
+        if (none.release) none.release(&none);
+    } while ((status == WEIR_OK || status == WEIR_WAITING) && ++turns < TURNS_MAX &&
+             rows_given(query->network) - rows_before < ROWS_MAX);
+    return status;
 }
 
 static weir_status run(wr_str sql, const char *threads, const char *stop_after) {
@@ -76,24 +69,20 @@ static weir_status run(wr_str sql, const char *threads, const char *stop_after) 
     weir_engine *engine;
     REQUIRE(weir_open(&engine, NULL) == WEIR_OK);
     engine->system = disk_system();
-    engine->system.write = write_or_cancel;
-    engine->system.steady_clock_us = read_clock_or_cancel;
-    written_bytes = clock_readings = 0;
-    engine->system.wait = cancel_for_waiting;
     engine->system.open_watcher = refuse_watcher;
     engine->system.open = open_if_short;
     engine->system.describe = describe_if_short;
     for (size_t i = 0; i < WR_COUNT(settings) && settings[i][1]; i++)
         REQUIRE(weir_set(engine, settings[i][0], settings[i][1], NULL) == WEIR_OK);
-    REQUIRE(weir_prepare(engine, sql.data, sql.size, &running, NULL) == WEIR_OK);
+    weir_query *query;
+    REQUIRE(weir_prepare(engine, sql.data, sql.size, &query, NULL) == WEIR_OK);
     weir_error *error = NULL;
-    const weir_status status = weir_query_run(running, NULL, NULL, &error);
+    const weir_status status = run_within_reason(query, &error);
     REQUIRE(is_utf8(wr_str_of(weir_error_message(error))));
     if (error && getenv("WEIR_FUZZ_VERBOSE"))
         (void)fprintf(stderr, "%s\n", weir_error_message(error));
     weir_error_free(error);
-    weir_query_close(running);
-    running = NULL;
+    weir_query_close(query);
     weir_close(engine);
     return status;
 }
@@ -168,7 +157,7 @@ static void put_stopped_job_on_disk(size_t index, size_t stop) {
         copy_to_disk(small_jobs[index], "state");
     } else {
         copy_to_disk("operators", "in");
-        REQUIRE(run(wr_buffer_str(&jobs[index].sql), "2", stop ? "40" : "15") == WEIR_OK);
+        REQUIRE(run(wr_buffer_str(&jobs[index].sql), "2", stop ? "40" : "15") == WEIR_DONE);
     }
     image_copy(stopped, &disk.image);
 }
@@ -360,7 +349,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *threads = (const char *[]){"1", "2", "3"}[data[1] / STOPS % 3];
     const bool stops_again = data[1] / STOPS / 3 % 2; // and so saves what it has restored
     weir_status status = run(sql, threads, stops_again ? "9" : NULL);
-    if (stops_again && status == WEIR_OK) status = run(sql, "1", NULL);
-    REQUIRE(edits || status == WEIR_OK);
+    if (stops_again && status == WEIR_DONE) status = run(sql, "1", NULL);
+    REQUIRE(edits || status == WEIR_DONE);
     return 0;
 }

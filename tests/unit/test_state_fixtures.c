@@ -26,7 +26,7 @@ static const struct {
     const wr_op_class *op;
     uint8_t count, kinds[5];
 } documented[] = {
-    {NULL, 2, {0, 1}},
+    {NULL, 3, {0, 1, 2}},
     {&wr_aggregate_op, 3, {0, 1, 2}},
     {&wr_row_windows_op, 2, {1, 2}},
     {&wr_join_op, 2, {0, 1}},
