@@ -4,6 +4,7 @@ byte; here a sample shows what a user sees."""
 import ctypes
 import ctypes.util
 import json
+import os
 import random
 import shutil
 
@@ -105,6 +106,12 @@ def test_a_changed_short_or_missing_file_is_damage(weir, stopped, name):
         assert f"the state in 'st' is damaged: '{name}'" in refusal(weir)
     path.unlink()
     assert f"is damaged: '{name}' is missing" in refusal(weir)
+
+
+def test_a_vast_manifest_is_not_blamed_on_the_memory_limit(weir, stopped):
+    os.truncate(stopped / "checkpoint", 1 << 32)
+    message = run(weir, "--memory-limit", "64MiB", status=1).stderr
+    assert "is damaged: 'checkpoint' is far too large" in message
 
 
 def test_the_log_of_another_job_is_damage(weir, stopped):

@@ -7,6 +7,9 @@
 // A process that has just been killed keeps its lock until the kernel has taken it apart.
 enum { LOCK_TRIES = 40, LOCK_PAUSE_US = 25000 };
 
+// Above this, a manifest that does not fit in memory is blamed rather than the limit.
+enum { MANIFEST_BYTES_PLAUSIBLE = 1 << 30 };
+
 // Makes the folder that the path's first `size` bytes name, and those above it.
 static int make_folders(wr_system *system, char *path, size_t size) {
     while (size > 1 && path[size - 1] == '/') size--;
@@ -63,6 +66,9 @@ static wr_status read_manifest_bytes(wr_folder *folder, int file, const char *pa
     if (!wr_str_starts_with(WR_MANIFEST_MAGIC, (wr_str){magic, got}))
         return WR_DAMAGED(&folder->place, path, err, "does not start as Weir's checkpoints do");
     char *bytes = wr_arena_alloc(&folder->arena, info.size);
+    if (!bytes && info.size > MANIFEST_BYTES_PLAUSIBLE)
+        return WR_DAMAGED(&folder->place, path, err, "is far too large, at %s",
+                          wr_size_name(info.size).text);
     if (!bytes) return wr_error_no_memory(err);
     WR_TRY(
         wr_place_check(system->read(system, file, 0, bytes, info.size, &got), "read", path, err));
