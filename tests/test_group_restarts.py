@@ -6,6 +6,8 @@ import random
 
 import pytest
 
+from test_state_format import Reader, checksum
+
 STREAM = """CREATE STREAM s (t BIGINT, k TEXT, n BIGINT, x DOUBLE, WATERMARK FOR t SLACK 20)
     WITH (path = 'in.csv');"""
 # The text keeps rows from being combined, so doubles are added up in one order.
@@ -128,3 +130,43 @@ def test_a_keys_sessions_find_each_other_again(weir, keys, twice):
     job.threads = itertools.cycle([2, 1])
     job.go_on(len(first))
     job.finish()
+
+
+def sealed(data):
+    return checksum(data).to_bytes(8, "little") + data
+
+
+def with_sound_checksums(data):
+    """Returns the log and its chain."""
+    log, chain = Reader(data), bytes(8)
+    mended = log.read(8)
+    while log.read(8):
+        start, head_size = log.tell(), log.uint()
+        lead, head = data[start : log.tell()], log.read(head_size)
+        body = log.read(Reader(head[9:]).uint())
+        record = sealed(lead + sealed(body)[:8] + head[8:]) + body
+        mended, chain = mended + record, sealed(chain + record[:8])[:8]
+    return mended, chain
+
+
+@pytest.mark.parametrize(
+    "window", ["", "[RANGE 9 SLIDE 3]", "[SESSION 9]", "[PARTITION BY k ROWS 9 SLIDE 3]"]
+)
+@pytest.mark.parametrize("keys", [["one", "two"], ["a key in the heap", "and another there"]])
+def test_a_key_that_is_saved_twice_is_damage(weir, window, keys):
+    job = Job(weir, [(0, k, 0, 0) for k in keys], f"SELECT count(*) FROM s {window} GROUP BY k")
+    args = ["run", "-c", job.script, "--state", "state", "--threads", 1, "--at-end", "hold"]
+    weir.command(*args)
+    log_path, manifest_path = weir.folder / "state/log-1.weir", weir.folder / "state/checkpoint"
+    log, chain = with_sound_checksums(log_path.read_bytes())
+    assert log == log_path.read_bytes()
+
+    before = 4  # the key group, the entry's size, the NULLs and the text's size
+    first, second = (log.rindex(key.encode()) - before for key in keys)
+    size = before + len(keys[0])
+    forged = log[:second] + log[first : first + size] + log[second + size :]
+    log, new_chain = with_sound_checksums(forged)
+    manifest = manifest_path.read_bytes()[:-8].replace(chain, new_chain)
+    log_path.write_bytes(log)
+    manifest_path.write_bytes(manifest + sealed(manifest)[:8])
+    assert "makes no sense" in weir.command(*args, status=1).stderr

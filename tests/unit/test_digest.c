@@ -8,7 +8,8 @@ static void blocks_hashed_ahead_give_the_same_digest_on_any_guess(void **state) 
     enum { BLOCK = WR_DIGEST_BLOCK_BYTES, SIZE = (WR_DIGEST_BLOCKS_AHEAD + 9) * BLOCK };
     static char bytes[SIZE];
     for (size_t i = 0; i < SIZE; i++) bytes[i] = (char)(i % 61 ? 'a' + i % 23 : '\n');
-    memcpy(bytes, "\xEF\xBB\xBFk\r\n", 6); // of which four do not count
+    const wr_str start = WR_STR("\xEF\xBB\xBFk\r\n"); // of which four bytes do not count
+    memcpy(bytes, start.data, start.size);
     wr_budget budget = {0};
     wr_digest want = {.rest.budget = &budget}, got = want;
     wr_digest_add(&want, (wr_str){bytes, SIZE});
