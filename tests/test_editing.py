@@ -165,6 +165,26 @@ def test_the_twin_that_is_removed_is_the_one_that_is_discarded(weir):
     assert weir.read("twin.csv").split() == ["v", *map(str, range(9, 29))]
 
 
+def test_a_neighbour_does_not_part_groupings_that_share_state(weir):
+    query = "SELECT max(v), arg_max(k, w) FROM s [RANGE 10 SLIDE 10]"
+    script = f"{STREAM} CREATE VIEW best AS {query};" + sink("a", query)
+    script += sink("b", "SELECT * FROM best")
+    weir.run(script, *HOLD)
+    go_on(weir, script + "SELECT * FROM best EMIT CHANGES")
+    assert weir.read("a.csv") == weir.read("b.csv")
+    assert weir.read("a.csv").split()[1:] == ["9,a", "19,b", "29,a"]
+
+
+def test_state_that_only_one_of_its_queries_could_keep_is_not_lost_in_silence(weir):
+    weir.run(STREAM + sink("a", PAIRS) + sink("b", PAIRS), *HOLD)
+    script = STREAM + sink("a", PAIRS + " AND x.v > y.w") + sink("b", PAIRS)
+    assert "now need one each" in go_on(weir, script, status=2).stderr
+    go_on(weir, script, "--reset-changed")
+    given = weir.read("b.csv").split()
+    weir.run(script)
+    assert sorted(given) == sorted(weir.read("b.csv").split())
+
+
 def test_twins_in_one_query_go_by_what_they_give(weir):
     old, twin = PAIRS + " AND x.v > y.w", PAIRS + " AND x.v < 0 - y.w"
     given = weir.rows(STREAM + old, *HOLD)

@@ -5,6 +5,8 @@
 // A row is refused once for each operator that refuses it, so a judge, like any step that only
 // prepares rows for the next, goes only together with the operator that it serves.
 #include "base/hash.h"
+#include "ops/combine.h"
+#include "ops/project.h"
 #include "plan/identity.h"
 
 typedef struct {
@@ -29,11 +31,34 @@ uint64_t wr_step_work(const wr_lowering *l, const wr_step_request *request) {
 
 // ---- Merging
 
+static bool only_lays_out(const wr_lowered *network, uint32_t at) {
+    const wr_step *step = &network->steps.items[at];
+    const wr_op_class *op = network->nodes.items[at].op;
+    if (op != &wr_project_op || !step->work) return op == &wr_combine_op;
+    for (size_t i = 0; !step->helps && i < step->columns.count; i++) {
+        const wr_column *column = step->columns.items[i];
+        if (wr_rel_makes(step->node, column) && wr_expr_can_fail(column->definition)) return false;
+    }
+    return true;
+}
+
+// How a grouping's operands are laid out depends on its neighbours, which must not part it from one
+// whose state it shares. Its work already covers their values.
+static uint32_t giver_of(const wr_lowered *network, const sharing *shares, size_t at,
+                         uint32_t input) {
+    const wr_step *step = &network->steps.items[at];
+    const bool is_grouping = step->node->kind == WR_REL_GROUP && !step->helps;
+    uint32_t giver = network->nodes.items[at].inputs[input];
+    while (is_grouping && only_lays_out(network, giver))
+        giver = network->nodes.items[giver].inputs[0];
+    return shares[giver].first_alike;
+}
+
 static uint64_t hash_step(const wr_lowered *network, const sharing *shares, size_t at) {
     const wr_node_plan *node = &network->nodes.items[at];
     uint64_t hash = network->steps.items[at].work;
     for (uint32_t i = 0; i < node->input_count; i++)
-        hash = wr_hash_word(hash, shares[node->inputs[i]].first_alike);
+        hash = wr_hash_word(hash, giver_of(network, shares, at, i));
     return network->steps.items[at].work ? hash : wr_hash_word(0, at);
 }
 
@@ -43,7 +68,7 @@ static bool are_alike(const wr_lowered *network, const sharing *shares, size_t a
     bool alike = work && work == network->steps.items[b].work && x->op == y->op &&
                  x->input_count == y->input_count;
     for (uint32_t i = 0; alike && i < x->input_count; i++)
-        alike = shares[x->inputs[i]].first_alike == shares[y->inputs[i]].first_alike;
+        alike = giver_of(network, shares, a, i) == giver_of(network, shares, b, i);
     return alike;
 }
 

@@ -115,6 +115,43 @@ static bool list_losses(wr_planner *p, const wr_lowered *network, wr_edits *edit
     return true;
 }
 
+static bool feeds(const wr_kinship *kinship, uint64_t path) {
+    for (size_t i = 0; i < kinship->readers.count; i++) {
+        if (kinship->readers.items[i].path == path) return true;
+    }
+    return false;
+}
+
+// Whether a new step now serves a sink in place of the saved one that `heir` has kept.
+static bool is_parted_from(const wr_step *step, const wr_step *heir, const wr_memo *old) {
+    if (step->kinship.family != heir->kinship.family || !*old->holds || old->saved->ended)
+        return false;
+    for (size_t i = 0; i < old->kinship.readers.count; i++) {
+        const uint64_t path = old->kinship.readers.items[i].path;
+        if (feeds(&step->kinship, path) && !feeds(&heir->kinship, path)) return true;
+    }
+    return false;
+}
+
+// State can go to only one step, so it is lost to a query that shared it and no longer can.
+static bool list_partings(wr_planner *p, const wr_lowered *network, wr_edits *edits) {
+    const wr_node_plan *nodes = network->nodes.items;
+    const wr_step *steps = network->steps.items;
+    for (size_t at = 0; at < network->nodes.count; at++) {
+        if (nodes[at].saved || !steps[at].memo || !nodes[at].input_count) continue;
+        for (size_t heir = 0; heir < network->nodes.count; heir++) {
+            const wr_saved_node *saved = nodes[heir].saved;
+            const wr_memo *old = saved ? wr_memo_of(p, saved) : NULL;
+            if (!old || !is_parted_from(&steps[at], &steps[heir], old)) continue;
+            const wr_loss loss = {saved, wr_saved_size(saved), old->holds,
+                                  "queries that shared it now need one each, and only one keeps it",
+                                  steps[at].node->at};
+            if (!WR_ADD(p, &edits->losses, loss)) return false;
+        }
+    }
+    return true;
+}
+
 // ---- Messages
 
 static bool say(wr_planner *p, wr_edits *edits, wr_severity severity, const char *text) {
@@ -176,7 +213,7 @@ static bool tell_of_sink(wr_planner *p, const wr_lowered *network, size_t at, wr
 }
 
 bool wr_report_edits(wr_planner *p, const wr_lowered *network, wr_edits *edits) {
-    if (!list_losses(p, network, edits)) return false;
+    if (!list_losses(p, network, edits) || !list_partings(p, network, edits)) return false;
     for (size_t i = 0; i < edits->losses.count; i++) {
         const wr_loss *loss = &edits->losses.items[i];
         if (!say(p, edits, WR_WARNING,
