@@ -145,7 +145,7 @@ static bool refuse_damage(wr_planner *p, const wr_saved_node *saved) {
     wr_error_set(p->err, WR_FAILED,
                  "the checkpoint is damaged: the definition of %s makes no sense",
                  wr_quote(wr_str_of(saved->name)).text);
-    wr_error_hint(p->err, "Restore the state folder from a copy, or remove it to start afresh.");
+    wr_error_hint(p->err, "Restore the state folder from a copy, or name another to start afresh.");
     return false;
 }
 

@@ -212,8 +212,10 @@ wr_folder_facts wr_folder_facts_of(const wr_folder *folder) {
 }
 
 wr_status wr_folder_damaged(const wr_folder *folder, const char *node, wr_error *err) {
-    return WR_DAMAGED(&folder->place, NULL, err, "what was saved for %s makes no sense",
-                      wr_quote(wr_str_of(node)).text);
+    const wr_quoted name =
+        wr_quote(wr_str_of(node)); // shown bare, as it may hold quotes of its own
+    return WR_DAMAGED(&folder->place, NULL, err, "what was saved for the %.*s makes no sense",
+                      (int)strlen(name.text) - 2, name.text + 1);
 }
 
 uint64_t wr_folder_new_number(wr_folder *folder) {

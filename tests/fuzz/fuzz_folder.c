@@ -136,5 +136,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     try_files(engine, manifest, log);
     free(manifest.data);
     free(log.data);
+    image_free(&disk.image); // or libFuzzer would search for a leak, which takes long
     return 0;
 }

@@ -15,7 +15,7 @@
 #include <glob.h>
 #include <limits.h>
 
-enum { JOBS_MAX = 64, STOPS = 2, EDITS_MAX = 16, TURNS_MAX = 40, ROWS_MAX = 20000 };
+enum { JOBS_MAX = 64, STOPS = 2, EDITS_MAX = 8, TURNS_MAX = 40, ROWS_MAX = 20000 };
 
 static const char *const small_jobs[] = {"files", "table", "evicting", "followed"};
 
@@ -301,6 +301,19 @@ static wr_str edit_bytes(workshop *w, wr_str bytes, edit_kind kind, size_t at, u
     return edited;
 }
 
+// What would drop, repeat or move an entry edits the node itself, if aimed at one of its fields.
+static bool edit_node(wr_saved_node *node, edit_kind kind, uint8_t value, wr_saved_node *other) {
+    const uint64_t id = node->id;
+    switch (kind) {
+    case DROP: node->summary_count = value % (node->summary_count + 1); break;
+    case DUPLICATE: node->counts.rows_in = node->counts.rows_out = edge_value(value) / 4; break;
+    case SET_KIND: node->role = value % (WR_SAVED_REJECTS + 1); break;
+    case SET_GROUP: node->id = other->id, other->id = id; break;
+    default: return false;
+    }
+    return true;
+}
+
 static void edit(workshop *w, const uint8_t order[4]) {
     piece *p = &w->pieces.items[order[0] % w->pieces.count];
     p->is_edited = true;
@@ -309,6 +322,7 @@ static void edit(workshop *w, const uint8_t order[4]) {
     const edit_kind kind = order[1] % EDIT_KINDS;
     const uint8_t value = order[3];
     piece *other = &w->pieces.items[value % w->pieces.count];
+    if (p->home && edit_node(&w->nodes[p->node], kind, value, &w->nodes[other->node])) return;
     switch (kind) {
     case DROP: p->is_dropped = true; break;
     case DUPLICATE: add_piece(w, copy); break;
@@ -338,10 +352,10 @@ static void edit_checkpoint(const uint8_t *orders, size_t count) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    if (size < 2 || size > 2 + 4 * EDITS_MAX) return -1;
+    if (size < 2) return -1;
     static size_t job_count;
     if (!job_count) job_count = list_jobs();
-    const size_t index = data[0] % JOBS_MAX, edits = (size - 2) / 4;
+    const size_t index = data[0] % JOBS_MAX, edits = WR_MIN((size - 2) / 4, EDITS_MAX);
     if (index >= job_count) return -1;
     put_stopped_job_on_disk(index, data[1] % STOPS);
     edit_checkpoint(data + 2, edits);
@@ -351,5 +365,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     weir_status status = run(sql, threads, stops_again ? "9" : NULL);
     if (stops_again && status == WEIR_DONE) status = run(sql, "1", NULL);
     REQUIRE(edits || status == WEIR_DONE);
+    image_free(&disk.image); // or libFuzzer would search for a leak, which takes long
     return 0;
 }
