@@ -16,6 +16,7 @@ import time
 import pytest
 
 from harness import PATIENCE_S, Weir
+from test_follow import Paused
 
 KILLS = int(os.environ.get("WEIR_FOLLOW_KILLS", "4"))
 STORIES = int(os.environ.get("WEIR_FOLLOW_STORIES", "6"))
@@ -358,6 +359,20 @@ def test_each_path_of_a_glob_is_rotated_by_itself(tmp_path):
     job.finish(in_order=False)
     other.unlink()
     job.finish(in_order=False)
+
+
+def test_a_file_that_is_truncated_while_it_waits_its_turn_is_read_from_the_copy(job):
+    sql = job.sql.replace("follow", "rate = 100, follow").partition(";")[0] + "; SELECT n FROM s"
+    job.write(10)
+    job.weir.run(sql, "--state", "state", "--stop-after", 1)
+    job.rotate()
+    job.write(3)
+    with job.weir.live(sql, "--state", "state") as live:
+        assert live.receive(2) == ["n", "1"]
+        with Paused(live):
+            job.rotate("copytruncate")
+            job.write(5)
+        assert live.receive(16) == [str(n) for n in range(2, 18)]
 
 
 def test_the_watermark_goes_on(weir):

@@ -138,13 +138,15 @@ void wr_census_close(wr_census *census) {
     wr_arena_clear(&census->arena);
 }
 
-bool wr_census_is_out_of_date(const wr_census *census) {
+bool wr_census_is_out_of_date(const wr_census *census, bool counts_renames) {
     for (size_t i = 0; i < census->by_path.count; i++) {
         const wr_sighting *file = census->by_path.items[i];
         wr_file_info now;
-        if (system_of(census)->describe(system_of(census), file->path, -1, &now) ||
-            !wr_same_file(&now, &file->info) || now.size < file->info.size)
-            return true;
+        if (!counts_renames && !file->is_at_path) continue;
+        const bool is_there =
+            !system_of(census)->describe(system_of(census), file->path, -1, &now) &&
+            wr_same_file(&now, &file->info);
+        if (is_there ? now.size < file->info.size : counts_renames) return true;
     }
     return false;
 }

@@ -48,8 +48,8 @@ WR_MUST_USE wr_status wr_census_take(wr_census *census, wr_follower *follower,
                                      const wr_paths *known, wr_error *err);
 void wr_census_close(wr_census *census);
 
-// Whether one of its files has left its name since.
-bool wr_census_is_out_of_date(const wr_census *census);
+// Whether one of its files has since been truncated or, if that counts, has left its name.
+bool wr_census_is_out_of_date(const wr_census *census, bool counts_renames);
 
 wr_sighting *wr_census_at(const wr_census *census, const char *path); // or NULL
 wr_sightings wr_census_starting_with(const wr_census *census, wr_str start);

@@ -78,7 +78,10 @@ static bool list(search *self) {
 typedef enum {
     IS_NEW,
     IS_OLD,
-    MAY_BE_EITHER, // it is empty, or has only a line that has been seen, such as a header
+
+    // These tell nothing of their age, as the line may be a header.
+    HAS_ONE_LINE,
+    HAS_NO_NEW_ROW,
 } age;
 
 // A head that the file at the path has too is one that they all may have.
@@ -90,15 +93,19 @@ static wr_status check_age(search *self, wr_sighting *file, age *out, wr_error *
     const bool is_common = head.size == sizeof head.text && self->current_head.size == head.size &&
                            memcmp(self->current_head.text, head.text, head.size) == 0;
     const bool is_known = !is_common && wr_follower_has_had(self->census->follower, &head);
-    if (!is_known) *out = head.size || !wr_is_named_as_archive(file->path) ? IS_NEW : MAY_BE_EITHER;
-    if (file->info.size == 0 || (is_known && !wr_has_two_lines((wr_str){head.text, head.size})))
-        *out = MAY_BE_EITHER;
+    const bool is_short =
+        head.size < sizeof head.text && !wr_has_two_lines((wr_str){head.text, head.size});
+    const bool is_empty = file->info.size == 0;
+    *out = is_empty || (is_short && is_known) ? HAS_NO_NEW_ROW
+           : is_known                         ? IS_OLD
+           : is_short                         ? HAS_ONE_LINE
+                                              : IS_NEW;
     return WR_OK;
 }
 
 // Of the first counted file that has one, going by `step` from `at`.
 static wr_status find_age(search *self, size_t at, size_t step, age *out, wr_error *err) {
-    for (*out = MAY_BE_EITHER; *out == MAY_BE_EITHER && at < self->all.count; at += step) {
+    for (*out = HAS_NO_NEW_ROW; *out > IS_OLD && at < self->all.count; at += step) {
         if (self->all.items[at].name.kind == WR_STAMP_COUNTER)
             WR_TRY(check_age(self, self->all.items[at].file, out, err));
     }
@@ -121,7 +128,8 @@ static wr_status find_direction(search *self, wr_error *err) {
                     &higher, err));
     if ((lower == IS_OLD) != (higher == IS_OLD)) {
         self->counts_up = lower == IS_OLD;
-    } else if (has_count && lower != higher && self->census->follower->has_started) {
+    } else if (has_count && (lower == IS_NEW) != (higher == IS_NEW) &&
+               self->census->follower->has_started) {
         self->counts_up = higher == IS_NEW; // the follower has the heads of all that are old
     } else {
         self->counts_up = self->all.items[0].name.is_before_extension;
@@ -138,8 +146,8 @@ static wr_status check_if_later(search *self, const rotated *one, bool *is_later
     }
     age found;
     WR_TRY(check_age(self, one->file, &found, err));
-    *is_later = found == IS_NEW;
-    self->census->rowless_files += found == MAY_BE_EITHER && one->file->info.size;
+    *is_later = found == IS_NEW || found == HAS_ONE_LINE;
+    self->census->rowless_files += found == HAS_NO_NEW_ROW && one->file->info.size;
     return WR_OK;
 }
 

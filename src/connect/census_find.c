@@ -291,10 +291,10 @@ static wr_status choose_once_settled(finder *self, wr_error *err) {
     wr_system *system = self->resumption->input->context->system;
     for (int attempt = 1;; attempt++) {
         const wr_status status = choose(self, err);
-        if (status == WR_OK ? !self->census->gaps.count : status != WR_FAILED) return status;
-        if (attempt == ATTEMPTS_MAX) return status;
-        system->wait(system, NULL, NULL, 0, SETTLING_US);
-        if (!wr_census_is_out_of_date(self->census)) return status;
+        if (attempt == ATTEMPTS_MAX || (status != WR_OK && status != WR_FAILED)) return status;
+        const bool falls_short = status != WR_OK || self->census->gaps.count;
+        if (falls_short) system->wait(system, NULL, NULL, 0, SETTLING_US);
+        if (!wr_census_is_out_of_date(self->census, falls_short)) return status;
         wr_census_close(self->census);
     }
 }

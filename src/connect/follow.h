@@ -44,7 +44,7 @@ typedef struct wr_trace {
     wr_head head;
     uint64_t headed_size; // that the file had when its head was read ahead, if it was
     size_t tail_size;
-    char tail[WR_TRACE_TAIL_BYTES]; // the bytes before `offset`
+    char tail[WR_TRACE_TAIL_BYTES]; // the bytes before `offset`; while that is 0, the first
 
     int watch;       // or -1
     uint32_t rename; // that has taken it from its name, if the other half is yet to come

@@ -139,7 +139,7 @@ bool wr_follower_move_to_copy(const wr_follower *follower, wr_part *part) {
     const char *pattern = wr_glob_after(part->trace->home, "", "?*", &scratch);
     wr_paths paths = {0};
     bool moved = false;
-    if (part->trace->offset && pattern && system->glob(system, pattern, &scratch, &paths) == 0) {
+    if (part->trace->tail_size && pattern && system->glob(system, pattern, &scratch, &paths) == 0) {
         for (size_t i = 0; !moved && i < paths.count; i++)
             moved = move_to(follower, part, paths.items[i]);
     }

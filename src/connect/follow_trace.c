@@ -138,17 +138,17 @@ bool wr_trace_has_bytes(const wr_part *part) {
 
 bool wr_trace_tail_is_in(const wr_part *part, int file) {
     const wr_trace *trace = part->trace;
+    const uint64_t from = trace->offset ? trace->offset - trace->tail_size : 0;
     char there[WR_TRACE_TAIL_BYTES];
     size_t got;
-    return !system_of(part)->read(system_of(part), file,
-                                  (int64_t)(trace->offset - trace->tail_size), there,
-                                  trace->tail_size, &got) &&
+    return !system_of(part)->read(system_of(part), file, (int64_t)from, there, trace->tail_size,
+                                  &got) &&
            got == trace->tail_size && memcmp(there, trace->tail, got) == 0;
 }
 
 static void move_past(wr_trace *trace, wr_str bytes) {
     const size_t added = WR_MIN(bytes.size, sizeof trace->tail);
-    const size_t kept = WR_MIN(trace->tail_size, sizeof trace->tail - added);
+    const size_t kept = trace->offset ? WR_MIN(trace->tail_size, sizeof trace->tail - added) : 0;
     memmove(trace->tail, trace->tail + trace->tail_size - kept, kept);
     memcpy(trace->tail + kept, bytes.data + bytes.size - added, added);
     trace->tail_size = kept + added;
@@ -261,8 +261,21 @@ static wr_status start_afresh(wr_part *part, const wr_file_info *info, wr_error 
 }
 
 static bool was_truncated(const wr_part *part, const wr_file_info *now) {
-    if (part->trace->offset == 0) return now->size < part->info.size;
+    if (part->trace->offset == 0 && now->size < part->info.size) return true;
     return part->trace->is_overwritten || !wr_trace_tail_is_in(part, part->file);
+}
+
+// A file may wait long for its turn, and be copied and truncated meanwhile.
+static void note_start(wr_part *part) {
+    wr_trace *trace = part->trace;
+    char start[WR_TRACE_TAIL_BYTES];
+    size_t got;
+    if (trace->offset || trace->tail_size == sizeof start ||
+        system_of(part)->read(system_of(part), part->file, 0, start, sizeof start, &got) ||
+        got <= trace->tail_size || memcmp(start, trace->tail, trace->tail_size) != 0)
+        return;
+    memcpy(trace->tail, start, got);
+    trace->tail_size = got;
 }
 
 wr_status wr_trace_measure(wr_part *part, wr_error *err) {
@@ -282,6 +295,7 @@ wr_status wr_trace_measure(wr_part *part, wr_error *err) {
         if (code == ENOENT || code == ESTALE) return WR_OK;
         WR_TRY(wr_part_open(part, err));
         if (was_truncated(part, &now)) return start_afresh(part, &now, err);
+        note_start(part);
     }
     if (wr_trace_may_close(part)) wr_part_close(part);
     part->info = now;
