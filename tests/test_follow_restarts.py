@@ -361,6 +361,16 @@ def test_each_path_of_a_glob_is_rotated_by_itself(tmp_path):
     job.finish(in_order=False)
 
 
+def test_files_that_came_meanwhile_are_all_known_before_a_window_closes(weir):
+    sql = """CREATE STREAM s (t BIGINT, WATERMARK FOR t SLACK 0)
+               WITH (path = 'app.*.csv', follow = true);
+             SELECT window_start, count(*) FROM s [RANGE 10 SLIDE 10]"""
+    weir.run(sql, "--state", "state", "--stop-after", 0)
+    for host in range(5):
+        weir.write(f"app.{host}.csv", f"t\n{host}\n{10 + host}\n")
+    assert weir.rows(sql, "--state", "state", "--stop-after", 10) == [("0", "5")]
+
+
 def test_a_file_that_is_truncated_while_it_waits_its_turn_is_read_from_the_copy(job):
     sql = job.sql.replace("follow", "rate = 100, follow").partition(";")[0] + "; SELECT n FROM s"
     job.write(10)

@@ -153,21 +153,23 @@ bool wr_census_is_out_of_date(const wr_census *census, bool counts_renames) {
 
 // ---- Looking up
 
-wr_sightings wr_census_starting_with(const wr_census *census, wr_str start) {
-    wr_sighting **files = census->by_path.items;
-    size_t low = 0, end;
+// How many paths sort before those that start so, or if `limit` is 1, are not after them.
+static size_t count_before(const wr_census *census, wr_str start, int limit) {
+    size_t low = 0;
     for (size_t high = census->by_path.count; low < high;) {
         const size_t middle = (low + high) / 2;
-        if (strncmp(files[middle]->path, start.data, start.size) < 0) {
+        if (strncmp(census->by_path.items[middle]->path, start.data, start.size) < limit) {
             low = middle + 1;
         } else {
             high = middle;
         }
     }
-    for (end = low; end < census->by_path.count; end++) {
-        if (strncmp(files[end]->path, start.data, start.size) != 0) break;
-    }
-    return (wr_sightings){end > low ? files + low : NULL, end - low};
+    return low;
+}
+
+wr_sightings wr_census_starting_with(const wr_census *census, wr_str start) {
+    const size_t from = count_before(census, start, 0), to = count_before(census, start, 1);
+    return (wr_sightings){to > from ? census->by_path.items + from : NULL, to - from};
 }
 
 wr_sighting *wr_census_at(const wr_census *census, const char *path) {
@@ -208,6 +210,12 @@ wr_status wr_census_choose(wr_census *census, wr_sighting *file, const char *hom
     if (!code) return WR_OK;
     wr_error_system(err, WR_FAILED, code, "read", file->path);
     return WR_FAILED;
+}
+
+wr_status wr_census_choose_next(wr_census *census, wr_sighting *file, const char *home,
+                                wr_error *err) {
+    WR_TRY(wr_census_choose(census, file, home, err));
+    return WR_ARENA_PUSH(&census->arena, &census->chosen, file) ? WR_OK : wr_error_no_memory(err);
 }
 
 // ---- Reading

@@ -59,9 +59,11 @@ wr_sighting *wr_census_find(const wr_census *census, const wr_bookmark *bookmark
 WR_MUST_USE int wr_census_open(wr_census *census, wr_sighting *file);
 void wr_census_rest(wr_census *census, wr_sighting *file); // closes it, unless it is worth keeping
 
-// Takes and opens it. The caller adds it to `chosen` in its turn.
+// Both take and open it. After the first, the caller adds it to `chosen` in its turn.
 WR_MUST_USE wr_status wr_census_choose(wr_census *census, wr_sighting *file, const char *home,
                                        wr_error *err);
+WR_MUST_USE wr_status wr_census_choose_next(wr_census *census, wr_sighting *file, const char *home,
+                                            wr_error *err);
 
 // These read the file as one that was found at `home`. One that may not be opened has no text.
 WR_MUST_USE wr_status wr_census_check(wr_census *census, wr_sighting *file, const char *home,

@@ -237,9 +237,7 @@ wr_status wr_census_choose_between(wr_census *census, const wr_succession *succe
     }
     for (size_t i = 0; i < later.count; i++) {
         wr_sighting *file = later.items[i].file;
-        if (file->is_taken) continue;
-        WR_TRY(wr_census_choose(census, file, succession->home, err));
-        if (!WR_ARENA_PUSH(&census->arena, &census->chosen, file)) return wr_error_no_memory(err);
+        if (!file->is_taken) WR_TRY(wr_census_choose_next(census, file, succession->home, err));
     }
     return WR_OK;
 }

@@ -76,10 +76,12 @@ static wr_status try_name(finder *self, sought *one, wr_error *err) {
     return try_file(self, one, file, err);
 }
 
-// Only as much as a backup's name may have in common with it.
-static bool is_named_alike(const wr_sighting *file, const sought *one, const char *original) {
-    return file->is_at_path || wr_name_extends(file->path, original) ||
-           wr_name_extends(file->path, one->bookmark->name);
+// A backup, or within a glob what a later rotation has made of a file that was already rotated.
+static bool may_be_copy(const wr_sighting *file, const sought *one, const char *original) {
+    return wr_name_extends(file->path, original) ||
+           wr_name_extends(file->path, one->bookmark->name) ||
+           (file->is_at_path &&
+            (wr_is_named_as_archive(file->path) || file->info.size == one->bookmark->info.size));
 }
 
 // A file that was last written before the one sought may start alike, but is tried last.
@@ -88,10 +90,11 @@ static wr_status try_relatives_of(finder *self, sought *one, const char *origina
     for (int turn = 0; turn < 4; turn++) {
         for (size_t i = 0; !one->file && i < near.count; i++) {
             wr_sighting *file = near.items[i];
+            if (file->is_taken) continue;
             const bool is_rotated = wr_rotation_of(file->path, original, &(wr_rotation){0});
             const bool is_older = file->info.modified_ns < one->bookmark->info.modified_ns;
             if (turn == 2 * is_older + !is_rotated &&
-                (is_rotated || is_named_alike(file, one, original)))
+                (is_rotated || may_be_copy(file, one, original)))
                 WR_TRY(try_file(self, one, file, err));
         }
     }
@@ -109,7 +112,8 @@ static wr_status try_relatives(finder *self, sought *one, wr_error *err) {
     WR_TRY(find_target(self, one->home, &target, err));
     WR_TRY(try_relatives_of(self, one, one->home, err));
     if (target) WR_TRY(try_relatives_of(self, one, target, err));
-    return try_relatives_of(self, one, one->bookmark->name, err);
+    const char *name = one->bookmark->name;
+    return strcmp(name, one->home) == 0 ? WR_OK : try_relatives_of(self, one, name, err);
 }
 
 // ---- Each path's files
@@ -121,10 +125,7 @@ static wr_status choose_unread(finder *self, sought *one, const wr_succession *s
     if (!file || file->is_taken || strcmp(file->path, one->home) == 0 ||
         wr_succession_has_name(succession, file->path, &(wr_rotation){0}))
         return WR_OK;
-    WR_TRY(wr_census_choose(self->census, file, one->home, err));
-    return WR_ARENA_PUSH(&self->census->arena, &self->census->chosen, file)
-               ? WR_OK
-               : wr_error_no_memory(err);
+    return wr_census_choose_next(self->census, file, one->home, err);
 }
 
 static bool has_count_before_extension(const finder *self, const sought *one,
@@ -176,7 +177,7 @@ static wr_status report_unread(finder *self, const sought *files, size_t count, 
 static wr_status choose_succession(finder *self, sought *files, size_t count, wr_error *err) {
     wr_census *census = self->census;
     wr_succession succession = describe_succession(self, files, count);
-    const wr_sighting *current = wr_census_at(census, files->home);
+    wr_sighting *current = wr_census_at(census, files->home);
     for (sought *one = files; one < files + count; one++) {
         if (one->file && !WR_ARENA_PUSH(&census->arena, &census->chosen, one->file))
             return wr_error_no_memory(err);
@@ -193,10 +194,12 @@ static wr_status choose_succession(finder *self, sought *files, size_t count, wr
     WR_TRY(report_unread(self, files, count, census->chosen.count - before + census->rowless_files,
                          err));
     const bool was_copied = succession.stays && census->chosen.count > before;
-    return !(succession.was_truncated || was_copied) ||
-                   WR_ARENA_PUSH(&census->arena, &census->truncated, files->home)
-               ? WR_OK
-               : wr_error_no_memory(err);
+    if ((succession.was_truncated || was_copied) &&
+        !WR_ARENA_PUSH(&census->arena, &census->truncated, files->home))
+        return wr_error_no_memory(err);
+    return succession.stays && !current->is_taken
+               ? wr_census_choose_next(census, current, files->home, err)
+               : WR_OK;
 }
 
 static int has_home(const void *home, const void *one) {

@@ -130,6 +130,8 @@ static wr_status consider(wr_follower *follower, const char *path, wr_file_info 
         follower->has_started ? wr_follower_compare(follower, part) : WR_ORIGINAL;
     if (likeness == WR_ORIGINAL) {
         wr_follower_warn_of_repeat(follower, part);
+        // Or else the next file that resembles it would have to wait until it has been read.
+        if (follower->has_started) WR_TRY(wr_trace_read_head(part, err));
         wr_part_rest(part);
         return WR_OK;
     }

@@ -24,6 +24,7 @@ static wr_status adopt(wr_census *census, wr_sighting *file, wr_error *err) {
 static void tell_of(const wr_census *census, const wr_sighting *file) {
     const wr_connect_context *context = census->follower->input->context;
     const wr_quoted home = wr_quote(wr_str_of(file->home)), path = wr_quote(wr_str_of(file->path));
+    if (!file->bookmark && strcmp(file->path, file->home) == 0) return;
     if (!file->bookmark) {
         wr_notify(context, WR_NOTE, "%s was rotated from %s, and is read in its turn.", path.text,
                   home.text);
