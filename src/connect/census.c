@@ -168,8 +168,9 @@ static size_t count_before(const wr_census *census, wr_str start, int limit) {
 }
 
 wr_sightings wr_census_starting_with(const wr_census *census, wr_str start) {
+    if (!census->by_path.items) return (wr_sightings){0};
     const size_t from = count_before(census, start, 0), to = count_before(census, start, 1);
-    return (wr_sightings){to > from ? census->by_path.items + from : NULL, to - from};
+    return (wr_sightings){census->by_path.items + from, to - from};
 }
 
 wr_sighting *wr_census_at(const wr_census *census, const char *path) {

@@ -197,7 +197,7 @@ static wr_status choose_succession(finder *self, sought *files, size_t count, wr
     if ((succession.was_truncated || was_copied) &&
         !WR_ARENA_PUSH(&census->arena, &census->truncated, files->home))
         return wr_error_no_memory(err);
-    return succession.stays && !current->is_taken
+    return current && succession.stays && !current->is_taken
                ? wr_census_choose_next(census, current, files->home, err)
                : WR_OK;
 }
