@@ -204,6 +204,7 @@ static bool close_some(wr_sessions *self, wr_worker *worker, wr_batch **out) {
     for (uint32_t i = 0; i < count; i++) {
         keys[i] = wr_session_at(self, ids[i])->key;
         states[i] = wr_session_state(self, ids[i]);
+        wr_store_prefetch_receipt(&self->sessions, ids[i]);
     }
     wr_table_prefetch_entries(&self->keys, keys, count);
     if (!is_eager(self) && !give_results(self, worker, ids, keys, states, count, out)) return false;

@@ -64,6 +64,11 @@ static inline void wr_store_unsave(wr_store *store, uint32_t id) {
     store->receipts[id] = 0;
 }
 
+// Ahead of removing it.
+static inline void wr_store_prefetch_receipt(const wr_store *store, uint32_t id) {
+    if (WR_UNLIKELY(store->receipts)) wr_prefetch(&store->receipts[id]);
+}
+
 static inline void wr_store_remove(wr_store *store, uint32_t id) {
     wr_store_unsave(store, id);
     memcpy(wr_store_relink(store, id), &store->first_free, sizeof store->first_free);
