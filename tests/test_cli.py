@@ -98,6 +98,7 @@ def test_options_go_anywhere_in_any_spelling(weir, words):
         ("run q.sql --checkpoint-every 1s", "--checkpoint-every needs --state DIR"),
         ("run q.sql --state s --checkpoint-every soon", "--checkpoint-every must be a duration"),
         ("run q.sql --state s --checkpoint-every=-1s", "--checkpoint-every must be a duration"),
+        ("run q.sql --state s --checkpoint-every 500", "such as 500ms"),
         ("run q.sql --state s --reset-changed=yes", "--reset-changed takes no value"),
         ("run q.sql --stop-after=-1", "--stop-after must be a number of rows"),
         ("shell --state s", "--state is an option of 'weir run'"),

@@ -295,6 +295,7 @@ def test_explain_timing_and_settings(weir):
         ("\\drop nothing", 2, "nothing is named 'nothing'"),
         ("\\format xml", 2, "csv"),
         ("\\timing maybe", 2, "on or off"),
+        ("\\config state folder", 2, "weir run FILE.sql --state DIR"),
         ("\\config treads 1", 2, "Did you mean 'threads'?"),
         ("\\x", 2, "\\? lists them"),
     ],

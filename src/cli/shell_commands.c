@@ -94,6 +94,11 @@ static int set(wr_shell *shell, words given) {
 }
 
 static int configure(wr_shell *shell, words given) {
+    if (strcasecmp(given.first, "state") == 0) {
+        wr_screen_error("the shell keeps no state folder, since a folder serves one script\n"
+                        "  Use 'weir run FILE.sql --state DIR'.");
+        return WR_EXIT_USAGE;
+    }
     wr_job job = {0};
     job.status = weir_set(shell->engine, given.first, given.second, &job.error);
     return wr_job_finish(&job, 0);

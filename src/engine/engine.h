@@ -85,6 +85,9 @@ void wr_query_apply_settings(weir_query *query);
 WR_MUST_USE wr_status wr_query_inspect_state(weir_query *query, wr_error *err);
 WR_MUST_USE wr_status wr_query_lock_state(weir_query *query, wr_error *err);
 
+// The node that reads the plan's nth pushed input, or NULL.
+const wr_node_plan *wr_query_pushed_source(const weir_query *query, uint32_t nth);
+
 // ---- sample.c, for a caller that must see an input's columns before it can write its script
 
 // Opens an input for a query that is not yet planned, and infers its columns. Borrows the options.

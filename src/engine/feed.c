@@ -74,3 +74,9 @@ wr_status wr_feed_push(wr_feed *feed, wr_str text, wr_error *err) {
     wr_buffer_add(&feed->kept, (wr_str){text.data + finished, text.size - finished});
     return WR_OK; // if `kept` has failed, that matters only to a query that joins
 }
+
+bool wr_feed_pass_over(wr_feed *feed, wr_str text) {
+    size_t at = feed->in_rows ? 0 : pass_heading(feed, text);
+    while (at < text.size && (text.data[at] == '\n' || text.data[at] == '\r')) at++;
+    return at < text.size;
+}

@@ -16,6 +16,7 @@ typedef enum {
 typedef struct {
     wr_input *input;
     bool has_text, ended;
+    bool ended_earlier; // before the checkpoint that its query resumed from, so it is never read
 
     wr_buffer kept;
     size_t heading_size; // of `kept`; the rest is the unfinished record
@@ -28,5 +29,8 @@ wr_feed wr_feed_of(wr_input *input, wr_budget *budget);
 
 // Pushes the text to the input, and keeps what a later query would need of it.
 WR_MUST_USE wr_status wr_feed_push(wr_feed *feed, wr_str text, wr_error *err);
+
+// Instead, for one that ended earlier: says whether the text holds more than a heading.
+bool wr_feed_pass_over(wr_feed *feed, wr_str text);
 
 #endif

@@ -23,7 +23,7 @@ static wr_status refuse_stream(const weir_engine *engine, wr_str stream, wr_erro
         wr_error_set(err, WR_BAD_SCRIPT, "no running query takes rows pushed into %s",
                      wr_quote(stream).text);
         wr_error_hint(err, "The stream must have no path, and a query that reads it must have "
-                           "started since it was last ended.");
+                           "started since it was last ended, and not have stopped or failed.");
     } else {
         wr_suggestion suggestion = {.wanted = stream};
         wr_catalog_suggest(engine->catalog, WR_CATALOG_RELATIONS, &suggestion);
@@ -38,17 +38,48 @@ static bool is_staying(const reader *candidate) {
     return wr_tenant_stays(&candidate->query->tenant);
 }
 
-static wr_status find_readers(weir_engine *engine, wr_str stream, readers *found, wr_error *err) {
+// A program that resumes need not know that it had got as far as the end, so only rows are refused.
+static wr_status pass_over(const reader *ended, const delivery *given, wr_error *err) {
+    if (given->rows ? given->rows->length == 0
+                    : !given->text || !wr_feed_pass_over(ended->feed, *given->text))
+        return WR_OK;
+    wr_error_set(err, WR_BAD_SCRIPT,
+                 "the stream %s ended in an earlier run, and takes no more rows",
+                 wr_quote(ended->pushed->stream).text);
+    wr_error_hint(err, "To start afresh, use another state folder. With at_end set to hold, a "
+                       "later run can go on after weir_push_end().");
+    return WR_BAD_SCRIPT;
+}
+
+static wr_status refuse_evicted(wr_str stream, wr_error *err) {
+    wr_error_set(err, WR_NO_MEMORY, "the query that read %s has failed at the memory limit",
+                 wr_quote(stream).text);
+    wr_error_hint(err, "weir_query_next() gives its error, which says what it held.");
+    return WR_NO_MEMORY;
+}
+
+// It may find none, if the delivery brings nothing that would be lost.
+static wr_status find_readers(weir_engine *engine, wr_str stream, const delivery *given,
+                              readers *found, wr_error *err) {
+    bool is_known = false;
+    wr_status if_none = WR_OK;
     for (weir_query *query = engine->readers; query; query = query->next_reader) {
         for (uint32_t i = 0; i < query->plan->pushed_count; i++) {
             const wr_pushed_input *pushed = &query->plan->pushed[i];
             reader candidate = {query, pushed, &query->feeds[i]};
-            if (wr_name_equal(pushed->stream, stream) && !candidate.feed->ended &&
-                is_staying(&candidate) && !WR_ARRAY_PUSH(&engine->budget, found, candidate))
+            if (!wr_name_equal(pushed->stream, stream) || candidate.feed->ended) continue;
+            is_known = true;
+            if (!is_staying(&candidate)) {
+                if_none = refuse_evicted(stream, err);
+            } else if (candidate.feed->ended_earlier) {
+                if (pass_over(&candidate, given, err) != WR_OK) if_none = err->status;
+            } else if (!WR_ARRAY_PUSH(&engine->budget, found, candidate)) {
                 return wr_error_no_memory(err);
+            }
         }
     }
-    return found->count ? WR_OK : refuse_stream(engine, stream, err);
+    if (!is_known) return refuse_stream(engine, stream, err);
+    return found->count ? WR_OK : if_none;
 }
 
 // A reader that holds much and has no room for more fails, and the push goes on if it has others.
@@ -153,7 +184,7 @@ static weir_status push(weir_engine *engine, const char *stream, delivery given,
     wr_error err;
     readers to = {0};
     pthread_mutex_lock(&engine->lock);
-    wr_status status = find_readers(engine, wr_str_of(stream), &to, &err);
+    wr_status status = find_readers(engine, wr_str_of(stream), &given, &to, &err);
     if (status == WR_OK) status = deliver(engine, &to, &given, &err);
     pthread_mutex_unlock(&engine->lock);
     WR_ARRAY_FREE(&engine->budget, &to);

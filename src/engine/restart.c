@@ -40,24 +40,31 @@ weir_status weir_query_checkpoint(weir_query *query, weir_error **error) {
     wr_tenant_enter(&query->engine->governor, &query->tenant);
     query->failure.status = wr_network_checkpoint(query->network, &is_taken, &query->failure);
     wr_tenant_leave(&query->engine->governor, &query->tenant);
+    if (wr_network_is_finished(query->network)) wr_engine_dismiss(query->engine, query);
     if (query->failure.status == WR_OK) return is_taken ? WEIR_OK : WEIR_WAITING;
-    wr_engine_dismiss(query->engine, query);
     return wr_report_query(query, error);
+}
+
+const wr_node_plan *wr_query_pushed_source(const weir_query *query, uint32_t nth) {
+    const wr_plan *plan = query->plan;
+    for (uint32_t at = 0; at < plan->network.node_count; at++) {
+        const wr_node_plan *node = &plan->network.nodes[at];
+        if (node->kind == WR_NODE_SOURCE &&
+            ((const wr_source_spec *)node->spec)->input == plan->pushed[nth].input)
+            return node;
+    }
+    return NULL;
 }
 
 static wr_status find_position(const weir_query *query, wr_str stream, uint64_t *rows,
                                wr_error *err) {
     const wr_plan *plan = query->plan;
     for (uint32_t i = 0; i < plan->pushed_count; i++) {
-        if (!wr_name_equal(plan->pushed[i].stream, stream)) continue;
-        for (uint32_t at = 0; at < plan->network.node_count; at++) {
-            const wr_node_plan *node = &plan->network.nodes[at];
-            if (node->kind != WR_NODE_SOURCE ||
-                ((const wr_source_spec *)node->spec)->input != plan->pushed[i].input)
-                continue;
-            *rows = wr_network_node_counts(query->network, at).rows_in;
-            return WR_OK;
-        }
+        const wr_node_plan *source = wr_query_pushed_source(query, i);
+        if (!source || !wr_name_equal(plan->pushed[i].stream, stream)) continue;
+        const uint32_t at = (uint32_t)(source - plan->network.nodes);
+        *rows = wr_network_node_counts(query->network, at).rows_in;
+        return WR_OK;
     }
     return WR_FAIL(err, WR_BAD_SCRIPT, "the query reads no pushed stream %s",
                    wr_quote(stream).text);

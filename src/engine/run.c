@@ -44,8 +44,11 @@ static wr_status open_network(weir_query *query, wr_error *err) {
 
     query->feeds = WR_NEW(&query->arena, wr_feed, query->plan->pushed_count);
     if (!query->feeds) return wr_error_no_memory(err);
-    for (uint32_t i = 0; i < query->plan->pushed_count; i++)
+    for (uint32_t i = 0; i < query->plan->pushed_count; i++) {
+        const wr_node_plan *source = wr_query_pushed_source(query, i);
         query->feeds[i] = wr_feed_of(query->plan->pushed[i].input, &query->budget);
+        query->feeds[i].ended_earlier = source && source->saved && source->saved->ended;
+    }
 
     const wr_settings *settings = &query->settings;
     wr_network_config config = {.connect = &query->connect,
@@ -67,6 +70,15 @@ static wr_status open_network(weir_query *query, wr_error *err) {
     return wr_engine_admit(query->engine, query, err);
 }
 
+static void warn_of_excessive_limit(weir_query *query) {
+    const size_t limit = wr_budget_limit(&query->budget), there = query->settings.machine_memory;
+    if (limit <= there) return;
+    wr_notify(&query->connect, WR_WARNING,
+              "The memory limit of %s is more than the %s that the machine or its cgroup allows, "
+              "so the kernel may kill the process first.",
+              wr_size_name(limit).text, wr_size_name(there).text);
+}
+
 // A failure is in query->failure.
 static wr_status start(weir_query *query) {
     if (query->network || query->failure.status != WR_OK) return query->failure.status;
@@ -81,6 +93,7 @@ static wr_status start(weir_query *query) {
         return query->failure.status;
     }
     const wr_plan *plan = query->plan;
+    if (plan->network.node_count) warn_of_excessive_limit(query);
     for (uint32_t i = 0; i < plan->message_count; i++)
         wr_notify(&query->connect, plan->messages[i].severity, "%s", plan->messages[i].text);
     if (plan->network.node_count == 0 && !query->script->is_part)

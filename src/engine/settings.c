@@ -70,24 +70,29 @@ static const struct {
 };
 
 wr_settings wr_settings_default(void) {
-    uint32_t cores = wr_machine_cores();
+    const uint32_t cores = wr_machine_cores();
+    const size_t memory = wr_machine_memory();
     return (wr_settings){
         .threads = WR_MIN(cores, THREADS_MAX),
         .batch_rows = WR_BATCH_ROWS_MAX,
         .pushed_streams = true,
         .standard_input = true,
-        .memory_limit = wr_machine_memory() / 5 * 4,
+        .machine_memory = memory,
+        .memory_limit = memory / 5 * 4,
         .restarts = {.checkpoint_every_us = WR_US_PER_SECOND, .stop_after_rows = UINT64_MAX},
         .simd = wr_simd_best(),
         .limits = WR_DEFAULT_LIMITS};
 }
 
-// 0 if it is no unit. A letter alone is a power of two, as in Docker and systemd.
+// 0 if it is no unit. A letter alone is a power of two, as in Docker and systemd, and so is Gi, as
+// in Kubernetes.
 static uint64_t unit_bytes(wr_str unit) {
     if (unit.size == 0 || wr_name_equal(unit, WR_STR("B"))) return 1;
     wr_str rest = {unit.data + 1, unit.size - 1};
     bool decimal = wr_name_equal(rest, WR_STR("B"));
-    if (!decimal && rest.size && !wr_name_equal(rest, WR_STR("iB"))) return 0;
+    if (!decimal && rest.size && !wr_name_equal(rest, WR_STR("iB")) &&
+        !wr_name_equal(rest, WR_STR("i")))
+        return 0;
     uint64_t bytes = 1;
     for (const char *prefix = "KMGT"; *prefix; prefix++) {
         bytes *= decimal ? 1000 : 1024;
@@ -153,6 +158,13 @@ static bool read_rows(wr_str text, bool needs_word, int64_t *rows) {
            wr_parse_bigint((wr_str){text.data, digits}, rows);
 }
 
+// An interval would take it for seconds, but here it could as well be rows. Zero is the same in
+// both.
+static bool is_bare_number(wr_str text) {
+    double number;
+    return wr_parse_double(wr_str_trim(text), &number) && number != 0;
+}
+
 static wr_status parse_checkpoint_every(wr_str value, wr_restart_policy *restarts, wr_error *err) {
     int64_t rows, us;
     wr_interval every;
@@ -160,7 +172,7 @@ static wr_status parse_checkpoint_every(wr_str value, wr_restart_policy *restart
         restarts->checkpoint_every_rows = (uint64_t)rows;
         return WR_OK;
     }
-    if (!wr_parse_interval(value, &every) || every.months ||
+    if (is_bare_number(value) || !wr_parse_interval(value, &every) || every.months ||
         __builtin_mul_overflow(every.days, WR_US_PER_DAY, &us) ||
         (us = wr_add_clamped(us, every.micros)) < 0) {
         return WR_FAIL(err, WR_BAD_SCRIPT,

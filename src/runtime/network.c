@@ -42,6 +42,7 @@ wr_status wr_network_create(const wr_network_config *config, wr_network **out, w
     network->arena.pool = config->connect->pool;
     network->state.parent = config->budget;
     network->commit_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    network->commits_paused = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     network->now_us = network->system->wall_clock_us(network->system);
     network->row_allowance = UINT64_MAX;
     network->flushed_at_us = wr_network_clock_us(network);
@@ -153,9 +154,15 @@ void wr_network_drop_sink(wr_network *network, uint32_t node) {
     wr_network_retire(network);
 }
 
+// The program may go on pushing to a source that nothing needs any more.
+static void drop_unwanted_rows(wr_input *input) {
+    if (input && input->kind == WR_INPUT_PUSHED) wr_input_drop_pushed(input);
+}
+
 void wr_network_retire(wr_network *network) {
     for (size_t i = network->nodes.count; i--;) {
         wr_node *node = network->nodes.items[i];
+        if (!node->live && node->source) drop_unwanted_rows(node->source->input);
         if (!node->live) continue;
         bool wanted = node->sink && !node->sink->output.closed_downstream;
         for (size_t j = 0; j < node->consumers.count; j++)

@@ -85,6 +85,8 @@ WR_MUST_USE wr_status wr_network_step(wr_network *network, int64_t timeout_us,
 // unless results are waiting, which it would count as delivered.
 WR_MUST_USE wr_status wr_network_checkpoint(wr_network *network, bool *is_taken, wr_error *err);
 
+bool wr_network_is_finished(const wr_network *network);
+
 // For a caller that throws results away: no later checkpoint is taken, so they will come again.
 void wr_network_forgo_checkpoints(wr_network *network);
 

@@ -152,6 +152,10 @@ wr_status wr_network_step(wr_network *network, int64_t timeout_us, wr_network_st
     return outcome(network, err);
 }
 
+bool wr_network_is_finished(const wr_network *network) {
+    return network->finished;
+}
+
 wr_status wr_network_checkpoint(wr_network *network, bool *is_taken, wr_error *err) {
     if (network->results_taken) wr_network_release_results(network);
     while (!network->finished && !network->results.count &&

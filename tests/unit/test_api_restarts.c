@@ -101,6 +101,43 @@ static void rows_that_a_callback_turned_down_come_again(void **state) {
     assert_int_equal(second, GROUPS);
 }
 
+static void rows_for_a_stream_that_has_ended_are_refused(void **state) {
+    weir_query *query = resume(*state, "ended", 0);
+    assert_ok(push_row(*state, 1, 5));
+    assert_ok(weir_push_end(*state, "s", NULL));
+    expect_rows(query, "0,5;", WEIR_DONE);
+    weir_query_close(query);
+
+    weir_error *error = NULL;
+    query = resume(*state, "ended", 1);
+    assert_ok(push_text(*state, "t,"));
+    assert_ok(push_text(*state, "v\r\n"));
+    expect_error(weir_push_text(*state, "s", "2,1\n", 4, &error), WEIR_BAD_SCRIPT, &error,
+                 "'s' ended in an earlier run");
+    assert_int_equal(push_row(*state, 2, 1), WEIR_BAD_SCRIPT);
+
+    weir_query *other = start(*state, SUMS);
+    assert_ok(push_row(*state, 2, 1));
+    assert_ok(weir_push_end(*state, "s", NULL));
+    expect_rows(other, "0,1;", WEIR_DONE);
+    assert_ok(weir_push_end(*state, "s", NULL));
+    expect_rows(query, "", WEIR_DONE);
+    weir_query_close(other);
+    weir_query_close(query);
+}
+
+static void a_query_that_stops_in_a_checkpoint_takes_no_more_rows(void **state) {
+    weir_query *query = prepare_with_state(*state, SUMS, "stopped");
+    assert_ok(weir_query_set(query, "stop_after", "1", NULL));
+    assert_ok(weir_query_start(query, NULL));
+    assert_ok(push_text(*state, "t,v\n1,5\n2,6\n"));
+    assert_ok(weir_query_checkpoint(query, NULL));
+    assert_int_equal(push_row(*state, 3, 1), WEIR_BAD_SCRIPT);
+    expect_rows(query, "", WEIR_DONE);
+    weir_query_close(query);
+    weir_query_close(resume(*state, "stopped", 1));
+}
+
 static void a_folder_serves_one_query_at_a_time(void **state) {
     weir_error *error = NULL;
     weir_query *first = resume(*state, "locked", 0);
@@ -139,6 +176,8 @@ int main(void) {
         ENGINE_TEST(results_are_taken_before_a_checkpoint_counts_them),
         ENGINE_TEST(cancelling_takes_a_checkpoint),
         ENGINE_TEST(rows_that_a_callback_turned_down_come_again),
+        ENGINE_TEST(rows_for_a_stream_that_has_ended_are_refused),
+        ENGINE_TEST(a_query_that_stops_in_a_checkpoint_takes_no_more_rows),
         ENGINE_TEST(a_folder_serves_one_query_at_a_time),
         ENGINE_TEST(wrong_calls_are_explained),
     };

@@ -72,6 +72,8 @@ static void the_query_that_holds_most_fails_though_another_asks(void **state) {
     assert_in_range(large->budget.used, 0, MIB); // without a call of its own
 
     weir_error *error = NULL;
+    expect_error(weir_push_text(*state, "s", "1,1\n", 4, &error), WEIR_NO_MEMORY, &error,
+                 "has failed at the memory limit");
     expect_error(work(large, &error), WEIR_NO_MEMORY, &error,
                  "limit of 12 MiB was reached: besides the buffers, 'aggregate by v' holds");
     expect_error(work(large, &error), WEIR_NO_MEMORY, &error, "Add a window");
@@ -177,6 +179,20 @@ static void the_only_reader_fails_with_the_push_that_it_has_no_room_for(void **s
     weir_query_close(query);
 }
 
+static void rows_that_a_satisfied_limit_will_never_take_are_not_kept(void **state) {
+    for (int as_text = 0; as_text <= 1; as_text++) {
+        weir_query *query =
+            start(*state, "(SELECT v FROM s LIMIT 1) UNION ALL SELECT v FROM other");
+        static const int64_t zeros[ROWS];
+        for (int lot = 0; lot < 1000; lot++) {
+            assert_ok(as_text ? push_lot(*state, "s", lot)
+                              : push_columns(*state, "l", zeros, zeros, ROWS, NULL));
+            assert_int_equal(work(query, NULL), WEIR_WAITING);
+        }
+        weir_query_close(query);
+    }
+}
+
 static void a_push_that_is_too_large_fails_no_query(void **state) {
     static char text[13 * MIB];
     weir_query *one = start(*state, SUMS), *another = start(*state, SUMS);
@@ -219,6 +235,7 @@ int main(void) {
         LIMITED_TEST(a_limit_of_its_own_fails_no_other),
         LIMITED_TEST(a_reader_that_is_left_behind_does_not_stop_the_stream),
         LIMITED_TEST(the_only_reader_fails_with_the_push_that_it_has_no_room_for),
+        LIMITED_TEST(rows_that_a_satisfied_limit_will_never_take_are_not_kept),
         LIMITED_TEST(a_push_that_is_too_large_fails_no_query),
         LIMITED_TEST(a_result_that_would_not_fit_is_not_made),
         LIMITED_TEST(spare_blocks_go_before_any_request_fails),
