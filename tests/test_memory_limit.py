@@ -113,6 +113,56 @@ def test_bounded_queries_fit_a_low_limit_on_any_number_of_threads(weir, data, th
         run_limited(weir, stream(data) + query, "--threads", threads, status=0)
 
 
+@pytest.mark.parametrize(("threads", "sink"), [(1, "o.csv"), (4, "o.csv"), (4, "o.csv.zst")])
+def test_what_one_row_explodes_into_is_written_as_it_comes(weir, threads, sink):
+    count = 40_000
+    records = ({"pad": pad * 600, "a": list(range(count))} for pad in "ab")
+    weir.write("in.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+    sql = f"CREATE SINK o WITH (path = '{sink}') AS SELECT x, pad FROM 'in.jsonl', UNNEST(a) u(x)"
+    run_limited(weir, sql, "--threads", threads, status=0, limit_mib=24)
+    text = subprocess.check_output(["zstd", "-dcf", sink], cwd=weir.folder, text=True)
+    assert text.split() == ["x,pad"] + [f"{x},{pad * 600}" for pad in "ab" for x in range(count)]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_long_output_from_small_groups_fits(weir, data, threads):
+    query = "SELECT repeat('x', 500), k FROM s [RANGE 70000 SLIDE 70000] WHERE t < 70000 GROUP BY k"
+    run_limited(weir, stream(data) + query, "--threads", threads, status=0, limit_mib=32)
+
+
+def test_buffers_that_take_most_are_pointed_out(weir, data):
+    sql = stream(data) + "SELECT repeat('x', 20000), k FROM s [RANGE 50000 SLIDE 50000] WHERE t < "
+    message = run_limited(weir, sql + "50000 GROUP BY k", "--threads", 1, limit_mib=32)
+    assert "'window aggregate by k' holds" in message
+    assert "--batch-rows" in message
+    run_limited(weir, sql + "2500 GROUP BY k", "--batch-rows", 50, status=0, limit_mib=32)
+
+
+def test_text_that_is_written_early_stops_at_the_first_bad_row(weir, data):
+    sql = stream(data) + "SELECT t, repeat('x', 300), 1 / (t - 30000) FROM s"
+    done = weir.run(sql, "--threads", 4, "--memory-limit", "16MiB", status=1)
+    assert [line.split(",")[0] for line in done.stdout.splitlines()[1:]] == [
+        *map(str, range(30000))
+    ]
+
+
+def test_short_records_with_many_columns_fit(weir):
+    weir.write("in.jsonl", "".join(f'{{"c{n % 300}":"a"}}\n' for n in range(60_000)))
+    columns = ", ".join(f"c{n} TEXT" for n in range(300))
+    sql = f"CREATE STREAM r ({columns}) WITH (path = 'in.jsonl'); SELECT * FROM r"
+    run_limited(weir, sql, "--threads", 8, status=0, limit_mib=32)
+
+
+def test_compressed_sinks_gather_less_when_memory_is_short(weir, data):
+    query = "SELECT repeat('x', 40) FROM s"
+    sinks = (f"CREATE SINK o{n} WITH (path = '{n}.csv.zst') AS {query};" for n in range(4))
+    run_limited(weir, stream(data) + "".join(sinks), "--threads", 16, status=0, limit_mib=48)
+
+
+def test_a_limit_beyond_the_machine_is_warned_of(weir):
+    assert "kernel may kill" in weir.run("SELECT 1", "--memory-limit", "9999Ti").stderr
+
+
 def test_long_records_name_their_source(weir):
     weir.write("long.jsonl", f'{{"s": "{"x" * 9_000_000}"}}\n')
     sql = "CREATE STREAM r (s TEXT) WITH (path = 'long.jsonl'); SELECT s, s AS again FROM r"

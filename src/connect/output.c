@@ -154,6 +154,14 @@ static wr_status drain(wr_output *output, wr_error *err) {
     return pass_on(output, take_waiting(output), err);
 }
 
+// Text is best compressed between steps, when all threads are free, but one step may make more
+// than there is room for.
+static bool may_gather(const wr_output *output) {
+    const size_t limit = wr_budget_limit(output->waiting.budget);
+    return !limit ||
+           output->waiting.size < WR_MAX(limit / 16, wr_compressor_capacity(output->compressor));
+}
+
 wr_status wr_output_write(wr_output *output, wr_str bytes, wr_error *err) {
     if (!bytes.size) return WR_OK;
     output->sealed = false;
@@ -163,7 +171,8 @@ wr_status wr_output_write(wr_output *output, wr_str bytes, wr_error *err) {
         return pass_on(output, bytes, err);
     }
     wr_buffer_add(&output->waiting, bytes);
-    if (output->compressor || output->waiting.size < WAITING_BYTES_MAX) return WR_OK;
+    if (output->compressor ? may_gather(output) : output->waiting.size < WAITING_BYTES_MAX)
+        return WR_OK;
     return drain(output, err);
 }
 

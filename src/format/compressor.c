@@ -150,10 +150,6 @@ void wr_compressor_destroy(wr_compressor *compressor) {
     wr_arena_clear(&arena);
 }
 
-size_t wr_compressor_capacity(const wr_compressor *compressor) {
-    return (size_t)compressor->team.threads * PART_MAX;
-}
-
 // A further thread only saves time, so it gets no memory that the query may yet need.
 static bool has_memory_to_spare(const wr_compressor *compressor) {
     for (const wr_budget *budget = compressor->arena.pool->budget; budget;
@@ -161,6 +157,11 @@ static bool has_memory_to_spare(const wr_compressor *compressor) {
         if (budget->limit && budget->used > budget->limit / 4) return false;
     }
     return true;
+}
+
+size_t wr_compressor_capacity(const wr_compressor *compressor) {
+    if (has_memory_to_spare(compressor)) return (size_t)compressor->team.threads * PART_MAX;
+    return (size_t)compressor->parts_made * PART_MIN;
 }
 
 static void cut_into_parts(wr_compressor *compressor, wr_str *text) {

@@ -31,7 +31,7 @@ typedef struct wr_compressor wr_compressor;
 WR_MUST_USE wr_compressor *wr_compressor_create(wr_compression kind, wr_team team, wr_pool *pool);
 void wr_compressor_destroy(wr_compressor *compressor); // accepts NULL
 
-// The most text that a run takes, which gives each thread a full part.
+// How much text is worth gathering for a run: a full part for each thread, unless memory is short.
 size_t wr_compressor_capacity(const wr_compressor *compressor);
 
 // Compresses the start of *text, and moves past it. If that was all of it and `ends` is set, the

@@ -254,6 +254,7 @@ static wr_status pass_on(reading *self) {
     wr_share *share = self->share;
     for (size_t i = 0; i < self->batches.count && !task->stop_origin; i++) {
         wr_batch *batch = self->batches.items[i];
+        share->parsed_bytes += wr_batch_bytes(batch);
         if (!wr_source_refuse_faults(task, self->source, batch))
             return wr_error_no_memory(&task->error);
         WR_TRY(wr_flow_rows(task, self->source->node, batch));

@@ -39,6 +39,7 @@ wr_status wr_flow_rows(wr_task *task, wr_node *from, wr_batch *batch) {
             atomic_fetch_add_explicit(&to->rows_in, batch->count, memory_order_relaxed);
         if (to->sink) {
             WR_TRY(wr_sink_prepare(task, to, batch));
+            wr_task_limit_text(task);
         } else if (to->lanes && !to->is_shared) {
             WR_TRY(wr_stage_route(task, edge, batch));
         } else {

@@ -8,11 +8,17 @@
 
 #include <stdio.h>
 
-enum { BYTES_FOR_EACH_THREAD = 4 << 20 };
+enum { BYTES_FOR_EACH_THREAD = 4 << 20, OUTPUT_FOR_EACH_THREAD = 16 << 20 };
 
 uint32_t wr_threads_within(const wr_budget *budget, uint32_t threads) {
     const size_t limit = wr_budget_limit(budget);
     return limit ? (uint32_t)WR_MIN(threads, WR_MAX(limit / BYTES_FOR_EACH_THREAD, 1)) : threads;
+}
+
+size_t wr_room_for_output(const wr_network *network) {
+    const size_t usual = (size_t)network->config.threads * OUTPUT_FOR_EACH_THREAD;
+    const size_t limit = wr_budget_limit(wr_network_budget(network));
+    return limit ? WR_MIN(usual, limit / 8) : usual;
 }
 
 static void fail_for_memory(wr_network *network) {
@@ -71,7 +77,7 @@ static const char *advice_for(const wr_node *node) {
     return node->plan.would_bound ? node->plan.would_bound : "";
 }
 
-static void blame_holder(holder largest, size_t limit, wr_error *err) {
+static void blame_holder(const wr_network *network, holder largest, size_t limit, wr_error *err) {
     const char *advice = advice_for(largest.node);
     if (limit == WR_SYSTEM_LIMIT) {
         wr_error_set(err, WR_NO_MEMORY, "out of memory: the system has no more, and %s holds %s",
@@ -82,7 +88,11 @@ static void blame_holder(holder largest, size_t limit, wr_error *err) {
     wr_error_set(
         err, WR_NO_MEMORY, "the memory limit of %s was reached: besides the buffers, %s holds %s",
         wr_size_name(limit).text, name_of(largest.node).text, wr_size_name(largest.bytes).text);
-    wr_error_hint(err, "%s%s--memory-limit raises the limit.", advice, *advice ? " " : "");
+    const bool holds_little =
+        WR_MAX(largest.bytes, network->state.used) < wr_network_budget(network)->peak / 4;
+    wr_error_hint(
+        err, "%s%s%s--memory-limit raises the limit.", advice, *advice ? " " : "",
+        holds_little ? "The buffers take most, and shrink with --threads and --batch-rows. " : "");
 }
 
 // Whoever met the limit may have said in the hint why it needed so much.
@@ -121,7 +131,7 @@ void wr_network_explain_memory(const wr_network *network, wr_error *err) {
     if (is_restoring(network) && limit != WR_SYSTEM_LIMIT) {
         blame_saved_state(network, limit, err);
     } else if (largest.node && largest.bytes >= budget->used / 16) {
-        blame_holder(largest, limit, err);
+        blame_holder(network, largest, limit, err);
     } else if (limit != WR_SYSTEM_LIMIT) {
         blame_buffers(network, limit, err);
     }

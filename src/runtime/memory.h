@@ -7,6 +7,9 @@
 // Each thread needs buffers, so a low limit allows fewer than were asked for.
 uint32_t wr_threads_within(const wr_budget *budget, uint32_t threads);
 
+// How much a step should leave waiting for sinks and for the next stage.
+size_t wr_room_for_output(const wr_network *network);
+
 // Between steps: if the engine is beyond its limit, has room made, or else fails the network.
 void wr_network_mind_limit(wr_network *network);
 

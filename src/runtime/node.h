@@ -141,8 +141,10 @@ struct wr_network {
     wr_node *head;
     atomic_uint next_task;
     pthread_mutex_t commit_lock;
+    pthread_cond_t commits_paused;
     uint32_t committed;
     bool committing;
+    atomic_size_t text_waiting; // in tasks, for sinks
     uint64_t bytes_delivered;
     int64_t now_us;
 

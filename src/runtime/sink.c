@@ -25,6 +25,7 @@ static wr_piece *make_piece(wr_task *task, const wr_sink *sink, wr_batch *batch)
     wr_block *block = wr_block_create(
         task->worker.pool, sizeof(wr_piece) + count * (sizeof(int64_t) + sizeof(size_t)) + size);
     if (!block) return NULL;
+    task->piece_bytes += size;
     wr_piece *piece = (wr_piece *)block->data;
     *piece = (wr_piece){.block = block, .count = batch->count, .instants = (int64_t *)(piece + 1)};
     for (size_t i = 0; i < count; i++) piece->instants[i] = batch->instants[batch->rows[i]];

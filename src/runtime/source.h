@@ -65,6 +65,7 @@ typedef struct {
     uint64_t uncounted;  // the bytes that the file's digest had left out before the round
     int64_t *promised;   // afterwards, for each mark
     uint64_t rows;
+    size_t parsed_bytes; // that its batches took
 } wr_share;
 
 typedef struct wr_source {
@@ -89,6 +90,7 @@ typedef struct wr_source {
     wr_gate placed, marked; // the two turns
     uint64_t turns_before;  // tasks of earlier rounds
     size_t round_bytes;     // the most that the next round may take
+    size_t chunk_bytes_max; // or 0
     uint32_t round_chunks;
     uint64_t rows_in, bytes_read, bytes_total;
     uint64_t served_in_round;

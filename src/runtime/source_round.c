@@ -1,13 +1,14 @@
 // Plans a source's rounds: which partitions they read, how much, and in what chunks.
 #include "runtime/abreast.h"
+#include "runtime/memory.h"
 
 enum {
     CHUNK_BYTES = 252 * 1024,      // with its overhang, it fills one block
     SMALL_CHUNK_BYTES = 32 * 1024, // less is not worth another thread
+    CHUNK_BYTES_MIN = 4096,
     BYTES_FOR_EACH_BATCH_ROW = 256,
     ROUND_BYTES_MIN = 16,
     FILES_FOR_EACH_ROUND = 64,
-    OUTPUT_FOR_EACH_THREAD = 16 << 20, // bytes that a round may leave waiting
     BYTES_FOR_A_COPIED_BYTE = 4,
 
     // Of text that comes through an inflow. With its headroom, a full round's fills one block.
@@ -44,6 +45,7 @@ static uint64_t add_chunks(planned_round *planned, wr_segment *segment, uint64_t
     uint64_t size = WR_MIN(CHUNK_BYTES, (uint64_t)config->batch_rows * BYTES_FOR_EACH_BATCH_ROW);
     size = WR_MIN(size, WR_MAX(SMALL_CHUNK_BYTES / planned->source->node->copies,
                                wanted / (config->threads * UINT64_C(2)) + 1));
+    if (planned->source->chunk_bytes_max) size = WR_MIN(size, planned->source->chunk_bytes_max);
     const uint64_t uncounted = segment->part->digest.taken - segment->part->digest.size;
     for (end = from + wanted; from < end && has_room(planned);) {
         const uint64_t to = WR_MIN(from + size, end);
@@ -58,18 +60,12 @@ static uint64_t add_chunks(planned_round *planned, wr_segment *segment, uint64_t
     return from;
 }
 
-static uint64_t room_for_output(const wr_network *network) {
-    const uint64_t usual = (uint64_t)network->config.threads * OUTPUT_FOR_EACH_THREAD;
-    const size_t limit = wr_budget_limit(wr_network_budget(network));
-    return limit ? WR_MIN(usual, limit / 8) : usual;
-}
-
 // A filter may start to pass rows at any time, so the copies that could be made of them count
 // whether or not the last round saw any.
 static void limit_round(wr_source *source, uint64_t bytes) {
     const uint64_t full = (uint64_t)source->round_chunks * CHUNK_BYTES;
     const uint64_t copied =
-        room_for_output(source->network) / (source->node->copies * BYTES_FOR_A_COPIED_BYTE);
+        wr_room_for_output(source->network) / (source->node->copies * BYTES_FOR_A_COPIED_BYTE);
     source->round_bytes = WR_MAX(ROUND_BYTES_MIN, WR_MIN(bytes, WR_MIN(full, copied)));
 }
 
@@ -96,6 +92,19 @@ void wr_source_commit(wr_source *source, const wr_task *task) {
         promised[i] = WR_MAX(promised[i], share->promised[i]);
 }
 
+// A task parses its whole chunk at once, and short records with many columns take far more memory
+// than their text. Together the threads may take a quarter of the limit.
+static void limit_chunks(const planned_round *planned) {
+    wr_source *source = planned->source;
+    const wr_network_config *config = &source->network->config;
+    const size_t room = wr_budget_limit(config->budget) / 4 / config->threads;
+    uint64_t parsed = 1;
+    for (uint32_t i = 0; i < planned->count; i++) parsed += source->shares[i].parsed_bytes;
+    const wr_u128 fitting = (wr_u128)planned->bytes * room / parsed;
+    if (room)
+        source->chunk_bytes_max = WR_MAX((size_t)WR_MIN(fitting, CHUNK_BYTES), CHUNK_BYTES_MIN);
+}
+
 // Rounds grow until they are full, or until what they make would be too much to hold.
 static void run(const planned_round *planned) {
     wr_source *source = planned->source;
@@ -106,9 +115,10 @@ static void run(const planned_round *planned) {
     wr_tasks_run(network, source->node, planned->count + (source->ahead != NULL), true, run_task);
     source->ahead = NULL;
     source->turns_before += planned->count;
+    limit_chunks(planned);
 
     // A small round's output is mostly the overhead of its batches, and says little.
-    const uint64_t room = room_for_output(network), made = network->bytes_delivered;
+    const uint64_t room = wr_room_for_output(network), made = network->bytes_delivered;
     uint64_t next = made < room / 4 ? source->round_bytes * 4 : planned->bytes * room / (made + 1);
     // Rows that wait for the next stage should still be in a cache when it comes to them.
     source->round_chunks = network->task_capacity / (made > planned->bytes / 8 ? 4 : 1);

@@ -2,6 +2,7 @@
 
 #include "runtime/eviction.h"
 #include "runtime/flow.h"
+#include "runtime/memory.h"
 #include "runtime/sink.h"
 #include "state/keys.h"
 
@@ -218,8 +219,10 @@ static wr_status take_message(wr_task *task, wr_node *node, wr_lane *lane) {
 }
 
 static wr_status work_lane(wr_task *task, wr_node *node, wr_lane *lane) {
-    for (size_t bytes = 0;
-         bytes < STEP_OUTPUT_BYTES && lane_has_work(lane) && !wr_task_has_stopped(task);) {
+    // A batch may only point to its text, and so be far smaller than what a sink makes of it.
+    const size_t room = wr_room_for_output(task->network) / node->lane_count;
+    for (size_t bytes = 0; bytes < STEP_OUTPUT_BYTES && task->piece_bytes <= room &&
+                           lane_has_work(lane) && !wr_task_has_stopped(task);) {
         if (!lane->draining) WR_TRY(take_message(task, node, lane));
         wr_batch *batch;
         WR_TRY(wr_flow_next(task, node, lane->op, &batch));

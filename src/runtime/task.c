@@ -1,6 +1,7 @@
 #include "runtime/task.h"
 
 #include "runtime/flow.h"
+#include "runtime/memory.h"
 #include "runtime/rejects.h"
 #include "runtime/sink.h"
 #include "runtime/source.h"
@@ -27,13 +28,18 @@ static size_t text_kept_max(const wr_network *network) {
     return limit ? WR_MIN(limit / 4 / all_tasks(network), TEXT_KEPT_MAX) : TEXT_KEPT_MAX;
 }
 
-static void discard_output(wr_task *task) {
+static void discard_deliveries(wr_task *task) {
     for (size_t i = 0; i < task->deliveries.count; i++) {
         wr_batch_release(task->deliveries.items[i].batch);
         wr_piece_free(task->deliveries.items[i].piece);
     }
-    task->deliveries.count = task->tallies.count = task->text.size = 0;
-    task->reject_lines.size = task->streamed_lines.size = 0;
+    task->network->text_waiting -= task->text_counted;
+    task->deliveries.count = task->text.size = task->text_counted = 0;
+}
+
+static void discard_output(wr_task *task) {
+    discard_deliveries(task);
+    task->tallies.count = task->reject_lines.size = task->streamed_lines.size = 0;
     if (task->text.capacity > text_kept_max(task->network)) wr_buffer_free(&task->text);
 }
 
@@ -63,7 +69,7 @@ static wr_task *begin(wr_network *network, uint32_t index, uint32_t seat) {
     task->index = index;
     task->seat = seat;
     task->lane = WR_NONE;
-    task->bytes_held = 0;
+    task->bytes_held = task->piece_bytes = 0;
     task->text.budget = task->reject_lines.budget = task->streamed_lines.budget =
         wr_network_budget(network);
     task->example_line = UINT64_MAX;
@@ -78,27 +84,34 @@ wr_task *wr_task_between_steps(wr_network *network) {
 
 static wr_status deliver(wr_task *task, wr_error *err) {
     wr_network *network = task->network;
-    network->bytes_delivered +=
-        task->bytes_held + task->text.size + task->reject_lines.size + task->streamed_lines.size;
+    network->bytes_delivered += task->text.size;
     for (size_t i = 0; i < task->deliveries.count; i++) {
         wr_delivery *delivery = &task->deliveries.items[i];
         WR_TRY(delivery->to->sink
                    ? wr_sink_accept(network, delivery, wr_buffer_str(&task->text), err)
                    : wr_stage_accept(network, delivery, err));
     }
-    return wr_rejects_commit(task, err);
+    return WR_OK;
 }
 
 // A tick's output is committed even after a bad row, since it holds rows from before that one.
 // Any from after it belong to windows that the watermark will now never close.
+static bool wants_output(const wr_network *network, bool is_tick) {
+    const wr_status failed = network->failure.status;
+    return failed == WR_OK ||
+           (failed == WR_BAD_ROW && (is_tick || network->failed != network->head));
+}
+
 static void commit(wr_task *task, bool is_tick) {
     wr_network *network = task->network;
-    const wr_status failed = network->failure.status, stopped = task->error.status;
-    const bool wanted =
-        failed == WR_OK || (failed == WR_BAD_ROW && (is_tick || network->failed != network->head));
+    const wr_status stopped = task->error.status;
+    const bool wanted = wants_output(network, is_tick);
     wr_error err;
     if (wanted && (stopped == WR_OK || stopped == WR_BAD_ROW)) {
-        if (deliver(task, &err) != WR_OK) wr_network_fail(network, network->head, &err);
+        network->bytes_delivered +=
+            task->bytes_held + task->reject_lines.size + task->streamed_lines.size;
+        if (deliver(task, &err) != WR_OK || wr_rejects_commit(task, &err) != WR_OK)
+            wr_network_fail(network, network->head, &err);
         if (network->head->source && !is_tick) wr_source_commit(network->head->source, task);
     }
     if (wanted && stopped != WR_OK) wr_network_fail(network, network->head, &task->error);
@@ -121,7 +134,32 @@ static void finish(wr_task *task) {
         pthread_mutex_lock(&network->commit_lock);
         network->committing = false;
     }
+    pthread_cond_broadcast(&network->commits_paused);
     pthread_mutex_unlock(&network->commit_lock);
+}
+
+// Tasks are taken in order, so those before it are all running or done. Once they are committed,
+// no other thread commits until this task is done.
+static void await_turn(const wr_task *task) {
+    wr_network *network = task->network;
+    pthread_mutex_lock(&network->commit_lock);
+    while (network->committing || network->committed < task->index)
+        pthread_cond_wait(&network->commits_paused, &network->commit_lock);
+    pthread_mutex_unlock(&network->commit_lock);
+}
+
+void wr_task_limit_text(wr_task *task) {
+    wr_network *network = task->network;
+    const size_t added = task->text.size - task->text_counted;
+    if (added == 0 || task->index >= network->task_capacity) return;
+    task->text_counted += added;
+    if (atomic_fetch_add(&network->text_waiting, added) + added <= wr_room_for_output(network))
+        return;
+    await_turn(task);
+    wr_error err;
+    if (wants_output(network, false) && deliver(task, &err) != WR_OK)
+        wr_network_fail(network, network->head, &err);
+    discard_deliveries(task);
 }
 
 static void take_tasks(void *context, uint32_t seat) {

@@ -1,7 +1,7 @@
 // A task is one chunk of a source or one lane of an operator, carried through the stateless
 // operators below it. While it runs it changes nothing that other tasks see: its output waits in
 // the task, and tasks are committed in order. So results, rejects and the first error are the
-// same on any number of threads.
+// same on any number of threads. Only a task whose turn has come may deliver before it is done.
 #ifndef WR_TASK_H
 #define WR_TASK_H
 
@@ -35,7 +35,9 @@ struct wr_task {
 
     WR_ARRAY(wr_delivery) deliveries;
     wr_buffer text;
-    size_t bytes_held; // by the batches among them
+    size_t text_counted; // in the network's `text_waiting`
+    size_t bytes_held;   // by the batches among them
+    size_t piece_bytes;  // and by the pieces
 
     WR_ARRAY(wr_tally) tallies;
     wr_buffer reject_lines, streamed_lines; // for the file, and for weir.rejects
@@ -61,6 +63,10 @@ static inline bool wr_task_has_stopped(const wr_task *task) {
 // Runs `count` tasks of the stage that `head` heads and commits them, up to the first that stops.
 void wr_tasks_run(wr_network *network, wr_node *head, uint32_t count, bool in_parallel,
                   void (*run)(wr_task *task));
+
+// For a task that has added to its text. One row may make any amount, so once too much is waiting,
+// the task waits until those before it are committed, and delivers what it has so far.
+void wr_task_limit_text(wr_task *task);
 
 // The stepping thread's task, for what it does between steps.
 wr_task *wr_task_between_steps(wr_network *network);
