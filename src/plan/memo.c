@@ -66,8 +66,10 @@ bool wr_write_memo(wr_planner *p, const wr_memo *memo, wr_str *out) {
 
 // ---- Reading. False means that memory ran out.
 
+// It goes into messages, so only as much as is UTF-8 is kept.
 static bool get_text(wr_planner *p, wr_cursor *in, const char **text) {
-    *text = wr_arena_text(&p->arena, wr_get_bytes(in));
+    const wr_str bytes = wr_get_bytes(in);
+    *text = wr_arena_text(&p->arena, (wr_str){bytes.data, wr_utf8_valid_prefix(bytes)});
     return wr_planner_got(p, *text);
 }
 

@@ -55,7 +55,8 @@ static void get_counts(wr_cursor *in, wr_saved_counts *counts) {
 static bool get_node(wr_cursor *in, uint64_t last_number, wr_arena *arena, wr_saved_node *node) {
     node->role = (wr_saved_role)wr_get_at_most(in, WR_SAVED_REJECTS);
     node->id = wr_get_word(in);
-    node->name = wr_arena_text(arena, wr_get_bytes(in));
+    const wr_str name = wr_get_bytes(in); // goes into messages, which must be UTF-8
+    node->name = wr_arena_text(arena, (wr_str){name.data, wr_utf8_valid_prefix(name)});
     node->definition = wr_get_bytes(in);
     node->ended = wr_get_bool(in);
     get_counts(in, &node->counts);

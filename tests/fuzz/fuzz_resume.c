@@ -78,9 +78,9 @@ static weir_status run(wr_str sql, const char *threads, const char *stop_after) 
     REQUIRE(weir_prepare(engine, sql.data, sql.size, &query, NULL) == WEIR_OK);
     weir_error *error = NULL;
     const weir_status status = run_within_reason(query, &error);
-    REQUIRE(is_utf8(wr_str_of(weir_error_message(error))));
     if (error && getenv("WEIR_FUZZ_VERBOSE"))
         (void)fprintf(stderr, "%s\n", weir_error_message(error));
+    REQUIRE(is_utf8(wr_str_of(weir_error_message(error))));
     weir_error_free(error);
     weir_query_close(query);
     weir_close(engine);
