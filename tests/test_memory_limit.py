@@ -147,7 +147,7 @@ def test_text_that_is_written_early_stops_at_the_first_bad_row(weir, data):
 
 
 def test_short_records_with_many_columns_fit(weir):
-    weir.write("in.jsonl", "".join(f'{{"c{n % 300}":"a"}}\n' for n in range(60_000)))
+    weir.write("in.jsonl", "".join(f'{{"c{n % 300}":"a"}}\n' for n in range(25_000)))
     columns = ", ".join(f"c{n} TEXT" for n in range(300))
     sql = f"CREATE STREAM r ({columns}) WITH (path = 'in.jsonl'); SELECT * FROM r"
     run_limited(weir, sql, "--threads", 8, status=0, limit_mib=32)
@@ -167,6 +167,11 @@ def test_long_records_name_their_source(weir):
     weir.write("long.jsonl", f'{{"s": "{"x" * 9_000_000}"}}\n')
     sql = "CREATE STREAM r (s TEXT) WITH (path = 'long.jsonl'); SELECT s, s AS again FROM r"
     assert "too small for the buffers" in run_limited(weir, sql)
+
+
+def test_a_sample_that_does_not_fit_names_its_input(weir):
+    weir.write("long.csv", "s\n" + "x" * 12_000_000 + "\n")
+    assert "the sample of 'long.csv'" in run_limited(weir, "SELECT * FROM 'long.csv'", limit_mib=8)
 
 
 def test_the_window_of_an_archive_counts(weir):

@@ -152,13 +152,20 @@ static wr_status infer_from_pipe(wr_input *input, wr_arena *arena, wr_schema *ou
     return WR_OK;
 }
 
-wr_status wr_input_infer(wr_input *input, wr_arena *arena, wr_schema *out, wr_error *err) {
-    *out = (wr_schema){0};
+static wr_status infer_from_any(wr_input *input, wr_arena *arena, wr_schema *out, wr_error *err) {
     if (input->follower) return infer_from_followed(input, arena, out, err);
     if (input->parts.count == 0) return wr_input_refuse_missing(input, false, err);
     if (input->kind == WR_INPUT_FILES) return infer_from_files(input, arena, out, err);
     if (input->kind == WR_INPUT_PIPE) return infer_from_pipe(input, arena, out, err);
     return WR_FAIL(err, WR_BAD_SCRIPT, "a stream with no path must declare its columns");
+}
+
+wr_status wr_input_infer(wr_input *input, wr_arena *arena, wr_schema *out, wr_error *err) {
+    *out = (wr_schema){0};
+    const wr_status status = infer_from_any(input, arena, out, err);
+    if (status == WR_NO_MEMORY && !err->where[0] && input->options.path)
+        wr_error_where(err, "the sample of %s", wr_quote(wr_str_of(input->options.path)).text);
+    return status;
 }
 
 // ---- Describing

@@ -101,6 +101,27 @@ static void rows_that_a_callback_turned_down_come_again(void **state) {
     assert_int_equal(second, GROUPS);
 }
 
+static int checkpoint_and_stop(void *query, struct ArrowArray *rows) {
+    assert_int_equal(rows->length, 1);
+    assert_ok(weir_query_checkpoint(query, NULL));
+    uint64_t position;
+    assert_ok(weir_query_position(query, "s", &position, NULL));
+    assert_int_equal(position, 2);
+    return 1;
+}
+
+static void a_callback_may_take_a_checkpoint(void **state) {
+    weir_query *query = resume(*state, "callback", 0);
+    assert_ok(push_text(*state, "t,v\n1,5\n10,6\n"));
+    assert_int_equal(weir_query_run(query, checkpoint_and_stop, query, NULL), WEIR_CANCELLED);
+    weir_query_close(query);
+
+    query = resume(*state, "callback", 2);
+    assert_ok(weir_push_end(*state, "s", NULL));
+    expect_rows(query, "10,6;", WEIR_DONE);
+    weir_query_close(query);
+}
+
 static void rows_for_a_stream_that_has_ended_are_refused(void **state) {
     weir_query *query = resume(*state, "ended", 0);
     assert_ok(push_row(*state, 1, 5));
@@ -176,6 +197,7 @@ int main(void) {
         ENGINE_TEST(results_are_taken_before_a_checkpoint_counts_them),
         ENGINE_TEST(cancelling_takes_a_checkpoint),
         ENGINE_TEST(rows_that_a_callback_turned_down_come_again),
+        ENGINE_TEST(a_callback_may_take_a_checkpoint),
         ENGINE_TEST(rows_for_a_stream_that_has_ended_are_refused),
         ENGINE_TEST(a_query_that_stops_in_a_checkpoint_takes_no_more_rows),
         ENGINE_TEST(a_folder_serves_one_query_at_a_time),
