@@ -33,8 +33,6 @@ MAY_DIFFER = re.compile(
     r"\b(arrival_time|now|random|current_timestamp|current_date|idle|ahead|reload|state_ttl)\b",
     re.I,
 )
-# On a pipe this takes the first keys, and on the file that stands in for it the least.
-FIRST_KEYS = re.compile(r"\bDISTINCT\b.*\bFROM stdin\s+LIMIT\b", re.I | re.S)
 HEADER = re.compile(rb'(?:"[^"]*"|[^"\n])*\n?')
 NUMBER = re.compile(r"(-?\d+\.\d+(?:e[-+]?\d+)?)")
 SIGN = re.compile(r'([-+])[,;\t|]|\{"_op":"([-+])"')
@@ -162,6 +160,8 @@ class Repeat:
     def check(self, script, first, stats, written, stats_path):
         outputs = {path: contents(path) for path in written if path != stats_path}
         with self.set_aside(written):
+            if self.stdin.stat().st_size:
+                first, outputs = self.run_undisturbed(outputs)
             runs = self.run(stats["rows_in"])
             try:
                 self.compare(script, first, runs, outputs)
@@ -180,6 +180,20 @@ class Repeat:
             for path, aside in kept.items():
                 aside.replace(path)
 
+    def execute(self, *more):
+        with self.stdin.open("rb") as stdin:
+            outcome = Weir.execute(self.weir, [*self.args, *map(str, more)], stdin, self.env)
+        self.weir.check_sanitizer(outcome.stderr)
+        return outcome
+
+    def run_undisturbed(self, paths):
+        """A file is not read quite as a pipe is, so the test's own run cannot be the measure."""
+        outcome = self.execute()
+        outputs = {path: contents(path) for path in paths if path.exists()}
+        for path in outputs:
+            path.unlink()
+        return outcome, outputs
+
     def run(self, rows):
         rng, runs = self.rng, []
         stops = [rng.randint(0, rows)] if rng.random() < 0.7 else [rng.randint(0, rows // 2)] * 2
@@ -189,9 +203,7 @@ class Repeat:
             if stop is not None:
                 more += ["--stop-after", stop, "--checkpoint-every", f"{stop // 3 + 1} rows"]
             self.story.append(" ".join(map(str, more[2:4] + more[8:])))
-            with self.stdin.open("rb") as stdin:
-                runs.append(Weir.execute(self.weir, [*self.args, *map(str, more)], stdin, self.env))
-            self.weir.check_sanitizer(runs[-1].stderr)
+            runs.append(self.execute(*more))
             if runs[-1].status:
                 break
         return runs
@@ -199,7 +211,7 @@ class Repeat:
     def compare(self, script, first, runs, outputs):
         last = runs[-1]
         assert last.status == first.status, f"exit status {last.status}: {last.stderr.decode()}"
-        if MAY_DIFFER.search(script) or FIRST_KEYS.search(script):
+        if MAY_DIFFER.search(script):
             return
         if first.status:
             assert error_of(last) == error_of(first)
