@@ -19,6 +19,19 @@
 #define WR_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define WR_MAX(a, b) ((a) > (b) ? (a) : (b))
 
+// GCC tells of its sanitizers by macros, and clang by features.
+#if defined(__has_feature)
+#define WR_HAS_FEATURE(feature) __has_feature(feature)
+#else
+#define WR_HAS_FEATURE(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || WR_HAS_FEATURE(address_sanitizer)
+#define WR_SANITIZES_ADDRESSES
+#endif
+#if defined(__SANITIZE_THREAD__) || WR_HAS_FEATURE(thread_sanitizer)
+#define WR_SANITIZES_THREADS
+#endif
+
 // An index that names nothing.
 #define WR_NONE UINT32_MAX
 

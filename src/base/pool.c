@@ -5,7 +5,7 @@
 enum { SMALLEST_BLOCK = 512, OWN_BYTES_OF_A_SIZE = 512 * 1024 };
 
 // Under AddressSanitizer nothing is reused, so that it sees a use after release.
-#if defined(__SANITIZE_ADDRESS__)
+#ifdef WR_SANITIZES_ADDRESSES
 static const size_t spare_bytes_max = 0;
 #else
 static const size_t spare_bytes_max = (size_t)16 << 20;

@@ -6,16 +6,7 @@
 
 enum { BYTES_BETWEEN_LOOKS_MIN = 1 << 20, FRUGAL_THRESHOLD = 512 << 10, RESERVED_SHARE = 32 };
 
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define WR_HEAP_IS_FOREIGN
-#endif
-#endif
-#if !defined(__GLIBC__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define WR_HEAP_IS_FOREIGN
-#endif
-
-#ifdef WR_HEAP_IS_FOREIGN
+#if !defined(__GLIBC__) || defined(WR_SANITIZES_ADDRESSES) || defined(WR_SANITIZES_THREADS)
 static const bool can_trim = false;
 
 static void trim_heap(void) {}

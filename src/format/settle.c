@@ -200,7 +200,9 @@ static wr_status walk(study *work, wr_sample_cursor rows, bool from_start, wr_er
     wr_layout *layout = work->layout;
     const wr_str first_rows = from_start ? rows.parts[0] : (wr_str){0};
     wr_sample_cursor probe = rows;
-    if (!wr_sample_next(&probe, &(wr_record){0})) return WR_OK;
+    wr_record first;
+    if (!wr_sample_next(&probe, &first)) return WR_OK;
+    if (first.match == WR_MATCH_NO_MEMORY) return wr_error_no_memory(err);
     for (size_t at = 0; at < WR_COUNT(rows.parts); at++)
         layout->bytes_studied += rows.parts[at].size;
     // After the first rows, only a decimal mark that they left in doubt is still open.
