@@ -2,8 +2,8 @@
 //
 // It does not depend on the pieces in which the text came. Nor does it count a BOM, or the CRs of
 // the first line, which a decoder may or may not have taken out.
-#ifndef WR_DIGEST_H
-#define WR_DIGEST_H
+#ifndef WR_CONNECT_DIGEST_H
+#define WR_CONNECT_DIGEST_H
 
 #include "base/buffer.h"
 

@@ -1,6 +1,6 @@
 // Finds again, among what an input's path leads to now, the files that an earlier run was reading.
-#ifndef WR_RESUME_H
-#define WR_RESUME_H
+#ifndef WR_CONNECT_RESUME_H
+#define WR_CONNECT_RESUME_H
 
 #include "connect/bookmark.h"
 

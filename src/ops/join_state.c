@@ -89,7 +89,7 @@ static bool get_standing(wr_joiner *self, uint32_t input, wr_cursor *in, wr_join
     row->matched = flags & MATCHED;
     row->set_aside = flags & SET_ASIDE;
     if (side->is_bag)
-        row->weight = flags & HAS_WEIGHT ? wr_get_weight(in, &side->restored_weight) : 1;
+        row->weight = flags & HAS_WEIGHT ? wr_get_copies(in, &side->restored_weight) : 1;
     if (flags & HAS_MATCHES) {
         row->matches = wr_get_int(in);
         wr_cursor_check(in,

@@ -86,7 +86,7 @@ static bool restore_items(wr_thresholder *self, wr_worker *worker, const wr_batc
                                  .input = input,
                                  .row = i,
                                  .key = keys[i],
-                                 .weight = wr_get_weight(in, &self->restored_weight[input]),
+                                 .weight = wr_get_copies(in, &self->restored_weight[input]),
                                  .item = items[i]};
         if (!wr_cursor_check(in, c.key != WR_NONE &&
                                      wr_table_key_group(&self->keys, c.key) == entries->groups[i]))

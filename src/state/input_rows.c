@@ -56,7 +56,7 @@ wr_batch *wr_input_rows_get(const wr_entries *entries, wr_schema schema, wr_pool
     return NULL;
 }
 
-int64_t wr_get_weight(wr_cursor *in, int64_t *total) {
+int64_t wr_get_copies(wr_cursor *in, int64_t *total) {
     const int64_t weight = (int64_t)wr_get_at_most(in, (uint64_t)(WR_SAVED_NUMBER_MAX - *total));
     wr_cursor_check(in, weight > 0);
     *total += weight;

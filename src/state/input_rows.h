@@ -25,7 +25,7 @@ WR_MUST_USE wr_vector *wr_input_rows_gather(wr_input_rows from, const uint32_t *
 WR_MUST_USE wr_batch *wr_input_rows_get(const wr_entries *entries, wr_schema schema, wr_pool *pool);
 
 // Reads a weight, which is positive, and adds it to a total that stays within the limit above.
-int64_t wr_get_weight(wr_cursor *in, int64_t *total);
+int64_t wr_get_copies(wr_cursor *in, int64_t *total);
 
 // Entries come back in the order in which they were last saved. This visits the rows of a store
 // that has lost none in the order of the arrival that each has at `offset`, until `visit` fails.
