@@ -182,7 +182,32 @@ def test_an_output_may_be_moved_away_between_clean_runs(weir, leaves_empty_file)
     assert (weir.read("monday.csv"), weir.read("out.csv")) == (table(0, 10), table(10))
 
 
-def test_but_not_once_a_later_run_has_broken_off(weir):
+def test_an_output_that_was_away_for_one_run_is_not_emptied(weir):
+    path, away = weir.folder / "out.csv", weir.folder / "away.csv"
+    run(weir, script(), "--at-end", "hold")
+    path.rename(away)
+    run(weir, script(), "--at-end", "hold")
+    away.replace(path)
+    before = snapshot(weir)
+    assert "no longer holds what was written" in run(weir, script(), status=1).stderr
+    assert snapshot(weir) == before
+    run(weir, script(), "--reset-changed")
+    assert weir.read("out.csv") == table(0, 0)
+
+
+@pytest.mark.parametrize(("path", "options"), [*FORMATS, ("out.txt", ", format = 'table'")])
+def test_a_copy_of_an_output_with_no_rows_goes_on(weir, path, options):
+    query, rejects = "SELECT * FROM s WHERE n > 20", ("--rejects", "r.gz")
+    sql = script(path, options, query)
+    run(weir, sql, *rejects, rows=10)
+    for name in (path, "r.gz"):
+        shutil.copy(weir.folder / name, weir.folder / "copy").replace(weir.folder / name)
+    run(weir, sql, *rejects)
+    weir.run(script(f"whole-{path}", options, query), "--state", "other")
+    assert contents(weir.folder / path) == contents(weir.folder / f"whole-{path}")
+
+
+def test_an_output_may_not_go_once_a_later_run_has_broken_off(weir):
     run(weir, script(), rows=10)
     crash(weir, script())
     (weir.folder / "out.csv").unlink()

@@ -269,6 +269,81 @@ def test_inferred_types_and_readings_are_kept(weir):
     assert weir.rows(sql, *HOLD) == [("2.5", "2024-04-13")]
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".csv.gz"])
+@pytest.mark.parametrize("path", ["'in/*'", "${file}"])
+def test_a_file_that_settles_nothing_is_read_like_the_last(weir, path, suffix):
+    def day(number, text, **options):
+        data = gzip.compress(text.encode()) if suffix.endswith("gz") else text
+        file = weir.write(f"in/{number}{suffix}", data)
+        result = weir.run(f"SELECT * FROM {path}", *HOLD, "--set", f"file={file}", **options)
+        file.unlink()
+        return result
+
+    assert day(1, "day;price\n31/03/2024;1,5\n").rows == [("2024-03-31", "1.5")]
+    assert day(2, "day;price\n").rows == []
+    result = day(3, "day;price\n01/04/2024;1,234\n")
+    assert result.rows == [("2024-04-01", "1.234")]
+    assert "read like the file before it" in result.stderr
+    assert day(4, "price;day\n2;02/04/2024\n").rows == [("2024-04-02", "2.0")]
+    assert day(5, "03/04/2024;2\n04/04/2024;3\n", status=1).rows == []
+
+
+@pytest.mark.parametrize("path", ["in/*.csv", "-"])
+def test_a_header_alone_settles_no_types(weir, path):
+    sql = f"CREATE SINK k WITH (path = 'out.csv') AS SELECT k, max(n) FROM '{path}' GROUP BY k"
+    for day, text in enumerate(["k,n\n", "", "k,n\n", "k,n\na,9\n", "k,n\na,10\n"]):
+        file = weir.write(f"in/{day}.csv", text)
+        weir.run(sql, *(STATE if day == 4 else HOLD), stdin=text)
+        file.unlink()
+    assert weir.read("out.csv") == "k,max\na,10\n"
+
+
+def test_windows_that_no_held_run_can_close_bring_a_warning(weir):
+    weir.write("in.csv", "t\n1\n11\n")
+    sql = "SELECT count(*) FROM 'in.csv' [RANGE 10 SLIDE 10 WATTR t{}]"
+    result = weir.run(sql.format(""), *HOLD, "-q")
+    assert result.rows == []
+    assert "in a run without --at-end hold" in result.stderr
+    assert "add SLACK" in result.stderr
+    assert weir.run(sql.format(" SLACK 0"), "--at-end", "hold").stderr == ""
+
+
+def test_a_glob_that_has_never_matched_brings_a_warning(weir):
+    sql = WINDOWS.format("*.csv")
+    for _ in range(2):
+        assert "no file at '*.csv'" in weir.run(sql, *HOLD, "-q").stderr
+    path = weir.write("1.csv", "t\n1\n")
+    weir.run(sql, *HOLD)
+    path.unlink()
+    assert weir.run(sql, *HOLD, "-q").stderr == ""
+
+
+@pytest.mark.parametrize(("options", "args"), [("", ()), ("", HOLD), (", follow = true", ())])
+def test_a_parameter_in_quotes_is_no_empty_glob(weir, options, args):
+    weir.write("1.csv", "t\n1\n")
+    sql = f"CREATE STREAM s (t BIGINT) WITH (path = '${{day}}.csv'{options}); SELECT * FROM s"
+    result = weir.run(sql, "--set", "day=1", *args, status=2)
+    assert "not expanded inside quotes" in result.stderr
+
+
+def test_another_written_path_says_what_it_costs(weir):
+    weir.write("in.csv", table(0, 3))
+    numbers(weir, "in.csv", *HOLD)
+    sql = "SELECT n FROM 'in*.csv'"
+    assert "path = ${file}" in weir.run(sql, *HOLD, status=2).stderr
+    assert "are there twice" in weir.run(sql, *HOLD, "--reset-changed").stderr
+
+
+def test_a_finished_job_does_not_offer_to_read_a_changed_file(weir):
+    weir.write("in.csv", table(0, 3))
+    numbers(weir, "in.csv", *STATE)
+    weir.write("in.csv", table(5, 9))
+    assert "another state folder" in refusal(weir, "in.csv", *STATE)
+    result = weir.run("SELECT n FROM 'in.csv'", *STATE, "--reset-changed")
+    assert result.rows == []
+    assert "new file" not in result.stderr
+
+
 def test_a_pipe_says_what_is_lost(weir):
     sql = "SELECT n FROM stdin"
     first = weir.run(sql, *STATE, "--stop-after", 1, stdin=table(0, 3))

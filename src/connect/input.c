@@ -57,10 +57,20 @@ static wr_status open_stdin(wr_input *input, wr_error *err) {
     return WR_BAD_SCRIPT;
 }
 
+static bool seems_to_have_parameter(const char *path) {
+    return strstr(path, "${") != NULL;
+}
+
 static wr_status missing(wr_input *input, const char *path, int code, wr_arena *scratch,
                          wr_error *err) {
     wr_system *system = input->context->system;
     if (code == ENOMEM) return wr_error_no_memory(err);
+    if (code == ENOENT && seems_to_have_parameter(path)) {
+        wr_error_system(err, WR_BAD_SCRIPT, code, "read", path);
+        wr_error_hint(err, "A parameter is not expanded inside quotes. Let it stand for the whole "
+                           "path, as in path = ${file}.");
+        return WR_BAD_SCRIPT;
+    }
     if (code == ENOENT && strpbrk(path, "*?["))
         return WR_FAIL(err, WR_BAD_SCRIPT, "no file matches %s", wr_quote(wr_str_of(path)).text);
     wr_error_system(err, WR_BAD_SCRIPT, code, "read", path);
@@ -105,6 +115,7 @@ static wr_status open_followed(wr_input *input, bool exists, wr_arena *scratch, 
     const char *path = input->options.path;
     const size_t plain = exists ? 0 : wr_glob_plain_size(path), size = wr_folder_size(path, plain);
     input->is_glob = !exists && path[plain] != '\0';
+    if (!exists && seems_to_have_parameter(path)) return missing(input, path, ENOENT, scratch, err);
     const char *folder = wr_arena_text(scratch, (wr_str){path, size});
     if (!folder) return wr_error_no_memory(err);
     wr_file_info info;
@@ -201,6 +212,7 @@ wr_status wr_input_refuse_missing(wr_input *input, bool allows_empty_glob, wr_er
     const char *folder = size ? wr_arena_text(&scratch, (wr_str){path, size}) : ".";
     wr_file_info info;
     const bool is_allowed = allows_empty_glob && input->is_glob && folder &&
+                            !seems_to_have_parameter(path) &&
                             !system->describe(system, folder, -1, &info);
     const wr_status status =
         is_allowed ? WR_OK : missing(input, path, folder ? ENOENT : ENOMEM, &scratch, err);

@@ -53,8 +53,15 @@ static wr_status refuse_change(wr_resumption *resumption, wr_bookmark *bookmark,
                                                          : "the text that was read is different";
     wr_error_set(err, WR_FAILED, "%s has changed since the checkpoint: %s",
                  wr_quote(wr_str_of(part->name)).text, reason);
-    WR_TRY(
-        wr_resumption_refuse(resumption, "Put it back as it was", "takes it as a new file", err));
+    if (resumption->has_ended) {
+        WR_TRY(wr_resumption_refuse(resumption,
+                                    "Its stream has ended. To read it afresh, name another state "
+                                    "folder. Otherwise put it back as it was",
+                                    "passes over the change", err));
+    } else {
+        WR_TRY(wr_resumption_refuse(resumption, "Put it back as it was", "takes it as a new file",
+                                    err));
+    }
     wr_resumption_forget(resumption, bookmark);
     return WR_OK;
 }

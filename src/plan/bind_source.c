@@ -50,6 +50,27 @@ static wr_rel *open_source(wr_binder *b, wr_rel_source *source, const wr_connect
     return node && wr_claim_pipe(b, node, at) ? node : NULL;
 }
 
+// A header alone makes every column TEXT, which says nothing of the rows that are to come.
+static bool saw_only_header(const wr_memo *memo) {
+    bool is_so = !memo->saved->counts.rows_in && !memo->saved->ended;
+    for (uint32_t i = 0; i < memo->inferred.count; i++)
+        is_so &= memo->inferred.fields[i].type.kind == WR_TEXT;
+    return is_so;
+}
+
+// Keeps the columns that the source has if its input tells none.
+static bool infer_again(wr_planner *p, wr_rel_source *source, wr_str at) {
+    wr_schema columns;
+    const wr_status status = wr_input_infer(source->spec.input, &p->arena, &columns, p->err);
+    if (status == WR_BAD_ROW || status == WR_BAD_SCRIPT) {
+        *p->err = (wr_error){0};
+        return true;
+    }
+    source->inferred = columns;
+    p->has_inferred_again = true;
+    return wr_planner_check(p, status, at);
+}
+
 // A job goes on with the columns that its first run inferred, whatever the input now suggests.
 static bool infer_columns(wr_binder *b, wr_rel_source *source, wr_str at) {
     wr_planner *p = b->p;
@@ -62,6 +83,9 @@ static bool infer_columns(wr_binder *b, wr_rel_source *source, wr_str at) {
         source->inferred = p->options->opened_columns;
     } else if (memo && memo->inferred.count) {
         source->inferred = memo->inferred;
+        if (saw_only_header(memo) && !wr_input_is_endless(spec->input) &&
+            !infer_again(p, source, at))
+            return false;
     } else if (!wr_planner_check(
                    p, wr_input_infer(spec->input, &p->arena, &source->inferred, p->err), at)) {
         return false;

@@ -73,6 +73,7 @@ typedef struct {
 
     struct wr_memo *memos; // one for each node of the checkpoint, if there is one
     wr_index memos_by_id, memos_by_family, memos_by_meaning;
+    bool has_inferred_again; // the columns of a source that had given no row
 
     // The names of the relation that was searched last; see wr_relation_find().
     const void *searched_columns;

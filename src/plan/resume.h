@@ -12,8 +12,9 @@ typedef struct {
     const wr_saved_node *saved;
     uint64_t bytes;
     const char *holds;
-    const char *reason; // starts in lower case, has no full stop
-    wr_str at;          // the statement that takes its place, if one does
+    const char *reason;   // starts in lower case, has no full stop
+    wr_str at;            // the statement that takes its place, if one does
+    bool has_other_input; // it is a source that had given rows, and a new one takes its place
 } wr_loss;
 
 typedef WR_ARRAY(wr_plan_message) wr_plan_messages;

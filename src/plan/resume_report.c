@@ -85,6 +85,8 @@ static bool add_loss(wr_planner *p, const wr_lowered *network, const wr_memo *me
     if (at != WR_NONE) {
         loss.reason = say_why(p, memo, &network->steps.items[at]);
         loss.at = network->steps.items[at].node->at;
+        loss.has_other_input = memo->saved->role == WR_SAVED_SOURCE &&
+                               memo->saved->counts.rows_in && !network->steps.items[at].runs_again;
     }
     return loss.reason && WR_ADD(p, &edits->losses, loss);
 }
@@ -109,7 +111,9 @@ static bool list_losses(wr_planner *p, const wr_lowered *network, wr_edits *edit
         const wr_memo *memo = &p->memos[i];
         const bool is_spent =
             memo->saved->ended && memo->saved->role != WR_SAVED_SOURCE && !edits->unanswered;
-        const bool holds_nothing = is_spent || !*memo->holds || has_passed_all_on(memo);
+        const bool awaited_types = p->has_inferred_again && !memo->saved->counts.rows_in;
+        const bool holds_nothing =
+            is_spent || awaited_types || !*memo->holds || has_passed_all_on(memo);
         if (!is_kept[i] && !holds_nothing && !add_loss(p, network, memo, edits)) return false;
     }
     return true;
@@ -145,7 +149,7 @@ static bool list_partings(wr_planner *p, const wr_lowered *network, wr_edits *ed
             if (!old || !is_parted_from(&steps[at], &steps[heir], old)) continue;
             const wr_loss loss = {saved, wr_saved_size(saved), old->holds,
                                   "queries that shared it now need one each, and only one keeps it",
-                                  steps[at].node->at};
+                                  .at = steps[at].node->at};
             if (!WR_ADD(p, &edits->losses, loss)) return false;
         }
     }
@@ -217,8 +221,13 @@ bool wr_report_edits(wr_planner *p, const wr_lowered *network, wr_edits *edits) 
     for (size_t i = 0; i < edits->losses.count; i++) {
         const wr_loss *loss = &edits->losses.items[i];
         if (!say(p, edits, WR_WARNING,
-                 wr_planner_text(p, "Discarding the state of %s (%s): %s.", loss->saved->name,
-                                 loss->holds, loss->reason)))
+                 wr_planner_text(
+                     p, "Discarding the state of %s (%s): %s.%s", loss->saved->name, loss->holds,
+                     loss->reason,
+                     loss->has_other_input
+                         ? " Its input is read from the start, and output files keep the rows that "
+                           "they have, so any that are read again are there twice."
+                         : "")))
             return false;
     }
     for (size_t at = 0; at < network->nodes.count; at++) {
@@ -278,10 +287,16 @@ wr_status wr_refuse_edits(const wr_edits *edits, wr_error *err) {
         s = word_refusal(edits, named, explained);
     }
     wr_error_set(err, WR_BAD_SCRIPT, "%s", s.text);
+    bool has_other_input = false;
+    for (size_t i = 0; i < edits->losses.count; i++)
+        has_other_input |= edits->losses.items[i].has_other_input;
     wr_error_hint(err,
-                  "%s, or give --reset-changed to %s. weir explain --state shows what is kept.",
+                  "%s, or give --reset-changed to %s. weir explain --state shows what is kept.%s",
                   edits->unanswered ? "Use another state folder" : "Undo the edit",
-                  edits->unanswered ? "read it again" : "discard that and keep the rest");
+                  edits->unanswered ? "read it again" : "discard that and keep the rest",
+                  has_other_input ? " A job that reads another file in each run needs a glob or "
+                                    "path = ${file} from its first run on."
+                                  : "");
     for (size_t i = 0; !err->at.data && i < edits->losses.count; i++)
         err->at = edits->losses.items[i].at;
     return WR_BAD_SCRIPT;

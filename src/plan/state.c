@@ -22,13 +22,13 @@ const char *wr_state_watermark_on(wr_planner *p, const wr_column *time) {
 }
 
 // Input that itself comes only at the end has already been reported.
-static const wr_rel *pipe_awaited(const wr_rel *node) {
+static const wr_rel *input_awaited(const wr_rel *node, bool counts_files) {
     const wr_rel *found = NULL;
     for (size_t i = 0; i < node->inputs.count; i++) {
         const wr_rel *input = node->inputs.items[i];
         const bool goes_on = input->extent != WR_BOUNDED || input->change == WR_CHANGES;
-        if (input->on_pipe && !input->at_end && goes_on && (!found || input->endless))
-            found = input;
+        const bool counts = input->on_pipe || (counts_files && input->extent != WR_BOUNDED);
+        if (counts && !input->at_end && goes_on && (!found || input->endless)) found = input;
     }
     return found;
 }
@@ -53,7 +53,8 @@ static const char *advise(wr_planner *p, const wr_rel *node, const wr_rel *await
 bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severity, const char *what,
                           wr_state_report *out) {
     if (!what || !out->would_bound) return false;
-    const wr_rel *awaited = pipe_awaited(node);
+    const bool holds = p->options->restarts.holds_at_end;
+    const wr_rel *awaited = input_awaited(node, holds && severity == WR_WARNING);
     if (!awaited || out->may_evict || node->eager ||
         (node->change == WR_TIMED && node->kind != WR_REL_HOLD))
         return true;
@@ -65,7 +66,8 @@ bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severit
                          tolower((unsigned char)what[0]), what + 1);
     }
     out->message.severity = severity;
-    out->message.text = wr_planner_text(p, "%s only when the input ends. %s", what, advice);
+    out->message.text = wr_planner_text(p, "%s only when the input ends%s. %s", what,
+                                        holds ? ", in a run without --at-end hold" : "", advice);
     return out->message.text;
 }
 

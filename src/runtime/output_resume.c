@@ -141,6 +141,16 @@ static bool has_gone(const wr_kept_file *kept) {
            (!output->info.size && output->info.born_ns != kept->record.born_ns);
 }
 
+// A file with no rows is simply started anew, unless that would empty another that has taken its
+// place: perhaps its forerunner, which was away for one run. An empty table gets its heading
+// only after the last checkpoint, so its size tells nothing.
+static bool is_usurped(const wr_kept_file *kept, const wr_node *sink) {
+    if (sink && sink->sink->table) return false;
+    const wr_file_info *info = &kept->output->info;
+    return kept->is_at_rest && info->born_ns != kept->record.born_ns &&
+           info->size > kept->record.length + kept->record.ending.size;
+}
+
 // Sets the error that says why the file cannot be continued, if it cannot.
 static wr_status check_file(const wr_kept_file *kept, const wr_output_record *fresh,
                             bool has_other_bytes, wr_error *err) {
@@ -173,7 +183,6 @@ static wr_status decide(wr_network *network, wr_kept_file *kept, const wr_output
                         bool *goes_on, wr_error *err) {
     const wr_connect_context *context = network->config.connect;
     *goes_on = false;
-    if (!kept->record.has_rows) return WR_OK;
     if (kept->is_at_rest && has_gone(kept)) {
         wr_notify(context, WR_NOTE, "%s has gone since the last run, so a new one is started.",
                   wr_quote(fresh->path).text);
@@ -182,7 +191,7 @@ static wr_status decide(wr_network *network, wr_kept_file *kept, const wr_output
     const int code = wr_output_compare(network->system, kept->reader, &kept->record);
     if (code && code != ENODATA)
         return wr_error_system(err, WR_FAILED, code, "read", fresh->path.data), WR_FAILED;
-    const wr_status status = check_file(kept, fresh, code != 0, err);
+    const wr_status status = check_file(kept, fresh, code || !kept->record.has_rows, err);
     *goes_on = status == WR_OK;
     if (*goes_on || !network->config.restarts.resets_changed) return status;
     wr_notify(context, WR_WARNING, "Starting anew, since %s.", err->message);
@@ -206,7 +215,9 @@ static void warn_of_changes(wr_network *network, const wr_kept_file *kept,
 static wr_status take_up(wr_network *network, wr_node *sink, wr_kept_file *kept,
                          wr_output_record fresh, wr_error *err) {
     bool goes_on = false;
-    if (!sink || !sink->plan.starts_over) WR_TRY(decide(network, kept, &fresh, &goes_on, err));
+    const bool has_any_to_lose = kept->record.has_rows || is_usurped(kept, sink);
+    if (has_any_to_lose && (!sink || !sink->plan.starts_over))
+        WR_TRY(decide(network, kept, &fresh, &goes_on, err));
     fresh.born_ns = kept->output->info.born_ns;
     if (goes_on) {
         warn_of_changes(network, kept, &fresh);

@@ -287,6 +287,29 @@ static wr_status inherit(wr_segment *segment, const wr_sample *sample, wr_str la
     return status == WR_NO_MEMORY ? status : WR_OK;
 }
 
+// A day's file may have just one date, which on 1 April settles nothing. Setting time_format by
+// then would cost the job its state.
+static wr_status detect_new_file(wr_segment *segment, const wr_sample *sample, wr_error *err) {
+    wr_source *source = segment->partition->source;
+    const wr_status status = detect_afresh(segment, sample, err);
+    if (status != WR_BAD_ROW || !source->last_file_layout.size) return status;
+    wr_cursor in = wr_cursor_of(source->last_file_layout);
+    const wr_saved_layout saved = wr_get_saved_layout(&in);
+    wr_shared_layout *shared = NULL;
+    wr_error other;
+    wr_status retried = check_header(segment, sample, &other);
+    if (retried == WR_OK) retried = create_layout(segment, sample, &saved.settled, &shared, &other);
+    if (!shared) return retried == WR_NO_MEMORY ? wr_error_no_memory(err) : status;
+    use(segment, shared, wr_layout_first_byte(shared->layout));
+    wr_buffer text = {.budget = wr_input_budget(source->input)};
+    wr_buffer_printf(
+        &text,
+        "%s does not show how its values are spelled, so it is read like the file before it.",
+        wr_quote(wr_str_of(segment->part->name)).text);
+    remark_and_free(source, WR_NOTE, &text);
+    return WR_OK;
+}
+
 static wr_str layout_to_inherit(const wr_segment *segment) {
     const wr_source *source = segment->partition->source;
     const wr_part *part = segment->part;
@@ -305,7 +328,8 @@ wr_status wr_segment_detect(wr_segment *segment, const wr_sample *sample, wr_err
     wr_shared_layout *latest = segment->partition->latest;
     const bool is_followed = segment->part->trace != NULL;
     if (!latest)
-        return is_followed ? join_glob(segment, sample, err) : detect_afresh(segment, sample, err);
+        return is_followed ? join_glob(segment, sample, err)
+                           : detect_new_file(segment, sample, err);
     size_t size;
     const heading_match match = match_heading(latest->heading, sample, &size);
     if (match == HEADING_FOUND) use(segment, latest, size);

@@ -187,7 +187,10 @@ wr_status wr_source_open(wr_network *network, wr_node *node, wr_error *err) {
     if (network->checkpoints && !node->plan.saved && input->follower)
         WR_TRY(wr_follower_note_old_files(input->follower, err));
     if (input->parts.count == 0 && !input->follower) {
-        wr_notify(input->context, WR_NOTE, "There is no file at %s in this run.",
+        // Until the path has led to a row, it may be misspelled.
+        const bool is_proven = node->plan.saved && node->plan.saved->counts.rows_in;
+        wr_notify(input->context, is_proven ? WR_NOTE : WR_WARNING,
+                  "There is no file at %s in this run.",
                   wr_quote(wr_str_of(input->options.path)).text);
     } else if (input->parts.count == 0) {
         wr_notify(input->context, WR_NOTE, "Waiting for %s to appear.",

@@ -108,6 +108,7 @@ typedef struct wr_source {
     uint64_t next_file;                    // no bookmark has had this number, or a later one
     WR_ARRAY(struct wr_bookmark *) absent; // of finished files that have left the input
     wr_str saved_layout;                   // that was `latest` in an earlier run
+    wr_str last_file_layout;               // of the last file that gave an earlier run rows
 
     // The first column that inference missed, and the input that has it.
     wr_quoted unread_name, unread_in;

@@ -256,6 +256,10 @@ static wr_status restore(restoring *self, wr_error *err) {
         !sort((void *)resumption->saved.items, resumption->saved.count, sizeof(wr_bookmark *),
               by_number))
         return damaged(source, err);
+    for (size_t i = 0; i < resumption->saved.count; i++) {
+        const wr_bookmark *bookmark = resumption->saved.items[i];
+        if (bookmark->layout.size) source->last_file_layout = bookmark->layout;
+    }
     if (source->input) WR_TRY(leave_out_outputs(source, err));
     if (looks_at_files(self)) WR_TRY(wr_input_resume(resumption, err));
     source->next_id = resumption->next_partition;
