@@ -43,10 +43,6 @@ target_include_directories(weir_objects PUBLIC include src)
 target_link_libraries(weir_objects PUBLIC PkgConfig::DEPENDENCIES Threads::Threads m)
 set_source_files_properties(src/store/manifest_file.c PROPERTIES
                             COMPILE_DEFINITIONS WR_PROGRAM_VERSION="${PROJECT_VERSION}")
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
-  set_source_files_properties(src/base/hash_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
-  set_source_files_properties(src/base/hash_avx512.c PROPERTIES COMPILE_OPTIONS -mavx512f)
-endif()
 
 add_library(weir_static STATIC)
 add_library(weir_shared SHARED)

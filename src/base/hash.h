@@ -7,10 +7,6 @@
 
 uint64_t wr_hash_bytes(wr_str bytes); // XXH3, 64 bits
 
-// The same, for bytes that are not NULL, on a CPU that has those kernels.
-uint64_t wr_hash_bytes_avx2(wr_str bytes);
-uint64_t wr_hash_bytes_avx512(wr_str bytes);
-
 // Adds a word to a hash: one wide multiplication, folded so that every bit reaches both ends.
 static inline uint64_t wr_hash_word(uint64_t hash, uint64_t word) {
     wr_u128 product = (wr_u128)(hash ^ word ^ 0x2D358DCCAA6C78A5) * 0x9E3779B97F4A7C15;

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 
 static void add_block(wr_digest *digest, const char *block) {
-    const uint64_t hash = wr_hash_bytes((wr_str){block, WR_DIGEST_BLOCK_BYTES});
+    const uint64_t hash = wr_hash_block(wr_simd_best(), block);
     if (digest->size == WR_DIGEST_BLOCK_BYTES) digest->head = hash;
     digest->blocks = wr_hash_word(digest->blocks, hash);
 }
@@ -46,10 +46,9 @@ void wr_digest_hash_ahead(wr_str text, uint64_t size, wr_hashed_text *out) {
     out->text = text;
     out->lead = WR_MIN(WR_DIGEST_BLOCK_BYTES - size % WR_DIGEST_BLOCK_BYTES, text.size);
     out->count = WR_MIN((text.size - out->lead) / WR_DIGEST_BLOCK_BYTES, WR_COUNT(out->hashes));
-    for (size_t i = 0; i < out->count; i++) {
-        const char *block = text.data + out->lead + i * WR_DIGEST_BLOCK_BYTES;
-        out->hashes[i] = wr_hash_bytes((wr_str){block, WR_DIGEST_BLOCK_BYTES});
-    }
+    const wr_simd simd = wr_simd_best();
+    for (size_t i = 0; i < out->count; i++)
+        out->hashes[i] = wr_hash_block(simd, text.data + out->lead + i * WR_DIGEST_BLOCK_BYTES);
 }
 
 void wr_digest_add_hashed(wr_digest *digest, const wr_hashed_text *hashed) {

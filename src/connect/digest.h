@@ -5,9 +5,10 @@
 #ifndef WR_CONNECT_DIGEST_H
 #define WR_CONNECT_DIGEST_H
 
+#include "base/block_hash.h"
 #include "base/buffer.h"
 
-enum { WR_DIGEST_BLOCK_BYTES = 4096, WR_DIGEST_BLOCKS_AHEAD = 64 };
+enum { WR_DIGEST_BLOCK_BYTES = WR_HASHED_BLOCK_BYTES, WR_DIGEST_BLOCKS_AHEAD = 64 };
 
 typedef struct {
     uint64_t size;   // of the text that counts

@@ -168,8 +168,8 @@ void wr_reread_start(wr_network *network) {
         if (!node->source) continue;
         if (self->runs_again) node->source->pace = (wr_pace){0};
         if (!self->has_changed || !meets_live_node(network, node)) continue;
-        wr_notify(network->config.connect, WR_NOTE, "%s has changed since an earlier run read it. %s",
-                  node->plan.name,
+        wr_notify(network->config.connect, WR_NOTE,
+                  "%s has changed since an earlier run read it. %s", node->plan.name,
                   self->runs_again ? "Rows that look it up from here on find its new contents."
                                    : "The job goes on with the rows that it read before.");
     }

@@ -1,7 +1,6 @@
 // The state containers, against plain arrays, on seeded random operations.
 #include "check.h"
 
-#include "base/cpu.h"
 #include "base/hash.h"
 #include "state/keyed_rows.h"
 #include "state/ordered.h"
@@ -9,7 +8,6 @@
 #include "state/wheel.h"
 
 #include <math.h>
-#include <xxhash.h>
 
 typedef struct {
     wr_budget budget;
@@ -205,19 +203,6 @@ static void a_table_filled_in_bulk_has_each_key_or_refuses_a_repeat(void **state
     }
 }
 
-static void long_hashes_are_the_same_with_all_kernels(void **state) {
-    fixture *f = *state;
-    char bytes[5000];
-    for (size_t i = 0; i < sizeof bytes; i++) bytes[i] = (char)draw(f, 256);
-    for (size_t size = 1; size < sizeof bytes; size += 31) {
-        const wr_str text = {bytes + 1, size};
-        const uint64_t want = XXH3_64bits(text.data, text.size);
-        assert_int_equal(wr_hash_bytes(text), want);
-        if (wr_simd_supported(WR_SIMD_AVX2)) assert_int_equal(wr_hash_bytes_avx2(text), want);
-        if (wr_simd_supported(WR_SIMD_AVX512)) assert_int_equal(wr_hash_bytes_avx512(text), want);
-    }
-}
-
 static void store_lists_its_changes(void **state) {
     fixture *f = *state;
     wr_ledger ledger = {.budget = &f->budget};
@@ -375,7 +360,6 @@ static void rows_sort_by_key_and_keep_ties_in_order(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(key_groups_are_stable),
-        TEST(long_hashes_are_the_same_with_all_kernels),
         TEST(equal_doubles_are_one_key),
         TEST(table_matches_an_array),
         TEST(a_table_filled_in_bulk_has_each_key_or_refuses_a_repeat),
