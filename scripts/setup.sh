@@ -107,10 +107,13 @@ fix_addresses() {
     fi
 }
 
-# Takes a folder that has the C tests built, then pytest's options.
+# Takes a folder that has the C tests built, then pytest's options. There are more workers than cores
+# because many tests wait for a clock or a pipe.
 run_tests() {
     folder=$1
     shift
-    ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error
-    WEIR=$folder/weir .venv/bin/python -m pytest --quiet --numprocesses "$(nproc)" "$@"
+    workers=$(($(nproc) + 2))
+    ctest --test-dir "$folder" --parallel $workers --output-on-failure --no-tests=error \
+        ${C_TEST_LABEL:+--label-regex "$C_TEST_LABEL"}
+    WEIR=$folder/weir .venv/bin/python -m pytest --quiet --numprocesses $workers "$@"
 }

@@ -1,11 +1,20 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET GLOBAL cmocka)
 
+add_custom_target(threaded_tests DEPENDS weir)
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
 foreach(source ${test_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE weir_static PkgConfig::CMOCKA)
   add_test(NAME ${name} COMMAND ${name})
+
+  # Only these headers lead to code that starts a thread.
+  file(STRINGS ${source} threaded
+       REGEX "pthread|#include \"(weir\\.h|embedding|simulated|store/|runtime/|engine/)")
+  if(threaded)
+    set_tests_properties(${name} PROPERTIES LABELS threaded)
+    add_dependencies(threaded_tests ${name})
+  endif()
 endforeach()
 
 # Linked as a user would link it, so it can reach only what the shared library exports.

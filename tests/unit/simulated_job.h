@@ -38,6 +38,12 @@ static inline int rounds_wanted(void) {
     return rounds ? (int)strtol(rounds, NULL, 10) : 1;
 }
 
+// For a shorter one, which tries only every so many calls.
+static inline int stride_wanted(void) {
+    const char *stride = getenv("WEIR_FAULT_STRIDE");
+    return stride ? WR_MAX((int)strtol(stride, NULL, 10), 1) : 1;
+}
+
 static weir_status find_plan(weir_query *query, uint64_t *hash, weir_error **error) {
     if (wr_query_plan(query) != WR_OK) return wr_report_query(query, error);
     wr_buffer text = {0};

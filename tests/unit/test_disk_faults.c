@@ -87,8 +87,9 @@ static void survive_all(fault_style style, const char *before, int counts[CALL_K
     for (call_kind call = 0; call < CALL_KINDS; call++) {
         if (style == FAULT_TEARS && call != CALL_WRITE) continue;
         for (int in_state = 0; in_state <= 1; in_state++) {
-            for (int nth = 1; survive((fault){call, in_state, nth, style}, before); nth++)
-                assert_true(++counts[call] < CALLS_MAX);
+            const int stride = stride_wanted();
+            for (int nth = 1; survive((fault){call, in_state, nth, style}, before); nth += stride)
+                assert_true((counts[call] += stride) < CALLS_MAX);
         }
     }
 }

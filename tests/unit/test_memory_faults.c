@@ -99,7 +99,7 @@ static void fail_each_allocation(job faulty, const answers *wanted, const char *
     const job next = {.sql = faulty.sql, .checkpoint_every = "1000 rows", .threads = "1"};
     uint64_t tried = 0;
     image_copy(&start, &disk.image);
-    for (faulty.failing_allocation = 1;; faulty.failing_allocation++) {
+    for (faulty.failing_allocation = 1;; faulty.failing_allocation += (size_t)stride_wanted()) {
         char story[64];
         snprintf(story, sizeof story, "allocation %zu of %s", faulty.failing_allocation, which);
         image_copy(&disk.image, &start);
@@ -121,7 +121,7 @@ static void fail_each_allocation_in_planning(const char *sql) {
     job todo = {sql, "1s", "1", .only_plans = true, .is_unpooled = true};
     const uint64_t plan = run_job(todo).plan;
     for (outcome result = {.ran_out = true}; result.ran_out;) {
-        todo.failing_allocation++;
+        todo.failing_allocation += (size_t)stride_wanted();
         result = run_job(todo);
         if (result.status == WEIR_OK ? result.plan != plan : result.status != WEIR_NO_MEMORY)
             fail_msg("allocation %zu in planning: %s", todo.failing_allocation,
