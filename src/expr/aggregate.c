@@ -53,6 +53,8 @@ static const definition definitions[] = {
     {"string_agg", "x, separator", 1, 2, wr_bind_string_agg, wr_reverse_list, 0,
      ORDERED(WR_ORDER_LIST)},
     {"array_agg", "x", 1, 1, wr_bind_array_agg, wr_reverse_list, 0, ORDERED(WR_ORDER_LIST)},
+    {"merge_agg", "doc, template", 1, 2, wr_bind_merge_agg, wr_reverse_list, 0,
+     ORDERED(WR_ORDER_TIME)},
     {"$rows", "x, ...", 0, UINT32_MAX, wr_bind_rows, NULL, 0, ORDERED(WR_ORDER_LIST)},
     {.name = "approx_count_distinct"},
     {.name = "approx_quantile"},
@@ -60,7 +62,6 @@ static const definition definitions[] = {
     {.name = "reservoir_sample"},
     {.name = "histogram"},
     {.name = "estimate_count"},
-    {.name = "merge_agg"},
 };
 
 // What PostgreSQL, DuckDB and Flink also call them.

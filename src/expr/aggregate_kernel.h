@@ -242,6 +242,7 @@ bool wr_bind_corr(wr_binding *binding);
 bool wr_bind_quantile(wr_binding *binding);
 bool wr_bind_string_agg(wr_binding *binding);
 bool wr_bind_array_agg(wr_binding *binding);
+bool wr_bind_merge_agg(wr_binding *binding);
 bool wr_bind_rows(wr_binding *binding);
 
 enum { WR_SPREAD_OF_SAMPLE = 1, WR_SPREAD_ROOT = 2 }; // flags

@@ -129,15 +129,6 @@ static WR_ALWAYS_INLINE bool add_distinct(wr_heap *heap, wr_members *set, const 
     return true;
 }
 
-// A sort pair becomes bytes that sort as it does, in `room`.
-static inline wr_str key_of(const wr_vector *keys, uint32_t row, uint64_t room[2]) {
-    if (keys->type.kind != WR_DECIMAL) return wr_text_str(&keys->texts[row]);
-    wr_u128 pair = (wr_u128)keys->i128[row];
-    room[0] = __builtin_bswap64((uint64_t)(pair >> 64) ^ WR_SIGN_BIT);
-    room[1] = __builtin_bswap64((uint64_t)pair);
-    return (wr_str){(const char *)room, 2 * sizeof *room};
-}
-
 wr_i128 wr_member_pair(wr_str key) {
     const wr_u128 major = __builtin_bswap64(wr_load_u64(key.data)) ^ WR_SIGN_BIT;
     return (wr_i128)(major << 64 | __builtin_bswap64(wr_load_u64(key.data + sizeof(uint64_t))));
@@ -153,7 +144,7 @@ static WR_ALWAYS_INLINE bool add_row(const wr_updating *call, void *state, uint3
     }
     wr_member member = {.hash = hash};
     uint64_t key_room[2];
-    if (plan->key != WR_NONE) member.key = key_of(&inputs[plan->key], row, key_room);
+    if (plan->key != WR_NONE) member.key = wr_member_key(&inputs[plan->key], row, key_room);
     if (plan->identity != WR_NONE)
         member.identity = wr_text_str(&inputs[plan->identity].texts[row]);
     if (plan->plain) {

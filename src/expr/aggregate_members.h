@@ -52,8 +52,20 @@ typedef struct {
 // Steps through the members in the order of adding. Start with *offset at 0.
 bool wr_members_next(const wr_heap *heap, const wr_pile *pile, size_t *offset, wr_member *member);
 
+// A sort pair becomes bytes that sort as it does, in `room`.
+static inline wr_str wr_member_key(const wr_vector *keys, uint32_t row, uint64_t room[2]) {
+    if (keys->type.kind != WR_DECIMAL) return wr_text_str(&keys->texts[row]);
+    wr_u128 pair = (wr_u128)keys->i128[row];
+    room[0] = __builtin_bswap64((uint64_t)(pair >> 64) ^ WR_SIGN_BIT);
+    room[1] = __builtin_bswap64((uint64_t)pair);
+    return (wr_str){(const char *)room, 2 * sizeof *room};
+}
+
 // The sort pair that a member's key was made from.
 wr_i128 wr_member_pair(wr_str key);
+
+// Saves a key as the input that it was made from.
+void wr_member_key_put(const wr_aggregate *aggregate, uint32_t input, wr_str key, wr_buffer *out);
 
 // The size of an open-addressed table for `count` items, as a power of two.
 static inline uint32_t wr_set_bits(size_t count) {

@@ -17,7 +17,7 @@ static void put_values(const wr_aggregate *aggregate, wr_str kept, wr_buffer *ou
     }
 }
 
-static void put_key(const wr_aggregate *aggregate, uint32_t input, wr_str key, wr_buffer *out) {
+void wr_member_key_put(const wr_aggregate *aggregate, uint32_t input, wr_str key, wr_buffer *out) {
     wr_scalar value;
     if (aggregate->inputs[input]->type.kind == WR_DECIMAL) {
         value.i128 = wr_member_pair(key);
@@ -35,7 +35,7 @@ void wr_members_put(WR_STEP_PUT) {
     wr_put_uint(out, count);
     for (size_t offset = 0; wr_members_next(heap, state, &offset, &member);) {
         put_values(aggregate, member.value, out);
-        if (plan->key != WR_NONE) put_key(aggregate, plan->key, member.key, out);
+        if (plan->key != WR_NONE) wr_member_key_put(aggregate, plan->key, member.key, out);
     }
 }
 
