@@ -153,6 +153,19 @@ static bool find_slack(wr_planner *p, const wr_ast_watermark *ast, const wr_ast_
     return true;
 }
 
+static bool bind_percentile(const wr_scope *scope, const wr_ast_expr *ast, double *out) {
+    wr_planner *p = scope->binder->p;
+    const wr_expr *value = wr_bind_constant(scope, ast, WR_DOUBLE);
+    if (value)
+        value =
+            wr_planner_placed(p, wr_expr_coerce(&p->builder, value, WR_TYPE(WR_DOUBLE)), ast->at);
+    if (!value) return false;
+    *out = value->kind == WR_EXPR_CONSTANT && !value->constant.null ? value->constant.as.f64 : 0;
+    if (*out > 0 && *out <= 100) return true;
+    return WR_REFUSE(p, ast->at, "Give the share of rows to wait for, as in 99 PERCENT.",
+                     "SLACK ADAPTIVE needs a percentage above 0 and at most 100");
+}
+
 const wr_watermark_spec *wr_bind_watermark(wr_binder *b, wr_catalog catalog,
                                            const wr_ast_watermark *ast, const wr_column *time) {
     wr_planner *p = b->p;
@@ -162,8 +175,9 @@ const wr_watermark_spec *wr_bind_watermark(wr_binder *b, wr_catalog catalog,
     if (!find_slack(p, ast, &slack)) return NULL;
 
     wr_scope scope = wr_scope_of(b, catalog, "SLACK", NULL);
-    if (slack && !(ast->by_rows ? wr_bind_row_count(&scope, slack, 0, &spec.slack)
-                                : wr_bind_ticks(&scope, slack, time, 0, &spec.slack)))
+    if (slack && !(ast->adapts    ? bind_percentile(&scope, slack, &spec.percentile)
+                   : ast->by_rows ? wr_bind_row_count(&scope, slack, 0, &spec.slack)
+                                  : wr_bind_ticks(&scope, slack, time, 0, &spec.slack)))
         return NULL;
     scope.clause = "MAX JUMP";
     if (ast->max_jump && !wr_bind_ticks(&scope, ast->max_jump, time, 0, &spec.max_jump))

@@ -51,7 +51,8 @@ static void *refuse_no_time(wr_planner *p, const wr_relation *rows, wr_str at) {
 static const wr_ast_expr *length_of_time(const wr_ast_window *ast) {
     if (ast->kind != WR_AST_WINDOW_ROWS && (ast->range || ast->slide))
         return ast->range ? ast->range : ast->slide;
-    return ast->watermark && !ast->watermark->by_rows ? ast->watermark->slack : NULL;
+    const wr_ast_watermark *watermark = ast->watermark;
+    return watermark && !watermark->by_rows && !watermark->adapts ? watermark->slack : NULL;
 }
 
 // A path into JSON is a BIGINT if the window's lengths are plain numbers, and else a TIMESTAMP.

@@ -38,6 +38,8 @@ void wr_describe_watermark(wr_buffer *out, const wr_column *column) {
     const wr_kind kind = column->type.kind;
     if (spec->slack < 0) {
         wr_buffer_add_text(out, "a counter");
+    } else if (spec->percentile > 0) {
+        wr_buffer_printf(out, "SLACK ADAPTIVE %g PERCENT", spec->percentile);
     } else if (spec->by_rows) {
         wr_buffer_add_text(out, "SLACK ");
         add_amount(out, spec->slack, "ROW");

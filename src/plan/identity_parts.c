@@ -1,6 +1,7 @@
 // The digests of what nodes are defined by.
 #include "base/hash.h"
 #include "plan/identity.h"
+#include "runtime/watermark.h"
 
 static uint64_t fingerprint_by_id(const void *planner, uint32_t column) {
     return ((const wr_planner *)planner)->columns.items[column]->fingerprint;
@@ -69,8 +70,10 @@ uint64_t wr_identify_window(const wr_window *window) {
 
 uint64_t wr_identify_watermark(const wr_watermark_spec *watermark) {
     if (!watermark) return 0;
-    return WR_DIGEST("watermark", watermark->by_rows, watermark->slack, watermark->max_jump,
-                     watermark->max_ahead_us, watermark->idle_us);
+    const uint64_t id = WR_DIGEST("watermark", watermark->by_rows, watermark->slack,
+                                  watermark->max_jump, watermark->max_ahead_us, watermark->idle_us);
+    return wr_watermark_adapts(watermark) ? WR_DIGEST("adaptive", id, wr_trails_kept(watermark))
+                                          : id;
 }
 
 uint64_t wr_identify_list(const wr_columns *columns, wr_column_print *print) {

@@ -35,7 +35,8 @@ static const wr_expr *read_instead(wr_planner *p, const wr_expr *part, const voi
 
 static bool watermarks_equal(const wr_watermark_spec *a, const wr_watermark_spec *b) {
     return a->by_rows == b->by_rows && a->slack == b->slack && a->max_jump == b->max_jump &&
-           a->max_ahead_us == b->max_ahead_us && a->idle_us == b->idle_us;
+           a->max_ahead_us == b->max_ahead_us && a->idle_us == b->idle_us &&
+           a->percentile == b->percentile;
 }
 
 static wr_column *source_column(wr_planner *p, const tracer *t, wr_rel *source,

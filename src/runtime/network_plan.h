@@ -13,6 +13,7 @@ typedef struct {
     int64_t max_jump;     // in ticks; -1 for none
     int64_t max_ahead_us; // -1 for none; only on a TIMESTAMP or a DATE
     int64_t idle_us;      // -1 for none
+    double percentile;    // of SLACK ADAPTIVE, whose `slack` is 0; else 0
 } wr_watermark_spec;
 
 typedef enum {

@@ -126,6 +126,20 @@ static saved_partition *find_partition(const restoring *self, uint64_t id) {
                    sizeof(saved_partition), by_id);
 }
 
+static bool get_adaptation(wr_cursor *in, const wr_watermark_spec *spec, wr_tracker *tracker) {
+    tracker->slack = (int64_t)wr_get_at_most(in, INT64_MAX);
+    tracker->has_adapted = wr_get_bool(in);
+    tracker->block_rows = (uint32_t)wr_get_at_most(in, WR_ROWS_TO_ADAPT - 1);
+    wr_timers *trails = &tracker->longest_trails;
+    const uint32_t most = WR_MIN(wr_trails_kept(spec), tracker->block_rows);
+    trails->heap.count = 0;
+    while (wr_cursor_left(in) && wr_cursor_check(in, trails->heap.count < most)) {
+        if (!wr_timers_add(trails, (wr_timer){.time = (int64_t)wr_get_at_most(in, INT64_MAX)}))
+            return false;
+    }
+    return true;
+}
+
 // The script may now give the watermark other clauses.
 static bool get_tracker(wr_cursor *in, const wr_source *source, const wr_mark *mark,
                         wr_tracker *tracker) {
@@ -135,6 +149,7 @@ static bool get_tracker(wr_cursor *in, const wr_source *source, const wr_mark *m
     tracker->largest = wr_get_saved_time(in, kind);
     tracker->jumps = (uint32_t)wr_get_at_most(in, WR_JUMPS_TO_TRUST - 1);
     tracker->least_jump = wr_get_saved_time(in, kind);
+    if (wr_watermark_adapts(mark->spec)) return get_adaptation(in, mark->spec, tracker);
     wr_timers *rows = &tracker->largest_rows;
     rows->heap.count = 0;
     while (wr_cursor_left(in)) {

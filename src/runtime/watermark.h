@@ -5,7 +5,7 @@
 #include "runtime/network_plan.h"
 #include "state/timers.h"
 
-enum { WR_JUMPS_TO_TRUST = 3 };
+enum { WR_JUMPS_TO_TRUST = 3, WR_ROWS_TO_ADAPT = 1024 };
 
 typedef struct {
     int64_t watermark;
@@ -13,7 +13,20 @@ typedef struct {
     uint32_t jumps;         // untrusted rows in succession
     int64_t least_jump;     // the least of their times
     wr_timers largest_rows; // for SLACK n ROWS: the n + 1 largest times
+
+    // For SLACK ADAPTIVE, which takes the rows in blocks of WR_ROWS_TO_ADAPT.
+    int64_t slack;
+    bool has_adapted;         // a block is complete
+    uint32_t block_rows;      // so far
+    wr_timers longest_trails; // of those rows, above 0: at most wr_trails_kept()
 } wr_tracker;
+
+static inline bool wr_watermark_adapts(const wr_watermark_spec *spec) {
+    return spec->percentile > 0;
+}
+
+// The percentile of a block is the least of this many of its longest trails.
+uint32_t wr_trails_kept(const wr_watermark_spec *spec);
 
 wr_tracker wr_tracker_make(wr_budget *budget);
 void wr_tracker_destroy(wr_tracker *tracker);

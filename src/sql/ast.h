@@ -171,6 +171,7 @@ typedef struct {
     const wr_ast_expr *as;    // WATERMARK FOR ts AS <this>, as written
     const wr_ast_expr *slack; // a length of time, or with `by_rows`, a count
     bool by_rows;
+    bool adapts; // `slack` is a percentage
 
     const wr_ast_expr *max_jump, *max_ahead, *idle;
 } wr_ast_watermark;

@@ -38,16 +38,28 @@ static bool accept_length(wr_parser *p, const char *phrase, const wr_ast_expr **
     return true;
 }
 
+static void parse_slack(wr_parser *p, wr_ast_watermark *watermark) {
+    watermark->adapts = wr_accept(p, "ADAPTIVE");
+    if (!watermark->adapts) {
+        watermark->slack = wr_parse_length(p);
+        watermark->by_rows = accept_rows_unit(p);
+        return;
+    }
+    const bool has_number = p->token.kind == WR_TOKEN_NUMBER || p->token.kind == WR_TOKEN_PARAMETER;
+    if (has_number) watermark->slack = wr_parse_primary(p);
+    if (!(has_number && wr_accept(p, "PERCENT")) &&
+        wr_expected(p, has_number ? "PERCENT" : "a percentage"))
+        wr_error_hint(p->err, "Write it as in SLACK ADAPTIVE 99 PERCENT.");
+}
+
 static bool accept_watermark_part(wr_parser *p, wr_ast_watermark *watermark) {
-    wr_refuse(p, "SLACK ADAPTIVE", "Give a fixed slack, such as SLACK 5 SECONDS.");
     if (wr_at(p, "PUNCTUATED"))
         wr_not_yet(p, p->token.text, "a PUNCTUATED watermark", "Use SLACK, as in SLACK 5 SECONDS.");
     if (wr_at(p, "PER"))
         wr_not_yet(p, p->token.text, "a watermark PER key",
                    "Use one SLACK that is enough for every key, or a glob with a file for each.");
     if (accept_part(p, "SLACK", watermark->slack || watermark->as)) {
-        watermark->slack = wr_parse_length(p);
-        watermark->by_rows = accept_rows_unit(p);
+        parse_slack(p, watermark);
         return true;
     }
     if (!wr_accept(p, "MAX")) return accept_length(p, "IDLE", &watermark->idle);

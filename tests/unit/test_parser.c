@@ -306,7 +306,6 @@ static void later_syntax_is_refused_by_name(void **state) {
         {"CREATE STREAM s (a INT, PUNCTUATED ON (a))", "PUNCTUATED ON"},
         {"CREATE STREAM s (WATERMARK FOR a PUNCTUATED)", "PUNCTUATED"},
         {"CREATE STREAM s (WATERMARK FOR a SLACK 0 PER (k))", "PER"},
-        {"CREATE STREAM s (WATERMARK FOR a SLACK ADAPTIVE 99 PERCENT)", "SLACK ADAPTIVE"},
     };
     for (size_t i = 0; i < WR_COUNT(cases); i++)
         check_errors(&(bad_case){cases[i][0], cases[i][1], "is not supported yet"}, 1);
