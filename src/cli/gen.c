@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/gen_linear_road.h"
 #include "cli/gen_options.h"
 #include "cli/screen.h"
 #include "data/print.h"
@@ -218,6 +219,7 @@ static wr_status write_stream(generator *gen, wr_error *err) {
 }
 
 static wr_status generate(generator *gen, wr_error *err) {
+    if (gen->options.linear_road) return wr_gen_linear_road(&gen->options, &gen->system, err);
     size_t key_count = (size_t)gen->options.keys;
     bool skewed = gen->options.skew > 0;
     wr_budget budget = {0};

@@ -17,9 +17,10 @@ const char wr_gen_help[] =
     "Writes a test stream to standard output. The same options give the same bytes.\n"
     "\n"
     "Kinds:\n"
-    "  trades    ts, symbol, price, qty\n"
-    "  sensors   ts, sensor, site, temperature, humidity\n"
-    "  nexmark   the bids, auctions and people of the Nexmark benchmark\n"
+    "  trades       ts, symbol, price, qty\n"
+    "  sensors      ts, sensor, site, temperature, humidity\n"
+    "  nexmark      the bids, auctions and people of the Nexmark benchmark\n"
+    "  linear-road  the position reports and requests of the Linear Road benchmark\n"
     "\n"
     "Options:\n"
     "  --rows N              stop after N rows (default: never)\n"
@@ -44,10 +45,20 @@ const char wr_gen_help[] =
     "  -f, --format FORMAT   csv or jsonl (default: csv)\n"
     "  -h, --help            show this\n"
     "\n"
+    "Options of linear-road, besides --rows, --realtime and --seed:\n"
+    "  --expressways N       how many (default: 1)\n"
+    "  --from DURATION       start that far into the run, amid its traffic (default: 0s)\n"
+    "  --until DURATION      stop that far into it (default: 3h, its end)\n"
+    "  --traffic SHARE       of the usual number of cars (default: 1)\n"
+    "  --accidents N         in an hour on each expressway (default: 3)\n"
+    "  --history FILE        write there the past tolls that the requests ask for\n"
+    "  --history-rows N      pad that file to N rows\n"
+    "\n"
     "Examples:\n"
     "  weir gen trades --rows 1000000 --keys 500 --skew 1 > trades.csv\n"
     "  weir gen sensors --realtime --rate 5 --start now -f jsonl\n"
     "  weir gen nexmark --rows 1000000 --out nexmark\n"
+    "  weir gen linear-road --from 175m --history history.csv > road.csv\n"
     "  weir profile real.csv --time ts -f json | weir gen --like - > alike.csv\n"
     "  weir gen trades --realtime --disorder 2s | weir run -c \"\n"
     "      SELECT window_end, symbol, avg(price)\n"
@@ -67,6 +78,13 @@ typedef enum {
     START,
     SEED,
     FORMAT,
+    EXPRESSWAYS, // this and the rest are Linear Road's
+    FROM,
+    UNTIL,
+    TRAFFIC,
+    ACCIDENTS,
+    HISTORY,
+    HISTORY_ROWS,
     OPTION_COUNT
 } option;
 
@@ -88,6 +106,13 @@ static const struct {
     [START] = {"--start", "a time such as 2024-03-01T09:30:00Z, or 'now'"},
     [SEED] = {"--seed", "a whole number"},
     [FORMAT] = {"--format", "csv or jsonl"},
+    [EXPRESSWAYS] = {"--expressways", "a whole number from 1 to 1024"},
+    [FROM] = {"--from", "whole seconds up to 3 hours, with a unit, such as 90s or 175m"},
+    [UNTIL] = {"--until", "whole seconds up to 3 hours, with a unit, such as 90s or 175m"},
+    [TRAFFIC] = {"--traffic", "a number from 0.001 to 2"},
+    [ACCIDENTS] = {"--accidents", "a whole number from 0 to 60"},
+    [HISTORY] = {"--history", "the path of a file"},
+    [HISTORY_ROWS] = {"--history-rows", "a whole number, 0 or more"},
 };
 
 static bool read_whole(wr_str text, int64_t least, int64_t most, int64_t *out) {
@@ -109,6 +134,13 @@ static bool read_duration(wr_str text, int64_t *out_us) {
     if (interval.months || span < 0 || span > WR_TIMESTAMP_MAX) return false;
     *out_us = (int64_t)span;
     return true;
+}
+
+static bool read_second(wr_str text, int64_t *out) {
+    int64_t us;
+    if (!read_duration(text, &us)) return false;
+    *out = us / WR_US_PER_SECOND;
+    return us % WR_US_PER_SECOND == 0 && *out <= WR_TRAFFIC_SECONDS;
 }
 
 static bool read_shape(wr_str text, wr_gen_model *out) {
@@ -135,6 +167,13 @@ static bool read_value(option which, wr_str text, int64_t now_us, wr_gen_options
     case SKEW: return read_number(text, 0, 10, &out->skew);
     case DISORDER: return read_duration(text, &out->disorder_us);
     case SHAPE: return read_shape(text, &out->model);
+    case EXPRESSWAYS: return read_whole(text, 1, 1024, &out->road.traffic.expressways);
+    case FROM: return read_second(text, &out->road.from);
+    case UNTIL: return read_second(text, &out->road.until);
+    case TRAFFIC: return read_number(text, 0.001, 2, &out->road.traffic.scale);
+    case ACCIDENTS: return read_whole(text, 0, 60, &out->road.traffic.accidents);
+    case HISTORY_ROWS: return read_whole(text, 0, INT64_MAX, &out->road.history_rows);
+    case HISTORY:
     case LIKE:
     case OUT: return text.size > 0;
     case STREAM: return read_stream(text, &out->stream);
@@ -185,9 +224,10 @@ static wr_status read_kind(const char *word, const char **kind, wr_gen_options *
     if (*kind) return WR_FAIL(err, WR_BAD_SCRIPT, "unexpected argument %s", quoted.text);
     *kind = word;
     out->kind = wr_gen_kind_named(word);
-    if (out->kind || strcmp(word, "nexmark") == 0) return WR_OK;
+    out->linear_road = strcmp(word, "linear-road") == 0;
+    if (out->kind || out->linear_road || strcmp(word, "nexmark") == 0) return WR_OK;
     wr_error_set(err, WR_BAD_SCRIPT, "unknown kind of stream %s", quoted.text);
-    wr_error_hint(err, "The kinds are trades, sensors and nexmark.");
+    wr_error_hint(err, "The kinds are linear-road, trades, sensors and nexmark.");
     return WR_BAD_SCRIPT;
 }
 
@@ -204,6 +244,20 @@ static wr_status take_nexmark(const typed_values typed, wr_gen_options *out, wr_
                        "--out needs --rows or --realtime, or would fill the disk");
     out->folder = typed[OUT];
     if (!typed[RATE]) out->rate = NEXMARK_RATE;
+    return WR_OK;
+}
+
+static wr_status take_linear_road(const typed_values typed, wr_gen_options *out, wr_error *err) {
+    for (option which = 0; which < EXPRESSWAYS; which++) {
+        if (typed[which] && which != ROWS && which != SEED && which != FORMAT)
+            return WR_FAIL(err, WR_BAD_SCRIPT, "linear-road takes no %s", options[which].name);
+    }
+    if (out->jsonl) return WR_FAIL(err, WR_BAD_SCRIPT, "linear-road is only written as csv");
+    if (out->road.from >= out->road.until)
+        return WR_FAIL(err, WR_BAD_SCRIPT, "--from must be before --until, which is 3h by default");
+    if (typed[HISTORY_ROWS] && !typed[HISTORY])
+        return WR_FAIL(err, WR_BAD_SCRIPT, "--history-rows needs --history, the file to pad");
+    out->road.history = typed[HISTORY];
     return WR_OK;
 }
 
@@ -252,6 +306,8 @@ wr_status wr_gen_options_parse(int argc, char **argv, int64_t now_us, wr_gen_opt
         .keys = 10,
         .rate = 100,
         .stream = WR_NEXMARK_BID,
+        .road = {.traffic = {.expressways = 1, .accidents = 3, .scale = 1},
+                 .until = WR_TRAFFIC_SECONDS},
         .start_us = wr_days_from_civil((wr_civil){2024, 3, 1}) * WR_US_PER_DAY,
     };
     typed_values typed = {0};
@@ -269,13 +325,19 @@ wr_status wr_gen_options_parse(int argc, char **argv, int64_t now_us, wr_gen_opt
         }
     }
     if (out->help) return WR_OK;
+    if (out->linear_road) return take_linear_road(typed, out, err);
+    for (option which = EXPRESSWAYS; which < OPTION_COUNT; which++) {
+        if (typed[which])
+            return WR_FAIL(err, WR_BAD_SCRIPT, "%s is only for linear-road", options[which].name);
+    }
     if (kind && !out->kind) return take_nexmark(typed, out, err);
     if (typed[STREAM] || typed[OUT])
         return WR_FAIL(err, WR_BAD_SCRIPT, "%s is only for nexmark",
                        options[typed[OUT] ? OUT : STREAM].name);
     if (typed[LIKE]) return take_likeness(typed, out, err);
     if (out->kind) return typed[SHAPE] ? take_shape(typed[SHAPE], out, err) : WR_OK;
-    wr_error_set(err, WR_BAD_SCRIPT, "gen needs a kind of stream: trades, sensors or nexmark");
+    wr_error_set(err, WR_BAD_SCRIPT,
+                 "gen needs a kind of stream: linear-road, trades, sensors or nexmark");
     wr_error_hint(err, "Try 'weir gen trades --rows 10', or 'weir gen --help'.");
     return WR_BAD_SCRIPT;
 }
