@@ -1,0 +1,92 @@
+"""The scripts of examples/README.md, run as it says, against stated rows or DuckDB's."""
+
+import re
+import shutil
+
+import pytest
+
+from harness import ROOT, parse_csv
+from tables import assert_same_rows, duckdb_table, open_duckdb
+
+EXAMPLES = ROOT / "examples"
+LISTED = re.findall(r"\]\(([\w-]+)/query\.sql\)", (EXAMPLES / "README.md").read_text())
+
+STATED = {
+    "alerts": """ts,host,was,state,cpu
+2025-06-02T14:00:40Z,web,ok,firing,91
+2025-06-02T14:01:43Z,db,ok,silent,
+2025-06-02T14:02:20Z,web,firing,ok,79
+2025-06-02T14:02:43Z,db,silent,ok,35
+2025-06-02T14:03:03Z,db,ok,firing,92
+2025-06-02T14:03:23Z,db,firing,ok,70
+2025-06-02T14:04:40Z,web,ok,silent,
+2025-06-02T14:04:43Z,db,ok,silent,
+2025-06-02T14:04:46Z,cache,ok,silent,
+""",
+    "intrusion": """ts,finding,source,detail
+2025-06-02T14:01:01Z,port scan,203.0.113.66,12 ports of 10.0.0.5
+2025-06-02T14:02:18Z,guessed password,203.0.113.66,deploy@gate after 6 failures
+2025-06-02T14:03:21Z,blocked address,10.0.0.5,192.0.2.200: botnet controller
+""",
+}
+
+BATCH_QUERIES = {
+    "stock-bars": """
+        WITH bars AS (
+          SELECT date_trunc('minute', ts) AS minute, symbol, arg_min(price, ts) AS open,
+            max(price) AS high, min(price) AS low, arg_max(price, ts) AS close,
+            sum(qty) AS volume, round(sum(price * qty) / sum(qty), 2) AS vwap
+          FROM read_csv('trades.csv', types = {price: 'DECIMAL(10,2)', ts: 'TIMESTAMP'})
+          GROUP BY ALL)
+        SELECT *, close - lag(close) OVER (PARTITION BY symbol ORDER BY minute) AS move
+        FROM bars ORDER BY minute, symbol""",
+    "web-logs": """
+        WITH log AS (
+          SELECT date_trunc('minute', strptime(stamp, '[%d/%b/%Y:%H:%M:%S')) AS minute, *,
+            regexp_extract(request, ' ([^ ?]+)', 1) AS path
+          FROM read_csv('access.log', delim = ' ', header = false,
+            names = [ip, ident, login, stamp, utc_offset, request, status, size])),
+        pages AS (SELECT minute, path, count(*) AS n FROM log WHERE status < 400 GROUP BY ALL)
+        SELECT * FROM (
+          SELECT minute, count(*) AS requests, count(DISTINCT ip) AS visitors,
+            count_if(status = 404) AS not_found,
+            round(100 * avg((status >= 500)::INT), 1) AS percent_failed, sum(size) AS bytes
+          FROM log GROUP BY ALL)
+        LEFT JOIN (
+          SELECT minute, first(path ORDER BY n DESC, path) AS busiest, max(n) AS hits
+          FROM pages GROUP BY ALL) USING (minute)
+        ORDER BY minute""",
+}
+
+
+def script_of(weir, name):
+    shutil.copytree(EXAMPLES / name, weir.folder / "examples" / name)
+    return f"examples/{name}/query.sql"
+
+
+def output_of(weir, name):
+    result = weir.command("run", script_of(weir, name))
+    assert "warning" not in result.stderr
+    return parse_csv(result.stdout)
+
+
+def test_every_example_is_listed():
+    assert sorted(LISTED) == sorted(path.parent.name for path in EXAMPLES.glob("*/query.sql"))
+
+
+@pytest.mark.parametrize("name", LISTED)
+def test_memory_is_bounded(weir, name):
+    verdict = weir.command("explain", script_of(weir, name)).stdout.splitlines()[-1]
+    assert verdict in ("state: bounded", "state: bounded per key")
+
+
+@pytest.mark.parametrize("name", STATED)
+def test_stated_rows(weir, name):
+    assert output_of(weir, name) == parse_csv(STATED[name])
+
+
+@pytest.mark.parametrize("name", BATCH_QUERIES)
+def test_the_batch_answer(weir, name, monkeypatch):
+    monkeypatch.chdir(EXAMPLES / name)
+    expected = duckdb_table(open_duckdb(), BATCH_QUERIES[name])
+    assert_same_rows(output_of(weir, name), expected, ordered=True)
