@@ -1,6 +1,7 @@
 // FROM: named inputs, subqueries, table functions and UNNEST, with their aliases and brackets.
 #include "plan/bind_cql.h"
 #include "plan/bind_rejects.h"
+#include "plan/bind_sample.h"
 #include "plan/join_tree.h"
 
 static void refuse_relation(wr_planner *p, wr_namespace names, const wr_ast_from *ast) {
@@ -141,6 +142,7 @@ bool wr_bind_from(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_f
     bool ok = bind_input(b, names, ast, out);
     b->query_depth -= wraps;
     if (!ok || ast->kind == WR_AST_FROM_UNNEST) return ok;
+    if (ast->sample.percent && !wr_bind_sample(b, names.catalog, ast, out)) return false;
 
     wr_str table = ast->alias.text;
     if (!table.size && (ast->kind == WR_AST_FROM_NAME || ast->kind == WR_AST_FROM_REJECTS))

@@ -6,7 +6,7 @@ bool wr_from_is_joins(const wr_ast_from *ast) {
     if (ast->kind == WR_AST_FROM_UNNEST)
         return ast->input && (ast->join.on || wr_from_is_joins(ast->input));
     return ast->kind == WR_AST_FROM_JOIN && !ast->join.resample && !ast->alias.text.size &&
-           !ast->bracket;
+           !ast->bracket && !ast->sample.percent;
 }
 
 // ---- Variables

@@ -11,7 +11,7 @@ typedef struct wr_resample {
 
 bool wr_is_resample(const wr_ast_from *ast) {
     return ast && ast->kind == WR_AST_FROM_JOIN && ast->join.resample && !ast->alias.text.size &&
-           !ast->bracket;
+           !ast->bracket && !ast->sample.percent;
 }
 
 // ---- FROM

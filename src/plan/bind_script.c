@@ -1,11 +1,13 @@
 // A script's statements. Its sinks and its SELECT are bound first, and with them whatever they
 // use; the other definitions are then bound only to find their faults.
 #include "plan/bind_cql.h"
+#include "plan/bind_route.h"
 #include "plan/changes.h"
 #include "plan/ttl.h"
 
 static bool bind_statement_of(wr_binder *b, const wr_definition *definition, wr_relation *out) {
     const wr_ast_statement *statement = definition->statement;
+    if (statement->route) return wr_bind_branch(b, definition, out);
     if (statement->kind != WR_AST_VIEW) return wr_bind_stream(b, definition, out);
     return wr_bind_query(b, (wr_namespace){.catalog = definition->before}, statement->query, out) &&
            wr_relation_rename(b->p, out, &statement->column_aliases);

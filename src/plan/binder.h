@@ -90,6 +90,8 @@ typedef struct {
     const wr_namespace *names; // of the query being bound, or NULL
     WR_ARRAY(wr_bound_subquery) subqueries;
     wr_index subqueries_by_text;
+    WR_ARRAY(struct wr_bound_route *) routes;
+    wr_index routes_by_text;
     wr_relation rejects; // has no node until weir.rejects is used
     wr_rels pipes;       // the sources that the script reads from one
     WR_ARRAY(int) held_pipes;

@@ -14,7 +14,8 @@ const char *wr_rel_tag(const wr_rel *node) {
         [WR_REL_SINK] = "sink",       [WR_REL_JOIN] = "join",     [WR_REL_OVER] = "over",
         [WR_REL_TOP] = "top",         [WR_REL_REPEAT] = "repeat", [WR_REL_APPLY] = "apply",
         [WR_REL_SETTLE] = "settle",   [WR_REL_HOLD] = "hold",     [WR_REL_SPELL] = "spell",
-        [WR_REL_OBSERVE] = "observe", [WR_REL_CLOCK] = "clock",   [WR_REL_NET] = "net"};
+        [WR_REL_OBSERVE] = "observe", [WR_REL_CLOCK] = "clock",   [WR_REL_NET] = "net",
+        [WR_REL_BSORT] = "bsort",     [WR_REL_MARK] = "mark"};
     return tags[node->kind];
 }
 

@@ -44,6 +44,7 @@ static wr_rel *create(wr_planner *p, wr_rel_kind kind) {
 
 static bool add_input(wr_planner *p, wr_rel *node, wr_rel *input) {
     node->depth = WR_MAX(node->depth, input->depth + 1);
+    node->samples = WR_MAX(node->samples, input->samples);
     node->routes += input->routes;
     node->flow = input->flow;
     node->change = WR_MAX(node->change, input->change);

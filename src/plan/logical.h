@@ -106,6 +106,8 @@ typedef enum {
     WR_REL_OBSERVE, // turns a CQL relation into a stream
     WR_REL_CLOCK,   // tells when the rows of a CQL window arrive
     WR_REL_NET,     // keeps a CQL relation's net changes
+    WR_REL_BSORT,   // sorts as far as a buffer of so many rows allows
+    WR_REL_MARK,    // keeps a bracket's watermark on the output of BSORT
 } wr_rel_kind;
 
 typedef WR_ARRAY(wr_rel *) wr_rels;
@@ -126,7 +128,8 @@ struct wr_rel {
 
     // What follows from its inputs.
     uint32_t depth;
-    uint64_t routes; // by which rows come to it from sources
+    uint32_t samples; // the most TABLESAMPLEs that one of its rows has been through
+    uint64_t routes;  // by which rows come to it from sources
     wr_flow flow;
     wr_rel_change change;
     wr_state_bound extent; // of all its rows together

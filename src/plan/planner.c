@@ -40,8 +40,10 @@ bool wr_planner_nest(wr_planner *p, size_t depth, const char *what, wr_str at) {
 uint64_t wr_planner_allowance(const wr_limits *limits, const wr_ast_script *script) {
     const uint64_t allowed = WR_MAX(limits->max_script_size, WR_DEFAULT_LIMITS.max_script_size);
     uint64_t written = 0;
-    for (size_t i = 0; i < script->statements.count; i++)
-        written += script->statements.items[i]->at.size;
+    for (size_t i = 0; i < script->statements.count; i++) {
+        const wr_ast_statement *statement = script->statements.items[i];
+        if (!statement->branch) written += statement->at.size; // a ROUTE's views share its text
+    }
     return allowed * WORK_PER_ALLOWED_BYTE + written * WORK_PER_WRITTEN_BYTE;
 }
 

@@ -200,12 +200,19 @@ typedef struct {
 
 // ---- Queries
 
+// TABLESAMPLE BERNOULLI (percent) REPEATABLE (seed)
+typedef struct {
+    const wr_ast_expr *percent, *seed; // absent with no TABLESAMPLE, and with no REPEATABLE
+    uint32_t place;                    // how many come before it in its statement
+} wr_ast_sample;
+
 typedef enum {
     WR_AST_FROM_NAME,     // `name`: a WITH query, a definition, or stdin
     WR_AST_FROM_REJECTS,  // weir.rejects; `name` is its last part
     WR_AST_FROM_PATH,     // `expr`: a STRING or a PARAMETER
     WR_AST_FROM_QUERY,    // `query`
     WR_AST_FROM_FUNCTION, // TUMBLE, HOP, CUMULATE or SESSION: `name`, `input`, `function`
+    WR_AST_FROM_BSORT,    // `input`; `function` has the keys, the `column`, and n as its `range`
     WR_AST_FROM_UNNEST,   // `expr`, for each row of `input`, which is absent in FROM UNNEST(...)
     WR_AST_FROM_JOIN,     // `input`, `right`, `join`; only in parentheses can it have an alias
 } wr_ast_from_kind;
@@ -243,6 +250,7 @@ typedef struct wr_ast_from {
 
     wr_ast_name alias; // of an UNNEST, it names the new columns only
     wr_ast_names column_aliases;
+    wr_ast_sample sample;         // comes before the bracket, wherever it is written
     const wr_ast_window *bracket; // never on an UNNEST
     uint32_t depth;
 } wr_ast_from;
@@ -309,11 +317,17 @@ typedef struct {
     const wr_ast_expr *value; // a PARAMETER, or a STRING, which numbers and bare words become too
 } wr_ast_option;
 
+// A ROUTE is a CREATE VIEW for each of its branches, and they share this.
+typedef struct {
+    const wr_ast_from *from;
+    wr_ast_exprs tests; // one for each branch but ELSE
+} wr_ast_route;
+
 typedef enum {
     WR_AST_QUERY,    // query
     WR_AST_STREAM,   // columns, watermarks, primary_key, options; stored columns may be inferred
     WR_AST_TABLE,    // likewise
-    WR_AST_VIEW,     // query, column_aliases
+    WR_AST_VIEW,     // query, column_aliases; or route, branch
     WR_AST_SINK,     // options, query
     WR_AST_FUNCTION, // columns are its arguments; body
     WR_AST_SET,      // body is the value of state_ttl, as that of an option
@@ -332,6 +346,8 @@ typedef struct {
     const wr_ast_query *query;
     bool emits_changes;      // of a sink or the SELECT
     const wr_ast_expr *body; // with RETURNS, the parser has put a CAST around it
+    const wr_ast_route *route;
+    uint32_t branch; // its place in the route, from 0
 } wr_ast_statement;
 
 // It has at most one WR_AST_QUERY.

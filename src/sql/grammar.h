@@ -23,6 +23,7 @@ typedef struct {
     wr_token token;
     wr_str previous;
     uint32_t nesting;
+    uint32_t samples;          // so far in this statement
     const char *exists_select; // the first word of the latest EXISTS, whose list may be empty
 
     // For suggestions: the keywords that could have stood at the cursor, and the latest word that
@@ -40,6 +41,7 @@ typedef struct {
         wr_ast_over wr_ast_over;
         wr_ast_from wr_ast_from;
         wr_ast_query wr_ast_query;
+        wr_ast_route wr_ast_route;
         wr_ast_statement wr_ast_statement;
     } spare;
 } wr_parser;
@@ -166,7 +168,12 @@ const wr_ast_window *wr_parse_bracket(wr_parser *p);            // or NULL
 bool wr_parse_window_function(wr_parser *p, wr_ast_from *from); // false if none is at the cursor
 
 wr_ast_from *wr_parse_relation(wr_parser *p); // without its alias and bracket
+void wr_parse_function_input(wr_parser *p, wr_ast_from *function);
 const wr_ast_from *wr_parse_from(wr_parser *p);
+
+void wr_parse_route(wr_parser *p);                     // adds its views to the script
+bool wr_parse_bsort(wr_parser *p, wr_ast_from *from);  // false if none is at the cursor
+void wr_parse_sample(wr_parser *p, wr_ast_from *from); // if one is at the cursor
 
 bool wr_at_query(wr_parser *p);
 bool wr_at_observation(wr_parser *p); // ISTREAM, DSTREAM or RSTREAM

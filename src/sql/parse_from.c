@@ -86,6 +86,14 @@ wr_ast_from *wr_parse_relation(wr_parser *p) {
     return from;
 }
 
+void wr_parse_function_input(wr_parser *p, wr_ast_from *function) {
+    if (!wr_follows(p, ",")) (void)wr_accept(p, "TABLE");
+    wr_ast_from *input = wr_parse_relation(p);
+    if (input->kind != WR_AST_FROM_UNNEST) wr_parse_sample(p, input);
+    function->input = input;
+    function->depth = input->depth + 1;
+}
+
 static void parse_relation_alias(wr_parser *p, wr_ast_from *from) {
     from->alias = wr_parse_alias(p);
     if (from->alias.text.size) from->column_aliases = wr_parse_column_names(p);
@@ -132,13 +140,16 @@ static wr_ast_from *parse_windowed_relation(wr_parser *p, const wr_ast_expr **as
     wr_ast_from *from = wr_parse_relation(p);
     // What was in parentheses may have its own already.
     if (from->kind == WR_AST_FROM_UNNEST || from->alias.text.size || from->bracket) return from;
+    wr_parse_sample(p, from);
     from->bracket = wr_parse_bracket(p);
+    wr_parse_sample(p, from);
     parse_as_of(p, as_of);
     parse_relation_alias(p, from);
+    wr_parse_sample(p, from);
     if (!from->bracket) from->bracket = wr_parse_bracket(p);
     if (wr_at(p, "[") && wr_syntax_error(p, p->token.text, "this relation already has a window"))
         wr_error_hint(p->err, "To put one window on another, put the first in a subquery.");
-    wr_refuse(p, "TABLESAMPLE", "Use WHERE random() < 0.1.");
+    wr_parse_sample(p, from);
     parse_as_of(p, as_of);
     return from;
 }

@@ -316,9 +316,7 @@ bool wr_parse_window_function(wr_parser *p, wr_ast_from *from) {
     if (wr_follows(p, "=>") &&
         wr_syntax_error(p, p->token.text, "a named argument is not supported yet"))
         wr_error_hint(p->err, "Write it as %s.", function->usage);
-    if (!wr_follows(p, ",")) (void)wr_accept(p, "TABLE");
-    from->input = wr_parse_relation(p);
-    from->depth = from->input->depth + 1;
+    wr_parse_function_input(p, from);
 
     bool session = function->kind == WR_AST_WINDOW_SESSION;
     if (session && wr_accept(p, "PARTITION BY")) {

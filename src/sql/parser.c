@@ -183,7 +183,6 @@ static void refuse_other_statements(wr_parser *p) {
     } others[] = {
         {"INSERT", "Use CREATE SINK name WITH (path = 'out.csv') AS SELECT ..."},
         {"COPY", "Use CREATE SINK name WITH (path = 'out.csv') AS SELECT ..."},
-        {"ROUTE", "Create a view with a WHERE for each branch."},
         {"EXPLAIN", "Use the command `weir explain`."},
         {"SUBSCRIBE", "Use SELECT."},
         {"UPDATE", NULL},
@@ -225,7 +224,7 @@ static const wr_ast_statement *parse_statement(wr_parser *p) {
 }
 
 static void expect_statement_end(wr_parser *p) {
-    static const char *const statements[] = {"SELECT", "CREATE", NULL};
+    static const char *const statements[] = {"SELECT", "CREATE", "ROUTE", NULL};
     static const char *const clauses[] = {"FROM",  "WHERE", "GROUP", "HAVING",
                                           "ORDER", "LIMIT", "UNION", NULL};
     wr_token found = p->token;
@@ -263,6 +262,12 @@ wr_status wr_parse_script(wr_str text, const wr_limits *limits, wr_arena *arena,
     bool has_query = false;
     while (p->token.kind != WR_TOKEN_END) {
         if (wr_accept(p, ";")) continue;
+        p->samples = 0;
+        if (wr_at(p, "ROUTE")) {
+            wr_parse_route(p);
+            expect_statement_end(p);
+            continue;
+        }
         wr_str start = p->token.text;
         const wr_ast_statement *statement = parse_statement(p);
         expect_statement_end(p);
