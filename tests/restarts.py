@@ -30,7 +30,8 @@ QUICK_DISK = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 NOT_REPEATED = re.compile(r"--state|--at-end|--stop-after|--help|/dev/|/proc/|\bfollow\s*=", re.I)
 # What language.md lets differ from run to run must still get through the restart.
 MAY_DIFFER = re.compile(
-    r"\b(arrival_time|now|random|current_timestamp|current_date|idle|ahead|reload|state_ttl)\b",
+    r"\b(arrival_time|now|random|current_timestamp|current_date|idle|ahead|reload|state_ttl"
+    r"|timeout)\b",
     re.I,
 )
 HEADER = re.compile(rb'(?:"[^"]*"|[^"\n])*\n?')

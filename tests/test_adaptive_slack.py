@@ -61,9 +61,9 @@ def test_each_file_adapts_as_the_model_does(weir, percent, max_jump):
     files = {f"in-{i}.csv": disordered(rng, 4300, wild=bool(max_jump)) for i in range(2)}
     for name, times in files.items():
         write(weir, name, times)
-    jump = f"MAX JUMP {max_jump}" if max_jump else ""
+    slack = f"SLACK ADAPTIVE {percent} PERCENT" + (f" MAX JUMP {max_jump}" if max_jump else "")
     result = weir.run(
-        f"CREATE STREAM s (t BIGINT, v BIGINT, WATERMARK FOR t SLACK ADAPTIVE {percent} PERCENT {jump})"
+        f"CREATE STREAM s (t BIGINT, v BIGINT, WATERMARK FOR t {slack})"
         " WITH (path = 'in-*.csv'); SELECT sum(v) FROM s [RANGE 1 SLIDE 1]"
     )
     for name, times in files.items():

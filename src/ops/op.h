@@ -30,7 +30,7 @@ typedef struct {
     uint32_t row;
     wr_schema schema; // of the batch
     const char *detail;
-    uint32_t time_column; // of a late row, whose detail the runtime words
+    uint32_t time_column; // of a late row, whose detail the runtime words if it is NULL
 } wr_refusal;
 
 // What the thread that is running an operator lends it. It differs from call to call.
@@ -92,8 +92,10 @@ typedef struct {
     // If NULL, progress passes through as it is.
     wr_status (*progress)(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p);
 
-    // Ends a worker's share of a round: a stateless operator gives up what it has gathered.
+    // Ends a worker's share of a round: a stateless operator gives up what it has gathered. A
+    // stateful one gets it once the wall clock has reached due_us(), which is INT64_MAX for never.
     wr_status (*tick)(wr_op *op, wr_worker *worker, int64_t now_us);
+    int64_t (*due_us)(const wr_op *op);
 
     // For state_ttl: forgets these distinct keys, whose columns are those of `key_count`, and
     // counts the ones that it had. What it still owes for them, it yields as if its input had

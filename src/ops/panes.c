@@ -101,6 +101,16 @@ uint32_t wr_panes_total(wr_panes *panes, const wr_pane_queue *queue) {
     return ok ? total : 0;
 }
 
+uint32_t wr_panes_total_with(wr_panes *panes, const wr_pane_queue *queue, uint32_t pane) {
+    const uint32_t total = wr_pane_create(panes, 0);
+    if (!total || !retire(panes, total)) return 0;
+    if (queue->first) {
+        const uint32_t queued = wr_panes_total(panes, queue);
+        if (!queued || !merge_later(panes, total, queued)) return 0;
+    }
+    return !pane || merge_later(panes, total, pane) ? total : 0;
+}
+
 bool wr_panes_run(wr_panes *panes) {
     char *into[WR_BATCH_ROWS_MAX], *from[WR_BATCH_ROWS_MAX];
     for (size_t done = 0; done < panes->merges.count;) {

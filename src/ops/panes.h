@@ -66,6 +66,10 @@ static inline void wr_panes_prefetch(const wr_panes *panes, const wr_pane_queue 
 // states grow it may be the queue's only pane, and then changes if another is merged into it.
 WR_MUST_USE uint32_t wr_panes_total(wr_panes *panes, const wr_pane_queue *queue);
 
+// Likewise for any queue, followed by a pane that is in none yet, unless that is 0.
+WR_MUST_USE uint32_t wr_panes_total_with(wr_panes *panes, const wr_pane_queue *queue,
+                                         uint32_t pane);
+
 WR_MUST_USE bool wr_panes_run(wr_panes *panes);
 
 // Runs the merges, finishes the results from a total for each row, and frees what is spent.

@@ -9,7 +9,8 @@
 typedef struct {
     wr_grouping grouping;
     int64_t size, slide; // below 2^61
-    bool in_order; // windows of different keys come out as they fill too, which takes one lane
+    bool in_order;      // windows of different keys come out as they fill too, which takes one lane
+    int64_t timeout_us; // after its first row, a window is emitted short; 0 for never
 } wr_row_windows_spec;
 
 extern const wr_op_class wr_row_windows_op;

@@ -26,6 +26,7 @@ wr_status wr_row_windows_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
             of_key->open_pane ? wr_pane_read(&self->panes, of_key->open_pane)->state : NULL;
         wr_buffer *out = wr_group_entry_begin(&to, KEY_KIND, &self->partitions, id, state);
         wr_put_uint(out, (uint64_t)of_key->rows);
+        if (wr_row_windows_time_out(self)) wr_row_windows_put_deadlines(self, id, out);
         if (state) wr_instalments_put_rest(&self->aggregator, state, out);
         wr_store_saved(keys, id, wr_entry_end(saver));
     }
@@ -52,6 +53,8 @@ static bool restore_keys(wr_row_windows *self, const wr_entries *entries, wr_key
         wr_row_partition *of_key = partition_at(self, ids[i]);
         of_key->rows = (int64_t)wr_get_at_most(&entries->cursors[i], ROWS_MAX);
         of_key->phase = of_key->rows % spec->slide;
+        if (spec->timeout_us && !wr_row_windows_get_deadlines(self, ids[i], &entries->cursors[i]))
+            return false;
         const int64_t open = open_rows(spec, of_key->phase);
         if (!open) continue;
         of_key->open_pane = wr_pane_create(&self->panes, of_key->rows - open);
@@ -117,5 +120,5 @@ wr_status wr_row_windows_restored(wr_op *op, wr_worker *worker) {
     WR_TRY(index_keys_once(self, worker->err));
     for (uint32_t id = 0; id < self->partitions.entries.count; id++)
         WR_TRY(wr_panes_restored(&self->panes, &partition_at(self, id)->queue, worker));
-    return wr_op_status(worker, wr_panes_run(&self->panes));
+    return wr_op_status(worker, wr_deadlines_sort(&self->deadlines) && wr_panes_run(&self->panes));
 }

@@ -14,8 +14,9 @@ typedef struct {
     uint32_t count;
 } bridges;
 
-static uint32_t sessions_key_count(const void *spec) {
-    return ((const wr_sessions_spec *)spec)->grouping.key_count;
+static uint32_t sessions_key_count(const void *spec_pointer) {
+    const wr_sessions_spec *spec = spec_pointer;
+    return spec->timeout_us ? 0 : spec->grouping.key_count;
 }
 
 static wr_status sessions_open(wr_op *op, wr_worker *worker) {
@@ -29,6 +30,9 @@ static wr_status sessions_open(wr_op *op, wr_worker *worker) {
                   op->budget);
     wr_store_track(&self->sessions, op->ledger);
     self->timers.budget = op->budget;
+    self->raised = WR_NO_WATERMARK;
+    self->new_due_us = wr_add_clamped(worker->now_us, spec->timeout_us);
+    if (spec->timeout_us) ok = ok && wr_deadlines_open(&self->deadlines, op->budget);
     return wr_op_status(worker, ok && wr_store_add(&self->sessions) == 0);
 }
 
@@ -36,6 +40,8 @@ static void sessions_close(wr_op *op) {
     wr_sessions *self = (wr_sessions *)op;
     wr_revisions_clear(&self->former);
     wr_revisions_clear(&self->fresh);
+    wr_batch_release(self->admitted);
+    wr_deadlines_close(&self->deadlines);
     wr_wheel_destroy(&self->timers);
     wr_store_destroy(&self->sessions);
     wr_table_destroy(&self->keys);
@@ -50,6 +56,12 @@ uint32_t wr_sessions_start(wr_sessions *self, uint32_t key, int64_t time, int64_
     return id;
 }
 
+static uint32_t start_now(wr_sessions *self, uint32_t key, int64_t time, int64_t end) {
+    const uint32_t id = wr_sessions_start(self, key, time, end);
+    if (!id || !wr_sessions_time_out(self)) return id;
+    return wr_sessions_set_deadline(self, id, self->new_due_us) ? id : 0;
+}
+
 // The session that a row belongs to, which counts as edited; or 0 if memory ran out.
 static uint32_t place_row(wr_sessions *self, uint32_t key, int64_t time, bridges *bridged) {
     const int64_t end = wr_session_end_after(self, time);
@@ -61,6 +73,7 @@ static uint32_t place_row(wr_sessions *self, uint32_t key, int64_t time, bridges
         wr_ordered_remove(&self->sessions, wr_table_value(&self->keys, key), near.after);
         before->end = after->end;
         after->key = WR_NONE;
+        if (after->deadline) wr_sessions_merge_deadlines(self, near.at_or_before, near.after);
         bridged->into[bridged->count] = near.at_or_before;
         bridged->from[bridged->count++] = near.after;
     }
@@ -68,7 +81,7 @@ static uint32_t place_row(wr_sessions *self, uint32_t key, int64_t time, bridges
         before->end = WR_MAX(before->end, end);
         return near.at_or_before;
     }
-    if (!joins_after) return wr_sessions_start(self, key, time, end);
+    if (!joins_after) return start_now(self, key, time, end);
     after->start.time = time;
     return near.after;
 }
@@ -124,6 +137,10 @@ static bool is_eager(const wr_sessions *self) {
 static wr_status sessions_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     (void)input;
     wr_sessions *self = (wr_sessions *)op;
+    if (wr_sessions_time_out(self)) {
+        in = self->admitted = wr_sessions_admit(self, worker, in);
+        if (!in || in->count == 0) return wr_op_status(worker, in != NULL);
+    }
     if (is_eager(self)) {
         self->in = in;
         self->added = 0;
@@ -159,6 +176,12 @@ static bool find_ended(wr_sessions *self, int64_t watermark) {
     return wr_wheel_sort_fired(&self->timers);
 }
 
+bool wr_sessions_close_until(wr_sessions *self, int64_t watermark) {
+    const wr_bounds open = {WR_NO_WATERMARK, watermark, watermark};
+    return find_ended(self, watermark) &&
+           wr_op_promise_bounds(&self->op, self->op.output.count - 3, open);
+}
+
 static wr_status sessions_progress(wr_op *op, wr_worker *worker, uint32_t input,
                                    const wr_progress *p) {
     (void)input;
@@ -167,9 +190,7 @@ static wr_status sessions_progress(wr_op *op, wr_worker *worker, uint32_t input,
     if (p->kind == WR_PROGRESS_END)
         return wr_op_status(worker, find_ended(self, INT64_MAX) && wr_op_promise(op, *p));
     if (!spec->watermarked || p->column != spec->time) return WR_OK;
-    wr_bounds open = {WR_NO_WATERMARK, p->watermark, p->watermark};
-    return wr_op_status(worker, find_ended(self, p->watermark) &&
-                                    wr_op_promise_bounds(op, op->output.count - 3, open));
+    return wr_op_status(worker, wr_sessions_close_until(self, p->watermark));
 }
 
 static uint32_t take_ended(wr_sessions *self, uint32_t *ids, uint32_t room) {
@@ -212,6 +233,8 @@ static bool close_some(wr_sessions *self, wr_worker *worker, wr_batch **out) {
     wr_aggregator_release(&self->aggregator, states, count);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t *root = wr_table_value(&self->keys, keys[i]);
+        const uint32_t deadline = wr_session_at(self, ids[i])->deadline;
+        if (deadline) wr_deadlines_remove(&self->deadlines, deadline);
         wr_ordered_remove(&self->sessions, root, ids[i]);
         wr_store_remove(&self->sessions, ids[i]);
         if (!*root) wr_table_remove(&self->keys, keys[i]);
@@ -223,6 +246,10 @@ static wr_status sessions_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     wr_sessions *self = (wr_sessions *)op;
     bool ok = !is_eager(self) || wr_sessions_next_changes(self, worker, out);
     while (ok && !*out && self->timers.fired.count) ok = close_some(self, worker, out);
+    if (!*out) {
+        wr_batch_release(self->admitted);
+        self->admitted = NULL;
+    }
     return wr_op_status(worker, ok);
 }
 
@@ -237,6 +264,8 @@ const wr_op_class wr_sessions_op = {.size = sizeof(wr_sessions),
                                     .close = sessions_close,
                                     .push = sessions_push,
                                     .progress = sessions_progress,
+                                    .tick = wr_sessions_tick,
+                                    .due_us = wr_sessions_due_us,
                                     .next = sessions_next,
                                     .save = wr_sessions_save,
                                     .restore_summary = wr_sessions_restore_summary,

@@ -10,8 +10,9 @@ typedef struct {
     wr_grouping grouping;
     uint32_t time;
     bool watermarked;
-    int64_t gap; // in ticks, below 2^61
-    bool eager;  // it yields each change to a session, and nothing when that ends
+    int64_t gap;        // in ticks, below 2^61
+    bool eager;         // it yields each change to a session, and nothing when that ends
+    int64_t timeout_us; // 0 for none
 } wr_sessions_spec;
 
 extern const wr_op_class wr_sessions_op;

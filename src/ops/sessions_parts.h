@@ -4,15 +4,17 @@
 
 #include "ops/revisions.h"
 #include "ops/sessions.h"
+#include "state/deadlines.h"
 #include "state/ordered.h"
 #include "state/wheel.h"
 
 typedef struct {
     wr_ordered_node start;
-    int64_t end;  // the last time plus the gap
-    uint32_t key; // WR_NONE once merged away
-    bool listed;  // among those whose changes are being worked out
-} wr_session;     // followed by its state
+    int64_t end;            // the last time plus the gap
+    uint32_t key;           // WR_NONE once merged away
+    uint32_t listed : 1;    // among those whose changes are being worked out
+    uint32_t deadline : 31; // with a TIMEOUT; else 0
+} wr_session;               // followed by its state
 
 typedef struct {
     wr_op op;
@@ -28,7 +30,17 @@ typedef struct {
     wr_revisions former, fresh;
     const wr_batch *in;
     uint32_t added; // of its live rows
+
+    // With a TIMEOUT.
+    wr_deadlines deadlines;
+    int64_t raised;     // the watermark, as far as timeouts have taken it
+    int64_t new_due_us; // of a session that starts now
+    wr_batch *admitted; // the pushed rows that are not behind that watermark
 } wr_sessions;
+
+static inline bool wr_sessions_time_out(const wr_sessions *self) {
+    return ((const wr_sessions_spec *)self->op.spec)->timeout_us > 0;
+}
 
 // Whoever changes a session's bounds or state takes it from wr_session_edit(), so it is saved
 // again.
@@ -73,6 +85,23 @@ WR_MUST_USE bool wr_sessions_add_rows(wr_sessions *self, const wr_batch *in, wr_
 
 // If eager: adds the pushed rows, as far as it takes to yield some of their changes.
 WR_MUST_USE bool wr_sessions_next_changes(wr_sessions *self, wr_worker *worker, wr_batch **out);
+
+// Has the sessions that end by a watermark emitted, and promises it.
+WR_MUST_USE bool wr_sessions_close_until(wr_sessions *self, int64_t watermark);
+
+// ---- sessions_timeout.c
+
+WR_MUST_USE bool wr_sessions_set_deadline(wr_sessions *self, uint32_t id, int64_t due_us);
+void wr_sessions_merge_deadlines(wr_sessions *self, uint32_t into, uint32_t from);
+
+// Refuses the rows that a timeout has made late. The caller releases the others; NULL if memory ran
+// out.
+WR_MUST_USE wr_batch *wr_sessions_admit(wr_sessions *self, wr_worker *worker, wr_batch *in);
+
+int64_t wr_sessions_due_us(const wr_op *op);
+wr_status wr_sessions_tick(wr_op *op, wr_worker *worker, int64_t now_us);
+
+// ---- sessions_state.c
 
 wr_status wr_sessions_save(wr_op *op, wr_worker *worker, wr_saver *saver);
 wr_status wr_sessions_restore_summary(wr_op *op, wr_worker *worker, wr_cursor *summary);

@@ -5,7 +5,7 @@
 enum { SESSION_KIND = WR_INSTALMENT_KIND + 1 };
 
 static bool is_routed(const wr_sessions *self) {
-    return self->aggregator.grouping->key_count > 0;
+    return wr_sessions_op.key_count(self->op.spec) > 0;
 }
 
 static bool is_open(wr_sessions *self, uint32_t id) {
@@ -31,12 +31,15 @@ wr_status wr_sessions_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
                 wr_group_entry_begin(&to, SESSION_KIND, &self->keys, session->key, state);
             wr_put_int(out, session->start.time);
             wr_put_uint(out, (uint64_t)session->end - (uint64_t)session->start.time);
+            if (session->deadline)
+                wr_put_int(out, wr_deadline_at(&self->deadlines, session->deadline)->due_us);
             wr_instalments_put_rest(&self->aggregator, state, out);
             wr_store_saved(&self->sessions, ids[i], wr_entry_end(saver));
         }
     }
     wr_put_uint(&saver->summary, self->sessions.count - 1);
     wr_put_uint(&saver->summary, self->keys.entries.count);
+    if (wr_sessions_time_out(self)) wr_put_int(&saver->summary, self->raised);
     return WR_OK;
 }
 
@@ -46,6 +49,7 @@ wr_status wr_sessions_restore_summary(wr_op *op, wr_worker *worker, wr_cursor *s
     const uint64_t sessions = wr_get_uint(summary);
     self->saved_sessions += (double)sessions;
     self->saved_keys += (double)wr_get_at_most(summary, sessions);
+    if (wr_sessions_time_out(self)) self->raised = wr_get_int(summary);
     return WR_OK;
 }
 
@@ -86,9 +90,13 @@ static bool restore_sessions(wr_sessions *self, const wr_entries *entries, wr_ar
     for (uint32_t i = 0; i < entries->count; i++) {
         wr_cursor *in = &entries->cursors[i];
         const int64_t start = wr_get_int(in), end = (int64_t)((uint64_t)start + wr_get_uint(in));
-        if (!wr_cursor_check(in, has_room_for(self, ids[i], start, end))) return true;
+        if (!wr_cursor_check(in, end > self->raised && has_room_for(self, ids[i], start, end)))
+            return true;
         ids[i] = wr_sessions_start(self, ids[i], start, end);
-        if (!ids[i]) return false;
+        if (!ids[i] ||
+            (wr_sessions_time_out(self) &&
+             !wr_sessions_set_deadline(self, ids[i], wr_get_deadline(in, self->new_due_us))))
+            return false;
         wr_store_saved(&self->sessions, ids[i], entries->receipts[i]);
     }
     char *states[WR_BLOCK_ENTRIES_MAX];
@@ -126,6 +134,9 @@ static bool move_session(void *context, uint32_t from_key, uint32_t to_key) {
 wr_status wr_sessions_restored(wr_op *op, wr_worker *worker) {
     wr_sessions *self = (wr_sessions *)op;
     WR_TRY(wr_instalments_restored(&self->aggregator));
+    if (wr_sessions_time_out(self))
+        WR_TRY(wr_op_status(worker, wr_deadlines_sort(&self->deadlines) &&
+                                        wr_sessions_close_until(self, self->raised)));
     if (!appends_keys(self)) return WR_OK;
     return wr_table_index(&self->keys, move_session, self, worker->err);
 }

@@ -73,6 +73,14 @@ wr_placement wr_windows_place(const wr_windows *windows, int64_t time) {
         .in_gap = wr_windows_start(windows, end) > unit};
 }
 
+int64_t wr_windows_last_end(const wr_windows *windows, int64_t time) {
+    const int64_t unit = wr_windows_unit_of(windows, time);
+    if (windows->kind == WR_WINDOW_LANDMARK || windows->kind == WR_WINDOW_PER_ROW)
+        return wr_windows_time_of(windows, wr_windows_end_after(windows, unit));
+    const int64_t period = windows->kind == WR_WINDOW_FIXED ? windows->slide : windows->range;
+    return wr_windows_time_of(windows, unit - phase(windows, unit, period) + windows->range);
+}
+
 static void calendar_slice_starts(const wr_windows *windows, const int64_t *times,
                                   const uint32_t *rows, uint32_t count, int64_t *out) {
     wr_span recent[2] = {{0}}; // disorder straddles one boundary at a time

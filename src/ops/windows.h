@@ -60,6 +60,9 @@ typedef struct {
 
 wr_placement wr_windows_place(const wr_windows *windows, int64_t time);
 
+// The end of the last window that a row at this time brings about, in ticks. It is in no gap.
+int64_t wr_windows_last_end(const wr_windows *windows, int64_t time);
+
 // out[i] is the first tick of the slice that holds times[rows[i]].
 void wr_windows_slice_starts(const wr_windows *windows, const int64_t *times, const uint32_t *rows,
                              uint32_t count, int64_t *restrict out);

@@ -106,9 +106,7 @@ bool wr_bind_ticks(const wr_scope *scope, const wr_ast_expr *ast, const wr_colum
     return length.months ? refuse_months(scope, ast) : check_least(scope, ast, *out, least);
 }
 
-// A time on the clock, whatever the column counts in.
-static bool bind_micros(const wr_scope *scope, const wr_ast_expr *ast, int64_t least,
-                        int64_t *out) {
+bool wr_bind_micros(const wr_scope *scope, const wr_ast_expr *ast, int64_t least, int64_t *out) {
     const wr_expr *length = wr_bind_constant(scope, ast, WR_INTERVAL);
     if (!length) return false;
     wr_type_label label;
@@ -187,8 +185,9 @@ const wr_watermark_spec *wr_bind_watermark(wr_binder *b, wr_catalog catalog,
         return WR_REFUSE(p, ast->max_ahead->at, "Use MAX JUMP, or make the column a TIMESTAMP.",
                          "MAX AHEAD compares times with the clock, but %s is a BIGINT",
                          wr_quote(wr_column_name(p, time)).text);
-    if (ast->max_ahead && !bind_micros(&scope, ast->max_ahead, 0, &spec.max_ahead_us)) return NULL;
+    if (ast->max_ahead && !wr_bind_micros(&scope, ast->max_ahead, 0, &spec.max_ahead_us))
+        return NULL;
     scope.clause = "IDLE";
-    if (ast->idle && !bind_micros(&scope, ast->idle, 1, &spec.idle_us)) return NULL;
+    if (ast->idle && !wr_bind_micros(&scope, ast->idle, 1, &spec.idle_us)) return NULL;
     return wr_planner_copy(p, &spec, sizeof spec);
 }

@@ -347,7 +347,10 @@ bool wr_bind_window(wr_binder *b, wr_catalog catalog, const wr_ast_window *ast, 
     if (!bind_time(&w, from)) return false;
     if (!ast->slide && ast->kind != WR_AST_WINDOW_SESSION)
         return wr_bind_hold(b, catalog, ast, w.window->time, from);
-    if (!bind_shape(&w)) return false;
+    if (!bind_shape(&w) ||
+        (ast->timeout &&
+         !wr_bind_micros(clause(&w, "TIMEOUT", "TIMEOUT"), ast->timeout, 1, &w.window->timeout_us)))
+        return false;
 
     const wr_scope scope = wr_scope_of(b, catalog, "PARTITION BY", from);
     for (size_t i = 0; i < ast->partition_by.count; i++) {

@@ -315,6 +315,10 @@ WR_MUST_USE bool wr_bind_ticks(const wr_scope *scope, const wr_ast_expr *ast, co
                                int64_t least, int64_t *out);
 
 WR_MUST_USE bool wr_check_time_type(wr_planner *p, wr_str name, wr_type type, wr_str at);
+// A time on the clock, whatever the column counts in.
+WR_MUST_USE bool wr_bind_micros(const wr_scope *scope, const wr_ast_expr *ast, int64_t least,
+                                int64_t *out);
+
 const wr_watermark_spec *wr_bind_watermark(wr_binder *b, wr_catalog catalog,
                                            const wr_ast_watermark *ast, const wr_column *time);
 

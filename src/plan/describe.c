@@ -85,16 +85,17 @@ static void add_window(wr_buffer *out, const wr_window *window, const wr_str *na
     const wr_windows *shape = &window->shape;
     wr_buffer_add_char(out, '[');
     if (window->kind == WR_BY_ROWS) {
-        wr_buffer_printf(out, "ROWS %" PRId64 " SLIDE %" PRId64 "]", shape->range, shape->slide);
-        return;
-    }
-    if (window->kind == WR_BY_SESSION) {
+        wr_buffer_printf(out, "ROWS %" PRId64 " SLIDE %" PRId64, shape->range, shape->slide);
+    } else if (window->kind == WR_BY_SESSION) {
         add_units(out, "SESSION ", shape->range, window);
     } else {
         add_sliding(out, window);
     }
-    wr_buffer_add_text(out, " WATTR ");
-    wr_buffer_add(out, names[window->time->id]);
+    if (window->time) {
+        wr_buffer_add_text(out, " WATTR ");
+        wr_buffer_add(out, names[window->time->id]);
+    }
+    if (window->timeout_us) wr_describe_length(out, " TIMEOUT ", window->timeout_us, WR_TIMESTAMP);
     wr_buffer_add_char(out, ']');
 }
 

@@ -62,10 +62,12 @@ uint64_t wr_identify_call(const wr_planner *p, const wr_rel_call *call) {
 uint64_t wr_identify_window(const wr_window *window) {
     if (!window) return 0;
     const wr_windows *shape = &window->shape;
-    return WR_DIGEST("window", window->kind, shape->kind, shape->unit, shape->range, shape->slide,
-                     shape->offset, shape->day_starts_at,
-                     shape->zone ? wr_name_hash(0, wr_str_of(wr_zone_name(shape->zone))) : 0,
-                     wr_timed_print_of(window->time));
+    const uint64_t id =
+        WR_DIGEST("window", window->kind, shape->kind, shape->unit, shape->range, shape->slide,
+                  shape->offset, shape->day_starts_at,
+                  shape->zone ? wr_name_hash(0, wr_str_of(wr_zone_name(shape->zone))) : 0,
+                  wr_timed_print_of(window->time));
+    return window->timeout_us ? WR_DIGEST("timeout", id, window->timeout_us) : id;
 }
 
 uint64_t wr_identify_watermark(const wr_watermark_spec *watermark) {

@@ -4,6 +4,7 @@
 #include "ops/live_aggregate.h"
 #include "ops/sort.h"
 #include "ops/threshold.h"
+#include "ops/timeout.h"
 #include "ops/top.h"
 #include "ops/unpack.h"
 #include "plan/identity.h"
@@ -18,6 +19,7 @@ static const char *tag_of_operator(const wr_op_class *op) {
            : op == &wr_asof_at_end_op  ? "at end"
            : op == &wr_top_first_op    ? "first"
            : op == &wr_sort_op         ? "sort"
+           : op == &wr_timeout_op      ? "timeout"
            : op == &wr_unpack_op       ? "unpack"
                                        : NULL;
 }
@@ -36,7 +38,7 @@ static uint64_t identify_layout(const wr_lowering *l, const wr_step_request *req
                                 const wr_node_plan *planned) {
     const wr_rel *node = request->node;
     wr_columns output = request->columns;
-    if (!request->op) return 0;
+    if (!request->op || request->op == &wr_timeout_op) return 0;
     if (request->helps || !request->op->key_count || node->kind == WR_REL_GROUP)
         return wr_identify_list(&output, wr_print_of);
     if (node->kind == WR_REL_LIMIT) return 0;

@@ -38,10 +38,11 @@ typedef enum { WR_EMIT_USELESS, WR_EMIT_WOULD_HELP, WR_EMIT_IS_STOPPED } wr_emit
 
 typedef struct {
     enum { WR_BY_TIME, WR_BY_SESSION, WR_BY_ROWS } kind;
-    wr_windows shape;  // a session's gap is its range; row windows count rows
-    wr_column *time;   // NULL for row windows
-    wr_columns bounds; // by wr_window_bound
-    bool bracket;      // else it is a table function
+    wr_windows shape;   // a session's gap is its range; row windows count rows
+    wr_column *time;    // NULL for row windows
+    wr_columns bounds;  // by wr_window_bound
+    bool bracket;       // else it is a table function
+    int64_t timeout_us; // 0 for none
 } wr_window;
 
 typedef struct {

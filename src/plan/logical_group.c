@@ -18,7 +18,8 @@ static bool passes_watermark(const wr_window *window, wr_window_bound bound) {
 
 static bool make_bounds(wr_planner *p, wr_rel *node) {
     const wr_window *window = node->window;
-    bool watermarked = window->time && wr_rel_timing(p, wr_rel_input(node), window->time);
+    bool watermarked =
+        window->time && (window->timeout_us || wr_rel_timing(p, wr_rel_input(node), window->time));
     if (!watermarked && window->kind != WR_BY_ROWS) node->at_end = true;
     for (size_t i = 0; i < window->bounds.count; i++) {
         wr_column *bound = window->bounds.items[i];

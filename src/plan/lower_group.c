@@ -4,6 +4,7 @@
 #include "ops/live_aggregate.h"
 #include "ops/row_windows.h"
 #include "ops/sessions.h"
+#include "ops/timeout.h"
 #include "ops/unpack.h"
 #include "plan/changes.h"
 #include "plan/describe.h"
@@ -81,22 +82,30 @@ static bool choose_operator(wr_lowering *l, const wr_columns *operands, wr_step_
 
     if (node->at_once) {
         step->name = "distinct", step->op = &wr_row_windows_op;
-        step->spec = WR_SPEC(l, wr_row_windows_spec, grouping, 1, WR_LENGTH_MAX, true);
+        step->spec = WR_SPEC(l, wr_row_windows_spec, grouping, 1, WR_LENGTH_MAX, true, 0);
         return step->spec;
     }
     if (window && window->kind == WR_BY_ROWS) {
         step->name = "row windows", step->op = &wr_row_windows_op;
         step->spec = WR_SPEC(l, wr_row_windows_spec, grouping, window->shape.range,
-                             window->shape.slide, false);
+                             window->shape.slide, false, window->timeout_us);
         return step->spec;
     }
     if (window && window->kind == WR_BY_SESSION) {
         step->name = "sessions", step->op = &wr_sessions_op;
         step->spec = WR_SPEC(l, wr_sessions_spec, grouping, grouping.key_count, watermarked,
-                             window->shape.range, node->eager);
+                             window->shape.range, node->eager, window->timeout_us);
         return step->spec;
     }
-    const wr_aggregate_spec *spec = aggregate_spec(l, node, grouping, watermarked);
+    const bool times_out = window && window->timeout_us;
+    if (times_out) {
+        const void *timeout = WR_SPEC(l, wr_timeout_spec, &window->shape, grouping.key_count,
+                                      watermarked, window->timeout_us);
+        step->input = wr_lower_add(l, (wr_step_request){node, "timeout", &wr_timeout_op, timeout,
+                                                        step->input, *operands, .helps = true});
+        if (step->input == WR_NONE) return false;
+    }
+    const wr_aggregate_spec *spec = aggregate_spec(l, node, grouping, watermarked || times_out);
     if (!spec) return false;
     step->name = window ? "window aggregate" : node->calls.count ? "aggregate" : "distinct";
     step->op = &wr_aggregate_op;

@@ -104,17 +104,20 @@ static bool analyse_window(wr_planner *p, const wr_rel *node, wr_state_report *o
     const bool collects = node->kind == WR_REL_COLLECT;
     out->holds = collects ? "the rows of each open window" : "the groups of each open window";
     if (window->kind == WR_BY_ROWS) {
-        out->freed_by = "each window's last row";
+        out->freed_by =
+            window->timeout_us ? "each window's last row or TIMEOUT" : "each window's last row";
         out->bound = groups;
         out->would_bound = "Each key keeps its place for ever. A window of time would free it.";
         out->order_varies = wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
         return true;
     }
-    if (!wr_rel_timing(p, wr_rel_input(node), window->time))
+    const bool watermarked = wr_rel_timing(p, wr_rel_input(node), window->time);
+    if (!watermarked && !window->timeout_us)
         return wr_state_report_no_watermark(p, node, window->time, window->bracket,
                                             "its windows close", out);
     if (window->shape.kind != WR_WINDOW_LANDMARK)
-        return (out->freed_by = wr_state_watermark_on(p, window->time));
+        return (out->freed_by =
+                    watermarked ? wr_state_watermark_on(p, window->time) : "its TIMEOUT");
 
     out->holds = collects ? "every row so far" : "every group so far";
     out->freed_by = WR_FREED_AT_END;

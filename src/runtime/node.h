@@ -39,6 +39,7 @@ typedef struct {
     wr_batch *pushed;             // until its output has been drained
     struct wr_eviction *eviction; // or NULL
     bool draining, resting;
+    bool awaits_tick; // after its inbox
     bool ended;
     int64_t *watermarks; // promised so far, by column, and last of its instants
 

@@ -74,6 +74,11 @@ static void add_row(wr_buffer *out, const reject *refused) {
     }
 }
 
+// No slack would have kept a row that is late for any other reason.
+static bool is_behind_stamp(const reject *refused) {
+    return refused->refusal.reason == WR_REASON_LATE && !refused->refusal.detail;
+}
+
 // The watermark that a late row is behind: the one whose stamps it shows, or else the first.
 static uint32_t find_mark(const reject *refused) {
     const wr_source *source = refused->origin->partition->source;
@@ -109,7 +114,7 @@ static void word_lateness(const reject *refused, wr_error *out) {
 }
 
 static void word(const reject *refused, wr_error *out) {
-    if (refused->refusal.reason == WR_REASON_LATE) {
+    if (is_behind_stamp(refused)) {
         word_lateness(refused, out);
     } else {
         wr_error_set(out, WR_BAD_ROW, "%s", refused->refusal.detail);
@@ -227,7 +232,7 @@ static bool refuse(wr_task *task, reject *refused) {
     if (origin) {
         refused->origin_row = wr_batch_origin_row(refused->refusal.batch, refused->refusal.row);
         refused->line = origin->first_line + origin->lines[refused->origin_row];
-        if (reason == WR_REASON_LATE) refused->mark = find_mark(refused);
+        if (is_behind_stamp(refused)) refused->mark = find_mark(refused);
     }
     if (!skips_errors(network, refused->node) &&
         (reason == WR_REASON_MALFORMED || reason == WR_REASON_ERROR)) {

@@ -12,6 +12,7 @@
 #include "runtime/sink.h"
 #include "runtime/stage.h"
 #include "runtime/tables.h"
+#include "runtime/timeouts.h"
 
 enum {
     STAGE_STEPS_FOR_EACH_CALL = 16,
@@ -120,12 +121,14 @@ static wr_network_state step(wr_network *network, int64_t timeout_us) {
         wr_rejects_end_stream_if_last(network);
         wr_tables_hold_back(network);
         timeout_us = wr_reloads_limit_wait(network, wr_outputs_limit_wait(network, timeout_us));
-        timeout_us = wr_checkpoints_limit_wait(network, timeout_us);
+        timeout_us =
+            wr_timeouts_limit_wait(network, wr_checkpoints_limit_wait(network, timeout_us));
         if (!is_over(network)) wr_arrivals_wait(network, timeout_us);
         if (!is_over(network)) wr_reloads_work(network);
         wr_source *source = is_over(network) ? NULL : wr_arrivals_choose(network);
         if (source) wr_source_round(source);
         network->steps += source != NULL;
+        if (!is_over(network)) wr_timeouts_tell_time(network);
         worked = source || next_stage(network);
     }
     const bool more = step_stages(network);

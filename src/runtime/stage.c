@@ -153,7 +153,7 @@ wr_status wr_stage_post_progress(wr_network *network, wr_edge edge, const wr_pro
 // ---- Steps
 
 static bool lane_has_work(const wr_lane *lane) {
-    return lane->draining || lane->taken < lane->inbox.count ||
+    return lane->draining || lane->taken < lane->inbox.count || lane->awaits_tick ||
            (lane->eviction && lane->eviction->is_due);
 }
 
@@ -206,6 +206,11 @@ static wr_status take_message(wr_task *task, wr_node *node, wr_lane *lane) {
     lane->draining = true;
     task->running = node;
     if (lane->eviction && lane->eviction->is_due) return wr_evict_some(task, node, lane);
+    if (lane->taken == lane->inbox.count) {
+        lane->awaits_tick = false;
+        return lane->ended ? WR_OK
+                           : node->plan.op->tick(lane->op, &task->worker, task->worker.now_us);
+    }
     const wr_message message = lane->inbox.items[lane->taken++];
     if (lane->taken == lane->inbox.count) lane->taken = lane->inbox.count = 0;
     lane->pushed = message.batch;

@@ -191,7 +191,7 @@ typedef struct {
     wr_ast_window_kind kind;
     wr_str at;
     const wr_ast_expr *range, *slide;
-    const wr_ast_expr *offset, *time_zone;
+    const wr_ast_expr *offset, *time_zone, *timeout;
     const wr_ast_expr *column;       // a NAME: WATTR, RATTR, or a table function's time
     const wr_ast_expr *slide_column; // a NAME: SATTR
     wr_ast_exprs partition_by;       // also PATTR

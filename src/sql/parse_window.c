@@ -148,7 +148,6 @@ static bool accept_attribute(wr_parser *p, const char *phrase, const wr_ast_expr
 
 static bool accept_bracket_part(wr_parser *p, bracket *b) {
     wr_ast_window *window = b->window;
-    wr_refuse(p, "TIMEOUT", "To close windows while a source is silent, use IDLE.");
     if (accept_length(p, "SLIDE", &window->slide)) {
         b->slides_by_rows = accept_rows_unit(p);
         return true;
@@ -164,6 +163,7 @@ static bool accept_bracket_part(wr_parser *p, bracket *b) {
         return true;
     }
     return accept_size(p, b) || accept_length(p, "OFFSET", &window->offset) ||
+           accept_length(p, "TIMEOUT", &window->timeout) ||
            accept_attribute(p, "WATTR", &window->column, b) ||
            accept_attribute(p, "RATTR", &window->column, b) ||
            accept_attribute(p, "SATTR", &window->slide_column, b) ||
@@ -181,6 +181,9 @@ static void check_relation(wr_parser *p, const bracket *b) {
                                    : window->time_zone ? "TIME ZONE"
                                                        : "SATTR"))
         wr_error_hint(p->err, "Add SLIDE for one result in each window, or remove it.");
+    if (window->timeout &&
+        wr_syntax_error(p, window->timeout->at, "TIMEOUT needs a window with SLIDE"))
+        wr_error_hint(p->err, "Add SLIDE. For time to go on while a source is silent, use IDLE.");
     if (window->partition_by.count && window->kind != WR_AST_WINDOW_ROWS && !b->counts_all_rows &&
         wr_syntax_error(p, window->partition_by.items[0]->at,
                         "without SLIDE, PARTITION BY needs ROWS"))

@@ -161,6 +161,81 @@ static void silence_closes_a_window_and_then_costs_nothing(void **state) {
     assert_in_range(sim.waits, 1, 100);
 }
 
+#define KEYED(watermark)                                                                           \
+    "CREATE STREAM a (t BIGINT, k TEXT" watermark                                                  \
+    ") WITH (path = 'a', format = 'csv', header = false);"
+#define IN_ORDER KEYED(", WATERMARK FOR t SLACK 0")
+
+static void a_timeout_closes_a_window_and_then_costs_nothing(void **state) {
+    (void)state;
+    sim = (world){.next = (arrival[]){{1000, FEED_A, "1,a\n"},
+                                      {2500, FEED_A, "4,a\n"},
+                                      {3600000, FEED_A, "9,b\n10,a\n"},
+                                      {3601000, FEED_A, "20,a\n"},
+                                      {3700000, FEED_A, ""},
+                                      {0}}};
+    assert_ok(run(IN_ORDER "SELECT window_end AS e, count(*) AS n "
+                           "FROM a [RANGE 10 SLIDE 10 TIMEOUT 2 SECONDS] GROUP BY k"));
+    assert_string_equal(sim.output, "@0 e,n\n@3000 10,2\n@3601000 20,1\n@3603000 30,1\n");
+    assert_non_null(strstr(sim.messages, "@3600000 Refused a row (late)"));
+    assert_non_null(strstr(sim.messages, "a TIMEOUT had already closed"));
+    assert_null(strstr(sim.messages, "SLACK"));
+    assert_in_range(sim.waits, 1, 10);
+}
+
+static void every_kind_of_window_times_out(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"RANGE 10 SLIDE 5", "@3000 5,a\n10,ab\n@4000 15,b\n@6500 20,d\n25,d\n"},
+        {"RANGE 10 SLIDE 10 OFFSET 5", "@3000 5,a\n@4000 15,b\n@6500 25,d\n"},
+        {"RANGE UNBOUNDED SLIDE 5", "@3000 5,a\n@4000 10,ab\n@6500 20,abd\n"},
+        {"RANGE 10 SLIDE 1 ROW", "@3000 1,a\n@4000 6,ab\n@6500 17,d\n"},
+        {"SESSION 6", "@3000 12,ab\n@6500 23,d\n"},
+        {"ROWS 3 SLIDE 3", "@3000 3,ab\n@6500 6,cd\n"},
+        {"ROWS 3 SLIDE 1", "@3000 3,ab\n@4000 4,b\n@6500 5,cd\n6,d\n"},
+        {"ROWS 3 SLIDE 9", "@3000 3,ab\n@6500 12,cd\n"}};
+    for (size_t i = 0; i < WR_COUNT(cases); i++) {
+        sim = (world){.next = (arrival[]){{1000, FEED_A, "1,a\n"},
+                                          {2000, FEED_A, "6,b\n"},
+                                          {4500, FEED_A, "3,c\n17,d\n"},
+                                          {99000, FEED_A, ""},
+                                          {0}}};
+        char sql[512];
+        snprintf(sql, sizeof sql,
+                 KEYED("") "SELECT window_end AS e, string_agg(k, '') AS ks "
+                           "FROM a [%s WATTR t TIMEOUT 2 SECONDS]",
+                 cases[i][0]);
+        assert_ok(run(sql));
+        assert_string_equal(sim.output + strlen("@0 e,ks\n"), cases[i][1]);
+        assert_in_range(sim.waits, 1, 10);
+    }
+}
+
+static void sessions_that_join_keep_the_earlier_deadline(void **state) {
+    (void)state;
+    sim = (world){.next = (arrival[]){{1000, FEED_A, "10,a\n"},
+                                      {2000, FEED_A, "2,a\n30,b\n"},
+                                      {2500, FEED_A, "6,a\n"},
+                                      {3500, FEED_A, "14,c\n31,b\n"},
+                                      {99000, FEED_A, ""},
+                                      {0}}};
+    assert_ok(run(KEYED("") "SELECT k, count(*) AS n "
+                            "FROM a [SESSION 5 WATTR t SLACK 100 TIMEOUT 2 SECONDS] GROUP BY k"));
+    assert_string_equal(sim.output, "@0 k,n\n@3000 a,3\n@4000 b,2\n");
+    assert_non_null(strstr(sim.messages, "@3500 Refused a row (late)"));
+}
+
+static void a_timeout_is_promised_to_the_next_window(void **state) {
+    (void)state;
+    sim = (world){
+        .next = (arrival[]){
+            {1000, FEED_A, "1,a\n2,b\n"}, {5000, FEED_A, "3,c\n12,c\n"}, {99000, FEED_A, ""}, {0}}};
+    assert_ok(run(IN_ORDER
+                  "SELECT count(*) AS keys FROM (SELECT k FROM a "
+                  "[RANGE 10 SLIDE 10 TIMEOUT 2 SECONDS] GROUP BY k) [RANGE 20 SLIDE 20]"));
+    assert_string_equal(sim.output, "@0 keys\n@7000 3\n");
+}
+
 static void without_idle_nothing_wakes(void **state) {
     (void)state;
     sim = (world){.next = (arrival[]){{1000, FEED_A, AT("01")}, {3600000, FEED_A, ""}, {0}}};
@@ -349,6 +424,10 @@ static void sinks_come_and_go_between_rounds(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(silence_closes_a_window_and_then_costs_nothing),
+        cmocka_unit_test(a_timeout_closes_a_window_and_then_costs_nothing),
+        cmocka_unit_test(every_kind_of_window_times_out),
+        cmocka_unit_test(sessions_that_join_keep_the_earlier_deadline),
+        cmocka_unit_test(a_timeout_is_promised_to_the_next_window),
         cmocka_unit_test(without_idle_nothing_wakes),
         cmocka_unit_test(back_pressure_is_not_silence),
         cmocka_unit_test(arrival_time_follows_the_clock),
