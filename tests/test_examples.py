@@ -28,6 +28,15 @@ STATED = {
 2025-06-02T14:02:18Z,guessed password,203.0.113.66,deploy@gate after 6 failures
 2025-06-02T14:03:21Z,blocked address,10.0.0.5,192.0.2.200: botnet controller
 """,
+    "ticker-delays": """ts,alarm,subject,symbol,gap,delays
+2025-06-02T14:00:16Z,low,north,ACME,00:00:07,1
+2025-06-02T14:00:29Z,low,north,ACME,00:00:09,2
+2025-06-02T14:00:35Z,low,north,BOLT,00:00:08,3
+2025-06-02T14:00:41Z,low,south,ACME,00:00:13,1
+2025-06-02T14:00:45Z,high,EAST,ACME,00:00:12,4
+2025-06-02T14:00:45Z,high,north,ACME,00:00:12,4
+2025-06-02T14:01:10Z,high,north,CRUX,00:01:08,8
+""",
 }
 
 BATCH_QUERIES = {
