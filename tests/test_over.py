@@ -132,6 +132,17 @@ def test_bounded_state_is_flat(weir, calls):
     assert 0 < peaks[1] < 1.3 * peaks[0]
 
 
+def test_lag_keeps_only_the_value_that_a_key_will_need(weir):
+    value = "x" * 2000
+    rows = "".join(f"{t},{t % 500},{value}\n" for t in range(1500))
+    weir.write("long.csv", "t,k,v\n" + rows)
+    weir.run(
+        "SELECT length(lag(v) OVER (PARTITION BY k)) FROM 'long.csv'",
+        *["--stats", "stats.json", "--batch-rows", 10],
+    )
+    assert 500 * 2000 < json.loads(weir.read("stats.json"))["peak_state_bytes"] < 1.5 * 500 * 2000
+
+
 @pytest.mark.parametrize(
     ("call", "verdict"),
     [

@@ -53,7 +53,8 @@ static void remove_closed(wr_over_partitions *set) {
         }
         if (set->ledger) wr_over_drop_pages(set, (char *)partition);
         wr_heap_free(set->heap, partition->entries.block);
-        wr_cell_clear(set->heap, &partition->peer_key);
+        if (set->spec->peer_key != WR_NONE)
+            wr_cell_clear(set->heap, wr_over_peer_key(set, partition));
         wr_table_remove(&set->table, id);
     }
 }

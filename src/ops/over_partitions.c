@@ -23,6 +23,8 @@ void wr_over_partitions_open(wr_over_partitions *set, const wr_op *op, wr_heap *
         callers[i]->state_offset = size;
         size += callers[i]->state_size;
     }
+    set->peer_key_offset = size;
+    if (spec->peer_key != WR_NONE) size += sizeof(wr_cell);
     set->pages_offset = size;
     if (op->ledger) size += sizeof(wr_handle);
     wr_table_init(&set->table, &set->keys, size, heap, op->budget);
@@ -40,17 +42,19 @@ void wr_over_partitions_close(wr_over_partitions *set) {
 // ---- Admitting
 
 // Keeps the row's key if it differs from the last row's.
-static bool compare_peer_keys(wr_heap *heap, wr_over_partition *partition, const wr_vector *keys,
-                              uint32_t i, bool *differs) {
-    const wr_text last = wr_cell_text(heap, &partition->peer_key);
-    *differs = !partition->peer_key.has || !wr_text_equal(&last, &keys->texts[i]);
-    return !*differs || wr_cell_set(heap, &partition->peer_key, keys, i);
+static bool compare_peer_keys(wr_heap *heap, wr_cell *kept, const wr_vector *keys, uint32_t i,
+                              bool *differs) {
+    const wr_text last = wr_cell_text(heap, kept);
+    *differs = !kept->has || !wr_text_equal(&last, &keys->texts[i]);
+    return !*differs || wr_cell_set(heap, kept, keys, i);
 }
 
 // `places` and `peer_keys` are NULL if the spec has none.
-static WR_ALWAYS_INLINE bool append_each(wr_heap *heap, const wr_over_arrivals *arrivals,
-                                         const wr_i128 *places, const wr_vector *peer_keys,
-                                         char *const *partitions, int64_t *restrict numbers) {
+static WR_ALWAYS_INLINE bool append_each(const wr_over_partitions *set,
+                                         const wr_over_arrivals *arrivals, const wr_i128 *places,
+                                         const wr_vector *peer_keys, char *const *partitions,
+                                         int64_t *restrict numbers) {
+    wr_heap *heap = set->heap;
     const size_t size = wr_over_entry_size(places);
     for (uint32_t i = 0, count = arrivals->count; i < count; i++) {
         wr_over_partition *partition = (wr_over_partition *)partitions[i];
@@ -65,7 +69,9 @@ static WR_ALWAYS_INLINE bool append_each(wr_heap *heap, const wr_over_arrivals *
         const wr_over_entry *before =
             wr_ring_at(heap, &partition->entries, size, number - (number > 0));
         bool differs = places && before->place != places[i];
-        if (peer_keys && !compare_peer_keys(heap, partition, peer_keys, i, &differs)) return false;
+        if (peer_keys &&
+            !compare_peer_keys(heap, wr_over_peer_key(set, partition), peer_keys, i, &differs))
+            return false;
         entry->group = before->group + differs;
     }
     return true;
@@ -78,10 +84,10 @@ static bool append(wr_over_partitions *set, const wr_over_arrivals *arrivals,
         spec->peer_key == WR_NONE ? NULL : &arrivals->columns[spec->peer_key];
     set->waiting += arrivals->count;
     if (spec->value.column == WR_NONE)
-        return append_each(set->heap, arrivals, NULL, peer_keys, partitions, numbers);
+        return append_each(set, arrivals, NULL, peer_keys, partitions, numbers);
     wr_i128 places[WR_BATCH_ROWS_MAX];
     wr_axis_places(set->axis, &arrivals->columns[spec->value.column], arrivals->count, places);
-    return append_each(set->heap, arrivals, places, peer_keys, partitions, numbers);
+    return append_each(set, arrivals, places, peer_keys, partitions, numbers);
 }
 
 bool wr_over_admit(wr_over_partitions *set, const wr_over_arrivals *arrivals, wr_arena *scratch) {

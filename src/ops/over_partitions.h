@@ -25,11 +25,10 @@ static inline size_t wr_over_entry_size(bool has_place) {
     return has_place ? sizeof(wr_over_entry) : offsetof(wr_over_entry, place);
 }
 
-// The calls' states follow it.
+// The calls' states follow it, and then its last row's peer key, if the spec has one.
 typedef struct {
     wr_ring entries; // those that are unanswered or that an edge has yet to pass, and the last
     int64_t final, answered; // how many of its rows
-    wr_cell peer_key;        // of its last row
     uint32_t expected;       // for state_ttl: its rows in the reorder buffer
     bool evicted;            // and it goes once they have come
     wr_row_span frames[];    // of the last row that was answered
@@ -62,6 +61,7 @@ typedef struct {
     wr_over_caller *const *callers;
     wr_axis axis;
     size_t entry_size;
+    uint32_t peer_key_offset;
     wr_over_lookahead lookahead;
     int64_t lifetime; // how long after its last time a partition matters, or -1 for ever
 
@@ -84,6 +84,12 @@ typedef struct {
 static inline wr_over_entry *wr_over_entry_at(const wr_over_partitions *set,
                                               const wr_over_partition *partition, int64_t number) {
     return wr_ring_at(set->heap, &partition->entries, set->entry_size, number);
+}
+
+static inline wr_cell *wr_over_peer_key(const wr_over_partitions *set,
+                                        wr_over_partition *partition) {
+    assert(set->spec->peer_key != WR_NONE);
+    return (wr_cell *)((char *)partition + set->peer_key_offset);
 }
 
 // For what a checkpoint does not show. Taking a ready row notes a change to its partition.

@@ -135,7 +135,7 @@ static void put_call(wr_over_queue queue, wr_buffer *scratch, wr_buffer *out) {
 static void put_partition(row_keeper *keeper, uint32_t id, wr_buffer *scratch, wr_buffer *out) {
     wr_over_partitions *set = &keeper->over->partitions;
     const wr_over_spec *spec = set->spec;
-    const wr_over_partition *partition = wr_over_peek(set, id);
+    wr_over_partition *partition = wr_over_peek(set, id);
     const int64_t rows = partition->entries.end;
     wr_put_bool(out, wr_over_has_pages(set, id));
     wr_put_bool(out, partition->evicted);
@@ -143,7 +143,7 @@ static void put_partition(row_keeper *keeper, uint32_t id, wr_buffer *scratch, w
     if (!rows) return;
     wr_put_uint(out, (uint64_t)(rows - partition->answered));
     if (spec->peer_key != WR_NONE) {
-        const wr_text key = wr_cell_text(set->heap, &partition->peer_key);
+        const wr_text key = wr_cell_text(set->heap, wr_over_peer_key(set, partition));
         wr_put_bytes(out, wr_text_str(&key));
     }
     for (uint32_t f = 0; f < spec->frame_count; f++) put_span(out, partition->frames[f], rows);
@@ -210,7 +210,7 @@ static bool get_standing(wr_over_partitions *set, wr_over_partition *partition, 
     if (spec->peer_key != WR_NONE) {
         wr_text key = wr_get_scalar(in, WR_TYPE(WR_BYTES)).text;
         const wr_vector keys = {WR_TYPE(WR_BYTES), .texts = &key};
-        if (!wr_cell_set(set->heap, &partition->peer_key, &keys, 0)) return false;
+        if (!wr_cell_set(set->heap, wr_over_peer_key(set, partition), &keys, 0)) return false;
     }
     for (uint32_t f = 0; f < spec->frame_count; f++) {
         partition->frames[f] = get_span(in, rows);

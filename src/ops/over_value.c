@@ -95,11 +95,14 @@ static bool value_answer(wr_over_caller *caller, const wr_over_request *request,
         const int64_t first = wr_ring_first(&state->candidates);
         if (state->framed_end - first < count) {
             ok = give_default(caller, request, i, out);
-            continue;
+        } else {
+            const int64_t chosen = counts_from_end(caller) ? first : first + count - 1;
+            ok = wr_cell_get(caller->heap, &candidate_at(caller->heap, state, chosen)->value, out,
+                             i, rows->count, request->arena);
         }
-        const int64_t chosen = counts_from_end(caller) ? first : first + count - 1;
-        ok = wr_cell_get(caller->heap, &candidate_at(caller->heap, state, chosen)->value, out, i,
-                         rows->count, request->arena);
+        // The next frame of lag is known, so a quiet key need not keep the value just given.
+        if (ok && caller->spec->function == WR_OVER_LAG)
+            ok = move_to(caller, state, (wr_row_span){0, request->frames[i].end + 1});
     }
     return ok;
 }

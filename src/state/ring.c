@@ -3,7 +3,7 @@
 bool wr_ring_resize(wr_heap *heap, wr_ring *ring, size_t size, size_t capacity) {
     if (capacity > (size_t)1 << 31) return false;
     wr_ring moved = *ring;
-    for (moved.capacity = size > 24 ? 2 : 4; moved.capacity < capacity;) moved.capacity *= 2;
+    for (moved.capacity = 2; moved.capacity < capacity;) moved.capacity *= 2;
     if (!(moved.block = wr_heap_alloc(heap, moved.capacity * size))) return false;
 
     // A run that wraps around neither ring is one within the smaller.
