@@ -30,7 +30,7 @@ class Verdict:
 
 
 def csv_table(path: Path, columns: str, header: bool, kind: str = "INT") -> str:
-    types = {name: kind for name in columns.split()}
+    types = dict.fromkeys(columns.split(), kind)
     quoted = str(path).replace("'", "''")
     return f"read_csv('{quoted}', header = {header}, auto_detect = false, columns = {types})"
 

@@ -171,7 +171,8 @@ def test_state_is_bounded_per_key(rush):
 @pytest.mark.parametrize(
     "rows",
     [
-        "reports WHERE seg <> pos // 5280 OR seg NOT BETWEEN 0 AND 99 OR speed NOT BETWEEN 0 AND 100",
+        "reports WHERE seg <> pos // 5280 OR seg NOT BETWEEN 0 AND 99",
+        "reports WHERE speed NOT BETWEEN 0 AND 100",
         """(SELECT *, time - lag(time) OVER car AS gap, lag(lane) OVER car AS last_lane,
                    (pos - lag(pos) OVER car) * (1 - 2 * dir) AS driven
             FROM reports WINDOW car AS (PARTITION BY vid ORDER BY time))

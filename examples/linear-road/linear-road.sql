@@ -10,9 +10,12 @@ CREATE STREAM input (
 CREATE TABLE history (vid INT, day INT, xway INT, toll INT)
   WITH (path = ${history}, format = 'csv', header = false);
 
--- Millions of cars each keep their last report, so where it came from is packed into one number.
-CREATE FUNCTION place_of(xway, dir, seg, pos, lane) AS
-  (((xway * 2 + dir) * 100 + seg) * 1000000 + pos) * 10 + lane;
+-- Millions of cars each keep their last report, so its time and place are packed into one number.
+-- That has room for 5,000 expressways and ten days.
+CREATE FUNCTION stamp_of(time, xway, dir, seg, pos, lane) AS
+  time * 10000000000000 + (((xway * 2 + dir) * 100 + seg) * 1000000 + pos) * 10 + lane;
+CREATE FUNCTION time_in(stamp) AS stamp / 10000000000000;
+CREATE FUNCTION place_in(stamp) AS stamp % 10000000000000;
 CREATE FUNCTION lane_of(place) AS place % 10;
 CREATE FUNCTION segment_of(place) AS place / 10000000;
 CREATE FUNCTION seg_of(segment) AS segment % 100;
@@ -21,11 +24,11 @@ CREATE FUNCTION xway_of(segment) AS segment / 200;
 
 -- Each position report, beside the car's one before.
 CREATE VIEW reports AS
-SELECT time, vid, speed, place, segment_of(place) AS segment,
-       lag(time) OVER car AS last_time, lag(place) OVER car AS last_place
-FROM (SELECT time, vid, speed, place_of(xway, dir, seg, pos, lane) AS place
-      FROM input WHERE type = 0)
-WINDOW car AS (PARTITION BY vid ORDER BY time);
+SELECT time, vid, speed, place_in(stamp) AS place, segment_of(place_in(stamp)) AS segment,
+       time_in(last_stamp) AS last_time, place_in(last_stamp) AS last_place
+FROM (SELECT *, lag(stamp) OVER (PARTITION BY vid ORDER BY time) AS last_stamp
+      FROM (SELECT time, vid, speed, stamp_of(time, xway, dir, seg, pos, lane) AS stamp
+            FROM input WHERE type = 0));
 
 -- A car reports at most twice in a minute, so leaving out the repeats counts distinct cars.
 CREATE VIEW minutes AS
