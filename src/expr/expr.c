@@ -301,7 +301,8 @@ bool wr_rises_always(const wr_expr *call, uint32_t at) {
 static bool gives_a_time(const wr_expr *call) {
     if (call->type.kind != WR_BIGINT) return wr_kind_is_i64(call->type.kind);
     return wr_expr_is_call(call, "+") || wr_expr_is_call(call, "-") ||
-           wr_expr_is_call(call, "time_bucket") || wr_expr_is_call(call, "epoch_ms");
+           wr_expr_is_call(call, "time_bucket") || wr_expr_is_call(call, "epoch_ms") ||
+           wr_expr_is_call(call, "turn");
 }
 
 uint32_t wr_expr_monotone_column(const wr_expr *expr) {

@@ -18,6 +18,7 @@ static bool carries_columns(const wr_rel *node) {
     switch (node->kind) {
     case WR_REL_COLLECT:
     case WR_REL_SORT:
+    case WR_REL_BSORT:
     case WR_REL_OVER:
     case WR_REL_TOP:
     case WR_REL_APPLY:

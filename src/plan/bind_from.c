@@ -2,6 +2,7 @@
 #include "plan/bind_cql.h"
 #include "plan/bind_rejects.h"
 #include "plan/bind_sample.h"
+#include "plan/bsort.h"
 #include "plan/join_tree.h"
 
 static void refuse_relation(wr_planner *p, wr_namespace names, const wr_ast_from *ast) {
@@ -121,6 +122,7 @@ static bool bind_input(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
                wr_bind_relation(b, NULL, path, ast->expr, ast->at, &from->rows);
     case WR_AST_FROM_QUERY: return wr_bind_query(b, names, ast->query, &from->rows);
     case WR_AST_FROM_FUNCTION: return bind_function(b, names, ast, from);
+    case WR_AST_FROM_BSORT: return wr_bind_bsort(b, names, ast, from);
     case WR_AST_FROM_JOIN:
         if (ast->join.resample)
             return WR_REFUSE(b->p, ast->join.at,
@@ -132,7 +134,8 @@ static bool bind_input(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
 }
 
 bool wr_bind_from(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_from *out) {
-    const bool wraps = ast->kind == WR_AST_FROM_FUNCTION || ast->kind == WR_AST_FROM_UNNEST;
+    const bool wraps = ast->kind == WR_AST_FROM_FUNCTION || ast->kind == WR_AST_FROM_BSORT ||
+                       ast->kind == WR_AST_FROM_UNNEST;
     if (!wr_planner_nest(b->p, b->query_depth + wraps, "views and subqueries", ast->at))
         return false;
     const bool in_relation = names.in_relation && !ast->bracket;

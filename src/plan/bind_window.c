@@ -2,6 +2,7 @@
 #include "data/parse.h"
 #include "plan/bind_cql.h"
 #include "plan/binder.h"
+#include "plan/bsort.h"
 
 enum { FIRST_MONDAY = -3, CANDIDATES_MAX = 6 }; // 1969-12-29, as for time_bucket
 
@@ -89,7 +90,8 @@ static wr_column *find_time(window_binding *w, wr_from *from) {
     const wr_ast_expr *named = ast->column ? ast->column : ast->slide_column;
     if (!named) {
         bool has_time = from->rows.time && !from->rows.time_dropped;
-        return has_time ? from->rows.time : refuse_no_time(p, &from->rows, ast->at);
+        wr_column *time = has_time ? from->rows.time : wr_time_sorted_by(p, &from->rows);
+        return time ? time : refuse_no_time(p, &from->rows, ast->at);
     }
     const wr_expr *time = bind_time_value(w, from, named);
     if (!time) return NULL;

@@ -285,6 +285,10 @@ static const wr_expr *trace(wr_horizons *h, question q, const wr_rel *rows,
                                 wr_horizon_of_frames(h, rows));
     if (!wr_rel_makes(rows, column)) return trace(h, q, wr_rel_input(rows), column);
     if (rows->kind == WR_REL_PROJECT) return at_projection(h, q, rows, column);
+    if (rows->kind == WR_REL_MARK) {
+        h->is_unknown |= q.of_watermark;
+        return q.of_watermark ? NULL : at_projection(h, q, rows, column);
+    }
     if (rows->kind == WR_REL_OBSERVE && column->timing)
         return wr_horizon_of_relation(h, q.asker, rows);
     h->is_unknown |= !column->timing;

@@ -55,7 +55,8 @@ static uint64_t tell_apart(const wr_planner *p, const wr_rel *home, size_t at) {
 
 // Those of a window's bounds are in its id.
 static uint64_t watermarks_of(const wr_planner *p, const wr_rel *home, const wr_column *column) {
-    if (home->kind == WR_REL_SOURCE) return wr_identify_watermark(column->source.watermark);
+    if (home->kind == WR_REL_SOURCE || home->kind == WR_REL_MARK)
+        return wr_identify_watermark(column->source.watermark);
     if (column->branches) {
         uint64_t list = 0;
         for (size_t i = 0; column->timing && i < home->inputs.count; i++)
@@ -149,6 +150,7 @@ static bool identify(wr_planner *p, wr_rel *node, bool afresh) {
     identify_columns(p, node);
     if (afresh || !node->id) {
         node->id = node->meaning = meaning_of(p, node);
+        if (node->kind == WR_REL_MARK) node->id = wr_rel_input(node)->id; // it has the same rows
         if (only_filters_by_conjuncts(node)) node->id += wr_identify_conjuncts(p, &node->conjuncts);
     }
     return wr_planner_spend(p, 1);

@@ -1,12 +1,14 @@
 // A watermark that one bracket declares. It can only be kept where rows are read, so the column is
 // traced down to its sources, and each gets a further column that has the watermark. Nothing else
-// reads that column, and so no other use of the same nodes can tell.
+// reads that column, and so no other use of the same nodes can tell. BSORT gives its rows a new
+// order, so there the trace ends, and a node after it keeps the watermark.
+#include "plan/bsort.h"
 #include "plan/join.h"
 
 typedef struct {
     const wr_watermark_spec *watermark;
     wr_str name, at;
-    const wr_expr *lowest; // the column as an expression over the first source or union below it
+    const wr_expr *lowest; // the column as an expression where the first trace ends
     bool hides_errors;     // a source computes it quietly, ahead of filters that may discard a row
 } tracer;
 
@@ -80,7 +82,40 @@ static const wr_expr *stamp_source(wr_planner *p, tracer *t, wr_rel *source, con
     return computed ? computed->ref : NULL;
 }
 
-static const wr_expr *stamp(wr_planner *p, tracer *t, wr_rel *node, const wr_expr *expr);
+static wr_column *mark_column(wr_planner *p, const tracer *t, wr_rel **link,
+                              const wr_expr *definition) {
+    for (; (*link)->kind == WR_REL_MARK; link = &(*link)->inputs.items[0]) {
+        wr_column *other = (*link)->made.items[0];
+        if (!wr_planner_spend(p, WR_WORK_COPY)) return NULL;
+        if (watermarks_equal(other->source.watermark, t->watermark) &&
+            wr_expr_equal(other->definition, definition))
+            return other;
+    }
+    return wr_rel_mark(p, link, definition, t->name, t->watermark);
+}
+
+static const wr_expr *stamp_sorted(wr_planner *p, tracer *t, wr_rel **link, const wr_expr *expr) {
+    if (t->watermark->max_ahead_us >= 0 || t->watermark->idle_us >= 0)
+        return WR_REFUSE(p, t->at, "Remove it. MAX JUMP guards against times far ahead.",
+                         "%s compares a source with the clock, and cannot follow BSORT",
+                         t->watermark->idle_us >= 0 ? "IDLE" : "MAX AHEAD");
+    const wr_column *behind = wr_column_behind(p, expr);
+    if (behind && behind->type.kind == expr->type.kind) {
+        const wr_column *repeat = mark_column(p, t, link, behind->ref);
+        return repeat ? wr_planner_rewrite(p, expr, read_instead, repeat) : NULL;
+    }
+    if (wr_expr_is_volatile(expr)) return refuse_trace(p, t, "depends on now() or random()");
+    t->hides_errors |= wr_expr_can_fail(expr);
+    const wr_column *computed = mark_column(p, t, link, expr);
+    return computed ? computed->ref : NULL;
+}
+
+static bool ends_trace(const wr_rel *node) {
+    return node->kind == WR_REL_SOURCE || node->kind == WR_REL_UNION ||
+           node->kind == WR_REL_BSORT || node->kind == WR_REL_MARK;
+}
+
+static const wr_expr *stamp(wr_planner *p, tracer *t, wr_rel **link, const wr_expr *expr);
 
 static const wr_expr *stamp_union(wr_planner *p, tracer *t, wr_rel *node, const wr_expr *expr) {
     wr_column **branches = WR_MAKE(p, wr_column *, node->inputs.count);
@@ -88,7 +123,7 @@ static const wr_expr *stamp_union(wr_planner *p, tracer *t, wr_rel *node, const 
     for (size_t i = 0; i < node->inputs.count; i++) {
         wr_rel **input = &node->inputs.items[i];
         const wr_expr *in_branch = wr_planner_rewrite(p, expr, read_branch, &i);
-        branches[i] = wr_rel_compute(p, input, stamp(p, t, *input, in_branch), t->name);
+        branches[i] = wr_rel_compute(p, input, stamp(p, t, input, in_branch), t->name);
         if (!branches[i]) return NULL;
     }
     const wr_column *column = wr_rel_union_column(p, node, t->name, branches);
@@ -96,9 +131,9 @@ static const wr_expr *stamp_union(wr_planner *p, tracer *t, wr_rel *node, const 
 }
 
 // An expression with the same value at the node, through which the new watermark passes.
-static const wr_expr *stamp(wr_planner *p, tracer *t, wr_rel *node, const wr_expr *expr) {
-    for (; expr && node->kind != WR_REL_SOURCE && node->kind != WR_REL_UNION;
-         node = wr_rel_input(node)) {
+static const wr_expr *stamp(wr_planner *p, tracer *t, wr_rel **link, const wr_expr *expr) {
+    for (; expr && !ends_trace(*link); link = &(*link)->inputs.items[0]) {
+        const wr_rel *node = *link;
         if (!wr_planner_spend(p, WR_WORK_COPY + node->made.count)) return NULL;
         bool is_made_here = wr_columns_find_in(p, &node->made, expr);
         switch (node->kind) {
@@ -128,8 +163,11 @@ static const wr_expr *stamp(wr_planner *p, tracer *t, wr_rel *node, const wr_exp
     }
     if (!expr) return NULL;
     if (!t->lowest) t->lowest = expr;
-    return node->kind == WR_REL_SOURCE ? stamp_source(p, t, node, expr)
-                                       : stamp_union(p, t, node, expr);
+    switch ((*link)->kind) {
+    case WR_REL_SOURCE: return stamp_source(p, t, *link, expr);
+    case WR_REL_UNION: return stamp_union(p, t, *link, expr);
+    default: return stamp_sorted(p, t, link, expr);
+    }
 }
 
 // Computes a missing time once more, so that a row that has come this far raises its error.
@@ -146,7 +184,7 @@ static wr_rel *raise_hidden_errors(wr_planner *p, const tracer *t, wr_rel *node,
 wr_column *wr_rel_with_watermark(wr_planner *p, wr_rel **node, const wr_column *column,
                                  const wr_watermark_spec *watermark, wr_str at) {
     tracer t = {.watermark = watermark, .name = wr_column_name(p, column), .at = at};
-    wr_column *time = wr_rel_compute(p, node, stamp(p, &t, *node, column->ref), t.name);
+    wr_column *time = wr_rel_compute(p, node, stamp(p, &t, node, column->ref), t.name);
     if (time && t.hides_errors) *node = raise_hidden_errors(p, &t, *node, time);
     return *node ? time : NULL;
 }

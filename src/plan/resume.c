@@ -158,6 +158,7 @@ static const char *what_would_be_lost(const wr_lowered *network, size_t at) {
     if (step->helps || step->is_of_tables || !wr_step_remembers(network, at)) return "";
     if (source) return source->options->takes_rejects ? "" : "its place in its input";
     if (step->state.holds) return step->state.holds;
+    if (step->node->kind == WR_REL_MARK) return "its watermark";
     return step->node->kind == WR_REL_LIMIT ? "its count of rows" : "the rows on their way";
 }
 

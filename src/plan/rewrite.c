@@ -39,7 +39,7 @@ static bool list_nodes(rewriter *r) {
 
 static bool does_nothing(const wr_rel *node) {
     if (node->kind == WR_REL_FILTER) return !node->conjuncts.count;
-    if (node->kind != WR_REL_PROJECT) return false;
+    if (node->kind != WR_REL_PROJECT && node->kind != WR_REL_MARK) return false;
     for (size_t i = 0; i < node->needed.count; i++) {
         if (wr_rel_makes(node, node->needed.items[i])) return false;
     }

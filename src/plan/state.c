@@ -71,7 +71,18 @@ bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severit
     return out->message.text;
 }
 
-static const char *advise_watermark(wr_planner *p, const wr_column *time, bool in_bracket) {
+static bool follows_bsort(const wr_rel *node) {
+    do node = wr_rel_input(node);
+    while (wr_rel_maps_rows(node) || node->kind == WR_REL_JUDGE || node->kind == WR_REL_MARK ||
+           node->kind == WR_REL_EXPAND);
+    return node->kind == WR_REL_BSORT;
+}
+
+static const char *advise_watermark(wr_planner *p, const wr_rel *node, const wr_column *time,
+                                    bool in_bracket) {
+    if (follows_bsort(node))
+        return "BSORT gives none. Say how far out of order it leaves the rows, with SLACK inside a "
+               "window's bracket.";
     while (time->twin_of) time = time->twin_of;
     if (time->source.watermark)
         return "A step on the way loses the one that it had, as lead, a row-count window or a join "
@@ -92,7 +103,7 @@ bool wr_state_report_no_watermark(wr_planner *p, const wr_rel *node, const wr_co
                                   bool in_bracket, const char *what, wr_state_report *out) {
     out->bound = WR_UNBOUNDED;
     out->freed_by = WR_FREED_AT_END;
-    out->would_bound = advise_watermark(p, time, in_bracket);
+    out->would_bound = advise_watermark(p, node, time, in_bracket);
     what = wr_planner_text(p, "The column %s has no watermark, so %s",
                            wr_quote(wr_column_name(p, time)).text, what);
     return wr_state_report_wait(p, node, WR_WARNING, what, out);

@@ -54,6 +54,7 @@ static const char *advise_bounded(const wr_rel *node, const wr_state_report *sta
         return "It keeps the first rows of each open partition. Ask for fewer, or use shorter "
                "windows or less SLACK.";
     case WR_REL_SORT: return LESS_SLACK;
+    case WR_REL_BSORT: return "Give BSORT a smaller buffer.";
     default: return advise_finite(node);
     }
 }

@@ -5,6 +5,7 @@
 #include "runtime/flow.h"
 #include "runtime/output_state.h"
 #include "runtime/source_saved.h"
+#include "runtime/watermark_state.h"
 
 #include <stdlib.h>
 
@@ -126,41 +127,6 @@ static saved_partition *find_partition(const restoring *self, uint64_t id) {
                    sizeof(saved_partition), by_id);
 }
 
-static bool get_adaptation(wr_cursor *in, const wr_watermark_spec *spec, wr_tracker *tracker) {
-    tracker->slack = (int64_t)wr_get_at_most(in, INT64_MAX);
-    tracker->has_adapted = wr_get_bool(in);
-    tracker->block_rows = (uint32_t)wr_get_at_most(in, WR_ROWS_TO_ADAPT - 1);
-    wr_timers *trails = &tracker->longest_trails;
-    const uint32_t most = WR_MIN(wr_trails_kept(spec), tracker->block_rows);
-    trails->heap.count = 0;
-    while (wr_cursor_left(in) && wr_cursor_check(in, trails->heap.count < most)) {
-        if (!wr_timers_add(trails, (wr_timer){.time = (int64_t)wr_get_at_most(in, INT64_MAX)}))
-            return false;
-    }
-    return true;
-}
-
-// The script may now give the watermark other clauses.
-static bool get_tracker(wr_cursor *in, const wr_source *source, const wr_mark *mark,
-                        wr_tracker *tracker) {
-    const wr_kind kind = kind_of(source, mark);
-    const int64_t watermark = wr_get_saved_time(in, kind);
-    tracker->watermark = WR_MAX(tracker->watermark, watermark);
-    tracker->largest = wr_get_saved_time(in, kind);
-    tracker->jumps = (uint32_t)wr_get_at_most(in, WR_JUMPS_TO_TRUST - 1);
-    tracker->least_jump = wr_get_saved_time(in, kind);
-    if (wr_watermark_adapts(mark->spec)) return get_adaptation(in, mark->spec, tracker);
-    wr_timers *rows = &tracker->largest_rows;
-    rows->heap.count = 0;
-    while (wr_cursor_left(in)) {
-        const wr_timer row = {.time = wr_get_saved_time(in, kind)};
-        if (!mark->spec->by_rows) continue;
-        if (!wr_timers_add(rows, row)) return false;
-        if (rows->heap.count - 1 > (uint64_t)mark->spec->slack) (void)wr_timers_take(rows);
-    }
-    return true;
-}
-
 static wr_status get_trackers(wr_cursor *in, wr_partition *partition, wr_error *err) {
     const wr_source *source = partition->source;
     while (wr_cursor_left(in)) {
@@ -169,7 +135,8 @@ static wr_status get_trackers(wr_cursor *in, wr_partition *partition, wr_error *
         for (uint32_t i = 0; i < source->mark_count; i++) {
             if (source->marks[i].id != id) continue;
             wr_cursor own = wr_cursor_of(tracker);
-            if (!get_tracker(&own, source, &source->marks[i], &partition->trackers[i]))
+            if (!wr_tracker_get(&own, source->marks[i].spec, kind_of(source, &source->marks[i]),
+                                &partition->trackers[i]))
                 return wr_error_no_memory(err);
             wr_cursor_check(in, wr_cursor_is_done(&own));
         }

@@ -5,27 +5,10 @@
 #include "runtime/checkpoint.h"
 #include "runtime/rejects.h"
 #include "runtime/source_saved.h"
+#include "runtime/watermark_state.h"
 
 // A kind's place here is stored.
 static const wr_kind time_kinds[] = {WR_BIGINT, WR_DATE, WR_TIMESTAMP};
-
-static void put_adaptation(wr_buffer *out, const wr_tracker *tracker) {
-    wr_put_uint(out, (uint64_t)tracker->slack);
-    wr_put_bool(out, tracker->has_adapted);
-    wr_put_uint(out, tracker->block_rows);
-    for (size_t i = 0; i < tracker->longest_trails.heap.count; i++)
-        wr_put_uint(out, (uint64_t)tracker->longest_trails.heap.items[i].time);
-}
-
-static void put_tracker(wr_buffer *out, const wr_watermark_spec *spec, const wr_tracker *tracker) {
-    wr_put_int(out, tracker->watermark);
-    wr_put_int(out, tracker->largest);
-    wr_put_uint(out, tracker->jumps);
-    wr_put_int(out, tracker->jumps ? tracker->least_jump : 0);
-    if (wr_watermark_adapts(spec)) put_adaptation(out, tracker);
-    for (size_t i = 0; i < tracker->largest_rows.heap.count; i++)
-        wr_put_int(out, tracker->largest_rows.heap.items[i].time);
-}
 
 static void save_partition(wr_partition *partition, wr_saver *saver, wr_buffer *scratch) {
     const wr_source *source = partition->source;
@@ -37,7 +20,7 @@ static void save_partition(wr_partition *partition, wr_saver *saver, wr_buffer *
                source->pace.speed > 0 && !partition->finished ? partition->turn : WR_NO_WATERMARK);
     for (uint32_t i = 0; i < source->mark_count; i++) {
         scratch->size = 0;
-        put_tracker(scratch, source->marks[i].spec, &partition->trackers[i]);
+        wr_tracker_put(scratch, source->marks[i].spec, &partition->trackers[i]);
         wr_put_word(out, source->marks[i].id);
         wr_put_bytes(out, wr_buffer_str(scratch));
     }

@@ -39,6 +39,45 @@ void wr_parse_route(wr_parser *p) {
     }
 }
 
+static const wr_ast_expr *parse_argument(wr_parser *p) {
+    const bool described = wr_accept(p, "DESCRIPTOR (");
+    const wr_ast_expr *argument = wr_parse_expr(p);
+    if (described) wr_expect(p, ")");
+    return argument;
+}
+
+// The keys and the arguments after them are one list with commas, so all are read, and the last
+// two are taken back.
+bool wr_parse_bsort(wr_parser *p, wr_ast_from *from) {
+    if (!wr_at(p, "BSORT")) return false;
+    wr_ast_window *arguments = WR_NODE(p, wr_ast_window);
+    wr_ast_exprs *list = &arguments->partition_by;
+    from->kind = WR_AST_FROM_BSORT;
+    from->function = arguments;
+    from->name = wr_parse_name(p, "a table function");
+    wr_expect(p, "(");
+    wr_parse_function_input(p, from);
+    const bool has_keys = wr_accept(p, "PARTITION BY");
+    if (has_keys && wr_at_row_value(p)) {
+        wr_expect(p, "(");
+        wr_parse_exprs(p, list);
+        wr_expect(p, ")");
+    } else if (has_keys) {
+        WR_APPEND(p, list, wr_parse_expr(p));
+    }
+    const size_t least = list->count + 2;
+    while ((has_keys || list->count < least) && wr_accept(p, ","))
+        WR_APPEND(p, list, parse_argument(p));
+    if (list->count >= least && wr_accept(p, ")")) {
+        arguments->range = list->items[--list->count];
+        arguments->column = list->items[--list->count];
+    } else if (wr_expected(p, list->count < least ? "',' and a further argument" : "')'")) {
+        wr_error_hint(p->err, "Write it as BSORT(stream, column, rows), or as BSORT(stream "
+                              "PARTITION BY key, column, rows).");
+    }
+    return true;
+}
+
 static const wr_ast_expr *parse_in_parentheses(wr_parser *p, const char *hint) {
     if (!wr_accept(p, "(") && wr_expected(p, "'('")) wr_error_hint(p->err, "%s", hint);
     const wr_ast_expr *value = wr_parse_expr(p);

@@ -2,14 +2,18 @@
 // them.
 #include "sql/grammar.h"
 
+static bool parse_known_function(wr_parser *p, wr_ast_from *from) {
+    return wr_parse_window_function(p, from) || wr_parse_bsort(p, from);
+}
+
 static void parse_table_function(wr_parser *p, wr_ast_from *from) {
-    wr_refuse(p, "BSORT", "ORDER BY a column that has a watermark sorts as it streams.");
     if (wr_accept(p, "TABLE (")) {
-        if (!wr_parse_window_function(p, from)) wr_expected(p, "TUMBLE, HOP, CUMULATE or SESSION");
+        if (!parse_known_function(p, from))
+            wr_expected(p, "TUMBLE, HOP, CUMULATE, SESSION or BSORT");
         wr_expect(p, ")");
-    } else if (!wr_parse_window_function(p, from)) {
+    } else if (!parse_known_function(p, from)) {
         (void)wr_at(p, "UNNEST");
-        if (wr_expected(p, "TUMBLE, HOP, CUMULATE, SESSION or UNNEST"))
+        if (wr_expected(p, "TUMBLE, HOP, CUMULATE, SESSION, BSORT or UNNEST"))
             wr_error_hint(p->err, "To read a file, give its path: FROM 'trades.csv'.");
     }
 }
