@@ -108,6 +108,9 @@ static bool refuse_node(const wr_decorrelation *d, const wr_rel *node) {
         return wr_refuse_correlation(
             d, "in a branch of UNION, INTERSECT or EXCEPT",
             "Put the set operation in FROM, and compare with the outer row in WHERE.");
+    if (node->kind == WR_REL_BSORT || node->kind == WR_REL_MARK)
+        return wr_refuse_correlation(d, "in the arguments of BSORT",
+                                     "Compare with the outer row in the subquery's WHERE.");
     if (node->kind == WR_REL_JOIN)
         return wr_refuse_correlation(d, "in an input of a join, or in the ON of an outer join",
                                      "Compare with the outer row in the subquery's WHERE.");

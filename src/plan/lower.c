@@ -40,7 +40,7 @@ static const char *list_watermarks(wr_planner *p, const wr_rel *node, wr_step *s
 static const char *define(wr_planner *p, const wr_rel *node, const wr_columns *columns) {
     wr_buffer text = wr_planner_buffer(p);
     wr_describe_node(&text, node, p->names.items);
-    for (size_t i = 0; i < columns->count; i++) {
+    for (size_t i = 0; node->kind != WR_REL_MARK && i < columns->count; i++) {
         const wr_column *column = columns->items[i];
         if (!wr_rel_makes(node, column) || !column->definition || column->type.kind == WR_BYTES)
             continue;

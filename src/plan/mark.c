@@ -8,8 +8,10 @@
 #include "plan/rel_rules.h"
 
 static void describe(wr_buffer *out, const wr_rel *node, const wr_str *names) {
-    (void)names;
-    wr_describe_watermark(out, node->made.items[0]);
+    const wr_column *time = node->made.items[0];
+    wr_describe_watermark(out, time);
+    wr_buffer_add_text(out, " on ");
+    wr_expr_print(out, time->definition, names);
 }
 
 static uint64_t identify(const wr_planner *p, const wr_rel *node) {
