@@ -3,8 +3,10 @@
 static uint32_t aggregate_key_count(const void *spec_pointer) {
     const wr_aggregate_spec *spec = spec_pointer;
     // In these, any group's row makes a window for all groups, so they cannot be kept apart.
-    bool shared = spec->windows && (spec->windows->kind == WR_WINDOW_LANDMARK ||
-                                    spec->windows->kind == WR_WINDOW_PER_ROW);
+    bool shared =
+        spec->windows &&
+        (spec->windows->kind == WR_WINDOW_LANDMARK || spec->windows->kind == WR_WINDOW_PER_ROW ||
+         (spec->windows->loop && wr_loop_follows_rows(spec->windows->loop)));
     return shared ? 0 : spec->grouping.key_count;
 }
 

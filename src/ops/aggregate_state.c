@@ -60,6 +60,7 @@ wr_status wr_grouper_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
     }
     if (self->overlaps) {
         wr_panes_save(&self->overlap.panes, &self->overlap.groups, GROUP_KIND, &to);
+        wr_loop_put_start(spec_of(self)->windows->loop, &saver->summary);
         wr_put_int(&saver->summary, self->overlap.end);
     }
     return WR_OK;
@@ -72,6 +73,7 @@ wr_status wr_grouper_restore_summary(wr_op *op, wr_worker *worker, wr_cursor *su
     wr_grouper *self = (wr_grouper *)op;
     if (!self->overlaps) return WR_OK;
     wr_overlap *overlap = &self->overlap;
+    wr_loop_get_start(overlap->windows->loop, summary); // the step that found it may have ended
     const int64_t end = wr_get_int(summary);
     if (end > overlap->end &&
         wr_cursor_check(summary, end > wr_windows_unit_of(overlap->windows, INT64_MIN))) {

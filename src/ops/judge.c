@@ -9,10 +9,13 @@ typedef struct {
     // row that was refused.
     uint64_t copied_line;
     const void *copied_source;
+
+    wr_placement latest; // a test with windows is its judge's only one
 } judge_op;
 
 static bool has_gaps(const wr_windows *windows) {
-    return windows && windows->kind == WR_WINDOW_FIXED && windows->range < windows->slide;
+    return windows &&
+           (windows->loop || (windows->kind == WR_WINDOW_FIXED && windows->range < windows->slide));
 }
 
 // Whether a glance at the column shows that every row passes, as it nearly always does.
@@ -46,9 +49,10 @@ static wr_time_verdict judge_row(judge_op *self, wr_worker *worker, const wr_tim
     const wr_vector *time = &in->columns[test->column];
     bool late = test->watermarked && time->stamps && time->i64[row] < time->stamps[row];
     if (test->windows && (late || has_gaps(test->windows))) {
-        wr_placement placement = wr_windows_place(test->windows, time->i64[row]);
-        if (placement.in_gap) return WR_TIME_REFUSED; // in no window, and so not lost from one
-        late = late && placement.first_end <= time->stamps[row];
+        if (!wr_span_holds(self->latest.slice, time->i64[row]))
+            self->latest = wr_windows_place(test->windows, time->i64[row]);
+        if (self->latest.in_gap) return WR_TIME_REFUSED; // in no window, and so not lost from one
+        late = late && self->latest.first_end <= time->stamps[row];
     }
     if (!late) return WR_TIME_FINE;
     wr_refusal refusal = {WR_REASON_LATE, in, row, self->op.input, NULL, test->column};

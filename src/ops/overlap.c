@@ -17,6 +17,10 @@ void wr_overlap_close(wr_overlap *overlap) {
 }
 
 bool wr_overlap_is_waiting(const wr_overlap *overlap) {
+    const wr_loop *loop = overlap->windows->loop;
+    if (loop)
+        return overlap->live.count && overlap->end < wr_loop_last(loop) &&
+               (!wr_loop_follows_rows(loop) || wr_slices_count(overlap->slices));
     wr_window_kind kind = overlap->windows->kind;
     return overlap->live.count && (kind == WR_WINDOW_FIXED || kind == WR_WINDOW_CUMULATE);
 }

@@ -1,5 +1,6 @@
-// Puts together windows that span several slices: hopping, cumulating, landmark and per-row ones.
-// When a window is due, the slices before its end move into a queue of panes for each group.
+// Puts together windows that span several slices: hopping, cumulating, landmark and per-row ones,
+// and a loop's. When a window is due, the slices before its end move into a queue of panes for each
+// group.
 //
 // Invariants:
 //   O1. Windows are emitted in the order of their ends, and only once the watermark is there.
@@ -9,6 +10,7 @@
 #ifndef WR_OVERLAP_H
 #define WR_OVERLAP_H
 
+#include "ops/loop.h"
 #include "ops/panes.h"
 #include "state/slices.h"
 
@@ -37,6 +39,7 @@ WR_MUST_USE bool wr_overlap_emit(wr_overlap *overlap, int64_t watermark, wr_resu
 // In these kinds nothing leaves before everything does, so one pane for each group is enough.
 static inline bool wr_overlap_accumulates(const wr_overlap *overlap) {
     const wr_window_kind kind = overlap->windows->kind;
+    if (kind == WR_WINDOW_LOOP) return !wr_loop_term_moves(overlap->windows->loop->low);
     return kind == WR_WINDOW_CUMULATE || kind == WR_WINDOW_LANDMARK;
 }
 

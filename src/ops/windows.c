@@ -1,6 +1,7 @@
 #include "ops/windows.h"
 
 #include "base/calendar.h"
+#include "ops/loop.h"
 
 // Calendar arithmetic is asked only about times near the years 1 to 9999.
 enum { CALENDAR_DAYS_MAX = 100 * 1000 * 1000, CALENDAR_MONTHS_MAX = CALENDAR_DAYS_MAX / 31 };
@@ -10,6 +11,7 @@ static int64_t clamp(int64_t value, int64_t bound) {
 }
 
 int64_t wr_windows_time_of(const wr_windows *windows, int64_t unit) {
+    if (windows->loop) return wr_loop_bounds(windows->loop, unit).end + 1;
     if (windows->unit == WR_UNIT_TICK) return unit;
     int64_t day = clamp(unit, CALENDAR_DAYS_MAX);
     if (windows->unit == WR_UNIT_MONTH) {
@@ -22,6 +24,7 @@ int64_t wr_windows_time_of(const wr_windows *windows, int64_t unit) {
 }
 
 int64_t wr_windows_unit_of(const wr_windows *windows, int64_t time) {
+    if (windows->loop) return wr_loop_first_reaching(windows->loop, time) - 1;
     if (windows->unit == WR_UNIT_TICK) return clamp(time, WR_WINDOW_TIME_MAX);
     time = clamp(time, CALENDAR_DAYS_MAX / 4 * windows->ticks_per_day);
     int64_t wall = windows->zone ? wr_zone_to_wall(windows->zone, time) : time;
@@ -65,6 +68,7 @@ wr_span wr_windows_slice(const wr_windows *windows, int64_t unit) {
 }
 
 wr_placement wr_windows_place(const wr_windows *windows, int64_t time) {
+    if (windows->loop) return wr_loop_place(windows->loop, time);
     int64_t unit = wr_windows_unit_of(windows, time), end = wr_windows_end_after(windows, unit);
     wr_span slice = wr_windows_slice(windows, unit);
     return (wr_placement){
@@ -74,6 +78,7 @@ wr_placement wr_windows_place(const wr_windows *windows, int64_t time) {
 }
 
 int64_t wr_windows_last_end(const wr_windows *windows, int64_t time) {
+    if (windows->loop) return wr_loop_last_end(windows->loop, time);
     const int64_t unit = wr_windows_unit_of(windows, time);
     if (windows->kind == WR_WINDOW_LANDMARK || windows->kind == WR_WINDOW_PER_ROW)
         return wr_windows_time_of(windows, wr_windows_end_after(windows, unit));
@@ -81,8 +86,8 @@ int64_t wr_windows_last_end(const wr_windows *windows, int64_t time) {
     return wr_windows_time_of(windows, unit - phase(windows, unit, period) + windows->range);
 }
 
-static void calendar_slice_starts(const wr_windows *windows, const int64_t *times,
-                                  const uint32_t *rows, uint32_t count, int64_t *out) {
+static void uneven_slice_starts(const wr_windows *windows, const int64_t *times,
+                                const uint32_t *rows, uint32_t count, int64_t *out) {
     wr_span recent[2] = {{0}}; // disorder straddles one boundary at a time
     for (uint32_t i = 0; i < count; i++) {
         int64_t time = times[rows[i]];
@@ -97,8 +102,8 @@ static void calendar_slice_starts(const wr_windows *windows, const int64_t *time
 
 void wr_windows_slice_starts(const wr_windows *windows, const int64_t *times, const uint32_t *rows,
                              uint32_t count, int64_t *restrict out) {
-    if (windows->unit != WR_UNIT_TICK) {
-        calendar_slice_starts(windows, times, rows, count, out);
+    if (windows->unit != WR_UNIT_TICK || windows->loop) {
+        uneven_slice_starts(windows, times, rows, count, out);
         return;
     }
     // Times are measured from a window start below them all, and divided by multiplying: the
@@ -116,6 +121,7 @@ void wr_windows_slice_starts(const wr_windows *windows, const int64_t *times, co
 }
 
 wr_bounds wr_windows_bounds(const wr_windows *windows, int64_t end) {
+    if (windows->loop) return wr_loop_bounds(windows->loop, end);
     if (windows->kind == WR_WINDOW_PER_ROW)
         return (wr_bounds){end - 1 - windows->range, end - 1, end - 1};
     int64_t start = wr_windows_start(windows, end), end_time = wr_windows_time_of(windows, end);
@@ -124,6 +130,7 @@ wr_bounds wr_windows_bounds(const wr_windows *windows, int64_t end) {
 }
 
 wr_bounds wr_windows_first_open(const wr_windows *windows, int64_t watermark) {
+    if (windows->loop) return wr_loop_first_open(windows->loop, watermark);
     return wr_windows_bounds(windows,
                              wr_windows_end_after(windows, wr_windows_unit_of(windows, watermark)));
 }

@@ -11,7 +11,10 @@ typedef enum {
     WR_WINDOW_CUMULATE, // each multiple of `slide` up to `range`, which it divides
     WR_WINDOW_LANDMARK, // everything before the end of each step of `slide` that holds a row
     WR_WINDOW_PER_ROW,  // (t - range, t] for each row's time t; in ticks only
+    WR_WINDOW_LOOP,     // see loop.h. Its unit k is the times whose earliest window is k + 1
 } wr_window_kind;
+
+typedef struct wr_loop wr_loop;
 
 typedef enum { WR_UNIT_TICK, WR_UNIT_DAY, WR_UNIT_MONTH } wr_window_unit;
 
@@ -24,6 +27,8 @@ typedef struct {
     const wr_zone *zone;   // NULL for UTC, and for a DATE
     int64_t ticks_per_day; // 1 for a DATE
     int64_t day_starts_at; // in ticks on the wall clock, as from OFFSET 6 HOURS
+
+    const wr_loop *loop; // of that kind, whose range and slide are 1
 } wr_windows;
 
 // Times within this of zero leave room for any window's bounds. Others are refused.

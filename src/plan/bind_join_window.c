@@ -56,6 +56,9 @@ bool wr_windows_can_pair(const wr_window *a, const wr_window *b) {
 static bool check_pair(wr_planner *p, const wr_join_tree *tree) {
     const wr_join_tree *left = tree->sides[0]->bracketed, *right = tree->sides[1]->bracketed;
     const wr_ast_join *join = &tree->ast->join;
+    if (left->input.window->shape.loop || right->input.window->shape.loop)
+        return WR_REFUSE(p, join->at, "Put each loop in a subquery, and join those on window_end.",
+                         "a join that goes window by window is not supported yet with a FOR loop");
     if (join->asof || join->as_of)
         return WR_REFUSE(p, join->at, "Remove the window from its right input.",
                          "an ASOF join cannot go window by window");

@@ -1,6 +1,8 @@
 // Brackets and window table functions: their time column, their geometry and their bounds.
 #include "data/parse.h"
+#include "ops/loop.h"
 #include "plan/bind_cql.h"
+#include "plan/bind_loop.h"
 #include "plan/binder.h"
 #include "plan/bsort.h"
 
@@ -216,13 +218,21 @@ static bool bind_offset(window_binding *w) {
     return true;
 }
 
+// Like a landmark, a loop with an end that stands still is not limited.
+static uint64_t windows_per_row(const wr_windows *shape) {
+    const wr_loop *loop = shape->loop;
+    if (loop && wr_loop_term_moves(loop->low) && wr_loop_term_moves(loop->high))
+        return (uint64_t)((loop->high.ticks - loop->low.ticks) / loop->step) + 1;
+    return (uint64_t)((shape->range - 1) / shape->slide) + 1;
+}
+
 static bool check_overlap(window_binding *w) {
     wr_planner *p = w->constants.binder->p;
     const wr_windows *shape = &w->window->shape;
     if (shape->kind == WR_WINDOW_CUMULATE && shape->range % shape->slide)
         return WR_REFUSE(p, w->ast->range->at, "Write CUMULATE(s, ts, step, size), the step first.",
                          "the size of CUMULATE must be a multiple of its step");
-    const uint64_t per_row = (uint64_t)((shape->range - 1) / shape->slide) + 1;
+    const uint64_t per_row = windows_per_row(shape);
     const uint64_t limit = p->options->limits.max_windows_per_row;
     if (per_row <= limit) return true;
     return WR_REFUSE(
@@ -287,6 +297,7 @@ static bool bind_shape(window_binding *w) {
                          "Remove it.", "%s applies only to windows that slide by a length of time",
                          ast->offset ? "OFFSET" : "TIME ZONE");
     if (ast->kind == WR_AST_WINDOW_PER_ROW) return bind_per_row(w);
+    if (ast->loop) return wr_bind_loop(w->constants, ast, window) && check_overlap(w);
     if (ast->kind == WR_AST_WINDOW_SESSION) {
         window->kind = WR_BY_SESSION;
         const wr_scope *gap = clause(w, "SESSION", "the session's gap");
@@ -364,7 +375,8 @@ bool wr_bind_window(wr_binder *b, wr_catalog catalog, const wr_ast_window *ast, 
         if (!wr_group_keys_add(p, &from->partition, key, (wr_str){0})) return false;
     }
     from->window = w.window;
-    return name_bounds(p, w.window, table, &from->rows);
+    return name_bounds(p, w.window, table, &from->rows) &&
+           wr_find_loop_start(p, w.window, &from->rows.node);
 }
 
 bool wr_window_precedes_where(const wr_window *window) {

@@ -1,6 +1,7 @@
 #include "plan/describe.h"
 
 #include "data/print.h"
+#include "ops/loop.h"
 #include "plan/rel_rules.h"
 
 void wr_describe_columns(wr_buffer *out, const wr_columns *columns, const wr_str *names) {
@@ -81,6 +82,27 @@ static void add_sliding(wr_buffer *out, const wr_window *window) {
     if (shape->zone) wr_buffer_printf(out, " TIME ZONE '%s'", wr_zone_name(shape->zone));
 }
 
+static void add_term(wr_buffer *out, const char *clause, wr_loop_term term, wr_type type) {
+    wr_buffer_add_text(out, clause);
+    if (term.base == WR_FROM_ZERO) {
+        wr_print_value(out, &(wr_value){.type = type, .as.i64 = term.ticks});
+        return;
+    }
+    wr_buffer_add_text(out, term.base == WR_FROM_START ? "ST" : "t");
+    if (term.ticks)
+        wr_describe_length(out, term.ticks < 0 ? " - " : " + ", WR_MAX(term.ticks, -term.ticks),
+                           type.kind);
+}
+
+static void add_loop(wr_buffer *out, const wr_loop *loop, wr_type type) {
+    add_term(out, "FOR t FROM ", loop->from, type);
+    if (loop->has_to) add_term(out, " TO ", loop->to, type);
+    wr_describe_length(out, " STEP ", loop->step, type.kind);
+    add_term(out, " WINDOW (", loop->low, type);
+    add_term(out, ", ", loop->high, type);
+    wr_buffer_add_char(out, ')');
+}
+
 static void add_window(wr_buffer *out, const wr_window *window, const wr_str *names) {
     const wr_windows *shape = &window->shape;
     wr_buffer_add_char(out, '[');
@@ -88,6 +110,8 @@ static void add_window(wr_buffer *out, const wr_window *window, const wr_str *na
         wr_buffer_printf(out, "ROWS %" PRId64 " SLIDE %" PRId64, shape->range, shape->slide);
     } else if (window->kind == WR_BY_SESSION) {
         add_units(out, "SESSION ", shape->range, window);
+    } else if (shape->loop) {
+        add_loop(out, shape->loop, window->time->type);
     } else {
         add_sliding(out, window);
     }
@@ -184,7 +208,9 @@ void wr_describe_node(wr_buffer *out, const wr_rel *node, const wr_str *names) {
         wr_describe_exprs(out, node->conjuncts.items, node->conjuncts.count, " AND ", names);
         break;
     case WR_REL_JUDGE:
-        wr_buffer_add_text(out, "refuses rows that are late or have no time, by ");
+        wr_buffer_add_text(out, node->finds_start
+                                    ? "takes ST from the first row, for "
+                                    : "refuses rows that are late or have no time, by ");
         if (node->window) {
             add_window(out, node->window, names);
         } else {

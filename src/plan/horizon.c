@@ -154,6 +154,8 @@ static const wr_expr *bound_of(wr_horizons *h, const wr_window *window, const wr
                                which_window which, const wr_expr *time) {
     if (!time) return NULL;
     const wr_windows *shape = &window->shape;
+    h->is_unknown |= shape->loop != NULL; // its ends may depend on the first row
+    if (shape->loop) return NULL;
     const int64_t before_end = bound->bound == WR_WINDOW_TIME;
     if (window->kind == WR_BY_SESSION) {
         const int64_t gaps = bound->bound == WR_WINDOW_START ? 1 : 2;

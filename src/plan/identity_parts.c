@@ -1,5 +1,6 @@
 // The digests of what nodes are defined by.
 #include "base/hash.h"
+#include "ops/loop.h"
 #include "plan/identity.h"
 #include "runtime/watermark.h"
 
@@ -59,14 +60,23 @@ uint64_t wr_identify_call(const wr_planner *p, const wr_rel_call *call) {
                      wr_identify_expr(p, call->filter));
 }
 
+static uint64_t identify_term(wr_loop_term term) {
+    return WR_DIGEST("term", term.base, term.ticks);
+}
+
+static uint64_t identify_loop(const wr_loop *loop) {
+    return WR_DIGEST("loop", identify_term(loop->from), loop->has_to ? identify_term(loop->to) : 0,
+                     loop->step, identify_term(loop->low), identify_term(loop->high));
+}
+
 uint64_t wr_identify_window(const wr_window *window) {
     if (!window) return 0;
     const wr_windows *shape = &window->shape;
-    const uint64_t id =
-        WR_DIGEST("window", window->kind, shape->kind, shape->unit, shape->range, shape->slide,
-                  shape->offset, shape->day_starts_at,
-                  shape->zone ? wr_name_hash(0, wr_str_of(wr_zone_name(shape->zone))) : 0,
-                  wr_timed_print_of(window->time));
+    uint64_t id = WR_DIGEST("window", window->kind, shape->kind, shape->unit, shape->range,
+                            shape->slide, shape->offset, shape->day_starts_at,
+                            shape->zone ? wr_name_hash(0, wr_str_of(wr_zone_name(shape->zone))) : 0,
+                            wr_timed_print_of(window->time));
+    if (shape->loop) id = wr_hash_word(id, identify_loop(shape->loop));
     return window->timeout_us ? WR_DIGEST("timeout", id, window->timeout_us) : id;
 }
 

@@ -41,7 +41,7 @@ static uint64_t identify_layout(const wr_lowering *l, const wr_step_request *req
     if (!request->op || request->op == &wr_timeout_op) return 0;
     if (request->helps || !request->op->key_count || node->kind == WR_REL_GROUP)
         return wr_identify_list(&output, wr_print_of);
-    if (node->kind == WR_REL_LIMIT || node->kind == WR_REL_MARK) return 0;
+    if (node->kind == WR_REL_LIMIT || node->kind == WR_REL_MARK || node->finds_start) return 0;
     if (request->op == &wr_join_op) output.count = 0;
     if (node->kind == WR_REL_TOP && output.count &&
         wr_rel_makes(node, output.items[output.count - 1]))

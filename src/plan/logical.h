@@ -148,8 +148,9 @@ struct wr_rel {
     wr_terms order;
     uint64_t offset, limit;
     bool keep_empty;
-    bool at_once; // of a grouping: each key comes out with its first row
-    bool implied; // of a sort: it restores arrival order, and no ORDER BY asked for it
+    bool at_once;     // of a grouping: each key comes out with its first row
+    bool finds_start; // of a judge: it refuses nothing, and only finds ST for its window
+    bool implied;     // of a sort: it restores arrival order, and no ORDER BY asked for it
     const bool *reads;
     wr_rel_source *source;
     wr_rel_sink sink;

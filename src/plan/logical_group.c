@@ -1,5 +1,6 @@
 // The nodes that group rows, with what goes before them: a judge, then the projections of keys and
 // arguments, in that order, so that a late row raises no other error.
+#include "ops/loop.h"
 #include "plan/join.h"
 
 static wr_rel *judge_window(wr_planner *p, wr_rel *input, const wr_window *window) {
@@ -13,6 +14,8 @@ static wr_rel *judge_window(wr_planner *p, wr_rel *input, const wr_window *windo
 static bool passes_watermark(const wr_window *window, wr_window_bound bound) {
     if (window->kind == WR_BY_ROWS) return false;
     if (bound != WR_WINDOW_START) return true;
+    const wr_loop *loop = window->shape.loop;
+    if (loop) return wr_loop_term_moves(loop->low) && wr_loop_term_moves(loop->high);
     return window->kind == WR_BY_TIME && window->shape.kind != WR_WINDOW_LANDMARK;
 }
 

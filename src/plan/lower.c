@@ -6,6 +6,7 @@
 #include "ops/guard.h"
 #include "ops/judge.h"
 #include "ops/limit.h"
+#include "ops/loop_start.h"
 #include "ops/project.h"
 #include "ops/sort.h"
 #include "ops/union.h"
@@ -217,6 +218,10 @@ static uint32_t lower_selection(wr_lowering *l, const wr_rel *node) {
     step.columns = columns_of(l, step.input);
     if (node->kind == WR_REL_FILTER) {
         step.name = "filter", step.op = &wr_filter_op, step.spec = filter_spec(l, node);
+    } else if (node->finds_start) {
+        step.name = "loop start", step.op = &wr_loop_start_op;
+        step.spec = WR_SPEC(l, wr_loop_start_spec, node->window->shape.loop,
+                            node->operands.items[0]->position);
     } else if (node->kind == WR_REL_JUDGE) {
         step.name = "judge", step.op = &wr_judge_op, step.spec = judge_spec(l, node);
     } else if (node->kind == WR_REL_GUARD) {

@@ -20,6 +20,7 @@ typedef struct {
 uint64_t wr_step_work(const wr_lowering *l, const wr_step_request *request) {
     const wr_rel *node = request->node;
     if (!request->op || (!request->helps && wr_rel_is_volatile(node))) return 0;
+    if (node->finds_start) return 0; // it tells its own loop, and no other
     uint64_t work =
         WR_DIGEST("work", node->id, wr_identify_conjuncts(l->p, &node->conjuncts), request->helps);
     for (size_t i = 0; i < request->columns.count; i++) {

@@ -1,5 +1,6 @@
 #include "plan/state.h"
 
+#include "ops/loop.h"
 #include "plan/cql.h"
 #include "plan/rel_rules.h"
 
@@ -126,14 +127,16 @@ static bool analyse_window(wr_planner *p, const wr_rel *node, wr_state_report *o
     if (!watermarked && !window->timeout_us)
         return wr_state_report_no_watermark(p, node, window->time, window->bracket,
                                             "its windows close", out);
-    if (window->shape.kind != WR_WINDOW_LANDMARK)
+    const wr_loop *loop = window->shape.loop;
+    if (window->shape.kind != WR_WINDOW_LANDMARK && !(loop && wr_loop_follows_rows(loop)))
         return (out->freed_by =
                     watermarked ? wr_state_watermark_on(p, window->time) : "its TIMEOUT");
 
     out->holds = collects ? "every row so far" : "every group so far";
     out->freed_by = WR_FREED_AT_END;
     out->bound = first_growing_call(node) ? WR_UNBOUNDED : groups;
-    out->would_bound = "Give the window a RANGE other than UNBOUNDED.";
+    out->would_bound = loop ? "Give the loop a TO, or a window whose start moves."
+                            : "Give the window a RANGE other than UNBOUNDED.";
     return true;
 }
 
@@ -188,6 +191,9 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     case WR_REL_COLLECT:
         return node->window ? analyse_window(p, node, out) : analyse_groups(p, node, out);
     case WR_REL_SORT: return analyse_sort(p, node, out);
+    case WR_REL_JUDGE:
+        out->order_varies = node->finds_start && wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
+        return true;
     case WR_REL_LIMIT:
         out->order_varies = wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
         return true;

@@ -2,6 +2,7 @@
 // whole. A filter next to it drops the others. That comes after the ids, so it changes none.
 #include "data/print.h"
 #include "ops/filter.h"
+#include "ops/loop.h"
 #include "plan/cql.h"
 #include "plan/horizon.h"
 #include "plan/identity.h"
@@ -35,6 +36,8 @@ static uint32_t first_of(const wr_lowered *network, uint32_t at) {
 static cut cut_windows(wr_horizons *h, uint32_t at, const wr_rel *node) {
     const wr_window *window = node->window;
     if (window->kind == WR_BY_ROWS || window->shape.kind == WR_WINDOW_LANDMARK) return (cut){0};
+    const wr_loop *loop = window->shape.loop;
+    if (node->finds_start || (loop && !wr_loop_term_moves(loop->low))) return (cut){0};
     // A session ends a gap after its last row, and a row's own window does not hold its start.
     const int64_t margin = window->kind == WR_BY_SESSION             ? window->shape.range - 1
                            : window->shape.kind == WR_WINDOW_PER_ROW ? -1

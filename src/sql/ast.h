@@ -184,7 +184,14 @@ typedef enum {
     WR_AST_WINDOW_SESSION,  // range is the gap
     WR_AST_WINDOW_ROWS,     // range and slide count rows
     WR_AST_WINDOW_NOW,
+    WR_AST_WINDOW_LOOP, // loop; slide is the step
 } wr_ast_window_kind;
+
+typedef struct {
+    wr_ast_name variable;
+    const wr_ast_expr *from, *to; // the second may be absent
+    const wr_ast_expr *low, *high;
+} wr_ast_loop;
 
 // A bracket, or the arguments of a table function. With no slide, all but a SESSION are CQL's.
 typedef struct {
@@ -196,6 +203,7 @@ typedef struct {
     const wr_ast_expr *slide_column; // a NAME: SATTR
     wr_ast_exprs partition_by;       // also PATTR
     const wr_ast_watermark *watermark;
+    const wr_ast_loop *loop;
 } wr_ast_window;
 
 // ---- Queries

@@ -38,6 +38,7 @@ typedef struct {
         wr_ast_parameter wr_ast_parameter;
         wr_ast_watermark wr_ast_watermark;
         wr_ast_window wr_ast_window;
+        wr_ast_loop wr_ast_loop;
         wr_ast_over wr_ast_over;
         wr_ast_from wr_ast_from;
         wr_ast_query wr_ast_query;

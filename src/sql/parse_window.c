@@ -2,8 +2,8 @@
 #include "sql/grammar.h"
 
 static const char *const bracket_words[] = {
-    "RANGE", "ROWS",  "SLIDE", "SESSION",   "OFFSET", "TIME", "WATTR",   "RATTR",
-    "SATTR", "PATTR", "SLACK", "PARTITION", "MAX",    "IDLE", "TIMEOUT", NULL,
+    "RANGE", "ROWS",  "SLIDE",     "SESSION", "OFFSET", "TIME",    "WATTR", "RATTR", "SATTR",
+    "PATTR", "SLACK", "PARTITION", "MAX",     "IDLE",   "TIMEOUT", "FOR",   NULL,
 };
 
 // No alias can follow a length, so its unit may be abbreviated even after a space.
@@ -105,6 +105,30 @@ static bool accept_key_comma(wr_parser *p) {
            wr_token_is(next, "RANGE") || wr_token_is(next, "ROWS");
 }
 
+static void expect_in_loop(wr_parser *p, const char *phrase) {
+    if (!wr_accept(p, phrase) && wr_expected(p, phrase))
+        wr_error_hint(p->err, "Write it as in [FOR t FROM ST TO 100 STEP 1 WINDOW (t - 9, t)].");
+}
+
+static void parse_loop(wr_parser *p, wr_ast_window *window) {
+    wr_ast_loop *loop = WR_NODE(p, wr_ast_loop);
+    if (window->slide) wr_syntax_error(p, window->slide->at, "a FOR loop has a STEP, and no SLIDE");
+    loop->variable = wr_parse_name(p, "a name for the loop's variable");
+    expect_in_loop(p, "FROM");
+    loop->from = wr_parse_arithmetic(p);
+    if (wr_accept(p, "TO")) loop->to = wr_parse_arithmetic(p);
+    expect_in_loop(p, "STEP");
+    window->slide = wr_parse_length(p);
+    expect_in_loop(p, "WINDOW");
+    wr_expect(p, "(");
+    loop->low = wr_parse_arithmetic(p);
+    wr_expect(p, ",");
+    loop->high = wr_parse_arithmetic(p);
+    wr_expect(p, ")");
+    window->kind = WR_AST_WINDOW_LOOP;
+    window->loop = loop;
+}
+
 static bool accept_size(wr_parser *p, bracket *b) {
     wr_ast_window *window = b->window;
     if (accept_part(p, "RANGE UNBOUNDED", b->sized)) {
@@ -123,6 +147,8 @@ static bool accept_size(wr_parser *p, bracket *b) {
     } else if (accept_part(p, "SESSION", b->sized)) {
         window->range = wr_parse_length(p);
         window->kind = WR_AST_WINDOW_SESSION;
+    } else if (accept_part(p, "FOR", b->sized)) {
+        parse_loop(p, window);
     } else {
         return false;
     }
@@ -230,9 +256,6 @@ static void keep_watermark(wr_parser *p, bracket *b) {
 const wr_ast_window *wr_parse_bracket(wr_parser *p) {
     wr_str start = p->token.text;
     if (!wr_accept(p, "[")) return NULL;
-    if (wr_at(p, "FOR"))
-        wr_not_yet(p, p->token.text, "a [FOR ...] window",
-                   "Use a window that slides, such as [RANGE 1 MINUTE SLIDE 1 MINUTE].");
     bracket b = {.window = WR_NODE(p, wr_ast_window)};
     while (accept_bracket_part(p, &b)) (void)wr_accept(p, ",");
     if (!wr_accept(p, "]"))

@@ -292,7 +292,6 @@ static void later_syntax_is_refused_by_name(void **state) {
     (void)state;
     static const char *const cases[][2] = {
         {"SELECT a = ANY (b)", "("},
-        {"SELECT 1 FROM s [FOR t FROM 1]", "FOR"},
         {"SELECT a & 1", "&"},
         {"SELECT CASE floor(random() * 2) WHEN 0 THEN 1 WHEN 1 THEN 2 END", "floor(random() * 2)"},
         {"INSERT INTO s VALUES (1)", "INSERT"},
