@@ -185,7 +185,7 @@ def test_a_json_path_takes_the_type_that_the_function_needs(weir):
         ("arg_max(i)", "Write arg_max(x, by)"),
         ("percentile_cont(95) WITHIN GROUP (ORDER BY x)", "a constant from 0 to 1"),
         ("percentile_cont(x) WITHIN GROUP (ORDER BY x)", "a constant from 0 to 1"),
-        ("approx_quantile(x, 0.5)", "not supported yet"),
+        ("approx_quantile(x)", "cannot take 1 argument"),
         ("medain(x)", "median"),
     ],
 )

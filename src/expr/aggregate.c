@@ -1,5 +1,6 @@
 // The aggregate functions by name, and what they share in binding and finishing.
-#include "expr/aggregate_reversible.h"
+#include "expr/aggregate_quantile.h"
+#include "expr/sketch.h"
 
 typedef enum {
     DISTINCT_WRAPPED, // the function is fed from a set
@@ -11,7 +12,7 @@ typedef struct {
     const char *name;
     const char *parameters;
     uint32_t least_args, most_args;
-    bool (*bind)(wr_binding *binding); // NULL if the function is yet to be built
+    bool (*bind)(wr_binding *binding);
     bool (*reverse)(wr_binding *binding);
     int variant;
     distinct_rule distinct;
@@ -21,6 +22,9 @@ typedef struct {
 #define WRAPPED DISTINCT_WRAPPED, WR_ORDER_NONE
 #define UNORDERED DISTINCT_ITS_OWN, WR_ORDER_NONE
 #define ORDERED(order) DISTINCT_ITS_OWN, order
+#define SAMPLED(kind)                                                                              \
+    "x, buckets", 2, 2, wr_bind_sampled_histogram, wr_reverse_sketch, kind, DISTINCT_WRAPPED,      \
+        WR_ORDER_LIST
 
 static const definition definitions[] = {
     {"count", "x", 0, 1, wr_bind_count, wr_reverse_count, 0, DISTINCT_COUNTED, WR_ORDER_NONE},
@@ -55,13 +59,19 @@ static const definition definitions[] = {
     {"array_agg", "x", 1, 1, wr_bind_array_agg, wr_reverse_list, 0, ORDERED(WR_ORDER_LIST)},
     {"merge_agg", "doc, template", 1, 2, wr_bind_merge_agg, wr_reverse_list, 0,
      ORDERED(WR_ORDER_TIME)},
+    {"approx_count_distinct", "x", 1, 1, wr_bind_approx_count, wr_reverse_approx_count, 0,
+     UNORDERED},
+    {"approx_quantile", "x, fraction", 2, 2, wr_bind_approx_quantile, wr_reverse_quantile,
+     WR_APPROXIMATE, WRAPPED},
+    {"approx_top_k", "x, k", 2, 2, wr_bind_top, wr_reverse_sketch, WR_TOP_VALUES, UNORDERED},
+    {"approx_top_k_counts", "x, k", 2, 2, wr_bind_top, wr_reverse_sketch, WR_TOP_COUNTS, UNORDERED},
+    {"reservoir_sample", "x, n", 2, 2, wr_bind_sample, wr_reverse_sketch, 0,
+     ORDERED(WR_ORDER_LIST)},
+    {"histogram", "x, lo, hi, buckets", 4, 4, wr_bind_equi_width, wr_reverse_sketch, 0, WRAPPED},
+    {"histogram_equi_height", SAMPLED(WR_EQUI_HEIGHT)},
+    {"histogram_max_diff", SAMPLED(WR_MAX_DIFF)},
+    {"histogram_v_optimal", SAMPLED(WR_V_OPTIMAL)},
     {"$rows", "x, ...", 0, UINT32_MAX, wr_bind_rows, NULL, 0, ORDERED(WR_ORDER_LIST)},
-    {.name = "approx_count_distinct"},
-    {.name = "approx_quantile"},
-    {.name = "approx_top_k"},
-    {.name = "reservoir_sample"},
-    {.name = "histogram"},
-    {.name = "estimate_count"},
 };
 
 // What PostgreSQL, DuckDB and Flink also call them.
@@ -88,11 +98,21 @@ bool wr_aggregate_find(wr_str name, wr_aggregate_order *order) {
     return found != NULL;
 }
 
+bool wr_aggregate_is_sketch(const wr_aggregate *aggregate) {
+    const definition *found = find_definition(wr_str_of(aggregate->name));
+    return found && (found->reverse == wr_reverse_sketch || found->bind == wr_bind_approx_count ||
+                     found->bind == wr_bind_approx_quantile);
+}
+
+bool wr_aggregate_samples(const wr_aggregate *aggregate) {
+    const definition *found = find_definition(wr_str_of(aggregate->name));
+    return found && (found->bind == wr_bind_sample || found->bind == wr_bind_sampled_histogram);
+}
+
 void wr_aggregate_suggest(wr_suggestion *suggestion) {
     for (size_t at = 0; at < WR_COUNT(definitions); at++) {
         const definition *candidate = &definitions[at];
-        if (candidate->bind && candidate->name[0] != '$')
-            wr_suggestion_offer(suggestion, wr_str_of(candidate->name));
+        if (candidate->name[0] != '$') wr_suggestion_offer(suggestion, wr_str_of(candidate->name));
     }
 }
 
@@ -103,10 +123,6 @@ static wr_status check_request(const definition *found, const wr_aggregate_reque
         wr_aggregate_suggest(&suggestion);
         wr_error_set(err, WR_BAD_SCRIPT, "there is no aggregate %s", wr_quote(request->name).text);
         wr_error_suggest(err, &suggestion);
-    } else if (!found->bind) {
-        wr_error_set(err, WR_BAD_SCRIPT, "%s is not supported yet", found->name);
-        wr_error_hint(err, "Use an exact aggregate, such as count(DISTINCT x), median(x), "
-                           "percentile_cont(x, 0.95) or array_agg(x).");
     } else if (request->arg_count < found->least_args || request->arg_count > found->most_args) {
         wr_error_set(err, WR_BAD_SCRIPT, "%s cannot take %" PRIu32 " argument%s", found->name,
                      request->arg_count, request->arg_count == 1 ? "" : "s");

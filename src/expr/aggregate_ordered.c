@@ -4,6 +4,7 @@
 #include "data/row_codec.h"
 #include "expr/aggregate_members.h"
 #include "expr/aggregate_reversible.h"
+#include "expr/sketch.h"
 #include "expr/sort_key.h"
 
 enum { INPUTS_MAX = 4 }; // a value, a separator, an identity and an order key
@@ -110,7 +111,7 @@ static void pick_put(WR_STEP_PUT) {
     for (int64_t rank = 0; wr_kept_rows_next(heap, state, &rank, &item);) {
         const wr_str key = {item.bytes.data, trailer_of(item.bytes).key_size};
         wr_row_cursor cursor = wr_row_open(key.data + key.size, 1);
-        const wr_value value = wr_row_next(&cursor, aggregate->result);
+        const wr_value value = wr_row_next(&cursor, aggregate->inputs[0]->type);
         wr_put_uint(out, (uint64_t)item.count);
         wr_put_input(aggregate, 0, &value.as, out);
         if (aggregate->input_count > 1) wr_put_bytes(out, key);
@@ -247,6 +248,34 @@ bool wr_reverse_list(wr_binding *binding) {
     if (members->key != WR_NONE) add_terms(&plan, members->key, members->key + 1);
     add_terms(&plan, plan.same_terms, members->value_count);
     return wr_binding_reverse(binding, &list, sizeof(wr_kept_rows), &plan.reversal, sizeof plan);
+}
+
+// ---- Sketches: each value is fed to a new one, with its count
+
+static bool as_sketch(const wr_finishing *call, const void *state, void *plain) {
+    const wr_aggregate *inner = inner_of(call->aggregate);
+    const wr_sketch_plan *plan = inner->prepared;
+    wr_multiset_item item;
+    for (int64_t rank = 0; wr_kept_rows_next(call->heap, state, &rank, &item);) {
+        wr_value values[INPUTS_MAX];
+        read_inputs(call->aggregate, item.bytes, values);
+        if (!plan->feed(inner, call->heap, plain, &values[0].as, item.count)) return false;
+    }
+    return true;
+}
+
+WR_SUMMARY_KERNEL(sketch_finish, as_sketch)
+
+bool wr_reverse_sketch(wr_binding *binding) {
+    static const wr_aggregate_function sketch = {.change = ordered_change,
+                                                 .finish = sketch_finish,
+                                                 .put = pick_put,
+                                                 .get = pick_get,
+                                                 .release = wr_kept_rows_release};
+    ordered_plan plan = {.reversal.needed_count = 1, .term_count = 1, .kept_count = 1};
+    binding->out->input_count = 1;
+    binding->out->has_order = false;
+    return wr_binding_reverse(binding, &sketch, sizeof(wr_kept_rows), &plan.reversal, sizeof plan);
 }
 
 // ---- DISTINCT: a value reaches the inner function with its first row, and leaves with its last

@@ -1,6 +1,8 @@
 // median and percentile_cont. The state is a pile of words that sort as the values do. Their
 // order in the pile means nothing, so finishing selects among them in place. The reversible form
 // keeps the words in order instead.
+#include "expr/aggregate_quantile.h"
+
 #include "base/hash.h"
 #include "expr/aggregate_reversible.h"
 
@@ -12,14 +14,9 @@ static inline bool keep_timestamp(WR_STEP_UPDATE) {
     return wr_pile_add_word(call->heap, state, ((const uint64_t *)values)[row] ^ WR_SIGN_BIT);
 }
 
-// A span too long for a word becomes the least or the greatest, and fails if it is selected.
-static inline uint64_t interval_word(wr_interval value) {
-    wr_i128 span = wr_interval_span(value);
-    return (uint64_t)(int64_t)WR_MAX(WR_MIN(span, INT64_MAX), INT64_MIN) ^ WR_SIGN_BIT;
-}
-
 static inline bool keep_interval(WR_STEP_UPDATE) {
-    return wr_pile_add_word(call->heap, state, interval_word(((const wr_interval *)values)[row]));
+    return wr_pile_add_word(call->heap, state,
+                            wr_interval_word(((const wr_interval *)values)[row]));
 }
 
 // Moves the words below `bound` to the front, without a branch, and counts them.
@@ -34,8 +31,7 @@ static size_t partition(uint64_t *words, size_t count, uint64_t bound) {
     return below;
 }
 
-// Puts at words[rank] what sorting would, with nothing less after it.
-static void select_rank(uint64_t *words, size_t count, size_t rank) {
+void wr_select_rank(uint64_t *words, size_t count, size_t rank) {
     for (uint64_t chance = 0; count > 1;) {
         chance = wr_hash_word(chance, count);
         uint64_t pivot = words[chance % count];
@@ -54,20 +50,14 @@ static void select_rank(uint64_t *words, size_t count, size_t rank) {
     }
 }
 
-// The result lies `share` of the way from `low` to `high`.
-typedef struct {
-    uint64_t low, high;
-    double share;
-} bracket;
-
-static bracket find_bracket(const wr_finishing *call, const wr_pile *pile) {
+static wr_bracket find_bracket(const wr_finishing *call, const wr_pile *pile) {
     uint64_t *words = wr_heap_edit(call->heap, pile->block);
     size_t count = pile->size / sizeof *words;
     double position = *(const double *)call->aggregate->prepared * (double)(count - 1);
     size_t rank = (size_t)position;
-    select_rank(words, count, rank);
+    wr_select_rank(words, count, rank);
 
-    bracket found = {words[rank], words[rank], position - (double)rank};
+    wr_bracket found = {words[rank], words[rank], position - (double)rank};
     if (found.share > 0) {
         found.high = UINT64_MAX;
         for (size_t at = rank + 1; at < count; at++) found.high = WR_MIN(found.high, words[at]);
@@ -75,20 +65,20 @@ static bracket find_bracket(const wr_finishing *call, const wr_pile *pile) {
     return found;
 }
 
-static double between_doubles(bracket found) {
+static double between_doubles(wr_bracket found) {
     double low = wr_double_from_ordered(found.low), high = wr_double_from_ordered(found.high);
     if (found.low == found.high) return low;
     if (isfinite(high - low)) return low + (high - low) * found.share;
     return low * (1 - found.share) + high * found.share;
 }
 
-static int64_t between_integers(bracket found) {
+static int64_t between_integers(wr_bracket found) {
     uint64_t gap = found.high - found.low;
     wr_u128 step = (wr_u128)gap * (uint64_t)(found.share * 0x1p64) + WR_SIGN_BIT;
     return (int64_t)((found.low + (uint64_t)(step >> 64)) ^ WR_SIGN_BIT);
 }
 
-static bool give_between(const wr_finishing *call, uint32_t row, bracket found) {
+bool wr_give_between(const wr_finishing *call, uint32_t row, wr_bracket found) {
     if (call->out->type.kind == WR_DOUBLE) {
         call->out->f64[row] = between_doubles(found);
     } else if (call->out->type.kind == WR_TIMESTAMP) {
@@ -105,7 +95,7 @@ static bool give_between(const wr_finishing *call, uint32_t row, bracket found) 
 static inline bool give_quantile(WR_STEP_FINISH) {
     const wr_pile *pile = state;
     if (pile->size == 0) return wr_finish_null(call, row);
-    return give_between(call, row, find_bracket(call, pile));
+    return wr_give_between(call, row, find_bracket(call, pile));
 }
 
 static bool quantile_update(const wr_updating *call) {
@@ -116,7 +106,7 @@ static bool quantile_update(const wr_updating *call) {
     }
 }
 
-static inline void put_word(const wr_aggregate *aggregate, uint64_t word, wr_buffer *out) {
+void wr_put_ranked(const wr_aggregate *aggregate, uint64_t word, wr_buffer *out) {
     if (aggregate->result.kind == WR_DOUBLE) {
         wr_put_double(out, wr_double_from_ordered(word));
     } else {
@@ -124,7 +114,7 @@ static inline void put_word(const wr_aggregate *aggregate, uint64_t word, wr_buf
     }
 }
 
-static inline uint64_t get_word(const wr_aggregate *aggregate, wr_cursor *in) {
+uint64_t wr_get_ranked(const wr_aggregate *aggregate, wr_cursor *in) {
     if (aggregate->result.kind == WR_DOUBLE) return wr_double_to_ordered(wr_get_double(in));
     return (uint64_t)wr_get_int(in) ^ WR_SIGN_BIT;
 }
@@ -134,14 +124,14 @@ static void quantile_put(WR_STEP_PUT) {
     const size_t count = pile->size / sizeof(uint64_t);
     wr_put_uint(out, count);
     for (size_t at = 0; at < count; at++)
-        put_word(aggregate, ((const uint64_t *)wr_heap_read(heap, pile->block))[at], out);
+        wr_put_ranked(aggregate, ((const uint64_t *)wr_heap_read(heap, pile->block))[at], out);
 }
 
 static bool quantile_get(WR_STEP_GET) {
     const size_t count = wr_get_count(in);
     if (count && !wr_pile_reserve(heap, state, count * sizeof(uint64_t))) return false;
     for (size_t at = 0; at < count; at++) {
-        if (!wr_pile_add_word(heap, state, get_word(aggregate, in))) return false;
+        if (!wr_pile_add_word(heap, state, wr_get_ranked(aggregate, in))) return false;
     }
     return true;
 }
@@ -155,8 +145,12 @@ static bool read_fraction(wr_binding *binding, double *out) {
     if (fraction->kind == WR_EXPR_CONSTANT && !fraction->constant.null && *out >= 0 && *out <= 1)
         return true;
     wr_error *err = binding->builder->err;
-    wr_error_set(err, WR_BAD_SCRIPT, "percentile_cont's fraction must be a constant from 0 to 1");
-    wr_error_hint(err, "The 95th percentile is percentile_cont(0.95) WITHIN GROUP (ORDER BY x).");
+    wr_error_set(err, WR_BAD_SCRIPT, "%s's fraction must be a constant from 0 to 1",
+                 binding->out->name);
+    wr_error_hint(err, "The 95th percentile is %s.",
+                  binding->variant == WR_APPROXIMATE
+                      ? "approx_quantile(x, 0.95)"
+                      : "percentile_cont(0.95) WITHIN GROUP (ORDER BY x)");
     return false;
 }
 
@@ -200,7 +194,7 @@ static inline wr_outcome rank_value(WR_STEP_CHANGE) {
     const wr_kind kind = input->type.kind;
     const uint64_t word = kind == WR_DOUBLE      ? wr_double_to_ordered(input->f64[row] + 0.0)
                           : kind == WR_TIMESTAMP ? (uint64_t)input->i64[row] ^ WR_SIGN_BIT
-                                                 : interval_word(input->intervals[row]);
+                                                 : wr_interval_word(input->intervals[row]);
     return rank_word(call->heap, state, word, weight);
 }
 
@@ -216,23 +210,24 @@ static inline bool give_ranked(WR_STEP_FINISH) {
     const double position = *(const double *)plan->inner.prepared * (double)last;
     const int64_t rank = position < (double)last ? (int64_t)position : last;
     const uint64_t low = word_at(call->heap, kept, rank);
-    bracket found = {low, low, position - (double)rank};
+    wr_bracket found = {low, low, position - (double)rank};
     if (found.share > 0) found.high = word_at(call->heap, kept, rank + 1);
-    return give_between(call, row, found);
+    return wr_give_between(call, row, found);
 }
 
 static void ranked_put(WR_STEP_PUT) {
     wr_multiset_item item;
     for (int64_t rank = 0; wr_kept_rows_next(heap, state, &rank, &item);) {
         wr_put_uint(out, (uint64_t)item.count);
-        put_word(aggregate, word_of(item), out);
+        wr_put_ranked(aggregate, word_of(item), out);
     }
 }
 
 static bool ranked_get(WR_STEP_GET) {
     wr_kept_rows *kept = state;
     for (int64_t left = kept->counts.taken, repeats; (repeats = wr_get_repeats(in, &left));) {
-        if (rank_word(heap, kept, get_word(aggregate, in), repeats) != WR_APPLIED) return false;
+        if (rank_word(heap, kept, wr_get_ranked(aggregate, in), repeats) != WR_APPLIED)
+            return false;
     }
     return true;
 }

@@ -55,10 +55,10 @@ struct wr_function {
 
 // Each ends with a row that has no names.
 extern const wr_function wr_arithmetic_functions[], wr_comparison_functions[],
-    wr_decimal_functions[], wr_format_functions[], wr_json_functions[], wr_like_functions[],
-    wr_logic_functions[], wr_math_functions[], wr_regex_functions[], wr_text_functions[],
-    wr_text_search_functions[], wr_time_arithmetic_functions[], wr_time_bucket_functions[],
-    wr_time_format_functions[], wr_time_part_functions[];
+    wr_decimal_functions[], wr_format_functions[], wr_histogram_functions[], wr_json_functions[],
+    wr_like_functions[], wr_logic_functions[], wr_math_functions[], wr_regex_functions[],
+    wr_text_functions[], wr_text_search_functions[], wr_time_arithmetic_functions[],
+    wr_time_bucket_functions[], wr_time_format_functions[], wr_time_part_functions[];
 
 bool wr_function_is_named(const wr_function *function, wr_str name);
 wr_str wr_function_name(const wr_function *function);

@@ -10,7 +10,8 @@ static const wr_function *const tables[] = {
     wr_math_functions,        wr_decimal_functions,     wr_time_arithmetic_functions,
     wr_time_bucket_functions, wr_time_part_functions,   wr_time_format_functions,
     wr_text_functions,        wr_text_search_functions, wr_format_functions,
-    wr_like_functions,        wr_regex_functions,       wr_json_functions};
+    wr_like_functions,        wr_regex_functions,       wr_json_functions,
+    wr_histogram_functions};
 
 // Walks the functions that have a name, or all of them if the name is empty.
 typedef struct {

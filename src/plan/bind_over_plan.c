@@ -1,4 +1,5 @@
 // Once a SELECT's rows are filtered and grouped, its calls with OVER are fitted to them.
+#include "expr/sketch.h"
 #include "plan/bind_over.h"
 
 typedef struct {
@@ -72,6 +73,9 @@ static bool is_sorted_set(const wr_aggregate_request *request) {
 // all for each.
 static bool gains_by_reversing(const wr_rel_call *call, const wr_frame *frame, bool is_ordered) {
     const wr_aggregate *aggregate = call->aggregate;
+    // Two stacks would keep a whole sketch for each row of the frame.
+    if (wr_aggregate_is_sketch(aggregate) && !frame->start.unbounded)
+        return frame->unit == WR_FRAME_ROWS || is_ordered;
     if (!aggregate->grows ||
         (wr_kind_is_text(aggregate->result.kind) && !is_sorted_set(&call->request)))
         return false;
@@ -97,6 +101,13 @@ static bool settle_aggregate(wr_planner *p, const wr_over_window *window, const 
         request->order_count = (uint32_t)terms.count;
     }
     call->aggregate = wr_aggregate_bind(&p->builder, request);
+    if (call->aggregate && wr_aggregate_samples(call->aggregate)) {
+        wr_terms rank = {0}; // so that equal values draw different lots
+        if (!wr_rel_rank(p, rows->node, &rank)) return false;
+        request->order = rank.items;
+        request->order_count = (uint32_t)rank.count;
+        call->aggregate = wr_aggregate_bind(&p->builder, request);
+    }
     if (call->aggregate && gains_by_reversing(call, frame, window->order.count))
         call->aggregate = wr_aggregate_bind_reversible(&p->builder, request);
     return call->aggregate;

@@ -341,7 +341,7 @@ static void edge_values(void **state) {
         {"sum", text, "1", "sum needs a number or an INTERVAL, not TEXT"},
         {"bool_or", bigint, "1", "bool_or needs a BOOLEAN, not BIGINT"},
         {"corr", real, "1", "corr cannot take 1 argument"},
-        {"approx_count_distinct", text, "a", "approx_count_distinct is not supported yet"}};
+        {"approx_count_distinct", text, "a|b|~|a", "2"}};
     for (size_t at = 0; at < WR_COUNT(cases); at++) {
         bool distinct = cases[at].name[0] == '!';
         wr_vector column = column_of(*state, cases[at].type, cases[at].cells);
