@@ -63,9 +63,10 @@ static const definition definitions[] = {
      UNORDERED},
     {"approx_quantile", "x, fraction", 2, 2, wr_bind_approx_quantile, wr_reverse_quantile,
      WR_APPROXIMATE, WRAPPED},
-    {"approx_top_k", "x, k", 2, 2, wr_bind_top, wr_reverse_sketch, WR_TOP_VALUES, UNORDERED},
-    {"approx_top_k_counts", "x, k", 2, 2, wr_bind_top, wr_reverse_sketch, WR_TOP_COUNTS, UNORDERED},
-    {"reservoir_sample", "x, n", 2, 2, wr_bind_sample, wr_reverse_sketch, 0,
+    {"approx_top_k", "x, k", 2, 2, wr_bind_top_k, wr_reverse_sketch, WR_TOP_VALUES, UNORDERED},
+    {"approx_top_k_counts", "x, k", 2, 2, wr_bind_top_k, wr_reverse_sketch, WR_TOP_COUNTS,
+     UNORDERED},
+    {"reservoir_sample", "x, n", 2, 2, wr_bind_reservoir, wr_reverse_sketch, 0,
      ORDERED(WR_ORDER_LIST)},
     {"histogram", "x, lo, hi, buckets", 4, 4, wr_bind_equi_width, wr_reverse_sketch, 0, WRAPPED},
     {"histogram_equi_height", SAMPLED(WR_EQUI_HEIGHT)},
@@ -106,7 +107,7 @@ bool wr_aggregate_is_sketch(const wr_aggregate *aggregate) {
 
 bool wr_aggregate_samples(const wr_aggregate *aggregate) {
     const definition *found = find_definition(wr_str_of(aggregate->name));
-    return found && (found->bind == wr_bind_sample || found->bind == wr_bind_sampled_histogram);
+    return found && (found->bind == wr_bind_reservoir || found->bind == wr_bind_sampled_histogram);
 }
 
 void wr_aggregate_suggest(wr_suggestion *suggestion) {

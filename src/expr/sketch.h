@@ -118,11 +118,11 @@ bool wr_aggregate_samples(const wr_aggregate *aggregate);
 
 bool wr_bind_approx_count(wr_binding *binding);
 bool wr_bind_approx_quantile(wr_binding *binding);
-bool wr_bind_sample(wr_binding *binding);
+bool wr_bind_reservoir(wr_binding *binding);
 bool wr_bind_equi_width(wr_binding *binding);
 
 enum { WR_TOP_VALUES, WR_TOP_COUNTS };
-bool wr_bind_top(wr_binding *binding);
+bool wr_bind_top_k(wr_binding *binding);
 
 enum { WR_EQUI_WIDTH, WR_EQUI_HEIGHT, WR_MAX_DIFF, WR_V_OPTIMAL };
 bool wr_bind_sampled_histogram(wr_binding *binding);

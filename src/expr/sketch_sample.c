@@ -181,7 +181,7 @@ static bool sample_finish(const wr_finishing *call) {
 WR_UPDATE_KERNEL(sample_update, wr_sample_add_row)
 WR_MERGE_KERNEL(sample_merge, wr_sample_unite)
 
-bool wr_bind_sample(wr_binding *binding) {
+bool wr_bind_reservoir(wr_binding *binding) {
     static const wr_aggregate_function function = {.update = sample_update,
                                                    .merge = sample_merge,
                                                    .finish = sample_finish,

@@ -240,7 +240,7 @@ static void tally_release(const wr_aggregate *aggregate, wr_heap *heap, void *st
 WR_UPDATE_KERNEL(tally_update, add_row)
 WR_MERGE_KERNEL(tally_merge, unite)
 
-bool wr_bind_top(wr_binding *binding) {
+bool wr_bind_top_k(wr_binding *binding) {
     static const wr_aggregate_function function = {.update = tally_update,
                                                    .merge = tally_merge,
                                                    .finish = tally_finish,
