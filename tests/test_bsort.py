@@ -147,6 +147,36 @@ def test_rows_of_several_files_arrive_by_time_and_none_is_late(weir, seed):
     assert not result.rejects
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "SELECT id, lag(id) OVER (PARTITION BY k ORDER BY t) AS v FROM s",
+        "SELECT k, sum(id) AS v FROM s [RANGE 5 SLIDE 5] GROUP BY k",
+        "SELECT a.t, b.id AS v FROM s a JOIN s b WITHIN 1 USING (k)",
+        "SELECT t, id AS v FROM s UNION ALL SELECT t, -id FROM s",
+    ],
+)
+def test_it_repeats_after_parallel_steps(weir, rows):
+    write(weir, make_rows(random.Random(1)))
+    sql = STREAM.format(", WATERMARK FOR t SLACK 9") + f"SELECT * FROM BSORT(({rows}), v, 3)"
+    expected = weir.rows(sql, "--threads", 1)
+    assert len(expected) > 50
+    assert weir.rows(sql, "--threads", 3, "--batch-rows", 5) == expected
+
+
+def test_an_edit_keeps_the_buffer_unless_it_changes_it(weir):
+    rows = make_rows(random.Random(2))
+    sql = f"{PLAIN} CREATE VIEW v AS SELECT * FROM BSORT(s, t, 4); SELECT {{}} FROM v"
+    write(weir, rows[:100])
+    given = weir.rows(sql.format("id, k"), "--state", "state", "--at-end", "hold")
+    write(weir, rows)
+    resized = sql.format("id, k").replace("4", "5")
+    assert "the rows in its buffer" in weir.run(resized, "--state", "state", status=2).stderr
+    windows = "; CREATE SINK w WITH (path = 'w.csv') AS SELECT id FROM v [RANGE 5 SLIDE 5 SLACK 9]"
+    given += weir.rows(sql.format("id") + windows, "--state", "state")
+    assert [int(row[0]) for row in given] == [row[0] for row in bsort(rows, 4)]
+
+
 def test_windows_close_while_a_pipe_is_open(weir):
     sql = """CREATE STREAM s (t BIGINT) WITH (path = '-', format = 'csv');
         SELECT window_start, count(*) AS n FROM BSORT(s, t, 1) [RANGE 5 SLIDE 5 SLACK 0]"""

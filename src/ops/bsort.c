@@ -30,6 +30,7 @@ typedef struct {
     uint64_t arrivals, departures;
     wr_store records; // the handle of each row, if it is checkpointed
     wr_buffer key;
+    uint32_t ids[WR_BATCH_ROWS_MAX]; // the partitions of the rows at hand
 } bsort_op;
 
 static const wr_bsort_spec *spec_of(const bsort_op *self) {
@@ -123,29 +124,29 @@ static wr_sort_entry exchange(wr_heap *heap, const buffer *full, wr_sort_entry r
 }
 
 static bool find_partitions(bsort_op *self, const wr_vector *columns, const uint32_t *rows,
-                            uint32_t count, wr_pool *pool, uint32_t *ids) {
+                            uint32_t count, wr_pool *pool) {
     if (!spec_of(self)->key_count) return true;
     wr_arena scratch = {.pool = pool};
     wr_keys keys;
     const bool ok = wr_keys_build(&self->keys, columns, rows, count, &scratch, &keys) &&
-                    wr_table_find_or_add(&self->partitions, keys, wr_all_rows, count, ids);
+                    wr_table_find_or_add(&self->partitions, keys, wr_all_rows, count, self->ids);
     wr_arena_clear(&scratch);
     return ok;
 }
 
-static buffer *buffer_at(bsort_op *self, const uint32_t *ids, uint32_t at) {
-    return spec_of(self)->key_count ? wr_table_value(&self->partitions, ids[at]) : &self->whole;
+static buffer *buffer_at(bsort_op *self, uint32_t at) {
+    return spec_of(self)->key_count ? wr_table_value(&self->partitions, self->ids[at])
+                                    : &self->whole;
 }
 
 static wr_status bsort_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     (void)input;
     bsort_op *self = (bsort_op *)op;
-    uint32_t ids[WR_BATCH_ROWS_MAX];
-    bool ok = find_partitions(self, in->columns, in->rows, in->count, worker->pool, ids) &&
+    bool ok = find_partitions(self, in->columns, in->rows, in->count, worker->pool) &&
               WR_ARRAY_RESERVE(op->budget, &self->leaving, in->count);
     for (uint32_t i = 0; ok && i < in->count; i++) {
         const wr_sort_entry row = keep_row(self, in->columns, in->rows[i], self->arrivals++);
-        buffer *own = buffer_at(self, ids, i);
+        buffer *own = buffer_at(self, i);
         if (!row.row) return wr_error_no_memory(worker->err);
         if (own->count < spec_of(self)->kept) {
             ok = add(self->heap, own, row);
@@ -247,14 +248,12 @@ static wr_status bsort_restore(wr_op *op, wr_worker *worker, const wr_entries *e
     bsort_op *self = (bsort_op *)op;
     if (!wr_cursor_check(entries->cursors, entries->kind == ROW_ENTRY)) return WR_OK;
     wr_arena scratch = {.pool = worker->pool};
-    uint32_t ids[WR_BATCH_ROWS_MAX];
     const wr_vector *columns = wr_get_rows(entries->cursors, entries->count, op->input, &scratch);
-    bool ok =
-        columns && find_partitions(self, columns, wr_all_rows, entries->count, worker->pool, ids);
+    bool ok = columns && find_partitions(self, columns, wr_all_rows, entries->count, worker->pool);
     for (uint32_t i = 0; ok && i < entries->count; i++) {
         wr_cursor *in = &entries->cursors[i];
         const uint64_t arrival = wr_get_at_most(in, INT64_MAX);
-        buffer *own = buffer_at(self, ids, i);
+        buffer *own = buffer_at(self, i);
         if (!wr_cursor_check(in, arrival < self->arrivals && own->count < spec_of(self)->kept))
             break;
         const wr_sort_entry row = keep_row(self, columns, i, arrival);

@@ -358,6 +358,19 @@ static void so_may_any_over_a_relation(void **state) {
         "1,1;2,2;15,3;16,3;");
 }
 
+static void branches_are_views_that_can_be_dropped(void **state) {
+    weir_engine *engine = *state;
+    weir_query *query = prepare(engine, "ROUTE s WHEN v > 3 THEN high WHEN v > 1 THEN middle");
+    assert_ok(weir_query_run(query, NULL, NULL, NULL));
+    weir_query_close(query);
+    assert_ok(weir_drop(engine, "high", NULL));
+    wr_buffer rows = {0};
+    assert_int_equal(use_engine(engine, "SELECT * FROM high", &rows), WEIR_BAD_SCRIPT);
+    assert_ok(use_engine(engine, "SELECT v FROM middle WHERE v > ${least}", &rows));
+    assert_string_equal(wr_buffer_text(&rows), "2;3;");
+    wr_buffer_free(&rows);
+}
+
 static void changes_start_with_their_sign(void **state) {
     weir_query *query = prepare(*state, "SELECT count(*) FROM (VALUES (1)) EMIT CHANGES");
     struct ArrowSchema schema;
@@ -433,6 +446,7 @@ int main(void) {
         ENGINE_TEST(results_can_be_described_and_written),
         ENGINE_TEST(any_allocation_may_fail),
         ENGINE_TEST(so_may_any_over_a_relation),
+        ENGINE_TEST(branches_are_views_that_can_be_dropped),
         ENGINE_TEST(changes_start_with_their_sign),
         ENGINE_TEST(so_may_any_while_a_result_changes),
     };

@@ -62,6 +62,11 @@ static const example examples[] = {
      A X "SELECT t, v FROM a WHERE v > (SELECT avg(v) FROM a) EMIT CHANGES"},
     {"instants", false, "1", A X "ISTREAM(SELECT k, 60 / count(*) FROM a [RANGE 6] GROUP BY k)"},
     {"snapshots", false, "1", A X "RSTREAM(SELECT k, v FROM a [PARTITION BY k ROWS 1]) EVERY 5"},
+    {"aurora", false, "1",
+     A
+     "ROUTE a TABLESAMPLE BERNOULLI (90) WHEN v > 3 THEN high ELSE low;" X
+     "SELECT * FROM BSORT((SELECT * FROM high UNION ALL SELECT * FROM low) PARTITION BY k, v, 2);" Y
+     "SELECT window_end, count(*) FROM BSORT(low, t, 2) [RANGE 4 SLIDE 4 SLACK 1 ROW]"},
     {"inferred", true, "1",
      X "SELECT t, regexp_replace(k, '[aeiou]+', '') AS k FROM 'a.csv' UNION "
        "SELECT t, word FROM 'b*.csv', unnest(string_split(k, ' ')) AS words (word);"
