@@ -99,3 +99,28 @@ def test_the_batch_answer(weir, name, monkeypatch):
     monkeypatch.chdir(EXAMPLES / name)
     expected = duckdb_table(open_duckdb(), BATCH_QUERIES[name])
     assert_same_rows(output_of(weir, name), expected, ordered=True)
+
+
+def test_vital_signs_loses_no_reading_however_it_is_paced(weir):
+    header, *checks = output_of(weir, "vital-signs")
+    assert sum(int(check[header.index("sensors")]) for check in checks) == 21
+
+
+def test_vital_signs_does_not_wait_for_a_failed_sensor(weir):
+    """Each round is sent when the last has been answered, so the machine's speed plays no part."""
+    script = (EXAMPLES / "vital-signs" / "query.sql").read_text()
+    header, *readings = (EXAMPLES / "vital-signs" / "readings.csv").read_text().splitlines()
+    answers = {
+        "00": ["ada,3,72.0,98.0,36.8,well", "ben,3,88.0,95.0,37.9,well"],
+        "10": ["ada,2,74.0,,36.8,check the sensors", "ben,3,104.0,93.0,38.4,well"],
+        "20": ["ada,3,71.0,97.0,36.9,well", "ben,1,131.0,,,call a nurse"],
+        "30": ["ada,3,73.0,98.0,36.8,well", "ben,3,112.0,92.0,38.6,well"],
+    }
+    with weir.live(re.sub(r"WITH \(.*\)", "WITH (path = '-', format = 'csv')", script)) as live:
+        live.send(header)
+        for second, checks in answers.items():
+            ts = f"2025-06-02T14:00:{second}Z"
+            live.send(*(line for line in readings if line.startswith(ts)))
+            lines = live.receive(3)[1:] if second == "00" else live.receive(2)
+            assert sorted(lines) == [f"{ts},{check}" for check in checks]
+        assert live.finish().stdout == ""
