@@ -40,7 +40,8 @@ file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(weir_objects OBJECT ${library_sources})
 target_include_directories(weir_objects PUBLIC include src)
-target_link_libraries(weir_objects PUBLIC PkgConfig::DEPENDENCIES Threads::Threads m)
+target_link_libraries(weir_objects PUBLIC PkgConfig::DEPENDENCIES Threads::Threads m
+                      ${CMAKE_DL_LIBS})
 set_source_files_properties(src/store/manifest_file.c PROPERTIES
                             COMPILE_DEFINITIONS WR_PROGRAM_VERSION="${PROJECT_VERSION}")
 
@@ -56,7 +57,9 @@ set_target_properties(weir_static weir_shared PROPERTIES OUTPUT_NAME weir)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(weir ${cli_sources})
 pkg_check_modules(LINE_EDITING REQUIRED IMPORTED_TARGET libedit)
-target_link_libraries(weir PRIVATE weir_static PkgConfig::LINE_EDITING)
+# It holds and exports the whole API, for the extensions that it loads.
+target_link_libraries(weir PRIVATE weir_objects PkgConfig::LINE_EDITING)
+set_target_properties(weir PROPERTIES ENABLE_EXPORTS ON)
 
 if(WEIR_TESTS)
   enable_testing()

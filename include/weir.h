@@ -226,6 +226,169 @@ WEIR_API void weir_query_counts(weir_query *query, uint64_t *rows_in, uint64_t *
 // How much of its input files the query has read. Both are 0 if it has none.
 WEIR_API void weir_query_progress(weir_query *query, uint64_t *bytes_read, uint64_t *bytes_total);
 
+// ---- Extensions: a program's own functions, aggregates and sources. See docs/extending.md.
+//
+// A definition starts with its own size, and fields that it does not use are zero, so later
+// versions can add to it. It is copied, with its strings. It serves the queries planned from then
+// on, until the engine closes. `free_context` is called once: then, or when it is refused.
+//
+// Types are written as in SQL, with commas between them. A `version` is any text: saved state is
+// resumed only under the version that made it.
+//
+// Callbacks run on any of the engine's threads, several at once unless WEIR_SERIAL is set, but
+// never two on one state or one reader. They may use their weir_call until they return, and no
+// query or engine. One that returns a failure ends the run. Arguments are a struct array with a
+// child for each, which has no offset, and is released after the call unless it has been moved.
+
+typedef struct weir_call weir_call;
+
+enum {
+    WEIR_SERIAL = 1 << 0,      // one callback of this definition runs at a time
+    WEIR_TAKES_NULLS = 1 << 1, // else no row with a NULL argument is passed
+    WEIR_VOLATILE = 1 << 2,    // a function may give another result for the same arguments
+    WEIR_BOUNDED = 1 << 3,     // a state that has `destroy` does not grow with its rows
+    WEIR_ENDLESS = 1 << 4,     // a source never ends
+};
+
+typedef struct {
+    size_t size;
+    const char *name, *version;
+    uint64_t flags;
+    void *context;
+    void (*free_context)(void *context);
+    const char *argument_types, *result_type;
+
+    // Returns a result for each row.
+    weir_status (*apply)(weir_call *call, struct ArrowArray *arguments);
+} weir_function;
+
+// A state is `state_size` bytes, aligned to 8, that start as zeros. With no `destroy`, they are all
+// that there is to it, and it may be moved; with one, it stays where it is. In a list of states,
+// one may appear many times, so take them in order.
+typedef struct {
+    size_t size;
+    const char *name, *version;
+    uint64_t flags;
+    void *context;
+    void (*free_context)(void *context);
+    const char *argument_types, *result_type;
+
+    // The callbacks here are optional, but checkpoints need the last two.
+    size_t state_size;
+    weir_status (*init)(weir_call *call, void *state);
+    void (*destroy)(void *context, void *state); // of each state whose `init` succeeded
+    weir_status (*save)(weir_call *call, const void *state);
+    weir_status (*restore)(weir_call *call, void *state, const void *bytes, size_t size);
+
+    // Adds row i to states[i]. The result must not depend on the order of the rows.
+    weir_status (*update)(weir_call *call, void *const *states, struct ArrowArray *arguments);
+
+    // Adds the rows of from[i], which stays as it is, to into[i].
+    weir_status (*merge)(weir_call *call, void *const *into, const void *const *from, size_t count);
+
+    // Returns a result for each state, and leaves it as it is. Each has had a row.
+    weir_status (*finish)(weir_call *call, const void *const *states, size_t count);
+
+    // Optional: undoes `update`, for rows that are taken back.
+    weir_status (*retract)(weir_call *call, void *const *states, struct ArrowArray *arguments);
+} weir_aggregate;
+
+typedef struct {
+    size_t size;
+    const char *name, *version;
+    uint64_t flags;
+    void *context;
+    void (*free_context)(void *context);
+    const char *argument_types, *result_type;
+
+    // As for an aggregate.
+    size_t state_size;
+    weir_status (*init)(weir_call *call, void *state);
+    void (*destroy)(void *context, void *state);
+    weir_status (*save)(weir_call *call, const void *state);
+    weir_status (*restore)(weir_call *call, void *state, const void *bytes, size_t size);
+
+    // Returns a result for each row, and may change states[i], which is that of row i's partition.
+    weir_status (*step)(weir_call *call, void *const *states, struct ArrowArray *arguments);
+} weir_stateful_function;
+
+typedef struct {
+    size_t size;
+    const char *name, *version;
+    uint64_t flags;
+    void *context;
+    void (*free_context)(void *context);
+    const char *option_names; // that WITH may give, with commas between them
+
+    // Makes a reader for one query. `position` is NULL, or what `save` wrote in an earlier run.
+    weir_status (*open)(weir_call *call, const void *position, size_t size, void **reader);
+
+    // Returns the next rows, if any, and must not wait for them. Gives WEIR_OK if there may be
+    // more, WEIR_WAITING to be asked again shortly, and WEIR_DONE at the end.
+    weir_status (*read)(weir_call *call, void *reader);
+
+    // Optional, but checkpoints need it: writes the position of the next row to be read.
+    weir_status (*save)(weir_call *call, void *reader);
+
+    void (*close)(void *context, void *reader); // optional; of each reader that was opened
+} weir_source;
+
+// Functions of one kind may share a name if their argument types differ.
+WEIR_API weir_status weir_add_function(weir_engine *engine, const weir_function *definition,
+                                       weir_error **error);
+WEIR_API weir_status weir_add_aggregate(weir_engine *engine, const weir_aggregate *definition,
+                                        weir_error **error);
+WEIR_API weir_status weir_add_stateful_function(weir_engine *engine,
+                                                const weir_stateful_function *definition,
+                                                weir_error **error);
+WEIR_API weir_status weir_add_source(weir_engine *engine, const weir_source *definition,
+                                     weir_error **error);
+
+// Opens a shared library, until the engine closes, and calls its weir_extension_init(). Loading it
+// again does nothing.
+WEIR_API weir_status weir_load(weir_engine *engine, const char *path, weir_error **error);
+
+// What such a library defines. `error` is never NULL.
+#define WEIR_EXTENSION WEIR_API
+WEIR_EXTENSION weir_status weir_extension_init(weir_engine *engine, weir_error **error);
+
+// For a failure of its own. Copies the message.
+WEIR_API weir_error *weir_error_create(const char *message);
+
+// ---- Inside a callback. Once one of these has failed, the run ends whatever the callback returns.
+
+WEIR_API void *weir_call_context(weir_call *call);
+
+// The types of the arguments, or the columns of a source's stream, as a struct. The caller releases
+// it.
+WEIR_API weir_status weir_call_schema(weir_call *call, struct ArrowSchema *schema);
+
+// The value of a source's option, which lasts as long as the reader; or NULL.
+WEIR_API const char *weir_call_option(weir_call *call, const char *name);
+
+// Zeroed memory, aligned to 16, that lasts until the callback returns; or NULL.
+WEIR_API void *weir_call_scratch(weir_call *call, size_t size);
+
+// Copies the results, or a source's rows, which are a struct array matched by column name. With no
+// schema, they have the Arrow types that Weir gives for the declared ones, and columns are in
+// declared order. Nothing is released, so `release` may be NULL.
+WEIR_API weir_status weir_call_return(weir_call *call, const struct ArrowSchema *schema,
+                                      const struct ArrowArray *array);
+
+// In `save`: adds bytes to what is saved.
+WEIR_API weir_status weir_call_write(weir_call *call, const void *bytes, size_t size);
+
+// Says how much memory a state that has `destroy` holds from now on, besides its own bytes. That
+// counts towards the memory limit until the state is destroyed.
+WEIR_API weir_status weir_call_charge(weir_call *call, void *state, size_t bytes);
+
+// This row cannot be computed, and the setting on_error decides what becomes of it. In `update`, it
+// is the group's result that fails. In a callback that has no rows, this ends the run.
+WEIR_API void weir_call_fail_row(weir_call *call, size_t row, const char *message);
+
+// Ends the run with this message. Returns WEIR_FAILED, for the callback to return.
+WEIR_API weir_status weir_call_fail(weir_call *call, const char *message);
+
 // ---- Text that is still being typed. Places in it are in bytes.
 
 // Finds the first statement: it starts after any comments, and ends after its semicolon. Gives

@@ -19,6 +19,10 @@ def test_the_shared_library_exports_the_header_and_nothing_else():
     declared = re.findall(r"(?m)^WEIR_API .*?\b(weir_\w+)\(", header)
     assert {line.split()[-1] for line in symbols.splitlines()} == set(declared)
 
+    # An extension calls those of the program.
+    symbols = output_of("nm", "--dynamic", "--defined-only", PROGRAM)
+    assert set(re.findall(r"(?m) ((?:weir|wr)_\w+)$", symbols)) == set(declared)
+
 
 @pytest.mark.parametrize(
     ("file", "header", "allowed"),

@@ -16,6 +16,7 @@ typedef enum {
     TIME,
     KEY,
     SLACK,
+    LOAD,
     QUIET, // this and the rest take no value
     SWITCH,
     HELP,
@@ -38,6 +39,7 @@ static const option options[] = {
     {"--time", TIME, 0, NULL},
     {"--key", KEY, 0, NULL},
     {"--slack", SLACK, 0, NULL},
+    {"--load", LOAD, 0, NULL},
     {"--quiet", QUIET, 'q', NULL},
     {"--help", HELP, 'h', NULL},
     {"--version", VERSION, 'V', NULL},
@@ -183,6 +185,7 @@ static bool apply(parser *p, const option *given, const char *value) {
             return wr_screen_error("%s needs NAME=VALUE, not '%s'", given->name, value);
         return wr_cli_list_add(given->kind == WITH ? &out->source_options : &out->bindings, value);
     }
+    if (given->kind == LOAD) return wr_cli_list_add(&out->libraries, value);
     if (given->kind == KEY) return wr_cli_list_add(&out->keys, value);
     if (given->kind == SLACK) return wr_cli_list_add(&out->slacks, value);
     if (given->kind == TIME) out->time = value;
@@ -240,6 +243,7 @@ bool wr_cli_parse(int argc, char **argv, weir_engine *engine, wr_cli_arguments *
 }
 
 void wr_cli_arguments_free(wr_cli_arguments *arguments) {
+    free((void *)arguments->libraries.items);
     free((void *)arguments->keys.items);
     free((void *)arguments->slacks.items);
     free((void *)arguments->bindings.items);

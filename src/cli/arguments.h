@@ -22,6 +22,7 @@ typedef struct {
     bool quiet, help, version;
     wr_cli_list bindings, source_options; // of --set and --with; each is NAME=VALUE
     wr_cli_list keys, slacks;
+    wr_cli_list libraries; // of --load
 
     bool keeps_state;
     const char *needs_state; // an option that means nothing without it, or NULL

@@ -1,6 +1,7 @@
 // The weir program: finds the command, and hands over to it.
 #include "cli/commands.h"
 #include "cli/gen.h"
+#include "cli/job.h"
 #include "cli/profile.h"
 #include "cli/screen.h"
 #include "cli/shell.h"
@@ -61,6 +62,19 @@ static bool check_state_options(const wr_cli_arguments *arguments) {
                            "DIR' shows what a folder holds.");
 }
 
+static int load_libraries(weir_engine *engine, const wr_cli_arguments *arguments) {
+    const char *command = arguments->command;
+    if (command && !is(command, "run") && !is(command, "explain") && !is(command, "shell")) {
+        if (!is_one_of(command, commands)) return refuse_command(command);
+        wr_screen_error("--load is an option of 'weir run', 'weir explain' and the shell");
+        return WR_EXIT_USAGE;
+    }
+    wr_job job = {0};
+    for (size_t i = 0; i < arguments->libraries.count && job.status == WEIR_OK; i++)
+        job.status = weir_load(engine, arguments->libraries.items[i], &job.error);
+    return wr_job_finish(&job, job.status == WEIR_OK ? 0 : WR_EXIT_FAILED);
+}
+
 static int dispatch(weir_engine *engine, const wr_cli_arguments *arguments) {
     const char *command = arguments->command;
     if (is(command, "help")) return help(arguments->operand);
@@ -71,6 +85,8 @@ static int dispatch(weir_engine *engine, const wr_cli_arguments *arguments) {
         return wr_cli_print(line);
     }
     if (!check_state_options(arguments)) return WR_EXIT_USAGE;
+    const int load_status = arguments->libraries.count ? load_libraries(engine, arguments) : 0;
+    if (load_status) return load_status;
     if (is(command, "profile")) return wr_cli_profile(engine, arguments);
     if (arguments->time || arguments->keys.count || arguments->slacks.count) {
         wr_screen_error("--time, --key and --slack are options of 'weir profile'");

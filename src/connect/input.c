@@ -1,6 +1,7 @@
 // Finds what an input's path leads to.
 #include "base/glob.h"
 #include "connect/follow.h"
+#include "connect/puller.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -199,6 +200,7 @@ void wr_input_close(wr_input *input) {
     if (!input) return;
     while (input->parts.count) wr_part_remove(input->parts.items[input->parts.count - 1]);
     wr_follower_close(input->follower);
+    wr_puller_destroy(input->puller);
     wr_input_drop_pushed(input);
     WR_ARRAY_FREE(wr_input_budget(input), &input->parts);
     wr_free(wr_input_budget(input), input, sizeof *input);
@@ -241,7 +243,7 @@ bool wr_input_is_partitioned(const wr_input *input) {
 }
 
 bool wr_input_is_endless(const wr_input *input) {
-    return input->options.follow;
+    return input->options.follow || wr_connector_is_endless(&input->options);
 }
 
 bool wr_input_reads(const wr_input *input, const wr_file_info *file) {

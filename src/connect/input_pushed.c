@@ -110,6 +110,15 @@ size_t wr_input_pushed_bytes(wr_input *input) {
     return bytes;
 }
 
+uint64_t wr_input_pushed_rows(wr_input *input) {
+    uint64_t rows = 0;
+    pthread_mutex_lock(&input->lock);
+    for (const wr_pushed *at = input->first_pushed; at; at = at->next)
+        rows += at->batch ? at->batch->count - at->rows_taken : 0;
+    pthread_mutex_unlock(&input->lock);
+    return rows;
+}
+
 void wr_input_drop_pushed(wr_input *input) {
     pthread_mutex_lock(&input->lock);
     while (input->first_pushed) {

@@ -20,6 +20,7 @@ struct wr_input {
     uint32_t open_files;
     bool is_stdin, is_glob;
     struct wr_follower *follower; // of followed files
+    struct wr_puller *puller;     // of a pushed input that an extension fills, once it is read
 
     pthread_mutex_t lock; // guards what has been pushed
     wr_pushed *first_pushed, *last_pushed;
@@ -47,6 +48,7 @@ bool wr_input_has_batch(wr_input *input);
 wr_batch *wr_input_take_rows(wr_input *input, uint64_t most, uint64_t *from, uint64_t *to);
 
 size_t wr_input_pushed_bytes(wr_input *input);
+uint64_t wr_input_pushed_rows(wr_input *input); // in batches, and not yet taken
 void wr_input_drop_pushed(wr_input *input);
 
 #endif

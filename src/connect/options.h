@@ -18,6 +18,10 @@ typedef struct {
     double rate;         // rows a second, or 0
     double replay;       // how many times faster than its own time, or 0
     int64_t reload_us;   // how often a table is read again, or 0
+
+    // Of a source that an extension reads.
+    const struct wr_extension *connector;
+    const char *const *connector_values; // one for each of its options; NULL if that is not given
 } wr_connect_options;
 
 // An unknown name gets a suggestion.

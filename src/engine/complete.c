@@ -241,6 +241,10 @@ static void offer_all(completion *c) {
         wr_catalog_suggest(c->catalog, WR_CATALOG_FUNCTIONS, &names);
         wr_expr_suggest_function(&words);
         wr_aggregate_suggest(&words);
+        wr_extensions *extensions = wr_registry_snapshot(c->engine, c->arena, false);
+        c->scratch.failed |= !extensions;
+        wr_extensions_suggest_function(extensions, &words);
+        wr_extensions_close(extensions);
         offer_words(c, "WINDOW_END WINDOW_START WINDOW_TIME");
         offer_words(c, keywords);
     }

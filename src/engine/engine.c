@@ -37,6 +37,7 @@ void weir_close(weir_engine *engine) {
         engine->scripts = script->next;
         wr_script_destroy(script);
     }
+    wr_registry_close(&engine->registry);
     wr_arena_clear(&engine->arena);
     wr_pool_destroy(&engine->pool);
     wr_governor_destroy(&engine->governor);

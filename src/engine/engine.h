@@ -1,8 +1,8 @@
 // What stands behind include/weir.h.
 //
 // Invariants:
-//   E1. The engine's lock guards its settings, arena, catalog, scripts and readers. It is never
-//       held while waiting for input or during a callback.
+//   E1. The engine's lock guards its settings, arena, catalog, registry, scripts and readers. It
+//       is never held while waiting for input or during a callback.
 //   E2. A script whose definitions are in the catalog lives as long as the engine, so the catalog
 //       may borrow its tree, and an error may point into its text.
 //   E3. A query is among the readers from its start until it ends, so no pushed row waits for a
@@ -14,6 +14,7 @@
 
 #include "base/governor.h"
 #include "engine/feed.h"
+#include "engine/registry.h"
 #include "engine/script.h"
 #include "engine/settings.h"
 #include "plan/plan.h"
@@ -30,6 +31,7 @@ struct weir_engine {
     wr_arena arena;
     wr_settings settings;
     wr_catalog catalog;
+    wr_registry registry;
     wr_script *scripts;
     weir_query *readers;
 };
@@ -52,6 +54,8 @@ struct weir_query {
     _Atomic uint64_t screen;
     weir_message_callback *on_message;
     void *message_context;
+
+    struct wr_extensions *extensions; // as they were when it was planned; or NULL
 
     wr_input *sampled; // NULL but after wr_query_sample()
     wr_schema sampled_columns;

@@ -71,6 +71,7 @@ void weir_query_close(weir_query *query) {
     for (uint32_t i = 0; query->feeds && i < query->plan->pushed_count; i++)
         wr_buffer_free(&query->feeds[i].kept);
     wr_plan_destroy(query->plan);
+    wr_extensions_close(query->extensions);
     wr_folder_close(query->folder);
     wr_folder_close(query->inspected);
     wr_input_close(query->sampled);
@@ -167,7 +168,11 @@ static wr_status plan(weir_query *query, wr_error *err) {
     WR_TRY(wr_script_bind(query->script, query->bindings.items, query->bindings.count, err));
     wr_query_apply_settings(query);
     WR_TRY(wr_query_inspect_state(query, err));
+    query->extensions =
+        wr_registry_snapshot(query->engine, &query->arena, query->settings.state_path != NULL);
+    if (!query->extensions) return wr_error_no_memory(err);
     wr_plan_options options = {.catalog = wr_engine_catalog(query->engine),
+                               .extensions = query->extensions,
                                .connect = &query->connect,
                                .limits = query->settings.limits,
                                .allow_pushed = query->settings.pushed_streams,

@@ -14,6 +14,14 @@ const char *weir_error_message(const weir_error *error) {
     return error ? error->message : "";
 }
 
+weir_error *weir_error_create(const char *message) {
+    char *copy = strdup(message ? message : "");
+    weir_error *error = copy ? wr_alloc(NULL, sizeof *error) : NULL;
+    if (error) error->message = copy;
+    if (!error) free(copy);
+    return error ? error : (weir_error *)&no_memory;
+}
+
 void weir_error_free(weir_error *error) {
     if (!error || error == &no_memory) return;
     free((void *)error->message);
@@ -82,6 +90,8 @@ weir_status wr_report(weir_engine *engine, const wr_script *script, wr_status st
 }
 
 weir_status wr_report_query(weir_query *query, weir_error **error) {
+    const wr_error *cause = wr_extensions_failure(query->extensions);
+    if (cause && query->failure.status == WR_NO_MEMORY) query->failure = *cause;
     explain_limit(&query->budget, &query->failure);
     return wr_report(query->engine, query->script, query->failure.status, &query->failure, error);
 }

@@ -1,5 +1,6 @@
 // The aggregate functions by name, and what they share in binding and finishing.
 #include "expr/aggregate_quantile.h"
+#include "expr/extension.h"
 #include "expr/sketch.h"
 
 typedef enum {
@@ -142,6 +143,8 @@ static const wr_aggregate *bind(wr_expr_builder *builder, const wr_aggregate_req
     for (uint32_t at = 0; at < request->arg_count; at++) {
         if (!request->args[at]) return NULL;
     }
+    if (wr_extensions_function_kind(builder->extensions, request->name))
+        return wr_extension_bind_aggregate(builder, request, reversible);
     const definition *found = find_definition(request->name);
     if (check_request(found, request, builder->err) != WR_OK) return NULL;
 

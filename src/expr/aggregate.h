@@ -38,7 +38,8 @@ typedef struct {
 typedef struct {
     const struct wr_aggregate_function *function;
     const void *prepared;
-    const char *name; // in lower case
+    const char *name;                     // in lower case
+    const struct wr_extension *extension; // NULL for a built-in one
     wr_type result;
     uint32_t state_size; // a multiple of 8
     bool uses_heap;

@@ -1,6 +1,7 @@
 #include "expr/digest.h"
 
 #include "base/hash.h"
+#include "expr/extension_parts.h"
 #include "expr/function.h"
 #include "expr/time.h"
 
@@ -85,5 +86,8 @@ uint64_t wr_digest_expr(const wr_expr *expr, wr_column_digest *of_column, const 
             set += WR_DIGEST("member", digest);
         }
     }
-    return WR_DIGEST("call", wr_hash_bytes(name), type, list, set);
+    const uint64_t function = expr->function->flags & WR_EXTENSION
+                                  ? wr_extension_digest(wr_extension_of(expr->function))
+                                  : wr_hash_bytes(name);
+    return WR_DIGEST("call", function, type, list, set);
 }

@@ -48,6 +48,7 @@ typedef struct {
     struct wr_expr_resource *resources;
     const wr_limits *kept_limits; // the copy in the arena that calls point to
     uint64_t random_calls, nodes_made;
+    const struct wr_extensions *extensions; // or NULL
 } wr_expr_builder;
 
 void wr_expr_builder_release(wr_expr_builder *builder); // once no expression is in use

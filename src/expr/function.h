@@ -26,6 +26,7 @@ enum {
     WR_TEXT_ARRAY = 1 << 7,    // its JSON result stands for a PostgreSQL array of text
     WR_DEFERRED = 1 << 8,      // a placeholder, which is never evaluated
     WR_CORRELATED = 1 << 9,    // a placeholder for a value of an outer query
+    WR_EXTENSION = 1 << 10,    // the row is the start of a wr_extension
 };
 
 struct wr_function {
@@ -62,6 +63,14 @@ extern const wr_function wr_arithmetic_functions[], wr_comparison_functions[],
 
 bool wr_function_is_named(const wr_function *function, wr_str name);
 wr_str wr_function_name(const wr_function *function);
+
+// The overload that the arguments mean, and in *converted, those as its types; or NULL.
+const wr_function *wr_function_resolve(wr_expr_builder *builder, wr_str name,
+                                       const wr_expr *const *args, uint32_t count,
+                                       const wr_expr ***converted);
+
+// The letter of a signature for a type.
+char wr_signature_letter(wr_kind kind);
 
 // The binder of a function that is its first argument.
 const wr_expr *wr_bind_first(wr_expr_builder *builder, const wr_function *function,

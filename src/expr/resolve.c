@@ -1,6 +1,7 @@
 // Finds the overload that a name and its arguments mean.
 #include "expr/cast.h"
 #include "expr/decimal.h"
+#include "expr/extension_parts.h"
 #include "expr/function.h"
 
 #include <stdio.h>
@@ -16,6 +17,7 @@ static const wr_function *const tables[] = {
 // Walks the functions that have a name, or all of them if the name is empty.
 typedef struct {
     wr_str name;
+    const wr_extensions *extensions; // or NULL
     size_t table, row;
 } function_cursor;
 
@@ -25,6 +27,12 @@ static const wr_function *next_function(function_cursor *cursor) {
             const wr_function *function = &tables[cursor->table][cursor->row++];
             if (!cursor->name.size || wr_function_is_named(function, cursor->name)) return function;
         }
+    }
+    while (cursor->extensions && cursor->row < cursor->extensions->count) {
+        const wr_extension *extension = &cursor->extensions->items[cursor->row++];
+        if (extension->kind != WR_EXTENSION_SOURCE &&
+            wr_function_is_named(&extension->function, cursor->name))
+            return &extension->function;
     }
     return NULL;
 }
@@ -109,6 +117,12 @@ static wr_kind kind_of(char letter) {
     }
 }
 
+char wr_signature_letter(wr_kind kind) {
+    const char *letter = "bifntjsdv";
+    while (*letter && kind_of(*letter) != kind) letter++;
+    return *letter;
+}
+
 // What it costs to pass an argument as another type. A literal that does not read as the type
 // still beats widening another argument, so that `n + '1.5'` is an error, as `n = '1.5'` is.
 enum {
@@ -156,10 +170,10 @@ static unsigned cost_of(const wr_expr *arg, char letter) {
     return COST_IMPOSSIBLE;
 }
 
-static const wr_function *cheapest(wr_str name, const wr_expr *const *args, uint32_t count) {
+static const wr_function *cheapest(function_cursor cursor, const wr_expr *const *args,
+                                   uint32_t count) {
     const wr_function *best = NULL;
     uint64_t least = UINT64_MAX;
-    function_cursor cursor = {.name = name};
     for (const wr_function *function; least && (function = next_function(&cursor));) {
         bool fits = takes_count(function->signature, count);
         uint64_t total = 0;
@@ -216,7 +230,7 @@ static const wr_expr *refuse_arguments(wr_expr_builder *builder, wr_str name,
         say(&given, at ? ", " : "", wr_type_name(args[at]->type).text);
         has_text |= args[at]->type.kind == WR_TEXT && !args[at]->flexible;
     }
-    function_cursor cursor = {.name = name};
+    function_cursor cursor = {.name = name, .extensions = builder->extensions};
     bool named = false;
     for (const wr_function *function; (function = next_function(&cursor));) {
         say_signature(&taken, function->signature);
@@ -249,22 +263,44 @@ static const wr_expr *convert(wr_expr_builder *builder, const wr_expr *arg, wr_k
                         false);
 }
 
-const wr_expr *wr_expr_call(wr_expr_builder *builder, wr_str name, const wr_expr *const *args,
-                            uint32_t count) {
+// A signature's letters do not tell a DECIMAL's digits, which an extension declares.
+static const wr_expr *convert_for(wr_expr_builder *builder, const wr_function *function,
+                                  uint32_t at, const wr_expr *arg) {
+    const wr_kind to = kind_of(letter_at(function->signature, at));
+    if (to != WR_DECIMAL || !(function->flags & WR_EXTENSION)) return convert(builder, arg, to);
+    return wr_expr_coerce(builder, arg, wr_extension_of(function)->arguments.fields[at].type);
+}
+
+const wr_function *wr_function_resolve(wr_expr_builder *builder, wr_str name,
+                                       const wr_expr *const *args, uint32_t count,
+                                       const wr_expr ***converted) {
     for (uint32_t at = 0; at < count; at++) {
         if (!args[at]) return NULL;
     }
-    if (!wr_expr_is_function(name)) return refuse_name(builder, name);
-    const wr_function *function = cheapest(name, args, count);
-    if (!function) return refuse_arguments(builder, name, args, count);
+    if (!wr_expr_is_function(name) && !wr_extensions_function_kind(builder->extensions, name)) {
+        refuse_name(builder, name);
+        return NULL;
+    }
+    const wr_function *function =
+        cheapest((function_cursor){.name = name, .extensions = builder->extensions}, args, count);
+    if (!function) refuse_arguments(builder, name, args, count);
+    if (!function || !(*converted = wr_expr_alloc(builder, count * sizeof(void *)))) return NULL;
+    for (uint32_t at = 0; at < count; at++) {
+        if (!((*converted)[at] = convert_for(builder, function, at, args[at]))) return NULL;
+    }
+    return function;
+}
+
+const wr_expr *wr_expr_call(wr_expr_builder *builder, wr_str name, const wr_expr *const *args,
+                            uint32_t count) {
+    const wr_expr **converted;
+    const wr_function *function = wr_function_resolve(builder, name, args, count, &converted);
+    if (!function) return NULL;
+    if (function->flags & WR_EXTENSION)
+        return wr_expr_apply(builder, function, wr_extension_of(function)->result, converted,
+                             count);
 
     const char *signature = function->signature, *colon = strchr(signature, ':');
-    const wr_expr **converted = wr_expr_alloc(builder, count * sizeof(void *));
-    if (!converted) return NULL;
-    for (uint32_t at = 0; at < count; at++) {
-        converted[at] = convert(builder, args[at], kind_of(letter_at(signature, at)));
-        if (!converted[at]) return NULL;
-    }
     if (signature[0] == 'c' && !wr_expr_unify(builder, converted, count)) return NULL;
     if (function->bind) return function->bind(builder, function, converted, count);
     wr_type type = colon[1] == 'a' ? converted[0]->type : WR_TYPE(kind_of(colon[1]));

@@ -1,3 +1,4 @@
+#include "expr/extension.h"
 #include "ops/over_parts.h"
 
 static uint32_t carried_count(const wr_op *op) {
@@ -12,6 +13,8 @@ static uint32_t over_key_count(const void *spec_pointer) {
 // ---- Opening
 
 static const wr_over_call_class *class_of(const wr_over_call_spec *call) {
+    if (call->function == WR_OVER_AGGREGATE && wr_aggregate_is_stepped(call->call.aggregate))
+        return &wr_over_step_class;
     if (call->function == WR_OVER_AGGREGATE)
         return call->call.aggregate->grows || call->call.aggregate->is_reversible
                    ? &wr_over_grow_class

@@ -98,8 +98,8 @@ static inline void *wr_over_state(const wr_over_caller *caller, char *partition)
     return partition + caller->state_offset;
 }
 
-// An aggregate's arguments, and what DISTINCT and ORDER BY add to them.
-enum { WR_OVER_INPUTS_MAX = 4 };
+// As many as an extension's aggregate can take, which is more than any other has.
+enum { WR_OVER_INPUTS_MAX = 32 };
 
 static inline void wr_over_inputs(const wr_over_caller *caller, const wr_over_rows *rows,
                                   wr_vector inputs[WR_OVER_INPUTS_MAX]) {
@@ -129,6 +129,7 @@ extern const wr_over_call_class wr_over_rank_class;  // those that go by the row
 extern const wr_over_call_class wr_over_value_class; // lag, lead, first_value and their kin
 extern const wr_over_call_class wr_over_slide_class; // aggregates whose state has a fixed size
 extern const wr_over_call_class wr_over_grow_class;  // the other aggregates
+extern const wr_over_call_class wr_over_step_class;  // extensions' stateful functions
 
 // For lead with IGNORE NULLS: whether the value that a row wants has been admitted.
 bool wr_over_lead_has_come(wr_over_caller *caller, char *partition, int64_t number);

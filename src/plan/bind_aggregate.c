@@ -1,5 +1,6 @@
 // Calls of aggregate functions. Each becomes a column that the query's grouping will make.
 #include "base/hash.h"
+#include "expr/extension.h"
 #include "plan/bind_resample.h"
 #include "plan/bind_subquery.h"
 
@@ -156,9 +157,18 @@ static bool check_star(wr_planner *p, const wr_ast_expr *call) {
     return true;
 }
 
+static bool check_order(wr_planner *p, const wr_ast_expr *call) {
+    if (!call->order.count || !wr_extensions_function_kind(p->builder.extensions, call->name.text))
+        return true;
+    return WR_REFUSE(p, call->at,
+                     "An extension's aggregate takes its rows in any order. Pass it the time as an "
+                     "argument, or use a stateful function.",
+                     "%s cannot take ORDER BY", wr_quote(call->name.text).text);
+}
+
 static bool bind_parts(const wr_scope *scope, const wr_ast_expr *call, wr_aggregate_order needs,
                        wr_exprs *args, wr_terms *order, const wr_expr **filter) {
-    if (!check_star(scope->binder->p, call)) return false;
+    if (!check_star(scope->binder->p, call) || !check_order(scope->binder->p, call)) return false;
     if (call->within_group && needs == WR_ORDER_NONE
             ? !bind_within_group(scope, call, args)
             : !wr_bind_arguments(scope, call, args) || !wr_bind_order(scope, &call->order, order))

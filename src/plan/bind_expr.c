@@ -1,6 +1,7 @@
 // Scalar expressions, and the SQL functions that are inlined into them.
 #include "data/parse.h"
 #include "expr/decimal.h"
+#include "expr/extension.h"
 #include "plan/bind_over.h"
 #include "plan/bind_resample.h"
 #include "plan/bind_subquery.h"
@@ -108,7 +109,9 @@ static const char *advice_on(wr_str name) {
 
 static bool check_builtin(wr_planner *p, wr_catalog catalog, const wr_ast_expr *call) {
     const wr_str name = call->name.text;
-    if (call->is_operator || wr_expr_is_function(name)) return true;
+    if (call->is_operator || wr_expr_is_function(name) ||
+        wr_extensions_function_kind(p->builder.extensions, name))
+        return true;
     if (is_source_function(name))
         return WR_REFUSE(p, call->at,
                          "Give it a column of its own in CREATE STREAM, with no arguments: "
@@ -121,9 +124,10 @@ static bool check_builtin(wr_planner *p, wr_catalog catalog, const wr_ast_expr *
     wr_catalog_suggest(catalog, WR_CATALOG_FUNCTIONS, &suggestion);
     wr_aggregate_suggest(&suggestion);
     wr_expr_suggest_function(&suggestion);
+    wr_extensions_suggest_function(p->builder.extensions, &suggestion);
     wr_planner_refuse(p, call->name.at,
                       "Define it with CREATE FUNCTION before its first use. A function cannot "
-                      "call itself.",
+                      "call itself. That of an extension needs --load.",
                       "there is no function %s", wr_quote(name).text);
     wr_error_suggest(p->err, &suggestion);
     return false;
@@ -146,9 +150,9 @@ static const wr_definition *find_function(wr_catalog catalog, const wr_ast_expr 
                              : wr_catalog_find(catalog, WR_CATALOG_FUNCTIONS, call->name.text);
 }
 
-static bool is_aggregate(const wr_ast_expr *call, wr_aggregate_order *needs) {
+static bool is_aggregate(const wr_planner *p, const wr_ast_expr *call, wr_aggregate_order *needs) {
     return !call->is_operator && call->name.text.data[0] != '$' &&
-           wr_aggregate_find(call->name.text, needs);
+           wr_extensions_find_aggregate(p->builder.extensions, call->name.text, needs);
 }
 
 // Its digits alone are too many for a BIGINT.
@@ -163,8 +167,9 @@ static const wr_expr *bind_call(const wr_scope *scope, const wr_ast_expr *call) 
     if (is_least_bigint(call)) return wr_planner_bigint(p, INT64_MIN);
     const wr_definition *function = find_function(scope->catalog, call);
     wr_aggregate_order needs;
-    if (function ? call->over != NULL : wr_is_over_call(call)) return wr_bind_over(scope, call);
-    if (!function && is_aggregate(call, &needs)) return wr_bind_aggregate(scope, call, needs);
+    if (function ? call->over != NULL : wr_is_over_call(call) || wr_is_stateful_call(p, call))
+        return wr_bind_over(scope, call);
+    if (!function && is_aggregate(p, call, &needs)) return wr_bind_aggregate(scope, call, needs);
     if (!function && wr_is_interpolate(call)) return wr_bind_interpolate(scope, call);
     if (!function && !check_builtin(p, scope->catalog, call)) return NULL;
     if (!check_scalar_syntax(p, call)) return NULL;
@@ -249,7 +254,7 @@ static bool check_names(const wr_scope *body, const wr_ast_expr *ast) {
         const wr_definition *callee = find_function(body->catalog, ast);
         wr_aggregate_order needs;
         if (callee ? !check_argument_count(p, callee->statement, ast)
-                   : !is_aggregate(ast, &needs) && !wr_is_over_call(ast) &&
+                   : !is_aggregate(p, ast, &needs) && !wr_is_over_call(ast) &&
                          !check_builtin(p, body->catalog, ast))
             return false;
     }

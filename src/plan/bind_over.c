@@ -1,5 +1,7 @@
 #include "plan/bind_over.h"
 
+#include "expr/extension.h"
+
 typedef struct {
     const char *name, *usage;
     uint8_t least_args, most_args;
@@ -31,6 +33,12 @@ static wr_over_function function_named(wr_str name) {
 bool wr_is_over_call(const wr_ast_expr *call) {
     return call->over ||
            (!call->is_operator && function_named(call->name.text) != WR_OVER_AGGREGATE);
+}
+
+bool wr_is_stateful_call(const wr_planner *p, const wr_ast_expr *call) {
+    return !call->is_operator &&
+           wr_extensions_function_kind(p->builder.extensions, call->name.text) ==
+               WR_EXTENSION_STATEFUL;
 }
 
 // ---- The function
@@ -110,8 +118,15 @@ static bool bind_function(const wr_scope *scope, const wr_ast_expr *ast, wr_over
 
 static bool bind_aggregate(const wr_scope *scope, const wr_ast_expr *ast, wr_over_call *call) {
     wr_planner *p = scope->binder->p;
-    wr_aggregate_order needs;
-    if (ast->name.text.data[0] == '$' || !wr_aggregate_find(ast->name.text, &needs)) {
+    wr_aggregate_order needs = WR_ORDER_NONE;
+    if (wr_is_stateful_call(p, ast)) {
+        const char *name = wr_arena_text(&p->arena, ast->name.text);
+        const char *usage = name ? wr_planner_text(p, "%s(...)", name) : NULL;
+        if (!wr_planner_got(p, usage) ||
+            !check_syntax(p, ast, &(signature){name, usage, 0, UINT8_MAX, WR_NULL}))
+            return false;
+    } else if (ast->name.text.data[0] == '$' ||
+               !wr_extensions_find_aggregate(p->builder.extensions, ast->name.text, &needs)) {
         wr_suggestion suggestion = {.wanted = ast->name.text};
         wr_aggregate_suggest(&suggestion);
         for (size_t i = 0; i < WR_COUNT(signatures); i++)
@@ -175,6 +190,14 @@ static wr_column *add_call(wr_planner *p, wr_over_calls *calls, const wr_over_ca
 static bool check_place(const wr_scope *scope, const wr_ast_expr *ast) {
     wr_planner *p = scope->binder->p;
     const wr_quoted name = wr_quote(ast->name.text);
+    if (!ast->over && wr_is_stateful_call(p, ast)) {
+        if (scope->overs && !scope->in_aggregate) return true;
+        return WR_REFUSE(p, ast->at,
+                         "It belongs in the select list, QUALIFY or ORDER BY. To filter by it, use "
+                         "QUALIFY; to go on from it, a subquery.",
+                         "%s cannot use the stateful function %s",
+                         scope->in_aggregate ? "an aggregate" : scope->clause, name.text);
+    }
     if (!ast->over)
         return WR_REFUSE(p, ast->at,
                          "Add OVER (PARTITION BY k ORDER BY t). In a group or a window, use "
@@ -209,11 +232,17 @@ static wr_column *bind_call(const wr_scope *scope, const wr_ast_expr *ast) {
     wr_ast_over over;
     if (!(call.function == WR_OVER_AGGREGATE ? bind_aggregate(&inner, ast, &call)
                                              : bind_function(&inner, ast, &call)) ||
-        !wr_resolve_window(p, overs->query, ast->over, &over))
+        !wr_resolve_window(p, overs->query, ast->over ? ast->over : &(wr_ast_over){0}, &over))
         return NULL;
+    const bool is_stateful = wr_is_stateful_call(p, ast);
+    if (is_stateful && over.frame.unit != WR_AST_NO_FRAME)
+        return WR_REFUSE(p, ast->at, "Remove it: the function sees each row of its partition once.",
+                         "the stateful function %s cannot take a frame",
+                         wr_quote(ast->name.text).text);
     wr_over_window *window = bind_window(&inner, overs, &over, ast->at);
     if (!window || !wr_bind_frame(scope, &over.frame, &window->order, &call.frame)) return NULL;
     if (!wr_over_has_frame(call.function)) call.frame = (wr_frame){0};
+    if (is_stateful) call.frame = (wr_frame){.unit = WR_FRAME_ROWS, .start.unbounded = true};
     return add_call(p, &window->calls, &call);
 }
 

@@ -23,6 +23,9 @@ typedef struct wr_overs {
 // Whether the call has OVER, or is of a function that needs it.
 bool wr_is_over_call(const wr_ast_expr *call);
 
+// Whether it is of an extension's stateful function, for which no OVER means OVER ().
+bool wr_is_stateful_call(const wr_planner *p, const wr_ast_expr *call);
+
 const wr_expr *wr_bind_over(const wr_scope *scope, const wr_ast_expr *call);
 
 // Replaces each expression of the windows. `call` is one that was written with it.

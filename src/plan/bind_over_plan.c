@@ -1,4 +1,5 @@
 // Once a SELECT's rows are filtered and grouped, its calls with OVER are fitted to them.
+#include "expr/extension.h"
 #include "expr/sketch.h"
 #include "plan/bind_over.h"
 
@@ -76,7 +77,7 @@ static bool gains_by_reversing(const wr_rel_call *call, const wr_frame *frame, b
     // Two stacks would keep a whole sketch for each row of the frame.
     if (wr_aggregate_is_sketch(aggregate) && !frame->start.unbounded)
         return frame->unit == WR_FRAME_ROWS || is_ordered;
-    if (!aggregate->grows ||
+    if (!aggregate->grows || !wr_aggregate_has_reverse(aggregate) ||
         (wr_kind_is_text(aggregate->result.kind) && !is_sorted_set(&call->request)))
         return false;
     if (frame->unit != WR_FRAME_ROWS && !is_ordered) return false;
@@ -89,7 +90,7 @@ static bool settle_aggregate(wr_planner *p, const wr_over_window *window, const 
                              const wr_frame *frame, wr_rel_call *call) {
     wr_aggregate_request *request = &call->request;
     wr_aggregate_order needs;
-    (void)wr_aggregate_find(request->name, &needs);
+    (void)wr_extensions_find_aggregate(p->builder.extensions, request->name, &needs);
     if ((needs == WR_ORDER_TIME || needs == WR_ORDER_TIES) && !window->order.count && rows->time &&
         !rows->time_dropped) {
         wr_terms terms = {0};
@@ -123,11 +124,13 @@ static bool settle_call(wr_planner *p, const wr_overs *overs, const wr_over_wind
             "and add _time to PARTITION BY.",
             "%s cannot follow a relation that changes with time",
             wr_quote(call->call.request.name).text);
+    const bool is_stepped = call->call.aggregate && wr_aggregate_is_stepped(call->call.aggregate);
     if (call->function > WR_OVER_NTILE &&
         !wr_rel_check_grows(p, rows->node,
-                            wr_over_has_frame(call->function) ? "a frame of OVER"
-                            : call->function == WR_OVER_LAG   ? "lag"
-                                                              : "lead",
+                            is_stepped                          ? "a stateful function"
+                            : wr_over_has_frame(call->function) ? "a frame of OVER"
+                            : call->function == WR_OVER_LAG     ? "lag"
+                                                                : "lead",
                             at))
         return false;
     if (!call->call.aggregate || settle_aggregate(p, window, rows, &call->frame, &call->call))

@@ -1,6 +1,7 @@
 // The nodes of one SELECT, from its WHERE to its LIMIT.
 #include "plan/bind_select.h"
 
+#include "expr/extension.h"
 #include "plan/bind_resample.h"
 
 // ---- Grouping
@@ -9,7 +10,8 @@
 static const wr_ast_expr *find_mention(const wr_select *s, const wr_ast_expr *ast,
                                        const wr_column *column) {
     wr_aggregate_order needs;
-    if (ast->kind == WR_AST_CALL && !ast->over && wr_aggregate_find(ast->name.text, &needs))
+    if (ast->kind == WR_AST_CALL && !ast->over &&
+        wr_extensions_find_aggregate(s->p->builder.extensions, ast->name.text, &needs))
         return NULL;
     if (ast->kind == WR_AST_NAME) {
         const wr_named_column *found;

@@ -1,5 +1,7 @@
 // Where rows come from: declared streams and tables, quoted paths, and VALUES.
+#include "connect/puller.h"
 #include "plan/bind_apply.h"
+#include "plan/bind_connector.h"
 #include "plan/identity.h"
 #include "plan/lookup.h"
 #include "plan/memo.h"
@@ -11,13 +13,16 @@ static const wr_watermark_spec counter_watermark = {
 static bool set_option(wr_planner *p, wr_connect_options *options, bool writing, wr_ast_name name,
                        wr_str value, wr_str value_at) {
     wr_status status =
-        wr_connect_options_set(options, writing, name.text, value, &p->arena, p->err);
+        options->connector
+            ? wr_puller_set_option(options, name.text, value, &p->arena, p->err)
+            : wr_connect_options_set(options, writing, name.text, value, &p->arena, p->err);
     const wr_str whole = {name.at.data, (size_t)(value_at.data - name.at.data) + value_at.size};
     return wr_planner_check(p, status, whole);
 }
 
 const wr_connect_options *wr_bind_options(wr_planner *p, const wr_ast_statement *statement) {
     wr_connect_options *options = WR_MAKE(p, wr_connect_options, 1);
+    if (options && !wr_bind_connector(p, statement, options)) return NULL;
     for (size_t i = 0; options && i < statement->options.count; i++) {
         const wr_ast_option *option = &statement->options.items[i];
         wr_str value;
@@ -339,7 +344,8 @@ bool wr_bind_stream(wr_binder *b, const wr_definition *definition, wr_relation *
     wr_rel_source source = {.stream = name.text, .is_table = statement->kind == WR_AST_TABLE};
     const wr_connect_options *options = wr_bind_options(p, statement);
     if (!options || !declare_fields(p, statement, &source.spec.stored) ||
-        (!options->path && !check_pushed(b, statement, source.spec.stored)))
+        (options->connector ? !wr_check_pulled(p, statement, options, source.spec.stored)
+                            : !options->path && !check_pushed(b, statement, source.spec.stored)))
         return false;
 
     if (source.is_table && (options->follow || options->rate > 0 || options->replay > 0))

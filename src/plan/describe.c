@@ -1,5 +1,6 @@
 #include "plan/describe.h"
 
+#include "connect/puller.h"
 #include "data/print.h"
 #include "ops/loop.h"
 #include "plan/rel_rules.h"
@@ -186,6 +187,8 @@ static void add_source(wr_buffer *out, const wr_rel_source *source) {
     } else if (source->options->path) {
         wr_buffer_add_text(out, "reads ");
         add_path(out, source->options, "standard input");
+    } else if (source->options->connector) {
+        wr_buffer_printf(out, "reads from the connector '%s'", wr_connector_name(source->options));
     } else if (source->options->takes_rejects) {
         wr_buffer_add_text(out, "takes the rows that the script refuses");
     } else {

@@ -1,5 +1,6 @@
 // An OVER node as normalised SQL.
 #include "data/print.h"
+#include "expr/extension.h"
 #include "plan/describe.h"
 #include "plan/over.h"
 
@@ -66,6 +67,7 @@ void wr_describe_over(wr_buffer *out, const wr_rel *node, const wr_str *names) {
         const wr_over_call *call = &calls->items[i];
         if (i) wr_buffer_add_text(out, ", ");
         add_call(out, call, names);
+        if (call->call.aggregate && wr_aggregate_is_stepped(call->call.aggregate)) continue;
         if (wr_over_has_frame(call->function)) add_frame(out, node, &call->frame);
     }
     wr_buffer_add_text(out, node->operands.count ? " OVER (PARTITION BY " : " OVER (");

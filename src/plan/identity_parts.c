@@ -1,5 +1,6 @@
 // The digests of what nodes are defined by.
 #include "base/hash.h"
+#include "expr/extension.h"
 #include "ops/loop.h"
 #include "plan/identity.h"
 #include "runtime/watermark.h"
@@ -54,8 +55,11 @@ uint64_t wr_identify_call(const wr_planner *p, const wr_rel_call *call) {
     uint64_t args = 0;
     for (uint32_t i = 0; !counts_all_rows(call) && i < request->arg_count; i++)
         args = wr_hash_word(args, wr_identify_expr(p, request->args[i]));
-    return WR_DIGEST("aggregate", wr_digest_text(plain_name(aggregate)),
-                     aggregate && aggregate->is_reversible, request->distinct, args,
+    const uint64_t function = aggregate && aggregate->extension
+                                  ? wr_extension_digest(aggregate->extension)
+                                  : wr_digest_text(plain_name(aggregate));
+    return WR_DIGEST("aggregate", function, aggregate && aggregate->is_reversible,
+                     request->distinct, args,
                      wr_identify_terms(p, request->order, request->order_count),
                      wr_identify_expr(p, call->filter));
 }

@@ -1,6 +1,7 @@
 // A source is known by where its rows come from and how they are read: not by its name, its pace,
 // or which of its columns are declared.
 #include "base/hash.h"
+#include "expr/extension.h"
 #include "plan/identity.h"
 
 static bool is_one_of(wr_str name, const char *const *names) {
@@ -29,8 +30,27 @@ static uint64_t identify_option(const wr_ast_option *option, const char *written
                      is_one_of(name, caseless) ? wr_name_hash(0, value) : wr_hash_bytes(value));
 }
 
+// What an extension's options mean is its own affair, so they all count.
+static uint64_t identify_pulled(const wr_rel_source *source, const wr_ast_statement *statement) {
+    uint64_t options = 0;
+    for (size_t i = 0; i < statement->options.count; i++) {
+        const wr_ast_option *option = &statement->options.items[i];
+        const wr_ast_expr *ast = option->value;
+        const wr_str value = ast->kind == WR_AST_PARAMETER ? ast->parameter->value : ast->text;
+        if (!wr_name_equal(option->name.text, WR_STR("connector")))
+            options +=
+                WR_DIGEST("option", wr_name_hash(0, option->name.text), wr_hash_bytes(value));
+    }
+    return WR_DIGEST("pulled", wr_extension_digest(source->options->connector),
+                     wr_name_hash(0, source->stream), options);
+}
+
 void wr_identify_origin(wr_rel_source *source, const wr_ast_statement *statement,
                         const wr_ast_expr *path) {
+    if (statement && source->options->connector) {
+        source->origin = identify_pulled(source, statement);
+        return;
+    }
     const size_t option_count = statement ? statement->options.count : 0;
     for (size_t i = 0; i < option_count; i++) {
         const wr_ast_option *option = &statement->options.items[i];

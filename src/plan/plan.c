@@ -22,7 +22,7 @@ static bool list_ends(wr_planner *p, const wr_rels *nodes, wr_plan *plan) {
             plan->select = node->sink.schema;
         }
         if (source && source->options && !source->options->path &&
-            !source->options->takes_rejects &&
+            !source->options->takes_rejects && !source->options->connector &&
             !WR_ADD(p, &pushed,
                     (wr_pushed_input){source->stream, source->spec.input, source->spec.stored,
                                       source->options->format.is_debezium}))
@@ -74,7 +74,10 @@ wr_status wr_plan_create(const wr_ast_script *script, const wr_plan_options *opt
     whole->options = *options;
     *p = (wr_planner){.options = &whole->options,
                       .arena = {.pool = pool},
-                      .builder = {.arena = &p->arena, .err = err, .limits = options->limits},
+                      .builder = {.arena = &p->arena,
+                                  .err = err,
+                                  .limits = options->limits,
+                                  .extensions = options->extensions},
                       .err = err,
                       .work_max = wr_planner_allowance(&options->limits, script)};
     // A rewrite that runs out of memory may just not apply, but a script must always have the same

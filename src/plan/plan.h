@@ -12,7 +12,8 @@
 // All that this points to is borrowed for the plan's life, as are the script and its text.
 typedef struct {
     wr_catalog catalog;
-    const wr_connect_context *connect; // its pool holds the plan
+    const struct wr_extensions *extensions; // or NULL
+    const wr_connect_context *connect;      // its pool holds the plan
     wr_limits limits;
 
     // Whether a program can push rows into a stream that has no path.

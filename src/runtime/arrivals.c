@@ -1,6 +1,7 @@
 #include "runtime/arrivals.h"
 
 #include "connect/follow.h"
+#include "connect/puller.h"
 #include "runtime/abreast.h"
 #include "runtime/silence.h"
 
@@ -57,6 +58,8 @@ static void receive(wr_source *source) {
     } else if (input->kind == WR_INPUT_PIPE) {
         receive_from_pipe(source);
     } else {
+        if (input->puller && !wr_network_has_failed(source->network))
+            status = wr_puller_pull(input->puller, &err);
         has_news = wr_input_only_part(input)->has_news = wr_input_receive_pushed(input);
     }
     if (status == WR_OK && has_news) status = wr_source_take_news(source, &err);
@@ -67,7 +70,7 @@ bool wr_arrivals_have_pushed_rows(wr_network *network) {
     for (size_t i = 0; i < network->nodes.count; i++) {
         wr_source *source = network->nodes.items[i]->live ? network->nodes.items[i]->source : NULL;
         if (!source || source->is_drained || !source->input ||
-            source->input->kind != WR_INPUT_PUSHED)
+            source->input->kind != WR_INPUT_PUSHED || source->input->puller)
             continue;
         if (!has_rows(source)) receive(source);
         if (has_rows(source) && !source->is_held) return true;
@@ -125,6 +128,10 @@ static void add_to_watch(watch *watched, wr_source *source, int64_t now_us) {
     }
     if (source->input && source->input->follower)
         wait_at_most(watched, wr_follower_due_us(source->input->follower) - now_us);
+    if (source->input && source->input->puller)
+        wait_at_most(watched, wr_network_has_failed(source->network)
+                                  ? 0
+                                  : wr_puller_pause_us(source->input->puller));
     if (is_ready(source)) watched->timeout_us = 0;
     if (file_to_watch(source) >= 0) watched->files[watched->count++] = file_to_watch(source);
 }

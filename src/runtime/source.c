@@ -2,6 +2,7 @@
 #include "runtime/source.h"
 
 #include "connect/follow.h"
+#include "connect/puller.h"
 #include "runtime/checkpoint.h"
 #include "runtime/flow.h"
 #include "runtime/silence.h"
@@ -175,9 +176,12 @@ wr_status wr_source_open(wr_network *network, wr_node *node, wr_error *err) {
     const wr_input *input = source->input;
     node->is_endless = input && wr_input_is_endless(input);
     if (input && !input->follower && input->parts.count == 0) WR_TRY(start_empty(source, err));
+    if (input && input->options.connector)
+        WR_TRY(wr_puller_create(source->input, spec->stored, network->config.batch_rows, err));
     if (node->plan.saved) WR_TRY(wr_source_restore(source, err));
     if (node->plan.saved && (node->plan.saved->ended || !input)) return WR_OK;
     if (!input) return wr_source_add_partition(source, 0) ? WR_OK : wr_error_no_memory(err);
+    if (input->puller) WR_TRY(wr_puller_open(input->puller, err));
     if (network->checkpoints && !node->plan.saved && input->kind == WR_INPUT_PIPE) {
         wr_notify(input->context, WR_NOTE,
                   "%s cannot be read again, so a crash loses what has come from it since the last "

@@ -1,5 +1,6 @@
 // Opening a source where its checkpoint left it.
 #include "connect/follow.h"
+#include "connect/puller.h"
 #include "connect/resume.h"
 #include "runtime/checkpoint.h"
 #include "runtime/flow.h"
@@ -79,6 +80,8 @@ static bool take_entry(restoring *self, uint8_t kind, wr_cursor *in, wr_receipt 
         partition.rest = (wr_str){wr_arena_text(&self->scratch, rest), rest.size};
         return partition.rest.data && WR_ARENA_PUSH(&self->scratch, &self->partitions, partition);
     }
+    if (kind == WR_POSITION_ENTRY && source->input && source->input->puller)
+        return wr_puller_restore(source->input->puller, in, receipt);
     if (!wr_cursor_check(in, source->input && kind <= WR_FORMER_HEAD_ENTRY)) return true;
     if (kind == WR_FORMER_HEAD_ENTRY) {
         wr_follower_restore_head(source->input->follower, in, receipt, &source->node->ledger);
@@ -246,6 +249,8 @@ static wr_status restore(restoring *self, wr_error *err) {
     if (looks_at_files(self)) WR_TRY(wr_input_resume(resumption, err));
     source->next_id = resumption->next_partition;
     if (resumption->has_ended) return WR_OK;
+    if (source->input && source->input->puller && !wr_puller_has_position(source->input->puller))
+        return damaged(source, err);
     WR_TRY(open_partitions(self, err));
     return keep_what_is_needed(self, err);
 }

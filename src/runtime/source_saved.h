@@ -6,7 +6,7 @@
 #include "runtime/source.h"
 
 // These numbers are stored.
-enum { WR_PARTITION_ENTRY = 0, WR_FILE_ENTRY = 1, WR_FORMER_HEAD_ENTRY = 2 };
+enum { WR_PARTITION_ENTRY = 0, WR_FILE_ENTRY = 1, WR_FORMER_HEAD_ENTRY = 2, WR_POSITION_ENTRY = 3 };
 
 typedef struct {
     uint64_t id;

@@ -2,6 +2,7 @@
 #include "runtime/source_state.h"
 
 #include "connect/follow.h"
+#include "connect/puller.h"
 #include "runtime/checkpoint.h"
 #include "runtime/rejects.h"
 #include "runtime/source_saved.h"
@@ -97,6 +98,9 @@ static void put_summary(wr_buffer *out, const wr_source *source, const wr_source
 
 wr_status wr_source_save(wr_source *source, wr_saver *saver, wr_error *err) {
     if (source->input && source->input->follower && source->node->live) wr_source_sweep(source);
+    if (source->input && source->input->puller)
+        WR_TRY(wr_puller_save(source->input->puller, saver, WR_POSITION_ENTRY,
+                              &source->node->ledger, err));
     wr_buffer scratch = {.budget = wr_network_budget(source->network)};
     for (size_t i = 0; i < source->partitions.count; i++) {
         if (source->partitions.items[i]->is_unsaved)

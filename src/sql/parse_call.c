@@ -131,18 +131,29 @@ static void parse_aggregate_clauses(wr_parser *p, wr_ast_expr *call) {
     if (wr_accept(p, "OVER")) wr_parse_over(p, call);
 }
 
+static const struct {
+    const char *name;
+    void (*parse)(wr_parser *p, wr_ast_expr *call);
+} special[] = {
+    {"CAST", parse_cast},         {"TRY_CAST", parse_cast},       {"EXTRACT", parse_extract},
+    {"POSITION", parse_position}, {"SUBSTRING", parse_substring}, {"OVERLAY", parse_overlay},
+    {"TRIM", parse_trim},         {"DATE", parse_date},
+};
+static const char *const group_windows[] = {"TUMBLE",        "TUMBLE_START", "TUMBLE_END",
+                                            "HOP",           "HOP_START",    "HOP_END",
+                                            "SESSION_START", "SESSION_END",  NULL};
+
+bool wr_name_has_own_syntax(wr_str name) {
+    static const char *const words[] = {"ANY", "ARRAY", "EXISTS", "INTERVAL", "ROW", "SOME", NULL};
+    const wr_token token = wr_lex(name);
+    for (size_t i = 0; i < WR_COUNT(special); i++) {
+        if (wr_token_is(token, special[i].name)) return true;
+    }
+    return wr_name_needs_quotes(name) || wr_token_is_any(token, group_windows) ||
+           wr_token_is_any(token, words);
+}
+
 const wr_ast_expr *wr_parse_call(wr_parser *p) {
-    static const struct {
-        const char *name;
-        void (*parse)(wr_parser *p, wr_ast_expr *call);
-    } special[] = {
-        {"CAST", parse_cast},         {"TRY_CAST", parse_cast},       {"EXTRACT", parse_extract},
-        {"POSITION", parse_position}, {"SUBSTRING", parse_substring}, {"OVERLAY", parse_overlay},
-        {"TRIM", parse_trim},         {"DATE", parse_date},
-    };
-    static const char *const group_windows[] = {"TUMBLE",        "TUMBLE_START", "TUMBLE_END",
-                                                "HOP",           "HOP_START",    "HOP_END",
-                                                "SESSION_START", "SESSION_END",  NULL};
     if (wr_token_is_any(p->token, group_windows) &&
         wr_syntax_error(p, p->token.text, "a window goes in FROM, not in an expression"))
         wr_error_hint(

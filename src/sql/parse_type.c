@@ -120,3 +120,21 @@ void wr_parse_cast_type(wr_parser *p, wr_ast_expr *cast) {
     cast->any_scale = cast->type.kind == WR_DECIMAL && !wr_spells(p->previous, ")");
     cast->at = wr_span_from(p, cast->at);
 }
+
+wr_status wr_parse_types(wr_str text, wr_type *types, uint32_t most, uint32_t *count,
+                         wr_error *err) {
+    wr_parser parser = {.text = text, .limits = WR_DEFAULT_LIMITS, .err = err};
+    wr_parser *p = &parser;
+    p->previous = p->token.text = (wr_str){text.data, 0};
+    wr_advance(p);
+    for (*count = 0; p->token.kind != WR_TOKEN_END; ++*count) {
+        if (*count == most) {
+            wr_syntax_error(p, p->token.text, "there can be at most %" PRIu32 " type%s", most,
+                            most == 1 ? "" : "s");
+            break;
+        }
+        if (*count) wr_expect(p, ",");
+        types[*count] = wr_parse_type(p);
+    }
+    return p->status;
+}

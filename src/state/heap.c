@@ -26,8 +26,23 @@ wr_heap *wr_heap_create(wr_budget *budget) {
     return heap;
 }
 
+void wr_heap_add_holder(wr_heap *heap, wr_heap_holder *holder) {
+    holder->next = heap->holders;
+    holder->link = &heap->holders;
+    if (holder->next) holder->next->link = &holder->next;
+    heap->holders = holder;
+}
+
+void wr_heap_remove_holder(wr_heap_holder *holder) {
+    *holder->link = holder->next;
+    if (holder->next) holder->next->link = holder->link;
+    holder->let_go(holder);
+}
+
 void wr_heap_destroy(wr_heap *heap) {
     if (!heap) return;
+    for (wr_heap_holder *holder = heap->holders; holder; holder = holder->next)
+        holder->let_go(holder);
     for (size_t at = 0; at < heap->pages.count; at++)
         wr_free(heap->budget, heap->pages.items[at].data, page_size(&heap->pages.items[at]));
     WR_ARRAY_FREE(heap->budget, &heap->pages);

@@ -24,9 +24,17 @@ typedef struct {
     uint16_t touched;        // blocks from here on have never been used
 } wr_heap_page;
 
+// The start of a block that holds something outside the heap, which must be let go of even if the
+// heap is destroyed with the block still in it.
+typedef struct wr_heap_holder {
+    struct wr_heap_holder *next, **link;
+    void (*let_go)(struct wr_heap_holder *holder);
+} wr_heap_holder;
+
 typedef struct wr_heap {
     wr_budget *budget;
     WR_ARRAY(wr_heap_page) pages; // page 0 is never used, and ends the lists
+    wr_heap_holder *holders;
     uint32_t vacant;
     struct {
         uint32_t open; // the first page with room
@@ -40,6 +48,10 @@ void wr_heap_destroy(wr_heap *heap); // frees every block; accepts NULL
 // An uninitialised block, aligned to 8 bytes, that never moves; or 0.
 WR_MUST_USE wr_handle wr_heap_alloc(wr_heap *heap, size_t size);
 void wr_heap_free(wr_heap *heap, wr_handle block); // accepts 0
+
+// The second comes before the holder's block is freed, and calls its `let_go`.
+void wr_heap_add_holder(wr_heap *heap, wr_heap_holder *holder);
+void wr_heap_remove_holder(wr_heap_holder *holder);
 
 // Replaces *block, which may be 0, by a larger one that starts with the same bytes. On failure
 // the old one stays.

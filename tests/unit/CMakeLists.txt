@@ -24,6 +24,17 @@ add_test(NAME example COMMAND sensor_minutes)
 set_tests_properties(example PROPERTIES
   PASS_REGULAR_EXPRESSION "^minute 0: 21.0\nend of input\nminute 1: 30.5\n$")
 
+# Extensions link to nothing of Weir's: they find its functions in the program that loads them.
+add_library(example_extension MODULE ${PROJECT_SOURCE_DIR}/examples/extension.c)
+add_library(probe_extension MODULE probe_extension.c)
+foreach(extension example_extension probe_extension)
+  target_include_directories(${extension} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${extension} PRIVATE m)
+  set_target_properties(${extension} PROPERTIES PREFIX ""
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(weir ${extension})
+endforeach()
+
 # Lists the operator classes that the sources define, for the test that the fixtures hold them all.
 file(GLOB op_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/*.c)
 set(op_classes "")

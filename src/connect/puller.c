@@ -1,0 +1,230 @@
+#include "connect/puller.h"
+
+#include "connect/intake.h"
+#include "data/arrow.h"
+#include "expr/extension_parts.h"
+
+enum {
+    // One pull gives all the threads work, but neither holds much nor takes long.
+    PULL_ROWS = 32 * 1024,
+    PULL_BYTES = 2 << 20,
+    PULL_READS = 256,
+
+    PAUSE_MIN_US = 1000,
+    PAUSE_MAX_US = 16000,
+};
+
+struct wr_puller {
+    wr_input *input;
+    const wr_extension *extension;
+    wr_schema columns;
+    uint32_t batch_rows;
+
+    void *reader;
+    bool is_open, has_ended;
+    int64_t pause_us;
+
+    wr_buffer position;
+    bool has_position;
+    uint64_t rows_read;    // since `position`
+    uint64_t rows_to_pass; // that an earlier run took, and that are yet to be read again
+    bool has_moved;        // since it was saved
+    wr_receipt receipt;
+};
+
+// ---- Options
+
+bool wr_connector_is_built_in(wr_str name) {
+    static const char *const names[] = {"file",   "tcp",      "kafka",   "mqtt",
+                                        "sqlite", "postgres", "webhook", "blackhole"};
+    for (size_t i = 0; i < WR_COUNT(names); i++) {
+        if (wr_name_equal(name, wr_str_of(names[i]))) return true;
+    }
+    return false;
+}
+
+wr_status wr_puller_set_option(wr_connect_options *options, wr_str name, wr_str value,
+                               wr_arena *arena, wr_error *err) {
+    if (wr_name_equal(name, WR_STR("connector"))) return WR_OK;
+    if (wr_name_equal(name, WR_STR("mode")))
+        return wr_connect_options_set(options, false, name, value, arena, err);
+    const wr_schema known = options->connector->arguments;
+    if (!options->connector_values &&
+        !(options->connector_values = WR_NEW(arena, const char *, known.count)))
+        return wr_error_no_memory(err);
+    wr_suggestion suggestion = {.wanted = name};
+    for (uint32_t i = 0; i < known.count; i++) {
+        wr_suggestion_offer(&suggestion, known.fields[i].name);
+        if (!wr_name_equal(name, known.fields[i].name)) continue;
+        const char *copy = ((const char **)options->connector_values)[i] =
+            wr_arena_text(arena, value);
+        return copy ? WR_OK : wr_error_no_memory(err);
+    }
+    wr_error_set(err, WR_BAD_SCRIPT, "the connector '%s' has no option %s",
+                 wr_connector_name(options), wr_quote(name).text);
+    if (!wr_error_suggest(err, &suggestion))
+        wr_error_hint(err, "It takes %s.",
+                      known.count ? options->connector->source.option_names : "none");
+    return WR_BAD_SCRIPT;
+}
+
+const char *wr_connector_name(const wr_connect_options *options) {
+    return options->connector->function.names;
+}
+
+bool wr_connector_is_endless(const wr_connect_options *options) {
+    return options->connector && options->connector->flags & WEIR_ENDLESS;
+}
+
+// ---- Calls
+
+static weir_call begin_call(wr_puller *self, const char *callback) {
+    weir_call call = wr_extension_call(self->extension, callback);
+    call.schema = self->columns;
+    call.option_values = self->input->options.connector_values;
+    call.taker = self;
+    return call;
+}
+
+static wr_status end_call(weir_call *call, bool ok, wr_error *err) {
+    wr_extension_end(call, NULL);
+    if (ok) return WR_OK;
+    if (call->status == WR_NO_MEMORY) return wr_error_no_memory(err);
+    *err = *wr_extensions_failure(call->extension->set);
+    return err->status;
+}
+
+wr_status wr_puller_create(wr_input *input, wr_schema columns, uint32_t batch_rows, wr_error *err) {
+    wr_puller_destroy(input->puller);
+    input->puller = wr_alloc(wr_input_budget(input), sizeof(wr_puller));
+    if (!input->puller) return wr_error_no_memory(err);
+    *input->puller = (wr_puller){.input = input,
+                                 .extension = input->options.connector,
+                                 .columns = columns,
+                                 .batch_rows = batch_rows,
+                                 .position.budget = wr_input_budget(input)};
+    return WR_OK;
+}
+
+wr_status wr_puller_open(wr_puller *self, wr_error *err) {
+    const char *position = !self->has_position   ? NULL
+                           : self->position.size ? self->position.data
+                                                 : "";
+    weir_call call = begin_call(self, "open");
+    wr_extension_enter(self->extension);
+    const weir_status status =
+        self->extension->source.open(&call, position, self->position.size, &self->reader);
+    self->is_open = status == WEIR_OK;
+    return end_call(&call, wr_extension_returned(&call, status), err);
+}
+
+void wr_puller_destroy(wr_puller *self) {
+    if (!self) return;
+    const wr_extension *extension = self->extension;
+    if (self->is_open && extension->source.close) {
+        wr_extension_enter(extension);
+        extension->source.close(extension->context, self->reader);
+        wr_extension_leave(extension);
+    }
+    wr_buffer_free(&self->position);
+    wr_free(wr_input_budget(self->input), self, sizeof *self);
+}
+
+// For when the input is empty.
+static wr_status note_position(wr_puller *self, wr_error *err) {
+    if (!self->extension->set->keeps_state || self->rows_to_pass) return WR_OK;
+    self->position.size = 0;
+    self->has_position = true;
+    self->rows_read = 0;
+    weir_call call = begin_call(self, "save");
+    call.saved = &self->position;
+    return end_call(&call, WR_CALL_BACK(&call, self->extension->source.save(&call, self->reader)),
+                    err);
+}
+
+// ---- Reading
+
+// An empty array is still imported once, so that its columns are checked.
+static wr_status take_rows(weir_call *call, const struct ArrowSchema *schema,
+                           const struct ArrowArray *rows, wr_error *err) {
+    wr_puller *self = call->taker;
+    int64_t first = (int64_t)WR_MIN(self->rows_to_pass, (uint64_t)rows->length);
+    self->rows_to_pass -= (uint64_t)first;
+    self->rows_read += (uint64_t)rows->length;
+    do {
+        const uint32_t count = (uint32_t)WR_MIN(rows->length - first, self->batch_rows);
+        wr_batch *batch;
+        WR_TRY(wr_arrow_import(schema, rows, first, count, self->columns,
+                               self->input->context->pool, &batch, err));
+        const wr_status status = wr_input_push_batch(self->input, batch, err);
+        wr_batch_release(batch);
+        WR_TRY(status);
+        first += count;
+    } while (first < rows->length);
+    return WR_OK;
+}
+
+static wr_status read_once(wr_puller *self, weir_status *status, wr_error *err) {
+    weir_call call = begin_call(self, "read");
+    call.take_rows = take_rows;
+    bool ok = WR_CALL_BACK(&call, *status = self->extension->source.read(&call, self->reader));
+    if (ok && *status == WEIR_DONE && self->rows_to_pass) {
+        weir_call_fail(&call, "it ended before the place that the checkpoint had reached");
+        ok = false;
+    }
+    return end_call(&call, ok, err);
+}
+
+wr_status wr_puller_pull(wr_puller *self, wr_error *err) {
+    if (!self->is_open || self->has_ended || wr_input_has_batch(self->input)) return WR_OK;
+    WR_TRY(note_position(self, err));
+    self->has_moved = true;
+    const uint64_t before = self->rows_read;
+    weir_status status = WEIR_OK;
+    for (uint32_t reads = 0;
+         status == WEIR_OK && reads < PULL_READS && self->rows_read - before < PULL_ROWS &&
+         wr_input_pushed_bytes(self->input) < PULL_BYTES;
+         reads++)
+        WR_TRY(read_once(self, &status, err));
+    if (self->rows_read > before) {
+        self->pause_us = status == WEIR_OK ? 0 : PAUSE_MIN_US;
+    } else {
+        self->pause_us = WR_MIN(WR_MAX(2 * self->pause_us, PAUSE_MIN_US), PAUSE_MAX_US);
+    }
+    self->has_ended = status == WEIR_DONE;
+    if (self->has_ended) wr_input_push_end(self->input);
+    return WR_OK;
+}
+
+int64_t wr_puller_pause_us(const wr_puller *self) {
+    return self->has_ended ? INT64_MAX : self->pause_us;
+}
+
+// ---- Checkpoints: see docs/state-format/extensions.md
+
+wr_status wr_puller_save(wr_puller *self, wr_saver *saver, uint8_t kind, wr_ledger *ledger,
+                         wr_error *err) {
+    if (!self->is_open || (self->receipt && !self->has_moved)) return WR_OK;
+    const uint64_t waiting = wr_input_pushed_rows(self->input);
+    if (!waiting) WR_TRY(note_position(self, err));
+    wr_ledger_drop(ledger, self->receipt);
+    wr_buffer *out = wr_entry_begin(saver, kind, 0);
+    wr_put_bytes(out, wr_buffer_str(&self->position));
+    wr_put_uint(out, self->rows_read - waiting + self->rows_to_pass);
+    self->receipt = wr_entry_end(saver);
+    self->has_moved = waiting > 0;
+    return WR_OK;
+}
+
+bool wr_puller_restore(wr_puller *self, wr_cursor *in, wr_receipt receipt) {
+    if (!wr_cursor_check(in, !self->has_position)) return true;
+    wr_buffer_add(&self->position, wr_get_bytes(in));
+    self->has_position = true;
+    self->rows_to_pass = wr_get_at_most(in, INT64_MAX);
+    self->receipt = receipt;
+    return !self->position.failed;
+}
+
+bool wr_puller_has_position(const wr_puller *self) {
+    return self->has_position;
+}

@@ -1,0 +1,45 @@
+#include "plan/bind_connector.h"
+
+#include "connect/puller.h"
+#include "expr/extension.h"
+
+static bool find_connector(wr_planner *p, const wr_ast_statement *statement,
+                           const wr_ast_expr *value, wr_connect_options *options) {
+    wr_str name;
+    if (!wr_bind_text(p, value, &name)) return false;
+    if (wr_connector_is_built_in(name)) return true;
+    const wr_extensions *extensions = p->builder.extensions;
+    if (!(options->connector = wr_extensions_find_source(extensions, name))) {
+        wr_suggestion suggestion = {.wanted = name};
+        wr_suggestion_offer(&suggestion, WR_STR("file"));
+        wr_extensions_suggest_source(extensions, &suggestion);
+        wr_planner_refuse(p, value->at, "That of an extension needs --load.",
+                          "there is no connector %s", wr_quote(name).text);
+        wr_error_suggest(p->err, &suggestion);
+        return false;
+    }
+    if (statement->kind == WR_AST_STREAM) return true;
+    return WR_REFUSE(p, value->at, "Use it in CREATE STREAM.",
+                     "the connector %s of an extension is not supported yet for a %s",
+                     wr_quote(name).text, wr_catalog_kind_name(statement->kind));
+}
+
+bool wr_bind_connector(wr_planner *p, const wr_ast_statement *statement,
+                       wr_connect_options *options) {
+    for (size_t i = 0; i < statement->options.count; i++) {
+        const wr_ast_option *option = &statement->options.items[i];
+        if (wr_name_equal(option->name.text, WR_STR("connector")))
+            return find_connector(p, statement, option->value, options);
+    }
+    return true;
+}
+
+bool wr_check_pulled(wr_planner *p, const wr_ast_statement *statement,
+                     const wr_connect_options *options, wr_schema stored) {
+    if (stored.count == 0)
+        return WR_REFUSE(p, statement->name.at, "Declare its columns and their types.",
+                         "the columns of the stream %s cannot be inferred from the connector '%s'",
+                         wr_quote(statement->name.text).text, wr_connector_name(options));
+    return wr_planner_check(p, wr_extension_check_saving(options->connector, p->err),
+                            statement->name.at);
+}
