@@ -89,8 +89,14 @@ def test_libraries_that_cannot_be_loaded(weir):
         ("CREATE STREAM c (n BIGINT) WITH (connector = 'counter', row = 1)", "mean 'rows'?"),
         ("CREATE STREAM c (n BIGINT) WITH (follow = true, connector = 'integers')", "path, label."),
         ("CREATE STREAM c WITH (connector = 'counter')", "cannot be inferred"),
-        ("CREATE TABLE c (n BIGINT) WITH (connector = 'counter')", "not supported yet for a table"),
-        ("CREATE SINK c WITH (connector = 'counter') AS SELECT 1", "not supported yet for a sink"),
+        ("CREATE TABLE c (n BIGINT) WITH (connector = 'endless_integers')", "never ends"),
+        ("SELECT CASE ticket() WHEN 0 THEN 1 WHEN 1 THEN 2 END FROM s", "the operand of CASE"),
+        ("ISTREAM(SELECT count(*) + ticket() FROM s [RANGE 5])", "other volatile functions"),
+        (
+            "CREATE STREAM c (n BIGINT) WITH (connector = 'endless_integers');SELECT sum(n) FROM c",
+            "an endless one never does",
+        ),
+        ("CREATE SINK c WITH (connector = 'counter') AS SELECT 1", "can only be read"),
     ],
 )
 def test_wrong_uses_are_refused(weir, sql, message):
@@ -231,6 +237,13 @@ def test_without_retract_a_moving_frame_starts_again(weir):
     assert weir.rows(sql.format("forward_tally"), *LOAD) == weir.rows(sql.format("sum"))
 
 
+def test_changes_of_rows_that_only_grow_need_no_retract(weir):
+    write_rows(weir)
+    sql = S + "SELECT k, {0}(v), {0}(DISTINCT v) FROM s GROUP BY k EMIT CHANGES"
+    got = weir.run(sql.format("forward_tally"), *LOAD, "--batch-rows", 20)
+    assert_same_rows(net(got), net(weir.run(sql.format("sum"))))
+
+
 def test_a_row_that_update_fails_fails_the_results_that_hold_it(weir):
     weir.write("s.csv", "t,k,v\n0,a,1\n1,a,13\n2,a,2\n3,a,4\n4,a,8\n")
     sql = S + "SELECT window_end, tally(v) FROM s [RANGE 2 SLIDE 1]"
@@ -322,6 +335,18 @@ def test_each_row_of_a_source_comes_once_however_it_is_stopped(weir):
     for _ in range(2):
         weir.run(sql, *LOAD, *STATE)
         assert weir.read("o.csv").split() == ["n", *map(str, range(2000))]
+
+
+@pytest.mark.parametrize("stops", [[], [1, 2], [5, 20]])
+def test_a_source_can_fill_a_table(weir, stops):
+    rows = write_rows(weir, 40)
+    sql = """CREATE TABLE c (n BIGINT) WITH (connector = 'counter', rows = 9);
+        CREATE SINK o WITH (path = 'o.csv') AS SELECT t, n FROM s JOIN c ON v = n"""
+    for stop in stops:
+        weir.run(S + sql, *LOAD, *STATE, "--stop-after", stop)
+    weir.run(S + sql, *LOAD, *STATE)
+    expected = [(str(t), str(v)) for t, _, v in rows if v is not None and v < 9]
+    assert_same_rows(parse_csv(weir.read("o.csv"))[1:], expected)
 
 
 def test_a_source_goes_on_after_its_end_is_held(weir):

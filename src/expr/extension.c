@@ -132,6 +132,14 @@ wr_status wr_extension_check_saving(const wr_extension *extension, wr_error *err
 
 // ---- Scalar functions
 
+bool wr_expr_calls_volatile_extension(const wr_expr *expr) {
+    if (!expr->is_volatile) return false;
+    bool does = expr->function->flags & WR_EXTENSION && expr->function->flags & WR_VOLATILE;
+    for (uint32_t at = 0; !does && at < expr->arg_count; at++)
+        does = wr_expr_calls_volatile_extension(expr->args[at]);
+    return does;
+}
+
 static bool spread_arguments(wr_call *call, wr_vector *columns) {
     static const uint32_t first_slots[WR_BATCH_ROWS_MAX];
     for (uint32_t at = 0; at < call->expr->arg_count; at++) {

@@ -18,10 +18,12 @@ static bool find_connector(wr_planner *p, const wr_ast_statement *statement,
         wr_error_suggest(p->err, &suggestion);
         return false;
     }
-    if (statement->kind == WR_AST_STREAM) return true;
-    return WR_REFUSE(p, value->at, "Use it in CREATE STREAM.",
-                     "the connector %s of an extension is not supported yet for a %s",
-                     wr_quote(name).text, wr_catalog_kind_name(statement->kind));
+    if (statement->kind == WR_AST_SINK)
+        return WR_REFUSE(p, value->at, "Use it in CREATE STREAM or CREATE TABLE.",
+                         "the connector %s can only be read", wr_quote(name).text);
+    if (statement->kind != WR_AST_TABLE || !wr_connector_is_endless(options)) return true;
+    return WR_REFUSE(p, value->at, "Declare it with CREATE STREAM.",
+                     "a table is read whole, and the connector %s never ends", wr_quote(name).text);
 }
 
 bool wr_bind_connector(wr_planner *p, const wr_ast_statement *statement,
@@ -38,7 +40,7 @@ bool wr_check_pulled(wr_planner *p, const wr_ast_statement *statement,
                      const wr_connect_options *options, wr_schema stored) {
     if (stored.count == 0)
         return WR_REFUSE(p, statement->name.at, "Declare its columns and their types.",
-                         "the columns of the stream %s cannot be inferred from the connector '%s'",
+                         "the columns of %s cannot be inferred from the connector '%s'",
                          wr_quote(statement->name.text).text, wr_connector_name(options));
     return wr_planner_check(p, wr_extension_check_saving(options->connector, p->err),
                             statement->name.at);

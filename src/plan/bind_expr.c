@@ -162,6 +162,18 @@ static bool is_least_bigint(const wr_ast_expr *call) {
            wr_str_equal(call->args.items[0]->text, WR_STR("9223372036854775808"));
 }
 
+// Each WHEN of CASE x has its own copy of x. The parser sees to random().
+static bool check_case_operand(wr_planner *p, const wr_ast_expr *call, const wr_exprs *args) {
+    if (!call->is_operator || args->count <= 3 || !wr_str_equal(call->name.text, WR_STR("case")))
+        return true;
+    const wr_ast_exprs *first = &call->args.items[0]->args, *second = &call->args.items[2]->args;
+    if (!first->count || !second->count || first->items[0] != second->items[0] ||
+        !wr_expr_calls_volatile_extension(args->items[0]))
+        return true;
+    return WR_REFUSE(p, first->items[0]->at, "Give it a name in a subquery, and use that.",
+                     "a volatile function in the operand of CASE is not supported yet");
+}
+
 static const wr_expr *bind_call(const wr_scope *scope, const wr_ast_expr *call) {
     wr_planner *p = scope->binder->p;
     if (is_least_bigint(call)) return wr_planner_bigint(p, INT64_MIN);
@@ -176,7 +188,7 @@ static const wr_expr *bind_call(const wr_scope *scope, const wr_ast_expr *call) 
     if (function) return inline_function(scope, function, call);
 
     wr_exprs args = {0};
-    if (!wr_bind_arguments(scope, call, &args)) return NULL;
+    if (!wr_bind_arguments(scope, call, &args) || !check_case_operand(p, call, &args)) return NULL;
     return wr_expr_call(&p->builder, call->name.text, args.items, (uint32_t)args.count);
 }
 

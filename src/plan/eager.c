@@ -123,8 +123,8 @@ static bool check_repeatable(wr_planner *p, const wr_rel *node, const marks *own
                      node->change == WR_TIMED
                          ? "Use them before the window, or outside ISTREAM, DSTREAM or RSTREAM."
                          : "Remove them, or leave out EMIT CHANGES.",
-                     "now() and random() cannot be used on rows that change, since a row must be "
-                     "taken back just as it was given");
+                     "now(), random() and other volatile functions cannot be used on rows that "
+                     "change, since a row must be taken back just as it was given");
 }
 
 static void mark_inputs(wr_rel *node, marks *all) {

@@ -41,7 +41,8 @@ static uint64_t identify_pulled(const wr_rel_source *source, const wr_ast_statem
             options +=
                 WR_DIGEST("option", wr_name_hash(0, option->name.text), wr_hash_bytes(value));
     }
-    return WR_DIGEST("pulled", wr_extension_digest(source->options->connector),
+    return WR_DIGEST(source->is_table ? "pulled table" : "pulled",
+                     wr_extension_digest(source->options->connector),
                      wr_name_hash(0, source->stream), options);
 }
 

@@ -76,7 +76,8 @@ static const wr_expr *stamp_source(wr_planner *p, tracer *t, wr_rel *source, con
         const wr_column *repeat = source_column(p, t, source, behind->ref);
         return repeat ? wr_planner_rewrite(p, expr, read_instead, repeat) : NULL;
     }
-    if (wr_expr_is_volatile(expr)) return refuse_trace(p, t, "depends on now() or random()");
+    if (wr_expr_is_volatile(expr))
+        return refuse_trace(p, t, "depends on now(), random() or another volatile function");
     t->hides_errors |= wr_expr_can_fail(expr);
     const wr_column *computed = source_column(p, t, source, expr);
     return computed ? computed->ref : NULL;
@@ -104,7 +105,8 @@ static const wr_expr *stamp_sorted(wr_planner *p, tracer *t, wr_rel **link, cons
         const wr_column *repeat = mark_column(p, t, link, behind->ref);
         return repeat ? wr_planner_rewrite(p, expr, read_instead, repeat) : NULL;
     }
-    if (wr_expr_is_volatile(expr)) return refuse_trace(p, t, "depends on now() or random()");
+    if (wr_expr_is_volatile(expr))
+        return refuse_trace(p, t, "depends on now(), random() or another volatile function");
     t->hides_errors |= wr_expr_can_fail(expr);
     const wr_column *computed = mark_column(p, t, link, expr);
     return computed ? computed->ref : NULL;

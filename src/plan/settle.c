@@ -2,6 +2,7 @@
 // rows for a consumer that cannot take them. No column of such rows has a watermark, since only
 // eager nodes give both, so they are final only at the end.
 #include "ops/settle.h"
+#include "expr/extension.h"
 #include "plan/changes.h"
 #include "plan/cql.h"
 #include "plan/join.h"
@@ -75,7 +76,7 @@ static bool make_calls_reversible(wr_planner *p, wr_rel *node) {
     node->calls = (wr_rel_calls){0};
     for (size_t i = 0; i < shared.count; i++) {
         wr_rel_call call = shared.items[i];
-        if (input_changes || call.aggregate->rereads)
+        if (input_changes || (call.aggregate->rereads && wr_aggregate_has_reverse(call.aggregate)))
             call.aggregate = wr_aggregate_bind_reversible(&p->builder, &call.request);
         if (!call.aggregate || !WR_ADD(p, &node->calls, call)) return false;
     }

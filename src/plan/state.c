@@ -51,6 +51,15 @@ static const char *advise(wr_planner *p, const wr_rel *node, const wr_rel *await
                    : would_bound;
 }
 
+static bool follows_files(const wr_planner *p) {
+    for (size_t i = 0; i < p->inputs.count; i++) {
+        const wr_input *input = p->inputs.items[i];
+        if (input && wr_input_is_endless(input) && wr_input_kind_of(input) != WR_INPUT_PUSHED)
+            return true;
+    }
+    return false;
+}
+
 bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severity, const char *what,
                           wr_state_report *out) {
     if (!what || !out->would_bound) return false;
@@ -63,8 +72,9 @@ bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severit
     if (!advice) return false;
     if (awaited->endless) {
         return WR_REFUSE(p, node->at, advice,
-                         "%c%s only when the input ends, and a followed one never does",
-                         tolower((unsigned char)what[0]), what + 1);
+                         "%c%s only when the input ends, and %s one never does",
+                         tolower((unsigned char)what[0]), what + 1,
+                         follows_files(p) ? "a followed" : "an endless");
     }
     out->message.severity = severity;
     out->message.text = wr_planner_text(p, "%s only when the input ends%s. %s", what,
