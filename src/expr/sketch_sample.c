@@ -22,13 +22,34 @@ static int compare_lots(const void *a, const void *b) {
     return (wr_load_u64(a) > wr_load_u64(b)) - (wr_load_u64(a) < wr_load_u64(b));
 }
 
-// Moves the draws that stay to the front, and counts them.
+// Puts at draws[rank] what sorting would, with nothing greater before it.
+static void select_draw(wr_draw *draws, ptrdiff_t count, ptrdiff_t rank) {
+    for (ptrdiff_t first = 0, last = count - 1; first < last;) {
+        const uint64_t pivot = draws[first + (last - first) / 2].lot;
+        ptrdiff_t left = first, right = last;
+        while (left <= right) {
+            while (draws[left].lot < pivot) left++;
+            while (draws[right].lot > pivot) right--;
+            if (left > right) break;
+            const wr_draw moved = draws[left];
+            draws[left++] = draws[right];
+            draws[right--] = moved;
+        }
+        if (right < rank) first = left;
+        if (rank < left) last = right;
+    }
+}
+
+// Moves the draws that stay to the front, and counts them. If any go, the greatest lot is last.
 static size_t choose(const wr_sample_plan *plan, wr_draw *draws, size_t count) {
-    if (count <= plan->wanted && !plan->sketch.distinct) return count;
+    if (!plan->sketch.distinct) {
+        if (count > plan->wanted) select_draw(draws, (ptrdiff_t)count, (ptrdiff_t)plan->wanted - 1);
+        return WR_MIN(count, plan->wanted);
+    }
     qsort(draws, count, sizeof *draws, compare_lots);
     size_t kept = 1;
     for (size_t at = 1; at < count && kept < plan->wanted; at++) {
-        if (plan->sketch.distinct && draws[at].lot == draws[kept - 1].lot) continue;
+        if (draws[at].lot == draws[kept - 1].lot) continue;
         const wr_draw repeat = draws[kept];
         draws[kept++] = draws[at];
         draws[at] = repeat;
