@@ -5,6 +5,7 @@
 bool wr_held_copy(wr_heap *heap, wr_kind kind, const void *slot, wr_held *out) {
     *out = (wr_held){.as.i128 = 0};
     wr_slot_copy(&out->as, slot, wr_kind_width(kind));
+    if (kind == WR_DOUBLE) out->as.f64 += 0.0; // which zero came first must not show
     if (!wr_held_is_apart(kind, out)) return true;
     const wr_handle block = wr_heap_alloc(heap, out->as.text.size);
     if (!block) return false;

@@ -163,7 +163,7 @@ static uint64_t value_at(bucket *buckets, size_t count, uint64_t rank) {
             buckets += below + 1, count -= below + 1, rank -= passed + pivot.count;
         }
     }
-    if (rank == 0) return buckets->low;
+    if (buckets->count < 2) return buckets->low;
     return buckets->low +
            (uint64_t)((wr_u128)(buckets->high - buckets->low) * rank / (buckets->count - 1));
 }

@@ -140,7 +140,12 @@ static size_t for_every_call(samples *s, uint32_t rows, check_function *check) {
                                  {"string_agg", .arg_count = 2},
                                  {"array_agg", .arg_count = 1},
                                  {"$rows", .arg_count = 2},
-                                 {"percentile_cont", .arg_count = 1, .constant = "0.9"}};
+                                 {"percentile_cont", .arg_count = 1, .constant = "0.9"},
+                                 {"approx_count_distinct", .arg_count = 1},
+                                 {"approx_quantile", .arg_count = 1, .constant = "0.9"},
+                                 {"approx_top_k_counts", .arg_count = 1, .constant = "5"},
+                                 {"reservoir_sample", .arg_count = 1, .constant = "5"},
+                                 {"histogram_v_optimal", .arg_count = 1, .constant = "3"}};
     int64_t ranks[ROWS_MAX];
     for (uint32_t row = 0; row < rows; row++) ranks[row] = (int64_t)row * 7919 % 10007 - 5000;
 
