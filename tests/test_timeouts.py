@@ -130,3 +130,19 @@ def test_a_misplaced_timeout_is_refused(weir, source, message):
     assert (
         message in weir.run(f"{STREAM.format('')} SELECT count(*) FROM {source}", status=2).stderr
     )
+
+
+@pytest.mark.parametrize("call", ["min(n), max(n), count(*)", "min(n), max(n), count(DISTINCT n)"])
+def test_overlapping_row_windows_that_time_out_hold_runs_of_rows(weir, call):
+    weir.write("in.csv", "n\n" + "".join(f"{n}\n" for n in range(600)))
+    rows = weir.rows(
+        "CREATE STREAM s (n BIGINT) WITH (path = 'in.csv', rate = 6000);"
+        f"SELECT window_start, {call} FROM s [ROWS 17 SLIDE 5 TIMEOUT 1 MILLISECOND]"
+    )
+    covered = 0
+    for place, (start, first, last, count) in enumerate(map(int, row) for row in rows):
+        assert (start, count) == (5 * place, last - first + 1)
+        assert first <= covered
+        assert count <= 17
+        covered = max(covered, last + 1)
+    assert covered == 600

@@ -96,7 +96,7 @@ static bool check_loop(wr_planner *p, const wr_ast_loop *ast, const wr_loop *loo
     if (is_surely_before(loop->high, loop->low))
         return WR_REFUSE(p, ast->high->at, "Write the earlier end first.",
                          "this window ends before it starts");
-    if (loop->has_to && is_surely_before(loop->to, loop->from))
+    if (ast->to && is_surely_before(loop->to, loop->from))
         return WR_REFUSE(p, ast->to->at, "Write the earlier time after FROM.",
                          "this loop ends before it starts");
     if (loop->has_to || wr_loop_term_moves(loop->low) || wr_loop_term_moves(loop->high))

@@ -67,6 +67,12 @@ static const example examples[] = {
      "ROUTE a TABLESAMPLE BERNOULLI (90) WHEN v > 3 THEN high ELSE low;" X
      "SELECT * FROM BSORT((SELECT * FROM high UNION ALL SELECT * FROM low) PARTITION BY k, v, 2);" Y
      "SELECT window_end, count(*) FROM BSORT(low, t, 2) [RANGE 4 SLIDE 4 SLACK 1 ROW]"},
+    {"timeouts", false, "1",
+     A X "SELECT window_end, count(*) FROM a [SESSION 4 TIMEOUT 1 DAY] GROUP BY k;" Y
+         "SELECT k, sum(v) FROM a [PARTITION BY k ROWS 3 SLIDE 2 TIMEOUT 1 DAY]"},
+    {"loop", false, "1",
+     A X "SELECT window_end, sum(v) FROM a "
+         "[FOR i FROM ST STEP 3 WINDOW (i - 5, i) SLACK ADAPTIVE 90 PERCENT TIMEOUT 1 DAY]"},
     {"inferred", true, "1",
      X "SELECT t, regexp_replace(k, '[aeiou]+', '') AS k FROM 'a.csv' UNION "
        "SELECT t, word FROM 'b*.csv', unnest(string_split(k, ' ')) AS words (word);"
