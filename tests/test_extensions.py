@@ -150,6 +150,7 @@ def test_a_failed_row_follows_on_error(weir):
     assert "it would lose digits" in skipped.rejects[1]["detail"]
 
 
+@pytest.mark.threaded
 def test_a_volatile_function_is_called_for_each_row(weir):
     sql = """CREATE STREAM s (n BIGINT) WITH (connector = 'counter', rows = 50000);
         SELECT count(DISTINCT ticket()) FROM s"""
@@ -229,6 +230,17 @@ def test_aggregates_agree_with_the_built_in_ones(weir, use):
     expected = weir.command("run", "-c", script(SAME.values()), *STATE)
     assert_same_rows(net(got), net(expected))
     assert got.rows
+
+
+@pytest.mark.threaded
+def test_many_threads_share_the_work_and_the_failures(weir):
+    sql = """CREATE STREAM s (n BIGINT) WITH (connector = 'counter', rows = 30000);
+        SELECT k, tally(n), round(rms(e), 6) FROM (
+            SELECT n, n % 50 AS k, ewma(fahrenheit(n), 0.5) OVER (PARTITION BY n % 50) AS e FROM s)
+        GROUP BY k"""
+    one, many = (weir.run(sql, *LOAD, "--on-error", "skip", "--threads", n) for n in [1, 4])
+    assert_same_rows(many.rows, one.rows)
+    assert (len(many.rows), many.reasons) == (49, {"error": 1})
 
 
 def test_without_retract_a_moving_frame_starts_again(weir):

@@ -78,11 +78,11 @@ bool wr_connector_is_endless(const wr_connect_options *options) {
 
 // ---- Calls
 
-static weir_call begin_call(wr_puller *self, const char *callback) {
-    weir_call call = wr_extension_call(self->extension, callback);
-    call.schema = self->columns;
-    call.option_values = self->input->options.connector_values;
-    call.taker = self;
+static weir_call begin_call(wr_puller *puller, const char *callback) {
+    weir_call call = wr_extension_call(puller->extension, callback);
+    call.schema = puller->columns;
+    call.option_values = puller->input->options.connector_values;
+    call.taker = puller;
     return call;
 }
 
@@ -106,40 +106,40 @@ wr_status wr_puller_create(wr_input *input, wr_schema columns, uint32_t batch_ro
     return WR_OK;
 }
 
-wr_status wr_puller_open(wr_puller *self, wr_error *err) {
-    const char *position = !self->has_position   ? NULL
-                           : self->position.size ? self->position.data
-                                                 : "";
-    weir_call call = begin_call(self, "open");
-    wr_extension_enter(self->extension);
+wr_status wr_puller_open(wr_puller *puller, wr_error *err) {
+    const char *position = !puller->has_position   ? NULL
+                           : puller->position.size ? puller->position.data
+                                                   : "";
+    weir_call call = begin_call(puller, "open");
+    wr_extension_enter(puller->extension);
     const weir_status status =
-        self->extension->source.open(&call, position, self->position.size, &self->reader);
-    self->is_open = status == WEIR_OK;
+        puller->extension->source.open(&call, position, puller->position.size, &puller->reader);
+    puller->is_open = status == WEIR_OK;
     return end_call(&call, wr_extension_returned(&call, status), err);
 }
 
-void wr_puller_destroy(wr_puller *self) {
-    if (!self) return;
-    const wr_extension *extension = self->extension;
-    if (self->is_open && extension->source.close) {
+void wr_puller_destroy(wr_puller *puller) {
+    if (!puller) return;
+    const wr_extension *extension = puller->extension;
+    if (puller->is_open && extension->source.close) {
         wr_extension_enter(extension);
-        extension->source.close(extension->context, self->reader);
+        extension->source.close(extension->context, puller->reader);
         wr_extension_leave(extension);
     }
-    wr_buffer_free(&self->position);
-    wr_free(wr_input_budget(self->input), self, sizeof *self);
+    wr_buffer_free(&puller->position);
+    wr_free(wr_input_budget(puller->input), puller, sizeof *puller);
 }
 
 // For when the input is empty.
-static wr_status note_position(wr_puller *self, wr_error *err) {
-    if (!self->extension->set->keeps_state || self->rows_to_pass) return WR_OK;
-    self->position.size = 0;
-    self->has_position = true;
-    self->rows_read = 0;
-    weir_call call = begin_call(self, "save");
-    call.saved = &self->position;
-    return end_call(&call, WR_CALL_BACK(&call, self->extension->source.save(&call, self->reader)),
-                    err);
+static wr_status note_position(wr_puller *puller, wr_error *err) {
+    if (!puller->extension->set->keeps_state || puller->rows_to_pass) return WR_OK;
+    puller->position.size = 0;
+    puller->has_position = true;
+    puller->rows_read = 0;
+    weir_call call = begin_call(puller, "save");
+    call.saved = &puller->position;
+    return end_call(
+        &call, WR_CALL_BACK(&call, puller->extension->source.save(&call, puller->reader)), err);
 }
 
 // ---- Reading
@@ -147,16 +147,16 @@ static wr_status note_position(wr_puller *self, wr_error *err) {
 // An empty array is still imported once, so that its columns are checked.
 static wr_status take_rows(weir_call *call, const struct ArrowSchema *schema,
                            const struct ArrowArray *rows, wr_error *err) {
-    wr_puller *self = call->taker;
-    int64_t first = (int64_t)WR_MIN(self->rows_to_pass, (uint64_t)rows->length);
-    self->rows_to_pass -= (uint64_t)first;
-    self->rows_read += (uint64_t)rows->length;
+    wr_puller *puller = call->taker;
+    int64_t first = (int64_t)WR_MIN(puller->rows_to_pass, (uint64_t)rows->length);
+    puller->rows_to_pass -= (uint64_t)first;
+    puller->rows_read += (uint64_t)rows->length;
     do {
-        const uint32_t count = (uint32_t)WR_MIN(rows->length - first, self->batch_rows);
+        const uint32_t count = (uint32_t)WR_MIN(rows->length - first, puller->batch_rows);
         wr_batch *batch;
-        WR_TRY(wr_arrow_import(schema, rows, first, count, self->columns,
-                               self->input->context->pool, &batch, err));
-        const wr_status status = wr_input_push_batch(self->input, batch, err);
+        WR_TRY(wr_arrow_import(schema, rows, first, count, puller->columns,
+                               puller->input->context->pool, &batch, err));
+        const wr_status status = wr_input_push_batch(puller->input, batch, err);
         wr_batch_release(batch);
         WR_TRY(status);
         first += count;
@@ -164,67 +164,67 @@ static wr_status take_rows(weir_call *call, const struct ArrowSchema *schema,
     return WR_OK;
 }
 
-static wr_status read_once(wr_puller *self, weir_status *status, wr_error *err) {
-    weir_call call = begin_call(self, "read");
+static wr_status read_once(wr_puller *puller, weir_status *status, wr_error *err) {
+    weir_call call = begin_call(puller, "read");
     call.take_rows = take_rows;
-    bool ok = WR_CALL_BACK(&call, *status = self->extension->source.read(&call, self->reader));
-    if (ok && *status == WEIR_DONE && self->rows_to_pass) {
+    bool ok = WR_CALL_BACK(&call, *status = puller->extension->source.read(&call, puller->reader));
+    if (ok && *status == WEIR_DONE && puller->rows_to_pass) {
         weir_call_fail(&call, "it ended before the place that the checkpoint had reached");
         ok = false;
     }
     return end_call(&call, ok, err);
 }
 
-wr_status wr_puller_pull(wr_puller *self, wr_error *err) {
-    if (!self->is_open || self->has_ended || wr_input_has_batch(self->input)) return WR_OK;
-    WR_TRY(note_position(self, err));
-    self->has_moved = true;
-    const uint64_t before = self->rows_read;
+wr_status wr_puller_pull(wr_puller *puller, wr_error *err) {
+    if (!puller->is_open || puller->has_ended || wr_input_has_batch(puller->input)) return WR_OK;
+    WR_TRY(note_position(puller, err));
+    puller->has_moved = true;
+    const uint64_t before = puller->rows_read;
     weir_status status = WEIR_OK;
     for (uint32_t reads = 0;
-         status == WEIR_OK && reads < PULL_READS && self->rows_read - before < PULL_ROWS &&
-         wr_input_pushed_bytes(self->input) < PULL_BYTES;
+         status == WEIR_OK && reads < PULL_READS && puller->rows_read - before < PULL_ROWS &&
+         wr_input_pushed_bytes(puller->input) < PULL_BYTES;
          reads++)
-        WR_TRY(read_once(self, &status, err));
-    if (self->rows_read > before) {
-        self->pause_us = status == WEIR_OK ? 0 : PAUSE_MIN_US;
+        WR_TRY(read_once(puller, &status, err));
+    if (puller->rows_read > before) {
+        puller->pause_us = status == WEIR_OK ? 0 : PAUSE_MIN_US;
     } else {
-        self->pause_us = WR_MIN(WR_MAX(2 * self->pause_us, PAUSE_MIN_US), PAUSE_MAX_US);
+        puller->pause_us = WR_MIN(WR_MAX(2 * puller->pause_us, PAUSE_MIN_US), PAUSE_MAX_US);
     }
-    self->has_ended = status == WEIR_DONE;
-    if (self->has_ended) wr_input_push_end(self->input);
+    puller->has_ended = status == WEIR_DONE;
+    if (puller->has_ended) wr_input_push_end(puller->input);
     return WR_OK;
 }
 
-int64_t wr_puller_pause_us(const wr_puller *self) {
-    return self->has_ended ? INT64_MAX : self->pause_us;
+int64_t wr_puller_pause_us(const wr_puller *puller) {
+    return puller->has_ended ? INT64_MAX : puller->pause_us;
 }
 
 // ---- Checkpoints: see docs/state-format/extensions.md
 
-wr_status wr_puller_save(wr_puller *self, wr_saver *saver, uint8_t kind, wr_ledger *ledger,
+wr_status wr_puller_save(wr_puller *puller, wr_saver *saver, uint8_t kind, wr_ledger *ledger,
                          wr_error *err) {
-    if (!self->is_open || (self->receipt && !self->has_moved)) return WR_OK;
-    const uint64_t waiting = wr_input_pushed_rows(self->input);
-    if (!waiting) WR_TRY(note_position(self, err));
-    wr_ledger_drop(ledger, self->receipt);
+    if (!puller->is_open || (puller->receipt && !puller->has_moved)) return WR_OK;
+    const uint64_t waiting = wr_input_pushed_rows(puller->input);
+    if (!waiting) WR_TRY(note_position(puller, err));
+    wr_ledger_drop(ledger, puller->receipt);
     wr_buffer *out = wr_entry_begin(saver, kind, 0);
-    wr_put_bytes(out, wr_buffer_str(&self->position));
-    wr_put_uint(out, self->rows_read - waiting + self->rows_to_pass);
-    self->receipt = wr_entry_end(saver);
-    self->has_moved = waiting > 0;
+    wr_put_bytes(out, wr_buffer_str(&puller->position));
+    wr_put_uint(out, puller->rows_read - waiting + puller->rows_to_pass);
+    puller->receipt = wr_entry_end(saver);
+    puller->has_moved = waiting > 0;
     return WR_OK;
 }
 
-bool wr_puller_restore(wr_puller *self, wr_cursor *in, wr_receipt receipt) {
-    if (!wr_cursor_check(in, !self->has_position)) return true;
-    wr_buffer_add(&self->position, wr_get_bytes(in));
-    self->has_position = true;
-    self->rows_to_pass = wr_get_at_most(in, INT64_MAX);
-    self->receipt = receipt;
-    return !self->position.failed;
+bool wr_puller_restore(wr_puller *puller, wr_cursor *in, wr_receipt receipt) {
+    if (!wr_cursor_check(in, !puller->has_position)) return true;
+    wr_buffer_add(&puller->position, wr_get_bytes(in));
+    puller->has_position = true;
+    puller->rows_to_pass = wr_get_at_most(in, INT64_MAX);
+    puller->receipt = receipt;
+    return !puller->position.failed;
 }
 
-bool wr_puller_has_position(const wr_puller *self) {
-    return self->has_position;
+bool wr_puller_has_position(const wr_puller *puller) {
+    return puller->has_position;
 }
