@@ -189,8 +189,9 @@ static inline wr_vector wr_vector_of(wr_value *value) {
 
 // Adds the first row of `inputs` to one state.
 WR_MUST_USE static inline bool wr_update_one(const wr_aggregate *aggregate, wr_heap *heap,
-                                             char *state, const wr_vector *inputs) {
-    return wr_aggregate_update(aggregate, heap, (wr_states){&state, 0}, inputs, wr_all_rows, 1);
+                                             void *state, const wr_vector *inputs) {
+    char *record = state;
+    return wr_aggregate_update(aggregate, heap, (wr_states){&record, 0}, inputs, wr_all_rows, 1);
 }
 
 // ---- Binding. Whatever returns false or NULL has set the builder's error.
