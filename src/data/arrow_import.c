@@ -347,6 +347,17 @@ static wr_status open_source(const struct ArrowSchema *schema, const struct Arro
     return refuse_layout(err, name);
 }
 
+static bool has_no_nulls(const struct ArrowArray *array) {
+    return array->null_count == 0 || !array->buffers[0];
+}
+
+// Whether the values are laid out as the column's are, and none can be wrong.
+static bool needs_no_conversion(const source *values, wr_kind to) {
+    const family from = values->type.family;
+    return ((from == SIGNED && to == WR_BIGINT) || (from == FLOATS && to == WR_DOUBLE)) &&
+           values->type.width == 8 && has_no_nulls(values->array);
+}
+
 // `indices` has no array unless `values` is a dictionary.
 static wr_status copy_rows(const importing *job, const source *indices, const source *values,
                            const wr_field *field, wr_vector *out) {
@@ -358,6 +369,11 @@ static wr_status copy_rows(const importing *job, const source *indices, const so
 
     wr_type type = field->type;
     size_t width = wr_kind_width(type.kind);
+    if (count && !indices->array && has_no_nulls(job->rows) &&
+        needs_no_conversion(values, type.kind)) {
+        memcpy(out->values, value_at(values, outer->offset + first), count * width);
+        return WR_OK;
+    }
     wr_i128 limit = 1;
     for (int digit = 0; digit < type.precision; digit++) limit *= 10;
 
