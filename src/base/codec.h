@@ -79,7 +79,7 @@ static inline bool wr_cursor_is_done(const wr_cursor *in) {
 // Makes the cursor bad unless what has been read makes sense, and says whether it is still good.
 static inline bool wr_cursor_check(wr_cursor *in, bool makes_sense) {
     if (WR_UNLIKELY(!makes_sense)) *in = (wr_cursor){in->end, in->end, true};
-    return !in->is_bad;
+    return makes_sense && !in->is_bad;
 }
 
 // The next `size` bytes, borrowed; or none.

@@ -30,7 +30,7 @@ static void put_output_columns(const wr_over_instance *self, uint32_t id, wr_buf
 
 static void put_row(const wr_over_caller *caller, char *state, int64_t number, wr_buffer *out) {
     const wr_over_partitions *set = &over_of(caller)->partitions;
-    const wr_over_partition *partition = (const wr_over_partition *)state;
+    wr_over_partition *partition = (wr_over_partition *)state;
     const wr_over_entry *entry = wr_over_entry_at(set, partition, number);
     wr_put_bool(out, number > wr_ring_first(&partition->entries) &&
                          wr_over_entry_at(set, partition, number - 1)->group != entry->group);

@@ -14,6 +14,12 @@ static bool is_extension(const char *path, wr_str format) {
     return dot && wr_name_equal(wr_str_of(dot + 1), format);
 }
 
+static wr_str value_of(const wr_ast_option *option) {
+    const wr_ast_expr *ast = option->value;
+    assert(ast);
+    return ast->kind == WR_AST_PARAMETER ? ast->parameter->value : ast->text;
+}
+
 // Any option that is not listed counts, so that a new one is safe.
 static uint64_t identify_option(const wr_ast_option *option, const char *written_path) {
     static const char *const harmless[] = {"path",   "connector", "follow", "rate",
@@ -21,8 +27,7 @@ static uint64_t identify_option(const wr_ast_option *option, const char *written
     static const char *const caseless[] = {"format", "header",    "mode", "encoding",
                                            "tidy",   "time_zone", NULL};
     const wr_str name = option->name.text;
-    const wr_ast_expr *ast = option->value;
-    const wr_str value = ast->kind == WR_AST_PARAMETER ? ast->parameter->value : ast->text;
+    const wr_str value = value_of(option);
     if (is_one_of(name, harmless) ||
         (wr_name_equal(name, WR_STR("format")) && is_extension(written_path, value)))
         return 0;
@@ -35,8 +40,7 @@ static uint64_t identify_pulled(const wr_rel_source *source, const wr_ast_statem
     uint64_t options = 0;
     for (size_t i = 0; i < statement->options.count; i++) {
         const wr_ast_option *option = &statement->options.items[i];
-        const wr_ast_expr *ast = option->value;
-        const wr_str value = ast->kind == WR_AST_PARAMETER ? ast->parameter->value : ast->text;
+        const wr_str value = value_of(option);
         if (!wr_name_equal(option->name.text, WR_STR("connector")))
             options +=
                 WR_DIGEST("option", wr_name_hash(0, option->name.text), wr_hash_bytes(value));

@@ -199,6 +199,7 @@ static bool make_memo(wr_planner *p, wr_lowered *network, size_t at) {
                       .kinship = step->kinship,
                       .holds = what_would_be_lost(network, at)};
     if (planned->saved) {
+        assert(p->options->saved);
         memo->born = wr_memo_of(p, planned->saved)->born;
         memo->starts = wr_memo_of(p, planned->saved)->starts;
     }

@@ -115,6 +115,7 @@ static const char *say_condition(wr_planner *p, cut c) {
 static bool add_filter(wr_planner *p, const wr_lowered *network, cut c, uint32_t place,
                        wr_lowered *out, uint32_t *rows) {
     if (!c.limit) return true;
+    assert(*rows < out->steps.count);
     const wr_step *input = &out->steps.items[*rows];
     uint32_t position = 0;
     while (wr_timed_print_of(input->columns.items[position]) != wr_timed_print_of(c.column))

@@ -212,7 +212,8 @@ static void add_rows(samples *s, const trial *t, const wr_aggregate *form, wr_he
             : wr_aggregate_update(form, heap, states, t->inputs, changes.rows, changes.count));
 }
 
-static const char *finish_one(samples *s, const wr_aggregate *form, wr_heap *heap, char *state) {
+static const char *finish_one(samples *s, const wr_aggregate *form, wr_heap *heap, void *record) {
+    char *state = record;
     wr_vector out;
     wr_failures failures = {0};
     assert_true(
