@@ -148,10 +148,11 @@ struct wr_rel {
     wr_terms order;
     uint64_t offset, limit;
     bool keep_empty;
-    bool at_once;     // of a grouping: each key comes out with its first row
-    bool finds_start; // of a judge: it refuses nothing, and only finds ST for its window
-    bool implied;     // of a sort: it restores arrival order, and no ORDER BY asked for it
-    const bool *reads;
+    bool at_once;      // of a grouping: each key comes out with its first row
+    bool finds_start;  // of a judge: it refuses nothing, and only finds ST for its window
+    bool implied;      // of a sort: it restores arrival order, and no ORDER BY asked for it
+    const bool *reads; // of a guard: for each column that its source yields
+    size_t read_count;
     wr_rel_source *source;
     wr_rel_sink sink;
     wr_ttl ttl;

@@ -23,10 +23,10 @@ uint64_t wr_step_work(const wr_lowering *l, const wr_step_request *request) {
     if (node->finds_start) return 0; // it tells its own loop, and no other
     uint64_t work =
         WR_DIGEST("work", node->id, wr_identify_conjuncts(l->p, &node->conjuncts), request->helps);
-    for (size_t i = 0; i < request->columns.count; i++) {
+    for (size_t i = 0; i < request->columns.count; i++)
         work = wr_hash_word(work, wr_timed_print_of(request->columns.items[i]));
-        if (node->kind == WR_REL_GUARD && !request->helps) work += node->reads[i];
-    }
+    for (size_t i = 0; !request->helps && i < node->read_count; i++)
+        work = wr_hash_word(work, node->reads[i]);
     return work | 1;
 }
 

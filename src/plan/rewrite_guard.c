@@ -64,6 +64,7 @@ bool wr_guard_sources(wr_planner *p, const wr_rels *nodes) {
         if (!c->source->source->spec.guarded) continue;
         if (!(*c->place = wr_rel_create(p, WR_REL_GUARD, *c->place))) return false;
         (*c->place)->reads = c->reads;
+        (*c->place)->read_count = c->source->needed.count;
     }
     return true;
 }
