@@ -163,6 +163,12 @@ bool wr_at_typed_literal(wr_parser *p);
 wr_type wr_parse_type(wr_parser *p);
 void wr_parse_cast_type(wr_parser *p, wr_ast_expr *cast);
 
+// The parts of a watermark or a window, each of which may be given only once.
+bool wr_accept_part(wr_parser *p, const char *phrase, bool given); // takes only the phrase
+bool wr_accept_length(wr_parser *p, const char *phrase, const wr_ast_expr **length);
+bool wr_accept_rows_unit(wr_parser *p);
+bool wr_accept_watermark_part(wr_parser *p, wr_ast_watermark *watermark);
+
 const wr_ast_expr *wr_parse_length(wr_parser *p);
 wr_ast_watermark wr_parse_watermark(wr_parser *p);
 const wr_ast_window *wr_parse_bracket(wr_parser *p);            // or NULL
