@@ -26,6 +26,7 @@ wr_batch *wr_batch_derive(wr_pool *pool, wr_batch *parent, uint32_t column_count
     batch->partials = parent->partials;
     batch->origin = parent->origin;
     batch->origin_rows = parent->origin_rows;
+    batch->punctuation = parent->punctuation;
     batch->parent = wr_batch_retain(parent);
     return batch;
 }
@@ -61,7 +62,7 @@ static bool gather_origin(wr_batch *batch, const wr_batch *parent, const uint32_
 
 wr_batch *wr_batch_gather(wr_pool *pool, wr_batch *parent, const uint32_t *rows, uint32_t count,
                           uint32_t column_count) {
-    assert(!parent->partials);
+    assert(!parent->partials && !parent->punctuation);
     wr_batch *batch = wr_batch_create(pool, count, column_count);
     if (!batch) return NULL;
     batch->parent = wr_batch_retain(parent);

@@ -20,6 +20,8 @@ typedef struct wr_batch {
     wr_origin *origin;           // NULL after a stateful operator
     const uint32_t *origin_rows; // each slot's row in `origin`, if they differ
 
+    const struct wr_punctuation *punctuation; // if it holds patterns, not rows: data/punctuation.h
+
     wr_arena arena;          // holds this struct, and whatever its maker adds
     struct wr_batch *parent; // kept alive for the arrays shared with it
     wr_block *input;         // kept alive for the text that points into it

@@ -14,8 +14,8 @@
 // refused, and the row is counted once.
 #define WR_STAMP_LATE INT64_MAX
 
-// Operators switch on the kind and pass over those that they cannot use, which is always safe:
-// a promise about one key or a pattern is a further kind, not a further call.
+// Operators switch on the kind and pass over those that they cannot use, which is always safe.
+// Promises about keys come in far greater numbers, and so as batches: see punctuation.h.
 typedef enum {
     WR_PROGRESS_WATERMARK, // no row will have `column` < `watermark`
     WR_PROGRESS_INSTANT,   // no change of a CQL relation will have an instant < `watermark`

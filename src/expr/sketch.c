@@ -14,23 +14,6 @@ bool wr_held_copy(wr_heap *heap, wr_kind kind, const void *slot, wr_held *out) {
     return true;
 }
 
-static wr_i128 rank_of(const wr_value *value) {
-    switch (value->type.kind) {
-    case WR_BOOLEAN: return value->as.boolean;
-    case WR_DOUBLE: return wr_double_to_ordered(value->as.f64);
-    case WR_DECIMAL: return value->as.i128;
-    case WR_INTERVAL: return wr_interval_span(value->as.interval);
-    default: return value->as.i64;
-    }
-}
-
-int wr_sketch_compare(const wr_value *a, const wr_value *b) {
-    if (wr_kind_is_text(a->type.kind))
-        return wr_str_compare(wr_text_str(&a->as.text), wr_text_str(&b->as.text));
-    const wr_i128 left = rank_of(a), right = rank_of(b);
-    return (left > right) - (left < right);
-}
-
 bool wr_sketch_clear_index(wr_heap *heap, wr_sketch_entries *entries, size_t count) {
     size_t slots = WR_MAX(entries->mask + 1, 4);
     while (slots < 2 * count) slots *= 2;

@@ -66,8 +66,6 @@ static inline void wr_held_free(wr_heap *heap, wr_kind kind, const wr_held *held
     if (wr_held_is_apart(kind, held)) wr_heap_free(heap, held->as.text.words[1]);
 }
 
-int wr_sketch_compare(const wr_value *a, const wr_value *b); // as ORDER BY does
-
 // ---- Entries: a pile of records of one size, which a table of their numbers finds by hash
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "expr/sketch_sample.h"
 
 #include "data/print.h"
+#include "data/range.h"
 
 #include <stdlib.h>
 
@@ -157,7 +158,8 @@ void wr_sample_release(const wr_aggregate *aggregate, wr_heap *heap, void *state
 }
 
 static int compare_values(const void *a, const void *b) {
-    return wr_sketch_compare(a, b);
+    const wr_value *left = a, *right = b;
+    return wr_scalar_compare(left->type.kind, &left->as, &right->as);
 }
 
 wr_handle wr_sample_list(const wr_finishing *call, const wr_sample *sample, size_t *count) {

@@ -2,6 +2,7 @@
 // and each pays as much credit as the best of those that go had. So a value has come at least
 // `count` times and at most `credit + paid`, and one with no counter at most `paid` times.
 #include "data/print.h"
+#include "data/range.h"
 #include "expr/aggregate_quantile.h"
 #include "expr/sketch.h"
 
@@ -149,7 +150,7 @@ typedef struct {
 static int compare_leaders(const void *left, const void *right) {
     const leader *a = left, *b = right;
     if (a->count != b->count) return a->count > b->count ? -1 : 1;
-    return wr_sketch_compare(&a->value, &b->value);
+    return wr_scalar_compare(a->value.type.kind, &a->value.as, &b->value.as);
 }
 
 // Lists the counters whose counts are among the k greatest, ties included. `room` has a word for

@@ -1,5 +1,7 @@
 #include "ops/filter.h"
 
+#include "ops/punctuate.h"
+
 static wr_status filter_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     (void)input;
     const wr_filter_spec *spec = op->spec;
@@ -16,4 +18,5 @@ static wr_status filter_push(wr_op *op, wr_worker *worker, uint32_t input, wr_ba
     return wr_op_status(worker, ok);
 }
 
-const wr_op_class wr_filter_op = {.size = sizeof(wr_op), .push = filter_push};
+const wr_op_class wr_filter_op = {
+    .size = sizeof(wr_op), .push = filter_push, .punctuate = wr_op_pass_punctuation};

@@ -1,5 +1,7 @@
 #include "ops/guard.h"
 
+#include "ops/punctuate.h"
+
 static wr_status guard_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     (void)input;
     const wr_guard_spec *spec = op->spec;
@@ -19,4 +21,5 @@ static wr_status guard_push(wr_op *op, wr_worker *worker, uint32_t input, wr_bat
     return wr_op_status(worker, wr_op_pass(op, worker, in, kept, count));
 }
 
-const wr_op_class wr_guard_op = {.size = sizeof(wr_op), .push = guard_push};
+const wr_op_class wr_guard_op = {
+    .size = sizeof(wr_op), .push = guard_push, .punctuate = wr_op_pass_punctuation};

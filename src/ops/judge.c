@@ -1,5 +1,6 @@
 #include "ops/judge.h"
 
+#include "ops/punctuate.h"
 #include "ops/time_checks.h"
 
 typedef struct {
@@ -21,6 +22,7 @@ static bool has_gaps(const wr_windows *windows) {
 // Whether a glance at the column shows that every row passes, as it nearly always does.
 static bool all_pass(const wr_time_test *test, const wr_batch *in) {
     const wr_vector *time = &in->columns[test->column];
+    if (test->broken) return !memchr(time->booleans, 1, in->size);
     if (time->valid || (test->watermarked && time->stamps) || has_gaps(test->windows)) return false;
     bool fit = true;
     if (test->needs_bounds && time->type.kind == WR_BIGINT) {
@@ -32,8 +34,8 @@ static bool all_pass(const wr_time_test *test, const wr_batch *in) {
 
 static bool is_repeat(judge_op *self, const wr_batch *in, uint32_t row, const wr_time_test *test) {
     const wr_origin *origin = in->origin;
-    if (!origin || (!test->of_copies && in->columns[test->column].stamps[row] != WR_STAMP_LATE))
-        return false;
+    const int64_t *stamps = in->columns[test->column].stamps;
+    if (!origin || (!test->of_copies && (!stamps || stamps[row] != WR_STAMP_LATE))) return false;
     uint64_t line = origin->first_line + origin->lines[wr_batch_origin_row(in, row)];
     bool repeat = self->copied_line == line && self->copied_source == origin->partition;
     self->copied_line = line;
@@ -41,8 +43,18 @@ static bool is_repeat(judge_op *self, const wr_batch *in, uint32_t row, const wr
     return repeat;
 }
 
+static wr_time_verdict refuse_late(judge_op *self, wr_worker *worker, const wr_time_test *test,
+                                   const wr_batch *in, uint32_t row) {
+    wr_refusal refusal = {WR_REASON_LATE, in, row, self->op.input, test->broken, test->column};
+    return is_repeat(self, in, row, test) || worker->refuse(worker, &refusal) ? WR_TIME_REFUSED
+                                                                              : WR_TIME_STOPS_RUN;
+}
+
 static wr_time_verdict judge_row(judge_op *self, wr_worker *worker, const wr_time_test *test,
                                  const wr_batch *in, uint32_t row) {
+    if (test->broken)
+        return in->columns[test->column].booleans[row] ? refuse_late(self, worker, test, in, row)
+                                                       : WR_TIME_FINE;
     wr_time_verdict verdict =
         wr_time_check(&self->op, worker, in, row, test->column, test->needs_bounds);
     if (verdict != WR_TIME_FINE) return verdict;
@@ -54,10 +66,7 @@ static wr_time_verdict judge_row(judge_op *self, wr_worker *worker, const wr_tim
         if (self->latest.in_gap) return WR_TIME_REFUSED; // in no window, and so not lost from one
         late = late && self->latest.first_end <= time->stamps[row];
     }
-    if (!late) return WR_TIME_FINE;
-    wr_refusal refusal = {WR_REASON_LATE, in, row, self->op.input, NULL, test->column};
-    return is_repeat(self, in, row, test) || worker->refuse(worker, &refusal) ? WR_TIME_REFUSED
-                                                                              : WR_TIME_STOPS_RUN;
+    return late ? refuse_late(self, worker, test, in, row) : WR_TIME_FINE;
 }
 
 static wr_status judge_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
@@ -79,4 +88,5 @@ static wr_status judge_push(wr_op *op, wr_worker *worker, uint32_t input, wr_bat
     return wr_op_status(worker, wr_op_pass(op, worker, in, kept, count));
 }
 
-const wr_op_class wr_judge_op = {.size = sizeof(judge_op), .push = judge_push};
+const wr_op_class wr_judge_op = {
+    .size = sizeof(judge_op), .push = judge_push, .punctuate = wr_op_pass_punctuation};

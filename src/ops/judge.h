@@ -8,6 +8,10 @@
 
 typedef struct {
     uint32_t column;
+
+    // If set, the column is a BOOLEAN that says whether the row breaks a promise, and this says so.
+    const char *broken;
+
     bool watermarked; // if not, only a NULL is refused
 
     // If set, a row is late when its earliest window has ended, and a row in a gap is dropped.

@@ -1,5 +1,7 @@
 #include "ops/limit.h"
 
+#include "ops/punctuate.h"
+
 typedef struct {
     wr_op op;
     uint64_t skipped, passed;
@@ -57,6 +59,7 @@ const wr_op_class wr_limit_op = {.size = sizeof(limit_op),
                                  .key_count = wr_op_one_lane,
                                  .open = limit_open,
                                  .push = limit_push,
+                                 .punctuate = wr_op_pass_punctuation,
                                  .progress = limit_progress,
                                  .save = limit_save,
                                  .restore_summary = limit_restore_summary};

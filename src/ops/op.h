@@ -1,7 +1,8 @@
 // The one operator interface. An operator does no I/O, never blocks and never reads the clock.
 //
-// The runtime calls push(), progress(), tick() or evict(), and then next() until it yields nothing,
-// before it calls any of them again. So one call may leave any amount of output to be made.
+// The runtime calls push(), progress(), punctuate(), tick() or evict(), and then next() until it
+// yields nothing, before it calls any of them again. So one call may leave any amount of output to
+// be made.
 //
 // A stateless operator has an instance for each worker, and one more that sees only progress.
 // A stateful one has an instance for each lane, which owns a range of key groups, gets its rows
@@ -52,6 +53,11 @@ typedef struct {
     const void *spec;
     wr_schema input, output; // `input` is the first; a spec describes any others
     uint32_t input_count;
+
+    // For each output column, the one of the first input that it repeats, or WR_NONE. NULL unless
+    // punctuations can come.
+    const uint32_t *repeats;
+
     wr_budget *budget; // for its state
     wr_ledger *ledger; // NULL unless it is a lane that is checkpointed
     bool is_resumed;   // so open() makes nothing that its entries will bring, and yields no row
@@ -61,6 +67,8 @@ typedef struct {
     // promises once next() has yielded nothing, so they follow the rows that they cover.
     wr_batch *ready;
     WR_ARRAY(wr_progress) promises;
+    WR_ARRAY(wr_batch *) punctuations; // likewise: see punctuate.h
+    size_t punctuations_taken;
 } wr_op;
 
 // Entries of later kinds are the runtime's.
@@ -92,14 +100,23 @@ typedef struct {
     // If NULL, progress passes through as it is.
     wr_status (*progress)(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p);
 
+    // Takes punctuations, in their place among the rows, and borrows them as push() does. A
+    // stateful operator gets them only if its plan `uses_punctuation`, and then has one lane. They
+    // are not repeated on resuming. If NULL, they go no further.
+    wr_status (*punctuate)(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *patterns);
+
+    // The table of the keys that evict() takes, or NULL. With one, the runtime deals with the
+    // punctuations that name nothing else: see runtime/purge.h.
+    wr_table *(*key_table)(wr_op *op);
+
     // Ends a worker's share of a round: a stateless operator gives up what it has gathered. A
     // stateful one gets it once the wall clock has reached due_us(), which is INT64_MAX for never.
     wr_status (*tick)(wr_op *op, wr_worker *worker, int64_t now_us);
     int64_t (*due_us)(const wr_op *op);
 
-    // For state_ttl: forgets these distinct keys, whose columns are those of `key_count`, and
-    // counts the ones that it had. What it still owes for them, it yields as if its input had
-    // ended; it takes nothing back. Borrows the batch as push() does.
+    // For state_ttl and `key_table`: forgets these distinct keys, whose columns are those of
+    // `key_count`, and counts the ones that it had. What it still owes for them, it yields as if
+    // its input had ended; it takes nothing back. Borrows the batch as push() does.
     wr_status (*evict)(wr_op *op, wr_worker *worker, const wr_batch *keys, uint32_t *evicted);
 
     // Yields a batch that the caller releases, perhaps with no live rows, or NULL.

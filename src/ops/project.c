@@ -1,5 +1,7 @@
 #include "ops/project.h"
 
+#include "ops/punctuate.h"
+
 // Evaluates `expr` as if its one column held `times`. A time that it cannot take gives NULL.
 static bool map_times(const wr_op *op, wr_worker *worker, uint32_t column, const int64_t *times,
                       uint32_t size, const uint32_t *rows, uint32_t count, wr_arena *arena,
@@ -75,5 +77,63 @@ static wr_status project_progress(wr_op *op, wr_worker *worker, uint32_t input,
     return wr_op_status(worker, ok);
 }
 
-const wr_op_class wr_project_op = {
-    .size = sizeof(wr_op), .push = project_push, .progress = project_progress};
+// Of a function that keeps order, the values strictly between those that it gives just outside a
+// range come from inside it alone. If it gives none there, nothing is promised.
+static const wr_range *map_ranges(const wr_op *op, wr_worker *worker, uint32_t column,
+                                  const wr_range *ranges, wr_batch *out) {
+    int64_t *outside = WR_NEW(&out->arena, int64_t, 2 * (size_t)out->size);
+    wr_range *mapped = WR_NEW_RAW(&out->arena, wr_range, out->size);
+    if (!outside || !mapped) return NULL;
+    for (uint32_t i = 0; i < out->count; i++) {
+        const uint32_t row = out->rows[i];
+        const wr_range *range = &ranges[row];
+        if (wr_cut_has_value(&range->low))
+            outside[row] = wr_subtract_clamped(range->low.value.i64, 1);
+        if (wr_cut_has_value(&range->high)) outside[out->size + row] = range->high.value.i64;
+    }
+    wr_vector lows, highs;
+    if (!map_times(op, worker, column, outside, out->size, out->rows, out->count, &out->arena,
+                   &lows) ||
+        !map_times(op, worker, column, outside + out->size, out->size, out->rows, out->count,
+                   &out->arena, &highs))
+        return NULL;
+    for (uint32_t i = 0; i < out->count; i++) {
+        const uint32_t row = out->rows[i];
+        wr_range *range = &mapped[row];
+        *range = ranges[row];
+        if (wr_cut_has_value(&range->low))
+            range->low = wr_vector_has(&lows, row)
+                             ? wr_cut_after(WR_BIGINT, (wr_scalar){.i64 = lows.i64[row]})
+                             : (wr_cut){.side = WR_CUT_ABOVE_ALL};
+        if (wr_cut_has_value(&range->high))
+            range->high = wr_vector_has(&highs, row)
+                              ? wr_cut_before((wr_scalar){.i64 = highs.i64[row]})
+                              : (wr_cut){.side = WR_CUT_BELOW_ALL};
+    }
+    return mapped;
+}
+
+static wr_status project_punctuate(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
+    (void)input;
+    const wr_project_spec *spec = op->spec;
+    wr_batch *holder = wr_batch_derive(worker->pool, in, in->column_count);
+    WR_ARRAY(wr_alias) aliases = {0};
+    bool ok = holder != NULL;
+    for (uint32_t column = 0; ok && column < op->output.count; column++) {
+        const wr_expr *expr = spec->exprs[column];
+        const bool repeats = expr->kind == WR_EXPR_COLUMN;
+        wr_alias alias = {repeats ? expr->column : spec->watermark_from[column], column, NULL};
+        const wr_term *term = wr_punctuation_term(in->punctuation, alias.from);
+        if (!term || (!repeats && !term->ranges)) continue;
+        ok = (repeats || (alias.ranges = map_ranges(op, worker, column, term->ranges, holder))) &&
+             WR_ARENA_PUSH(&holder->arena, &aliases, alias);
+    }
+    ok = ok && wr_op_punctuate_as(op, worker, holder, aliases.items, (uint32_t)aliases.count);
+    wr_batch_release(holder);
+    return wr_op_status(worker, ok);
+}
+
+const wr_op_class wr_project_op = {.size = sizeof(wr_op),
+                                   .push = project_push,
+                                   .progress = project_progress,
+                                   .punctuate = project_punctuate};

@@ -1,5 +1,5 @@
-// Computes columns. A watermark, and the stamps of rows behind it, pass through any expression
-// that never decreases.
+// Computes columns. A watermark, the stamps of rows behind it and the ranges of a punctuation pass
+// through any expression that never decreases.
 #ifndef WR_PROJECT_H
 #define WR_PROJECT_H
 
@@ -8,7 +8,7 @@
 typedef struct {
     const wr_expr *const *exprs; // one for each output column
 
-    // For each output column: the input column with a watermark of which it is a monotone
+    // For each output column: the input column with such progress of which it is a monotone
     // function, or WR_NONE.
     const uint32_t *watermark_from;
 } wr_project_spec;

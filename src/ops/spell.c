@@ -1,5 +1,7 @@
 #include "ops/spell.h"
 
+#include "ops/punctuate.h"
+
 typedef struct {
     wr_op op;
     uint32_t rows[WR_BATCH_ROWS_MAX]; // of the pushed batch, that are to be given
@@ -80,4 +82,7 @@ static wr_status spell_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     return wr_op_status(worker, *out && replace_weights(*out));
 }
 
-const wr_op_class wr_spell_op = {.size = sizeof(spell_op), .push = spell_push, .next = spell_next};
+const wr_op_class wr_spell_op = {.size = sizeof(spell_op),
+                                 .push = spell_push,
+                                 .punctuate = wr_op_pass_punctuation,
+                                 .next = spell_next};

@@ -1,5 +1,6 @@
 #include "ops/unnest.h"
 
+#include "ops/punctuate.h"
 #include "json/json.h"
 
 typedef struct {
@@ -128,5 +129,7 @@ static wr_status unnest_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     return wr_op_status(worker, ok);
 }
 
-const wr_op_class wr_unnest_op = {
-    .size = sizeof(unnest_op), .push = unnest_push, .next = unnest_next};
+const wr_op_class wr_unnest_op = {.size = sizeof(unnest_op),
+                                  .push = unnest_push,
+                                  .punctuate = wr_op_pass_punctuation,
+                                  .next = unnest_next};

@@ -211,6 +211,14 @@ void wr_describe_node(wr_buffer *out, const wr_rel *node, const wr_str *names) {
         wr_describe_exprs(out, node->conjuncts.items, node->conjuncts.count, " AND ", names);
         break;
     case WR_REL_JUDGE:
+        if (!node->window && node->operands.items[0]->type.kind == WR_BOOLEAN) {
+            for (size_t i = 0; i < node->operands.count; i++) {
+                const wr_str name = names[node->operands.items[i]->id];
+                wr_buffer_add_text(out, i ? ", or " : "refuses a row that ");
+                wr_buffer_add(out, (wr_str){name.data + 1, name.size - 1});
+            }
+            break;
+        }
         wr_buffer_add_text(out, node->finds_start
                                     ? "takes ST from the first row, for "
                                     : "refuses rows that are late or have no time, by ");

@@ -1,5 +1,6 @@
 // The nodes that keep no rows, and how watermarks pass through the plan.
 #include "plan/join.h"
+#include "plan/promises.h"
 #include "plan/rel_rules.h"
 #include "plan/subquery.h"
 
@@ -53,6 +54,7 @@ static bool add_input(wr_planner *p, wr_rel *node, wr_rel *input) {
     node->on_pipe |= input->on_pipe;
     node->endless |= input->endless;
     node->at_end &= input->at_end;
+    node->is_punctuated |= input->is_punctuated;
     // A view is one node however often it is used, but its rows are sent along every route.
     return wr_rel_check_depth(p, node->depth) &&
            wr_planner_can_afford(p, node->routes * WR_WORK_MAKE) && WR_ADD(p, &node->inputs, input);
@@ -148,8 +150,7 @@ wr_rel *wr_rel_judge(wr_planner *p, wr_rel *input, const wr_columns *times) {
         wr_column *time = times->items[i];
         const bool is_judged = input->kind == WR_REL_JUDGE && !input->window &&
                                wr_columns_hold(&input->operands, time);
-        if (is_judged || (time->never_null && wr_rel_timing(p, input, time) != WR_STAMPED))
-            continue;
+        if (is_judged || (time->never_null && !wr_rel_is_stamped(p, input, time))) continue;
         if (node == input) node = wr_rel_create(p, WR_REL_JUDGE, input);
         if (!node || !WR_ADD(p, &node->operands, time)) return NULL;
     }

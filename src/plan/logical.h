@@ -80,7 +80,8 @@ typedef enum {
     WR_REL_FILTER,  // conjuncts
     WR_REL_PROJECT, // adds the columns that it makes
     WR_REL_GUARD,   // reads
-    WR_REL_JUDGE,   // operands are the times; window, if lateness goes by its geometry
+    WR_REL_JUDGE,   // operands are times, or say that a row breaks a promise; window, if lateness
+                    // goes by its geometry
     WR_REL_UNNEST,  // operands[0] is the array; makes the element and its position; keep_empty,
                     // with conjuncts for ON, whose input columns are the other operands
     WR_REL_EXPAND,  // window; makes its bounds
@@ -113,6 +114,12 @@ typedef enum {
 
 typedef WR_ARRAY(wr_rel *) wr_rels;
 
+// See promises.h.
+typedef struct {
+    struct wr_promise *items;
+    size_t count, capacity;
+} wr_promises;
+
 typedef struct {
     wr_rel **link; // among its consumer's inputs
     wr_columns read;
@@ -138,6 +145,7 @@ struct wr_rel {
     bool endless;          // and their end never comes
     bool correlated;       // it reads values of an outer query: see subquery.h
     bool at_end;           // they all come at once, when its input ends
+    bool is_punctuated;    // one of its sources has `promises`
 
     // Its definition. The kinds above say which of these they use.
     wr_columns operands, other_times;
@@ -156,7 +164,8 @@ struct wr_rel {
     wr_rel_source *source;
     wr_rel_sink sink;
     wr_ttl ttl;
-    void *detail; // of a kind with rules: what the fields above cannot say
+    wr_promises promises; // those that a source declares, or that another node uses
+    void *detail;         // of a kind with rules: what the fields above cannot say
 
     wr_column *rank; // of a source or a union, once something has asked for it
 

@@ -15,6 +15,7 @@
 #include "plan/cql.h"
 #include "plan/describe.h"
 #include "plan/identity.h"
+#include "plan/promises.h"
 #include "plan/rel_rules.h"
 #include "plan/state_advice.h"
 #include "plan/ttl.h"
@@ -57,6 +58,22 @@ static const char *define(wr_planner *p, const wr_rel *node, const wr_columns *c
     return wr_planner_keep(p, &text);
 }
 
+static bool plan_punctuation(wr_lowering *l, const wr_step_request *request,
+                             wr_node_plan *planned) {
+    const wr_rel *node = request->node;
+    if (!node->is_punctuated || !planned->input_count) return true;
+    planned->uses_punctuation = node->promises.count || node->kind == WR_REL_LIMIT;
+    const wr_columns *input = &l->out->steps.items[planned->inputs[0]].columns;
+    uint32_t *repeats = WR_MAKE(l->p, uint32_t, request->columns.count);
+    for (size_t i = 0; repeats && i < request->columns.count; i++) {
+        uint32_t at = 0;
+        while (at < input->count && input->items[at] != request->columns.items[i]) at++;
+        repeats[i] = at < input->count ? at : WR_NONE;
+    }
+    return (planned->repeats = repeats) &&
+           wr_planner_spend(l->p, input->count * request->columns.count / WR_WORK_COPY);
+}
+
 uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
     wr_planner *p = l->p;
     const wr_columns *columns = &request.columns;
@@ -86,6 +103,7 @@ uint32_t wr_lower_add(wr_lowering *l, wr_step_request request) {
                                                        : request.input != WR_NONE,
                          .op = request.op,
                          .spec = request.spec};
+    if (!plan_punctuation(l, &request, &node)) return WR_NONE;
     if (!request.helps && !wr_analyse_step(p, &request, &step.state, &node)) return WR_NONE;
     if (!wr_advise_for_limit(p, request.node, &step.state, &node)) return WR_NONE;
     node.id = wr_identify_step(l, &request, &node);
@@ -148,7 +166,9 @@ static uint32_t project(wr_lowering *l, const wr_rel *node, wr_rel *input,
             wr_rel_makes(node, column) && node != input ? column->definition : column->ref;
         if (!(exprs[i] = wr_lower_expr(p, value))) return WR_NONE;
         const wr_column *behind = wr_column_behind(p, value);
-        watermark_from[i] = behind && wr_rel_timing(p, input, behind) ? behind->position : WR_NONE;
+        const bool has_progress =
+            behind && (input->is_punctuated || wr_rel_timing(p, input, behind));
+        watermark_from[i] = has_progress ? behind->position : WR_NONE;
     }
     const void *spec = WR_SPEC(l, wr_project_spec, exprs, watermark_from);
     return wr_lower_add(l, (wr_step_request){node, "project", &wr_project_op, spec, step, *columns,
@@ -201,12 +221,20 @@ static const void *judge_spec(wr_lowering *l, const wr_rel *node) {
     const wr_window *window = node->window;
     bool has_ends = window && window->kind == WR_BY_TIME && window->shape.kind != WR_WINDOW_PER_ROW;
     const wr_rel *below = wr_rel_input(node);
-    while (wr_rel_maps_rows(below)) below = wr_rel_input(below);
+    while (wr_rel_maps_rows(below) || (below->kind == WR_REL_JUDGE && !below->window))
+        below = wr_rel_input(below);
     const bool of_copies = !window && below->kind == WR_REL_EXPAND;
     for (size_t i = 0; i < node->operands.count; i++) {
         const wr_column *time = node->operands.items[i];
-        tests[i] = (wr_time_test){time->position, wr_rel_timing(l->p, node, time) == WR_STAMPED,
-                                  has_ends ? &window->shape : NULL, window != NULL, of_copies};
+        tests[i] = (wr_time_test){.column = time->position,
+                                  .watermarked = wr_rel_is_stamped(l->p, wr_rel_input(node), time),
+                                  .windows = has_ends ? &window->shape : NULL,
+                                  .needs_bounds = window != NULL,
+                                  .of_copies = of_copies};
+        if (time->type.kind != WR_BOOLEAN) continue;
+        const wr_str name = wr_column_name(l->p, time); // "$breaks UNIQUE (id)"
+        tests[i].broken = wr_planner_text(l->p, "it %.*s", (int)name.size - 1, name.data + 1);
+        if (!tests[i].broken) return NULL;
     }
     return WR_SPEC(l, wr_judge_spec, tests, (uint32_t)node->operands.count);
 }

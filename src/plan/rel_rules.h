@@ -20,6 +20,9 @@ typedef struct wr_rel_rules {
     // Of a column that it passes on from its first input. Default: as it comes.
     wr_timing (*timing)(wr_planner *p, const wr_rel *node, const wr_column *column);
 
+    // Adds the promises that hold of its output. Default: its own `promises`.
+    bool (*promises)(wr_planner *p, wr_rel *node, wr_promises *out);
+
     // See wr_rel_rank(). Default: that of its first input.
     bool (*rank)(wr_planner *p, wr_rel *node, wr_terms *terms);
 

@@ -2,6 +2,7 @@
 
 #include "ops/loop.h"
 #include "plan/cql.h"
+#include "plan/promises.h"
 #include "plan/rel_rules.h"
 
 #include <ctype.h>
@@ -65,7 +66,7 @@ bool wr_state_report_wait(wr_planner *p, const wr_rel *node, wr_severity severit
     if (!what || !out->would_bound) return false;
     const bool holds = p->options->restarts.holds_at_end;
     const wr_rel *awaited = input_awaited(node, holds && severity == WR_WARNING);
-    if (!awaited || out->may_evict || node->eager ||
+    if (!awaited || out->may_evict || node->eager || node->promises.count ||
         (node->change == WR_TIMED && node->kind != WR_REL_HOLD))
         return true;
     const char *advice = advise(p, node, awaited, out->would_bound);
@@ -212,7 +213,7 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
 }
 
 bool wr_analyse_state(wr_planner *p, const wr_rel *node, wr_state_report *out) {
-    if (!analyse(p, node, out)) return false;
+    if (!analyse(p, node, out) || !wr_report_promises(p, node, out)) return false;
 
     // It cannot hold more than all of its input.
     wr_state_bound extent = WR_BOUNDED;

@@ -78,16 +78,6 @@ wr_status wr_eviction_see(wr_task *task, wr_lane *lane, const wr_batch *rows) {
     return wr_op_status(&task->worker, ok);
 }
 
-static bool fill_keys(const wr_recency *recency, const uint32_t *ids, wr_batch *keys) {
-    for (uint32_t i = 0; i < keys->column_count; i++) {
-        if (!wr_vector_init(&keys->columns[i], recency->layout.columns.fields[i].type, keys->size,
-                            &keys->arena))
-            return false;
-    }
-    return wr_table_copy_keys(&recency->keys, ids, keys->size, keys->columns, 0, keys->size,
-                              &keys->arena);
-}
-
 wr_status wr_evict_some(wr_task *task, wr_node *node, wr_lane *lane) {
     wr_recency *recency = &lane->eviction->recency;
     uint32_t ids[WR_BATCH_ROWS_MAX];
@@ -95,9 +85,8 @@ wr_status wr_evict_some(wr_task *task, wr_node *node, wr_lane *lane) {
                                                  task->worker.batch_rows, ids);
     lane->eviction->is_due = count > 0;
     if (count == 0) return WR_OK;
-    lane->pushed = wr_batch_create(task->worker.pool, count, node->plan.ttl_key_count);
-    if (!lane->pushed || !fill_keys(recency, ids, lane->pushed))
-        return wr_error_no_memory(&task->error);
+    lane->pushed = wr_table_key_batch(&recency->keys, ids, count, task->worker.pool);
+    if (!lane->pushed) return wr_error_no_memory(&task->error);
     for (uint32_t i = 0; i < count; i++) wr_recency_remove(recency, ids[i]);
     uint32_t evicted = 0;
     const wr_status status = node->plan.op->evict(lane->op, &task->worker, lane->pushed, &evicted);

@@ -3,15 +3,26 @@
 #include "runtime/sink.h"
 #include "runtime/stage.h"
 
+static wr_batch *take_punctuation(wr_op *op) {
+    if (op->punctuations_taken < op->punctuations.count)
+        return op->punctuations.items[op->punctuations_taken++];
+    op->punctuations_taken = op->punctuations.count = 0;
+    return NULL;
+}
+
 wr_status wr_flow_next(wr_task *task, wr_node *node, wr_op *op, wr_batch **out) {
     *out = op->ready;
     op->ready = NULL;
-    if (*out || !node->plan.op->next) return WR_OK;
-    task->running = node;
-    wr_status status = node->plan.op->next(op, &task->worker, out);
+    wr_status status = WR_OK;
+    if (!*out && node->plan.op->next && !op->punctuations_taken) {
+        task->running = node;
+        status = node->plan.op->next(op, &task->worker, out);
+    }
     if (status != WR_OK) {
         wr_batch_release(*out);
         *out = NULL;
+    } else if (!*out) {
+        *out = take_punctuation(op);
     }
     return status;
 }
@@ -28,8 +39,26 @@ static wr_status drain(wr_task *task, wr_node *node, wr_op *op) {
     }
 }
 
+static wr_status flow_punctuation(wr_task *task, wr_node *from, wr_batch *patterns) {
+    for (size_t i = 0; i < from->consumers.count; i++) {
+        const wr_edge edge = from->consumers.items[i];
+        wr_node *to = edge.node;
+        if (!to->live || edge.passage != WR_PASS_ROWS || to->sink) continue;
+        if (to->lanes && !to->is_shared) {
+            if (to->plan.uses_punctuation) WR_TRY(wr_stage_route(task, edge, patterns));
+        } else if (to->plan.op->punctuate) {
+            wr_op *op = to->instances[task->seat];
+            task->running = to;
+            WR_TRY(to->plan.op->punctuate(op, &task->worker, edge.input, patterns));
+            WR_TRY(drain(task, to, op));
+        }
+    }
+    return WR_OK;
+}
+
 wr_status wr_flow_rows(wr_task *task, wr_node *from, wr_batch *batch) {
     if (batch->count == 0) return WR_OK;
+    if (batch->punctuation) return flow_punctuation(task, from, batch);
     atomic_fetch_add_explicit(&from->rows_out, batch->count, memory_order_relaxed);
     for (size_t i = 0; i < from->consumers.count; i++) {
         const wr_edge edge = from->consumers.items[i];

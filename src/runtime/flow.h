@@ -5,7 +5,8 @@
 
 #include "runtime/task.h"
 
-// Borrows the batch. A failure is left in the task; a bad row that stops the run is not one.
+// Borrows the batch, which may hold punctuations. A failure is left in the task; a bad row that
+// stops the run is not one.
 WR_MUST_USE wr_status wr_flow_rows(wr_task *task, wr_node *from, wr_batch *batch);
 
 // Has the operators of the task's seat give up what they have gathered.

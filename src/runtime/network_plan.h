@@ -89,7 +89,9 @@ typedef struct {
     const void *spec;        // wr_source_spec, the operator's own, or wr_sink_spec
     const char *would_bound; // if its state can grow: a sentence that says what would bound it
     wr_ttl ttl;
-    uint32_t ttl_key_count; // of its first input columns
+    uint32_t ttl_key_count;  // of its first input columns
+    const uint32_t *repeats; // see wr_op
+    bool uses_punctuation;   // of a stateful operator or a sink
 
     wr_str definition;          // kept in checkpoints, for the planner of a later run
     const wr_saved_node *saved; // what it resumes from, or NULL

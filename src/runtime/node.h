@@ -10,6 +10,7 @@
 #include "format/reader.h"
 #include "runtime/gate.h"
 #include "runtime/network.h"
+#include "state/table_search.h"
 
 typedef struct wr_node wr_node;
 typedef struct wr_task wr_task;
@@ -30,6 +31,13 @@ typedef struct {
     wr_progress progress;
 } wr_message;
 
+// The keys that a punctuation has matched, until they have all been evicted.
+typedef struct {
+    wr_batch *patterns; // NULL if there is none
+    wr_ids ids;
+    size_t done;
+} wr_purge;
+
 // One instance of a stateful operator, with what waits for it.
 typedef struct {
     wr_op *op;
@@ -38,6 +46,7 @@ typedef struct {
     size_t rows_waiting;          // in the rest of it
     wr_batch *pushed;             // until its output has been drained
     struct wr_eviction *eviction; // or NULL
+    wr_purge purge;
     bool draining, resting;
     bool awaits_tick; // after its inbox
     bool ended;

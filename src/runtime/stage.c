@@ -3,6 +3,7 @@
 #include "runtime/eviction.h"
 #include "runtime/flow.h"
 #include "runtime/memory.h"
+#include "runtime/purge.h"
 #include "runtime/sink.h"
 #include "state/keys.h"
 
@@ -22,6 +23,7 @@ static wr_status open_instance(wr_network *network, wr_node *node, wr_ledger *le
                   .input = network->nodes.items[node->plan.inputs[0]]->plan.schema,
                   .output = node->plan.schema,
                   .input_count = node->plan.input_count,
+                  .repeats = node->plan.repeats,
                   .budget = &node->budget,
                   .ledger = ledger,
                   .is_resumed = ledger && node->plan.saved};
@@ -36,6 +38,9 @@ static void close_instance(wr_network *network, wr_node *node, wr_op **instance)
     if (node->plan.op->close) node->plan.op->close(op);
     wr_batch_release(op->ready);
     WR_ARRAY_FREE(op->budget, &op->promises);
+    while (op->punctuations_taken < op->punctuations.count)
+        wr_batch_release(op->punctuations.items[op->punctuations_taken++]);
+    WR_ARRAY_FREE(op->budget, &op->punctuations);
     wr_free(wr_network_budget(network), op, node->plan.op->size);
     *instance = NULL;
 }
@@ -44,7 +49,8 @@ static wr_status open_lanes(wr_network *network, wr_node *node, wr_error *err) {
     const wr_schema input = network->nodes.items[node->plan.inputs[0]]->plan.schema;
     node->keys = (wr_schema){input.fields, node->plan.op->key_count(node->plan.spec)};
     node->budget.parent = &network->state;
-    const uint32_t count = node->keys.count ? WR_MIN(network->config.threads, WR_KEY_GROUPS) : 1;
+    const bool spreads = node->keys.count && !node->plan.uses_punctuation;
+    const uint32_t count = spreads ? WR_MIN(network->config.threads, WR_KEY_GROUPS) : 1;
     node->lanes = WR_NEW(&network->arena, wr_lane, count);
     if (!node->lanes) return wr_error_no_memory(err);
     node->lane_count = count;
@@ -80,6 +86,7 @@ void wr_operator_close(wr_network *network, wr_node *node) {
         WR_ARRAY_FREE(&node->budget, &lane->ledger.dropped);
         close_instance(network, node, &lane->op);
         wr_eviction_close(lane);
+        wr_purge_close(node, lane);
         wr_batch_release(lane->pushed);
         while (lane->taken < lane->inbox.count)
             wr_batch_release(lane->inbox.items[lane->taken++].batch);
@@ -154,7 +161,7 @@ wr_status wr_stage_post_progress(wr_network *network, wr_edge edge, const wr_pro
 
 static bool lane_has_work(const wr_lane *lane) {
     return lane->draining || lane->taken < lane->inbox.count || lane->awaits_tick ||
-           (lane->eviction && lane->eviction->is_due);
+           lane->purge.patterns || (lane->eviction && lane->eviction->is_due);
 }
 
 // After a bad row, the other lanes go on as far as its instant, since one of them may meet an
@@ -205,6 +212,7 @@ static void take_promises(wr_lane *lane) {
 static wr_status take_message(wr_task *task, wr_node *node, wr_lane *lane) {
     lane->draining = true;
     task->running = node;
+    if (lane->purge.patterns) return wr_purge_some(task, node, lane);
     if (lane->eviction && lane->eviction->is_due) return wr_evict_some(task, node, lane);
     if (lane->taken == lane->inbox.count) {
         lane->awaits_tick = false;
@@ -217,8 +225,13 @@ static wr_status take_message(wr_task *task, wr_node *node, wr_lane *lane) {
     if (!message.batch)
         return node->plan.op->progress(lane->op, &task->worker, message.input, &message.progress);
     lane->rows_waiting -= message.batch->count;
-    task->worker.more_follows =
-        !lane->eviction && lane->taken < lane->inbox.count && lane->inbox.items[lane->taken].batch;
+    if (message.batch->punctuation) {
+        lane->pushed = NULL;
+        return wr_purge_start(task, node, lane, message.input, message.batch);
+    }
+    const wr_batch *next =
+        lane->taken < lane->inbox.count ? lane->inbox.items[lane->taken].batch : NULL;
+    task->worker.more_follows = !lane->eviction && next && !next->punctuation;
     if (lane->eviction) WR_TRY(wr_eviction_see(task, lane, message.batch));
     return node->plan.op->push(lane->op, &task->worker, message.input, message.batch);
 }

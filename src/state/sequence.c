@@ -35,22 +35,26 @@ void wr_sequence_append(wr_store *store, wr_sequence *sequence, uint32_t id) {
     sequence->last = id;
 }
 
-void wr_sequence_insert(wr_store *store, wr_sequence *sequence, uint32_t id) {
+void wr_sequence_insert_below(wr_store *store, wr_sequence *sequence, uint32_t id, uint32_t parent,
+                              bool later) {
     const wr_sequence_node *added = wr_sequence_node_of(store, id);
-    if (!sequence->last || wr_sequence_node_of(store, sequence->last)->order <= added->order) {
-        wr_sequence_append(store, sequence, id);
-    } else {
-        uint32_t parent = 0;
-        bool later = false;
-        for (uint32_t below = sequence->root; below;) {
-            const wr_sequence_node *node = wr_sequence_node_of(store, below);
-            parent = below;
-            later = node->order <= added->order;
-            below = node->children[later];
-        }
-        attach(store, sequence, parent, later, id);
-    }
+    if (!parent || (later && parent == sequence->last)) sequence->last = id;
+    attach(store, sequence, parent, later, id);
     while (added->parent && priority(added->parent) < priority(id)) rotate_up(store, sequence, id);
+}
+
+void wr_sequence_insert(wr_store *store, wr_sequence *sequence, uint32_t id) {
+    const int64_t order = wr_sequence_node_of(store, id)->order;
+    uint32_t parent = sequence->last;
+    bool later = true;
+    const bool goes_last = !parent || wr_sequence_node_of(store, parent)->order <= order;
+    for (uint32_t below = goes_last ? 0 : sequence->root; below;) {
+        const wr_sequence_node *node = wr_sequence_node_of(store, below);
+        parent = below;
+        later = node->order <= order;
+        below = node->children[later];
+    }
+    wr_sequence_insert_below(store, sequence, id, parent, later);
 }
 
 void wr_sequence_remove(wr_store *store, wr_sequence *sequence, uint32_t id) {

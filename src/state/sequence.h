@@ -66,6 +66,10 @@ static inline uint32_t wr_sequence_next(const wr_store *store, wr_sequence seque
 void wr_sequence_insert(wr_store *store, wr_sequence *sequence, uint32_t id);
 void wr_sequence_append(wr_store *store, wr_sequence *sequence, uint32_t id);
 
+// For an order that is no number: the caller has found the free link where the record belongs.
+void wr_sequence_insert_below(wr_store *store, wr_sequence *sequence, uint32_t id, uint32_t parent,
+                              bool later);
+
 void wr_sequence_remove(wr_store *store, wr_sequence *sequence,
                         uint32_t id); // it stays in the store
 

@@ -40,12 +40,14 @@ static void free_all_texts(wr_table *table) {
 }
 
 void wr_table_clear(wr_table *table) {
+    if (table->indexes) wr_table_drop_indexes(table);
     free_all_texts(table);
     if (table->slots) memset(table->slots, 0, table->slot_count * sizeof(uint64_t));
     wr_store_clear(&table->entries);
 }
 
 void wr_table_destroy(wr_table *table) {
+    if (table->indexes) wr_table_drop_indexes(table);
     free_all_texts(table);
     wr_free(table->entries.budget, table->slots, table->slot_count * sizeof(uint64_t));
     table->slots = NULL;
@@ -107,7 +109,9 @@ bool wr_table_copy_texts(wr_table *table, const uint64_t *key, uint64_t *entry) 
 static uint32_t add(wr_table *table, const uint64_t *key, bool has_long_text) {
     if (WR_UNLIKELY(is_crowded(table)) && !grow_index(table)) return WR_NONE;
     const uint32_t id = wr_table_add_entry(table, key, has_long_text);
-    if (id != WR_NONE) place(table->slots, table->slot_count - 1, wr_slot_of(key[0], id));
+    if (id == WR_NONE) return WR_NONE;
+    place(table->slots, table->slot_count - 1, wr_slot_of(key[0], id));
+    if (WR_UNLIKELY(table->indexes)) wr_table_tell_added(table, id);
     return id;
 }
 
@@ -241,6 +245,7 @@ void wr_table_remove(wr_table *table, uint32_t id) {
         }
     }
     slots[gap] = 0;
+    if (WR_UNLIKELY(table->indexes)) wr_table_tell_removed(table, id);
     wr_table_remove_entry(table, id);
 }
 
@@ -280,6 +285,19 @@ bool wr_table_copy_keys(const wr_table *table, const uint32_t *ids, uint32_t cou
               wr_keys_unpack(table->layout, keys, count, columns, first, size, arena);
     wr_arena_clear(&scratch);
     return ok;
+}
+
+wr_batch *wr_table_key_batch(const wr_table *table, const uint32_t *ids, uint32_t count,
+                             wr_pool *pool) {
+    const wr_schema schema = table->layout->columns;
+    wr_batch *keys = wr_batch_create(pool, count, schema.count);
+    bool ok = keys != NULL;
+    for (uint32_t i = 0; ok && i < schema.count; i++)
+        ok = wr_vector_init(&keys->columns[i], schema.fields[i].type, count, &keys->arena);
+    if (ok && wr_table_copy_keys(table, ids, count, keys->columns, 0, count, &keys->arena))
+        return keys;
+    wr_batch_release(keys);
+    return NULL;
 }
 
 void wr_table_put_key(const wr_table *table, uint32_t id, wr_buffer *out) {

@@ -7,6 +7,7 @@
 #define WR_TABLE_H
 
 #include "base/error.h"
+#include "data/batch.h"
 #include "state/heap.h"
 #include "state/keys.h"
 #include "state/store.h"
@@ -18,6 +19,7 @@ typedef struct {
     uint64_t *slots; // the hash's bits above, and 1 + the entry's id below; 0 if empty
     uint32_t slot_count;
     uint32_t long_texts;
+    struct wr_key_index *indexes; // see table_search.h
 } wr_table;
 
 // Borrows the layout and the heap, which may be NULL if no key column is text.
@@ -60,6 +62,10 @@ WR_MUST_USE bool wr_table_keys(const wr_table *table, const uint32_t *ids, uint3
 WR_MUST_USE bool wr_table_copy_keys(const wr_table *table, const uint32_t *ids, uint32_t count,
                                     wr_vector *columns, uint32_t first, uint32_t size,
                                     wr_arena *arena);
+
+// A batch whose row i is the key of entry ids[i], or NULL.
+WR_MUST_USE wr_batch *wr_table_key_batch(const wr_table *table, const uint32_t *ids, uint32_t count,
+                                         wr_pool *pool);
 
 // Makes room for that many entries in all.
 WR_MUST_USE bool wr_table_reserve(wr_table *table, uint64_t count);

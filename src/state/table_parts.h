@@ -38,6 +38,11 @@ static inline uint32_t wr_next_long_text(const wr_key_layout *layout, const uint
 
 WR_MUST_USE bool wr_table_copy_texts(wr_table *table, const uint64_t *key, uint64_t *entry);
 
+// For a table that has `indexes`.
+void wr_table_tell_added(wr_table *table, uint32_t id);
+void wr_table_tell_removed(wr_table *table, uint32_t id);
+void wr_table_drop_indexes(wr_table *table);
+
 // These two leave the index as it is.
 void wr_table_remove_entry(wr_table *table, uint32_t id);
 
