@@ -15,9 +15,12 @@
 #include <glob.h>
 #include <limits.h>
 
-enum { JOBS_MAX = 64, STOPS = 2, EDITS_MAX = 8, TURNS_MAX = 40, ROWS_MAX = 20000 };
+enum { JOBS_MAX = 72, STOPS = 2, EDITS_MAX = 8, TURNS_MAX = 40, ROWS_MAX = 20000 };
 
-static const char *const small_jobs[] = {"files", "table", "evicting", "followed"};
+// The small ones are the first jobs and the last, so that adding one moves no other's number.
+static const char *const small_jobs[] = {"files", "table",   "evicting",  "followed", "aurora",
+                                         "loops", "merging", "summaries", "timeouts"};
+enum { FIRST_JOBS = 4 };
 
 // ---- The job
 
@@ -90,6 +93,7 @@ static weir_status run(wr_str sql, const char *threads, const char *stop_after) 
 // ---- The checkpoints to start from
 
 typedef struct {
+    const char *fixture; // NULL for a sink of the large job
     wr_buffer sql;
     disk_image stopped[STOPS];
 } job;
@@ -128,20 +132,23 @@ static void copy_to_disk(const char *fixture, const char *folder) {
 }
 
 // An empty line ends the large job's streams, and each of its sinks.
-static size_t list_jobs(void) {
-    size_t count = 0;
-    for (; count < WR_COUNT(small_jobs); count++) read_script(small_jobs[count], &jobs[count].sql);
+static void list_jobs(void) {
+    for (size_t i = 0; i < WR_COUNT(small_jobs); i++) {
+        job *small = &jobs[i < FIRST_JOBS ? i : JOBS_MAX - 1 - (i - FIRST_JOBS)];
+        small->fixture = small_jobs[i];
+        read_script(small->fixture, &small->sql);
+    }
+    size_t count = FIRST_JOBS;
     wr_buffer script = {0};
     read_script("operators", &script);
     const char *start = wr_buffer_text(&script), *sinks = strstr(start, "\n\n");
     for (const char *at = sinks, *end; at; at = end, count++) {
         end = strstr(at + 1, "\n\n");
-        REQUIRE(count < JOBS_MAX);
+        REQUIRE(count < JOBS_MAX && !jobs[count].fixture);
         wr_buffer_add(&jobs[count].sql, (wr_str){start, (size_t)(sinks - start)});
         wr_buffer_add(&jobs[count].sql, end ? (wr_str){at, (size_t)(end - at)} : wr_str_of(at));
     }
     wr_buffer_free(&script);
-    return count;
 }
 
 static void put_stopped_job_on_disk(size_t index, size_t stop) {
@@ -151,10 +158,10 @@ static void put_stopped_job_on_disk(size_t index, size_t stop) {
         return;
     }
     disk_format();
-    if (index < WR_COUNT(small_jobs)) {
-        copy_to_disk(small_jobs[index], "in");
-        copy_to_disk(small_jobs[index], "out");
-        copy_to_disk(small_jobs[index], "state");
+    if (jobs[index].fixture) {
+        copy_to_disk(jobs[index].fixture, "in");
+        copy_to_disk(jobs[index].fixture, "out");
+        copy_to_disk(jobs[index].fixture, "state");
     } else {
         copy_to_disk("operators", "in");
         REQUIRE(run(wr_buffer_str(&jobs[index].sql), "2", stop ? "40" : "15") == WEIR_DONE);
@@ -353,10 +360,9 @@ static void edit_checkpoint(const uint8_t *orders, size_t count) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < 2) return -1;
-    static size_t job_count;
-    if (!job_count) job_count = list_jobs();
+    if (!jobs[0].fixture) list_jobs();
     const size_t index = data[0] % JOBS_MAX, edits = WR_MIN((size - 2) / 4, EDITS_MAX);
-    if (index >= job_count) return -1;
+    if (!jobs[index].sql.size) return -1;
     put_stopped_job_on_disk(index, data[1] % STOPS);
     edit_checkpoint(data + 2, edits);
     const wr_str sql = wr_buffer_str(&jobs[index].sql);
