@@ -30,9 +30,9 @@ static const wr_expr *read_branch(wr_planner *p, const wr_expr *part, const void
     return wr_column_read_by(p, part)->branches[*(const size_t *)branch]->ref;
 }
 
-static const wr_expr *read_instead(wr_planner *p, const wr_expr *part, const void *column) {
+static const wr_expr *read_instead(wr_planner *p, const wr_expr *part, const void *other) {
     (void)p;
-    return part->kind == WR_EXPR_COLUMN ? ((const wr_column *)column)->ref : part;
+    return part->kind == WR_EXPR_COLUMN ? other : part;
 }
 
 static bool watermarks_equal(const wr_watermark_spec *a, const wr_watermark_spec *b) {
@@ -64,25 +64,6 @@ static wr_column *source_column(wr_planner *p, const tracer *t, wr_rel *source,
     return wr_rel_make(p, source, column) ? column : NULL;
 }
 
-static const wr_expr *stamp_source(wr_planner *p, tracer *t, wr_rel *source, const wr_expr *expr) {
-    if (source->source->is_table)
-        return WR_REFUSE(p, t->at, "Remove SLACK, or declare the input with CREATE STREAM.",
-                         "a table has no watermark");
-
-    // The slack is in the units of the traced column, so it moves only to one of the same kind.
-    const wr_column *behind = wr_column_behind(p, expr);
-    if (behind && behind->type.kind == expr->type.kind) {
-        if (behind->original) behind = behind->original;
-        const wr_column *repeat = source_column(p, t, source, behind->ref);
-        return repeat ? wr_planner_rewrite(p, expr, read_instead, repeat) : NULL;
-    }
-    if (wr_expr_is_volatile(expr))
-        return refuse_trace(p, t, "depends on now(), random() or another volatile function");
-    t->hides_errors |= wr_expr_can_fail(expr);
-    const wr_column *computed = source_column(p, t, source, expr);
-    return computed ? computed->ref : NULL;
-}
-
 static wr_column *mark_column(wr_planner *p, const tracer *t, wr_rel **link,
                               const wr_expr *definition) {
     for (; (*link)->kind == WR_REL_MARK; link = &(*link)->inputs.items[0]) {
@@ -95,21 +76,40 @@ static wr_column *mark_column(wr_planner *p, const tracer *t, wr_rel **link,
     return wr_rel_mark(p, link, definition, t->name, t->watermark);
 }
 
-static const wr_expr *stamp_sorted(wr_planner *p, tracer *t, wr_rel **link, const wr_expr *expr) {
-    if (t->watermark->max_ahead_us >= 0 || t->watermark->idle_us >= 0)
-        return WR_REFUSE(p, t->at, "Remove it. MAX JUMP guards against times far ahead.",
-                         "%s compares a source with the clock, and cannot follow BSORT",
-                         t->watermark->idle_us >= 0 ? "IDLE" : "MAX AHEAD");
+static bool can_declare(wr_planner *p, const tracer *t, const wr_rel *node) {
+    if (node->kind == WR_REL_SOURCE)
+        return !node->source->is_table ||
+               WR_REFUSE(p, t->at, "Remove SLACK, or declare the input with CREATE STREAM.",
+                         "a table has no watermark");
+    if (t->watermark->max_ahead_us < 0 && t->watermark->idle_us < 0) return true;
+    return WR_REFUSE(p, t->at, "Remove it. MAX JUMP guards against times far ahead.",
+                     "%s compares a source with the clock, and cannot follow BSORT",
+                     t->watermark->idle_us >= 0 ? "IDLE" : "MAX AHEAD");
+}
+
+static const wr_expr *declare(wr_planner *p, const tracer *t, wr_rel **link,
+                              const wr_expr *definition) {
+    const wr_column *column = (*link)->kind == WR_REL_SOURCE
+                                  ? source_column(p, t, *link, definition)
+                                  : mark_column(p, t, link, definition);
+    return column ? column->ref : NULL;
+}
+
+// At a source, or at the output of BSORT.
+static const wr_expr *stamp_origin(wr_planner *p, tracer *t, wr_rel **link, const wr_expr *expr) {
+    if (!can_declare(p, t, *link)) return NULL;
+
+    // The slack is in the units of the traced column, so it moves only to one of the same kind.
     const wr_column *behind = wr_column_behind(p, expr);
     if (behind && behind->type.kind == expr->type.kind) {
-        const wr_column *repeat = mark_column(p, t, link, behind->ref);
+        if (behind->original && (*link)->kind == WR_REL_SOURCE) behind = behind->original;
+        const wr_expr *repeat = declare(p, t, link, behind->ref);
         return repeat ? wr_planner_rewrite(p, expr, read_instead, repeat) : NULL;
     }
     if (wr_expr_is_volatile(expr))
         return refuse_trace(p, t, "depends on now(), random() or another volatile function");
     t->hides_errors |= wr_expr_can_fail(expr);
-    const wr_column *computed = mark_column(p, t, link, expr);
-    return computed ? computed->ref : NULL;
+    return declare(p, t, link, expr);
 }
 
 static bool ends_trace(const wr_rel *node) {
@@ -165,11 +165,8 @@ static const wr_expr *stamp(wr_planner *p, tracer *t, wr_rel **link, const wr_ex
     }
     if (!expr) return NULL;
     if (!t->lowest) t->lowest = expr;
-    switch ((*link)->kind) {
-    case WR_REL_SOURCE: return stamp_source(p, t, *link, expr);
-    case WR_REL_UNION: return stamp_union(p, t, *link, expr);
-    default: return stamp_sorted(p, t, link, expr);
-    }
+    return (*link)->kind == WR_REL_UNION ? stamp_union(p, t, *link, expr)
+                                         : stamp_origin(p, t, link, expr);
 }
 
 // Computes a missing time once more, so that a row that has come this far raises its error.
