@@ -124,6 +124,91 @@ def test_random_loops(weir, seed):
     assert result.reasons.get("late", 0) == late
 
 
+@pytest.mark.parametrize("seed", range(TRIALS // 3))
+def test_random_loops_joined_window_by_window(weir, seed):
+    rng = random.Random(seed)
+    axis, slack, loop = Axis(rng.choice(["BIGINT", "DATE", "TIMESTAMP"])), seed % 6, None
+    while not loop or (loop[3][0], loop[4][0]) != ("t", "t"):
+        loop = random_loop(rng)
+    first, to, step, low, high = loop
+    inputs = [
+        [(n - rng.randint(0, 8), rng.randrange(3), v) for v, n in enumerate(range(0, 90, 2))]
+        for _ in "ab"
+    ]
+    if "ST" in (first[0], to and to[0]):
+        inputs[1] = inputs[0]
+    sql, other = "", "a" if inputs[1] is inputs[0] else "b"
+    for name, rows in zip("ab", inputs, strict=True):
+        weir.write(
+            f"{name}.csv", "n,k,v\n" + "".join(f"{axis.text(n)},{k},{v}\n" for n, k, v in rows)
+        )
+        sql += f"""CREATE STREAM {name} (n {axis.kind}, k BIGINT, v BIGINT,
+            WATERMARK FOR n SLACK {slack}{axis.unit}) WITH (path = '{name}.csv');"""
+    bracket = (
+        f"[FOR t FROM {axis.term(first)} {f'TO {axis.term(to)}' if to else ''}"
+        f" STEP {step}{axis.unit} WINDOW ({axis.term(low)}, {axis.term(high)})]"
+    )
+    (left, left_late), (right, right_late) = (model(rows, loop, slack) for rows in inputs)
+    matches = [
+        (*bounds, v, [w for _, j, w in others if j == k and w != v])
+        for (bounds, held), (_, others) in zip(left, right, strict=True)
+        for _, k, v in held
+    ]
+    x, y, on = f"a x {bracket}", f"{other} y {bracket}", "x.k = y.k AND x.v <> y.v AND y.v % 7 > 0"
+    query, expected = [
+        (
+            f"x.v, y.v FROM {x} JOIN {y} ON {on} WHERE x.v % 7 > 0",
+            [(a, b, v, w) for a, b, v, ws in matches for w in ws],
+        ),
+        (
+            f"x.v, count(y.v) FROM {x} LEFT JOIN {y} ON {on} WHERE x.v % 7 > 0 GROUP BY x.v",
+            [(a, b, v, len(ws)) for a, b, v, ws in matches],
+        ),
+        (
+            f"x.v, 0 FROM {x} WHERE x.v % 7 > 0 AND NOT EXISTS (SELECT 1 FROM {y} WHERE {on})",
+            [(a, b, v, 0) for a, b, v, ws in matches if not ws],
+        ),
+    ][seed % 3]
+    result = weir.run(
+        f"{sql} SELECT window_start, window_end, {query}",
+        *("--threads", rng.randint(1, 3), "--batch-rows", rng.choice([1, 5, 2048])),
+    )
+    got = [(axis.number(a), axis.number(b), int(v), int(w)) for a, b, v, w in result.rows]
+    assert sorted(got) == sorted(expected), query
+    assert result.reasons.get("late", 0) == left_late + right_late
+
+
+def test_st_cannot_depend_on_an_outer_row(weir):
+    weir.write("in.csv", "n,v\n")
+    rows = "(SELECT * FROM s WHERE v = o.v) [FOR t FROM ST STEP 2 WINDOW (t, t + 1)]"
+    sql = f"SELECT (SELECT max(c) FROM (SELECT count(*) AS c FROM {rows})) FROM s o"
+    assert "outer query's columns" in weir.run(STREAM.format("in.csv") + sql, status=2).stderr
+
+
+def test_set_operations_and_subqueries_go_window_by_window(weir):
+    weir.write("in.csv", "n,v\n1,5\n2,7\n3,5\n4,2\n")
+    stream, rows = STREAM.format("in.csv"), "s [FOR t FROM ST STEP 2 WINDOW (t, t + 1)]"
+    rest = f"SELECT v FROM {rows} EXCEPT SELECT v FROM {rows} WHERE n = 1"
+    assert sorted(weir.rows(stream + rest)) == [("2",), ("5",), ("7",)]
+    top = f"SELECT n FROM {rows} WHERE v = (SELECT max(v) FROM {rows})"
+    assert sorted(weir.rows(stream + top)) == [("2",), ("3",)]
+    assert weir.explain(stream + top).endswith("state: bounded\n")
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "message"),
+    [
+        ("FROM ST STEP 1 WINDOW (t, t)", "", "each input's own first row"),
+        ("FROM 0 STEP 1 WINDOW (0, t)", "", "both ends move"),
+        ("FROM 0 STEP 1 WINDOW (t, t)", "FROM 0 STEP 2 WINDOW (t, t)", "different windows"),
+    ],
+)
+def test_loops_that_may_differ_are_not_joined(weir, left, right, message):
+    weir.write("in.csv", "n,v\n")
+    sql = f"SELECT 1 FROM s [FOR t {left}], (SELECT * FROM s WHERE v > 0) [FOR t {right or left}]"
+    assert message in weir.run(STREAM.format("in.csv") + sql, status=2).stderr
+
+
 def test_a_window_comes_once_the_watermark_is_past_its_end(weir):
     query = "SELECT window_end, sum(v) FROM s [FOR t FROM ST STEP 2 WINDOW (t, t + 1)]"
     with weir.live(STREAM.format("-") + query) as live:

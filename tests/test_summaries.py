@@ -120,6 +120,12 @@ def test_a_small_group_is_exact(weir, call, values, want):
     assert of_values(weir, call, values) == want
 
 
+def test_a_subquery_with_no_rows_counts_none(weir):
+    sql = """WITH v(x) AS (VALUES (1), (2))
+        SELECT x, (SELECT approx_count_distinct(i.x) FROM v i WHERE i.x = o.x + 1) FROM v o"""
+    assert sorted(weir.rows(sql)) == [("1", "1"), ("2", "0")]
+
+
 def test_buckets_are_half_open_and_what_is_outside_is_counted(weir):
     values = [f"'{x}'" for x in (-1, 0, 0.3, 0.7, 0.99, 1, "NaN")]
     got = of_values(weir, "histogram(x::DOUBLE, 0, 1, 10)", values)

@@ -24,6 +24,10 @@ def write_rows(weir, count):
         "SELECT window_start, window_end, k, median(t) FROM s [SESSION 9 {}] GROUP BY k",
         "SELECT window_end, t, k FROM s [RANGE 10 SLIDE 10 {}]"
         " QUALIFY row_number() OVER (PARTITION BY window_end ORDER BY k, t) = 1",
+        "SELECT window_end, a.t, b.t FROM s a [RANGE 6 SLIDE 3 {0}]"
+        " FULL JOIN s b [RANGE 6 SLIDE 3 {0}] ON a.k = b.k + 1",
+        "SELECT window_end, count(*) FROM s a [RANGE 6 SLIDE 3 {}] RIGHT JOIN s b [RANGE 6 SLIDE 3]"
+        " ON a.k = b.k + 1",
     ],
 )
 def test_a_timeout_that_does_not_fire_changes_nothing_even_across_restarts(weir, query):
@@ -115,14 +119,6 @@ def test_explain_shows_what_frees_the_windows(weir):
         ("s [RANGE 5 TIMEOUT 1 SECOND]", "TIMEOUT needs a window with SLIDE"),
         ("s [RANGE 5 SLIDE 5 TIMEOUT 3]", "TIMEOUT needs a duration"),
         ("s [RANGE 5 SLIDE 5 TIMEOUT 0 SECONDS]", "more than zero"),
-        (
-            "s [RANGE 5 SLIDE 5 TIMEOUT 1 SECOND] a JOIN s [RANGE 5 SLIDE 5] b USING (k)",
-            "in a join",
-        ),
-        (
-            "s [RANGE 5 SLIDE 5] a JOIN s [RANGE 5 SLIDE 5 TIMEOUT 1 SECOND] b USING (k)",
-            "in a join",
-        ),
     ],
 )
 def test_a_misplaced_timeout_is_refused(weir, source, message):
@@ -130,6 +126,15 @@ def test_a_misplaced_timeout_is_refused(weir, source, message):
     assert (
         message in weir.run(f"{STREAM.format('')} SELECT count(*) FROM {source}", status=2).stderr
     )
+
+
+def test_the_inputs_of_a_join_time_out(weir):
+    rows = "s [RANGE 5 SLIDE 5 WATTR t TIMEOUT 300 MILLISECONDS]"
+    sql = f"""CREATE STREAM s (t BIGINT, k BIGINT) WITH (path = '-', format = 'csv');
+        SELECT window_end, count(*) FROM {rows} a JOIN {rows} b USING (k)"""
+    with weir.live(sql) as live:
+        live.send("t,k", "1,7", "2,7")
+        assert live.receive(2) == ["window_end,count", "5,4"]
 
 
 @pytest.mark.parametrize("call", ["min(n), max(n), count(*)", "min(n), max(n), count(DISTINCT n)"])

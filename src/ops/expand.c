@@ -1,5 +1,6 @@
 #include "ops/expand.h"
 
+#include "ops/loop.h"
 #include "ops/time_checks.h"
 
 typedef struct {
@@ -9,6 +10,7 @@ typedef struct {
     bool started; // whether the rest describes that row
     bool late;
     int64_t unit, next_end;
+    int64_t last_end; // of a loop, whose windows have numbers for ends
 } expand_op;
 
 static wr_status expand_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
@@ -28,6 +30,7 @@ static bool start_row(expand_op *self, wr_worker *worker, uint32_t row) {
     const wr_vector *time = &self->in->columns[spec->time];
     self->unit = wr_windows_unit_of(&spec->windows, time->i64[row]);
     self->next_end = wr_windows_end_after(&spec->windows, self->unit);
+    if (spec->windows.loop) self->last_end = wr_loop_last_begun(spec->windows.loop, time->i64[row]);
     self->late = spec->watermarked && time->stamps &&
                  wr_windows_time_of(&spec->windows, self->next_end) <= time->stamps[row];
     return true;
@@ -39,7 +42,9 @@ static bool next_copy(expand_op *self, wr_worker *worker, uint32_t *row, wr_boun
         *row = self->in->rows[self->at];
         if (!self->started && !start_row(self, worker, *row)) continue;
         self->started = true;
-        if (wr_windows_start(windows, self->next_end) > self->unit) continue;
+        if (windows->loop ? self->next_end > self->last_end
+                          : wr_windows_start(windows, self->next_end) > self->unit)
+            continue;
         *bounds = wr_windows_bounds(windows, self->next_end);
         self->next_end = wr_add_clamped(self->next_end, windows->slide);
         return true;
@@ -98,6 +103,7 @@ static wr_status expand_progress(wr_op *op, wr_worker *worker, uint32_t input,
 
 static uint64_t expand_copies(const void *spec) {
     const wr_windows *windows = &((const wr_expand_spec *)spec)->windows;
+    if (windows->loop) return wr_loop_overlap(windows->loop);
     return (uint64_t)((windows->range - 1) / windows->slide + 1);
 }
 

@@ -1,6 +1,6 @@
-// TUMBLE, HOP and CUMULATE as plain rows: repeats each row for each window that holds it, adding
-// window_start, window_end and window_time. It refuses a row with no time. A late row goes on,
-// stamped on those three columns, for an operator that depends on time to refuse.
+// TUMBLE, HOP, CUMULATE and loops that slide, as plain rows: repeats each row for each window that
+// holds it, adding window_start, window_end and window_time. It refuses a row with no time. A late
+// row goes on, stamped on those three columns, for an operator that depends on time to refuse.
 #ifndef WR_EXPAND_H
 #define WR_EXPAND_H
 

@@ -31,6 +31,15 @@ static int64_t count_until(edge e, wr_i128 time, int64_t last) {
     return e.step ? (int64_t)WR_MIN((time - e.first) / e.step, last) + 1 : last + 1;
 }
 
+static bool terms_equal(wr_loop_term a, wr_loop_term b) {
+    return a.base == b.base && a.ticks == b.ticks;
+}
+
+bool wr_loops_equal(const wr_loop *a, const wr_loop *b) {
+    return terms_equal(a->from, b->from) && a->has_to == b->has_to && terms_equal(a->to, b->to) &&
+           a->step == b->step && terms_equal(a->low, b->low) && terms_equal(a->high, b->high);
+}
+
 int64_t wr_loop_last(const wr_loop *loop) {
     const int64_t most = INT64_MAX - 2;
     if (!loop->has_to) return most;
@@ -40,6 +49,10 @@ int64_t wr_loop_last(const wr_loop *loop) {
 
 int64_t wr_loop_first_reaching(const wr_loop *loop, int64_t time) {
     return count_until(edge_of(loop, loop->high), (wr_i128)time - 1, wr_loop_last(loop));
+}
+
+int64_t wr_loop_last_begun(const wr_loop *loop, int64_t time) {
+    return count_until(edge_of(loop, loop->low), time, wr_loop_last(loop)) - 1;
 }
 
 wr_bounds wr_loop_bounds(const wr_loop *loop, int64_t number) {
@@ -64,8 +77,7 @@ wr_placement wr_loop_place(const wr_loop *loop, int64_t time) {
 
 int64_t wr_loop_last_end(const wr_loop *loop, int64_t time) {
     if (!wr_loop_term_moves(loop->low)) return wr_loop_place(loop, time).first_end;
-    const int64_t begun = count_until(edge_of(loop, loop->low), time, wr_loop_last(loop));
-    return wr_loop_bounds(loop, begun - 1).end + 1;
+    return wr_loop_bounds(loop, wr_loop_last_begun(loop, time)).end + 1;
 }
 
 wr_bounds wr_loop_first_open(const wr_loop *loop, int64_t watermark) {

@@ -32,17 +32,33 @@ static inline bool wr_loop_term_moves(wr_loop_term term) {
     return term.base == WR_FROM_VARIABLE;
 }
 
+// Its windows are as long as each other, and no two share an end.
+static inline bool wr_loop_slides(const wr_loop *loop) {
+    return wr_loop_term_moves(loop->low) && wr_loop_term_moves(loop->high);
+}
+
+// Of a loop that slides: the most windows that hold one time.
+static inline uint64_t wr_loop_overlap(const wr_loop *loop) {
+    return (uint64_t)((loop->high.ticks - loop->low.ticks) / loop->step) + 1;
+}
+
 // Its windows would hold rows for ever, so one counts only once a row has come in its step or
 // later.
 static inline bool wr_loop_follows_rows(const wr_loop *loop) {
     return !loop->has_to && !wr_loop_term_moves(loop->low);
 }
 
+// Whether they are written alike. They may still count from different rows.
+bool wr_loops_equal(const wr_loop *a, const wr_loop *b);
+
 // The number of the last window: -1 if there is none, and below INT64_MAX.
 int64_t wr_loop_last(const wr_loop *loop);
 
 // The first window whose high end is at or after the time, or one more than the last.
 int64_t wr_loop_first_reaching(const wr_loop *loop, int64_t time);
+
+// The last window whose low end is at or before the time, or -1.
+int64_t wr_loop_last_begun(const wr_loop *loop, int64_t time);
 
 // For a number below 0 or after the last, those of the nearest window.
 wr_bounds wr_loop_bounds(const wr_loop *loop, int64_t number);

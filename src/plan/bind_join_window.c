@@ -3,6 +3,8 @@
 // Equal brackets join window by window: each row is repeated for its windows, and their ends must
 // be equal. A lone window stays open across the joins, so that one operator can still aggregate it,
 // unless the joins need its bounds or would change which rows it holds.
+#include "ops/loop.h"
+#include "plan/bind_loop.h"
 #include "plan/join_tree.h"
 
 static bool windows_equal(const wr_window *a, const wr_window *b) {
@@ -13,10 +15,11 @@ static bool windows_equal(const wr_window *a, const wr_window *b) {
     return a->kind == b->kind && a->bounds.items[0]->type.kind == b->bounds.items[0]->type.kind &&
            x->kind == y->kind && x->range == y->range && x->slide == y->slide &&
            x->offset == y->offset && x->unit == y->unit && x->day_starts_at == y->day_starts_at &&
-           zones_equal;
+           zones_equal && (!x->loop || wr_loops_equal(x->loop, y->loop));
 }
 
 static bool slides_by_time(const wr_window *window) {
+    if (window->shape.loop) return wr_loop_slides(window->shape.loop);
     return window->kind == WR_BY_TIME && window->shape.kind == WR_WINDOW_FIXED;
 }
 
@@ -50,25 +53,32 @@ bool wr_joins_awaits_sessions(const wr_joins *j, const wr_expr *expr) {
 }
 
 bool wr_windows_can_pair(const wr_window *a, const wr_window *b) {
-    return slides_by_time(a) && windows_equal(a, b);
+    return slides_by_time(a) && windows_equal(a, b) &&
+           (!a->shape.loop || wr_loops_start_together(a, b));
 }
 
 static bool check_pair(wr_planner *p, const wr_join_tree *tree) {
     const wr_join_tree *left = tree->sides[0]->bracketed, *right = tree->sides[1]->bracketed;
     const wr_ast_join *join = &tree->ast->join;
-    if (left->input.window->shape.loop || right->input.window->shape.loop)
-        return WR_REFUSE(p, join->at, "Put each loop in a subquery, and join those on window_end.",
-                         "a join that goes window by window is not supported yet with a FOR loop");
     if (join->asof || join->as_of)
         return WR_REFUSE(p, join->at, "Remove the window from its right input.",
                          "an ASOF join cannot go window by window");
-    if (!slides_by_time(left->input.window) || !slides_by_time(right->input.window))
+    const wr_window *a = left->input.window, *b = right->input.window;
+    if (a->shape.loop && b->shape.loop && !(slides_by_time(a) && slides_by_time(b)))
+        return WR_REFUSE(
+            p, join->at, "Put each loop in a subquery, and join those on window_end.",
+            "loops can be joined window by window only if both ends move with the variable");
+    if (!slides_by_time(a) || !slides_by_time(b))
         return WR_REFUSE(p, join->at,
                          "Give both the same RANGE and SLIDE of time, or join first, with WITHIN, "
                          "and put the window on the result.",
                          "only windows with a RANGE and a SLIDE of time can be joined, since the "
                          "others depend on each input's own rows");
-    if (windows_equal(left->input.window, right->input.window)) return true;
+    if (wr_windows_can_pair(a, b)) return true;
+    if (windows_equal(a, b))
+        return WR_REFUSE(
+            p, join->at, "Count from a constant, as in FROM 0 or FROM '2024-01-01'.",
+            "ST is each input's own first row, so these loops may have different windows");
     return WR_REFUSE(p, join->at,
                      "Give both the same bracket. Or aggregate each in a subquery, and join those "
                      "on window_end.",
@@ -161,8 +171,10 @@ bool wr_joins_start_input(wr_joins *j, wr_join_tree *input, wr_exprs filters) {
         return (from->rows.node = wr_rel_filter(j->p, from->rows.node, filters)) &&
                follow_window(j);
 
-    // A join needs no window's rows together, so they are repeated as a table function's are.
-    if (window && slides_by_time(window)) {
+    // A join needs no window's rows together, so they are repeated as a table function's are. Only
+    // TIMEOUT needs something to hold them.
+    const bool slides = window && slides_by_time(window);
+    if (slides && !window->timeout_us) {
         wr_window *repeating = wr_planner_copy(j->p, window, sizeof *window);
         if (!repeating) return false;
         repeating->bracket = false;
@@ -170,6 +182,7 @@ bool wr_joins_start_input(wr_joins *j, wr_join_tree *input, wr_exprs filters) {
     }
     if (!wr_from_filter(j->p, from, filters)) return false;
     from->window = window;
+    if (slides) from->number = NULL; // their ends tell them apart, on both sides of the join
     return input != j->windowed || follow_window(j);
 }
 

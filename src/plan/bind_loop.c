@@ -135,13 +135,24 @@ bool wr_bind_loop(wr_scope scope, const wr_ast_window *ast, wr_window *window) {
     return true;
 }
 
-bool wr_find_loop_start(wr_planner *p, const wr_window *window, wr_rel **rows) {
+bool wr_find_loop_start(wr_planner *p, wr_window *window, const wr_rel *as_named, wr_rel **rows) {
     if (!window->shape.loop || !window->shape.loop->start) return true;
     wr_rel *node =
         wr_rel_create(p, WR_REL_JUDGE, wr_rel_in_arrival_order(p, *rows, window->time, UINT64_MAX));
     if (!node || !WR_ADD(p, &node->operands, window->time)) return false;
     node->window = window;
     node->finds_start = true;
+    if (wr_rel_input(node)->flow == WR_FLOW_IN_ORDER) window->start_rows = as_named;
     *rows = node;
     return true;
+}
+
+static const wr_expr *time_as_written(const wr_window *window) {
+    const wr_column *time = window->time;
+    return time->home->kind == WR_REL_PROJECT ? time->definition : time->ref;
+}
+
+bool wr_loops_start_together(const wr_window *a, const wr_window *b) {
+    return !a->shape.loop->start || (a->start_rows && a->start_rows == b->start_rows &&
+                                     wr_expr_equal(time_as_written(a), time_as_written(b)));
 }

@@ -50,6 +50,7 @@ bool wr_bind_window(wr_binder *b, wr_catalog catalog, const wr_ast_window *ast, 
     wr_window_binding w = {wr_scope_of(b, catalog, NULL, NULL), ast, WR_MAKE(p, wr_window, 1)};
     if (!w.window) return false;
     w.window->bracket = bracket;
+    const wr_rel *as_named = from->rows.node;
     if (!wr_bind_window_time(&w, from)) return false;
     if (!ast->slide && ast->kind != WR_AST_WINDOW_SESSION)
         return wr_bind_hold(b, catalog, ast, w.window->time, from);
@@ -69,7 +70,7 @@ bool wr_bind_window(wr_binder *b, wr_catalog catalog, const wr_ast_window *ast, 
     }
     from->window = w.window;
     return name_bounds(p, w.window, table, &from->rows) &&
-           wr_find_loop_start(p, w.window, &from->rows.node);
+           wr_find_loop_start(p, w.window, as_named, &from->rows.node);
 }
 
 bool wr_window_precedes_where(const wr_window *window) {

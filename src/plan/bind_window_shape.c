@@ -90,8 +90,7 @@ static bool bind_offset(wr_window_binding *w) {
 // Like a landmark, a loop with an end that stands still is not limited.
 static uint64_t windows_per_row(const wr_windows *shape) {
     const wr_loop *loop = shape->loop;
-    if (loop && wr_loop_term_moves(loop->low) && wr_loop_term_moves(loop->high))
-        return (uint64_t)((loop->high.ticks - loop->low.ticks) / loop->step) + 1;
+    if (loop && wr_loop_slides(loop)) return wr_loop_overlap(loop);
     return (uint64_t)((shape->range - 1) / shape->slide) + 1;
 }
 

@@ -94,6 +94,7 @@ static bool lift_node(wr_decorrelation *d, const wr_rel *node) {
 }
 
 static bool can_lift(const wr_rel *node) {
+    if (node->finds_start) return false; // each outer row would have its own ST
     static const wr_rel_kind kinds[] = {WR_REL_FILTER, WR_REL_PROJECT, WR_REL_UNNEST,
                                         WR_REL_EXPAND, WR_REL_COLLECT, WR_REL_GROUP,
                                         WR_REL_LIMIT,  WR_REL_SORT,    WR_REL_JUDGE};

@@ -1,10 +1,12 @@
 // A correlated subquery's windows and groupings.
+#include "ops/loop.h"
 #include "plan/decorrelate.h"
 
 // ---- Windows
 
 // Other windows have ends that depend on the rows, and so on the outer row.
 static bool has_fixed_ends(const wr_window *window) {
+    if (window->shape.loop) return wr_loop_slides(window->shape.loop);
     return window->kind == WR_BY_TIME &&
            (window->shape.kind == WR_WINDOW_FIXED || window->shape.kind == WR_WINDOW_CUMULATE);
 }
@@ -125,12 +127,17 @@ static bool aggregates_all(const wr_decorrelation *d, const wr_rel *node) {
     return d->in_one_window || d->subquery->bound;
 }
 
+static bool is_count(const wr_aggregate *aggregate) {
+    return strcmp(aggregate->name, "count") == 0 ||
+           strcmp(aggregate->name, "approx_count_distinct") == 0;
+}
+
 // In the row of NULLs that stands for an aggregate of no rows, only a count is not NULL.
 bool wr_fill_in_counts(wr_decorrelation *d, const wr_rel *node) {
     if (!aggregates_all(d, node)) return true;
     for (size_t i = 0; i < node->calls.count; i++) {
         const wr_rel_call *call = &node->calls.items[i];
-        if (strcmp(call->aggregate->name, "count") != 0) continue;
+        if (!is_count(call->aggregate)) continue;
         const wr_expr *count = wr_translate(d, call->result->ref);
         count = WR_CALL(d->p, "coalesce", count, wr_planner_bigint(d->p, 0));
         if (!(d->renamed[call->result->id] = count)) return false;

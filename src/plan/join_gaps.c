@@ -1,4 +1,5 @@
 // How far apart two times of one row can be, such as a window's start and its end.
+#include "ops/loop.h"
 #include "plan/join_bounds.h"
 
 // A calendar's days and months vary, and its zone's offset changes by less than a day in all.
@@ -35,6 +36,10 @@ wr_gap wr_gap_of_length(const wr_value *length) {
 
 static wr_gap length_of_window(const wr_window *window) {
     const wr_windows *shape = &window->shape;
+    if (shape->loop && wr_loop_slides(shape->loop)) {
+        const int64_t length = shape->loop->high.ticks - shape->loop->low.ticks;
+        return wr_gap_of(length, length);
+    }
     if (window->kind != WR_BY_TIME ||
         (shape->kind != WR_WINDOW_FIXED && shape->kind != WR_WINDOW_CUMULATE))
         return WR_ANY_GAP;
@@ -57,7 +62,7 @@ static const wr_window *window_of(const wr_column *column) {
 static wr_gap gap_to_end(const wr_column *bound) {
     const wr_window *window = window_of(bound);
     if (bound->bound == WR_WINDOW_START) return length_of_window(window);
-    if (bound->bound == WR_WINDOW_END) return (wr_gap){0, 0};
+    if (bound->bound == WR_WINDOW_END || window->shape.loop) return (wr_gap){0, 0};
     return length_of_window(window).least > INT64_MIN ? (wr_gap){1, 1} : (wr_gap){0, 1};
 }
 
@@ -86,10 +91,11 @@ static wr_gap shift_of(const wr_expr *expr) {
 static const wr_column *parent_of(const wr_planner *p, const wr_column *column, wr_gap *gap) {
     if (column->home && column->home->kind == WR_REL_EXPAND) {
         const wr_window *window = column->home->window;
-        const int64_t longest = length_of_window(window).most;
-        *gap = column->bound == WR_WINDOW_START ? wr_gap_of(1 - (wr_i128)longest, 0)
-               : column->bound == WR_WINDOW_END ? wr_gap_of(1, longest)
-                                                : wr_gap_of(0, (wr_i128)longest - 1);
+        const wr_i128 longest = length_of_window(window).most;
+        const int open_end = !window->shape.loop; // a loop's windows hold their ends
+        *gap = column->bound == WR_WINDOW_START ? wr_gap_of(open_end - longest, 0)
+               : column->bound == WR_WINDOW_END ? wr_gap_of(open_end, longest)
+                                                : wr_gap_of(0, longest - open_end);
         return window->time;
     }
     const wr_column *parent = column->definition ? wr_column_behind(p, column->definition) : NULL;

@@ -169,11 +169,10 @@ wr_rel *wr_rel_unnest(wr_planner *p, wr_rel *input, const wr_expr *array, wr_str
 
 wr_rel *wr_rel_expand(wr_planner *p, wr_rel *input, const wr_window *window) {
     if (window->timeout_us)
-        return WR_REFUSE(
-            p, p->at,
-            "Join first and put the window on the result, or aggregate each input in "
-            "a subquery and join those on window_end.",
-            "TIMEOUT is not supported yet in a join or a subquery that goes window by window");
+        return WR_REFUSE(p, p->at,
+                         "Write it as a join, or form the window in a subquery in FROM and compare "
+                         "with the outer row above it.",
+                         "TIMEOUT is not supported in the window of this correlated subquery");
     wr_rel *node = wr_rel_create(p, WR_REL_EXPAND, input);
     if (!node) return NULL;
     node->window = window;

@@ -43,6 +43,9 @@ typedef struct {
     wr_columns bounds;  // by wr_window_bound
     bool bracket;       // else it is a table function
     int64_t timeout_us; // 0 for none
+
+    // Of a loop with ST: the rows as FROM names them, or NULL if their order can vary.
+    const struct wr_rel *start_rows;
 } wr_window;
 
 typedef struct {

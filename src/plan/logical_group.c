@@ -15,7 +15,7 @@ static bool passes_watermark(const wr_window *window, wr_window_bound bound) {
     if (window->kind == WR_BY_ROWS) return false;
     if (bound != WR_WINDOW_START) return true;
     const wr_loop *loop = window->shape.loop;
-    if (loop) return wr_loop_term_moves(loop->low) && wr_loop_term_moves(loop->high);
+    if (loop) return wr_loop_slides(loop);
     return window->kind == WR_BY_TIME && window->shape.kind != WR_WINDOW_LANDMARK;
 }
 
