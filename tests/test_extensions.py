@@ -51,6 +51,13 @@ def test_explain_and_the_shell_load_too(weir):
     assert "ewma(n, 1) OVER ()" in plan
     shell = weir.command(*LOAD, "--load", EXAMPLE, stdin="SELECT fahrenheit(100) AS f;")
     assert shell.stdout == "f\n212.0\n"
+
+
+def test_the_shell_lists_extensions(weir):
+    lines = "CREATE VIEW v AS SELECT 1;\n\\d\n\\d EWMA\n\\d counter\n"
+    shown = weir.command("--load", EXAMPLE, stdin=lines).stdout.splitlines()
+    assert {"fahrenheit,extension function", "counter,extension connector", "v,view"} < set(shown)
+    assert shown[-2:] == ["ewma(DOUBLE, DOUBLE) -> DOUBLE", "counter(rows)"]
     assert "--load is an option of" in weir.command("describe", "x", *LOAD, status=2).stderr
 
 
@@ -90,7 +97,6 @@ def test_libraries_that_cannot_be_loaded(weir):
         ("CREATE STREAM c (n BIGINT) WITH (follow = true, connector = 'integers')", "path, label."),
         ("CREATE STREAM c WITH (connector = 'counter')", "cannot be inferred"),
         ("CREATE TABLE c (n BIGINT) WITH (connector = 'endless_integers')", "never ends"),
-        ("SELECT CASE ticket() WHEN 0 THEN 1 WHEN 1 THEN 2 END FROM s", "the operand of CASE"),
         ("ISTREAM(SELECT count(*) + ticket() FROM s [RANGE 5])", "other volatile functions"),
         (
             "CREATE STREAM c (n BIGINT) WITH (connector = 'endless_integers');SELECT sum(n) FROM c",
@@ -155,6 +161,15 @@ def test_a_volatile_function_is_called_for_each_row(weir):
     sql = """CREATE STREAM s (n BIGINT) WITH (connector = 'counter', rows = 50000);
         SELECT count(DISTINCT ticket()) FROM s"""
     assert weir.rows(sql, *LOAD, *STATE, "--threads", 4) == [("50000",)]
+
+
+@pytest.mark.parametrize("draw", ["ticket()", "ticket(n)", "(random() * 1e9)::BIGINT"])
+def test_a_volatile_call_has_one_value_wherever_it_is_used(weir, draw):
+    sql = f"""CREATE STREAM s (n BIGINT) WITH (connector = 'counter', rows = 3000);
+        CREATE FUNCTION gap(n, a) AS CASE WHEN n % 2 = 0 AND a < 0 THEN 1 ELSE a - a END;
+        SELECT count(CASE {draw} % 3 WHEN 0 THEN 1 WHEN 1 THEN 1 WHEN 2 THEN 1 END),
+               sum(abs(gap(n, {draw}))), count(*) FILTER (WHERE {draw} = {draw}) FROM s"""
+    assert weir.rows(sql, *LOAD, *STATE) == [("3000", "0", "0")]
 
 
 def test_a_callback_that_breaks_the_rules_ends_the_run(weir):
@@ -373,6 +388,21 @@ def test_a_source_that_has_lost_rows_is_an_error(weir):
     weir.run(integers() + "SELECT n FROM s", *LOAD, *STATE, "--stop-after", 2)
     weir.write("n.txt", "1\n")
     assert "ended before" in error(weir, integers() + "SELECT n FROM s", *STATE, status=1)
+
+
+@pytest.mark.parametrize("batch_rows", [2, 2048])
+def test_a_bad_value_of_a_source_is_a_malformed_row(weir, batch_rows):
+    last = 253402300799999999  # microseconds
+    weir.write("n.txt", f"1\n{last + 1}\n2\n3\n{2**62}\n")
+    stream = integers().replace("BIGINT", "TIMESTAMP")
+    sql, args = stream + "SELECT epoch_us(n) FROM s", ["--batch-rows", batch_rows]
+    message = error(weir, sql, *args, status=1)
+    assert "out of range" in message
+    assert "row 2, column 'n'" in message
+    result = weir.run(sql, *LOAD, *args, "--on-error", "skip")
+    assert result.rows == [("1",), ("2",), ("3",)]
+    assert result.reasons == {"malformed": 2}
+    assert weir.rows(stream + "SELECT count(*) FROM s", *LOAD, *args) == [("5",)]
 
 
 def test_an_endless_source_is_asked_again_and_skips_bad_rows(weir):

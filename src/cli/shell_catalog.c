@@ -67,7 +67,7 @@ static int show_columns(const wr_shell *shell, const char *name) {
 }
 
 typedef struct {
-    bool function, relation; // each may have the name
+    bool function, relation; // each may have the name. An extension counts as a function
 } found;
 
 static int print_statements(void *context, struct ArrowArray *rows) {
@@ -76,7 +76,7 @@ static int print_statements(void *context, struct ArrowArray *rows) {
     const char *text = rows->children[0]->buffers[2];
     const uint8_t *is_function = rows->children[1]->buffers[1];
     for (int64_t row = 0; row < rows->length; row++) {
-        printf("%.*s;\n", offsets[row + 1] - offsets[row], text + offsets[row]);
+        printf("%.*s\n", offsets[row + 1] - offsets[row], text + offsets[row]);
         *(is_function[row / 8] >> row % 8 & 1 ? &kinds->function : &kinds->relation) = true;
     }
     return 0;
@@ -86,7 +86,8 @@ int wr_shell_show_definition(wr_shell *shell, const char *name) {
     wr_job job = {.quiet = true};
     found kinds = {0};
     prepare_on_catalog(shell,
-                       "SELECT item.sql, item.kind = 'function'" EACH_ITEM
+                       "SELECT coalesce(item.sql || ';', item.signature),"
+                       " item.kind NOT IN ('stream', 'table', 'view')" EACH_ITEM
                        " WHERE lower(item.name) = lower(${name})",
                        &job);
     bind_text(&job, "name", name);

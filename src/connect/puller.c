@@ -154,7 +154,7 @@ static wr_status take_rows(weir_call *call, const struct ArrowSchema *schema,
     do {
         const uint32_t count = (uint32_t)WR_MIN(rows->length - first, puller->batch_rows);
         wr_batch *batch;
-        WR_TRY(wr_arrow_import(schema, rows, first, count, puller->columns,
+        WR_TRY(wr_arrow_import(schema, rows, first, count, puller->columns, WR_BAD_VALUES_NOTED,
                                puller->input->context->pool, &batch, err));
         const wr_status status = wr_input_push_batch(puller->input, batch, err);
         wr_batch_release(batch);

@@ -314,6 +314,7 @@ typedef struct {
     int64_t first;
     wr_batch *batch;
     wr_error *err;
+    uint32_t column; // in hand
 } importing;
 
 static bool is_sound(const struct ArrowArray *array, int64_t least_buffers) {
@@ -358,6 +359,28 @@ static bool needs_no_conversion(const source *values, wr_kind to) {
            values->type.width == 8 && has_no_nulls(values->array);
 }
 
+// Notes a fault, if the batch has an origin for those, and else fails.
+static WR_COLD wr_status refuse_value(const importing *job, uint32_t row, const source *values,
+                                      const wr_field *field, const char *problem) {
+    static const char hint[] = "Correct the value, or declare a type that holds it.";
+    wr_batch *batch = job->batch;
+    const char *message =
+        wr_arena_printf(&batch->arena, "an Arrow %s cannot be read as %s: %s", values->type.name,
+                        wr_type_name(field->type).text, problem);
+    if (!message) return wr_error_no_memory(job->err);
+    if (batch->origin) {
+        const wr_fault fault = {row, job->column, WR_REASON_MALFORMED, message, hint};
+        return WR_ARENA_PUSH(&batch->arena, &batch->origin->faults, fault)
+                   ? WR_OK
+                   : wr_error_no_memory(job->err);
+    }
+    wr_error_set(job->err, WR_BAD_ROW, "%s", message);
+    wr_error_where(job->err, "row %" PRId64 " of the array, column %s", job->first + row + 1,
+                   wr_quote(field->name).text);
+    wr_error_hint(job->err, "%s", hint);
+    return WR_BAD_ROW;
+}
+
 // `indices` has no array unless `values` is a dictionary.
 static wr_status copy_rows(const importing *job, const source *indices, const source *values,
                            const wr_field *field, wr_vector *out) {
@@ -394,12 +417,9 @@ static wr_status copy_rows(const importing *job, const source *indices, const so
         wr_scalar value = {.i128 = 0};
         if (present && !problem) problem = convert(values, at, type, limit, &value);
         if (problem) {
-            wr_error_set(job->err, WR_BAD_ROW, "an Arrow %s cannot be read as %s: %s",
-                         values->type.name, wr_type_name(type).text, problem);
-            wr_error_where(job->err, "row %" PRId64 " of the array, column %s",
-                           job->first + row + 1, wr_quote(field->name).text);
-            wr_error_hint(job->err, "Correct the value, or declare a type that holds it.");
-            return WR_BAD_ROW;
+            WR_TRY(refuse_value(job, row, values, field, problem));
+            present = false;
+            value = (wr_scalar){.i128 = 0};
         }
         if ((!present && !wr_vector_set_null(out, row, count, arena)) ||
             (wr_kind_is_text(type.kind) && value.text.size > WR_TEXT_INLINE &&
@@ -454,8 +474,8 @@ static wr_status find_child(const struct ArrowSchema *schema, wr_str wanted, int
 }
 
 wr_status wr_arrow_import(const struct ArrowSchema *schema, const struct ArrowArray *array,
-                          int64_t first, uint32_t count, wr_schema wanted, wr_pool *pool,
-                          wr_batch **out, wr_error *err) {
+                          int64_t first, uint32_t count, wr_schema wanted, wr_bad_values bad_values,
+                          wr_pool *pool, wr_batch **out, wr_error *err) {
     *out = NULL;
     if (!schema->release || !array->release)
         return WR_FAIL(err, WR_BAD_ROW, "the Arrow array or its schema has been released");
@@ -465,16 +485,19 @@ wr_status wr_arrow_import(const struct ArrowSchema *schema, const struct ArrowAr
         first > array->length - count)
         return refuse_layout(err, (wr_str){0});
 
-    importing job = {array, first, wr_batch_create(pool, count, wanted.count), err};
+    importing job = {array, first, wr_batch_create(pool, count, wanted.count), err, 0};
     if (!job.batch) return wr_error_no_memory(err);
     wr_status status = WR_OK;
-    for (uint32_t column = 0; status == WR_OK && column < wanted.count; column++) {
-        const wr_field *field = &wanted.fields[column];
+    if (bad_values == WR_BAD_VALUES_NOTED &&
+        !(job.batch->origin = WR_NEW(&job.batch->arena, wr_origin, 1)))
+        status = wr_error_no_memory(err);
+    for (; status == WR_OK && job.column < wanted.count; job.column++) {
+        const wr_field *field = &wanted.fields[job.column];
         int64_t child;
         status = find_child(schema, field->name, &child, err);
         if (status != WR_OK) break;
         status = import_column(&job, schema->children[child], array->children[child], field,
-                               &job.batch->columns[column]);
+                               &job.batch->columns[job.column]);
     }
     if (status == WR_OK) {
         *out = job.batch;

@@ -1,5 +1,6 @@
 // The catalog, and a query's columns and statistics, as JSON.
 #include "engine/engine.h"
+#include "expr/extension_parts.h"
 #include "json/json.h"
 
 static void add_column(wr_buffer *out, size_t index, wr_str name, wr_type type) {
@@ -29,6 +30,25 @@ static void add_definition(wr_buffer *out, const wr_ast_statement *statement) {
     wr_buffer_add_char(out, '}');
 }
 
+// Its names and types need no escapes.
+static void add_extension(wr_buffer *out, const wr_extension *extension) {
+    const char *name = extension->function.names;
+    const bool is_source = extension->kind == WR_EXTENSION_SOURCE;
+    wr_buffer_printf(out, "{\"name\": \"%s\", \"kind\": \"extension %s\", \"version\": ", name,
+                     wr_extension_kind_name(extension->kind));
+    wr_json_quote(out, wr_str_of(extension->version));
+    wr_buffer_printf(out, ", \"signature\": \"%s(", name);
+    for (uint32_t i = 0; i < extension->arguments.count; i++) {
+        const wr_field *argument = &extension->arguments.fields[i];
+        wr_buffer_add_text(out, i ? ", " : "");
+        wr_buffer_add(out,
+                      is_source ? argument->name : wr_str_of(wr_type_name(argument->type).text));
+    }
+    wr_buffer_add_char(out, ')');
+    if (!is_source) wr_buffer_printf(out, " -> %s", wr_type_name(extension->result).text);
+    wr_buffer_add_text(out, "\"}");
+}
+
 weir_status weir_catalog(weir_engine *engine, char **json, weir_error **error) {
     WR_ARRAY(const wr_ast_statement *) newest_first = {0};
     wr_buffer out = {0};
@@ -39,6 +59,15 @@ weir_status weir_catalog(weir_engine *engine, char **json, weir_error **error) {
     }
 
     wr_buffer_add_char(&out, '[');
+    pthread_mutex_lock(&engine->lock);
+    const wr_registry *registry = &engine->registry;
+    for (size_t i = 0; i < registry->extensions.count; i++) {
+        wr_buffer_add_text(&out, "\n  ");
+        add_extension(&out, registry->extensions.items[i]);
+        wr_buffer_add_char(&out,
+                           i + 1 < registry->extensions.count || newest_first.count ? ',' : '\n');
+    }
+    pthread_mutex_unlock(&engine->lock);
     for (size_t i = newest_first.count; i-- > 0;) {
         wr_buffer_add_text(&out, "\n  ");
         add_definition(&out, newest_first.items[i]);

@@ -120,7 +120,7 @@ static wr_status import(const reader *to, const delivery *given, parcels *out, w
         if (!WR_ARRAY_RESERVE(&query->engine->budget, out, 1)) return wr_error_no_memory(err);
         wr_batch *batch;
         WR_TRY(wr_arrow_import(given->schema, given->rows, first, count, to->pushed->stored,
-                               &query->pool, &batch, err));
+                               WR_BAD_VALUES_FAIL, &query->pool, &batch, err));
         out->items[out->count++] = (parcel){to, batch};
         first += count;
     } while (first < length);

@@ -167,10 +167,12 @@ static wr_status keep(wr_registry *registry, draft *d, wr_arena *arena, wr_error
     WR_TRY((extension->kind == WR_EXTENSION_SOURCE ? keep_options : keep_types)(d, arena, err));
     WR_TRY(check_clash(registry, d, err));
     extension->function.names = keep_name(arena, d->name);
-    extension->function.kernel = wr_extension_apply;
+    const bool is_volatile = extension->flags & WEIR_VOLATILE;
+    extension->function.kernel = is_volatile ? wr_extension_apply_volatile : wr_extension_apply;
+    extension->function.prepare = is_volatile ? wr_extension_prepare_volatile : NULL;
     extension->function.flags = WR_EXTENSION |
                                 (extension->flags & WEIR_TAKES_NULLS ? WR_TAKES_NULLS : 0) |
-                                (extension->flags & WEIR_VOLATILE ? WR_VOLATILE : 0);
+                                (is_volatile ? WR_VOLATILE : 0);
     extension->version =
         wr_arena_text(arena, wr_str_of(extension->version ? extension->version : ""));
     const bool is_serial = extension->flags & WEIR_SERIAL;

@@ -141,9 +141,10 @@ WR_MUST_USE bool wr_eval_select(wr_eval *eval, const wr_expr *condition, const u
                                 uint32_t *kept_count);
 
 // Frees the vectors made since `before` was copied from the arena, so that a long chain of
-// conditions needs no more memory than one. They stay if the messages of `failures` are among them.
+// conditions needs no more memory than one. They stay if the messages of `failures` or what was
+// drawn may be among them.
 static inline void wr_eval_discard(wr_eval *eval, wr_arena before, const wr_failures *failures) {
-    if (!failures->messages) wr_arena_rewind(eval->arena, before);
+    if (!failures->messages && !eval->drawn) wr_arena_rewind(eval->arena, before);
 }
 
 static inline bool wr_failures_has(const wr_failures *failures, uint32_t row) {

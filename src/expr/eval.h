@@ -28,7 +28,8 @@ typedef struct {
     wr_arena *arena; // takes results, temporaries and messages
     int64_t now_us;  // the value of now()
     wr_failures failures;
-    uint64_t random_seed; // of this batch; 0 until random() needs it
+    uint64_t random_seed;   // of this batch; 0 until random() needs it
+    struct wr_drawn *drawn; // what the volatile calls of extensions have given, in the arena
 } wr_eval;
 
 // Computes the slots listed in `rows`, ascending. The result has `size` slots, may share arrays

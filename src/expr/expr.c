@@ -225,7 +225,12 @@ const wr_expr *wr_expr_with_args(wr_expr_builder *builder, const wr_expr *call,
     uint32_t same = 0;
     while (same < call->arg_count && args[same] == call->args[same]) same++;
     if (same == call->arg_count) return call;
-    return make_call(builder, call->function, call->type, args, call->arg_count, call->flexible);
+    const wr_expr *copy =
+        make_call(builder, call->function, call->type, args, call->arg_count, call->flexible);
+    // The copies of one volatile call still share their values.
+    if (copy && copy->kind == WR_EXPR_CALL && call->function->flags & WR_EXTENSION)
+        ((wr_expr *)copy)->prepared = call->prepared;
+    return copy;
 }
 
 const wr_expr *wr_expr_substitute(wr_expr_builder *builder, const wr_expr *expr,

@@ -132,14 +132,6 @@ wr_status wr_extension_check_saving(const wr_extension *extension, wr_error *err
 
 // ---- Scalar functions
 
-bool wr_expr_calls_volatile_extension(const wr_expr *expr) {
-    if (!expr->is_volatile) return false;
-    bool does = expr->function->flags & WR_EXTENSION && expr->function->flags & WR_VOLATILE;
-    for (uint32_t at = 0; !does && at < expr->arg_count; at++)
-        does = wr_expr_calls_volatile_extension(expr->args[at]);
-    return does;
-}
-
 static bool spread_arguments(wr_call *call, wr_vector *columns) {
     static const uint32_t first_slots[WR_BATCH_ROWS_MAX];
     for (uint32_t at = 0; at < call->expr->arg_count; at++) {
@@ -152,7 +144,7 @@ static bool spread_arguments(wr_call *call, wr_vector *columns) {
     return true;
 }
 
-void wr_extension_apply(wr_call *call) {
+static void apply(wr_call *call, wr_failures *failures) {
     if (call->count == 0) return;
     const wr_extension *extension = wr_extension_of(call->expr->function);
     wr_eval *eval = call->eval;
@@ -165,7 +157,58 @@ void wr_extension_apply(wr_call *call) {
         (call->out.valid && !wr_vector_own_valid(&call->out, eval->size, eval->arena)) ||
         !wr_extension_export(&user, columns, call->rows, call->count, &arguments) ||
         !WR_CALL_BACK(&user, extension->scalar.apply(&user, &arguments)) ||
-        !wr_extension_deliver(&user, call->rows, eval->size, eval->arena, &call->out,
-                              &eval->failures);
+        !wr_extension_deliver(&user, call->rows, eval->size, eval->arena, &call->out, failures);
     wr_extension_end(&user, &arguments);
+}
+
+void wr_extension_apply(wr_call *call) {
+    apply(call, &call->eval->failures);
+}
+
+// What a volatile call has given in this batch. Several parts of an expression may share the call,
+// as the uses of a SQL function's argument do, and all must see one value for a row.
+typedef struct wr_drawn {
+    struct wr_drawn *next;
+    const void *call;
+    wr_vector values;
+    wr_failures failures;
+    uint64_t has_row[WR_BATCH_ROWS_MAX / 64];
+} wr_drawn;
+
+bool wr_extension_prepare_volatile(wr_expr_builder *builder, wr_expr *call) {
+    return (call->prepared = wr_expr_alloc(builder, 1)); // its address stands for the call
+}
+
+static wr_drawn *find_drawn(wr_eval *eval, const wr_expr *call) {
+    wr_drawn *drawn = eval->drawn;
+    while (drawn && drawn->call != call->prepared) drawn = drawn->next;
+    if (drawn) return drawn;
+    drawn = WR_NEW(eval->arena, wr_drawn, 1);
+    if (!drawn || !wr_vector_init(&drawn->values, call->type, eval->size, eval->arena)) return NULL;
+    drawn->call = call->prepared;
+    drawn->next = eval->drawn;
+    return eval->drawn = drawn;
+}
+
+void wr_extension_apply_volatile(wr_call *call) {
+    wr_eval *eval = call->eval;
+    wr_drawn *drawn = find_drawn(eval, call->expr);
+    uint32_t *rows = wr_call_alloc(call, call->count * sizeof *rows);
+    if (!drawn || !rows) {
+        call->out_of_memory = true;
+        return;
+    }
+    wr_call rest = {
+        .eval = eval, .expr = call->expr, .args = call->args, .rows = rows, .out = drawn->values};
+    WR_EACH_ROW(call, row) {
+        if (!wr_bit(drawn->has_row, row)) rows[rest.count++] = row;
+        wr_bit_set(drawn->has_row, row);
+    }
+    apply(&rest, &drawn->failures);
+    drawn->values = rest.out;
+    if (!rest.out_of_memory)
+        wr_return_rows(call, &(wr_operand){rest.out, UINT32_MAX}, call->rows, call->count);
+    call->out_of_memory |=
+        rest.out_of_memory ||
+        !wr_failures_merge(eval, &eval->failures, &drawn->failures, call->rows, call->count);
 }

@@ -31,8 +31,6 @@ void wr_extensions_suggest_source(const wr_extensions *set, wr_suggestion *sugge
 // As wr_aggregate_find(), for the set's aggregates too.
 bool wr_extensions_find_aggregate(const wr_extensions *set, wr_str name, wr_aggregate_order *order);
 
-bool wr_expr_calls_volatile_extension(const wr_expr *expr);
-
 // Of its name, version and types.
 uint64_t wr_extension_digest(const wr_extension *extension);
 

@@ -162,26 +162,6 @@ static bool copy_slot(const wr_vector *from, uint32_t row, wr_vector *to, uint32
     return true;
 }
 
-// For results of which some do not fit their type: only those rows fail.
-static wr_status import_each(weir_call *call, const struct ArrowSchema *schema,
-                             const struct ArrowArray *array, wr_schema wanted, wr_error *err) {
-    wr_batch *all = call->results = wr_batch_create(call->scratch.pool, call->rows, 1);
-    if (!all || !wr_vector_init(all->columns, wanted.fields->type, call->rows, &all->arena))
-        return wr_error_no_memory(err);
-    for (uint32_t row = 0; row < call->rows; row++) {
-        wr_batch *one;
-        const wr_status status =
-            wr_arrow_import(schema, array, row, 1, wanted, call->scratch.pool, &one, err);
-        if (status == WR_NO_MEMORY) return status;
-        if (status != WR_OK) weir_call_fail_row(call, row, err->message);
-        const bool ok =
-            copy_slot(one ? one->columns : NULL, 0, all->columns, row, call->rows, &all->arena);
-        wr_batch_release(one);
-        if (!ok) return wr_error_no_memory(err);
-    }
-    return WR_OK;
-}
-
 static wr_status import_results(weir_call *call, struct ArrowSchema column,
                                 struct ArrowArray values, wr_schema wanted, wr_error *err) {
     column.name = "result";
@@ -195,15 +175,12 @@ static wr_status import_results(weir_call *call, struct ArrowSchema column,
                                      .n_children = 1,
                                      .children = (struct ArrowArray *[]){&values},
                                      .release = keep_array};
-    wr_pool *pool = call->scratch.pool;
-    const wr_status status =
-        wr_arrow_import(&schema, &array, 0, call->rows, wanted, pool, &call->results, err);
-    if (status != WR_BAD_ROW) return status;
-    // With no rows, only the type and the layout can be wrong.
-    wr_batch *none;
-    WR_TRY(wr_arrow_import(&schema, &array, 0, 0, wanted, pool, &none, err));
-    wr_batch_release(none);
-    return import_each(call, &schema, &array, wanted, err);
+    WR_TRY(wr_arrow_import(&schema, &array, 0, call->rows, wanted, WR_BAD_VALUES_NOTED,
+                           call->scratch.pool, &call->results, err));
+    const wr_origin *origin = call->results->origin;
+    for (size_t i = 0; i < origin->faults.count; i++)
+        weir_call_fail_row(call, origin->faults.items[i].row, origin->faults.items[i].message);
+    return WR_OK;
 }
 
 static wr_status take(weir_call *call, const struct ArrowSchema *given, struct ArrowArray array,

@@ -62,8 +62,10 @@ static inline const wr_extension *wr_extension_of(const wr_function *function) {
     return (const wr_extension *)function;
 }
 
-// The row's kernel for a scalar function.
+// The row's kernels for a scalar function.
 void wr_extension_apply(wr_call *call);
+void wr_extension_apply_volatile(wr_call *call);
+WR_MUST_USE bool wr_extension_prepare_volatile(wr_expr_builder *builder, wr_expr *call);
 
 // ---- extension_call.c
 

@@ -162,16 +162,31 @@ static bool is_least_bigint(const wr_ast_expr *call) {
            wr_str_equal(call->args.items[0]->text, WR_STR("9223372036854775808"));
 }
 
-// Each WHEN of CASE x has its own copy of x. The parser sees to random().
-static bool check_case_operand(wr_planner *p, const wr_ast_expr *call, const wr_exprs *args) {
-    if (!call->is_operator || args->count <= 3 || !wr_str_equal(call->name.text, WR_STR("case")))
-        return true;
+// Whether it is CASE x, and several WHENs compare with that.
+static bool shares_operand(const wr_ast_expr *call) {
+    if (!call->is_operator || call->args.count <= 3 ||
+        !wr_str_equal(call->name.text, WR_STR("case")))
+        return false;
     const wr_ast_exprs *first = &call->args.items[0]->args, *second = &call->args.items[2]->args;
-    if (!first->count || !second->count || first->items[0] != second->items[0] ||
-        !wr_expr_calls_volatile_extension(args->items[0]))
-        return true;
-    return WR_REFUSE(p, first->items[0]->at, "Give it a name in a subquery, and use that.",
-                     "a volatile function in the operand of CASE is not supported yet");
+    return first->count && second->count && first->items[0] == second->items[0];
+}
+
+// A volatile operand is bound once, so that every WHEN sees the same value.
+static bool bind_whens(const wr_scope *scope, const wr_ast_expr *call, wr_exprs *out) {
+    wr_planner *p = scope->binder->p;
+    const wr_expr *operand = NULL;
+    for (size_t i = 0; i + 1 < call->args.count; i += 2) {
+        const wr_ast_expr *test = call->args.items[i];
+        if (!operand || !wr_expr_is_volatile(operand))
+            operand = wr_bind_expr(scope, test->args.items[0]);
+        const wr_expr *value = operand ? wr_bind_expr(scope, test->args.items[1]) : NULL;
+        const wr_expr *is_equal =
+            value ? wr_planner_placed(p, WR_CALL(p, "=", operand, value), test->at) : NULL;
+        const wr_expr *result = is_equal ? wr_bind_expr(scope, call->args.items[i + 1]) : NULL;
+        if (!result || !WR_ADD(p, out, is_equal) || !WR_ADD(p, out, result)) return false;
+    }
+    const wr_expr *otherwise = wr_bind_expr(scope, call->args.items[call->args.count - 1]);
+    return otherwise && WR_ADD(p, out, otherwise);
 }
 
 static const wr_expr *bind_call(const wr_scope *scope, const wr_ast_expr *call) {
@@ -188,7 +203,7 @@ static const wr_expr *bind_call(const wr_scope *scope, const wr_ast_expr *call) 
     if (function) return inline_function(scope, function, call);
 
     wr_exprs args = {0};
-    if (!wr_bind_arguments(scope, call, &args) || !check_case_operand(p, call, &args)) return NULL;
+    if (!(shares_operand(call) ? bind_whens : wr_bind_arguments)(scope, call, &args)) return NULL;
     return wr_expr_call(&p->builder, call->name.text, args.items, (uint32_t)args.count);
 }
 

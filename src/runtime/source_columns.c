@@ -192,6 +192,21 @@ static wr_batch *create_batch(wr_task *task, const wr_source *source, uint32_t c
     return NULL;
 }
 
+// As in a file, a bad value matters only in a column that is read.
+static bool take_faults(const wr_source *source, const wr_origin *pushed, uint32_t first,
+                        wr_batch *batch) {
+    for (size_t i = 0; pushed && i < pushed->faults.count; i++) {
+        wr_fault fault = pushed->faults.items[i];
+        if (fault.row < first || fault.row - first >= batch->size) continue;
+        fault.row -= first;
+        const uint32_t field = fault.column;
+        for (fault.column = 0; fault.column < source->wanted_count; fault.column++) {
+            if (source->wanted[fault.column] == field && !add_fault(batch, fault)) return false;
+        }
+    }
+    return true;
+}
+
 wr_batch *wr_source_from_pushed(wr_task *task, const wr_source *source, wr_batch *pushed,
                                 uint32_t first, uint32_t count) {
     wr_batch *batch = create_batch(task, source, count);
@@ -200,7 +215,7 @@ wr_batch *wr_source_from_pushed(wr_task *task, const wr_source *source, wr_batch
                         ? wr_batch_retain(pushed)
                         : wr_batch_gather(task->worker.pool, pushed, pushed->rows + first, count,
                                           pushed->column_count);
-    if (!batch->parent) {
+    if (!batch->parent || !take_faults(source, pushed->origin, first, batch)) {
         wr_batch_release(batch);
         return NULL;
     }

@@ -155,7 +155,7 @@ struct wr_ast_expr {
 
     const wr_ast_query *query;
 
-    bool calls_random, holds_query;
+    bool holds_query;
     uint32_t depth;  // of the tree under this node, itself included
     uint64_t weight; // its nodes, counting a shared one at each use; the parser bounds it
 };

@@ -28,7 +28,6 @@ wr_ast_expr *wr_new_operator(wr_parser *p, const char *name, wr_str at) {
 
 void wr_add_child(wr_parser *p, wr_ast_expr *parent, const wr_ast_expr *child) {
     if (p->status != WR_OK) return;
-    parent->calls_random |= child->calls_random;
     parent->holds_query |= child->holds_query;
     parent->depth = WR_MAX(parent->depth, child->depth + 1);
     wr_check_depth(p, parent->depth, parent->at);

@@ -162,7 +162,6 @@ const wr_ast_expr *wr_parse_call(wr_parser *p) {
     wr_token name = p->token;
     wr_ast_expr *call = wr_new_expr(p, WR_AST_CALL, name.text);
     call->name = wr_parse_name(p, "a function's name");
-    call->calls_random = wr_spells(call->name.text, "RANDOM");
     wr_expect(p, "(");
     for (size_t i = 0; i < WR_COUNT(special); i++) {
         if (!wr_token_is(name, special[i].name)) continue;

@@ -121,11 +121,6 @@ static const wr_ast_expr *parse_case(wr_parser *p, wr_str start) {
     wr_add_arg(p, call,
                wr_accept(p, "ELSE") ? wr_parse_expr(p) : wr_new_expr(p, WR_AST_NULL, start));
     wr_expect(p, "END");
-    // Each WHEN has its own copy of the operand, and would draw its own number.
-    if (operand && operand->calls_random && call->args.count > 3) {
-        wr_not_yet(p, operand->at, "random() in the operand of CASE",
-                   "Give it a name in a subquery, and use that.");
-    }
     call->at = wr_span_from(p, start);
     return call;
 }

@@ -240,6 +240,7 @@ static bool add_functions(weir_engine *engine, const char *version, weir_error *
                      {"whole", "TEXT, DOUBLE", "BIGINT", echo_last, 0},
                      {"or_seven", "BIGINT", "BIGINT", or_seven, WEIR_TAKES_NULLS},
                      {"ticket", NULL, "BIGINT", ticket, WEIR_VOLATILE | WEIR_SERIAL},
+                     {"ticket", "BIGINT", "BIGINT", ticket, WEIR_VOLATILE | WEIR_SERIAL},
                      {"misbehave", "BIGINT", "BIGINT", misbehave, 0}};
     for (size_t i = 0; i < sizeof functions / sizeof functions[0]; i++) {
         const weir_function function = {.size = sizeof function,

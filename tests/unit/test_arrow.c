@@ -34,7 +34,8 @@ static void live_rows_come_back_from_any_offset(void **state) {
     e.array.offset = 70;
     e.array.length -= 70;
     wr_batch *got;
-    assert_ok(wr_arrow_import(&e.schema, &e.array, 7, 201, e.fields, &s->pool, &got, &e.err));
+    assert_ok(wr_arrow_import(&e.schema, &e.array, 7, 201, e.fields, WR_BAD_VALUES_FAIL, &s->pool,
+                              &got, &e.err));
     release(&e);
     for (uint32_t column = 0; column < e.fields.count; column++) {
         for (uint32_t row = 0; row < 201; row++) {
@@ -89,7 +90,7 @@ static const char *imported(samples *s, exported *e, const char *name, wr_type t
     wr_field field = {wr_str_of(name), type};
     wr_batch *got;
     wr_status status = wr_arrow_import(&e->schema, &e->array, 0, 1, (wr_schema){&field, 1},
-                                       &s->pool, &got, &e->err);
+                                       WR_BAD_VALUES_FAIL, &s->pool, &got, &e->err);
     const char *text = status == WR_OK ? cell_text(s, got->columns, 0) : e->err.message;
     wr_batch_release(got);
     release(e);
@@ -163,8 +164,8 @@ static void any_allocation_of_an_import_may_fail(void **state) {
         wr_budget budget = {.fail_countdown = nth};
         wr_pool pool;
         wr_pool_init(&pool, &budget);
-        wr_status status =
-            wr_arrow_import(&e.schema, &e.array, 0, batch.count, e.fields, &pool, &got, &e.err);
+        wr_status status = wr_arrow_import(&e.schema, &e.array, 0, batch.count, e.fields,
+                                           WR_BAD_VALUES_FAIL, &pool, &got, &e.err);
         assert_int_equal(status, got ? WR_OK : WR_NO_MEMORY);
         wr_batch_release(got);
         wr_pool_destroy(&pool);

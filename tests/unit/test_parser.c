@@ -293,7 +293,6 @@ static void later_syntax_is_refused_by_name(void **state) {
     static const char *const cases[][2] = {
         {"SELECT a = ANY (b)", "("},
         {"SELECT a & 1", "&"},
-        {"SELECT CASE floor(random() * 2) WHEN 0 THEN 1 WHEN 1 THEN 2 END", "floor(random() * 2)"},
         {"INSERT INTO s VALUES (1)", "INSERT"},
         {"CREATE MATERIALIZED VIEW v AS SELECT 1", "MATERIALIZED VIEW"},
         {"CREATE SINK s WITH (path = 'a') QOS (WEIGHT 2) AS SELECT 1", "QOS"},
