@@ -39,8 +39,8 @@ static bool parse_number(const wr_layout *layout, const wr_layout_column *column
                                : wr_parse_decimal(text, column->type, &out->i128, &rounded);
 }
 
-static bool parse_value(const wr_layout *layout, const wr_layout_column *column, wr_str cell,
-                        wr_str text, wr_scalar *out) {
+bool wr_parse_cell(const wr_layout *layout, const wr_layout_column *column, wr_str cell,
+                   wr_str text, wr_scalar *out) {
     wr_kind kind = column->type.kind;
     if (!text.size) return false;
     switch (kind) {
@@ -93,7 +93,7 @@ static bool read_cell(wr_filling *fill, uint32_t column, wr_str cell, wr_scalar 
         fill->failed |= !wr_text_copy(&fill->batch->arena, text, &out->text);
         return true;
     }
-    if (parse_value(layout, &layout->columns[column], cell, text, out)) return true;
+    if (wr_parse_cell(layout, &layout->columns[column], cell, text, out)) return true;
     wr_explain_misfit(fill, column, cell, text, fault);
     return false;
 }

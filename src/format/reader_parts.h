@@ -155,6 +155,10 @@ void wr_convert_column(wr_filling *fill, uint32_t column, wr_cells cells);
 // Converts one cell by the whole rule, and makes it NULL, with a fault, if it does not fit.
 void wr_convert_cell(wr_filling *fill, uint32_t column, uint32_t row, wr_str cell);
 
+// That rule for a cell that is not NULL, of a column that is not text. `text` is what it says.
+WR_MUST_USE bool wr_parse_cell(const wr_layout *layout, const wr_layout_column *column, wr_str cell,
+                               wr_str text, wr_scalar *out);
+
 // Two ways to fill a column whose vector is ready.
 void wr_convert_written_times(wr_filling *fill, uint32_t column, wr_cells cells);
 void wr_convert_each_cell(wr_filling *fill, uint32_t column, wr_cells cells);

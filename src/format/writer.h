@@ -1,8 +1,8 @@
 // Batches to CSV, JSON or lines, in UTF-8. A writer is immutable, so all threads share one.
 //
 // What is written reads back the same: a CSV cell is quoted if it is empty, has space at an end,
-// is spelled like NULL, or holds a delimiter, a quote or a line break. A failed allocation shows
-// in the buffer.
+// is spelled like NULL, starts like a punctuation, or holds a delimiter, a quote or a line break. A
+// failed allocation shows in the buffer.
 #ifndef WR_WRITER_H
 #define WR_WRITER_H
 

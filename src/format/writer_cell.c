@@ -153,7 +153,7 @@ static void quote_cell(const wr_writer *writer, wr_buffer *out, size_t start, bo
 }
 
 // A pattern may hold anything, so a time is quoted as text is: after itself, and then moved back.
-static void write_json_time(const wr_writer *writer, const wr_value *value, wr_buffer *out) {
+void wr_writer_json_time(const wr_writer *writer, const wr_value *value, wr_buffer *out) {
     const size_t start = out->size, escape_max = strlen("\\u0000");
     spell(writer, value, out);
     if (writer->epoch_unit_ns && value->type.kind == WR_TIMESTAMP) return;
@@ -164,13 +164,22 @@ static void write_json_time(const wr_writer *writer, const wr_value *value, wr_b
     out->size -= end - start;
 }
 
+void wr_writer_json_key(wr_str name, wr_buffer *out) {
+    if (wr_str_equal(name, WR_STR("$punctuation"))) {
+        wr_buffer_add_text(out, "\"\\u0024punctuation\"");
+    } else {
+        wr_json_quote(out, name);
+    }
+    wr_buffer_add_char(out, ':');
+}
+
 void wr_writer_cell(const wr_writer *writer, const wr_value *value, wr_buffer *out) {
     const size_t start = out->size;
     if (!writer->json) {
         spell(writer, value, out);
         if (!writer->lines) quote_cell(writer, out, start, false);
     } else if (value->type.kind == WR_TIMESTAMP || value->type.kind == WR_DATE) {
-        write_json_time(writer, value, out);
+        wr_writer_json_time(writer, value, out);
     } else {
         wr_print_json(out, value);
     }

@@ -176,8 +176,7 @@ static bool make_leads(wr_writer *writer, wr_arena *arena) {
     for (uint32_t at = 0; leads && at < writer->schema.count; at++) {
         lead.size = 0;
         wr_buffer_add_text(&lead, at ? "," : writer->in_array ? ",\n{" : "{");
-        wr_json_quote(&lead, writer->schema.fields[at].name);
-        wr_buffer_add_char(&lead, ':');
+        wr_writer_json_key(writer->schema.fields[at].name, &lead);
         leads[at] = (wr_str){wr_arena_text(arena, wr_buffer_str(&lead)), lead.size};
         writer->row_room += lead.size;
         if (lead.failed || !leads[at].data) leads = NULL;

@@ -26,12 +26,20 @@ struct wr_writer {
 // Appends a value that is not NULL.
 void wr_writer_cell(const wr_writer *writer, const wr_value *value, wr_buffer *out);
 
-// Whether a cell needs quotes, whatever the bytes in it: it would read back as another.
+// Appends a DATE or a TIMESTAMP as a JSON value, whatever the writer's format.
+void wr_writer_json_time(const wr_writer *writer, const wr_value *value, wr_buffer *out);
+
+// Appends a name and a colon, in a spelling that never marks a punctuation.
+void wr_writer_json_key(wr_str name, wr_buffer *out);
+
+// Whether a cell needs quotes, whatever the bytes in it: it would read back as another, or
+// might start a punctuation.
 static inline bool wr_writer_is_mistakable(const wr_writer *writer, wr_str text) {
     if (text.size == 0) return true;
     const char first = text.data[0], last = text.data[text.size - 1];
     return first == ' ' || first == '\t' || last == ' ' || last == '\t' ||
-           wr_str_equal(text, writer->null);
+           wr_str_equal(text, writer->null) ||
+           (first == '#' && wr_str_starts_with(text, WR_STR("#punctuation")));
 }
 
 #endif
