@@ -118,6 +118,7 @@ static const char describe_help[] =
 
 static const char profile_help[] =
     "Usage: weir profile FILE --time COLUMN [OPTION...]\n"
+    "       weir profile FILE --key COL[,COL] [OPTION...]\n"
     "\n"
     "Measures how far out of order a stream is, shows the rows that each slack would lose,\n"
     "and ends with the WATERMARK clause that loses none. FILE may be a glob in quotes, or -\n"
@@ -125,7 +126,8 @@ static const char profile_help[] =
     "\n"
     "Options:\n"
     "      --time COLUMN      a TIMESTAMP, DATE or BIGINT, or a path into JSON\n"
-    "      --key COL[,COL]    also measure each key by itself\n"
+    "      --key COL[,COL]    find whether these are UNIQUE, the least slack for CLUSTERED ON,\n"
+    "                         and with --time that for a watermark PER key\n"
     "      --slack X[,X]      add these to the table: 5s, '100 rows', or a number on a BIGINT\n"
     "      --with NAME=VALUE  an option of the source, such as delimiter=';'; may be repeated\n"
     "  -f, --format FORMAT    table, json or svg (default: table)\n"
@@ -137,6 +139,8 @@ static const char profile_help[] =
     "\n"
     "Examples:\n"
     "  weir profile trades.csv --time ts --key symbol --slack 1s,5s\n"
+    "\n"
+    "  weir profile order_lines.csv --key order_id\n"
     "\n"
     "  weir profile 'logs/*.jsonl.gz' --time request.time -f svg > disorder.svg\n";
 

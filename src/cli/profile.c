@@ -29,6 +29,10 @@ static bool check_usage(const wr_cli_arguments *arguments) {
                                "  For the file's format, use --with format=NAME.",
                                wr_quote(wr_str_of(arguments->format)).text);
     }
+    if (wants(arguments, "svg") && arguments->keys.count && !arguments->time) {
+        return wr_screen_error("the picture is of a time's disorder, so -f svg needs --time\n"
+                               "  Keys alone are shown as a table or as json.");
+    }
     const char *foreign = arguments->sql              ? "-c"
                           : arguments->name           ? "--name"
                           : arguments->stats_path     ? "--stats"

@@ -84,17 +84,26 @@ static void add_reference(wr_buffer *sql, wr_schema schema, const wr_profile_col
     }
 }
 
+void wr_profile_add_path_name(wr_buffer *out, wr_str path, wr_arena *arena) {
+    char *name = wr_arena_text(arena, path);
+    out->failed |= !name;
+    for (char *dot = name; dot && (dot = strchr(dot, '.'));) *dot = '_';
+    if (name) wr_sql_add_name(out, (wr_str){name, path.size});
+}
+
 typedef struct {
     wr_profile_columns *out;
     wr_arena *arena;
     wr_field *read_as;
     WR_ARRAY(wr_field) keys;
-    wr_buffer sql;
+    wr_buffer sql, key_list, key_declarations;
 } finder;
 
 static wr_status find_time(finder *f, wr_column_request request, wr_error *err) {
     const wr_schema inferred = f->out->inferred;
     wr_profile_column *time = &f->out->time;
+    time->field = WR_NONE;
+    if (!request.time && request.key_count) return WR_OK;
     if (!request.time) return WR_FAIL(err, WR_BAD_SCRIPT, "profile needs --time COLUMN");
     if (!find_column(inferred, wr_str_of(request.time), time))
         return refuse_name(inferred, "--time", wr_str_of(request.time), err);
@@ -107,6 +116,23 @@ static wr_status find_time(finder *f, wr_column_request request, wr_error *err) 
     if (wr_kind_is_i64(type->kind)) return WR_OK;
     return WR_FAIL(err, WR_BAD_SCRIPT, "%s is %s, but a time must be TIMESTAMP, DATE or BIGINT",
                    wr_quote(time->name).text, wr_type_name(*type).text);
+}
+
+// A clause can name only columns, so a path gets a computed one.
+static void list_key(finder *f, const wr_profile_column *key) {
+    if (f->keys.count) wr_buffer_add_text(&f->key_list, ", ");
+    f->out->time_is_key |= wr_name_equal(key->name, f->out->time.name);
+    if (!key->members.size) {
+        wr_sql_add_name(&f->key_list, key->name);
+        return;
+    }
+    wr_buffer *declarations = &f->key_declarations;
+    wr_profile_add_path_name(&f->key_list, key->name, f->arena);
+    if (declarations->size) wr_buffer_add_text(declarations, ", ");
+    wr_profile_add_path_name(declarations, key->name, f->arena);
+    wr_buffer_add_text(declarations, " AS ");
+    add_reference(declarations, f->out->inferred, key);
+    wr_buffer_add_text(declarations, "::TEXT");
 }
 
 static wr_status add_key(finder *f, wr_str name, wr_error *err) {
@@ -125,6 +151,7 @@ static wr_status add_key(finder *f, wr_str name, wr_error *err) {
     }
     if (key.field != f->out->time.field && inferred.fields[key.field].type.kind != WR_JSON)
         f->read_as[key.field].type = WR_TYPE(WR_TEXT);
+    list_key(f, &key);
     wr_buffer_add_text(&f->sql, ", ");
     add_reference(&f->sql, inferred, &key);
     wr_buffer_add_text(&f->sql, "::TEXT");
@@ -145,20 +172,29 @@ static wr_status add_keys(finder *f, const char *list, wr_error *err) {
     }
 }
 
+static bool keep(finder *f, const wr_buffer *text, wr_str *out) {
+    *out = (wr_str){wr_arena_text(f->arena, wr_buffer_str(text)), text->size};
+    return out->data && !text->failed;
+}
+
 static wr_status write_query(finder *f, wr_column_request request, wr_error *err) {
     wr_profile_columns *out = f->out;
     wr_buffer_add_text(&f->sql, "SELECT ");
     const size_t time_from = f->sql.size;
-    add_reference(&f->sql, out->inferred, &out->time);
+    if (request.time) {
+        add_reference(&f->sql, out->inferred, &out->time);
+    } else {
+        wr_buffer_add_text(&f->sql, "0");
+    }
     const size_t time_size = f->sql.size - time_from;
     if (out->time.members.size) wr_buffer_add_text(&f->sql, "::TEXT");
     for (size_t i = 0; i < request.key_count; i++) WR_TRY(add_keys(f, request.keys[i], err));
     wr_buffer_add_text(&f->sql, " FROM stdin"); // which stands for the sampled input
 
-    const char *query = f->sql.failed ? NULL : wr_arena_text(f->arena, wr_buffer_str(&f->sql));
-    if (!query) return wr_error_no_memory(err);
-    out->query = (wr_str){query, f->sql.size};
-    out->time.sql = (wr_str){query + time_from, time_size};
+    if (!keep(f, &f->sql, &out->query) || !keep(f, &f->key_list, &out->key_list) ||
+        !keep(f, &f->key_declarations, &out->key_declarations))
+        return wr_error_no_memory(err);
+    out->time.sql = (wr_str){out->query.data + time_from, time_size};
     out->keys = (wr_schema){f->keys.items, (uint32_t)f->keys.count};
     return WR_OK;
 }
@@ -168,12 +204,18 @@ wr_status wr_profile_columns_find(wr_schema inferred, wr_column_request request,
     finder f = {.out = out,
                 .arena = arena,
                 .read_as = wr_arena_copy(arena, inferred.fields, inferred.count * sizeof(wr_field)),
-                .sql.budget = arena->pool->budget};
+                .sql.budget = arena->pool->budget,
+                .key_list.budget = arena->pool->budget,
+                .key_declarations.budget = arena->pool->budget};
     if (!f.read_as) return wr_error_no_memory(err);
     *out = (wr_profile_columns){.inferred = inferred, .read_as = {f.read_as, inferred.count}};
     wr_status status = find_time(&f, request, err);
-    if (status != WR_OK) wr_profile_hint_times(inferred, "", err);
+    if (status != WR_OK)
+        wr_profile_hint_times(inferred, request.time ? "" : "To measure keys alone, give --key.",
+                              err);
     if (status == WR_OK) status = write_query(&f, request, err);
     wr_buffer_free(&f.sql);
+    wr_buffer_free(&f.key_list);
+    wr_buffer_free(&f.key_declarations);
     return status;
 }

@@ -2,6 +2,7 @@
 #ifndef WR_CLI_PROFILE_COLUMNS_H
 #define WR_CLI_PROFILE_COLUMNS_H
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "data/type.h"
 
@@ -15,8 +16,10 @@ typedef struct {
 
 typedef struct {
     wr_schema inferred;
-    wr_profile_column time;
-    wr_schema keys; // all TEXT
+    wr_profile_column time;            // its field is WR_NONE if only keys are measured
+    wr_schema keys;                    // all TEXT
+    wr_str key_list, key_declarations; // as wr_profile_subject has them
+    bool time_is_key;
 
     // The time is read as a TIMESTAMP unless its inferred type will do, and keys are read as TEXT,
     // so that no key can spoil a row.
@@ -34,6 +37,9 @@ typedef struct {
 WR_MUST_USE wr_status wr_profile_columns_find(wr_schema inferred, wr_column_request request,
                                               wr_arena *arena, wr_profile_columns *out,
                                               wr_error *err);
+
+// A computed column is named after its path: properties_time.
+void wr_profile_add_path_name(wr_buffer *out, wr_str path, wr_arena *arena);
 
 // Sets the error's hint to the columns that --time could name, and then `advice`.
 void wr_profile_hint_times(wr_schema inferred, const char *advice, wr_error *err);

@@ -1,10 +1,12 @@
 #include "cli/profile_input.h"
 
+#include "cli/profile_clusters.h"
 #include "cli/profile_meter.h"
 #include "cli/profile_times.h"
 #include "cli/screen.h"
 #include "connect/intake.h"
 #include "engine/engine.h"
+#include "runtime/source.h"
 
 // So many bad values before the first good one show that the wrong column was named.
 enum { BAD_ROWS_TO_GIVE_UP = 10000, STEP_US = 100 * 1000 };
@@ -15,7 +17,8 @@ typedef struct {
     wr_connect_options options;
     wr_profile_columns columns;
     wr_time_reader times;
-    wr_meter *meter;
+    wr_meter *meter;            // NULL without --time
+    wr_cluster_meter *clusters; // NULL without --key
     wr_timed_rows rows;
     uint64_t measured;
     uint32_t last_file;
@@ -55,6 +58,24 @@ static wr_status parse_slacks(const wr_cli_list *given, wr_arena *arena, wr_mete
     return WR_OK;
 }
 
+static wr_status start_clusters(reading *r, wr_meter_options measures, wr_error *err) {
+    wr_arena *arena = &r->query->arena;
+    wr_slacks asked = {0};
+    for (const wr_typed_slack *slack = measures.slacks;
+         slack && slack < measures.slacks + measures.slack_count; slack++) {
+        if (slack->unit == WR_SLACK_ROWS) {
+            if (!WR_ARENA_PUSH(arena, &asked, slack->amount)) return wr_error_no_memory(err);
+        } else if (r->columns.time.field == WR_NONE) {
+            wr_error_set(err, WR_BAD_SCRIPT, "--slack %s needs --time",
+                         wr_quote(wr_str_of(slack->text)).text);
+            wr_error_hint(err, "Keys alone take a count, such as '100 rows'.");
+            return WR_BAD_SCRIPT;
+        }
+    }
+    r->clusters = wr_cluster_meter_create(r->columns.keys, asked, arena);
+    return r->clusters ? WR_OK : wr_error_no_memory(err);
+}
+
 static wr_status start(reading *r, const wr_cli_arguments *arguments, wr_error *err) {
     weir_query *query = r->query;
     wr_meter_options measures;
@@ -68,9 +89,11 @@ static wr_status start(reading *r, const wr_cli_arguments *arguments, wr_error *
                                        arguments->keys.count,
                                        format->epoch_unit_ns || format->time_pattern.size};
     WR_TRY(wr_profile_columns_find(inferred, request, &query->arena, &r->columns, err));
+    if (r->columns.keys.count) WR_TRY(start_clusters(r, measures, err));
     WR_TRY(wr_query_rewrite(query, r->columns.query, r->columns.read_as, err));
     query->settings.skip_errors = true;
     if (weir_query_start(query, NULL) != WEIR_OK) return query->failure.status;
+    if (!request.time) return WR_OK;
     r->times = (wr_time_reader){.columns = &r->columns, .has_time_format = request.has_time_format};
     measures.keys = r->columns.keys;
     r->meter = wr_meter_create(measures, &query->arena);
@@ -78,17 +101,25 @@ static wr_status start(reading *r, const wr_cli_arguments *arguments, wr_error *
 }
 
 static wr_status measure(reading *r, const wr_batch *batch, wr_error *err) {
-    WR_TRY(wr_time_reader_take(&r->times, batch, &r->rows, err));
-    if (r->rows.count == 0) return WR_OK;
-    if (r->rows.file < r->last_file) {
+    if (batch->count == 0) return WR_OK;
+    const uint32_t file = batch->origin->partition->index;
+    if (file < r->last_file) {
         wr_error_set(err, WR_FAILED, "%s had more rows after the next input was begun",
-                     wr_quote(wr_str_of(r->rows.file_name)).text);
+                     wr_quote(wr_str_of(batch->origin->segment->part->name)).text);
         wr_error_hint(err, "Profile one pipe at a time.");
         return WR_FAILED;
     }
-    r->last_file = r->rows.file;
+    r->last_file = file;
+    if (r->clusters &&
+        !wr_cluster_meter_add(r->clusters, file, batch->columns + 1, batch->rows, batch->count))
+        return wr_error_no_memory(err);
+    if (!r->meter) {
+        r->measured += batch->count;
+        return WR_OK;
+    }
+    WR_TRY(wr_time_reader_take(&r->times, batch, &r->rows, err));
     r->measured += r->rows.count;
-    return wr_meter_add(r->meter, &r->rows, err);
+    return r->rows.count ? wr_meter_add(r->meter, &r->rows, err) : WR_OK;
 }
 
 static uint64_t malformed_rows(const reading *r) {
@@ -128,7 +159,7 @@ static void warn_of_unreadable(const reading *r) {
 
 static wr_status finish(reading *r, wr_profile *out, wr_error *err) {
     const uint64_t malformed = malformed_rows(r);
-    if (!r->measured && (malformed || r->times.no_time))
+    if (r->meter && !r->measured && (malformed || r->times.no_time))
         return wr_time_reader_refuse(&r->times, err);
     const wr_input *input = r->query->sampled;
     if (!r->measured) {
@@ -136,12 +167,18 @@ static wr_status finish(reading *r, wr_profile *out, wr_error *err) {
                        wr_quote(wr_str_of(input->parts.items[0]->name)).text);
     }
     warn_of_unreadable(r);
-    WR_TRY(wr_meter_finish(r->meter, out, err));
+    *out = (wr_profile){.keys.columns = r->columns.keys};
+    if (r->meter) WR_TRY(wr_meter_finish(r->meter, out, err));
     out->files = (uint32_t)input->parts.count;
     out->no_time = r->times.no_time;
     out->malformed = malformed;
     out->subject.path = wr_str_of(strcmp(r->path, "-") == 0 ? "stdin" : r->path);
-    const bool ok = wr_time_reader_subject(&r->times, &r->query->arena, &out->subject);
+    out->subject.key_list = r->columns.key_list;
+    out->subject.key_declarations = r->columns.key_declarations;
+    out->subject.time_is_key = r->columns.time_is_key;
+    const bool ok =
+        (!r->meter || wr_time_reader_subject(&r->times, &r->query->arena, &out->subject)) &&
+        (!r->clusters || wr_cluster_meter_finish(r->clusters, &out->clusters));
     return ok ? WR_OK : wr_error_no_memory(err);
 }
 
@@ -155,5 +192,6 @@ wr_status wr_profile_input(weir_query *query, const wr_cli_arguments *arguments,
     if (status == WR_OK) status = read_all(r, err);
     if (status == WR_OK) status = finish(r, out, err);
     wr_meter_destroy(r->meter);
+    wr_cluster_meter_destroy(r->clusters);
     return status;
 }

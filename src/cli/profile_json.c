@@ -1,4 +1,5 @@
 // A profile as JSON. docs/profile.md fixes the shape, and gen_like.c reads it back.
+#include "cli/profile_promises.h"
 #include "cli/profile_show.h"
 #include "json/json.h"
 
@@ -38,18 +39,20 @@ static void add_leap(wr_buffer *out, wr_scale scale, const wr_leap *leap) {
 }
 
 static void add_curve(wr_buffer *out, const wr_profile *profile, const wr_curve *curve) {
-    const bool by_rows = curve == &profile->by_rows;
+    const bool by_gaps = curve == &profile->clusters.curve;
+    const bool by_rows = by_gaps || curve == &profile->by_rows;
     const wr_scale scale = by_rows ? WR_PLAIN_SCALE : profile->scale;
     wr_buffer_add_text(out, "\n    \"table\": [");
     for (size_t i = 0; i < curve->table.count; i++) {
         const wr_loss *loss = &curve->table.items[i];
-        wr_buffer_printf(out,
-                         "%s\n      {\"slack\": %" PRId64 ", \"sql\": \"%s%s\", \"delay\": %" PRId64
-                         ", \"lost\": %" PRIu64 "}",
-                         i ? "," : "", loss->slack, wr_scale_sql(scale, loss->slack).text,
-                         by_rows ? " ROWS" : "",
-                         by_rows ? wr_profile_delay_of_rows(profile, loss->slack) : loss->slack,
-                         loss->lost);
+        wr_buffer_printf(out, "%s\n      {\"slack\": %" PRId64 ", \"sql\": \"%s%s\"", i ? "," : "",
+                         loss->slack, wr_scale_sql(scale, loss->slack).text,
+                         by_rows ? " ROWS" : "");
+        if (!by_gaps)
+            wr_buffer_printf(out, ", \"delay\": %" PRId64,
+                             by_rows ? wr_profile_delay_of_rows(profile, loss->slack)
+                                     : loss->slack);
+        wr_buffer_printf(out, ", \"lost\": %" PRIu64 "}", loss->lost);
     }
     wr_buffer_add_text(out, "\n    ],\n    \"curve\": [");
     for (size_t i = 0; i < curve->points.count; i++) {
@@ -58,6 +61,18 @@ static void add_curve(wr_buffer *out, const wr_profile *profile, const wr_curve 
                          loss->lost);
     }
     wr_buffer_add_text(out, "]\n  }");
+}
+
+// A member of an inner object, and the comma after it.
+static void add_promise(wr_buffer *out, const wr_profile *profile, const char *name,
+                        wr_clause kind) {
+    wr_buffer clause = {.budget = out->budget};
+    wr_profile_add_promise(profile, kind, &clause);
+    wr_buffer_printf(out, "\n    \"%s\": ", name);
+    add_text_or_null(out, wr_buffer_str(&clause));
+    wr_buffer_add_char(out, ',');
+    out->failed |= clause.failed;
+    wr_buffer_free(&clause);
 }
 
 static void add_wild_jumps(wr_buffer *out, const wr_profile *profile) {
@@ -72,18 +87,41 @@ static void add_wild_jumps(wr_buffer *out, const wr_profile *profile) {
     add_curve(out, profile, &wild->curve);
 }
 
-static void add_keys(wr_buffer *out, const wr_keys_disorder *keys) {
-    if (!keys->columns.count) {
-        wr_buffer_add_text(out, "null");
-        return;
-    }
-    wr_buffer_add_text(out, "{\n    \"columns\": [");
-    for (uint32_t column = 0; column < keys->columns.count; column++) {
+// Starts an object about the keys, if there are any.
+static bool open_keyed(wr_buffer *out, const wr_profile *profile) {
+    const wr_schema columns = profile->keys.columns;
+    wr_buffer_add_text(out, columns.count ? "{\n    \"columns\": [" : "null");
+    if (!columns.count) return false;
+    for (uint32_t column = 0; column < columns.count; column++) {
         wr_buffer_add_text(out, column ? ", " : "");
-        wr_json_quote(out, keys->columns.fields[column].name);
+        wr_json_quote(out, columns.fields[column].name);
     }
+    wr_buffer_add_text(out, "],\n    \"declaration\": ");
+    add_text_or_null(out, profile->subject.key_declarations);
+    return true;
+}
+
+static void add_clusters(wr_buffer *out, const wr_profile *profile) {
+    const wr_clusters *clusters = &profile->clusters;
+    wr_buffer_add_text(out, ",\n  \"clusters\": ");
+    if (!open_keyed(out, profile)) return;
+    wr_buffer_printf(
+        out,
+        ",\n    \"rows\": %" PRIu64 ",\n    \"keys\": %" PRIu64 ",\n    \"repeats\": %" PRIu64
+        ",\n    \"open_keys\": %" PRIu64 ",\n    \"worst_gap\": %" PRId64
+        ",\n    \"spans_files\": %s,\n    \"is_exact\": %s,",
+        clusters->rows, clusters->keys, clusters->repeats, clusters->open_keys, clusters->worst_gap,
+        clusters->strays ? "true" : "false", clusters->forgot_keys ? "false" : "true");
+    add_promise(out, profile, "unique", WR_CLAUSE_UNIQUE);
+    add_promise(out, profile, "clustered", WR_CLAUSE_CLUSTERED);
+    add_curve(out, profile, &clusters->curve);
+}
+
+static void add_keys(wr_buffer *out, const wr_profile *profile) {
+    const wr_keys_disorder *keys = &profile->keys;
+    if (!open_keyed(out, profile)) return;
     wr_buffer_printf(out,
-                     "],\n    \"count\": %zu,\n    \"out_of_order\": %" PRIu64
+                     ",\n    \"count\": %zu,\n    \"out_of_order\": %" PRIu64
                      ",\n    \"unmeasured_rows\": %" PRIu64 ",",
                      keys->each.count, keys->out_of_order, keys->rows_past);
     add_disorder(out, &keys->all, "\n    ");
@@ -98,15 +136,13 @@ static void add_keys(wr_buffer *out, const wr_keys_disorder *keys) {
         add_disorder(out, &keys->each.items[i].disorder, " ");
         wr_buffer_add_char(out, '}');
     }
-    wr_buffer_add_text(out, "\n    ]\n  }");
+    wr_buffer_add_text(out, "\n    ],");
+    add_promise(out, profile, "watermark", WR_CLAUSE_PER);
+    add_curve(out, profile, &keys->by_time);
 }
 
 static void add_input(wr_buffer *out, const wr_profile *profile) {
     const char *tick = wr_scale_tick_name(profile->scale);
-    wr_buffer_add_text(out, "\n  \"path\": ");
-    wr_json_quote(out, profile->subject.path);
-    wr_buffer_printf(out, ",\n  \"files\": %" PRIu32 ",\n  \"time\": ", profile->files);
-    wr_json_quote(out, profile->subject.name);
     wr_buffer_printf(out, ",\n  \"type\": \"%s\",\n  \"tick\": ",
                      wr_type_name(WR_TYPE(profile->scale.kind)).text);
     add_text_or_null(out, wr_str_of(tick ? tick : ""));
@@ -131,8 +167,7 @@ static void add_advice(wr_buffer *out, const wr_profile *profile) {
     wr_buffer_free(&clause);
 }
 
-void wr_profile_show_json(const wr_profile *profile, wr_buffer *out) {
-    wr_buffer_printf(out, "{\n  \"weir_profile\": %d,", WR_PROFILE_VERSION);
+static void add_timed_members(wr_buffer *out, const wr_profile *profile) {
     add_input(out, profile);
     add_disorder(out, &profile->disorder, "\n  ");
     wr_buffer_add_text(out, ",\n  \"longest_leap\": ");
@@ -140,6 +175,7 @@ void wr_profile_show_json(const wr_profile *profile, wr_buffer *out) {
     wr_buffer_add_text(out, ",\n  \"by_time\": {");
     add_curve(out, profile, &profile->by_time);
     wr_buffer_add_text(out, ",\n  \"by_rows\": {");
+    add_promise(out, profile, "watermark", WR_CLAUSE_ROWS);
     add_curve(out, profile, &profile->by_rows);
     wr_buffer_add_text(out, ",\n  \"wild_jumps\": ");
     add_wild_jumps(out, profile);
@@ -148,7 +184,20 @@ void wr_profile_show_json(const wr_profile *profile, wr_buffer *out) {
     for (size_t i = 0; i < profile->trace.count; i++)
         wr_buffer_printf(out, "%s%" PRId64, i ? ", " : "", profile->trace.items[i]);
     wr_buffer_add_text(out, "]},\n  \"keys\": ");
-    add_keys(out, &profile->keys);
+    add_keys(out, profile);
     add_advice(out, profile);
+}
+
+void wr_profile_show_json(const wr_profile *profile, wr_buffer *out) {
+    wr_buffer_printf(out, "{\n  \"weir_profile\": %d,\n  \"path\": ", WR_PROFILE_VERSION);
+    wr_json_quote(out, profile->subject.path);
+    wr_buffer_printf(out, ",\n  \"files\": %" PRIu32 ",\n  \"time\": ", profile->files);
+    add_text_or_null(out, profile->subject.name);
+    if (wr_profile_has_time(profile)) {
+        add_timed_members(out, profile);
+    } else {
+        wr_buffer_printf(out, ",\n  \"malformed\": %" PRIu64, profile->malformed);
+    }
+    add_clusters(out, profile);
     wr_buffer_add_text(out, "\n}\n");
 }

@@ -70,7 +70,9 @@ bool wr_key_meter_add(wr_key_meter *meter, const wr_timed_rows *rows) {
         if (ids[i] >= KEYS_MAX) continue;
         wr_sequence *sequence = wr_table_value(&meter->sequences, ids[i]);
         wr_sequence_enter(sequence, rows->file, rows->times[i], budget);
-        if (wr_sequence_add(sequence, rows->times[i], meter->keep, budget).depth < 0) return false;
+        const wr_lag lag = wr_sequence_add(sequence, rows->times[i], meter->keep, budget);
+        if (lag.depth < 0) return false;
+        meter->counts[wr_ruler_place(meter->ruler, lag.trail)]++;
     }
     forget_surplus(meter, ids, rows->count);
     return true;
@@ -130,5 +132,5 @@ bool wr_key_meter_finish(wr_key_meter *meter, wr_arena *arena, wr_keys_disorder 
     }
     out->all = wr_sequence_disorder(&all);
     qsort(each, count, sizeof *each, compare_worst_first);
-    return true;
+    return wr_ruler_curve(meter->ruler, meter->counts, all.worst_trail, arena, &out->by_time);
 }

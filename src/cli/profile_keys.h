@@ -5,6 +5,7 @@
 
 #include "cli/profile_result.h"
 #include "cli/profile_rows.h"
+#include "cli/profile_ruler.h"
 #include "state/table.h"
 
 typedef struct {
@@ -14,6 +15,10 @@ typedef struct {
     wr_table sequences; // ids have no gaps
     size_t keep;        // times, for each key
     uint64_t rows_past;
+
+    // The caller sets these before the first rows.
+    const wr_ruler *ruler;
+    uint64_t *counts; // of trails, for each of its marks
 } wr_key_meter;
 
 // Borrows the columns, which are TEXT. The meter must not move, and is destroyed even on failure.

@@ -77,7 +77,9 @@ static wr_status start(wr_meter *meter, wr_scale scale, wr_error *err) {
                     make_histogram(&meter->depths, WR_PLAIN_SCALE, DEPTH_MAX, rows, meter->arena) &&
                     wr_jump_meter_init(&meter->jumps, &meter->trails.ruler, meter->arena);
     meter->depths.ruler.brief = true;
-    return ok ? WR_OK : wr_error_no_memory(err);
+    meter->keys.ruler = &meter->trails.ruler;
+    meter->keys.counts = WR_NEW(meter->arena, uint64_t, meter->trails.ruler.marks.count);
+    return ok && meter->keys.counts ? WR_OK : wr_error_no_memory(err);
 }
 
 // Doubles the stretches until that many rows fit.

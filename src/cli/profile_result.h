@@ -61,13 +61,28 @@ typedef struct {
     WR_ARRAY(wr_key_disorder) each;   // the worst trail first
     wr_disorder all;                  // of every row within its own key
     uint64_t out_of_order, rows_past; // keys; and rows of the keys past the limit, not measured
+    wr_curve by_time;                 // under a watermark PER key
 } wr_keys_disorder;
 
-// Where the times were found.
+// A row's *gap* is how many rows of its file lie between it and the one before with its key.
+// CLUSTERED ON ... SLACK k ROWS refuses a key's rows from the first whose gap is more than k.
 typedef struct {
-    wr_str path, name;  // as the user knows them
-    wr_str column;      // in SQL: the one to put the watermark on
-    wr_str declaration; // in SQL: of that column; empty if inference gives it
+    uint64_t rows, keys; // rows with no time too
+    uint64_t repeats;    // rows whose key has come before in their file
+    uint64_t strays;     // first rows of a key in one file, when another file has had it
+    uint64_t open_keys;  // that the least slack has not completed at the end
+    int64_t worst_gap;
+    bool forgot_keys; // so that some gaps may have been missed
+    wr_curve curve;
+} wr_clusters;
+
+// Where the times and keys were found. Without --time, `name` is empty.
+typedef struct {
+    wr_str path, name;                 // as the user knows them
+    wr_str column;                     // in SQL: the one to put the watermark on
+    wr_str declaration;                // in SQL: of that column; empty if inference gives it
+    wr_str key_list, key_declarations; // in SQL, likewise; each has commas between its items
+    bool time_is_key;
 } wr_profile_subject;
 
 typedef struct {
@@ -83,11 +98,17 @@ typedef struct {
     wr_curve by_time, by_rows;
     wr_wild_jumps wild;
     wr_keys_disorder keys;
+    wr_clusters clusters;
 
     // The worst trail in each stretch of the input.
     WR_ARRAY(int64_t) trace;
     uint64_t stretch_rows;
 } wr_profile;
+
+// If not, it has only its subject, files, malformed rows, key columns and clusters.
+static inline bool wr_profile_has_time(const wr_profile *profile) {
+    return profile->subject.name.size > 0;
+}
 
 // The curve to choose a slack from.
 static inline const wr_curve *wr_profile_advised(const wr_profile *profile) {

@@ -14,6 +14,10 @@ void wr_profile_show_svg(const wr_profile *profile, wr_buffer *out);
 wr_label wr_profile_count(uint64_t count);                // 1,234,567
 wr_label wr_profile_share(uint64_t part, uint64_t whole); // never 0% or 100% unless it is so
 
+static inline const char *wr_profile_plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 void wr_profile_add_subject(const wr_profile *profile, wr_buffer *out);
 void wr_profile_add_verdict(const wr_profile *profile, wr_buffer *out);
 void wr_profile_add_clause(const wr_profile *profile, wr_buffer *out); // WATERMARK FOR ...

@@ -1,5 +1,6 @@
 // A profile for a person at a terminal: what was found, what each slack costs, and what to paste.
 #include "cli/profile_page.h"
+#include "cli/profile_promises.h"
 #include "cli/profile_show.h"
 
 #include <math.h>
@@ -17,16 +18,12 @@ static void blank_line(wr_page *page) {
     wr_buffer_add_char(page->out, '\n');
 }
 
-static const char *plural(uint64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 static void show_input(wr_page *page, const wr_profile *profile) {
     wr_buffer *draft = &page->draft;
     const uint64_t rows = profile->disorder.rows;
     wr_profile_add_subject(profile, draft);
     wr_page_paragraph(page, WR_INK_BOLD);
-    wr_buffer_printf(draft, "%s row%s", wr_profile_count(rows).text, plural(rows));
+    wr_buffer_printf(draft, "%s row%s", wr_profile_count(rows).text, wr_profile_plural(rows));
     if (profile->files > 1)
         wr_buffer_printf(draft, " in %s files", wr_profile_count(profile->files).text);
     wr_buffer_printf(draft, ", from %s to %s",
@@ -42,11 +39,11 @@ static void show_input(wr_page *page, const wr_profile *profile) {
     wr_buffer_add_text(draft, "Left out, and refused at any slack:");
     if (profile->no_time)
         wr_buffer_printf(draft, " %s row%s with a NULL time%c",
-                         wr_profile_count(profile->no_time).text, plural(profile->no_time),
-                         profile->malformed ? ',' : '.');
+                         wr_profile_count(profile->no_time).text,
+                         wr_profile_plural(profile->no_time), profile->malformed ? ',' : '.');
     if (profile->malformed)
         wr_buffer_printf(draft, " %s malformed row%s.", wr_profile_count(profile->malformed).text,
-                         plural(profile->malformed));
+                         wr_profile_plural(profile->malformed));
     wr_page_paragraph(page, WR_INK_LOSS);
 }
 
@@ -232,7 +229,7 @@ static void show_keys(wr_page *page, const wr_profile *profile) {
         wr_buffer_add(draft, keys->columns.fields[i].name);
     }
     wr_buffer_printf(draft, " (%s%s key%s): ", keys->rows_past ? "the first " : "",
-                     wr_profile_count(keys->each.count).text, plural(keys->each.count));
+                     wr_profile_count(keys->each.count).text, wr_profile_plural(keys->each.count));
     if (keys->out_of_order) {
         wr_buffer_printf(draft, "%s %s out of order.", wr_profile_count(keys->out_of_order).text,
                          keys->out_of_order == 1 ? "is" : "are");
@@ -249,7 +246,8 @@ static void show_keys(wr_page *page, const wr_profile *profile) {
     wr_page_paragraph(page, WR_INK_PLAIN);
     if (keys->rows_past)
         wr_buffer_printf(draft, "Further keys, with %s row%s, were not measured.",
-                         wr_profile_count(keys->rows_past).text, plural(keys->rows_past));
+                         wr_profile_count(keys->rows_past).text,
+                         wr_profile_plural(keys->rows_past));
     wr_page_paragraph(page, WR_INK_LOSS);
     if (keys->out_of_order) show_worst_keys(page, profile);
 }
@@ -281,24 +279,35 @@ static void show_advice(wr_page *page, const wr_profile *profile) {
     wr_page_line(page, WR_INK_BOLD);
 }
 
+static void show_with_time(wr_page *page, const wr_profile *profile) {
+    show_input(page, profile);
+    blank_line(page);
+    show_findings(page, profile);
+    blank_line(page);
+    if (profile->disorder.behind) {
+        show_trace(page, profile);
+        blank_line(page);
+    }
+    show_losses(page, profile);
+    blank_line(page);
+    if (profile->keys.columns.count) {
+        show_keys(page, profile);
+        blank_line(page);
+        wr_profile_show_clusters(page, profile);
+        blank_line(page);
+    }
+    wr_profile_show_other_watermarks(page, profile);
+    show_advice(page, profile);
+}
+
 void wr_profile_show_text(const wr_profile *profile, wr_table_style style, wr_buffer *out) {
     wr_page page = {.out = out,
                     .width = style.width ? WR_MIN(style.width, WIDTH_MAX) : USUAL_WIDTH,
                     .color = style.color};
-    show_input(&page, profile);
-    blank_line(&page);
-    show_findings(&page, profile);
-    blank_line(&page);
-    if (profile->disorder.behind) {
-        show_trace(&page, profile);
-        blank_line(&page);
+    if (wr_profile_has_time(profile)) {
+        show_with_time(&page, profile);
+    } else {
+        wr_profile_show_keys_alone(&page, profile);
     }
-    show_losses(&page, profile);
-    blank_line(&page);
-    if (profile->keys.columns.count) {
-        show_keys(&page, profile);
-        blank_line(&page);
-    }
-    show_advice(&page, profile);
     wr_page_close(&page);
 }

@@ -1,7 +1,6 @@
 #include "cli/profile_times.h"
 
 #include "data/parse.h"
-#include "engine/quoting.h"
 #include "runtime/source.h"
 
 #include <math.h>
@@ -130,14 +129,6 @@ wr_status wr_time_reader_refuse(const wr_time_reader *reader, wr_error *err) {
     return WR_BAD_SCRIPT;
 }
 
-// A computed column is named after its path: properties_time.
-static void add_path_name(wr_buffer *out, wr_str path, wr_arena *arena) {
-    char *name = wr_arena_text(arena, path);
-    out->failed |= !name;
-    for (char *dot = name; dot && (dot = strchr(dot, '.'));) *dot = '_';
-    if (name) wr_sql_add_name(out, (wr_str){name, path.size});
-}
-
 bool wr_time_reader_subject(const wr_time_reader *reader, wr_arena *arena,
                             wr_profile_subject *out) {
     const wr_profile_column *time = &reader->columns->time;
@@ -149,7 +140,7 @@ bool wr_time_reader_subject(const wr_time_reader *reader, wr_arena *arena,
     wr_buffer sql = {.budget = arena->pool->budget};
     if (time->members.size) {
         const bool seconds = reader->source == WR_TIMES_PATH_SECONDS;
-        add_path_name(&sql, time->name, arena);
+        wr_profile_add_path_name(&sql, time->name, arena);
         out->column.size = sql.size;
         wr_buffer_add_text(&sql, seconds ? " AS to_timestamp(" : " AS ");
         wr_buffer_add(&sql, time->sql);
