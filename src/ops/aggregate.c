@@ -20,17 +20,6 @@ static bool add_only_group(wr_grouper *self, wr_pool *pool) {
     return ok;
 }
 
-static bool open_floors(wr_grouper *self) {
-    const wr_aggregate_spec *spec = self->op.spec;
-    const uint32_t size = spec->other_time_count * (uint32_t)sizeof(int64_t);
-    self->no_keys = wr_key_layout_of((wr_schema){0});
-    wr_slices_init(&self->floors, &self->no_keys, size, NULL, self->op.budget);
-    self->other_watermarks = wr_alloc(self->op.budget, size);
-    for (uint32_t i = 0; self->other_watermarks && i < spec->other_time_count; i++)
-        self->other_watermarks[i] = WR_NO_WATERMARK;
-    return self->other_watermarks != NULL;
-}
-
 static wr_status aggregate_open(wr_op *op, wr_worker *worker) {
     wr_grouper *self = (wr_grouper *)op;
     const wr_aggregate_spec *spec = op->spec;
@@ -46,7 +35,7 @@ static wr_status aggregate_open(wr_op *op, wr_worker *worker) {
     wr_slices_track(&self->slices, op->ledger);
     if (self->overlaps)
         ok = ok && wr_overlap_open(&self->overlap, windows, &self->slices, aggregator, op);
-    if (spec->other_time_count) ok = ok && open_floors(self);
+    ok = ok && wr_floors_open(&self->floors, spec, op->budget);
     if (!windows && spec->grouping.key_count == 0 && !op->is_resumed)
         ok = ok && add_only_group(self, worker->pool);
     return wr_op_status(worker, ok);
@@ -59,14 +48,12 @@ static void discard_spent(wr_grouper *self) {
 
 static void aggregate_close(wr_op *op) {
     wr_grouper *self = (wr_grouper *)op;
-    const wr_aggregate_spec *spec = op->spec;
     discard_spent(self);
     WR_ARRAY_FREE(op->budget, &self->spent);
     wr_table_destroy(&self->emitting.table);
     wr_overlap_close(&self->overlap);
     wr_slices_destroy(&self->slices);
-    wr_slices_destroy(&self->floors);
-    wr_free(op->budget, self->other_watermarks, spec->other_time_count * sizeof(int64_t));
+    wr_floors_close(&self->floors);
     wr_aggregator_close(&self->aggregator);
 }
 
@@ -79,26 +66,6 @@ void wr_aggregate_slice_starts(const wr_aggregate_spec *spec, const wr_batch *in
     for (uint32_t i = 0; i < in->count; i++)
         starts[i] =
             time && wr_vector_has(time, in->rows[i]) ? time->i64[in->rows[i]] : WR_LAST_SLICE;
-}
-
-// A floor is kept as its distance below INT64_MAX, so that a new one, of zeros, holds nothing.
-bool wr_grouper_lower_floors(wr_grouper *self, const wr_batch *in, const int64_t *starts,
-                             wr_arena *scratch) {
-    const wr_aggregate_spec *spec = self->op.spec;
-    char *floors[WR_BATCH_ROWS_MAX];
-    wr_keys keys;
-    if (!wr_keys_build(&self->no_keys, NULL, in->rows, in->count, scratch, &keys) ||
-        !wr_slices_find_or_add(&self->floors, starts, keys, in->count, scratch, floors))
-        return false;
-    for (uint32_t other = 0; other < spec->other_time_count; other++) {
-        const wr_vector *time = &in->columns[spec->other_times[other]];
-        for (uint32_t i = 0; i < in->count; i++) {
-            uint64_t *depth = (uint64_t *)floors[i] + other;
-            if (wr_vector_has(time, in->rows[i]))
-                *depth = WR_MAX(*depth, INT64_MAX - (uint64_t)time->i64[in->rows[i]]);
-        }
-    }
-    return true;
 }
 
 static wr_status aggregate_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
@@ -114,27 +81,9 @@ static wr_status aggregate_push(wr_op *op, wr_worker *worker, uint32_t input, wr
         wr_keys_build(&self->aggregator.keys, in->columns, in->rows, in->count, &scratch, &keys) &&
         wr_slices_find_or_add(&self->slices, starts, keys, in->count, &scratch, states) &&
         wr_aggregator_update(&self->aggregator, states, in, &scratch) &&
-        (!spec->other_time_count || wr_grouper_lower_floors(self, in, starts, &scratch));
+        wr_floors_lower(&self->floors, in, &scratch);
     wr_arena_clear(&scratch);
     return wr_op_status(worker, ok);
-}
-
-static bool promise_other_times(wr_grouper *self, const wr_progress *p) {
-    const wr_aggregate_spec *spec = self->op.spec;
-    for (int64_t start; wr_slices_first_start(&self->floors, &start) && start < self->watermark;) {
-        wr_slice closed = wr_slices_take_first(&self->floors);
-        wr_slices_discard(&self->floors, &closed);
-    }
-    for (uint32_t other = 0; other < spec->other_time_count; other++) {
-        if (spec->other_times[other] == p->column) self->other_watermarks[other] = p->watermark;
-        int64_t least = self->other_watermarks[other];
-        for (size_t i = 0; i < wr_slices_count(&self->floors); i++) {
-            const uint64_t *depths = wr_table_value(&wr_slices_at(&self->floors, i)->table, 0);
-            least = WR_MIN(least, (int64_t)(INT64_MAX - depths[other]));
-        }
-        if (!wr_op_promise_watermark(&self->op, spec->other_times[other], least)) return false;
-    }
-    return true;
 }
 
 static wr_status aggregate_progress(wr_op *op, wr_worker *worker, uint32_t input,
@@ -155,7 +104,7 @@ static wr_status aggregate_progress(wr_op *op, wr_worker *worker, uint32_t input
                                         wr_windows_first_open(spec->windows, p->watermark))
                  : wr_op_promise(op, *p);
     }
-    return wr_op_status(worker, ok && promise_other_times(self, p));
+    return wr_op_status(worker, ok && wr_floors_promise(&self->floors, op, p));
 }
 
 // The window that a slice is the whole of.

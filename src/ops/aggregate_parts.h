@@ -2,7 +2,7 @@
 #ifndef WR_AGGREGATE_PARTS_H
 #define WR_AGGREGATE_PARTS_H
 
-#include "ops/aggregate.h"
+#include "ops/floors.h"
 #include "ops/overlap.h"
 
 // Without windows, a slice is one value of the closing key. This one closes only at the end.
@@ -23,15 +23,8 @@ typedef struct {
     uint32_t emitted;
     WR_ARRAY(wr_slice) spent; // their states are in the batch that is being made
 
-    // For each slice, the least value of each of the other times, which holds its watermark back.
-    wr_key_layout no_keys;
-    wr_slices floors;
-    int64_t *other_watermarks;
+    wr_floors floors;
 } wr_grouper;
-
-// Takes in the other times of the live rows, the i-th of which is in the slice at starts[i].
-WR_MUST_USE bool wr_grouper_lower_floors(wr_grouper *self, const wr_batch *in,
-                                         const int64_t *starts, wr_arena *scratch);
 
 // ---- aggregate_state.c
 

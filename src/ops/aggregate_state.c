@@ -154,8 +154,7 @@ static bool restore_groups(wr_grouper *self, const wr_entries *entries, wr_arena
     } else {
         wr_aggregate_slice_starts(spec, &rows, starts);
     }
-    if (spec->other_time_count && !wr_grouper_lower_floors(self, &rows, starts, scratch))
-        return false;
+    if (!wr_floors_lower(&self->floors, &rows, scratch)) return false;
     for (; next.first < entries->count; next.first += next.count) {
         next.start = starts[next.first];
         next.count = 1;

@@ -203,6 +203,19 @@ bool wr_results_add(wr_results *results, const wr_table *table, const uint32_t *
     return ok;
 }
 
+bool wr_results_add_ended(wr_results *results, const wr_table *table, const uint32_t *ids,
+                          uint32_t count, int64_t *ends) {
+    if (count == 0) return true;
+    assert(!results->batch);
+    if (!open_results(results)) return false;
+    wr_vector *next = &results->batch->columns[results->aggregator->grouping->key_count];
+    const wr_vector own = *next;
+    *next = (wr_vector){.type = WR_TYPE(WR_BIGINT), .i64 = ends};
+    const bool ok = wr_results_add(results, table, ids, count);
+    *next = own;
+    return ok;
+}
+
 static void fill(int64_t *values, uint32_t count, int64_t value) {
     for (uint32_t i = 0; i < count; i++) values[i] = value;
 }

@@ -68,6 +68,10 @@ static inline uint32_t wr_results_room(const wr_results *results) {
 WR_MUST_USE bool wr_results_add(wr_results *results, const wr_table *table, const uint32_t *ids,
                                 uint32_t count);
 
+// Likewise, as the first rows, if the keys have one more column: a BIGINT, which goes to ends[i].
+WR_MUST_USE bool wr_results_add_ended(wr_results *results, const wr_table *table,
+                                      const uint32_t *ids, uint32_t count, int64_t *ends);
+
 // Sets the instant of `count` rows from `first` on, and their window columns if there are any.
 // A start of INT64_MIN is NULL.
 WR_MUST_USE bool wr_results_set_window(wr_results *results, uint32_t first, uint32_t count,

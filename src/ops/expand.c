@@ -2,6 +2,7 @@
 
 #include "ops/loop.h"
 #include "ops/time_checks.h"
+#include "ops/window_ranges.h"
 
 typedef struct {
     wr_op op;
@@ -101,6 +102,14 @@ static wr_status expand_progress(wr_op *op, wr_worker *worker, uint32_t input,
     return wr_op_status(worker, ok);
 }
 
+static wr_status expand_punctuate(wr_op *op, wr_worker *worker, uint32_t input,
+                                  wr_batch *patterns) {
+    (void)input;
+    const wr_expand_spec *spec = op->spec;
+    return wr_op_status(worker,
+                        wr_op_punctuate_windows(op, worker, patterns, &spec->windows, spec->time));
+}
+
 static uint64_t expand_copies(const void *spec) {
     const wr_windows *windows = &((const wr_expand_spec *)spec)->windows;
     if (windows->loop) return wr_loop_overlap(windows->loop);
@@ -111,4 +120,5 @@ const wr_op_class wr_expand_op = {.copies = expand_copies,
                                   .size = sizeof(expand_op),
                                   .push = expand_push,
                                   .progress = expand_progress,
+                                  .punctuate = expand_punctuate,
                                   .next = expand_next};

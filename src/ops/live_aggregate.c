@@ -1,10 +1,14 @@
 #include "ops/live_aggregate.h"
 
 #include "ops/live_groups.h"
+#include "ops/window_ranges.h"
 
 // A step for each so many rows of a full batch is merged at most: small batches ask for fine
 // changes.
 enum { BATCH_ROWS_FOR_EACH_STEP = 64 };
+
+// A longer list of groups is not kept for the next punctuation.
+enum { IDS_KEPT_MAX = 2 * WR_BATCH_ROWS_MAX };
 
 typedef struct {
     wr_op op;
@@ -19,6 +23,11 @@ typedef struct {
     wr_batch *pending; // the rows that have further windows
     int64_t *units;    // by slot, in its arena: each row's time, and the end of its next window
     int64_t *ends;
+
+    bool is_closing; // progress or a punctuation has come, and may have completed groups
+    int64_t watermark;
+    wr_ids complete; // the groups that a punctuation has matched
+    size_t finished; // of those
 
     bool ended;
     uint32_t emitted; // at the end, if not eager: the next id
@@ -104,10 +113,37 @@ static bool next_final_rows(live_op *self, wr_worker *worker, wr_batch **out) {
     return count == 0 || wr_live_groups_give_rows(&self->groups, worker, ids, count, out);
 }
 
+// Lists some of the groups that can no longer change, and returns how many.
+static uint32_t take_complete(live_op *self, uint32_t *ids, uint32_t room) {
+    const uint32_t count = (uint32_t)WR_MIN(self->complete.count - self->finished, room);
+    if (count == 0) {
+        if (self->complete.capacity > IDS_KEPT_MAX) WR_ARRAY_FREE(self->op.budget, &self->complete);
+        self->finished = self->complete.count = 0;
+        return wr_live_groups_passed(&self->groups, self->watermark, ids, room);
+    }
+    memcpy(ids, self->complete.items + self->finished, count * sizeof *ids);
+    self->finished += count;
+    return count;
+}
+
+static bool next_complete(live_op *self, wr_worker *worker, wr_batch **out) {
+    uint32_t ids[WR_BATCH_ROWS_MAX];
+    for (uint32_t count; !*out && (count = take_complete(self, ids, worker->batch_rows));) {
+        if (!wr_live_groups_finish(&self->groups, worker, ids, count, out)) return false;
+    }
+    return true;
+}
+
 static wr_status live_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     live_op *self = (live_op *)op;
-    return wr_op_status(worker, self->spec->eager ? next_changes(self, worker, out)
-                                                  : next_final_rows(self, worker, out));
+    const bool eager = self->spec->eager;
+    bool ok = !eager || next_changes(self, worker, out);
+    while (ok && !eager && self->pending) ok = step_windows(self, worker);
+    if (ok && self->is_closing) {
+        ok = next_complete(self, worker, out);
+        self->is_closing = *out;
+    }
+    return wr_op_status(worker, ok && (eager || *out || next_final_rows(self, worker, out)));
 }
 
 // ---- The operator
@@ -119,6 +155,7 @@ static uint32_t live_key_count(const void *spec) {
 static wr_status live_open(wr_op *op, wr_worker *worker) {
     live_op *self = (live_op *)op;
     self->spec = op->spec;
+    self->watermark = WR_NO_WATERMARK;
     return wr_op_status(
         worker, wr_live_groups_open(&self->groups, op) &&
                     (!self->spec->starts_at_once || op->is_resumed ||
@@ -128,6 +165,7 @@ static wr_status live_open(wr_op *op, wr_worker *worker) {
 static void live_close(wr_op *op) {
     live_op *self = (live_op *)op;
     wr_batch_release(self->pending);
+    WR_ARRAY_FREE(op->budget, &self->complete);
     if (self->groups.op) wr_live_groups_close(&self->groups);
 }
 
@@ -139,15 +177,92 @@ static wr_status live_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batc
                                                            : step(self, worker, in));
 }
 
-// A group changes only with a row that has its keys, so their watermarks pass as they are.
+// An eager group changes only with a row that has its keys, so their watermarks pass as they are.
 static bool pass_watermark(live_op *self, const wr_progress *p) {
     const wr_aggregate_spec *spec = &self->spec->groups;
-    if (p->column == spec->time) wr_live_groups_drop_before(&self->groups, p->watermark);
-    if (!spec->windows)
-        return p->column >= spec->grouping.key_count || wr_op_promise(&self->op, *p);
+    if (p->column == spec->time) {
+        self->watermark = p->watermark;
+        self->is_closing = true;
+    }
+    if (!spec->windows) {
+        const bool passes =
+            self->spec->eager ? p->column < spec->grouping.key_count : p->column == spec->time;
+        return (!passes || wr_op_promise(&self->op, *p)) &&
+               wr_floors_promise(&self->groups.floors, &self->op, p);
+    }
     return p->column != spec->time ||
            wr_op_promise_bounds(&self->op, self->op.output.count - 3,
                                 wr_windows_first_open(spec->windows, p->watermark));
+}
+
+// Patterns of the table's keys. Each has a range of ends, by which the windows are found in order.
+static wr_batch *patterns_of_windows(const live_op *self, wr_worker *worker, wr_batch *in) {
+    const wr_aggregate_spec *spec = &self->spec->groups;
+    const wr_term *times = wr_punctuation_term(in->punctuation, spec->time);
+    wr_punctuation *shape;
+    wr_batch *out = wr_punctuation_derive(worker->pool, in, in->column_count, &shape);
+    wr_range *ends = out ? WR_NEW_RAW(&out->arena, wr_range, in->size) : NULL;
+    if (!ends) {
+        wr_batch_release(out);
+        return NULL;
+    }
+    for (uint32_t i = 0; i < in->count; i++) {
+        const uint32_t row = in->rows[i];
+        ends[row] = times ? wr_windows_within(spec->windows, &times->ranges[row])
+                          : (wr_range){{.side = WR_CUT_BELOW_ALL}, {.side = WR_CUT_ABOVE_ALL}};
+    }
+    *shape = *in->punctuation;
+    if (times || shape->term_count < WR_TERMS_MAX)
+        shape->terms[times ? times - in->punctuation->terms : shape->term_count++] =
+            (wr_term){spec->time, ends};
+    return out;
+}
+
+static bool find_windows(live_op *self, wr_worker *worker, wr_batch *patterns) {
+    wr_batch *of_windows = patterns ? patterns_of_windows(self, worker, patterns) : NULL;
+    const bool ok = of_windows &&
+                    wr_table_search(&self->groups.table, of_windows, worker->pool, &self->complete);
+    wr_batch_release(of_windows);
+    self->is_closing = true;
+    return ok;
+}
+
+// At the end, windows come out in the order of their ends, whether or not they have a watermark.
+static bool close_in_order(live_op *self, wr_worker *worker) {
+    self->watermark = INT64_MAX;
+    self->is_closing = true;
+    if (!self->spec->groups.windows || self->spec->groups.watermarked) return true;
+    wr_punctuation *shape;
+    wr_batch *everything = wr_punctuation_create(worker->pool, 1, self->op.input.count, &shape);
+    const bool ok = find_windows(self, worker, everything);
+    wr_batch_release(everything);
+    return ok;
+}
+
+static bool closes_windows(const wr_live_aggregate_spec *spec, const wr_punctuation *shape) {
+    bool closes = spec->groups.windows;
+    for (const wr_term *term = shape->terms; closes && term < shape->terms + shape->term_count;
+         term++) {
+        closes = term->column < spec->groups.grouping.key_count
+                     ? !(term->ranges && spec->trailing_keys[term->column])
+                     : term->column == spec->groups.time && term->ranges;
+    }
+    return closes;
+}
+
+static wr_status live_punctuate(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *patterns) {
+    (void)input;
+    live_op *self = (live_op *)op;
+    const wr_aggregate_spec *spec = &self->spec->groups;
+    if (!closes_windows(self->spec, patterns->punctuation)) return WR_OK;
+    return wr_op_status(
+        worker, find_windows(self, worker, patterns) &&
+                    wr_op_punctuate_windows(op, worker, patterns, spec->windows, spec->time));
+}
+
+static wr_table *live_key_table(wr_op *op) {
+    live_op *self = (live_op *)op;
+    return self->spec->groups.windows ? NULL : &self->groups.table;
 }
 
 static wr_status live_progress(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p) {
@@ -155,7 +270,9 @@ static wr_status live_progress(wr_op *op, wr_worker *worker, uint32_t input, con
     live_op *self = (live_op *)op;
     if (p->kind == WR_PROGRESS_END) {
         self->ended = true;
-        return wr_op_status(worker, show_only_group(self, worker) && wr_op_promise(op, *p));
+        return wr_op_status(worker, show_only_group(self, worker) &&
+                                        (self->spec->eager || close_in_order(self, worker)) &&
+                                        wr_op_promise(op, *p));
     }
     return wr_op_status(worker, p->kind != WR_PROGRESS_WATERMARK ||
                                     !self->spec->groups.watermarked || pass_watermark(self, p));
@@ -164,11 +281,14 @@ static wr_status live_progress(wr_op *op, wr_worker *worker, uint32_t input, con
 static wr_status live_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, uint32_t *evicted) {
     wr_live_groups *groups = &((live_op *)op)->groups;
     uint32_t ids[WR_BATCH_ROWS_MAX];
-    const bool ok =
-        wr_op_find_keys(worker, &groups->table, keys, ids, evicted) &&
-        (groups->eager || wr_live_groups_give_rows(groups, worker, ids, *evicted, &op->ready));
-    for (uint32_t i = 0; ok && i < *evicted; i++) wr_live_groups_drop(groups, ids[i]);
-    return wr_op_status(worker, ok);
+    return wr_op_status(worker,
+                        wr_op_find_keys(worker, &groups->table, keys, ids, evicted) &&
+                            wr_live_groups_finish(groups, worker, ids, *evicted, &op->ready));
+}
+
+static bool live_is_waiting(const wr_op *op) {
+    const live_op *self = (const live_op *)op;
+    return !self->spec->eager && self->groups.by_closing.root;
 }
 
 static wr_status live_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
@@ -192,7 +312,10 @@ const wr_op_class wr_live_aggregate_op = {.size = sizeof(live_op),
                                           .close = live_close,
                                           .push = live_push,
                                           .progress = live_progress,
+                                          .punctuate = live_punctuate,
+                                          .key_table = live_key_table,
                                           .evict = live_evict,
                                           .next = live_next,
                                           .save = live_save,
-                                          .restore = live_restore};
+                                          .restore = live_restore,
+                                          .is_waiting = live_is_waiting};

@@ -32,13 +32,15 @@ bool wr_live_groups_open(wr_live_groups *self, const wr_op *op) {
     wr_table_init(&self->table, &self->keys, sizeof(wr_live_group) + self->aggregator.state_size,
                   self->aggregator.heap, op->budget);
     wr_store_track(&self->table.entries, op->ledger);
-    return wr_store_add(&self->closings) == 0;
+    return wr_store_add(&self->closings) == 0 &&
+           (self->eager || wr_floors_open(&self->floors, self->spec, op->budget));
 }
 
 void wr_live_groups_close(wr_live_groups *self) {
     for (size_t i = 0; i < self->touched.count; i++)
         wr_revisions_clear(&self->touched.items[i].revisions);
     WR_ARRAY_FREE(self->op->budget, &self->touched);
+    wr_floors_close(&self->floors);
     wr_store_destroy(&self->closings);
     wr_table_destroy(&self->table);
     wr_aggregator_close(&self->aggregator);
@@ -49,16 +51,19 @@ bool wr_live_groups_has(const wr_live_groups *self, uint32_t id) {
     return ((const wr_live_group *)wr_table_read(&self->table, id))->shown;
 }
 
-bool wr_live_groups_close_after(wr_live_groups *self, uint32_t id, int64_t tick) {
+bool wr_live_groups_schedule(wr_live_groups *self, uint32_t id) {
+    const wr_aggregate_spec *spec = self->spec;
+    wr_scalar time;
+    if (!spec->watermarked || !wr_table_key_value(&self->table, id, spec->time, &time)) return true;
     const uint32_t closing = wr_store_add(&self->closings);
     if (closing == WR_NONE) return false;
     *(wr_sequence_node *)wr_store_edit(&self->closings, closing) =
-        (wr_sequence_node){.owner = id, .order = tick};
+        (wr_sequence_node){.owner = id, .order = spec->windows ? time.i64 - 1 : time.i64};
     wr_sequence_insert(&self->closings, &self->by_closing, group_at(self, id)->closing = closing);
     return true;
 }
 
-void wr_live_groups_drop(wr_live_groups *self, uint32_t id) {
+static void drop_group(wr_live_groups *self, uint32_t id) {
     wr_live_group *dropped = group_at(self, id);
     wr_aggregator_release(&self->aggregator, (char *[]){dropped->states}, 1);
     if (dropped->closing) {
@@ -69,13 +74,18 @@ void wr_live_groups_drop(wr_live_groups *self, uint32_t id) {
     wr_table_remove(&self->table, id);
 }
 
-void wr_live_groups_drop_before(wr_live_groups *self, int64_t watermark) {
-    for (uint32_t id = wr_sequence_first(&self->closings, self->by_closing); id;) {
-        const wr_sequence_node closing = *wr_sequence_node_of(&self->closings, id);
-        if (closing.order >= watermark) return;
-        id = wr_sequence_next(&self->closings, self->by_closing, id);
-        wr_live_groups_drop(self, closing.owner);
+uint32_t wr_live_groups_passed(const wr_live_groups *self, int64_t watermark, uint32_t *ids,
+                               uint32_t room) {
+    const wr_windows *windows = self->spec->windows;
+    const int64_t open = windows ? wr_windows_unit_of(windows, watermark) : watermark;
+    uint32_t count = 0;
+    for (uint32_t id = wr_sequence_first(&self->closings, self->by_closing); id && count < room;
+         id = wr_sequence_next(&self->closings, self->by_closing, id)) {
+        const wr_sequence_node *closing = wr_sequence_node_of(&self->closings, id);
+        if (closing->order >= open) break;
+        ids[count++] = closing->owner;
     }
+    return count;
 }
 
 // ---- Before the rows are added
@@ -99,6 +109,7 @@ static bool touch_groups(wr_live_groups *self, const wr_batch *in, const int64_t
         wr_live_group *found = group_at(self, ids[i]);
         if (found->touched) continue;
         found->touched = true;
+        if (!found->shown && !wr_live_groups_schedule(self, ids[i])) return false;
         if (self->op->is_timed)
             list->instants[list->count] = in->count ? in->instants[in->rows[i]] : WR_DAWN;
         list->ids[list->count] = ids[i];
@@ -129,16 +140,6 @@ static bool fill_keys(wr_live_groups *self, const group_list *list, wr_revisions
     return true;
 }
 
-static bool schedule_closings(wr_live_groups *self, const group_list *list, const wr_batch *rows) {
-    const wr_vector *ticks =
-        &rows->columns[self->spec->windows ? rows->column_count - 1 : self->spec->time];
-    for (uint32_t i = 0; i < list->count; i++) {
-        if (group_at(self, list->ids[i])->closing || !wr_vector_has(ticks, i)) continue;
-        if (!wr_live_groups_close_after(self, list->ids[i], ticks->i64[i])) return false;
-    }
-    return true;
-}
-
 static bool note_old_rows(wr_live_groups *self, wr_worker *worker, const group_list *list) {
     if (!WR_ARRAY_PUSH(self->op->budget, &self->touched, (wr_touched_groups){0})) return false;
     wr_touched_groups *noted = &self->touched.items[self->touched.count - 1];
@@ -150,8 +151,7 @@ static bool note_old_rows(wr_live_groups *self, wr_worker *worker, const group_l
     if (self->op->is_timed && !(rows->instants = wr_arena_copy(&rows->arena, list->instants,
                                                                list->count * sizeof(int64_t))))
         return false;
-    return noted->ids && fill_keys(self, list, &noted->revisions) &&
-           (!self->spec->watermarked || schedule_closings(self, list, rows));
+    return noted->ids && fill_keys(self, list, &noted->revisions);
 }
 
 // ---- Adding them
@@ -205,7 +205,7 @@ static bool let_go(wr_live_groups *self, wr_worker *worker, group_list *list,
                                        list->shown))
         return false;
     for (uint32_t i = 0; i < list->count; i++) {
-        if (!list->shown[i]) wr_live_groups_drop(self, list->ids[i]);
+        if (!list->shown[i]) drop_group(self, list->ids[i]);
     }
     return true;
 }
@@ -219,6 +219,7 @@ bool wr_live_groups_step(wr_live_groups *self, wr_worker *worker, const wr_batch
     const bool ok = touch_groups(self, in, ends, &scratch, ids, &list) &&
                     (!self->eager || list.count == 0 || note_old_rows(self, worker, &list)) &&
                     add_rows(self, worker, in, ids, &scratch) &&
+                    wr_floors_lower(&self->floors, in, &scratch) &&
                     (self->eager || let_go(self, worker, &list, NULL));
     wr_arena_clear(&scratch);
     return ok;
@@ -244,14 +245,35 @@ bool wr_live_groups_give_changes(wr_live_groups *self, wr_worker *worker, wr_bat
     return true;
 }
 
+static bool add_windows(wr_live_groups *self, const uint32_t *ids, uint32_t count,
+                        wr_results *results) {
+    int64_t ends[WR_BATCH_ROWS_MAX];
+    bool ok = wr_results_add_ended(results, &self->table, ids, count, ends);
+    for (uint32_t first = 0, end = 0; ok && first < count; first = end) {
+        while (end < count && ends[end] == ends[first]) end++;
+        const wr_bounds bounds = wr_windows_bounds(self->spec->windows, ends[first]);
+        ok = wr_results_set_window(results, first, end - first, INT64_MAX, bounds);
+    }
+    return ok;
+}
+
 bool wr_live_groups_give_rows(wr_live_groups *self, wr_worker *worker, const uint32_t *ids,
                               uint32_t count, wr_batch **out) {
     char *states[WR_BATCH_ROWS_MAX];
     for (uint32_t i = 0; i < count; i++) states[i] = group_at(self, ids[i])->states;
     wr_results results = {.op = self->op, .worker = worker, .aggregator = &self->aggregator};
-    const bool ok = wr_results_add(&results, &self->table, ids, count) &&
-                    wr_results_set_window(&results, 0, count, INT64_MAX, (wr_bounds){0}) &&
-                    wr_results_finish(&results, states);
+    const bool ok = self->spec->windows
+                        ? add_windows(self, ids, count, &results)
+                        : wr_results_add(&results, &self->table, ids, count) &&
+                              wr_results_set_window(&results, 0, count, INT64_MAX, (wr_bounds){0});
     *out = results.batch;
-    return ok;
+    return ok && wr_results_finish(&results, states);
+}
+
+bool wr_live_groups_finish(wr_live_groups *self, wr_worker *worker, const uint32_t *ids,
+                           uint32_t count, wr_batch **out) {
+    wr_table_prefetch_entries(&self->table, ids, count);
+    if (!self->eager && !wr_live_groups_give_rows(self, worker, ids, count, out)) return false;
+    for (uint32_t i = 0; i < count; i++) drop_group(self, ids[i]);
+    return true;
 }

@@ -3,9 +3,11 @@
 #ifndef WR_LIVE_GROUPS_H
 #define WR_LIVE_GROUPS_H
 
+#include "ops/floors.h"
 #include "ops/live_aggregate.h"
 #include "ops/revisions.h"
 #include "state/sequence.h"
+#include "state/table_search.h"
 
 // The value of a group's entry in the table.
 typedef struct {
@@ -36,9 +38,10 @@ typedef struct {
     size_t given; // of those
     bool stopped; // a refusal has stopped the run
 
-    // The groups that a watermark will free, by their last tick; a record's owner is the group.
+    // The groups that a watermark will free, by their last unit; a record's owner is the group.
     wr_store closings;
     wr_sequence by_closing;
+    wr_floors floors; // unless it is eager
 } wr_live_groups;
 
 // In all of these, false means that memory ran out. The struct starts as zeros, and does not move.
@@ -65,12 +68,16 @@ WR_MUST_USE bool wr_live_groups_give_rows(wr_live_groups *self, wr_worker *worke
 // Whether an id below the table's end is that of a group.
 bool wr_live_groups_has(const wr_live_groups *self, uint32_t id);
 
-// Has the group freed once the watermark passes that tick.
-WR_MUST_USE bool wr_live_groups_close_after(wr_live_groups *self, uint32_t id, int64_t tick);
+// Has a new group closed by the watermark, if there is one.
+WR_MUST_USE bool wr_live_groups_schedule(wr_live_groups *self, uint32_t id);
 
-// These two take nothing back.
-void wr_live_groups_drop(wr_live_groups *self, uint32_t id);
-void wr_live_groups_drop_before(wr_live_groups *self, int64_t watermark);
+// Lists the earliest groups that a watermark has passed, and returns how many.
+uint32_t wr_live_groups_passed(const wr_live_groups *self, int64_t watermark, uint32_t *ids,
+                               uint32_t room);
+
+// Frees these groups, and takes nothing back. Unless it is eager, it yields their rows.
+WR_MUST_USE bool wr_live_groups_finish(wr_live_groups *self, wr_worker *worker, const uint32_t *ids,
+                                       uint32_t count, wr_batch **out);
 
 // ---- live_groups_state.c. All changes have been given, so every group is shown.
 

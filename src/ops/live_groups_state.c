@@ -48,17 +48,6 @@ static bool is_window_end(const wr_windows *windows, const wr_vector *ends, uint
            wr_windows_end_after(windows, end - 1) == end;
 }
 
-static bool restore_closing(wr_live_groups *self, uint32_t id, const wr_vector *keys,
-                            uint32_t row) {
-    const wr_aggregate_spec *spec = self->spec;
-    if (!self->eager || !spec->watermarked) return true;
-    const wr_vector *times = &keys[spec->windows ? spec->grouping.key_count : spec->time];
-    if (!wr_vector_has(times, row)) return true;
-    const int64_t time = times->i64[row];
-    return wr_live_groups_close_after(
-        self, id, spec->windows ? wr_windows_bounds(spec->windows, time).time : time);
-}
-
 bool wr_live_groups_restore(wr_live_groups *self, const wr_entries *entries, wr_arena *scratch) {
     if (!wr_cursor_check(entries->cursors, entries->kind == GROUP_ENTRY)) return true;
     const wr_windows *windows = self->spec->windows;
@@ -66,7 +55,7 @@ bool wr_live_groups_restore(wr_live_groups *self, const wr_entries *entries, wr_
     uint32_t ids[WR_BLOCK_ENTRIES_MAX];
     char *states[WR_BLOCK_ENTRIES_MAX];
     wr_keys keys;
-    const wr_vector *columns = wr_get_rows(entries->cursors, count, self->keys.columns, scratch);
+    wr_vector *columns = wr_get_rows(entries->cursors, count, self->keys.columns, scratch);
     if (!columns || !wr_keys_build(&self->keys, columns, wr_all_rows, count, scratch, &keys) ||
         !wr_table_find_or_add(&self->table, keys, wr_all_rows, count, ids))
         return false;
@@ -81,8 +70,10 @@ bool wr_live_groups_restore(wr_live_groups *self, const wr_entries *entries, wr_
             return true;
         group->shown = true;
         states[i] = group->states;
-        if (!restore_closing(self, ids[i], columns, i)) return false;
+        if (!wr_live_groups_schedule(self, ids[i])) return false;
         wr_store_saved(&self->table.entries, ids[i], entries->receipts[i]);
     }
-    return wr_aggregator_get(&self->aggregator, states, entries->cursors, count, scratch);
+    const wr_batch rows = {.size = count, .count = count, .rows = wr_all_rows, .columns = columns};
+    return wr_floors_lower(&self->floors, &rows, scratch) &&
+           wr_aggregator_get(&self->aggregator, states, entries->cursors, count, scratch);
 }

@@ -178,6 +178,10 @@ static wr_status row_windows_evict(wr_op *op, wr_worker *worker, const wr_batch 
     return wr_op_status(worker, ok);
 }
 
+static wr_table *row_windows_key_table(wr_op *op) {
+    return &((wr_row_windows *)op)->partitions;
+}
+
 const wr_op_class wr_row_windows_op = {.size = sizeof(wr_row_windows),
                                        .key_count = row_windows_key_count,
                                        .open = row_windows_open,
@@ -186,6 +190,7 @@ const wr_op_class wr_row_windows_op = {.size = sizeof(wr_row_windows),
                                        .progress = row_windows_progress,
                                        .tick = wr_row_windows_tick,
                                        .due_us = wr_row_windows_due_us,
+                                       .key_table = row_windows_key_table,
                                        .evict = row_windows_evict,
                                        .next = row_windows_next,
                                        .save = wr_row_windows_save,

@@ -2,6 +2,7 @@
 // window later than any before it sets an alarm, and alarms rise both in time and in their ends.
 #include "ops/timeout.h"
 
+#include "ops/punctuate.h"
 #include "state/deadlines.h"
 
 typedef struct {
@@ -145,6 +146,7 @@ const wr_op_class wr_timeout_op = {.size = sizeof(timeout_op),
                                    .close = timeout_close,
                                    .push = timeout_push,
                                    .progress = timeout_progress,
+                                   .punctuate = wr_op_pass_punctuation,
                                    .tick = timeout_tick,
                                    .due_us = timeout_due_us,
                                    .save = timeout_save,

@@ -1,6 +1,7 @@
 #include "ops/unpack.h"
 
 #include "data/row_codec.h"
+#include "ops/punctuate.h"
 
 typedef struct {
     wr_op op;
@@ -92,6 +93,7 @@ const wr_op_class wr_unpack_op = {.size = sizeof(unpack_op),
                                   .key_count = wr_op_one_lane,
                                   .push = unpack_push,
                                   .progress = unpack_progress,
+                                  .punctuate = wr_op_pass_punctuation,
                                   .next = unpack_next,
                                   .save = unpack_save,
                                   .restore_summary = unpack_restore_summary};

@@ -6,6 +6,7 @@
 // closes.
 #include "plan/binder.h"
 #include "plan/cql.h"
+#include "plan/group_promises.h"
 
 const wr_group_key *wr_group_keys_find(const wr_group_keys *keys, const wr_expr *expr) {
     WR_EACH_CANDIDATE(&keys->by_expr, wr_expr_hash(expr), at) {
@@ -170,10 +171,32 @@ static bool partition_sessions(wr_planner *p, wr_from *from, const wr_group_keys
     return true;
 }
 
+// Windows that are collected for each group apart can be closed by what is promised of its keys.
+static bool partition_by_promises(wr_planner *p, wr_from *from, const wr_group_keys *keys) {
+    const wr_window *window = from->window;
+    wr_promises offered;
+    if (from->formed || !window->bracket || window->kind != WR_BY_TIME || window->timeout_us ||
+        (window->shape.kind != WR_WINDOW_FIXED && window->shape.kind != WR_WINDOW_CUMULATE))
+        return true;
+    if (!wr_rel_promises(p, from->rows.node, &offered)) return false;
+    wr_group_keys wider = {0};
+    for (size_t i = 0; i < keys->count; i++) {
+        const wr_group_key key = keys->items[i];
+        bool is_wanted = i < from->partition.count;
+        for (size_t at = 0; key.column->home && at < offered.count; at++)
+            is_wanted |= wr_promise_part(p, &offered.items[at], key.column) != 0;
+        if (is_wanted && !append_key(p, &wider, key)) return false;
+    }
+    from->partition = wider;
+    return true;
+}
+
 static bool aggregate_rows(wr_planner *p, wr_from *from, wr_exprs where,
                            const wr_aggregation *aggregation, bool by_window) {
     wr_columns keys = {0};
-    if ((by_window && !partition_sessions(p, from, &aggregation->keys)) ||
+    if (by_window && !partition_sessions(p, from, &aggregation->keys)) return false;
+    const wr_group_keys partition = from->partition;
+    if ((by_window && !partition_by_promises(p, from, &aggregation->keys)) ||
         !wr_from_filter(p, from, where) || !wr_group_keys_columns(p, &aggregation->keys, &keys))
         return false;
     const wr_column *closing = from->rows.time;
@@ -183,17 +206,19 @@ static bool aggregate_rows(wr_planner *p, wr_from *from, wr_exprs where,
             return false;
         closing = from->number ? from->number : from->window->bounds.items[WR_WINDOW_END];
     }
+    if (from->partition.count != partition.count) from->number = NULL; // a window has several
+    from->partition = partition;
     return (from->rows.node =
                 wr_rel_group(p, from->rows.node, keys, aggregation->calls, NULL, closing));
 }
 
 // What a later window over the groups goes by.
-static wr_column *time_of_groups(const wr_rel *group) {
+static wr_column *time_of_groups(const wr_planner *p, const wr_rel *group) {
     for (size_t i = 0; i < group->other_times.count; i++) {
         if (group->other_times.items[i]->bound == WR_WINDOW_TIME)
             return group->other_times.items[i];
     }
-    return group->time;
+    return group->time ? group->time : wr_group_keyed_time(p, group);
 }
 
 static bool set_available(wr_planner *p, const wr_aggregation *aggregation,
@@ -217,7 +242,7 @@ bool wr_from_group(wr_planner *p, wr_from *from, wr_exprs where, wr_aggregation 
 
     from->rows.time_dropped = false;
     if (!by_window) {
-        from->rows.time = time_of_groups(from->rows.node);
+        from->rows.time = time_of_groups(p, from->rows.node);
         from->window = NULL;
     } else {
         from->rows.time = window->time ? window->bounds.items[WR_WINDOW_TIME] : NULL;

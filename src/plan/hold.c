@@ -6,6 +6,7 @@
 #include "ops/sort.h"
 #include "plan/cql.h"
 #include "plan/describe.h"
+#include "plan/group_promises.h"
 #include "plan/identity.h"
 
 typedef struct {
@@ -141,7 +142,9 @@ static wr_column *compute_order(wr_planner *p, wr_rel **input, const wr_hold_req
 
 wr_rel *wr_rel_hold(wr_planner *p, wr_rel *stream, wr_hold_request request) {
     hold_detail *detail = stream ? WR_MAKE(p, hold_detail, 1) : NULL;
-    if (!detail) return NULL;
+    if (!detail || !wr_refuse_keyed_time(p, stream, request.time, "a window without SLIDE",
+                                         "Give it a SLIDE", p->at))
+        return NULL;
     *detail = (hold_detail){.request = request, .stream = stream};
     wr_rel *input = wr_rel_judge(p, stream, &(wr_columns){.items = &request.time, .count = 1});
     wr_columns operands = {0};

@@ -1,6 +1,7 @@
 // The nodes that group rows, with what goes before them: a judge, then the projections of keys and
 // arguments, in that order, so that a late row raises no other error.
 #include "ops/loop.h"
+#include "plan/group_promises.h"
 #include "plan/join.h"
 
 static wr_rel *judge_window(wr_planner *p, wr_rel *input, const wr_window *window) {
@@ -23,7 +24,7 @@ static bool make_bounds(wr_planner *p, wr_rel *node) {
     const wr_window *window = node->window;
     bool watermarked =
         window->time && (window->timeout_us || wr_rel_timing(p, wr_rel_input(node), window->time));
-    if (!watermarked && window->kind != WR_BY_ROWS) node->at_end = true;
+    if (!watermarked && window->kind != WR_BY_ROWS && !node->promises.count) node->at_end = true;
     for (size_t i = 0; i < window->bounds.count; i++) {
         wr_column *bound = window->bounds.items[i];
         if (watermarked && passes_watermark(window, bound->bound)) bound->timing = WR_NEVER_LATE;
@@ -33,11 +34,12 @@ static bool make_bounds(wr_planner *p, wr_rel *node) {
 }
 
 static wr_rel *create_grouping(wr_planner *p, wr_rel_kind kind, wr_rel *input, wr_columns keys,
-                               const wr_window *window) {
+                               const wr_window *window, wr_promises promises) {
     wr_rel *node = wr_rel_create(p, kind, input);
     if (!node) return NULL;
     node->operands = keys;
     node->window = window;
+    node->promises = promises;
     node->flow = keys.count ? WR_FLOW_GROUPED : WR_FLOW_IN_ORDER;
     return node;
 }
@@ -106,10 +108,10 @@ static bool choose_times(wr_planner *p, wr_rel *node, const wr_columns *times,
         // A group with no calls is final as soon as it exists. Only on a pipe is that worth
         // forgoing the workers' own aggregation.
         node->at_once = node->on_pipe && node->operands.count && !node->calls.count;
-        node->at_end |= !node->at_once;
+        node->at_end |= !node->at_once && !node->promises.count;
         if (node->at_once) node->flow = wr_rel_input(node)->flow;
         wr_state_bound groups = node->operands.count ? WR_BOUNDED_PER_KEY : WR_BOUNDED;
-        node->extent = WR_MIN(node->extent, groups);
+        if (!wr_group_keyed_time(p, node)) node->extent = WR_MIN(node->extent, groups);
     }
     return true;
 }
@@ -151,9 +153,11 @@ wr_rel *wr_rel_group(wr_planner *p, wr_rel *input, wr_columns keys, wr_rel_calls
     spare_padded_rows(p, input, &times);
     input = window ? judge_window(p, input, window)
                    : wr_rel_judge(p, wr_rel_project(p, input, &times), &times);
+    wr_promises used = {0};
+    input = wr_group_use_promises(p, input, &keys, window, times.count, &used);
     input = input ? wr_rel_project_operands(p, input, &keys, &calls) : NULL;
 
-    wr_rel *node = create_grouping(p, WR_REL_GROUP, input, keys, window);
+    wr_rel *node = create_grouping(p, WR_REL_GROUP, input, keys, window, used);
     if (!node) return NULL;
     node->calls = calls;
     for (size_t i = 0; i < calls.count; i++) {
@@ -165,12 +169,14 @@ wr_rel *wr_rel_group(wr_planner *p, wr_rel *input, wr_columns keys, wr_rel_calls
 
 wr_rel *wr_rel_collect(wr_planner *p, wr_rel *input, wr_columns keys, const wr_window *window,
                        wr_terms order) {
+    wr_promises used = {0};
+    input = wr_group_use_promises(p, judge_window(p, input, window), &keys, window, false, &used);
     // The projection is this node's own, so that its call can add to it later.
-    input = wr_rel_create(p, WR_REL_PROJECT, judge_window(p, input, window));
+    input = wr_rel_create(p, WR_REL_PROJECT, input);
     for (size_t i = 0; i < keys.count; i++) {
         if (!keys.items[i]->home && !wr_rel_make(p, input, keys.items[i])) return NULL;
     }
-    wr_rel *node = create_grouping(p, WR_REL_COLLECT, input, keys, window);
+    wr_rel *node = create_grouping(p, WR_REL_COLLECT, input, keys, window, used);
     if (!node || !make_bounds(p, node)) return NULL;
     node->order = order;
 

@@ -301,7 +301,7 @@ static uint32_t lower_repetition(wr_lowering *l, wr_rel *node) {
     } else {
         step.name = "expand windows", step.op = &wr_expand_op;
         step.spec = WR_SPEC(l, wr_expand_spec, node->window->shape, operand->position,
-                            wr_rel_timing(p, node, operand) != WR_UNWATERMARKED);
+                            wr_rel_timing(p, node, operand) || wr_rel_is_stamped(p, node, operand));
     }
     return wr_lower_add(l, step);
 }

@@ -8,6 +8,7 @@
 #include "ops/unpack.h"
 #include "plan/changes.h"
 #include "plan/describe.h"
+#include "plan/group_promises.h"
 #include "plan/lower.h"
 
 enum { KEYS_IN_A_NAME = 4 };
@@ -111,12 +112,14 @@ static bool choose_operator(wr_lowering *l, const wr_columns *operands, wr_step_
     step->op = &wr_aggregate_op;
     step->spec = spec;
     const bool evicts = node->ttl.ticks && node->operands.count && !window && !node->time;
-    if (wr_group_is_live(node) || evicts) {
+    if (wr_group_is_live(node) || evicts || node->promises.count) {
+        const bool *trailing_keys = wr_group_trailing_keys(p, node);
+        if (!trailing_keys) return false;
         step->op = &wr_live_aggregate_op;
         step->spec = WR_SPEC(l, wr_live_aggregate_spec, *spec, node->change != WR_GROWS,
-                             node->eager, node->eager && !node->waits_for_rows);
+                             node->eager, node->eager && !node->waits_for_rows, trailing_keys);
     }
-    if (input->change == WR_GROWS && wr_combine_applies(spec))
+    if (input->change == WR_GROWS && !node->promises.count && wr_combine_applies(spec))
         step->input = wr_lower_add(l, (wr_step_request){input, "combine", &wr_combine_op, spec,
                                                         step->input, *operands, .helps = true});
     return step->input != WR_NONE;

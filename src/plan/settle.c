@@ -89,7 +89,7 @@ static bool make_live(wr_planner *p, wr_rel *node) {
     node->flow = node->operands.count ? WR_FLOW_GROUPED : node->flow;
     if (node->change == WR_CHANGES && !node->eager) {
         node->change = WR_GROWS;
-        node->at_end = true;
+        node->at_end |= !node->promises.count;
     }
     return make_calls_reversible(p, node);
 }

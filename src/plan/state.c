@@ -2,10 +2,12 @@
 
 #include "ops/loop.h"
 #include "plan/cql.h"
-#include "plan/promises.h"
+#include "plan/group_promises.h"
 #include "plan/rel_rules.h"
 
 #include <ctype.h>
+
+#define KEYS_END "If keys come to an end, declare that with PUNCTUATED ON or CLUSTERED ON."
 
 const char *wr_state_bound_name(wr_state_bound bound) {
     static const char *const names[] = {"bounded", "bounded per key", "unbounded"};
@@ -121,6 +123,16 @@ bool wr_state_report_no_watermark(wr_planner *p, const wr_rel *node, const wr_co
     return wr_state_report_wait(p, node, WR_WARNING, what, out);
 }
 
+// A key that falls silent keeps what its watermark has not passed.
+static bool report_keyed_time(const wr_planner *p, const wr_rel *node, wr_state_report *out) {
+    const wr_column *time = wr_group_keyed_time(p, node);
+    if (!time) return false;
+    out->freed_by = wr_promises_keyed_time(p, &node->promises, time)->name;
+    out->bound = WR_BOUNDED_PER_KEY;
+    out->would_bound = "A key that falls silent keeps what it has open. " KEYS_END;
+    return true;
+}
+
 static bool analyse_window(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     const wr_window *window = node->window;
     const wr_state_bound groups = node->operands.count ? WR_BOUNDED_PER_KEY : WR_BOUNDED;
@@ -130,10 +142,12 @@ static bool analyse_window(wr_planner *p, const wr_rel *node, wr_state_report *o
         out->freed_by =
             window->timeout_us ? "each window's last row or TIMEOUT" : "each window's last row";
         out->bound = groups;
-        out->would_bound = "Each key keeps its place for ever. A window of time would free it.";
+        out->would_bound =
+            "Each key keeps its place for ever. A window of time would free it. " KEYS_END;
         out->order_varies = wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
         return true;
     }
+    if (report_keyed_time(p, node, out)) return true;
     const bool watermarked = wr_rel_timing(p, wr_rel_input(node), window->time);
     if (!watermarked && !window->timeout_us)
         return wr_state_report_no_watermark(p, node, window->time, window->bracket,
@@ -154,6 +168,7 @@ static bool analyse_window(wr_planner *p, const wr_rel *node, wr_state_report *o
 static bool analyse_groups(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     out->holds = node->operands.count ? "its open groups" : "one group";
     if (node->time) return (out->freed_by = wr_state_watermark_on(p, node->time));
+    if (report_keyed_time(p, node, out)) return true;
 
     const bool changes = !wr_rel_only_gains(wr_rel_input(node));
     const char *advice = node->change == WR_TIMED ? "Give each stream a RANGE other than UNBOUNDED."
@@ -167,7 +182,9 @@ static bool analyse_groups(wr_planner *p, const wr_rel *node, wr_state_report *o
         growing ? wr_planner_text(p, "The state of %s grows with the rows. %s",
                                   wr_quote(wr_column_name(p, growing->result)).text, advice)
                 : advice;
-    if (node->at_once) return true;
+    if (out->would_bound && node->operands.count && node->change != WR_TIMED && !changes)
+        out->would_bound = wr_planner_text(p, "%s " KEYS_END, out->would_bound);
+    if (node->at_once) return out->would_bound;
     const char *what = node->operands.count ? "No watermark closes these groups, so they come out"
                                             : "An aggregate of all rows comes out";
     return wr_state_report_wait(p, node, WR_NOTE, what, out);

@@ -44,7 +44,10 @@ static const char *advise_bounded(const wr_rel *node, const wr_state_report *sta
     switch (node->kind) {
     case WR_REL_GROUP:
     case WR_REL_COLLECT:
-        return node->window || node->time ? advise_windows(node) : advise_finite(node);
+        if (node->window || node->time) return advise_windows(node);
+        return node->promises.count ? "It keeps each group until that is promised complete. "
+                                      "Punctuate sooner, or give CLUSTERED ON less SLACK."
+                                    : advise_finite(node);
     case WR_REL_JOIN:
         return is_asof(step) ? LESS_SLACK
                              : "It keeps the rows that can still match. Narrow the interval or the "

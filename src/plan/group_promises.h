@@ -1,0 +1,23 @@
+// Which promises a grouping or a window uses. Its keys take any, and its time those with ranges,
+// which then hold of its bounds.
+#ifndef WR_GROUP_PROMISES_H
+#define WR_GROUP_PROMISES_H
+
+#include "plan/promises.h"
+
+// Like wr_rel_use_promises(). `window` may be NULL; `has_time` says that a key has a watermark.
+wr_rel *wr_group_use_promises(wr_planner *p, wr_rel *input, const wr_columns *keys,
+                              const wr_window *window, bool has_time, wr_promises *used);
+
+// The key or bound by which a watermark PER key closes the node's groups, or NULL.
+wr_column *wr_group_keyed_time(const wr_planner *p, const wr_rel *node);
+
+// For each key, whether it follows from a window's time under PER. Rows still come behind its
+// ranges, for the windows that are open. NULL is a failure.
+const bool *wr_group_trailing_keys(wr_planner *p, const wr_rel *node);
+
+// Fails if the column has a watermark PER key, which `what` has no form for.
+WR_MUST_USE bool wr_refuse_keyed_time(wr_planner *p, wr_rel *input, const wr_column *time,
+                                      const char *what, const char *instead, wr_str at);
+
+#endif
