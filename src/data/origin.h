@@ -36,6 +36,12 @@ typedef struct {
 
     WR_ARRAY(wr_fault) faults; // in any order; lives in the batch's arena
 
+    // In order, and in the same arena: see format/punctuation_lines.h.
+    struct {
+        struct wr_punctuation_line *items;
+        size_t count, capacity;
+    } punctuations;
+
     // The first key or header that inference did not see, although all that it saw is read: its
     // values are being left out. `data` is NULL if there is none.
     wr_str unread_name;

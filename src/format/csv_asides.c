@@ -71,7 +71,7 @@ static wr_str last_filled_line(const wr_syntax *syntax, wr_str rows, size_t *siz
     *size_before_run = rows.size;
     while (rows.size) {
         const wr_str line = take_last_line(&rows);
-        if (!line.size) continue;
+        if (!line.size || (syntax->has_punctuations && wr_line_is_punctuation(line))) continue;
         if (!wr_line_is_separators(syntax, line)) return line;
         *size_before_run = rows.size;
     }

@@ -34,6 +34,10 @@ static bool is_gap(wr_str line) {
     return true;
 }
 
+static bool is_punctuation(const search *at, wr_str line) {
+    return at->dialect->syntax.has_punctuations && wr_line_is_punctuation(line);
+}
+
 // The lines of a quoted cell count as one, but a title may also have a stray quote.
 static wr_str current_line(const search *at) {
     const wr_str rest = at->rest, line = line_at(rest);
@@ -48,15 +52,19 @@ static wr_str current_line(const search *at) {
 static bool next_line(search *at) {
     for (;;) {
         wr_str line = current_line(at);
-        at->above = without_line_end(line);
         at->rest = (wr_str){line.data + line.size, at->rest.size - line.size};
-        at->after_gap = is_gap(line);
+        if (!is_punctuation(at, line)) {
+            at->above = without_line_end(line);
+            at->after_gap = is_gap(line);
+        }
         if (!at->rest.size || at->rest.data - at->dialect->table.data > TITLE_BYTES_MAX)
             return false;
         line = line_at(at->rest);
         if (!at->at_end && line.data[line.size - 1] != '\n') return false;
         wr_str below = {line.data + line.size, at->rest.size - line.size};
-        if (is_gap(line) || (wr_text_is_comment(line) && wr_text_is_comment(below))) continue;
+        if (is_gap(line) || is_punctuation(at, line) ||
+            (wr_text_is_comment(line) && wr_text_is_comment(below) && !is_punctuation(at, below)))
+            continue;
         at->tried += !wr_text_is_comment(line);
         return at->tried <= LINES_TRIED;
     }

@@ -74,7 +74,8 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
                               .max_nesting = reading->limits.max_nesting,
                               .null = options->null,
                               .pattern = options->pattern,
-                              .is_debezium = options->is_debezium};
+                              .is_debezium = options->is_debezium,
+                              .has_punctuations = options->has_punctuations};
     WR_TRY(wr_format_options_check_reading(options, err));
     if (wr_str_starts_with(head, WR_STR("\xEF\xBB\xBF")))
         out->table = (wr_str){head.data + 3, head.size - 3};
@@ -84,7 +85,11 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
     out->first_byte = (uint64_t)(out->table.data - head.data);
     out->first_line = out->table_line;
     if (wr_syntax_is_free_text(&out->syntax)) return wr_lines_detect(sample, arena, out, err);
-    while (out->table.size && !wr_str_trim(wr_first_line(out->table)).size)
+    const bool is_punctuated_csv = options->has_punctuations &&
+                                   options->format != WR_FORMAT_JSONL &&
+                                   wr_text_has_punctuation_line(out->table);
+    while (out->table.size && (!wr_str_trim(wr_first_line(out->table)).size ||
+                               (is_punctuated_csv && wr_line_is_punctuation(out->table))))
         pass_line(out, wr_first_line(out->table));
 
     wr_str content = wr_str_trim(out->table);
@@ -92,8 +97,9 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
         // Blank lines are NULLs in one column with no header, and nothing in any other input.
         bool nulls = options->header == WR_NO && expected.count == 1;
         out->known = out->empty = sample->head_is_all;
-        out->syntax.format =
-            nulls && options->format != WR_FORMAT_JSONL ? WR_FORMAT_CSV : WR_FORMAT_JSONL;
+        out->syntax.format = (nulls && options->format != WR_FORMAT_JSONL) || is_punctuated_csv
+                                 ? WR_FORMAT_CSV
+                                 : WR_FORMAT_JSONL;
         out->syntax.delimiter = ',';
         out->syntax.cell_count = 1;
         return WR_OK;
@@ -104,7 +110,8 @@ wr_status wr_dialect_detect(const wr_reading *reading, const wr_sample *sample, 
         if (content.size == 1 && !sample->head_is_all &&
             !wr_line_is_whole(wr_first_line(out->table)))
             return WR_OK;
-        const bool may_be_log = !json && !options->delimiter && options->header == WR_DETECT;
+        const bool may_be_log =
+            !json && !is_punctuated_csv && !options->delimiter && options->header == WR_DETECT;
         if (may_be_log) WR_TRY(wr_log_recognise(reading, sample, expected, out, err));
         if (wr_syntax_is_free_text(&out->syntax)) return wr_lines_detect(sample, arena, out, err);
         out->syntax.may_be_lines = may_be_log && wr_may_be_free_text(wr_first_line(content));

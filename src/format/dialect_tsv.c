@@ -87,6 +87,10 @@ static void weigh_text(wr_str text, bool at_end, evidence *found) {
     while (text.size && found->literal < MISFITS_ENOUGH) {
         const wr_str line = wr_first_line(text);
         if (!wr_line_is_whole(line) && !at_end) return;
+        if (wr_line_is_punctuation(line)) {
+            (void)wr_take_line(&text);
+            continue;
+        }
         if (!memchr(line.data, '"', line.size)) {
             if (wr_str_trim(wr_take_line(&text)).size) width = width_of(line);
             continue;

@@ -42,7 +42,8 @@ typedef struct {
     const struct wr_pattern *pattern; // of the format regex
     wr_str element; // in xml, that of a row; in json, the key of the array of rows
     bool excel;
-    bool is_debezium; // the JSON objects are change events
+    bool is_debezium;      // the JSON objects are change events
+    bool has_punctuations; // among its rows, as the stream declares
 
     // From the extension. It decides how a file is written; a file is read by its content.
     wr_compression compression;
@@ -57,6 +58,10 @@ WR_MUST_USE wr_status wr_format_options_set(wr_format_options *options, bool wri
 // Refuses a format that lacks an option that it needs.
 WR_MUST_USE wr_status wr_format_options_check_reading(const wr_format_options *options,
                                                       wr_error *err);
+
+// Refuses one that cannot carry the punctuations that it is to have.
+WR_MUST_USE wr_status wr_format_options_check_punctuations(const wr_format_options *options,
+                                                           wr_error *err);
 
 // Fills in what the options leave open and the path's extension says.
 WR_MUST_USE wr_status wr_format_options_from_path(wr_format_options *options, const char *path,

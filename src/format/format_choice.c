@@ -70,6 +70,21 @@ wr_status wr_set_pattern(const wr_setting *set) {
     return WR_OK;
 }
 
+wr_status wr_format_options_check_punctuations(const wr_format_options *options, wr_error *err) {
+    const wr_format format = options->format;
+    const bool can_carry = format == WR_FORMAT_UNKNOWN || format == WR_FORMAT_CSV ||
+                           format == WR_FORMAT_JSONL || format == WR_FORMAT_JSON;
+    if (!options->has_punctuations || (can_carry && !options->is_debezium)) return WR_OK;
+    wr_error_set(err, WR_BAD_SCRIPT, "only CSV, TSV and JSON can carry punctuations, not %s",
+                 options->is_debezium         ? "Debezium's change events"
+                 : format == WR_FORMAT_XML    ? "XML"
+                 : format == WR_FORMAT_LOGFMT ? "logfmt"
+                                              : "lines of text");
+    wr_error_hint(err, "Instead of PUNCTUATED, use SLACK, CLUSTERED ON or UNIQUE, which go by the "
+                       "rows.");
+    return WR_BAD_SCRIPT;
+}
+
 wr_status wr_format_options_check_reading(const wr_format_options *options, wr_error *err) {
     if (options->format != WR_FORMAT_REGEX || options->pattern) return WR_OK;
     wr_error_set(err, WR_BAD_SCRIPT, "the format 'regex' needs a pattern");

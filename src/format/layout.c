@@ -176,6 +176,15 @@ static bool name_cells_by_schema(wr_layout *layout, wr_schema schema, wr_arena *
     return names != NULL;
 }
 
+static wr_status check_punctuations(const wr_reading *reading, const wr_syntax *syntax,
+                                    wr_error *err) {
+    wr_format_options found = *reading->options;
+    found.format = syntax->is_untyped ? WR_FORMAT_XML : syntax->format;
+    const wr_status status = wr_format_options_check_punctuations(&found, err);
+    if (status != WR_OK) wr_error_where(err, "%s", wr_quote(wr_str_of(reading->name)).text);
+    return status;
+}
+
 wr_status wr_layout_detect(const wr_reading *reading, const wr_sample *sample, wr_schema schema,
                            bool inferred, const uint32_t *wanted, uint32_t wanted_count,
                            wr_arena *arena, wr_layout **out, wr_error *err) {
@@ -192,6 +201,7 @@ wr_status wr_layout_detect_as(const wr_settled *settled, const wr_reading *readi
     WR_TRY(settled ? wr_dialect_detect_as(settled, reading, sample, schema, arena, &dialect, err)
                    : wr_dialect_detect(reading, sample, schema, arena, &dialect, err));
     if (!dialect.known) return WR_OK;
+    WR_TRY(check_punctuations(reading, &dialect.syntax, err));
     wr_layout *layout = WR_NEW(arena, wr_layout, 1);
     if (!layout) return wr_error_no_memory(err);
     *layout = (wr_layout){.syntax = dialect.syntax,
@@ -201,9 +211,11 @@ wr_status wr_layout_detect_as(const wr_settled *settled, const wr_reading *readi
                           .first_byte = dialect.first_byte,
                           .first_line = dialect.first_line,
                           .column_count = wanted_count,
+                          .max_record_size = reading->limits.max_record_size,
                           .cell_names = dialect.names};
     layout->remarks.has_unread_times = has_unread_times(schema, wanted, wanted_count);
-    bool ok = add_columns(layout, schema, wanted, arena);
+    bool ok = add_columns(layout, schema, wanted, arena) &&
+              wr_layout_keep_heading(layout, sample->head, arena);
     if (ok && wr_syntax_has_keys(&layout->syntax)) {
         ok = match_keys(layout, schema, arena);
     } else if (ok && (dialect.fields || (dialect.has_header && !dialect.empty))) {

@@ -82,7 +82,14 @@ struct wr_layout {
     wr_names keys;                    // in JSON: the wanted columns by name
     WR_ARRAY(wr_key_binding) renamed; // keys that inference gave another name
     uint32_t weight_column;           // in Debezium; or WR_NONE
+
+    // For punctuations.
+    const struct wr_punctuation_parser *parser;
+    size_t max_record_size;
+    wr_str heading; // the text before the rows, if it has some
 };
+
+WR_MUST_USE bool wr_layout_keep_heading(wr_layout *layout, wr_str head, wr_arena *arena);
 
 // Takes the result of wr_key_name.
 wr_key_target wr_layout_find_key(const wr_layout *layout, wr_str name);

@@ -93,8 +93,10 @@ void wr_filling_add_record(wr_filling *fill, const wr_record *record) {
     uint32_t row = fill->row_count;
     wr_filling_clear_rows(fill, 1);
     bool is_row = record->state != WR_RECORD_BLANK;
-    if (layout->syntax.is_debezium &&
-        (record->state == WR_RECORD_SOUND || record->state == WR_RECORD_NO_OBJECT)) {
+    if (record->is_punctuation) {
+        is_row = !wr_filling_add_punctuation(fill, record);
+    } else if (layout->syntax.is_debezium &&
+               (record->state == WR_RECORD_SOUND || record->state == WR_RECORD_NO_OBJECT)) {
         is_row = wr_place_debezium_cells(fill, wr_str_trim(record->text));
     } else if (record->state == WR_RECORD_SOUND) {
         if (layout->syntax.format == WR_FORMAT_CSV) {
@@ -143,8 +145,7 @@ static bool add_bitmaps(wr_reader *reader) {
     return scan->string_stops != NULL;
 }
 
-// Lowers the batch's limit to the number of lines that it finds.
-static void scan(wr_filling *fill) {
+uint32_t wr_filling_scan(wr_filling *fill, size_t size) {
     const wr_layout *layout = fill->layout;
     const wr_chunk *chunk = fill->chunk;
     wr_scan *found = &fill->reader->scan;
@@ -152,9 +153,9 @@ static void scan(wr_filling *fill) {
     const bool is_csv = syntax->format == WR_FORMAT_CSV; // free text is scanned as one cell
     const wr_scan_range range = {.bytes = chunk->bytes,
                                  .start = chunk->position,
-                                 .stop = chunk->stop,
-                                 .size = chunk->size,
-                                 .max_lines = fill->row_limit,
+                                 .stop = WR_MIN(chunk->stop, size),
+                                 .size = size,
+                                 .max_lines = fill->row_limit - fill->row_count,
                                  .delimiter = is_csv ? syntax->delimiter : (char)'\n',
                                  .quotes_are_ordinary =
                                      !is_csv || syntax->quoting != WR_QUOTES_USUAL};
@@ -163,9 +164,9 @@ static void scan(wr_filling *fill) {
     } else {
         wr_scan_csv(layout->simd, &range, found);
     }
-    fill->ordinary_quotes = is_csv && found->ordinary_quotes;
-    fill->row_limit = WR_MIN(fill->row_limit, found->line_count);
-    fill->unusual_text = found->unusual_text;
+    fill->ordinary_quotes |= is_csv && found->ordinary_quotes;
+    fill->unusual_text |= found->unusual_text;
+    return found->line_count;
 }
 
 // For a record that has no line end, or is too long for a scan.
@@ -200,7 +201,15 @@ static void add_rows(wr_filling *fill, uint32_t column_count) {
         if (start_batch(fill, column_count)) wr_fill_from_json(fill);
         return;
     }
-    scan(fill);
+    const wr_chunk *chunk = fill->chunk;
+    if (syntax->has_punctuations && syntax->format == WR_FORMAT_CSV &&
+        wr_chunk_find_punctuation(chunk) < chunk->size) {
+        fill->row_limit = (uint32_t)WR_MIN(fill->row_limit, chunk->stop - chunk->position);
+        if (start_batch(fill, column_count)) wr_fill_from_punctuated_csv(fill);
+        return;
+    }
+    const uint32_t lines = wr_filling_scan(fill, chunk->size);
+    fill->row_limit = WR_MIN(fill->row_limit, lines);
     if (!fill->row_limit) {
         fill_from_one_record(fill, column_count);
     } else if (start_batch(fill, column_count)) {
@@ -233,7 +242,9 @@ static wr_status next_batch(wr_reader *reader, const wr_layout *layout, wr_chunk
             wr_buffer_free(&reader->text);
             return wr_error_no_memory(err);
         }
-        if (fill.row_count) {
+        if (fill.row_count ||
+            (chunk->wants_punctuations && fill.batch && fill.batch->origin->punctuations.count)) {
+            fill.batch->size = fill.batch->count = fill.row_count;
             *out = fill.batch;
             break;
         }

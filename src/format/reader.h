@@ -14,6 +14,9 @@ typedef struct {
     bool at_end;       // the input ends at `size`
     wr_block *block;   // holds `bytes`; each batch retains it
 
+    // Even those that no row goes with, which then come in a batch of size 0.
+    bool wants_punctuations;
+
     // The reader moves these on.
     size_t position; // of the next record
     uint32_t line;   // line breaks passed so far

@@ -80,6 +80,12 @@ static bool may_have_padded_quotes(const wr_filling *fill) {
                   scan->ends[scan->end_count - 1] - chunk->position);
 }
 
+static void note_unscanned(wr_filling *fill, const wr_record *record) {
+    if (record->is_punctuation) return;
+    fill->unusual_text = true;
+    fill->ordinary_quotes |= fill->layout->syntax.quoting != WR_QUOTES_USUAL;
+}
+
 static void add_rows_without_scan(wr_filling *fill) {
     const wr_chunk *chunk = fill->chunk;
     if (!wr_filling_add_table(fill)) return;
@@ -87,22 +93,44 @@ static void add_rows_without_scan(wr_filling *fill) {
         const wr_record record = wr_record_at(&fill->layout->syntax, chunk->bytes + chunk->position,
                                               chunk->bytes + chunk->size);
         if (!record.terminated && !chunk->at_end) return;
+        note_unscanned(fill, &record);
         wr_filling_add_record(fill, &record);
     }
 }
 
-void wr_fill_from_csv(wr_filling *fill) {
+static void add_scanned_rows(wr_filling *fill, bool is_whole_batch) {
     const wr_syntax *syntax = &fill->layout->syntax;
     wr_scan *scan = &fill->reader->scan;
     scan->ends[-1] = (uint32_t)fill->chunk->position - 1;
     scan->needs_second_look |= fill->ordinary_quotes && syntax->quoting == WR_QUOTES_WHOLE_CELLS;
     if (may_have_padded_quotes(fill)) {
         add_rows_without_scan(fill);
-    } else if (!wr_syntax_has_asides_anywhere(syntax) &&
+    } else if (is_whole_batch && !wr_syntax_has_asides_anywhere(syntax) &&
                is_regular(scan, fill->chunk->bytes, syntax->cell_count)) {
         add_regular_rows(fill);
     } else {
         add_irregular_rows(fill);
+    }
+}
+
+void wr_fill_from_csv(wr_filling *fill) {
+    add_scanned_rows(fill, true);
+}
+
+// The scan would take a punctuation's quotes for those of cells.
+void wr_fill_from_punctuated_csv(wr_filling *fill) {
+    const wr_syntax *syntax = &fill->layout->syntax;
+    const wr_chunk *chunk = fill->chunk;
+    if (!wr_filling_add_table(fill)) return;
+    while (!fill->failed && wr_filling_has_room(fill)) {
+        const size_t start = chunk->position, next = wr_chunk_find_punctuation(chunk);
+        if (next > start && wr_filling_scan(fill, next)) add_scanned_rows(fill, false);
+        if (chunk->position > start) continue;
+        const wr_record record =
+            wr_record_at(syntax, chunk->bytes + start, chunk->bytes + chunk->size);
+        if (fill->failed || (!record.terminated && !chunk->at_end)) return;
+        note_unscanned(fill, &record);
+        wr_filling_add_record(fill, &record);
     }
 }
 
@@ -112,7 +140,7 @@ void wr_chunk_pass_ending(wr_chunk *chunk, const wr_syntax *syntax) {
             wr_record_at(syntax, chunk->bytes + chunk->position, chunk->bytes + chunk->size);
         if (wr_line_is_separators(syntax, record.text)) {
             wr_chunk_note_aside(chunk, WR_ASIDE_SEPARATORS);
-        } else if (record.text.size) {
+        } else if (record.text.size && !record.is_punctuation) {
             wr_chunk_note_aside(chunk, WR_ASIDE_TOTALS);
         }
         chunk->position = (size_t)(record.next - chunk->bytes);

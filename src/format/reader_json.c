@@ -91,6 +91,7 @@ static WR_ALWAYS_INLINE const char *skip_value(const scanned_text *text, const c
 static lead *add_lead(wr_filling *fill, const lead *shape, wr_str key, uint16_t *slot) {
     wr_key_cache *cache = fill->reader->keys;
     const wr_layout *layout = fill->layout;
+    if (layout->syntax.has_punctuations && wr_key_is_punctuation(key)) return NULL;
     wr_key_target target = wr_filling_find_key(fill, key);
     lead *added = &cache->leads[cache->count];
     *added = *shape;
@@ -266,8 +267,8 @@ void wr_fill_from_json(wr_filling *fill) {
         const size_t start = chunk->position;
         if (!fill->layout->syntax.is_debezium) add_usual_rows(fill, scan_size);
         if (chunk->position == start) {
-            const wr_record record = wr_json_row_at(&fill->layout->syntax, chunk->bytes + start,
-                                                    chunk->bytes + chunk->size);
+            const wr_record record = wr_record_at(&fill->layout->syntax, chunk->bytes + start,
+                                                  chunk->bytes + chunk->size);
             if (!record.terminated && !chunk->at_end) return;
             fill->unusual_text = true;
             wr_filling_add_record(fill, &record);

@@ -104,6 +104,12 @@ void wr_chunk_pass_ending(wr_chunk *chunk, const wr_syntax *syntax);
 // found a byte at a time, and put into the table.
 void wr_filling_add_record(wr_filling *fill, const wr_record *record);
 
+// Adds it to the origin. False if it is to take the next slot instead, as a row with a fault.
+bool wr_filling_add_punctuation(wr_filling *fill, const wr_record *record);
+
+// Where the next line of CSV starts that is a punctuation, or inside a quoted cell; or `size`.
+size_t wr_chunk_find_punctuation(const wr_chunk *chunk);
+
 // Has the cell converted by the whole rule after the rest of its column, in which it must be empty.
 // If it is empty itself, it is empty text.
 static inline void wr_filling_defer(wr_filling *fill, uint32_t column, uint32_t row, wr_str cell) {
@@ -130,6 +136,12 @@ static inline void wr_filling_add_line(wr_filling *fill, uint32_t line_feed) {
 // These add the rows of the reader's scan, which has found at least one line.
 void wr_fill_from_csv(wr_filling *fill);
 void wr_fill_from_jsonl(wr_filling *fill);
+
+// Scans the text up to `size`, and returns how many lines it finds.
+uint32_t wr_filling_scan(wr_filling *fill, size_t size);
+
+// Scans as it goes, from one punctuation to the next.
+void wr_fill_from_punctuated_csv(wr_filling *fill);
 
 // Puts the next row's cells into the table. False for a tombstone, which is no row.
 bool wr_place_debezium_cells(wr_filling *fill, wr_str json);

@@ -102,7 +102,17 @@ static bool ends_in_extra_separator(const wr_syntax *syntax, const wr_record *re
            text.data[text.size - 1] == syntax->delimiter;
 }
 
+// Its quotes are those of JSON, and enclose no line break.
+static wr_record punctuation_record(const char *at, const char *end) {
+    wr_record record = {.state = WR_RECORD_BLANK, .is_punctuation = true};
+    const char *stop = memchr(at, '\n', (size_t)(end - at));
+    end_record(&record, at, stop ? stop : end, end);
+    return record;
+}
+
 static wr_record csv_record(const wr_syntax *syntax, const char *at, const char *end) {
+    if (syntax->has_punctuations && wr_line_is_punctuation((wr_str){at, (size_t)(end - at)}))
+        return punctuation_record(at, end);
     wr_record record = {.cell_count = 1};
     const char *stop = csv_cell_end(syntax, at, end, &record);
     for (; stop < end && *stop != '\n'; record.cell_count++)
@@ -144,6 +154,7 @@ static wr_record line_record(const wr_syntax *syntax, const char *at, const char
         if (record.problem) record.state = WR_RECORD_BROKEN_LOGFMT;
     } else {
         check_json(syntax, &record);
+        if (syntax->has_punctuations) return wr_record_or_punctuation(syntax, record);
     }
     return record;
 }
@@ -151,7 +162,7 @@ static wr_record line_record(const wr_syntax *syntax, const char *at, const char
 wr_record wr_record_at(const wr_syntax *syntax, const char *at, const char *end) {
     switch (syntax->format) {
     case WR_FORMAT_CSV: return csv_record(syntax, at, end);
-    case WR_FORMAT_JSON: return wr_json_row_at(syntax, at, end);
+    case WR_FORMAT_JSON: return wr_record_or_punctuation(syntax, wr_json_row_at(syntax, at, end));
     default: return line_record(syntax, at, end);
     }
 }
@@ -238,6 +249,11 @@ void wr_record_explain(const wr_syntax *syntax, const wr_record *record, wr_erro
         break;
     }
     if (syntax->format != WR_FORMAT_CSV) return;
+    if (wr_line_is_punctuation(record->text)) {
+        wr_error_hint(err, "To read it as a punctuation, declare the stream PUNCTUATED ON the "
+                           "columns that it names.");
+        return;
+    }
     uint32_t lines = record->line_breaks + (record->next[-1] != '\n');
     if (lines > 1) {
         wr_error_hint(err,

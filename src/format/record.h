@@ -55,6 +55,7 @@ typedef struct {
 
     bool may_be_lines; // it is taken for CSV only since nothing else fits
     bool is_debezium;  // a record's cells are those of the row in it
+    bool has_punctuations;
 
     // For WR_FORMAT_JSON.
     bool in_array;
@@ -128,6 +129,7 @@ typedef struct {
     uint32_t breaks_before; // those of them that come before `text`
     uint32_t cell_count;    // in CSV
     wr_aside aside;         // that makes it blank
+    bool is_punctuation;    // which does too
     const char *problem;    // with broken JSON or logfmt
     wr_match match;         // of a pattern
 } wr_record;
@@ -153,6 +155,16 @@ size_t wr_record_safe_start(const wr_syntax *syntax, const char *bytes, size_t s
 
 // The cell of CSV that starts at `at`, in a record that ends at `end`.
 wr_str wr_csv_cell_at(const wr_syntax *syntax, const char *at, const char *end);
+
+// ---- punctuation_lines.c
+
+// By their spelling alone. The line is one of CSV, and the key has its quotes.
+bool wr_line_is_punctuation(wr_str line);
+bool wr_key_is_punctuation(wr_str key);
+bool wr_text_has_punctuation_line(wr_str text);
+
+// Takes a record of JSON.
+wr_record wr_record_or_punctuation(const wr_syntax *syntax, wr_record record);
 
 // ---- cell.c
 

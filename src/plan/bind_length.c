@@ -167,8 +167,11 @@ static bool bind_percentile(const wr_scope *scope, const wr_ast_expr *ast, doubl
 const wr_watermark_spec *wr_bind_watermark(wr_binder *b, wr_catalog catalog,
                                            const wr_ast_watermark *ast, const wr_column *time) {
     wr_planner *p = b->p;
-    wr_watermark_spec spec = {
-        .by_rows = ast->by_rows, .max_jump = -1, .max_ahead_us = -1, .idle_us = -1};
+    wr_watermark_spec spec = {.by_rows = ast->by_rows,
+                              .ignores_rows = ast->is_punctuated,
+                              .max_jump = -1,
+                              .max_ahead_us = -1,
+                              .idle_us = -1};
     const wr_ast_expr *slack;
     if (!find_slack(p, ast, &slack)) return NULL;
 

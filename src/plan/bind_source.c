@@ -2,6 +2,7 @@
 #include "connect/puller.h"
 #include "plan/bind_apply.h"
 #include "plan/bind_connector.h"
+#include "plan/declarations.h"
 #include "plan/identity.h"
 #include "plan/lookup.h"
 #include "plan/memo.h"
@@ -312,7 +313,7 @@ static bool project_functions_of_time(wr_planner *p, wr_relation *rows) {
     const wr_rel *source = rows->node;
     for (size_t i = 0; i < source->made.count; i++) {
         const wr_column *column = source->made.items[i];
-        if (!column->definition || column->timing) continue;
+        if (!column->definition || column->timing || wr_source_declares(source, column)) continue;
         const wr_column *behind = wr_column_behind(p, column->definition);
         if (!behind || !wr_planner_spend(p, rows->columns.count)) continue;
         if (!find_column(rows, wr_column_name(p, behind))->column->timing) continue;
@@ -342,7 +343,8 @@ bool wr_bind_stream(wr_binder *b, const wr_definition *definition, wr_relation *
     const wr_ast_statement *statement = definition->statement;
     const wr_ast_name name = statement->name;
     wr_rel_source source = {.stream = name.text, .is_table = statement->kind == WR_AST_TABLE};
-    const wr_connect_options *options = wr_bind_options(p, statement);
+    const wr_connect_options *options =
+        wr_bind_punctuated_options(p, statement, wr_bind_options(p, statement));
     if (!options || !declare_fields(p, statement, &source.spec.stored) ||
         (options->connector ? !wr_check_pulled(p, statement, options, source.spec.stored)
                             : !options->path && !check_pushed(b, statement, source.spec.stored)))
@@ -359,8 +361,9 @@ bool wr_bind_stream(wr_binder *b, const wr_definition *definition, wr_relation *
            (source.spec.stored.count || infer_columns(b, node->source, name.at)) &&
            wr_bind_record_fields(p, statement, node->source) && make_stored_columns(p, node, out) &&
            add_computed_columns(b, definition, out) && put_in_declared_order(p, statement, out) &&
-           add_watermarks(b, definition, out) && choose_pace(p, statement, out) &&
-           project_functions_of_time(p, out) && wr_bind_apply(p, statement, node, out);
+           add_watermarks(b, definition, out) && wr_bind_declarations(b, definition, out) &&
+           choose_pace(p, statement, out) && project_functions_of_time(p, out) &&
+           wr_bind_apply(p, statement, node, out);
 }
 
 // ---- VALUES

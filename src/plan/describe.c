@@ -38,7 +38,9 @@ void wr_describe_length(wr_buffer *out, const char *clause, int64_t ticks, wr_ki
 void wr_describe_watermark(wr_buffer *out, const wr_column *column) {
     const wr_watermark_spec *spec = column->source.watermark;
     const wr_kind kind = column->type.kind;
-    if (spec->slack < 0) {
+    if (spec->ignores_rows) {
+        wr_buffer_add_text(out, "PUNCTUATED");
+    } else if (spec->slack < 0) {
         wr_buffer_add_text(out, "a counter");
     } else if (spec->percentile > 0) {
         wr_buffer_printf(out, "SLACK ADAPTIVE %g PERCENT", spec->percentile);
@@ -194,6 +196,8 @@ static void add_source(wr_buffer *out, const wr_rel_source *source) {
     } else {
         wr_buffer_add_text(out, "takes the rows that a program pushes");
     }
+    for (uint32_t i = 0; i < source->spec.declaration_count; i++)
+        wr_buffer_printf(out, "; %s", source->spec.declarations[i].name);
 }
 
 static void add_limit(wr_buffer *out, const wr_rel *node, const char *before) {

@@ -2,6 +2,7 @@
 #include "plan/identity.h"
 
 #include "base/hash.h"
+#include "plan/declarations.h"
 #include "plan/join.h"
 #include "plan/over.h"
 
@@ -40,6 +41,8 @@ static wr_columns branches_of(const wr_rel *home, const wr_column *column) {
 // What tells a column that no expression computes from the others of its home.
 static uint64_t tell_apart(const wr_planner *p, const wr_rel *home, size_t at) {
     const wr_column *column = home->made.items[at];
+    if (column->source.kind == WR_COLUMN_BREAKS)
+        return wr_identify_declaration(home, column->source.field);
     if (home->kind == WR_REL_SOURCE) return wr_identify_source_column(home->source, column);
     if (column->twin_of) return WR_DIGEST("twin", column->side, column->twin_of->fingerprint);
     if (column->branches) {

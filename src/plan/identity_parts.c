@@ -88,6 +88,7 @@ uint64_t wr_identify_watermark(const wr_watermark_spec *watermark) {
     if (!watermark) return 0;
     const uint64_t id = WR_DIGEST("watermark", watermark->by_rows, watermark->slack,
                                   watermark->max_jump, watermark->max_ahead_us, watermark->idle_us);
+    if (watermark->ignores_rows) return WR_DIGEST("punctuated", id);
     return wr_watermark_adapts(watermark) ? WR_DIGEST("adaptive", id, wr_trails_kept(watermark))
                                           : id;
 }

@@ -13,6 +13,7 @@
 #include "ops/unnest.h"
 #include "plan/changes.h"
 #include "plan/cql.h"
+#include "plan/declarations.h"
 #include "plan/describe.h"
 #include "plan/identity.h"
 #include "plan/promises.h"
@@ -201,6 +202,7 @@ static uint32_t lower_source(wr_lowering *l, const wr_rel *node) {
         if (column->definition && !(columns[i].expr = wr_lower_expr(p, column->definition)))
             return WR_NONE;
     }
+    if (!wr_lower_declarations(p, node)) return WR_NONE;
     wr_rel_source *source = node->source;
     source->spec.columns = source->columns = columns;
     uint32_t step = wr_lower_add(l, (wr_step_request){node, source->label, NULL, &source->spec,

@@ -2,6 +2,7 @@
 // Where a source's consumers differ in that, the source lets such rows go on, and each consumer
 // gets a guard. A consumer is whatever ends a chain of filters and projections from the source.
 #include "plan/cql.h"
+#include "plan/declarations.h"
 #include "plan/rewrite.h"
 
 typedef struct {
@@ -32,6 +33,7 @@ static bool find_reads(wr_planner *p, wr_rel *node, size_t input, consumer *c) {
         c->reads[i] = wr_set_has(p, column) || wr_column_screens_rows(column);
         if (c->reads[i] && column->definition && !wr_set_add_inputs(p, &read, column->definition))
             return false;
+        if (c->reads[i] && !wr_set_add_declared(p, &read, c->source, column)) return false;
         if (!c->reads[i] && can_spoil_a_row(column)) c->source->source->spec.guarded = true;
     }
     return true;

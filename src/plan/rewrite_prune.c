@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "plan/arrange.h"
+#include "plan/declarations.h"
 #include "plan/rel_rules.h"
 
 #include <stdlib.h>
@@ -76,6 +77,7 @@ static bool settle_source(wr_planner *p, wr_rel *source, wr_columns *set) {
     for (size_t i = made->count; i-- > 0;) {
         wr_column *column = made->items[i];
         if (wr_column_screens_rows(column) && !wr_set_add(p, set, column)) return false;
+        if (wr_set_has(p, column) && !wr_set_add_declared(p, set, source, column)) return false;
         const wr_expr *definition = (column->original ? column->original : column)->definition;
         if (wr_set_has(p, column) && definition && !wr_set_add_inputs(p, set, definition))
             return false;

@@ -2,7 +2,9 @@
 
 #include "ops/loop.h"
 #include "plan/cql.h"
+#include "plan/declarations.h"
 #include "plan/group_promises.h"
+#include "plan/promises.h"
 #include "plan/rel_rules.h"
 
 #include <ctype.h>
@@ -218,6 +220,7 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     case WR_REL_GROUP:
     case WR_REL_COLLECT:
         return node->window ? analyse_window(p, node, out) : analyse_groups(p, node, out);
+    case WR_REL_SOURCE: return wr_analyse_declarations(p, node, out);
     case WR_REL_SORT: return analyse_sort(p, node, out);
     case WR_REL_JUDGE:
         out->order_varies = node->finds_start && wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;

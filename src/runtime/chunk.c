@@ -1,6 +1,6 @@
 // One task of a source's round; source.h says how it works with its neighbours.
+#include "runtime/declared.h"
 #include "runtime/flow.h"
-#include "runtime/source.h"
 
 // Read past a chunk's end, for the record that straddles it.
 enum { OVERHANG_BYTES = 2048 };
@@ -13,6 +13,7 @@ typedef struct {
     wr_share *share;
     wr_arena arena;
     WR_ARRAY(wr_batch *) batches;
+    wr_trailers trailers;
 
     wr_chunk chunk;
     uint64_t base;  // the position of chunk.bytes
@@ -37,8 +38,10 @@ static wr_status load(reading *self, uint64_t from, size_t overhang) {
     const uint64_t left = segment->end - from;
     wr_block_release(self->chunk.block);
     self->base = from;
-    self->chunk = (wr_chunk){
-        .stop = self->share->to - from, .line = self->chunk.line, .passed = self->chunk.passed};
+    self->chunk = (wr_chunk){.stop = self->share->to - from,
+                             .wants_punctuations = true,
+                             .line = self->chunk.line,
+                             .passed = self->chunk.passed};
     self->chunk.size = WR_MIN(self->chunk.stop + overhang, left);
     self->chunk.at_end = self->chunk.size == left && segment->ends_input;
     if (!segment->part->is_direct) {
@@ -56,18 +59,21 @@ static wr_status load(reading *self, uint64_t from, size_t overhang) {
     return wr_part_read_at(segment->part, from, bytes, self->chunk.size, &self->task->error);
 }
 
-static wr_status parse(reading *self) {
+static wr_status parse_chunk(reading *self, wr_chunk *chunk) {
     wr_task *task = self->task;
-    while (self->chunk.position < self->chunk.stop) {
+    while (chunk->position < chunk->stop) {
         wr_batch *batch;
         WR_TRY(wr_reader_next(task->network->seats[task->seat].reader,
-                              self->share->segment->shared->layout, &self->chunk,
-                              task->worker.batch_rows, self->source->node->plan.schema.count,
-                              &batch, &task->error));
+                              self->share->segment->shared->layout, chunk, task->worker.batch_rows,
+                              self->source->node->plan.schema.count, &batch, &task->error));
         if (!batch) break;
         WR_TRY(keep(self, batch));
     }
     return WR_OK;
+}
+
+static wr_status parse(reading *self) {
+    return parse_chunk(self, &self->chunk);
 }
 
 static bool is_first_of_segment(const reading *self) {
@@ -122,11 +128,13 @@ static wr_status check_record_sizes(reading *self) {
         for (uint32_t row = 0; starts[batch->size] - starts[0] > limit && row < batch->size;
              row++) {
             wr_str record = {batch->origin->text + starts[row], starts[row + 1] - starts[row]};
+            record = wr_layout_row_alone(self->share->segment->shared->layout, record);
             if (wr_str_trim(record).size <= limit) continue;
             batch->count = row;
             while (self->batches.count > i + 1)
                 wr_batch_release(self->batches.items[--self->batches.count]);
             wr_origin_drop_faults_from(batch->origin, row);
+            wr_origin_drop_punctuations_after(batch->origin, row);
             batch->size = row;
             return too_long(self, batch->origin->lines[row]);
         }
@@ -142,6 +150,7 @@ static wr_status refuse_cut_record(reading *self) {
         return WR_OK;
     const char last = chunk->bytes[chunk->size - 1];
     wr_batch *batch = self->batches.items[self->batches.count - 1];
+    if (!batch->size) return WR_OK;
     const wr_fault fault = {batch->size - 1, WR_NONE, WR_REASON_MALFORMED,
                             "the file was truncated before the end of this line was read", NULL};
     return last == '\n' || last == '}' ||
@@ -150,8 +159,26 @@ static wr_status refuse_cut_record(reading *self) {
                : wr_error_no_memory(&self->task->error);
 }
 
-static wr_str last_row(const reading *self) {
-    const wr_batch *batch = self->batches.items[self->batches.count - 1];
+// Those above the header go with the first rows.
+static wr_status add_leading_punctuations(reading *self) {
+    const wr_segment *segment = self->share->segment;
+    const wr_layout *layout = segment->shared->layout;
+    if (segment->lacks_heading || segment->line != wr_layout_first_line(layout) ||
+        self->base + self->chunk.position == segment->position)
+        return WR_OK;
+    size_t placed = 0;
+    for (wr_chunk line = {0}; wr_layout_next_above_header(layout, &line); placed++) {
+        WR_TRY(parse_chunk(self, &line));
+        wr_batch **all = self->batches.items, *added = all[self->batches.count - 1];
+        memmove((void *)(all + placed + 1), (void *)(all + placed),
+                (self->batches.count - 1 - placed) * sizeof(wr_batch *));
+        all[placed] = added;
+        added->origin->first_line = 1;
+    }
+    return WR_OK;
+}
+
+static wr_str last_row(const wr_batch *batch) {
     const uint32_t *start = batch->origin->starts + batch->size - 1;
     return (wr_str){batch->origin->text + start[0], start[1] - start[0]};
 }
@@ -179,13 +206,17 @@ static wr_status place_text(reading *self) {
         status = sizes != WR_OK ? sizes : status;
     }
     if (status == WR_OK) status = refuse_cut_record(self);
-    for (size_t i = 0; i < self->batches.count; i++)
+    const wr_batch *last = NULL;
+    for (size_t i = 0; i < self->batches.count; i++) {
         self->batches.items[i]->origin->first_line = segment->line;
+        if (self->batches.items[i]->size) last = self->batches.items[i];
+    }
+    if (status == WR_OK) status = add_leading_punctuations(self);
     segment->position = self->base + self->chunk.position;
-    segment->has_rows |= self->batches.count > 0;
-    if (status == WR_OK && self->batches.count)
+    segment->has_rows |= last != NULL;
+    if (status == WR_OK && last)
         segment->ends_like_totals =
-            wr_layout_suspects_totals(segment->shared->layout, last_row(self));
+            wr_layout_suspects_totals(segment->shared->layout, last_row(last));
     wr_passed_lines_add(&segment->passed, &self->chunk.passed, segment->line);
     segment->line += self->chunk.line;
     return status;
@@ -234,18 +265,21 @@ static bool compute_and_mark(reading *self, uint64_t turn, uint64_t position) {
     wr_partition *partition = self->share->partition;
     bool ok = true;
     for (size_t i = 0; ok && i < self->batches.count; i++) {
-        ok = wr_source_compute(self->task, partition, self->batches.items[i], position);
-        position += self->batches.items[i]->size;
+        wr_batch *batch = self->batches.items[i];
+        ok = !batch->size || wr_source_compute(self->task, partition, batch, position);
+        position += batch->size;
     }
-    if (source->mark_count) wr_gate_wait(&self->source->marked, turn);
+    const bool takes_turn = source->mark_count || source->declared;
+    if (takes_turn) wr_gate_wait(&self->source->marked, turn);
     for (size_t i = 0; ok && i < self->batches.count; i++) {
         wr_batch *batch = self->batches.items[i];
-        ok = wr_source_mark(source, partition->trackers, batch,
-                            self->share->pushed ? batch->parent : NULL);
+        ok = !batch->size || wr_source_mark(source, partition->trackers, batch,
+                                            self->share->pushed ? batch->parent : NULL);
+        if (ok && source->declared) ok = wr_declared_apply(partition, batch, i, &self->trailers);
     }
     for (uint32_t i = 0; i < source->mark_count; i++)
         self->share->promised[i] = partition->trackers[i].watermark;
-    if (source->mark_count) wr_gate_pass(&self->source->marked);
+    if (takes_turn) wr_gate_pass(&self->source->marked);
     return ok;
 }
 
@@ -258,6 +292,7 @@ static wr_status pass_on(reading *self) {
         if (!wr_source_refuse_faults(task, self->source, batch))
             return wr_error_no_memory(&task->error);
         WR_TRY(wr_flow_rows(task, self->source->node, batch));
+        WR_TRY(wr_trailers_send(&self->trailers, task, self->source->node, i));
         share->rows += task->stop_origin ? task->stop_row + 1 : batch->size;
         // What came before a bad row still closes its windows, and nothing after it does.
         for (uint32_t mark = 0; task->stop_origin && mark < self->source->mark_count; mark++)
@@ -274,6 +309,7 @@ void wr_chunk_run(wr_task *task, uint32_t share) {
                     .source = source,
                     .share = &source->shares[share],
                     .arena = {.pool = task->worker.pool}};
+    self.trailers.arena = &self.arena;
     const uint64_t turn = source->turns_before + share;
     const uint64_t position = read_rows(&self, turn);
     wr_block_release(self.chunk.block);
@@ -282,6 +318,7 @@ void wr_chunk_run(wr_task *task, uint32_t share) {
     } else {
         (void)wr_error_no_memory(&task->error);
     }
+    wr_trailers_release(&self.trailers);
     release_batches(&self);
     wr_arena_clear(&self.arena);
 }

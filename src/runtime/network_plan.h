@@ -3,6 +3,7 @@
 #define WR_NETWORK_PLAN_H
 
 #include "connect/input.h"
+#include "data/declaration.h"
 #include "format/live_table.h"
 #include "ops/op.h"
 #include "store/manifest.h"
@@ -14,6 +15,10 @@ typedef struct {
     int64_t max_ahead_us; // -1 for none; only on a TIMESTAMP or a DATE
     int64_t idle_us;      // -1 for none
     double percentile;    // of SLACK ADAPTIVE, whose `slack` is 0; else 0
+
+    bool ignores_rows;       // it is PUNCTUATED, and its `slack` is 0
+    bool takes_punctuations; // those that name only ...
+    uint32_t field;          // ... this one of the source's `named`
 } wr_watermark_spec;
 
 typedef enum {
@@ -23,6 +28,7 @@ typedef enum {
     WR_COLUMN_RANK,         // BIGINT: the partition, then the position
     WR_COLUMN_ARRIVAL_TIME, // TIMESTAMP; a watermark on it follows the clock
     WR_COLUMN_WEIGHT,       // BIGINT: 1 or -1, as `expr` is + or -; else the record is malformed
+    WR_COLUMN_BREAKS,       // BOOLEAN: whether the row breaks the declaration numbered `field`
 } wr_column_kind;
 
 typedef struct {
@@ -58,6 +64,12 @@ typedef struct {
     // One for each output column: only those that are needed, the stored ones first. The first
     // with a watermark decides which partition is furthest behind.
     const wr_source_column *columns;
+
+    // If it makes promises: all its columns, stored or computed, whether or not they are needed.
+    wr_schema named;
+    const bool *moves_watermark; // for each: a punctuation that names it alone may
+    const wr_declaration *declarations;
+    uint32_t declaration_count;
 
     // Rows with bad values go on, because a guard stands before every consumer.
     bool guarded;

@@ -1,3 +1,4 @@
+#include "format/punctuation_lines.h"
 #include "runtime/rejects.h"
 #include "runtime/source.h"
 
@@ -154,6 +155,7 @@ wr_status wr_pace_limit(wr_segment *segment, size_t most, uint64_t *end, wr_erro
         WR_TRY(pass_due(segment, &chunk, rows, step, now_us, &passed, &due_us, err));
         step = WR_MIN(step * 4, WR_BATCH_ROWS_MAX);
     }
+    if (due_us) wr_chunk_pass_punctuations(&chunk, segment->shared->layout); // they need not wait
     *end = due_us ? chunk.position : chunk.stop;
     if (!due_us) return WR_OK;
 

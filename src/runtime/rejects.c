@@ -1,6 +1,7 @@
 #include "runtime/rejects.h"
 
 #include "data/print.h"
+#include "format/punctuation_lines.h"
 #include "json/json.h"
 
 const char *wr_reason_name(wr_reason reason) {
@@ -59,7 +60,8 @@ static bool has_line(const reject *refused) {
 
 static wr_str record_of(const reject *refused) {
     const uint32_t *starts = refused->origin->starts + refused->origin_row;
-    return (wr_str){refused->origin->text + starts[0], starts[1] - starts[0]};
+    return wr_layout_row_alone(refused->origin->segment->shared->layout,
+                               (wr_str){refused->origin->text + starts[0], starts[1] - starts[0]});
 }
 
 static void add_row(wr_buffer *out, const reject *refused) {

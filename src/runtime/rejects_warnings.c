@@ -86,7 +86,7 @@ void wr_rejects_sum_up(wr_network *network) {
         for (uint32_t m = 0; source && m < source->mark_count; m++) {
             const wr_mark *mark = &source->marks[m];
             const wr_field *field = &source->node->plan.schema.fields[mark->column];
-            if (mark->slack_needed < 0) continue;
+            if (mark->slack_needed < 0 || mark->spec->takes_punctuations) continue;
             wr_buffer_printf(&advice, " SLACK %s on %s would have kept the late ones.",
                              slack_name(field->type.kind, mark->slack_needed).text,
                              wr_quote(field->name).text);

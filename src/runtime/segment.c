@@ -31,7 +31,7 @@ static wr_status peek(const wr_segment *segment, const wr_sample *sample, wr_err
         const wr_vector *time = &batch->columns[mark->column];
         if (batch->count == 0 || !wr_vector_has(time, 0)) continue;
         if (i == 0) partition->turn = time->i64[0];
-        if (!mark->spec->by_rows && mark->spec->max_jump < 0)
+        if (!mark->spec->by_rows && !mark->spec->ignores_rows && mark->spec->max_jump < 0)
             partition->promised[i] =
                 WR_MAX(partition->promised[i],
                        wr_subtract_clamped(time->i64[0], WR_MAX(mark->spec->slack, 0)));

@@ -1,7 +1,7 @@
 // Settles how a segment's text is laid out, and tells the user what was assumed.
 #include "connect/bookmark.h"
 #include "connect/follow.h"
-#include "runtime/source.h"
+#include "runtime/declared.h"
 
 enum { FILES_NOTED_MAX = 3 };
 
@@ -111,6 +111,8 @@ static wr_status fill_layout(const wr_segment *segment, const wr_sample *sample,
     WR_TRY(wr_layout_detect_as(settled, &reading, sample, source->spec->stored,
                                source->spec->inferred, source->wanted, source->wanted_count,
                                &shared->arena, &shared->layout, err));
+    if (shared->layout && source->declared)
+        wr_layout_set_parser(shared->layout, source->declared->parser);
     if (!shared->layout || segment->part->is_direct) return WR_OK;
     shared->heading.size = wr_layout_first_byte(shared->layout);
     shared->heading.data = wr_arena_copy(&shared->arena, sample->head.data, shared->heading.size);

@@ -21,7 +21,8 @@ static bool has_own_watermark(const wr_source *source) {
 }
 
 static bool follows_clock(const wr_source *source, const wr_mark *mark) {
-    return source->spec->columns[mark->column].kind == WR_COLUMN_ARRIVAL_TIME;
+    return source->spec->columns[mark->column].kind == WR_COLUMN_ARRIVAL_TIME &&
+           !mark->spec->ignores_rows;
 }
 
 static bool holds_back_another(const wr_source *source) {

@@ -4,6 +4,7 @@
 #include "connect/follow.h"
 #include "connect/puller.h"
 #include "runtime/checkpoint.h"
+#include "runtime/declared.h"
 #include "runtime/flow.h"
 #include "runtime/silence.h"
 #include "runtime/source_saved.h"
@@ -173,6 +174,7 @@ wr_status wr_source_open(wr_network *network, wr_node *node, wr_error *err) {
     source->pace = wr_pace_of(source);
     node->source = source;
     if (!list_columns(source)) return wr_error_no_memory(err);
+    WR_TRY(wr_declared_open(source, err));
     const wr_input *input = source->input;
     node->is_endless = input && wr_input_is_endless(input);
     if (input && !input->follower && input->parts.count == 0) WR_TRY(start_empty(source, err));
@@ -229,6 +231,10 @@ void wr_partition_finish(wr_partition *partition) {
         mark->highest = WR_MAX(mark->highest, partition->trackers[i].watermark);
     }
     if (!partition->is_unsaved) wr_partition_drop_trackers(partition);
+    // With --at-end hold, a later run goes on with a file or a pipe that has ended.
+    if (!source->network->config.restarts.holds_at_end ||
+        (source->input && wr_input_is_partitioned(source->input)))
+        wr_partition_forget(partition);
     while (partition->segments) spend(partition->segments);
     wr_shared_layout_release(partition->latest);
 }
@@ -270,6 +276,7 @@ void wr_source_close(wr_source *source) {
     for (size_t i = 0; i < source->partitions.count; i++) {
         wr_partition_finish(source->partitions.items[i]);
         wr_partition_drop_trackers(source->partitions.items[i]);
+        wr_partition_forget(source->partitions.items[i]);
     }
     wr_timers_destroy(&source->turns);
     wr_shared_layout_release(source->latest);

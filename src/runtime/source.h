@@ -3,7 +3,7 @@
 // A round cuts the next bytes into chunks, and a task takes the records that start in its chunk.
 // It guesses where the first of them is, and parses. Then, in turn, it learns where the chunk
 // before really ended, which almost always confirms the guess, and its first line and row. After
-// computing its columns it takes a second turn, to move the watermarks.
+// computing its columns it takes a second turn, to move the watermarks and keep its promises.
 #ifndef WR_SOURCE_H
 #define WR_SOURCE_H
 
@@ -36,7 +36,8 @@ typedef struct wr_partition {
 
     // Handed from chunk to chunk.
     uint64_t rows;
-    wr_tracker *trackers; // for each mark
+    wr_tracker *trackers;             // for each mark
+    struct wr_promise_memory *memory; // or NULL: see declared.h
 
     int64_t *promised; // for each mark: by the committed chunks, or by a file's first row
     int64_t turn;      // the time that it has reached; the least is read next
@@ -77,6 +78,7 @@ typedef struct wr_source {
     uint32_t wanted_count;
     wr_mark *marks;
     uint32_t mark_count;
+    struct wr_declared *declared; // or NULL
     WR_ARRAY(wr_partition *) partitions;
     uint32_t first_unfinished, finished_count;
     uint64_t next_id;  // no partition has had this one, or a later one

@@ -117,6 +117,10 @@ bool wr_source_compute(wr_task *task, const wr_partition *partition, wr_batch *b
         case WR_COLUMN_WEIGHT:
             ok = read_weights(batch, out, &batch->columns[spec->expr->column]);
             break;
+        case WR_COLUMN_BREAKS:
+            ok = wr_vector_init(out, WR_TYPE(WR_BOOLEAN), batch->size, &batch->arena);
+            if (ok) memset(out->booleans, 0, batch->size);
+            break;
         default: ok = evaluate(task, batch, column, spec); break;
         }
     }

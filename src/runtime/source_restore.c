@@ -3,6 +3,7 @@
 #include "connect/puller.h"
 #include "connect/resume.h"
 #include "runtime/checkpoint.h"
+#include "runtime/declared.h"
 #include "runtime/flow.h"
 #include "runtime/output_state.h"
 #include "runtime/source_saved.h"
@@ -15,6 +16,7 @@ typedef struct {
     wr_str rest; // of its entry
     wr_receipt receipt;
     bool is_open, is_needed;
+    wr_partition *opened;
 } saved_partition;
 
 typedef struct {
@@ -22,6 +24,7 @@ typedef struct {
     wr_arena scratch;
     wr_resumption resumption;
     WR_ARRAY(saved_partition) partitions; // by id
+    bool has_promises;
 } restoring;
 
 static wr_status damaged(const wr_source *source, wr_error *err) {
@@ -79,6 +82,10 @@ static bool take_entry(restoring *self, uint8_t kind, wr_cursor *in, wr_receipt 
         const wr_str rest = wr_get_span(in, wr_cursor_left(in));
         partition.rest = (wr_str){wr_arena_text(&self->scratch, rest), rest.size};
         return partition.rest.data && WR_ARENA_PUSH(&self->scratch, &self->partitions, partition);
+    }
+    if (wr_is_promise_entry(kind)) { // read later, when the partitions are open
+        (void)wr_get_span(in, wr_cursor_left(in));
+        return self->has_promises = true;
     }
     if (kind == WR_POSITION_ENTRY && source->input && source->input->puller)
         return wr_puller_restore(source->input->puller, in, receipt);
@@ -152,6 +159,7 @@ static wr_status open_partition(wr_source *source, saved_partition *saved, wr_pa
     wr_partition *partition = *out = wr_source_add_partition(source, saved->id);
     if (!partition) return wr_error_no_memory(err);
     saved->is_open = saved->is_needed = true;
+    saved->opened = partition;
     partition->receipt = saved->receipt;
     partition->is_unsaved = false;
     wr_cursor in = wr_cursor_of(saved->rest);
@@ -211,6 +219,15 @@ static wr_status keep_what_is_needed(restoring *self, wr_error *err) {
     return WR_OK;
 }
 
+// A file that has not grown is not opened, but may have by a later run.
+static wr_partition *find_opened(void *context, uint64_t id, bool *keeps) {
+    const restoring *self = context;
+    const saved_partition *saved = find_partition(self, id);
+    const wr_input *input = self->source->input;
+    *keeps = saved && saved->is_needed && input && !wr_input_is_partitioned(input);
+    return saved ? saved->opened : NULL;
+}
+
 // ---- The whole source
 
 // One that a LIMIT cut off has nothing to say about its files, and a table's are its join's affair.
@@ -252,7 +269,8 @@ static wr_status restore(restoring *self, wr_error *err) {
     if (source->input && source->input->puller && !wr_puller_has_position(source->input->puller))
         return damaged(source, err);
     WR_TRY(open_partitions(self, err));
-    return keep_what_is_needed(self, err);
+    WR_TRY(keep_what_is_needed(self, err));
+    return self->has_promises ? wr_declared_restore(source, find_opened, self, err) : WR_OK;
 }
 
 wr_status wr_source_restore(wr_source *source, wr_error *err) {

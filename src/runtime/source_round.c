@@ -1,5 +1,6 @@
 // Plans a source's rounds: which partitions they read, how much, and in what chunks.
 #include "runtime/abreast.h"
+#include "runtime/declared.h"
 #include "runtime/memory.h"
 
 enum {
@@ -261,6 +262,7 @@ void wr_source_round(wr_source *source) {
         wr_network_fail(source->network, source->node, &err);
     }
     warn_of_unread(source);
+    wr_declared_warn(source);
     // The end is news of its own, which a run that stops at this row does not hear.
     source->owes_promise = source->rows_in - rows_before >= source->network->row_allowance;
     wr_source_promise(source);

@@ -6,7 +6,18 @@
 #include "runtime/source.h"
 
 // These numbers are stored.
-enum { WR_PARTITION_ENTRY = 0, WR_FILE_ENTRY = 1, WR_FORMER_HEAD_ENTRY = 2, WR_POSITION_ENTRY = 3 };
+enum {
+    WR_PARTITION_ENTRY = 0,
+    WR_FILE_ENTRY = 1,
+    WR_FORMER_HEAD_ENTRY = 2,
+    WR_POSITION_ENTRY = 3,
+    WR_PROMISE_COUNTS_ENTRY = 5,
+    WR_PROMISE_ENTRY = 6,
+};
+
+static inline bool wr_is_promise_entry(uint8_t kind) {
+    return kind == WR_PROMISE_COUNTS_ENTRY || kind == WR_PROMISE_ENTRY;
+}
 
 typedef struct {
     uint64_t id;

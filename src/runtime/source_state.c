@@ -4,6 +4,7 @@
 #include "connect/follow.h"
 #include "connect/puller.h"
 #include "runtime/checkpoint.h"
+#include "runtime/declared.h"
 #include "runtime/rejects.h"
 #include "runtime/source_saved.h"
 #include "runtime/watermark_state.h"
@@ -106,6 +107,7 @@ wr_status wr_source_save(wr_source *source, wr_saver *saver, wr_error *err) {
         if (source->partitions.items[i]->is_unsaved)
             save_partition(source->partitions.items[i], saver, &scratch);
     }
+    wr_declared_save(source, saver, &scratch);
     wr_source_summary summary = {0};
     if (source->input) save_files(source, saver, &summary);
     put_summary(&saver->summary, source, &summary, &scratch);

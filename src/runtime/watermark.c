@@ -69,6 +69,7 @@ static bool see_adapting(wr_tracker *tracker, int64_t max_jump, uint32_t trails_
 static bool see(wr_tracker *tracker, const wr_watermark_spec *spec, int64_t time) {
     if (!trust(tracker, spec->max_jump, &time)) return true;
     tracker->largest = WR_MAX(tracker->largest, time);
+    if (spec->ignores_rows) return true;
     int64_t promised = wr_subtract_clamped(time, spec->slack);
     if (spec->by_rows) {
         wr_timers *rows = &tracker->largest_rows;
@@ -107,8 +108,9 @@ bool wr_tracker_advance(wr_tracker *tracker, const wr_watermark_spec *spec, cons
     const bool slack_varies = spec->by_rows || trails_kept;
     if (slack_varies) trail->largest = WR_NEW_RAW(arena, int64_t, batch->size);
     if (!trail->watermarks || (slack_varies && !trail->largest)) return false;
-    if (!slack_varies && spec->max_jump < 0 && spec->slack >= 0 && !time->valid &&
-        batch->count == batch->size && tracker->watermark < INT64_MAX - spec->slack) {
+    if (!slack_varies && !spec->ignores_rows && spec->max_jump < 0 && spec->slack >= 0 &&
+        !time->valid && batch->count == batch->size &&
+        tracker->watermark < INT64_MAX - spec->slack) {
         advance_by_slack(tracker, spec->slack, time->i64, batch->size, trail);
         return true;
     }

@@ -167,7 +167,8 @@ typedef struct {
     wr_str at;
     wr_ast_name column; // absent in a bracket
 
-    // Exactly one of these two.
+    // Exactly one of these three.
+    bool is_punctuated;
     const wr_ast_expr *as;    // WATERMARK FOR ts AS <this>, as written
     const wr_ast_expr *slack; // a length of time, or with `by_rows`, a count
     bool by_rows;
@@ -175,6 +176,13 @@ typedef struct {
 
     const wr_ast_expr *max_jump, *max_ahead, *idle;
 } wr_ast_watermark;
+
+typedef struct {
+    enum { WR_AST_PUNCTUATED, WR_AST_CLUSTERED, WR_AST_UNIQUE } kind;
+    wr_str at;
+    wr_ast_names columns;
+    const wr_ast_expr *slack; // of CLUSTERED ON, in rows; may be absent
+} wr_ast_promise;
 
 typedef enum {
     WR_AST_WINDOW_RANGE,    // range, slide; TUMBLE has one node as both
@@ -333,7 +341,7 @@ typedef struct {
 
 typedef enum {
     WR_AST_QUERY,    // query
-    WR_AST_STREAM,   // columns, watermarks, primary_key, options; stored columns may be inferred
+    WR_AST_STREAM,   // columns, which may be inferred; watermarks, promises, primary_key, options
     WR_AST_TABLE,    // likewise
     WR_AST_VIEW,     // query, column_aliases; or route, branch
     WR_AST_SINK,     // options, query
@@ -348,6 +356,7 @@ typedef struct {
     wr_ast_name name;
     WR_ARRAY(wr_ast_column) columns;
     WR_ARRAY(wr_ast_watermark) watermarks;
+    WR_ARRAY(wr_ast_promise) promises;
     wr_ast_names primary_key;
     WR_ARRAY(wr_ast_option) options;
     wr_ast_names column_aliases;

@@ -105,6 +105,11 @@ wr_ast_names wr_parse_column_names(wr_parser *p);           // (a, b), or nothin
 void wr_refuse_repeat(wr_parser *p, const char *what, wr_names *seen, wr_ast_name name);
 void wr_check_column_count(wr_parser *p, size_t count);
 
+// ---- parse_promise.c. The second follows a column's type.
+
+bool wr_accept_promise(wr_parser *p, wr_ast_statement *statement);
+void wr_accept_unique_column(wr_parser *p, wr_ast_statement *statement, wr_ast_name column);
+
 // ---- duration.c
 
 size_t wr_amount_size(wr_str text);    // of the signed decimal number that starts the text, or 0

@@ -15,9 +15,29 @@ static void parse_slack(wr_parser *p, wr_ast_watermark *watermark) {
         wr_error_hint(p->err, "Write it as in SLACK ADAPTIVE 99 PERCENT.");
 }
 
+// A stream must know before it is read whether it has punctuations, so a bracket is too late.
+static bool accept_punctuated(wr_parser *p, wr_ast_watermark *watermark) {
+    if (!watermark->column.at.data && wr_token_is(p->token, "PUNCTUATED") &&
+        wr_syntax_error(p, p->token.text, "PUNCTUATED is declared on a stream, not in a bracket"))
+        wr_error_hint(p->err, "Write WATERMARK FOR ts PUNCTUATED among the stream's columns.");
+    if (!watermark->column.at.data || !wr_accept_part(p, "PUNCTUATED", watermark->is_punctuated))
+        return false;
+    return (watermark->is_punctuated = true);
+}
+
+static void check_punctuated(wr_parser *p, const wr_ast_watermark *watermark) {
+    if ((watermark->as || watermark->slack || watermark->max_jump) &&
+        wr_syntax_error(p, watermark->at,
+                        "rows do not move a PUNCTUATED watermark, so it has no %s",
+                        watermark->as      ? "AS"
+                        : watermark->slack ? "SLACK"
+                                           : "MAX JUMP"))
+        wr_error_hint(p->err, "To have both rows and punctuations move it, give it a SLACK, and "
+                              "declare PUNCTUATED ON its column too.");
+}
+
 bool wr_accept_watermark_part(wr_parser *p, wr_ast_watermark *watermark) {
-    if (wr_at(p, "PUNCTUATED"))
-        wr_not_yet(p, p->token.text, "a PUNCTUATED watermark", "Use SLACK, as in SLACK 5 SECONDS.");
+    if (accept_punctuated(p, watermark)) return true;
     if (wr_at(p, "PER"))
         wr_not_yet(p, p->token.text, "a watermark PER key",
                    "Use one SLACK that is enough for every key, or a glob with a file for each.");
@@ -43,9 +63,11 @@ wr_ast_watermark wr_parse_watermark(wr_parser *p) {
                       "If the column's own name has dots, put it in double quotes.");
     if (wr_accept(p, "AS")) watermark.as = wr_parse_arithmetic(p);
     while (wr_accept_watermark_part(p, &watermark)) continue;
-    if (!watermark.as && !watermark.slack && wr_expected(p, "AS or SLACK"))
+    if (!watermark.as && !watermark.slack && !watermark.is_punctuated &&
+        wr_expected(p, "AS, SLACK or PUNCTUATED"))
         wr_error_hint(p->err,
                       "Say how far rows may trail, as in WATERMARK FOR ts SLACK 5 SECONDS.");
     watermark.at = wr_span_from(p, watermark.at);
+    if (watermark.is_punctuated) check_punctuated(p, &watermark);
     return watermark;
 }

@@ -29,10 +29,7 @@ static void parse_primary_key(wr_parser *p, wr_ast_statement *statement,
 }
 
 static void parse_column(wr_parser *p, wr_ast_statement *statement, wr_names *seen) {
-    static const char *const constraints[] = {"PUNCTUATED ON", "CLUSTERED ON"};
-    static const char *const without = "Without it, each row of the input is a row of the stream.";
-    for (size_t i = 0; i < WR_COUNT(constraints); i++) wr_refuse(p, constraints[i], without);
-    if (wr_follows(p, "(")) wr_refuse(p, "UNIQUE", without);
+    if (wr_accept_promise(p, statement)) return;
     if (wr_at(p, "PRIMARY KEY")) {
         parse_primary_key(p, statement, NULL);
         return;
@@ -52,7 +49,7 @@ static void parse_column(wr_parser *p, wr_ast_statement *statement, wr_names *se
     if (wr_at(p, "PRIMARY KEY")) parse_primary_key(p, statement, &column.name);
     wr_refuse(p, "NOT NULL", "Leave it out, and filter with IS NOT NULL.");
     wr_refuse(p, "DEFAULT", "Use coalesce() in a computed column.");
-    wr_refuse(p, "UNIQUE", without);
+    wr_accept_unique_column(p, statement, column.name);
     add_column(p, statement, "column", seen, column);
 }
 
