@@ -281,7 +281,7 @@ static void errors_mark_the_fault(void **state) {
         {"SELECT 1; select 2", "select", "only one SELECT"},
         {"CREATE VIEW v AS SELECT a FROM s SELECT 1", "SELECT", "semicolon"},
         {"CREATE STREAM s (a INT, A TEXT)", "A", "given twice"},
-        {"CREATE STREAM s (WATERMARK FOR a)", ")", "AS or SLACK"},
+        {"CREATE STREAM s (WATERMARK FOR a)", ")", "AS, SLACK or PUNCTUATED"},
         {"CREATE STREAM s WITH (path = 'a', PATH = 'b')", "PATH", "given twice"},
         {"CREATE TABLE t AS SELECT 1", "AS", "CREATE VIEW"},
     };
@@ -296,9 +296,6 @@ static void later_syntax_is_refused_by_name(void **state) {
         {"INSERT INTO s VALUES (1)", "INSERT"},
         {"CREATE MATERIALIZED VIEW v AS SELECT 1", "MATERIALIZED VIEW"},
         {"CREATE SINK s WITH (path = 'a') QOS (WEIGHT 2) AS SELECT 1", "QOS"},
-        {"CREATE STREAM s (a INT, UNIQUE (a))", "UNIQUE"},
-        {"CREATE STREAM s (a INT, PUNCTUATED ON (a))", "PUNCTUATED ON"},
-        {"CREATE STREAM s (WATERMARK FOR a PUNCTUATED)", "PUNCTUATED"},
         {"CREATE STREAM s (WATERMARK FOR a SLACK 0 PER (k))", "PER"},
     };
     for (size_t i = 0; i < WR_COUNT(cases); i++)
