@@ -58,6 +58,8 @@ def test_the_shell_lists_extensions(weir):
     shown = weir.command("--load", EXAMPLE, stdin=lines).stdout.splitlines()
     assert {"fahrenheit,extension function", "counter,extension connector", "v,view"} < set(shown)
     assert shown[-2:] == ["ewma(DOUBLE, DOUBLE) -> DOUBLE", "counter(rows)"]
+    dropping = weir.command("--load", EXAMPLE, stdin="\\drop ewma\n", status=2)
+    assert "is an extension" in dropping.stderr
     assert "--load is an option of" in weir.command("describe", "x", *LOAD, status=2).stderr
 
 

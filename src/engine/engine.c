@@ -58,6 +58,9 @@ weir_status weir_drop(weir_engine *engine, const char *name, weir_error **error)
     wr_error err;
     pthread_mutex_lock(&engine->lock);
     wr_status status = wr_catalog_remove(&engine->catalog, wr_str_of(name), &engine->arena, &err);
+    if (status == WR_BAD_SCRIPT && wr_registry_has(&engine->registry, wr_str_of(name)))
+        wr_error_set(&err, status, "%s is an extension, which stays until the engine closes",
+                     wr_quote(wr_str_of(name)).text);
     pthread_mutex_unlock(&engine->lock);
     return wr_report(NULL, NULL, status, &err, error);
 }

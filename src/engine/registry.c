@@ -280,6 +280,13 @@ weir_status weir_add_source(weir_engine *engine, const weir_source *definition,
     return add(engine, &d, definition, sizeof *definition, definition->size, error);
 }
 
+bool wr_registry_has(const wr_registry *registry, wr_str name) {
+    for (size_t i = 0; i < registry->extensions.count; i++) {
+        if (wr_function_is_named(&registry->extensions.items[i]->function, name)) return true;
+    }
+    return false;
+}
+
 wr_extensions *wr_registry_snapshot(weir_engine *engine, wr_arena *arena, bool keeps_state) {
     pthread_mutex_lock(&engine->lock);
     const wr_registry registry = engine->registry; // an arena's array stays where it was

@@ -15,6 +15,8 @@ struct weir_engine;
 // Before the engine's arena, which holds it, is cleared.
 void wr_registry_close(wr_registry *registry);
 
+bool wr_registry_has(const wr_registry *registry, wr_str name);
+
 // The engine's extensions as they are now, or NULL if memory ran out.
 wr_extensions *wr_registry_snapshot(struct weir_engine *engine, wr_arena *arena, bool keeps_state);
 

@@ -38,12 +38,8 @@ static wr_status unique_push(wr_op *op, wr_worker *worker, uint32_t input, wr_ba
     (void)input;
     unique_op *self = (unique_op *)op;
     uint32_t ids[WR_BATCH_ROWS_MAX], kept[WR_BATCH_ROWS_MAX], count = 0;
-    wr_arena scratch = {.pool = worker->pool};
-    wr_keys keys;
     const bool found =
-        wr_keys_build(&self->layout, in->columns, in->rows, in->count, &scratch, &keys) &&
-        wr_table_find_or_add(&self->seen, keys, wr_all_rows, in->count, ids);
-    wr_arena_clear(&scratch);
+        wr_table_find_or_add_rows(&self->seen, in->columns, in->rows, in->count, worker->pool, ids);
     for (uint32_t i = 0; found && i < in->count; i++) {
         if (let_pass(&self->seen, ids[i])) kept[count++] = in->rows[i];
     }

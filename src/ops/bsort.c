@@ -125,13 +125,8 @@ static wr_sort_entry exchange(wr_heap *heap, const buffer *full, wr_sort_entry r
 
 static bool find_partitions(bsort_op *self, const wr_vector *columns, const uint32_t *rows,
                             uint32_t count, wr_pool *pool) {
-    if (!spec_of(self)->key_count) return true;
-    wr_arena scratch = {.pool = pool};
-    wr_keys keys;
-    const bool ok = wr_keys_build(&self->keys, columns, rows, count, &scratch, &keys) &&
-                    wr_table_find_or_add(&self->partitions, keys, wr_all_rows, count, self->ids);
-    wr_arena_clear(&scratch);
-    return ok;
+    return !spec_of(self)->key_count ||
+           wr_table_find_or_add_rows(&self->partitions, columns, rows, count, pool, self->ids);
 }
 
 static buffer *buffer_at(bsort_op *self, uint32_t at) {

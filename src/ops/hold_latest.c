@@ -58,23 +58,13 @@ static void latest_close(wr_op *op) {
     wr_heap_destroy(partitions->heap);
 }
 
-static bool find_partitions(latest_op *self, const wr_vector *columns, const uint32_t *rows,
-                            uint32_t count, wr_pool *pool) {
-    wr_arena scratch = {.pool = pool};
-    wr_keys keys;
-    const bool ok = wr_keys_build(&self->keys, columns, rows, count, &scratch, &keys) &&
-                    wr_table_find_or_add(&self->partitions, keys, wr_all_rows, count, self->ids);
-    wr_arena_clear(&scratch);
-    return ok;
-}
-
 static wr_status latest_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     (void)input;
     latest_op *self = (latest_op *)op;
     self->in = in;
     self->at = 0;
-    return wr_op_status(worker,
-                        find_partitions(self, in->columns, in->rows, in->count, worker->pool));
+    return wr_op_status(worker, wr_table_find_or_add_rows(&self->partitions, in->columns, in->rows,
+                                                          in->count, worker->pool, self->ids));
 }
 
 static wr_status latest_progress(wr_op *op, wr_worker *worker, uint32_t input,
@@ -203,7 +193,8 @@ static wr_status latest_restore(wr_op *op, wr_worker *worker, const wr_entries *
     latest_op *self = (latest_op *)op;
     wr_arena scratch = {.pool = worker->pool};
     const wr_vector *columns = wr_get_rows(entries->cursors, entries->count, op->input, &scratch);
-    bool ok = columns && find_partitions(self, columns, wr_all_rows, entries->count, worker->pool);
+    bool ok = columns && wr_table_find_or_add_rows(&self->partitions, columns, wr_all_rows,
+                                                   entries->count, worker->pool, self->ids);
     for (uint32_t row = 0; ok && row < entries->count; row++)
         ok = restore_row(self, columns, entries, row);
     wr_arena_clear(&scratch);

@@ -202,6 +202,16 @@ bool wr_table_find_or_add(wr_table *table, wr_keys keys, const uint32_t *picks, 
     }
 }
 
+bool wr_table_find_or_add_rows(wr_table *table, const wr_vector *columns, const uint32_t *rows,
+                               uint32_t count, wr_pool *pool, uint32_t *ids) {
+    wr_arena scratch = {.pool = pool};
+    wr_keys keys;
+    const bool ok = wr_keys_build(table->layout, columns, rows, count, &scratch, &keys) &&
+                    wr_table_find_or_add(table, keys, wr_all_rows, count, ids);
+    wr_arena_clear(&scratch);
+    return ok;
+}
+
 static WR_ALWAYS_INLINE void find_all(uint32_t width, bool has_long_text, const wr_table *table,
                                       const uint64_t *keys, const uint32_t *picks, uint32_t count,
                                       uint32_t *ids) {

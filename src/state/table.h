@@ -32,7 +32,13 @@ void wr_table_clear(wr_table *table);   // keeps the memory
 WR_MUST_USE bool wr_table_find_or_add(wr_table *table, wr_keys keys, const uint32_t *picks,
                                       uint32_t count, uint32_t *ids);
 
-// Likewise, but a missing key gives WR_NONE. It changes nothing, so threads can share a table.
+// Likewise for the keys of these rows, which are in the first columns.
+WR_MUST_USE bool wr_table_find_or_add_rows(wr_table *table, const wr_vector *columns,
+                                           const uint32_t *rows, uint32_t count, wr_pool *pool,
+                                           uint32_t *ids);
+
+// As wr_table_find_or_add(), but a missing key gives WR_NONE. It changes nothing, so threads can
+// share a table.
 void wr_table_find(const wr_table *table, wr_keys keys, const uint32_t *picks, uint32_t count,
                    uint32_t *ids);
 
