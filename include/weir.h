@@ -171,6 +171,16 @@ typedef void weir_message_callback(void *context, weir_severity severity, const 
 WEIR_API void weir_query_on_message(weir_query *query, weir_message_callback *callback,
                                     void *context);
 
+// `pattern` is a JSON object, such as {"ts":{"lt":"2024-03-01T12:00:00Z"}}, and lasts for the call.
+typedef void weir_punctuation_callback(void *context, const char *pattern);
+
+// Before it is planned: turns on the setting "punctuate", and receives the promises about the
+// batches to come. The callback runs inside weir_query_next() or weir_query_run(), once the rows
+// that a promise covers have been handed over. It may push, but may only cancel this query.
+WEIR_API weir_status weir_query_on_punctuation(weir_query *query,
+                                               weir_punctuation_callback *callback, void *context,
+                                               weir_error **error);
+
 // The columns of the SELECT, as a struct; it has no fields if there is no SELECT.
 WEIR_API weir_status weir_query_describe(weir_query *query, struct ArrowSchema *schema,
                                          weir_error **error);

@@ -36,6 +36,8 @@ MAY_DIFFER = re.compile(
 )
 HEADER = re.compile(rb'(?:"[^"]*"|[^"\n])*\n?')
 NUMBER = re.compile(r"(-?\d+\.\d+(?:e[-+]?\d+)?)")
+# Which of these a sink writes depends on its rounds, so tests of them check that each is true.
+PUNCTUATION = re.compile(rb'^(?:#punctuation |\{"\$punctuation":).*\n', re.M)
 SIGN = re.compile(r'([-+])[,;\t|]|\{"_op":"([-+])"')
 
 
@@ -231,5 +233,6 @@ class Repeat:
 
 
 def assert_same_output(got: bytes, want: bytes, ordered: bool) -> None:
+    got, want = PUNCTUATION.sub(b"", got), PUNCTUATION.sub(b"", want)
     if got != want:
         assert_same_rows(rows_of(got), rows_of(want), ordered)

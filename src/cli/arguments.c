@@ -60,6 +60,7 @@ static const option options[] = {
     {"--at-end", SETTING, 0, "at_end"},
     {"--stop-after", SETTING, 0, "stop_after"},
     {"--reset-changed", SWITCH, 0, "reset_changed"},
+    {"--punctuate", SWITCH, 0, "punctuate"},
 };
 
 enum { OPTION_COUNT = sizeof options / sizeof options[0] };
@@ -161,6 +162,7 @@ bool wr_cli_list_add(wr_cli_list *list, const char *item) {
 static bool apply(parser *p, const option *given, const char *value) {
     wr_cli_arguments *out = p->out;
     out->keeps_state |= is(given, "--state");
+    out->punctuates |= is(given, "--punctuate");
     if (is(given, "--checkpoint-every") || is(given, "--reset-changed"))
         out->needs_state = given->name;
     if (!takes_value(given)) {

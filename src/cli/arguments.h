@@ -19,7 +19,7 @@ typedef struct {
     const char *command;
     const char *operand, *surplus; // the next two words that are not options
     const char *sql, *format, *stats_path, *name, *time;
-    bool quiet, help, version;
+    bool quiet, help, version, punctuates;
     wr_cli_list bindings, source_options; // of --set and --with; each is NAME=VALUE
     wr_cli_list keys, slacks;
     wr_cli_list libraries; // of --load

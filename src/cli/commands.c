@@ -139,7 +139,7 @@ int wr_cli_run(weir_engine *engine, const wr_cli_arguments *arguments) {
     stats_file stats = {.file = -1};
     if (arguments->stats_path && !open_stats(&stats, arguments->stats_path))
         return wr_job_finish(&job, WR_EXIT_USAGE);
-    wr_job_run(&job, arguments->format);
+    wr_job_run(&job, !arguments->format && arguments->punctuates ? "csv" : arguments->format);
     const bool kept = stats.file < 0 || close_stats(&job, stats, arguments->stats_path);
     return wr_job_finish(&job, kept ? 0 : WR_EXIT_FAILED);
 }

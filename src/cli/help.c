@@ -34,6 +34,7 @@ static const char run_help[] =
     "  -c, --command SQL        the script itself\n"
     "  -f, --format FORMAT      csv, tsv, jsonl, json, lines or table\n"
     "                           (default: table on a terminal, else csv)\n"
+    "      --punctuate          write its watermarks and punctuations too, for another Weir\n"
     "      --set NAME=VALUE     the value of ${NAME}, which else comes from the environment\n"
     "      --load LIBRARY       add the functions and sources of an extension; may be repeated\n"
     "      --on-error ACTION    stop or skip, at a row that cannot be read or computed\n"

@@ -54,6 +54,9 @@ struct weir_query {
     _Atomic uint64_t screen;
     weir_message_callback *on_message;
     void *message_context;
+    weir_punctuation_callback *on_punctuation;
+    void *punctuation_context;
+    wr_buffer punctuations; // lines that wait until the caller has had the rows before them
 
     struct wr_extensions *extensions; // as they were when it was planned; or NULL
 

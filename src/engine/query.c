@@ -20,6 +20,7 @@ static wr_status create(weir_engine *engine, weir_query **out, wr_error *err) {
     wr_pool_init(&query->pool, &query->budget);
     query->arena.pool = &query->pool;
     query->output_file = -1;
+    query->punctuations.budget = &query->budget;
     query->script = wr_script_create(&engine->budget);
     return query->script ? WR_OK : wr_error_no_memory(err);
 }
@@ -70,6 +71,7 @@ void weir_query_close(weir_query *query) {
     wr_network_destroy(query->network);
     for (uint32_t i = 0; query->feeds && i < query->plan->pushed_count; i++)
         wr_buffer_free(&query->feeds[i].kept);
+    wr_buffer_free(&query->punctuations);
     wr_plan_destroy(query->plan);
     wr_extensions_close(query->extensions);
     wr_folder_close(query->folder);
@@ -143,6 +145,16 @@ void weir_query_on_message(weir_query *query, weir_message_callback *callback, v
     query->message_context = context;
 }
 
+weir_status weir_query_on_punctuation(weir_query *query, weir_punctuation_callback *callback,
+                                      void *context, weir_error **error) {
+    const weir_status status =
+        weir_query_set(query, "punctuate", callback ? "true" : "false", error);
+    if (status != WEIR_OK) return status;
+    query->on_punctuation = callback;
+    query->punctuation_context = context;
+    return WEIR_OK;
+}
+
 static void notify(void *context, wr_severity severity, const char *message) {
     weir_query *query = context;
     if (!query->on_message) return;
@@ -176,6 +188,7 @@ static wr_status plan(weir_query *query, wr_error *err) {
                                .connect = &query->connect,
                                .limits = query->settings.limits,
                                .allow_pushed = query->settings.pushed_streams,
+                               .punctuates = query->settings.punctuate,
                                .opened = query->sampled,
                                .opened_columns = query->sampled_columns,
                                .keeps_state = query->settings.state_path != NULL,

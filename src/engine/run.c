@@ -132,10 +132,24 @@ static bool step(weir_query *query, int64_t deadline_us, struct ArrowArray *rows
     const bool in_time = !timed || system->steady_clock_us(system) < deadline_us;
     // With work left over, even an empty batch tells the caller to ask again.
     const bool cut_short = !in_time && state == WR_NETWORK_BUSY;
+    wr_network_take_punctuations(query->network, &query->punctuations);
     if (count || cut_short) export_rows(query, batches, count, rows);
     wr_tenant_leave(&query->engine->governor, &query->tenant);
     if (query->done || query->failure.status != WR_OK) wr_engine_dismiss(query->engine, query);
     return in_time;
+}
+
+// A promise that there was no memory to keep is only left unsaid.
+static void tell_punctuations(weir_query *query) {
+    wr_buffer *lines = &query->punctuations;
+    for (size_t at = 0; query->on_punctuation && at < lines->size;) {
+        char *line = lines->data + at, *end = memchr(line, '\n', lines->size - at);
+        *end = '\0';
+        at += (size_t)(end - line) + 1;
+        query->on_punctuation(query->punctuation_context, line);
+    }
+    lines->size = 0;
+    if (lines->failed) wr_buffer_free(lines);
 }
 
 weir_status weir_query_next(weir_query *query, int64_t timeout_ms, struct ArrowArray *rows,
@@ -146,6 +160,7 @@ weir_status weir_query_next(weir_query *query, int64_t timeout_ms, struct ArrowA
                                     ? INT64_MAX
                                     : system->steady_clock_us(system) + timeout_ms * 1000;
     for (bool in_time = true; start(query) == WR_OK;) {
+        tell_punctuations(query);
         if (query->done) return WEIR_DONE;
         if (!in_time) return WEIR_WAITING;
         in_time = step(query, deadline_us, rows);

@@ -20,6 +20,7 @@ typedef enum {
     ON_ERROR,
     REJECTS,
     STATS,
+    PUNCTUATE,
     MEMORY_LIMIT,
     WHOLE_PROCESS,
     STATE,
@@ -50,6 +51,7 @@ static const struct {
     [ON_ERROR] = {.name = "on_error"},
     [REJECTS] = {.name = "rejects"},
     [STATS] = {.name = "stats"},
+    [PUNCTUATE] = {.name = "punctuate"},
     [MEMORY_LIMIT] = {"memory_limit", AMOUNT_MAX, true},
     [WHOLE_PROCESS] = {.name = "whole_process"},
     [STATE] = {.name = "state"},
@@ -228,6 +230,7 @@ static wr_status apply(wr_settings *settings, setting which, wr_str value, wr_ar
         return parse_choice(which, value, "true", "false", &settings->pushed_streams, err);
     case STANDARD_INPUT:
         return parse_choice(which, value, "true", "false", &settings->standard_input, err);
+    case PUNCTUATE: return parse_choice(which, value, "true", "false", &settings->punctuate, err);
     case WHOLE_PROCESS:
         return parse_choice(which, value, "true", "false", &settings->is_whole_process, err);
     case TABLE_COLOR:

@@ -13,6 +13,7 @@ typedef struct {
     uint32_t threads, batch_rows;
     wr_choice skip_errors;
     bool pushed_streams, standard_input;
+    bool punctuate;
     size_t machine_memory; // or the cgroup's
     size_t memory_limit;   // a query's own is 0 until it is set
     bool is_whole_process; // only the engine's counts

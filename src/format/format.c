@@ -126,6 +126,14 @@ static wr_status set_excel(const wr_setting *set) {
     return WR_OK;
 }
 
+static wr_status set_punctuate(const wr_setting *set) {
+    uint8_t punctuate;
+    if (!wr_parse_boolean(set->value, &punctuate))
+        return refuse(set, "punctuate", "Use true or false.");
+    set->options->punctuate = punctuate;
+    return WR_OK;
+}
+
 static wr_status set_quote(const wr_setting *set) {
     if (set->value.size && !wr_is_word(set->value, "\""))
         return refuse(set, "quote", "Use '\"', or '' if quotes are ordinary characters.");
@@ -158,6 +166,7 @@ static const struct {
     {"pattern", WR_READING, wr_set_pattern},
     {"element", WR_READING, set_element},
     {"excel", WR_WRITING, set_excel},
+    {"punctuate", WR_WRITING, set_punctuate},
 };
 
 wr_status wr_format_options_set(wr_format_options *options, bool writing, wr_str name, wr_str value,

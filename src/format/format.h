@@ -44,6 +44,7 @@ typedef struct {
     bool excel;
     bool is_debezium;      // the JSON objects are change events
     bool has_punctuations; // among its rows, as the stream declares
+    bool punctuate;        // a sink writes its progress among its rows
 
     // From the extension. It decides how a file is written; a file is read by its content.
     wr_compression compression;

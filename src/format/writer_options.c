@@ -1,5 +1,6 @@
 // From a sink's options to its writer. An option that would do nothing is refused, not ignored.
 #include "data/print.h"
+#include "format/time_spelling.h"
 #include "format/writer_parts.h"
 #include "json/json.h"
 
@@ -50,6 +51,27 @@ static bool holds(wr_str text, char c) {
     return text.size && memchr(text.data, c, text.size);
 }
 
+// A promise holds for a reader only if distinct values stay distinct, and in order.
+static wr_status check_punctuating(const wr_format_options *options, wr_schema schema,
+                                   wr_error *err) {
+    const char *format = name_of(options->format);
+    if (options->format != WR_FORMAT_JSONL && strcmp(format, "csv") != 0) {
+        wr_error_set(err, WR_BAD_SCRIPT, "the format %s cannot hold punctuations", format);
+        wr_error_hint(err, "Write csv, tsv or jsonl, or leave out punctuate.");
+        return WR_BAD_SCRIPT;
+    }
+    if (options->excel) {
+        return refuse(err, "a spreadsheet would take punctuations for rows",
+                      "Leave out excel, or else punctuate.");
+    }
+    for (uint32_t at = 0; options->time_pattern.data && at < schema.count; at++) {
+        if (!wr_kind_is_time(schema.fields[at].type.kind)) continue;
+        return refuse(err, "a time_format with codes may round times, and so break a punctuation",
+                      "With punctuate, leave out time_format, or use one such as 'epoch_ms'.");
+    }
+    return WR_OK;
+}
+
 wr_status wr_writer_check_options(const wr_format_options *options, wr_schema schema,
                                   wr_error *err) {
     const char *format = name_of(options->format), *useless = useless_option(options);
@@ -83,7 +105,7 @@ wr_status wr_writer_check_options(const wr_format_options *options, wr_schema sc
         return refuse(err, "an epoch time has no use for the option time_zone",
                       "Leave out time_zone, or else time_format.");
     }
-    return WR_OK;
+    return options->punctuate ? check_punctuating(options, schema, err) : WR_OK;
 }
 
 // ---- Describing
@@ -119,6 +141,7 @@ void wr_writer_describe(const wr_format_options *options, wr_schema schema, wr_b
     if (options->header == WR_NO && strcmp(format, "csv") == 0)
         wr_buffer_add_text(out, ", no header");
     if (options->excel) wr_buffer_add_text(out, ", excel");
+    if (options->punctuate) wr_buffer_add_text(out, ", punctuate");
     if (options->null.size) add_option(out, "null", options->null);
     if (options->decimal == ',') wr_buffer_add_text(out, ", decimal comma");
     add_encoding(out, options->encoding);

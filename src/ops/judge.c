@@ -55,6 +55,7 @@ static wr_time_verdict judge_row(judge_op *self, wr_worker *worker, const wr_tim
     if (test->broken)
         return in->columns[test->column].booleans[row] ? refuse_late(self, worker, test, in, row)
                                                        : WR_TIME_FINE;
+    if (test->keeps_null && !wr_vector_has(&in->columns[test->column], row)) return WR_TIME_FINE;
     wr_time_verdict verdict =
         wr_time_check(&self->op, worker, in, row, test->column, test->needs_bounds);
     if (verdict != WR_TIME_FINE) return verdict;

@@ -13,6 +13,7 @@ typedef struct {
     const char *broken;
 
     bool watermarked; // if not, only a NULL is refused
+    bool keeps_null;
 
     // If set, a row is late when its earliest window has ended, and a row in a gap is dropped.
     // If NULL, it is late when it is behind the watermark.

@@ -3,6 +3,7 @@
 #include "plan/bind_cql.h"
 #include "plan/bind_route.h"
 #include "plan/changes.h"
+#include "plan/sink_promises.h"
 #include "plan/ttl.h"
 
 static bool bind_statement_of(wr_binder *b, const wr_definition *definition, wr_relation *out) {
@@ -89,6 +90,16 @@ static bool spell_changes(wr_planner *p, wr_relation *rows) {
     return true;
 }
 
+static bool keep_promises(wr_planner *p, wr_relation *rows, wr_sink_promises **out) {
+    wr_columns columns = {0};
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        if (!WR_ADD(p, &columns, rows->columns.items[i].column)) return false;
+    }
+    if (!(*out = WR_MAKE(p, wr_sink_promises, 1))) return false;
+    return rows->node->change == WR_TIMED ||
+           (rows->node = wr_rel_keep_promises(p, rows->node, &columns, *out));
+}
+
 static wr_rel *bind_sink(wr_binder *b, wr_catalog catalog, const wr_ast_statement *statement) {
     wr_planner *p = b->p;
     const wr_connect_options *options = NULL;
@@ -100,10 +111,12 @@ static wr_rel *bind_sink(wr_binder *b, wr_catalog catalog, const wr_ast_statemen
                 "Add WITH (path = 'file.csv'), or WITH (path = '-') for standard output.",
                 "the sink %s has no path to write", wr_quote(statement->name.text).text);
     }
+    const bool punctuates = options ? options->format.punctuate : p->options->punctuates;
+    wr_sink_promises *promises = NULL;
     wr_relation rows;
     if (!wr_bind_query(b, (wr_namespace){.catalog = catalog}, statement->query, &rows) ||
         !wr_relation_rename(p, &rows, &statement->column_aliases) ||
-        !write_elements_as_text(p, &rows) ||
+        !write_elements_as_text(p, &rows) || (punctuates && !keep_promises(p, &rows, &promises)) ||
         (rows.node->change == WR_TIMED ? !wr_bind_net_changes(p, &rows)
                                        : statement->emits_changes && !spell_changes(p, &rows)) ||
         !make_names_distinct(p, &rows))
@@ -117,8 +130,9 @@ static wr_rel *bind_sink(wr_binder *b, wr_catalog catalog, const wr_ast_statemen
         fields[i] = (wr_field){named->name, named->column->type};
         if (!WR_ADD(p, &node->operands, named->column)) return NULL;
     }
-    node->sink =
-        (wr_rel_sink){statement->name.text, {fields, (uint32_t)rows.columns.count}, options};
+    node->sink = (wr_rel_sink){
+        statement->name.text, {fields, (uint32_t)rows.columns.count}, options, promises};
+    if (promises) node->promises = promises->used;
     return node;
 }
 

@@ -4,6 +4,7 @@
 #include "data/print.h"
 #include "ops/loop.h"
 #include "plan/rel_rules.h"
+#include "plan/sink_promises.h"
 
 void wr_describe_columns(wr_buffer *out, const wr_columns *columns, const wr_str *names) {
     for (size_t i = 0; i < columns->count; i++) {
@@ -200,6 +201,16 @@ static void add_source(wr_buffer *out, const wr_rel_source *source) {
         wr_buffer_printf(out, "; %s", source->spec.declarations[i].name);
 }
 
+static void add_sink(wr_buffer *out, const wr_rel_sink *sink) {
+    wr_buffer_add_text(out, "writes ");
+    add_path(out, sink->options, sink->options ? "standard output" : "the result");
+    const char *declarations = sink->promises ? sink->promises->declarations : NULL;
+    if (!declarations) return;
+    wr_buffer_printf(out, ", with %s%s",
+                     *declarations ? "punctuations for a reader that declares " : "no punctuations",
+                     declarations);
+}
+
 static void add_limit(wr_buffer *out, const wr_rel *node, const char *before) {
     if (node->limit != UINT64_MAX) {
         wr_buffer_printf(out, "%sLIMIT %" PRIu64, before, node->limit);
@@ -223,8 +234,9 @@ void wr_describe_node(wr_buffer *out, const wr_rel *node, const wr_str *names) {
             }
             break;
         }
-        wr_buffer_add_text(out, node->finds_start
-                                    ? "takes ST from the first row, for "
+        wr_buffer_add_text(out, node->finds_start ? "takes ST from the first row, for "
+                                : node->keep_empty
+                                    ? "refuses rows that are late, by "
                                     : "refuses rows that are late or have no time, by ");
         if (node->window) {
             add_window(out, node->window, names);
@@ -246,10 +258,7 @@ void wr_describe_node(wr_buffer *out, const wr_rel *node, const wr_str *names) {
         add_limit(out, node, " ");
         break;
     case WR_REL_LIMIT: add_limit(out, node, ""); break;
-    case WR_REL_SINK:
-        wr_buffer_add_text(out, "writes ");
-        add_path(out, node->sink.options, node->sink.options ? "standard output" : "the result");
-        break;
+    case WR_REL_SINK: add_sink(out, &node->sink); break;
     case WR_REL_GUARD:
         wr_buffer_add_text(out,
                            "drops rows with a bad value in a column that is read from here on");

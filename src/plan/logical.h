@@ -76,6 +76,7 @@ typedef struct {
     wr_str name; // empty for the script's SELECT
     wr_schema schema;
     const wr_connect_options *options;
+    struct wr_sink_promises *promises; // NULL unless it writes punctuations
 } wr_rel_sink;
 
 typedef enum {
@@ -84,7 +85,7 @@ typedef enum {
     WR_REL_PROJECT, // adds the columns that it makes
     WR_REL_GUARD,   // reads
     WR_REL_JUDGE,   // operands are times, or say that a row breaks a promise; window, if lateness
-                    // goes by its geometry
+                    // goes by its geometry; keep_empty, if a row needs no time
     WR_REL_UNNEST,  // operands[0] is the array; makes the element and its position; keep_empty,
                     // with conjuncts for ON, whose input columns are the other operands
     WR_REL_EXPAND,  // window; makes its bounds

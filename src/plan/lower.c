@@ -18,6 +18,7 @@
 #include "plan/identity.h"
 #include "plan/promises.h"
 #include "plan/rel_rules.h"
+#include "plan/sink_promises.h"
 #include "plan/state_advice.h"
 #include "plan/ttl.h"
 
@@ -230,6 +231,7 @@ static const void *judge_spec(wr_lowering *l, const wr_rel *node) {
         const wr_column *time = node->operands.items[i];
         tests[i] = (wr_time_test){.column = time->position,
                                   .watermarked = wr_rel_is_stamped(l->p, wr_rel_input(node), time),
+                                  .keeps_null = node->keep_empty,
                                   .windows = has_ends ? &window->shape : NULL,
                                   .needs_bounds = window != NULL,
                                   .of_copies = of_copies};
@@ -357,11 +359,16 @@ static uint32_t lower_sink(wr_lowering *l, wr_rel *node) {
         sink->options ? wr_planner_text(l->p, "sink %s", wr_quote(sink->name).text) : "select";
     const wr_live_layout *changes = NULL;
     if (!wr_lay_out_changes(l->p, node, &changes)) return WR_NONE;
-    const void *spec = WR_SPEC(l, wr_sink_spec, sink->options, changes);
+    const bool *watermarked = NULL;
+    if (sink->promises && !(watermarked = wr_lower_sink_promises(l->p, node))) return WR_NONE;
+    const void *spec = WR_SPEC(l, wr_sink_spec, sink->options, changes, watermarked);
     uint32_t step = wr_lower_add(l, (wr_step_request){node, name, NULL, spec, .input = input});
     if (step == WR_NONE) return WR_NONE;
     l->out->nodes.items[step].kind = WR_NODE_SINK;
     l->out->nodes.items[step].schema = sink->schema;
+    if (sink->promises && !*sink->promises->declarations)
+        l->out->steps.items[step].state.message =
+            (wr_plan_message){WR_NOTE, wr_nothing_to_punctuate};
     return step;
 }
 

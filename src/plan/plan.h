@@ -19,6 +19,8 @@ typedef struct {
     // Whether a program can push rows into a stream that has no path.
     bool allow_pushed;
 
+    bool punctuates; // the SELECT does, as a sink with that option
+
     // If not NULL, the script's one source reads this, as if it had inferred these columns. The
     // plan does not close it.
     wr_input *opened;

@@ -43,8 +43,10 @@ static wr_status flow_punctuation(wr_task *task, wr_node *from, wr_batch *patter
     for (size_t i = 0; i < from->consumers.count; i++) {
         const wr_edge edge = from->consumers.items[i];
         wr_node *to = edge.node;
-        if (!to->live || edge.passage != WR_PASS_ROWS || to->sink) continue;
-        if (to->lanes && !to->is_shared) {
+        if (!to->live || edge.passage != WR_PASS_ROWS) continue;
+        if (to->sink) {
+            if (to->plan.uses_punctuation) WR_TRY(wr_sink_prepare(task, to, patterns));
+        } else if (to->lanes && !to->is_shared) {
             if (to->plan.uses_punctuation) WR_TRY(wr_stage_route(task, edge, patterns));
         } else if (to->plan.op->punctuate) {
             wr_op *op = to->instances[task->seat];
@@ -113,6 +115,7 @@ static wr_status pass_progress(wr_task *task, wr_node *from, const wr_progress *
         if (edge.node->sink) {
             edge.node->ended |= progress->kind == WR_PROGRESS_END;
             wr_live_sink_progress(&edge.node->sink->live, progress);
+            WR_TRY(wr_sink_take_progress(task->network, edge.node, progress, &task->error));
         } else if (edge.node->lanes &&
                    (!edge.node->is_shared || progress->kind == WR_PROGRESS_END)) {
             WR_TRY(wr_stage_post_progress(task->network, edge, progress, &task->error));

@@ -190,6 +190,11 @@ size_t wr_network_take(wr_network *network, wr_batch *const **batches) {
     return network->results.count;
 }
 
+void wr_network_take_punctuations(wr_network *network, wr_buffer *out) {
+    if (network->punctuations.size) wr_buffer_add(out, wr_buffer_str(&network->punctuations));
+    network->punctuations.size = 0;
+}
+
 wr_counts wr_network_node_counts(const wr_network *network, uint32_t index) {
     if (index >= network->nodes.count) return (wr_counts){0};
     const wr_node *node = network->nodes.items[index];
@@ -238,6 +243,7 @@ void wr_network_destroy(wr_network *network) {
         WR_ARRAY_FREE(node->ledger.budget, &node->ledger.dropped);
     }
     WR_ARRAY_FREE(budget, &network->results);
+    wr_buffer_free(&network->punctuations);
     wr_tasks_destroy(network);
     for (uint32_t i = 0; network->seats && i < network->config.threads; i++) {
         wr_evaluator_destroy(network->seats[i].evaluator);

@@ -96,6 +96,9 @@ void wr_network_clear_screen(wr_network *network);
 // Lends the SELECT's waiting batches, in order, until the next call of any function here.
 size_t wr_network_take(wr_network *network, wr_batch *const **batches);
 
+// Right after that: appends the SELECT's punctuations, each on a line, which cover no later rows.
+void wr_network_take_punctuations(wr_network *network, wr_buffer *out);
+
 typedef struct {
     uint64_t rows_in, rows_out;
     uint64_t rejected[WR_REASON_COUNT];

@@ -80,6 +80,9 @@ typedef struct {
 typedef struct {
     const wr_connect_options *options; // NULL for the script's SELECT
     const wr_live_layout *changes;     // if it gets EMIT CHANGES of a result that does change
+
+    // NULL unless it writes punctuations; then, for each column, whether its watermark is one.
+    const bool *watermarked;
 } wr_sink_spec;
 
 // How long, in stream time, state outlives the last row of its key.

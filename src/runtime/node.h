@@ -168,6 +168,7 @@ struct wr_network {
     wr_network *owner; // if it reloads a table: the network that takes the rejects instead
     WR_ARRAY(wr_batch *) results;
     bool results_taken;
+    wr_buffer punctuations; // of those results and of earlier ones, a pattern on each line
     int64_t flushed_at_us;
     uint64_t rounds;
     uint64_t steps;                     // rounds, and steps of stages

@@ -2,6 +2,7 @@
 
 #include "runtime/flow.h"
 #include "runtime/rejects.h"
+#include "runtime/sink.h"
 #include "runtime/stage.h"
 
 // How often the clock is looked at while a window waits for it.
@@ -11,7 +12,10 @@ static const int64_t holding_back_us = WR_US_PER_MINUTE;
 
 static bool anything_waits(const wr_network *network) {
     for (size_t i = 0; i < network->nodes.count; i++) {
-        if (wr_stage_is_waiting(network->nodes.items[i])) return true;
+        const wr_node *node = network->nodes.items[i];
+        if (wr_stage_is_waiting(node) ||
+            (node->live && node->sink && node->sink->punctuation.has_watermarks))
+            return true;
     }
     return false;
 }

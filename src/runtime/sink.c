@@ -44,11 +44,11 @@ static wr_status add_delivery(wr_task *task, wr_node *node, wr_batch *batch) {
         return wr_error_no_memory(&task->error);
     wr_delivery *delivery = &task->deliveries.items[task->deliveries.count++];
     *delivery = (wr_delivery){.to = node, .lane = task->lane, .rows = batch->count};
-    if (task->lane != WR_NONE && batch->instants) {
+    if (task->lane != WR_NONE && batch->instants && !batch->punctuation) {
         delivery->piece = make_piece(task, node->sink, batch);
         return wr_op_status(&task->worker, delivery->piece != NULL);
     }
-    if (!node->sink->writer) {
+    if (!node->sink->writer || batch->punctuation) {
         delivery->batch = wr_batch_retain(batch);
         task->bytes_held += wr_batch_bytes(batch);
         return WR_OK;
@@ -90,7 +90,8 @@ static uint32_t keep_writable(wr_task *task, wr_node *node, const wr_batch *batc
 }
 
 wr_status wr_sink_prepare(wr_task *task, wr_node *node, wr_batch *batch) {
-    if (!node->sink->encoder && node->sink->format.format != WR_FORMAT_LINES)
+    if (batch->punctuation ||
+        (!node->sink->encoder && node->sink->format.format != WR_FORMAT_LINES))
         return add_delivery(task, node, batch);
     uint32_t kept[WR_BATCH_ROWS_MAX];
     const uint32_t count = keep_writable(task, node, batch, kept);
@@ -150,6 +151,8 @@ wr_status wr_sink_accept(wr_network *network, wr_delivery *delivery, wr_str text
     wr_sink *sink = delivery->to->sink;
     if (sink->kept && sink->kept->is_finished)
         return wr_folder_damaged(network->config.folder, delivery->to->plan.name, err);
+    if (delivery->batch && delivery->batch->punctuation)
+        return wr_sink_take_patterns(network, delivery->to, delivery->batch, err);
     sink->rows += delivery->rows;
     sink->has_rows |= delivery->rows > 0;
     if (delivery->batch) return put_batch(network, sink, delivery->batch, err);
@@ -206,7 +209,9 @@ void wr_sinks_merge(wr_network *network, int64_t frontier) {
     for (size_t i = 0; i < network->nodes.count; i++) {
         wr_node *node = network->nodes.items[i];
         wr_error err;
-        if (node->sink && node->live && merge(network, node->sink, frontier, &err) != WR_OK)
+        if (node->sink && node->live &&
+            (merge(network, node->sink, frontier, &err) != WR_OK ||
+             wr_sink_put_punctuations(network, node, &err) != WR_OK))
             wr_network_fail(network, node, &err);
     }
 }
@@ -238,6 +243,7 @@ wr_status wr_sink_close(wr_network *network, wr_sink *sink, wr_error *err) {
     wr_terminal_table_destroy(sink->table);
     wr_encoder_destroy(sink->encoder);
     wr_buffer_free(&sink->text);
+    wr_buffer_free(&sink->punctuation.lines);
     sink->live.table = NULL;
     sink->table = NULL;
     sink->encoder = NULL;

@@ -10,6 +10,7 @@
 #include "format/terminal_table.h"
 #include "format/writer.h"
 #include "runtime/sink_live.h"
+#include "runtime/sink_punctuation.h"
 #include "runtime/task.h"
 #include "state/keys.h"
 
@@ -35,6 +36,7 @@ typedef struct wr_sink {
     wr_encoder *encoder; // NULL for UTF-8
     wr_terminal_table *table;
     wr_live_sink live;
+    wr_sink_punctuation punctuation;
     wr_buffer text;           // the header until it is written, or a table's lines
     size_t separator_to_drop; // from the first row
     uint64_t rows, rows_in_table;
@@ -57,7 +59,7 @@ WR_MUST_USE wr_status wr_sink_begin(wr_network *network, wr_sink *sink, wr_error
 WR_MUST_USE bool wr_sink_go_on(wr_sink *sink, wr_str widths);
 
 // In a task, and at its commit, with the task's text. A row that the format or the encoding cannot
-// hold is refused, as one that cannot be computed is.
+// hold is refused, as one that cannot be computed is. The batch may hold patterns.
 WR_MUST_USE wr_status wr_sink_prepare(wr_task *task, wr_node *node, wr_batch *batch);
 WR_MUST_USE wr_status wr_sink_accept(wr_network *network, wr_delivery *delivery, wr_str text,
                                      wr_error *err);

@@ -54,6 +54,7 @@ static wr_status set_up_format(wr_network *network, wr_node *node, wr_error *err
     } else {
         follow_query_format(network, node, &sink->format);
     }
+    sink->format.punctuate = sink->punctuation.watermarked != NULL;
     WR_TRY(wr_writer_check_options(&sink->format, schema, err));
     if (sink->format.format == WR_FORMAT_TABLE) {
         if (!path_of(node) && wr_live_sink_applies(network, node))
@@ -78,6 +79,7 @@ wr_status wr_sink_create(wr_network *network, wr_node *node, wr_error *err) {
     if (!sink || !sink->queues) return wr_error_no_memory(err);
     sink->text.budget = wr_network_budget(network);
     node->sink = sink;
+    if (!wr_sink_punctuation_open(network, node)) return wr_error_no_memory(err);
     if (!path_of(node) && network->config.output_file < 0) {
         if (!options_of(node)) return WR_OK;
         wr_error_set(err, WR_BAD_SCRIPT,

@@ -1,0 +1,179 @@
+"""Sinks that write punctuations, and one Weir that reads another."""
+
+import json
+import operator
+import random
+
+import pytest
+
+PREFIX = "#punctuation "
+BOUNDS = {"gt": operator.gt, "ge": operator.ge, "lt": operator.lt, "le": operator.le}
+
+
+def stream(columns, path="-", more=""):
+    return f"CREATE STREAM s ({columns}) WITH (path = '{path}'{more});"
+
+
+def lines(*rows):
+    return "".join(f"{row}\n" for row in rows)
+
+
+def matches(pattern, row):
+    return all(
+        row[name] is not None and all(BOUNDS[side](row[name], end) for side, end in term.items())
+        if isinstance(term, dict)
+        else row[name] == term
+        for name, term in pattern.items()
+    )
+
+
+def split(text):
+    """The rows and the patterns of JSON Lines, in which every pattern must be new and true."""
+    rows, patterns, latest = [], [], {}
+    for line in map(json.loads, text.splitlines()):
+        pattern = line.get("$punctuation")
+        if pattern is None:
+            assert not [broken for broken in latest.values() if matches(broken, line)], line
+            rows.append(line)
+            continue
+        patterns.append(json.dumps(pattern))
+        [first, *others] = pattern.values()
+        is_watermark = not others and isinstance(first, dict) and list(first) == ["lt"]
+        latest[tuple(pattern) if is_watermark else patterns[-1]] = pattern
+    assert len(set(patterns)) == len(patterns)
+    return rows, list(map(json.loads, patterns))
+
+
+def disordered(count, keys):
+    rng = random.Random(count)
+    return lines("t,k", *(f"{n - rng.randrange(30)},{rng.randrange(keys)}" for n in range(count)))
+
+
+TIMED = "t BIGINT, k BIGINT, WATERMARK FOR t SLACK 20"
+
+
+@pytest.mark.parametrize(
+    ("form", "header", "row", "watermark"),
+    [
+        ("csv", ["t,k"], "{},{}", '#punctuation {"t":{"lt":%d}}'),
+        ("tsv", ["t\tk"], "{}\t{}", '#punctuation {"t":{"lt":%d}}'),
+        ("jsonl", [], '{{"t":{},"k":{}}}', '{"$punctuation":{"t":{"lt":%d}}}'),
+    ],
+)
+def test_a_watermark_follows_its_rows_when_it_is_news(weir, form, header, row, watermark):
+    with weir.live(stream(TIMED) + "SELECT * FROM s", "--punctuate", "-f", form) as live:
+        live.send("t,k", "100,1")
+        assert live.receive(len(header) + 2) == [*header, row.format(100, 1), watermark % 80]
+        live.send("80,2")
+        assert live.receive() == [row.format(80, 2)]
+        live.send("79,3", "101,4")
+        assert live.receive(2) == [row.format(101, 4), watermark % 81]
+        result = live.finish()
+    assert (result.stdout, result.reasons) == ("", {"late": 1})
+
+
+def test_only_a_sink_that_promises_refuses_late_rows_and_none_needs_a_time(weir):
+    weir.write("in.csv", lines("t,k", "100,1", ",2", "5,3"))
+    sink = "CREATE SINK {0} WITH (path = '{0}.jsonl', punctuate = {1}) AS SELECT {2} FROM s;"
+    sinks = [("a", "true", "*"), ("b", "false", "*"), ("c", "true", "k")]
+    result = weir.run(stream(TIMED, "in.csv") + "".join(sink.format(*each) for each in sinks))
+    kept = [[row["k"] for row in split(weir.read(f"{name}.jsonl"))[0]] for name in "abc"]
+    assert kept == [[1, 2], [1, 2, 3], [1, 2, 3]]
+    assert result.reasons == {"late": 1}
+    assert result.stderr.count("has nothing to promise") == 1
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT t, t + 5 AS later, time_bucket(100, t) AS bucket FROM s",
+        "SELECT window_start, window_end, k, count(*) FROM s [RANGE 300 SLIDE 100] GROUP BY k",
+        "SELECT window_end, k, count(*) FROM s [RANGE 100 SLIDE 100] GROUP BY k EMIT CHANGES",
+        "SELECT t, k FROM s ORDER BY t EMIT CHANGES",
+        "SELECT t FROM s UNION ALL SELECT window_end FROM s [RANGE 50 SLIDE 50] GROUP BY k",
+        "SELECT a.t, b.t AS u FROM s a JOIN s b ON a.k = b.k AND b.t BETWEEN a.t AND a.t + 9",
+        "SELECT t, count(*) OVER (PARTITION BY k ORDER BY t ROWS 2 PRECEDING) FROM s",
+    ],
+)
+def test_every_watermark_is_true_of_the_later_rows(weir, query):
+    weir.write("in.csv", disordered(4000, 200))
+    sql = stream(TIMED, "in.csv") + query
+    rows, patterns = split(weir.run(sql, "--punctuate", "-f", "jsonl", "--threads", 3).stdout)
+    assert rows
+    assert patterns
+
+
+def test_a_file_resumes_without_repeating_itself(weir):
+    weir.write("in.csv", disordered(900, 5))
+    sql = stream(TIMED, "in.csv") + (
+        "CREATE SINK o WITH (path = 'out.jsonl', punctuate = true) AS "
+        "SELECT window_end, k, count(*) FROM s [RANGE 100 SLIDE 100] GROUP BY k"
+    )
+    weir.run(sql)
+    whole, _ = split(weir.read("out.jsonl"))
+    for stop in (250, 0, 10, 300):
+        weir.run(sql, "--state", "state", "--stop-after", stop)
+    weir.run(sql, "--state", "state")
+    finished = weir.read("out.jsonl")
+    rows, patterns = split(finished)
+    assert sorted(map(str, rows)) == sorted(map(str, whole))
+    assert {"window_end": {"lt": 300}} in patterns
+    weir.run(sql, "--state", "state")
+    assert weir.read("out.jsonl") == finished
+
+
+def test_an_idle_watermark_goes_on_being_written(weir):
+    sql = stream("t TIMESTAMP, WATERMARK FOR t SLACK 0 IDLE 10 MILLISECONDS") + "SELECT t FROM s"
+    with weir.live(sql, "--punctuate") as live:
+        live.send("t", "2024-03-01 12:00")
+        bounds = [json.loads(line.removeprefix(PREFIX))["t"]["lt"] for line in live.receive(5)[2:]]
+    assert bounds[0] == "2024-03-01T12:00:00Z"
+    assert len(set(bounds)) == 3
+
+
+@pytest.mark.parametrize(
+    ("option", "bound"),
+    [
+        ("time_format = 'epoch_s'", "1709294400.5"),
+        ("time_zone = 'Asia/Tokyo'", '"2024-03-01T21:00:00.500+09:00"'),
+    ],
+)
+def test_times_are_spelled_as_in_the_rows(weir, option, bound):
+    sql = stream("t TIMESTAMP, WATERMARK FOR t SLACK 0")
+    sql += f"CREATE SINK o WITH (path = '-', punctuate = true, {option}) AS SELECT t FROM s"
+    with weir.live(sql) as live:
+        live.send("t", "2024-03-01 12:00:00.5")
+        assert live.receive(3)[1:] == [bound.strip('"'), PREFIX + f'{{"t":{{"lt":{bound}}}}}']
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("format = 'json'", "the format json cannot hold punctuations"),
+        ("format = 'lines'", "the format lines cannot hold punctuations"),
+        ("format = 'table'", "the format table cannot hold punctuations"),
+        ("excel = true", "a spreadsheet would take"),
+        ("time_format = '%Y-%m-%d'", "may round times"),
+    ],
+)
+def test_what_cannot_keep_a_promise_is_refused(weir, option, message):
+    sql = f"CREATE SINK o WITH (path = 'o', punctuate = true, {option}) AS SELECT DATE '2024-03-01'"
+    assert message in weir.run(sql, status=2).stderr
+    assert not (weir.folder / "o").exists()
+
+
+def test_the_select_needs_such_a_format_too(weir):
+    assert "cannot hold" in weir.run("SELECT 1", "--punctuate", "-f", "table", status=2).stderr
+
+
+def test_no_row_is_written_like_a_punctuation(weir):
+    sql = """SELECT '#punctuation {}' AS "#punctuation x", '#other' AS "$punctuation" """
+    assert weir.run(sql).stdout == '"#punctuation x",$punctuation\n"#punctuation {}",#other\n'
+    assert '"\\u0024punctuation":"#other"' in weir.run(sql, "-f", "jsonl").stdout
+
+
+def test_explain_gives_what_the_reader_must_declare(weir):
+    plan = weir.explain(stream(TIMED) + 'SELECT t AS "the time", k FROM s', "--punctuate")
+    assert "refuses rows that are late, by t" in plan
+    assert 'for a reader that declares WATERMARK FOR "the time" PUNCTUATED\n' in plan
