@@ -4,8 +4,10 @@
 #include "plan/bind_connector.h"
 #include "plan/declarations.h"
 #include "plan/identity.h"
+#include "plan/keyed_watermark.h"
 #include "plan/lookup.h"
 #include "plan/memo.h"
+#include "plan/promises.h"
 
 const wr_watermark_spec wr_clock_watermark = {.max_jump = -1, .max_ahead_us = -1, .idle_us = -1};
 static const wr_watermark_spec counter_watermark = {
@@ -252,12 +254,17 @@ static bool declare_watermark(wr_binder *b, wr_catalog catalog, const wr_ast_wat
         return false;
     }
     wr_column *column = named->column;
-    if (column->source.watermark)
+    if (column->source.watermark || column->source.keyed_watermark)
         return WR_REFUSE(p, ast->at, "Remove one. A bracket can give one use another SLACK.",
                          "%s already has a watermark", wr_quote(named->name).text);
     if (!wr_check_time_type(p, named->name, column->type, ast->column.at)) return false;
     const wr_watermark_spec *spec = wr_bind_watermark(b, catalog, ast, column);
-    if (spec) set_watermark(rows, column, spec);
+    if (ast->per.count) {
+        column->source.keyed_watermark = spec;
+        if (!rows->time) rows->time = column;
+    } else if (spec) {
+        set_watermark(rows, column, spec);
+    }
     return spec;
 }
 
@@ -269,11 +276,24 @@ static bool add_watermarks(wr_binder *b, const wr_definition *definition, wr_rel
     }
     for (size_t i = 0; statement->kind == WR_AST_STREAM && i < rows->columns.count; i++) {
         wr_column *column = rows->columns.items[i].column;
-        if (column->source.watermark) continue;
+        if (column->source.watermark || column->source.keyed_watermark) continue;
         if (column->source.kind == WR_COLUMN_ROW_SEQ)
             set_watermark(rows, column, &counter_watermark);
         if (column->source.kind == WR_COLUMN_ARRIVAL_TIME)
             set_watermark(rows, column, &wr_clock_watermark);
+    }
+    return true;
+}
+
+static bool add_keyed_watermarks(wr_binder *b, const wr_definition *definition,
+                                 const wr_relation *rows) {
+    const wr_ast_statement *statement = definition->statement;
+    for (size_t i = 0; i < statement->watermarks.count; i++) {
+        const wr_ast_watermark *ast = &statement->watermarks.items[i];
+        if (ast->per.count &&
+            !wr_declare_keyed_watermark(b, definition, ast, rows,
+                                        find_column(rows, ast->column.text)->column))
+            return false;
     }
     return true;
 }
@@ -307,16 +327,33 @@ static const wr_expr *read_projected(wr_planner *p, const wr_expr *part, const v
     return find_column(rows, wr_column_name(p, wr_column_read_by(p, part)))->column->ref;
 }
 
-// Only a projection passes a watermark through a function, so a computed column that is such a
-// function of a time is computed by one.
+static bool has_progress(const wr_planner *p, const wr_rel *source, const wr_column *column) {
+    bool found = column->timing != WR_UNWATERMARKED;
+    for (size_t i = 0; i < source->promises.count; i++) {
+        const wr_promise *promise = &source->promises.items[i];
+        found |= (wr_promise_part(p, promise, column) & promise->ranged) != 0;
+    }
+    return found;
+}
+
+static bool is_promised(const wr_planner *p, const wr_rel *source, const wr_column *column) {
+    bool found = column->timing != WR_UNWATERMARKED;
+    for (size_t i = 0; i < source->promises.count; i++)
+        found |= wr_promise_part(p, &source->promises.items[i], column) != 0;
+    return found;
+}
+
+// Only a projection passes a watermark or a range through a function, so a computed column that is
+// such a function of a time is computed by one.
 static bool project_functions_of_time(wr_planner *p, wr_relation *rows) {
     const wr_rel *source = rows->node;
     for (size_t i = 0; i < source->made.count; i++) {
         const wr_column *column = source->made.items[i];
-        if (!column->definition || column->timing || wr_source_declares(source, column)) continue;
+        if (!column->definition || is_promised(p, source, column)) continue;
         const wr_column *behind = wr_column_behind(p, column->definition);
         if (!behind || !wr_planner_spend(p, rows->columns.count)) continue;
-        if (!find_column(rows, wr_column_name(p, behind))->column->timing) continue;
+        if (!has_progress(p, source, find_column(rows, wr_column_name(p, behind))->column))
+            continue;
         const wr_str name = wr_column_name(p, column);
         const wr_expr *value = wr_planner_rewrite(p, column->definition, read_projected, rows);
         if (!(find_column(rows, name)->column = wr_rel_compute(p, &rows->node, value, name)))
@@ -362,8 +399,8 @@ bool wr_bind_stream(wr_binder *b, const wr_definition *definition, wr_relation *
            wr_bind_record_fields(p, statement, node->source) && make_stored_columns(p, node, out) &&
            add_computed_columns(b, definition, out) && put_in_declared_order(p, statement, out) &&
            add_watermarks(b, definition, out) && wr_bind_declarations(b, definition, out) &&
-           choose_pace(p, statement, out) && project_functions_of_time(p, out) &&
-           wr_bind_apply(p, statement, node, out);
+           add_keyed_watermarks(b, definition, out) && choose_pace(p, statement, out) &&
+           project_functions_of_time(p, out) && wr_bind_apply(p, statement, node, out);
 }
 
 // ---- VALUES

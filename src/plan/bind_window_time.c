@@ -2,6 +2,7 @@
 #include "data/parse.h"
 #include "plan/bind_window.h"
 #include "plan/bsort.h"
+#include "plan/keyed_watermark.h"
 
 enum { CANDIDATES_MAX = 6 };
 
@@ -95,11 +96,17 @@ static wr_column *find_time(wr_window_binding *w, wr_from *from) {
 }
 
 // From here on, the column's names stand for its twin that has the bracket's watermark.
-static wr_column *apply_slack(wr_window_binding *w, wr_relation *rows, const wr_column *time) {
+static wr_column *apply_slack(wr_window_binding *w, wr_from *from, const wr_column *time) {
+    wr_relation *rows = &from->rows;
     wr_binder *b = w->constants.binder;
     const wr_ast_watermark *ast = w->ast->watermark;
-    const wr_watermark_spec *spec = wr_bind_watermark(b, w->constants.catalog, ast, time);
-    wr_column *twin = spec ? wr_rel_with_watermark(b->p, &rows->node, time, spec, ast->at) : NULL;
+    wr_column *twin;
+    if (ast->per.count) {
+        twin = wr_bind_keyed_watermark(b, w->constants.catalog, ast, from, time);
+    } else {
+        const wr_watermark_spec *spec = wr_bind_watermark(b, w->constants.catalog, ast, time);
+        twin = spec ? wr_rel_with_watermark(b->p, &rows->node, time, spec, ast->at) : NULL;
+    }
     for (size_t i = 0; twin && i < rows->columns.count; i++) {
         if (rows->columns.items[i].column == time) rows->columns.items[i].column = twin;
     }
@@ -112,7 +119,7 @@ bool wr_bind_window_time(wr_window_binding *w, wr_from *from) {
     const bool counts_rows = ast->kind == WR_AST_WINDOW_ROWS && ast->slide;
     if (counts_rows && !ast->column && !ast->watermark) return true;
     wr_column *time = find_time(w, from);
-    if (time && ast->watermark) time = apply_slack(w, &from->rows, time);
+    if (time && ast->watermark) time = apply_slack(w, from, time);
     if (!time) return false;
     if (!from->rows.time || from->rows.time_dropped) from->rows.time = time;
     from->rows.time_dropped = false;

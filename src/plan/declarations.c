@@ -4,16 +4,6 @@
 #include "base/hash.h"
 #include "plan/identity.h"
 
-bool wr_source_declares(const wr_rel *source, const wr_column *column) {
-    const wr_source_spec *spec = &source->source->spec;
-    for (uint32_t i = 0; i < spec->declaration_count; i++) {
-        for (uint32_t part = 0; part < spec->declarations[i].column_count; part++) {
-            if (source->made.items[spec->declarations[i].fields[part]] == column) return true;
-        }
-    }
-    return false;
-}
-
 bool wr_set_add_declared(wr_planner *p, wr_columns *set, const wr_rel *source,
                          const wr_column *column) {
     if (column->source.kind != WR_COLUMN_BREAKS) return true;

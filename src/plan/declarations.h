@@ -17,9 +17,6 @@ const wr_connect_options *wr_bind_punctuated_options(wr_planner *p,
 WR_MUST_USE bool wr_bind_declarations(wr_binder *b, const wr_definition *definition,
                                       const wr_relation *rows);
 
-// Whether a declaration names this column of the source.
-bool wr_source_declares(const wr_rel *source, const wr_column *column);
-
 // If it is a declaration's hidden column, adds those that it is found from.
 WR_MUST_USE bool wr_set_add_declared(wr_planner *p, wr_columns *set, const wr_rel *source,
                                      const wr_column *column);

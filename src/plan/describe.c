@@ -3,6 +3,7 @@
 #include "connect/puller.h"
 #include "data/print.h"
 #include "ops/loop.h"
+#include "plan/promises.h"
 #include "plan/rel_rules.h"
 #include "plan/sink_promises.h"
 
@@ -221,7 +222,13 @@ static void add_limit(wr_buffer *out, const wr_rel *node, const char *before) {
 
 void wr_describe_node(wr_buffer *out, const wr_rel *node, const wr_str *names) {
     switch (node->kind) {
-    case WR_REL_SOURCE: add_source(out, node->source); break;
+    case WR_REL_SOURCE:
+        add_source(out, node->source);
+        for (size_t i = 0; i < node->promises.count; i++) {
+            if (node->promises.items[i].time)
+                wr_buffer_printf(out, "; %s", node->promises.items[i].name);
+        }
+        break;
     case WR_REL_FILTER:
         wr_describe_exprs(out, node->conjuncts.items, node->conjuncts.count, " AND ", names);
         break;

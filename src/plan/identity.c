@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "plan/declarations.h"
 #include "plan/join.h"
+#include "plan/keyed_watermark.h"
 #include "plan/over.h"
 
 const char *wr_rel_tag(const wr_rel *node) {
@@ -93,6 +94,11 @@ static void identify_columns(wr_planner *p, const wr_rel *node) {
         if (wr_expr_is_volatile(column->definition))
             column->fingerprint =
                 WR_DIGEST("volatile", column->fingerprint, count_volatile_before(p, node, at));
+    }
+    for (size_t at = 0; at < node->made.count; at++) { // once its keys have their fingerprints
+        wr_column *column = node->made.items[at];
+        if (column->source.keyed_watermark)
+            column->watermarks = wr_identify_keyed_watermark(column);
     }
 }
 

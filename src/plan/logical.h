@@ -174,14 +174,15 @@ struct wr_rel {
     wr_column *rank; // of a source or a union, once something has asked for it
 
     // Set by the stages after binding.
-    const wr_rel *copy_of; // if a stage has split it off from that node, to do the same
-    bool eager;            // for EMIT CHANGES, it gives rows early and takes them back
-    bool shows_changes;    // EMIT CHANGES shows its changes, and not only their sum
-    wr_emit_effect emit;   // for the advice, if its rows wait for the end
-    bool waits_for_rows;   // if eager: an aggregate of no rows might fail above it, as in 1 / n
-    uint32_t place;        // scratch: in a list of nodes
-    bool has_stream_time;  // to measure its time to live by
-    bool repeats_keys;     // it evicts, or passes on the rows of a node that does
+    const wr_rel *copy_of;  // if a stage has split it off from that node, to do the same
+    bool eager;             // for EMIT CHANGES, it gives rows early and takes them back
+    bool shows_changes;     // EMIT CHANGES shows its changes, and not only their sum
+    wr_emit_effect emit;    // for the advice, if its rows wait for the end
+    bool waits_for_rows;    // if eager: an aggregate of no rows might fail above it, as in 1 / n
+    uint32_t place;         // scratch: in a list of nodes
+    bool has_stream_time;   // to measure its time to live by
+    bool serves_keyed_time; // it, or a node below it, goes by a watermark PER key
+    bool repeats_keys;      // it evicts, or passes on the rows of a node that does
     uint32_t visit, consumers;
     wr_rel_uses uses;
     wr_columns needed; // of a source: in the order in which it yields them

@@ -46,7 +46,8 @@ static wr_column *source_column(wr_planner *p, const tracer *t, wr_rel *source,
     if (!wr_planner_spend(p, source->made.count)) return NULL;
     for (size_t i = 0; i < source->made.count; i++) {
         wr_column *other = source->made.items[i];
-        if (other->for_one_use && watermarks_equal(other->source.watermark, t->watermark) &&
+        if (other->for_one_use && !other->per &&
+            watermarks_equal(other->source.watermark, t->watermark) &&
             wr_expr_equal(other->definition, definition))
             return other;
     }

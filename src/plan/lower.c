@@ -16,6 +16,7 @@
 #include "plan/declarations.h"
 #include "plan/describe.h"
 #include "plan/identity.h"
+#include "plan/keyed_watermark.h"
 #include "plan/promises.h"
 #include "plan/rel_rules.h"
 #include "plan/sink_promises.h"
@@ -200,6 +201,7 @@ static uint32_t lower_source(wr_lowering *l, const wr_rel *node) {
         const wr_column *column = node->needed.items[i];
         columns[i] = column->source;
         columns[i].fingerprint = wr_timed_print_of(column);
+        if (!wr_lower_keyed_watermark(p, node, column, &columns[i])) return WR_NONE;
         if (column->definition && !(columns[i].expr = wr_lower_expr(p, column->definition)))
             return WR_NONE;
     }

@@ -22,6 +22,8 @@ typedef enum {
 
 typedef enum { WR_WINDOW_START, WR_WINDOW_END, WR_WINDOW_TIME, WR_NOT_A_BOUND } wr_window_bound;
 
+typedef WR_ARRAY(struct wr_column *) wr_columns;
+
 typedef struct wr_column {
     uint32_t id;
     wr_type type;
@@ -36,6 +38,7 @@ typedef struct wr_column {
     wr_source_column source;          // of a source's column, all but `expr`
     const struct wr_column *original; // of one that repeats another for a bracket's SLACK
     bool for_one_use;                 // a bracket declared its watermark
+    const wr_columns *per;            // if rows move a watermark on it for each key: those
     struct wr_column **branches;      // of a union's column: what it is in each input
     struct wr_column *twin_of;        // of a join's column: what it is in input `side`
     uint32_t side;
@@ -46,7 +49,6 @@ typedef struct wr_column {
     uint32_t set, position;
 } wr_column;
 
-typedef WR_ARRAY(wr_column *) wr_columns;
 typedef WR_ARRAY(const wr_expr *) wr_exprs;
 typedef WR_ARRAY(wr_order_term) wr_terms;
 

@@ -21,9 +21,8 @@ WR_MUST_USE bool wr_columns_read(wr_planner *p, const wr_rel *node, size_t input
 
 // Whether it is read for every query, because it can refuse rows, or something keeps time by it.
 static inline bool wr_column_screens_rows(const wr_column *column) {
-    const wr_watermark_spec *watermark = column->source.watermark;
     return (column->source.sets_pace || column->source.tells_time || column->source.is_key ||
-            (watermark && watermark->max_ahead_us >= 0)) &&
+            wr_column_max_ahead_us(&column->source) >= 0) &&
            !column->for_one_use;
 }
 

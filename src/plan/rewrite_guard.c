@@ -12,8 +12,8 @@ typedef struct {
 } consumer;
 
 static bool can_spoil_a_row(const wr_column *column) {
-    const wr_watermark_spec *watermark = column->source.watermark;
-    return column->source.kind == WR_COLUMN_STORED || (watermark && watermark->max_ahead_us >= 0) ||
+    return column->source.kind == WR_COLUMN_STORED ||
+           wr_column_max_ahead_us(&column->source) >= 0 ||
            (column->definition && !column->source.quiet && wr_expr_can_fail(column->definition));
 }
 

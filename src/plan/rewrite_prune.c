@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "plan/arrange.h"
 #include "plan/declarations.h"
+#include "plan/keyed_watermark.h"
 #include "plan/rel_rules.h"
 
 #include <stdlib.h>
@@ -74,6 +75,9 @@ static bool settle_repeats(wr_planner *p, const wr_rel *source, wr_columns *set)
 
 static bool settle_source(wr_planner *p, wr_rel *source, wr_columns *set) {
     const wr_columns *made = &source->made;
+    for (size_t i = 0; source->serves_keyed_time && i < made->count; i++) {
+        if (made->items[i]->per && !wr_set_add_all(p, set, made->items[i]->per)) return false;
+    }
     for (size_t i = made->count; i-- > 0;) {
         wr_column *column = made->items[i];
         if (wr_column_screens_rows(column) && !wr_set_add(p, set, column)) return false;
@@ -104,6 +108,7 @@ static int compare_ids(const void *a, const void *b) {
 }
 
 static bool settle(wr_planner *p, wr_rel *node) {
+    wr_note_keyed_time(node);
     wr_columns set;
     wr_set_start(p, &set);
     for (size_t i = 0; i < node->uses.count; i++) {

@@ -4,6 +4,7 @@
 #include "plan/cql.h"
 #include "plan/declarations.h"
 #include "plan/group_promises.h"
+#include "plan/keyed_watermark.h"
 #include "plan/promises.h"
 #include "plan/rel_rules.h"
 
@@ -220,7 +221,8 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     case WR_REL_GROUP:
     case WR_REL_COLLECT:
         return node->window ? analyse_window(p, node, out) : analyse_groups(p, node, out);
-    case WR_REL_SOURCE: return wr_analyse_declarations(p, node, out);
+    case WR_REL_SOURCE:
+        return wr_analyse_declarations(p, node, out) && wr_analyse_keyed_watermarks(p, node, out);
     case WR_REL_SORT: return analyse_sort(p, node, out);
     case WR_REL_JUDGE:
         out->order_varies = node->finds_start && wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
@@ -239,7 +241,7 @@ bool wr_analyse_state(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     wr_state_bound extent = WR_BOUNDED;
     for (size_t i = 0; i < node->inputs.count; i++)
         extent = WR_MAX(extent, node->inputs.items[i]->extent);
-    if (out->holds) out->bound = WR_MIN(out->bound, extent);
+    if (out->holds && node->inputs.count) out->bound = WR_MIN(out->bound, extent);
     if (out->bound == WR_BOUNDED) out->would_bound = NULL;
     return true;
 }

@@ -269,7 +269,7 @@ static bool compute_and_mark(reading *self, uint64_t turn, uint64_t position) {
         ok = !batch->size || wr_source_compute(self->task, partition, batch, position);
         position += batch->size;
     }
-    const bool takes_turn = source->mark_count || source->declared;
+    const bool takes_turn = source->all_mark_count || source->declared;
     if (takes_turn) wr_gate_wait(&self->source->marked, turn);
     for (size_t i = 0; ok && i < self->batches.count; i++) {
         wr_batch *batch = self->batches.items[i];
@@ -283,6 +283,20 @@ static bool compute_and_mark(reading *self, uint64_t turn, uint64_t position) {
     return ok;
 }
 
+static wr_status send_keyed_watermarks(wr_task *task, const wr_source *source, wr_batch *batch) {
+    for (uint32_t i = source->mark_count; batch->size && i < source->all_mark_count; i++) {
+        const uint32_t end = task->stop_origin ? task->stop_row : batch->size;
+        wr_batch *patterns =
+            wr_keyed_watermarks_patterns(source->marks[i].keyed, batch,
+                                         &batch->origin->marks->trails[i], end, task->worker.pool);
+        if (!patterns) return wr_error_no_memory(&task->error);
+        const wr_status status = wr_flow_rows(task, source->node, patterns);
+        wr_batch_release(patterns);
+        WR_TRY(status);
+    }
+    return WR_OK;
+}
+
 static wr_status pass_on(reading *self) {
     wr_task *task = self->task;
     wr_share *share = self->share;
@@ -292,6 +306,7 @@ static wr_status pass_on(reading *self) {
         if (!wr_source_refuse_faults(task, self->source, batch))
             return wr_error_no_memory(&task->error);
         WR_TRY(wr_flow_rows(task, self->source->node, batch));
+        WR_TRY(send_keyed_watermarks(task, self->source, batch));
         WR_TRY(wr_trailers_send(&self->trailers, task, self->source->node, i));
         share->rows += task->stop_origin ? task->stop_row + 1 : batch->size;
         // What came before a bad row still closes its windows, and nothing after it does.

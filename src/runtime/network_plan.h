@@ -19,6 +19,10 @@ typedef struct {
     bool ignores_rows;       // it is PUNCTUATED, and its `slack` is 0
     bool takes_punctuations; // those that name only ...
     uint32_t field;          // ... this one of the source's `named`
+
+    // Of one PER key, if a query uses it: those columns.
+    const uint32_t *keys;
+    uint32_t key_count;
 } wr_watermark_spec;
 
 typedef enum {
@@ -43,6 +47,7 @@ typedef struct {
 
     // A column has at most one. For a second, add a computed column that repeats it.
     const wr_watermark_spec *watermark;
+    const wr_watermark_spec *keyed_watermark; // instead: one PER key
 
     // With a watermark: names the two in checkpoints. Columns that share it are alike in both.
     uint64_t fingerprint;
@@ -50,6 +55,12 @@ typedef struct {
     // Unless it is NULL, gets the first time that the watermark sees, before that row goes on.
     int64_t *first_time;
 } wr_source_column;
+
+// -1 for none.
+static inline int64_t wr_column_max_ahead_us(const wr_source_column *column) {
+    const wr_watermark_spec *spec = column->watermark ? column->watermark : column->keyed_watermark;
+    return spec ? spec->max_ahead_us : -1;
+}
 
 typedef struct {
     // Either an input, which the plan owns, with all the columns that it stores ...

@@ -87,7 +87,7 @@ static uint32_t find_mark(const reject *refused) {
     const wr_marks *marks = refused->origin->marks;
     const int64_t *stamps = refused->refusal.batch->columns[refused->refusal.time_column].stamps;
     uint32_t found = WR_NONE;
-    for (uint32_t i = source->mark_count; i--;) {
+    for (uint32_t i = source->all_mark_count; i--;) {
         const wr_vector *time = &marks->batch->columns[source->marks[i].column];
         const int64_t *watermarks = marks->trails[i].watermarks;
         if (watermarks == stamps) return i;

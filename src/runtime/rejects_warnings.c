@@ -83,7 +83,7 @@ void wr_rejects_sum_up(wr_network *network) {
                          rejects->refused_in_run);
     for (size_t i = 0; i < network->nodes.count; i++) {
         const wr_source *source = network->nodes.items[i]->source;
-        for (uint32_t m = 0; source && m < source->mark_count; m++) {
+        for (uint32_t m = 0; source && m < source->all_mark_count; m++) {
             const wr_mark *mark = &source->marks[m];
             const wr_field *field = &source->node->plan.schema.fields[mark->column];
             if (mark->slack_needed < 0 || mark->spec->takes_punctuations) continue;

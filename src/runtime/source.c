@@ -121,6 +121,27 @@ wr_status wr_source_take_news(wr_source *source, wr_error *err) {
     return take_parts(source, false, err);
 }
 
+static wr_mark *add_mark(wr_source *source, uint32_t column, const wr_watermark_spec *spec) {
+    wr_mark *mark = &source->marks[source->all_mark_count++];
+    *mark = (wr_mark){.column = column,
+                      .id = source->spec->columns[column].fingerprint,
+                      .spec = spec,
+                      .slack_needed = -1,
+                      .first = WR_NO_WATERMARK,
+                      .largest = WR_NO_WATERMARK,
+                      .highest = WR_NO_WATERMARK,
+                      .resumed = WR_NO_WATERMARK};
+    return mark;
+}
+
+static bool add_keyed_mark(wr_source *source, uint32_t column, const wr_watermark_spec *spec) {
+    wr_node *node = source->node;
+    wr_mark *mark = add_mark(source, column, spec);
+    mark->keyed = wr_keyed_watermarks_create(node->plan.schema, column, spec, &node->budget,
+                                             source->network->checkpoints ? &node->ledger : NULL);
+    return mark->keyed != NULL;
+}
+
 static bool list_columns(wr_source *source) {
     wr_network *network = source->network;
     const uint32_t count = source->node->plan.schema.count;
@@ -131,16 +152,12 @@ static bool list_columns(wr_source *source) {
     for (uint32_t column = 0; column < count; column++) {
         const wr_source_column *spec = &source->spec->columns[column];
         if (spec->kind == WR_COLUMN_STORED) source->wanted[source->wanted_count++] = spec->field;
-        if (spec->watermark) {
-            source->marks[source->mark_count++] = (wr_mark){.column = column,
-                                                            .id = spec->fingerprint,
-                                                            .spec = spec->watermark,
-                                                            .slack_needed = -1,
-                                                            .first = WR_NO_WATERMARK,
-                                                            .largest = WR_NO_WATERMARK,
-                                                            .highest = WR_NO_WATERMARK,
-                                                            .resumed = WR_NO_WATERMARK};
-        }
+        if (spec->watermark) add_mark(source, column, spec->watermark);
+    }
+    source->mark_count = source->all_mark_count;
+    for (uint32_t column = 0; column < count; column++) {
+        const wr_watermark_spec *spec = source->spec->columns[column].keyed_watermark;
+        if (spec && spec->key_count && !add_keyed_mark(source, column, spec)) return false;
     }
     for (uint32_t i = 0; i < network->task_capacity; i++) {
         source->shares[i].promised = wr_network_no_watermarks(network, source->mark_count);
@@ -277,6 +294,10 @@ void wr_source_close(wr_source *source) {
         wr_partition_finish(source->partitions.items[i]);
         wr_partition_drop_trackers(source->partitions.items[i]);
         wr_partition_forget(source->partitions.items[i]);
+    }
+    for (uint32_t i = source->mark_count; i < source->all_mark_count; i++) {
+        wr_keyed_watermarks_destroy(source->marks[i].keyed);
+        source->marks[i].keyed = NULL;
     }
     wr_timers_destroy(&source->turns);
     wr_shared_layout_release(source->latest);

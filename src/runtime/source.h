@@ -7,6 +7,7 @@
 #ifndef WR_SOURCE_H
 #define WR_SOURCE_H
 
+#include "runtime/keyed_watermarks.h"
 #include "runtime/pace.h"
 #include "runtime/segment.h"
 #include "runtime/task.h"
@@ -17,8 +18,9 @@ typedef struct wr_mark {
     uint32_t column;
     uint64_t id; // by which a checkpoint knows it
     const wr_watermark_spec *spec;
-    int64_t slack_needed; // to keep every late row so far; -1 if there was none
-    int64_t silent_from;  // the watermark when the present silence began
+    wr_keyed_watermarks *keyed; // if it is PER key
+    int64_t slack_needed;       // to keep every late row so far; -1 if there was none
+    int64_t silent_from;        // the watermark when the present silence began
     bool warned_of_future;
 
     // Each is WR_NO_WATERMARK until there is one.
@@ -54,7 +56,7 @@ typedef struct wr_partition {
 typedef struct wr_marks {
     const wr_batch *batch;
     const wr_batch *whole; // if the rows were never text: all their stored columns
-    wr_trail trails[];     // for each mark
+    wr_trail trails[];     // for each mark, those PER key too
 } wr_marks;
 
 // One task's share of a round.
@@ -77,7 +79,8 @@ typedef struct wr_source {
     uint32_t *wanted; // the stored fields that are read
     uint32_t wanted_count;
     wr_mark *marks;
-    uint32_t mark_count;
+    uint32_t mark_count;          // those of the whole stream, which come first
+    uint32_t all_mark_count;      // with those PER key, for which partitions keep nothing
     struct wr_declared *declared; // or NULL
     WR_ARRAY(wr_partition *) partitions;
     uint32_t first_unfinished, finished_count;

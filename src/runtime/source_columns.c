@@ -82,9 +82,10 @@ static bool find_null_keys(wr_batch *batch, uint32_t column) {
     return true;
 }
 
-static bool find_future_rows(wr_task *task, wr_batch *batch, const wr_mark *mark) {
-    const wr_vector *time = &batch->columns[mark->column];
-    int64_t latest = wr_add_clamped(task->worker.now_us, mark->spec->max_ahead_us);
+static bool find_future_rows(wr_task *task, wr_batch *batch, uint32_t column,
+                             int64_t max_ahead_us) {
+    const wr_vector *time = &batch->columns[column];
+    int64_t latest = wr_add_clamped(task->worker.now_us, max_ahead_us);
     if (time->type.kind == WR_DATE) latest = wr_floor_div(latest, WR_US_PER_DAY);
     for (uint32_t i = 0; i < batch->count; i++) {
         const uint32_t row = batch->rows[i];
@@ -127,9 +128,9 @@ bool wr_source_compute(wr_task *task, const wr_partition *partition, wr_batch *b
     for (uint32_t column = 0; ok && column < batch->column_count; column++) {
         if (source->spec->columns[column].is_key) ok = find_null_keys(batch, column);
     }
-    for (uint32_t i = 0; ok && i < source->mark_count; i++) {
-        if (source->marks[i].spec->max_ahead_us >= 0)
-            ok = find_future_rows(task, batch, &source->marks[i]);
+    for (uint32_t column = 0; ok && column < batch->column_count; column++) {
+        const int64_t max_ahead_us = wr_column_max_ahead_us(&source->spec->columns[column]);
+        if (max_ahead_us >= 0) ok = find_future_rows(task, batch, column, max_ahead_us);
     }
     return ok;
 }
@@ -145,7 +146,7 @@ static void find_first_time(const wr_source *source, wr_mark *mark, const wr_bat
 bool wr_source_mark(const wr_source *source, wr_tracker *trackers, wr_batch *batch,
                     const wr_batch *whole) {
     wr_marks *marks =
-        wr_arena_alloc(&batch->arena, sizeof *marks + source->mark_count * sizeof(wr_trail));
+        wr_arena_alloc(&batch->arena, sizeof *marks + source->all_mark_count * sizeof(wr_trail));
     if (!marks) return false;
     *marks = (wr_marks){.batch = batch, .whole = whole};
     batch->origin->marks = marks;
@@ -157,6 +158,12 @@ bool wr_source_mark(const wr_source *source, wr_tracker *trackers, wr_batch *bat
             return false;
         if (mark->first == WR_NO_WATERMARK) find_first_time(source, mark, batch);
         mark->largest = WR_MAX(mark->largest, trackers[i].largest);
+        batch->columns[mark->column].stamps = trail->any_behind ? trail->watermarks : NULL;
+    }
+    for (uint32_t i = source->mark_count; i < source->all_mark_count; i++) {
+        const wr_mark *mark = &source->marks[i];
+        wr_trail *trail = &marks->trails[i];
+        if (!wr_keyed_watermarks_advance(mark->keyed, batch, trail)) return false;
         batch->columns[mark->column].stamps = trail->any_behind ? trail->watermarks : NULL;
     }
     return true;

@@ -57,7 +57,7 @@ static wr_status restore_summary(wr_source *source, wr_resumption *resumption, w
     }
     while (wr_cursor_left(&summary.marks)) {
         const wr_saved_mark got = wr_get_saved_mark(&summary.marks);
-        for (wr_mark *mark = source->marks; mark < source->marks + source->mark_count; mark++) {
+        for (wr_mark *mark = source->marks; mark < source->marks + source->all_mark_count; mark++) {
             if (mark->id != got.id) continue;
             if (kind_of(source, mark) != got.kind) return damaged(source, err);
             mark->resumed = got.watermark;
@@ -73,6 +73,19 @@ static wr_status restore_summary(wr_source *source, wr_resumption *resumption, w
 
 // ---- Entries
 
+// One that the script no longer has is dropped.
+static bool take_keyed_watermark(wr_source *source, wr_cursor *in, wr_receipt receipt) {
+    const uint64_t id = wr_get_word(in);
+    for (uint32_t i = source->mark_count; i < source->all_mark_count; i++) {
+        if (source->marks[i].id == id)
+            return wr_keyed_watermarks_restore(source->marks[i].keyed, in, receipt,
+                                               source->network->arena.pool);
+    }
+    (void)wr_get_span(in, wr_cursor_left(in));
+    wr_ledger_drop(&source->node->ledger, receipt);
+    return true;
+}
+
 static bool take_entry(restoring *self, uint8_t kind, wr_cursor *in, wr_receipt receipt) {
     wr_source *source = self->source;
     const uint64_t partitions = self->resumption.next_partition;
@@ -83,6 +96,7 @@ static bool take_entry(restoring *self, uint8_t kind, wr_cursor *in, wr_receipt 
         partition.rest = (wr_str){wr_arena_text(&self->scratch, rest), rest.size};
         return partition.rest.data && WR_ARENA_PUSH(&self->scratch, &self->partitions, partition);
     }
+    if (kind == WR_KEYED_WATERMARK_ENTRY) return take_keyed_watermark(source, in, receipt);
     if (wr_is_promise_entry(kind)) { // read later, when the partitions are open
         (void)wr_get_span(in, wr_cursor_left(in));
         return self->has_promises = true;

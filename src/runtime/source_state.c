@@ -94,7 +94,7 @@ static void put_summary(wr_buffer *out, const wr_source *source, const wr_source
     wr_put_uint(out, summary->finished_files);
     wr_put_bytes(out, summary->name);
     wr_put_uint(out, summary->line);
-    for (uint32_t i = 0; i < source->mark_count; i++) put_mark(out, source, i);
+    for (uint32_t i = 0; i < source->all_mark_count; i++) put_mark(out, source, i);
 }
 
 wr_status wr_source_save(wr_source *source, wr_saver *saver, wr_error *err) {
@@ -108,6 +108,11 @@ wr_status wr_source_save(wr_source *source, wr_saver *saver, wr_error *err) {
             save_partition(source->partitions.items[i], saver, &scratch);
     }
     wr_declared_save(source, saver, &scratch);
+    for (uint32_t i = source->mark_count; i < source->all_mark_count; i++) {
+        const wr_mark *mark = &source->marks[i];
+        if (mark->keyed)
+            wr_keyed_watermarks_save(mark->keyed, saver, WR_KEYED_WATERMARK_ENTRY, mark->id);
+    }
     wr_source_summary summary = {0};
     if (source->input) save_files(source, saver, &summary);
     put_summary(&saver->summary, source, &summary, &scratch);

@@ -81,6 +81,12 @@ static bool see(wr_tracker *tracker, const wr_watermark_spec *spec, int64_t time
     return true;
 }
 
+bool wr_tracker_see(wr_tracker *tracker, const wr_watermark_spec *spec, int64_t time) {
+    return wr_watermark_adapts(spec)
+               ? see_adapting(tracker, spec->max_jump, wr_trails_kept(spec), time)
+               : see(tracker, spec, time);
+}
+
 // The usual case. Chunks pass through here one after another, so it is kept to a running maximum.
 static void advance_by_slack(wr_tracker *tracker, int64_t slack, const int64_t *times,
                              uint32_t count, wr_trail *trail) {

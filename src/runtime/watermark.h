@@ -31,10 +31,20 @@ uint32_t wr_trails_kept(const wr_watermark_spec *spec);
 wr_tracker wr_tracker_make(wr_budget *budget);
 void wr_tracker_destroy(wr_tracker *tracker);
 
+// Moves the watermark past one row.
+WR_MUST_USE bool wr_tracker_see(wr_tracker *tracker, const wr_watermark_spec *spec, int64_t time);
+
+// Where a row took its key's watermark. All zeros if it left it alone.
+typedef struct {
+    int64_t watermark;
+    uint32_t until; // the batch's next row to move it, or WR_NONE
+} wr_move;
+
 // What a batch met, by slot.
 typedef struct {
     int64_t *watermarks; // as the rows before left it
     int64_t *largest;    // likewise; NULL where the watermark plus the slack says as much
+    wr_move *moves;      // of a watermark PER key
     bool any_behind;
 } wr_trail;
 

@@ -175,6 +175,7 @@ typedef struct {
     bool adapts; // `slack` is a percentage
 
     const wr_ast_expr *max_jump, *max_ahead, *idle;
+    wr_ast_names per;
 } wr_ast_watermark;
 
 typedef struct {

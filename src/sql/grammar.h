@@ -107,6 +107,8 @@ void wr_check_column_count(wr_parser *p, size_t count);
 
 // ---- parse_promise.c. The second follows a column's type.
 
+wr_ast_names wr_parse_promised_columns(wr_parser *p);
+void wr_parse_stream_watermark(wr_parser *p, wr_ast_statement *statement);
 bool wr_accept_promise(wr_parser *p, wr_ast_statement *statement);
 void wr_accept_unique_column(wr_parser *p, wr_ast_statement *statement, wr_ast_name column);
 

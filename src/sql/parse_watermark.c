@@ -38,9 +38,10 @@ static void check_punctuated(wr_parser *p, const wr_ast_watermark *watermark) {
 
 bool wr_accept_watermark_part(wr_parser *p, wr_ast_watermark *watermark) {
     if (accept_punctuated(p, watermark)) return true;
-    if (wr_at(p, "PER"))
-        wr_not_yet(p, p->token.text, "a watermark PER key",
-                   "Use one SLACK that is enough for every key, or a glob with a file for each.");
+    if (wr_accept_part(p, "PER", watermark->per.count > 0)) {
+        watermark->per = wr_parse_promised_columns(p);
+        return true;
+    }
     if (wr_accept_part(p, "SLACK", watermark->slack || watermark->as)) {
         parse_slack(p, watermark);
         return true;

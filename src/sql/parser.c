@@ -35,7 +35,7 @@ static void parse_column(wr_parser *p, wr_ast_statement *statement, wr_names *se
         return;
     }
     if (wr_follows(p, "FOR")) {
-        WR_APPEND(p, &statement->watermarks, wr_parse_watermark(p));
+        wr_parse_stream_watermark(p, statement);
         return;
     }
     wr_ast_column column = {.name = wr_parse_name(p, "a column's name")};

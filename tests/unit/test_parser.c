@@ -296,7 +296,6 @@ static void later_syntax_is_refused_by_name(void **state) {
         {"INSERT INTO s VALUES (1)", "INSERT"},
         {"CREATE MATERIALIZED VIEW v AS SELECT 1", "MATERIALIZED VIEW"},
         {"CREATE SINK s WITH (path = 'a') QOS (WEIGHT 2) AS SELECT 1", "QOS"},
-        {"CREATE STREAM s (WATERMARK FOR a SLACK 0 PER (k))", "PER"},
     };
     for (size_t i = 0; i < WR_COUNT(cases); i++)
         check_errors(&(bad_case){cases[i][0], cases[i][1], "is not supported yet"}, 1);
