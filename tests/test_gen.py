@@ -273,3 +273,34 @@ def test_bad_usage(weir, args, message):
     result = weir.command("gen", *args.split(), status=2)
     assert re.search(message, result.stderr)
     assert result.stdout == ""
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "trades --disorder 2s --skew 1",
+        "sensors --disorder 3s --shape block_sorted",
+        "trades --disorder 2s --shape per_key --rate 3000",
+        "sensors",
+    ],
+)
+def test_each_punctuation_comes_as_soon_as_it_is_true(weir, options):
+    args = ["gen", *options.split(), "--rows", 3000, "-f", "jsonl"]
+    rows = weir.command(*args).objects
+    seconds = [time.replace(microsecond=0) for time in times([row["ts"]] for row in rows)]
+    least_to_come = list(accumulate(reversed(seconds), min))[::-1]
+    expected, promised = rows[:1], None
+    for row, least in zip(rows[1:], least_to_come[1:], strict=True):
+        if least != promised:
+            expected.append({"$punctuation": {"ts": {"lt": f"{least:%Y-%m-%dT%H:%M:%SZ}"}}})
+        expected.append(row)
+        promised = least
+    assert weir.command(*args, "--punctuate", "1s").objects == expected
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["trades --punctuate 0s", "trades --shape reversed --punctuate 1s", "nexmark --punctuate 1s"],
+)
+def test_what_cannot_be_punctuated(weir, options):
+    assert "--punctuate" in weir.command("gen", *options.split(), "--rows", 1, status=2).stderr

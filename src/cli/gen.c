@@ -11,8 +11,10 @@
 
 #include "cli/gen_linear_road.h"
 #include "cli/gen_options.h"
+#include "cli/gen_scout.h"
 #include "cli/screen.h"
 #include "data/print.h"
+#include "format/punctuation_text.h"
 
 enum { LABEL_SIZE = 32 };
 
@@ -34,6 +36,13 @@ typedef struct {
     uint32_t column_count;
     label labels[WR_GEN_COLUMNS_MAX + 2]; // before the time, before each column, and at the end
     wr_nexmark nexmark;
+    wr_gen_disorder disorder;
+
+    // For punctuations. The scout throws the same dice as the rows, some way ahead of them.
+    wr_gen_scout scout;
+    wr_gen_random scout_random;
+    wr_gen_disorder scout_disorder;
+    int64_t promised_us;
 
     // Only `nexmark --out` has more than one, by wr_nexmark_stream.
     wr_gen_output outputs[WR_NEXMARK_STREAMS];
@@ -52,11 +61,11 @@ static void make_keys(generator *gen) {
     }
 }
 
-static wr_gen_key *pick_key(generator *gen) {
+static wr_gen_key *pick_key(const generator *gen, wr_gen_random *random) {
     int64_t low = 0, high = gen->options.keys - 1;
-    if (!gen->shares) return &gen->keys[wr_gen_between(&gen->random, low, high)];
+    if (!gen->shares) return &gen->keys[wr_gen_between(random, low, high)];
 
-    double target = (double)(wr_gen_next(&gen->random) >> 11) * 0x1p-53 * gen->shares[high];
+    double target = (double)(wr_gen_next(random) >> 11) * 0x1p-53 * gen->shares[high];
     while (low < high) {
         int64_t middle = (low + high) / 2;
         bool above = gen->shares[middle] <= target;
@@ -96,7 +105,7 @@ static char *print_label(char *out, const label *between) {
 }
 
 static void add_row(generator *gen, int64_t time_us, uint32_t key_number) {
-    wr_gen_key *key = key_number == WR_NONE ? pick_key(gen) : &gen->keys[key_number];
+    wr_gen_key *key = key_number == WR_NONE ? pick_key(gen, &gen->random) : &gen->keys[key_number];
     char *out = print_label(wr_gen_row_start(gen->outputs), &gen->labels[0]);
     out = print_label(wr_print_timestamp(out, time_us), &gen->labels[1]);
     for (uint32_t i = 0; i < gen->column_count; i++) {
@@ -104,6 +113,42 @@ static void add_row(generator *gen, int64_t time_us, uint32_t key_number) {
         out = print_label(out, &gen->labels[i + 2]);
     }
     wr_gen_row_end(gen->outputs, out);
+}
+
+static int64_t due_at(const generator *gen, int64_t row) {
+    const int64_t ticks_per_second = WR_US_PER_SECOND / gen->disorder.tick_us;
+    const double exactly = (double)row * (double)ticks_per_second / gen->options.rate;
+    return (int64_t)WR_MIN(exactly, 0x1p62);
+}
+
+// How many dice a row's values take does not depend on its key's level, so a copy of that will do.
+static int64_t scout_row(void *context, int64_t row) {
+    generator *gen = context;
+    wr_gen_random *random = &gen->scout_random;
+    const wr_gen_arrival arrival =
+        wr_gen_disorder_next(&gen->scout_disorder, row, due_at(gen, row), random);
+    wr_gen_key key = arrival.key == WR_NONE ? *pick_key(gen, random) : gen->keys[arrival.key];
+    char unused[LABEL_SIZE + WR_PRINT_MAX];
+    for (uint32_t i = 0; i < gen->column_count; i++)
+        gen->options.kind->columns[i].print(unused, &key, random);
+    return arrival.time;
+}
+
+static wr_status punctuate_before(generator *gen, int64_t row, wr_error *err) {
+    const wr_gen_options *options = &gen->options;
+    int64_t least;
+    if (!wr_gen_scout_least(&gen->scout, row, &least)) return wr_error_no_memory(err);
+    const wr_i128 time_us = options->start_us + (wr_i128)least * gen->disorder.tick_us;
+    if (time_us < WR_TIMESTAMP_MIN || time_us > WR_TIMESTAMP_MAX) return WR_OK; // that row fails
+    const int64_t bound_us =
+        (int64_t)time_us - wr_floor_mod((int64_t)time_us, options->punctuate_us);
+    if (bound_us <= gen->promised_us) return WR_OK;
+    gen->promised_us = bound_us;
+    char *out = stpcpy(wr_gen_row_start(gen->outputs),
+                       options->jsonl ? "{" WR_PUNCTUATION_KEY ":" : WR_PUNCTUATION_PREFIX);
+    out = wr_print_timestamp(stpcpy(out, "{\"ts\":{\"lt\":\""), bound_us);
+    wr_gen_row_end(gen->outputs, stpcpy(out, options->jsonl ? "\"}}}\n" : "\"}}\n"));
+    return WR_OK;
 }
 
 static bool can_write(const generator *gen) {
@@ -139,18 +184,21 @@ static wr_status leave_calendar(int64_t row, bool at_end, wr_error *err) {
 
 static wr_status add_rows(generator *gen, wr_error *err) {
     const wr_gen_options *options = &gen->options;
-    wr_gen_disorder disorder =
+    gen->scout_disorder = gen->disorder =
         wr_gen_disorder_make(&options->model, options->disorder_us, options->rate, options->keys);
-    int64_t tick_us = disorder.tick_us, ticks_per_second = WR_US_PER_SECOND / tick_us;
+    gen->scout_random = gen->random;
+    gen->scout = (wr_gen_scout){options->rows, gen->disorder.worst, scout_row, .context = gen};
+    gen->promised_us = WR_TIMESTAMP_MIN;
+    int64_t tick_us = gen->disorder.tick_us;
     int64_t first_tick = (WR_TIMESTAMP_MIN - options->start_us) / tick_us;
     int64_t last_tick = (WR_TIMESTAMP_MAX - options->start_us) / tick_us;
     bool goes_forward = options->model.shape != WR_SHAPE_REVERSED;
     int64_t began_us = gen->system.steady_clock_us(&gen->system);
 
     for (int64_t row = 0, written = 0; written < options->rows && can_write(gen); row++) {
-        double exactly_due = (double)row * (double)ticks_per_second / options->rate;
-        int64_t due = (int64_t)WR_MIN(exactly_due, 0x1p62);
-        wr_gen_arrival arrival = wr_gen_disorder_next(&disorder, row, due, &gen->random);
+        if (options->punctuate_us && row) WR_TRY(punctuate_before(gen, row, err));
+        int64_t due = due_at(gen, row);
+        wr_gen_arrival arrival = wr_gen_disorder_next(&gen->disorder, row, due, &gen->random);
         wr_gen_output *output = output_for(gen, row);
         if (!output) continue;
         if (arrival.time < first_tick) return leave_calendar(written, false, err);
@@ -220,6 +268,8 @@ static wr_status write_stream(generator *gen, wr_error *err) {
 
 static wr_status generate(generator *gen, wr_error *err) {
     if (gen->options.linear_road) return wr_gen_linear_road(&gen->options, &gen->system, err);
+    if (gen->options.punctuate_us && gen->options.model.shape == WR_SHAPE_REVERSED)
+        return WR_FAIL(err, WR_BAD_SCRIPT, "a reversed stream has nothing to --punctuate");
     size_t key_count = (size_t)gen->options.keys;
     bool skewed = gen->options.skew > 0;
     wr_budget budget = {0};
@@ -227,6 +277,7 @@ static wr_status generate(generator *gen, wr_error *err) {
     gen->shares = skewed ? wr_alloc(&budget, key_count * sizeof *gen->shares) : NULL;
     bool allocated = gen->keys && (gen->shares || !skewed);
     wr_status status = allocated ? write_stream(gen, err) : wr_error_no_memory(err);
+    WR_ARRAY_FREE(NULL, &gen->scout.lows);
     wr_free(&budget, gen->keys, key_count * sizeof *gen->keys);
     wr_free(&budget, gen->shares, key_count * sizeof *gen->shares);
     return status;

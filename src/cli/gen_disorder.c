@@ -44,6 +44,7 @@ wr_gen_disorder wr_gen_disorder_make(const wr_gen_model *model, int64_t band_us,
                              .keys = keys,
                              .tick_us = tick_us,
                              .ticks_per_row = WR_US_PER_SECOND / (double)tick_us / rate,
+                             .worst = (worst_us + tick_us - 1) / tick_us + 1, // for rounding
                              .band = band_us / tick_us};
 }
 

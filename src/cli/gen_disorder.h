@@ -32,6 +32,7 @@ typedef struct {
     int64_t keys;
     int64_t tick_us;
     double ticks_per_row;
+    int64_t worst;   // in ticks; no row trails by more
     int64_t band;    // in ticks; with no curve, the longest delay
     int64_t largest; // time so far
     uint64_t salt;   // of the present repeat

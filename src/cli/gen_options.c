@@ -38,6 +38,8 @@ const char wr_gen_help[] =
     "                          reversed      newest first; takes no --disorder\n"
     "  --like FILE           imitate what 'weir profile -f json' wrote there: its disorder,\n"
     "                        and by default its rows, rate and keys; KIND may be left out\n"
+    "  --punctuate DURATION  at each multiple of that, as soon as it is true, write the\n"
+    "                        punctuation that no earlier time will come\n"
     "  --stream NAME         of nexmark: bid, auction, person or side_input (default: bid)\n"
     "  --out FOLDER          write all four there, a file each; --rows counts all events\n"
     "  --start TIME          the first row's time, or 'now' (default: 2024-03-01T00:00:00Z)\n"
@@ -73,6 +75,7 @@ typedef enum {
     DISORDER,
     SHAPE,
     LIKE,
+    PUNCTUATE,
     STREAM,
     OUT,
     START,
@@ -101,6 +104,7 @@ static const struct {
     [DISORDER] = {"--disorder", "a duration from microseconds to weeks, such as 2s or '5 minutes'"},
     [SHAPE] = {"--shape", "band, block_sorted, per_key, reversed or in_order"},
     [LIKE] = {"--like", "the path of a profile"},
+    [PUNCTUATE] = {"--punctuate", "a duration above 0, such as 1s"},
     [STREAM] = {"--stream", "bid, auction, person or side_input"},
     [OUT] = {"--out", "the path of a folder"},
     [START] = {"--start", "a time such as 2024-03-01T09:30:00Z, or 'now'"},
@@ -166,6 +170,7 @@ static bool read_value(option which, wr_str text, int64_t now_us, wr_gen_options
     case KEYS: return read_whole(text, 1, WR_GEN_KEYS_MAX, &out->keys);
     case SKEW: return read_number(text, 0, 10, &out->skew);
     case DISORDER: return read_duration(text, &out->disorder_us);
+    case PUNCTUATE: return read_duration(text, &out->punctuate_us) && out->punctuate_us;
     case SHAPE: return read_shape(text, &out->model);
     case EXPRESSWAYS: return read_whole(text, 1, 1024, &out->road.traffic.expressways);
     case FROM: return read_second(text, &out->road.from);
@@ -232,7 +237,7 @@ static wr_status read_kind(const char *word, const char **kind, wr_gen_options *
 }
 
 static wr_status take_nexmark(const typed_values typed, wr_gen_options *out, wr_error *err) {
-    static const option not_its[] = {KEYS, SKEW, SHAPE, LIKE};
+    static const option not_its[] = {KEYS, SKEW, SHAPE, LIKE, PUNCTUATE};
     for (size_t i = 0; i < WR_COUNT(not_its); i++) {
         if (typed[not_its[i]])
             return WR_FAIL(err, WR_BAD_SCRIPT, "nexmark takes no %s", options[not_its[i]].name);

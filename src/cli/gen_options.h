@@ -19,6 +19,7 @@ typedef struct {
     int64_t rows;            // INT64_MAX: endless
     int64_t seed, keys;
     int64_t start_us, disorder_us;
+    int64_t punctuate_us; // a punctuation's bound is a multiple of this; 0 for none
     double rate, skew;
     wr_nexmark_stream stream;
     const char *folder; // or NULL
