@@ -125,6 +125,12 @@ WEIR_API weir_status weir_push_text(weir_engine *engine, const char *stream, con
                                     size_t size, weir_error **error);
 WEIR_API weir_status weir_push_end(weir_engine *engine, const char *stream, weir_error **error);
 
+// Likewise, promises that no later row will match a pattern, which is a JSON object such as
+// {"id": [1, 2], "ts": {"lt": "2024-03-01 12:00"}}. The stream must be declared PUNCTUATED. A
+// malformed pattern is WEIR_BAD_DATA, and reaches no query.
+WEIR_API weir_status weir_push_punctuation(weir_engine *engine, const char *stream,
+                                           const char *pattern, weir_error **error);
+
 // ---- Queries
 
 // Checks the syntax. Names and inputs are checked by the first call that needs a plan:
@@ -384,6 +390,10 @@ WEIR_API void *weir_call_scratch(weir_call *call, size_t size);
 // declared order. Nothing is released, so `release` may be NULL.
 WEIR_API weir_status weir_call_return(weir_call *call, const struct ArrowSchema *schema,
                                       const struct ArrowArray *array);
+
+// In a source's `read`: gives a punctuation, as for weir_push_punctuation(), after the rows that
+// it has returned so far.
+WEIR_API weir_status weir_call_punctuate(weir_call *call, const char *pattern);
 
 // In `save`: adds bytes to what is saved.
 WEIR_API weir_status weir_call_write(weir_call *call, const void *bytes, size_t size);

@@ -89,3 +89,32 @@ def test_what_needs_a_time(weir, args, message):
     weir.write("in.csv", "k\n1\n")
     result = weir.command("profile", "in.csv", "--key", "k", *args.split(), status=2)
     assert message in result.stderr
+
+
+def refused(weir, clauses, query):
+    stream = f"CREATE STREAM s ({clauses}) WITH (path = '*.csv');"
+    return weir.run(stream + query).reasons.get("late", 0)
+
+
+def test_it_predicts_what_a_run_refuses(weir):
+    write_orders(weir, 5)
+    found = profile(weir, "*.csv", "--key", "k", "--time", "t")
+    grouped, ordered = "SELECT count(*) FROM s GROUP BY k", "SELECT t FROM s ORDER BY t"
+    assert refused(weir, found["clusters"]["clustered"], grouped) == 0
+    assert refused(weir, found["by_rows"]["watermark"], ordered) == 0
+    for row in found["clusters"]["table"][:-1]:
+        assert refused(weir, f"CLUSTERED ON (k) SLACK {row['sql']}", grouped) == row["lost"] > 0
+
+
+def test_a_key_inside_json_comes_with_its_column(weir):
+    weir.write("in.csv", lines(*(json.dumps({"a": {"b c": n}}) for n in (1, 2, 3))))
+    found = profile(weir, "in.csv", "--key", "a.b c", "--with", "format=jsonl")["clusters"]
+    assert (found["declaration"], found["unique"]) == (
+        '"a_b c" AS a."b c"::TEXT',
+        'UNIQUE ("a_b c")',
+    )
+    stream = f"CREATE STREAM s ({found['declaration']}, {found['unique']})"
+    plan = weir.explain(
+        f"""{stream} WITH (path = 'in.csv', format = 'jsonl'); SELECT DISTINCT "a_b c" FROM s"""
+    )
+    assert plan.endswith("state: bounded\n")

@@ -3,8 +3,11 @@
 import json
 import operator
 import random
+import subprocess
 
 import pytest
+
+from harness import PROGRAM, Live
 
 PREFIX = "#punctuation "
 BOUNDS = {"gt": operator.gt, "ge": operator.ge, "lt": operator.lt, "le": operator.le}
@@ -177,3 +180,93 @@ def test_explain_gives_what_the_reader_must_declare(weir):
     plan = weir.explain(stream(TIMED) + 'SELECT t AS "the time", k FROM s', "--punctuate")
     assert "refuses rows that are late, by t" in plan
     assert 'for a reader that declares WATERMARK FOR "the time" PUNCTUATED\n' in plan
+
+
+# ---- Patterns
+
+KEYED = "t BIGINT, k TEXT, v BIGINT, PUNCTUATED ON (k, t)"
+
+
+def test_it_writes_the_patterns_that_its_columns_can_say(weir):
+    feed = [
+        "t,k,v",
+        "1,a,1",
+        PREFIX + '{"k": ["a", null], "t": {"lt": 12}}',
+        "15,a,2",
+        PREFIX + '{"k": "a", "t": {"lt": 18}}',
+        PREFIX + '{"k": "b"}',
+        "50,b,3",
+    ]
+    sql = stream(KEYED) + "SELECT k AS key, time_bucket(10, t) AS bucket FROM s"
+    result = weir.run(sql, "--punctuate", "-f", "jsonl", stdin=lines(*feed))
+    rows, patterns = split(result.stdout)
+    assert (len(rows), result.reasons) == (2, {"late": 1})
+    below = [{"key": key, "bucket": {"lt": 10}} for key in ("a", None)]
+    assert len(patterns) == 3
+    assert all(pattern in patterns for pattern in [*below, {"key": "b"}])
+    assert "declares PUNCTUATED ON (key, bucket)\n" in weir.explain(sql, "--punctuate")
+
+    result = weir.run(stream(KEYED) + "SELECT v FROM s", "--punctuate", stdin=lines(*feed))
+    assert (result.stdout, result.reasons) == ("v\n1\n2\n3\n", {})
+
+
+def test_a_watermark_that_came_as_a_punctuation_is_written_once(weir):
+    sql = stream("t BIGINT, PUNCTUATED ON (t), WATERMARK FOR t PUNCTUATED") + "SELECT t FROM s"
+    with weir.live(sql, "--punctuate") as live:
+        live.send("t", "1", PREFIX + '{"t": {"le": 4}}', PREFIX + '{"t": {"lt": 3}}')
+        assert live.receive(3) == ["t", "1", PREFIX + '{"t":{"lt":5}}']
+        assert live.finish().stdout == ""
+
+
+# ---- One Weir into another
+
+
+class Pipeline(Live):
+    """A dialogue with two of them. The second is the one that Live knows."""
+
+    def __init__(self, weir, first, second, form):
+        super().__init__(weir, ("run", "-c", second))
+        command = [PROGRAM, "run", "--punctuate", "-f", form, "-c", first]
+        self.first = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=self.process.stdin, bufsize=0
+        )
+        self.process.stdin.close()
+        self.process.stdin = self.first.stdin
+
+    def __exit__(self, *exception):
+        super().__exit__(*exception)
+        assert self.first.wait() == 0 or exception[0]
+
+
+@pytest.mark.parametrize("form", ["csv", "tsv", "jsonl"])
+def test_windows_stack_across_a_pipe(weir, form):
+    first = stream(TIMED) + "SELECT window_time AS t, count(*) AS n FROM s [RANGE 10 SLIDE 10]"
+    declared = weir.explain(first, "--punctuate").partition("that declares ")[2].splitlines()[0]
+    second = stream(f"t BIGINT, n BIGINT, {declared}")
+    second += "SELECT window_end, sum(n), count(*) FROM s [RANGE 100 SLIDE 100]"
+    with Pipeline(weir, first, second, form) as live:
+        assert live.receive() == ["window_end,sum,count"]
+        live.send("t,k", "5,0", "95,0", "110,0", "92,0")
+        live.send("120,0")  # the window that holds 110 is still open, so no later row comes out
+        assert live.receive() == ["100,3,2"]
+        assert live.finish().stdout == "200,2,2\n"
+
+
+def test_keys_complete_across_a_pipe(weir):
+    first = stream("k TEXT, v BIGINT, CLUSTERED ON (k) SLACK 0 ROWS")
+    first += "SELECT k, v FROM s WHERE v > 0"
+    second = stream("k TEXT, v BIGINT, PUNCTUATED ON (k)") + "SELECT k, sum(v) FROM s GROUP BY k"
+    with Pipeline(weir, first, second, "csv") as live:
+        live.send("k,v", '"#punctuation {}",1', '"#punctuation {}",2', "b,0")
+        assert live.receive(2) == ["k,sum", '"#punctuation {}",3']
+        assert live.finish().stdout == ""
+
+
+def test_a_column_named_like_the_marker_reads_back(weir):
+    first = stream("k BIGINT, UNIQUE (k)") + 'SELECT k AS "$punctuation" FROM s'
+    second = stream('"$punctuation" BIGINT, PUNCTUATED ON ("$punctuation")')
+    second += 'SELECT count(*) AS n FROM s GROUP BY "$punctuation"'
+    for form in ("csv", "jsonl"):
+        with Pipeline(weir, first, second, form) as live:
+            live.send("k", "7")
+            assert live.receive(2) == ["n", "1"]

@@ -1,5 +1,6 @@
 // The text and batches that a program has pushed, until the runtime takes them.
 #include "connect/intake.h"
+#include "format/punctuation_lines.h"
 
 enum { RECEIVED_BYTES_MAX = 1 << 20 };
 
@@ -63,8 +64,43 @@ static wr_status push(wr_input *input, wr_batch *batch, wr_str text, wr_error *e
                    wr_quote(wr_str_of(wr_input_only_part(input)->name)).text);
 }
 
+static wr_status check_punctuation(const wr_input *input, wr_str pattern, wr_error *err) {
+    const size_t limit = input->context->limits.max_record_size;
+    if (!input->parser) {
+        wr_error_set(err, WR_BAD_SCRIPT, "the stream %s takes no punctuations",
+                     wr_quote(wr_str_of(wr_input_only_part(input)->name)).text);
+        wr_error_hint(err, "Declare PUNCTUATED ON (columns), or WATERMARK FOR column PUNCTUATED.");
+        return WR_BAD_SCRIPT;
+    }
+    if (pattern.size <= limit) return WR_OK;
+    wr_error_set(err, WR_BAD_ROW, "the punctuation is longer than %s", wr_size_name(limit).text);
+    wr_error_hint(err, "Send several, or raise the setting max_record_size.");
+    return WR_BAD_ROW;
+}
+
+wr_status wr_input_read_punctuation(const wr_input *input, wr_str pattern, wr_batch **out,
+                                    wr_error *err) {
+    *out = NULL;
+    WR_TRY(check_punctuation(input, pattern, err));
+    wr_batch *batch = wr_batch_create(input->context->pool, 0, 0);
+    if (batch) batch->origin = WR_NEW(&batch->arena, wr_origin, 1);
+    wr_parsed_punctuation parsed;
+    wr_status status = batch && batch->origin ? wr_punctuation_parse(input->parser, NULL, pattern,
+                                                                     &batch->arena, &parsed, err)
+                                              : wr_error_no_memory(err);
+    if (status == WR_OK && !wr_batch_add_punctuation(batch, 0, 0, &parsed))
+        status = wr_error_no_memory(err);
+    if (status == WR_OK) {
+        *out = batch;
+    } else {
+        wr_batch_release(batch);
+    }
+    return status;
+}
+
 wr_status wr_input_push_batch(wr_input *input, wr_batch *batch, wr_error *err) {
-    return batch->count ? push(input, batch, (wr_str){0}, err) : WR_OK;
+    const bool has_punctuation = batch->origin && batch->origin->punctuations.count;
+    return batch->count || has_punctuation ? push(input, batch, (wr_str){0}, err) : WR_OK;
 }
 
 wr_status wr_input_push_text(wr_input *input, wr_str text, wr_error *err) {

@@ -22,6 +22,8 @@ struct wr_input {
     struct wr_follower *follower; // of followed files
     struct wr_puller *puller;     // of a pushed input that an extension fills, once it is read
 
+    const struct wr_punctuation_parser *parser; // once it is read, if it may have punctuations
+
     pthread_mutex_t lock; // guards what has been pushed
     wr_pushed *first_pushed, *last_pushed;
     size_t pushed_bytes; // that they take
@@ -42,6 +44,10 @@ static inline wr_part *wr_input_only_part(const wr_input *input) {
 // Moves pushed text to the part's inflow, up to the next pushed batch. Says whether there was any,
 // or the end.
 bool wr_input_receive_pushed(wr_input *input);
+
+// Makes a batch that has no rows and this punctuation, to be pushed.
+WR_MUST_USE wr_status wr_input_read_punctuation(const wr_input *input, wr_str pattern,
+                                                wr_batch **out, wr_error *err);
 
 // Up to `most` rows of a pushed batch, if that is what comes next; the caller releases it.
 bool wr_input_has_batch(wr_input *input);

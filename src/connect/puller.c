@@ -164,9 +164,21 @@ static wr_status take_rows(weir_call *call, const struct ArrowSchema *schema,
     return WR_OK;
 }
 
+// One that came before a row that an earlier run took is in the checkpoint already.
+static wr_status take_punctuation(weir_call *call, wr_str pattern, wr_error *err) {
+    const wr_puller *puller = call->taker;
+    if (puller->rows_to_pass) return WR_OK;
+    wr_batch *batch;
+    WR_TRY(wr_input_read_punctuation(puller->input, pattern, &batch, err));
+    const wr_status status = wr_input_push_batch(puller->input, batch, err);
+    wr_batch_release(batch);
+    return status;
+}
+
 static wr_status read_once(wr_puller *puller, weir_status *status, wr_error *err) {
     weir_call call = begin_call(puller, "read");
     call.take_rows = take_rows;
+    call.take_punctuation = take_punctuation;
     bool ok = WR_CALL_BACK(&call, *status = puller->extension->source.read(&call, puller->reader));
     if (ok && *status == WEIR_DONE && puller->rows_to_pass) {
         weir_call_fail(&call, "it ended before the place that the checkpoint had reached");
@@ -206,13 +218,14 @@ wr_status wr_puller_save(wr_puller *puller, wr_saver *saver, uint8_t kind, wr_le
                          wr_error *err) {
     if (!puller->is_open || (puller->receipt && !puller->has_moved)) return WR_OK;
     const uint64_t waiting = wr_input_pushed_rows(puller->input);
-    if (!waiting) WR_TRY(note_position(puller, err));
+    const bool is_empty = !wr_input_has_batch(puller->input); // even of punctuations
+    if (is_empty) WR_TRY(note_position(puller, err));
     wr_ledger_drop(ledger, puller->receipt);
     wr_buffer *out = wr_entry_begin(saver, kind, 0);
     wr_put_bytes(out, wr_buffer_str(&puller->position));
     wr_put_uint(out, puller->rows_read - waiting + puller->rows_to_pass);
     puller->receipt = wr_entry_end(saver);
-    puller->has_moved = waiting > 0;
+    puller->has_moved = !is_empty;
     return WR_OK;
 }
 

@@ -1,5 +1,6 @@
 // Feeding a stream from the program. Each query that reads it has an input of its own, and the
 // engine's lock is held throughout, so all of them get the same rows in the same order.
+#include "connect/intake.h"
 #include "data/arrow.h"
 #include "engine/engine.h"
 
@@ -11,11 +12,11 @@ typedef struct {
 
 typedef WR_ARRAY(reader) readers;
 
-// What the caller pushes: rows, or else text, or else the end.
+// What the caller pushes: rows, or else text or a punctuation, or else the end.
 typedef struct {
     const struct ArrowSchema *schema;
     const struct ArrowArray *rows;
-    const wr_str *text;
+    const wr_str *text, *pattern;
 } delivery;
 
 static wr_status refuse_stream(const weir_engine *engine, wr_str stream, wr_error *err) {
@@ -127,21 +128,30 @@ static wr_status import(const reader *to, const delivery *given, parcels *out, w
     return WR_OK;
 }
 
+static wr_status import_punctuation(const reader *to, wr_str pattern, parcels *out, wr_error *err) {
+    if (!WR_ARRAY_RESERVE(&to->query->engine->budget, out, 1)) return wr_error_no_memory(err);
+    wr_batch *batch;
+    WR_TRY(wr_input_read_punctuation(to->feed->input, pattern, &batch, err));
+    out->items[out->count++] = (parcel){to, batch};
+    return WR_OK;
+}
+
 // All is imported before any is pushed, so that a bad value pushes nothing.
-static wr_status push_rows(weir_engine *engine, const readers *to, const delivery *given,
-                           wr_error *err) {
+static wr_status push_batches(weir_engine *engine, const readers *to, const delivery *given,
+                              wr_error *err) {
     parcels imported = {0};
     wr_status status = WR_OK;
     for (size_t i = 0; i < to->count && status == WR_OK; i++) {
         const size_t before = imported.count;
-        status = import(&to->items[i], given, &imported, err);
+        status = given->rows ? import(&to->items[i], given, &imported, err)
+                             : import_punctuation(&to->items[i], *given->pattern, &imported, err);
         while (status != WR_OK && imported.count > before)
             wr_batch_release(imported.items[--imported.count].batch);
         status = excuse(to, &to->items[i], status);
     }
     for (size_t i = 0; i < imported.count; i++) {
         parcel next = imported.items[i];
-        if (status == WR_OK && next.batch->count && is_staying(next.to))
+        if (status == WR_OK && is_staying(next.to))
             status =
                 excuse(to, next.to, wr_input_push_batch(next.to->feed->input, next.batch, err));
         wr_batch_release(next.batch);
@@ -170,7 +180,7 @@ static wr_status push_text(const readers *to, wr_str text, wr_error *err) {
 
 static wr_status deliver(weir_engine *engine, const readers *to, const delivery *given,
                          wr_error *err) {
-    if (given->rows) return push_rows(engine, to, given, err);
+    if (given->rows || given->pattern) return push_batches(engine, to, given, err);
     WR_TRY(push_text(to, given->text ? *given->text : (wr_str){0}, err));
     for (size_t i = 0; !given->text && i < to->count; i++) {
         to->items[i].feed->ended = true;
@@ -203,6 +213,12 @@ weir_status weir_push(weir_engine *engine, const char *stream, const struct Arro
 weir_status weir_push_text(weir_engine *engine, const char *stream, const char *text, size_t size,
                            weir_error **error) {
     return push(engine, stream, (delivery){.text = &(wr_str){text, size}}, error);
+}
+
+weir_status weir_push_punctuation(weir_engine *engine, const char *stream, const char *pattern,
+                                  weir_error **error) {
+    const wr_str text = wr_str_of(pattern ? pattern : "");
+    return push(engine, stream, (delivery){.pattern = &text}, error);
 }
 
 weir_status weir_push_end(weir_engine *engine, const char *stream, weir_error **error) {

@@ -214,6 +214,14 @@ weir_status weir_call_return(weir_call *call, const struct ArrowSchema *schema,
     return pass_on(call, take(call, schema, *array, &err), &err);
 }
 
+weir_status weir_call_punctuate(weir_call *call, const char *pattern) {
+    if (!call->take_punctuation)
+        return wr_extension_blame(call, "only read can call weir_call_punctuate()");
+    wr_error err;
+    return pass_on(call, call->take_punctuation(call, wr_str_of(pattern ? pattern : ""), &err),
+                   &err);
+}
+
 bool wr_extension_deliver(weir_call *call, const uint32_t *slots, uint32_t size, wr_arena *arena,
                           wr_vector *out, wr_failures *failures) {
     const wr_vector *results = call->results ? call->results->columns : NULL;

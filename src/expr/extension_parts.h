@@ -89,6 +89,7 @@ struct weir_call {
     const char *const *option_values;
     wr_status (*take_rows)(weir_call *call, const struct ArrowSchema *schema,
                            const struct ArrowArray *rows, wr_error *err);
+    wr_status (*take_punctuation)(weir_call *call, wr_str pattern, wr_error *err);
     void *taker;
 };
 

@@ -27,9 +27,6 @@ const wr_connect_options *wr_bind_punctuated_options(wr_planner *p,
     }
     const wr_str at = find_punctuated(statement);
     if (!options || !at.data) return options;
-    if (options->connector)
-        return WR_REFUSE(p, at, "Use SLACK, CLUSTERED ON or UNIQUE, which go by the rows.",
-                         "a connector gives only rows, and no punctuations");
     wr_connect_options *told = wr_planner_copy(p, options, sizeof *options);
     if (!told) return NULL;
     told->format.has_punctuations = true;

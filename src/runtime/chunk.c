@@ -224,6 +224,8 @@ static wr_status place_text(reading *self) {
 
 static wr_status make_batches(reading *self) {
     const wr_share *share = self->share;
+    if (share->pushed && !share->pushed->size) // it is a punctuation
+        return keep(self, wr_source_from_pushed(self->task, self->source, share->pushed, 0, 0));
     for (uint32_t first = (uint32_t)share->from, count; first < share->to; first += count) {
         count = WR_MIN((uint32_t)share->to - first, self->task->worker.batch_rows);
         WR_TRY(keep(

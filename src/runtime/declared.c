@@ -38,11 +38,12 @@ wr_status wr_declared_open(wr_source *source, wr_error *err) {
             !use_declaration(source, column))
             return wr_error_no_memory(err);
     }
-    const wr_input *input = source->input;
+    wr_input *input = source->input;
     if (input->options.format.has_punctuations)
-        return wr_punctuation_parser_create(source->spec->named, &input->options.format,
-                                            input->context->limits, arena, &declared->parser, err);
-    if (!declared->used.count) source->declared = NULL;
+        WR_TRY(wr_punctuation_parser_create(source->spec->named, &input->options.format,
+                                            input->context->limits, arena, &declared->parser, err));
+    input->parser = declared->parser;
+    if (!declared->parser && !declared->used.count) source->declared = NULL;
     return WR_OK;
 }
 

@@ -230,7 +230,8 @@ wr_batch *wr_source_from_pushed(wr_task *task, const wr_source *source, wr_batch
         wr_batch_release(batch);
         return NULL;
     }
-    for (uint32_t column = 0; column < source->wanted_count; column++)
+    if (!count) batch->origin->punctuations = pushed->origin->punctuations;
+    for (uint32_t column = 0; count && column < source->wanted_count; column++)
         batch->columns[column] = batch->parent->columns[source->wanted[column]];
     return batch;
 }

@@ -233,7 +233,7 @@ static void read_pushed_batches(wr_source *source) {
         if (!share.pushed) break;
         share.partition = source->partitions.items[0];
         add_share(&planned, share);
-        planned.bytes += (share.to - share.from) * sizeof(wr_scalar);
+        planned.bytes += WR_MAX(share.to - share.from, 1) * sizeof(wr_scalar);
         left -= share.to - share.from;
     }
     run(&planned);
