@@ -48,9 +48,9 @@ WR_MUST_USE wr_status wr_input_infer(wr_input *input, wr_arena *arena, wr_schema
                                      wr_error *err);
 
 // After inference: appends how the first partition is read, as one short phrase a line. Fails
-// where a query that read every column would fail at its start.
-WR_MUST_USE wr_status wr_input_describe(wr_input *input, wr_schema inferred, wr_buffer *out,
-                                        wr_error *err);
+// where a query that read every column would fail at its start. *layout may be NULL.
+WR_MUST_USE wr_status wr_input_describe(wr_input *input, wr_schema inferred, wr_arena *arena,
+                                        wr_layout **layout, wr_buffer *out, wr_error *err);
 
 // For a pushed input, from any thread. The first takes a reference to a batch that has all the
 // stream's stored columns; the second copies the text.

@@ -208,19 +208,18 @@ static wr_status detect(wr_part *part, wr_schema inferred, wr_arena *scratch, wr
     return WR_OK;
 }
 
-wr_status wr_input_describe(wr_input *input, wr_schema inferred, wr_buffer *out, wr_error *err) {
+wr_status wr_input_describe(wr_input *input, wr_schema inferred, wr_arena *arena,
+                            wr_layout **layout, wr_buffer *out, wr_error *err) {
     size_t first = 0;
     while (first + 1 < input->parts.count && input->parts.items[first]->info.size == 0) first++;
     wr_part *part = input->parts.items[first];
-    wr_arena scratch = {.pool = input->context->pool};
-    wr_layout *layout = NULL;
-    const wr_status status = detect(part, inferred, &scratch, &layout, err);
+    *layout = NULL;
+    const wr_status status = detect(part, inferred, arena, layout, err);
     if (input->parts.count > 1) {
         wr_buffer_printf(out, "%zu files, of which this describes %s\n", input->parts.count,
                          wr_quote(wr_str_of(part->name)).text);
     }
     describe_decoding(&part->facts, out);
-    if (layout) wr_layout_describe(layout, out);
-    wr_arena_clear(&scratch);
+    if (*layout) wr_layout_describe(*layout, out);
     return status;
 }

@@ -4,6 +4,7 @@
 #include "engine/engine.h"
 #include "engine/quoting.h"
 #include "format/display.h"
+#include "format/punctuation_survey.h"
 #include "sql/parser.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     WR_ARRAY(option) options; // the path first
     wr_connect_options connect;
     wr_schema columns;
+    const wr_punctuation_survey *punctuations; // or NULL
     wr_buffer scratch, out;
 } description;
 
@@ -106,7 +108,9 @@ static void end_comment(description *d, const char *indent) {
 
 static wr_status add_findings(description *d, wr_input *input, wr_error *err) {
     d->scratch.size = 0;
-    WR_TRY(wr_input_describe(input, d->columns, &d->scratch, err));
+    wr_layout *layout;
+    WR_TRY(wr_input_describe(input, d->columns, d->arena, &layout, &d->scratch, err));
+    if (layout) d->punctuations = wr_layout_survey(layout);
     for (wr_str rest = wr_buffer_str(&d->scratch); rest.size;) {
         const char *end = memchr(rest.data, '\n', rest.size);
         const size_t size = end ? (size_t)(end - rest.data) : rest.size;
@@ -196,15 +200,49 @@ static void add_columns_as_comments(description *d) {
     }
 }
 
+// The first with that name, or with any if it is NULL, that a promise can be about.
+static const wr_field *find_promisable(const description *d, const wr_str *name) {
+    for (const wr_field *field = d->columns.fields; field < d->columns.fields + d->columns.count;
+         field++) {
+        if ((!name || wr_name_equal(field->name, *name)) && field->type.kind != WR_JSON &&
+            wr_sql_can_name(field->name))
+            return field;
+    }
+    return NULL;
+}
+
+static bool add_punctuated_on(description *d, const wr_name_set *set, const char *before) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < WR_MAX(set->count, 1); i++) {
+        const wr_field *field = find_promisable(d, set->count ? &set->names[i] : NULL);
+        if (!field) continue;
+        wr_buffer_printf(&d->out, "%s%s", count ? "" : before, count ? ", " : "PUNCTUATED ON (");
+        wr_sql_add_name(&d->out, field->name);
+        count++;
+    }
+    if (count) wr_buffer_add_char(&d->out, ')');
+    return count;
+}
+
+// Without some such clause, the punctuations would be read as rows.
+static bool add_punctuations(description *d, const char *before) {
+    bool any = false;
+    for (uint32_t i = 0; d->punctuations && i < d->punctuations->count; i++)
+        any |= add_punctuated_on(d, &d->punctuations->sets[i], any ? ",\n  " : before);
+    return any || (d->punctuations && add_punctuated_on(d, &(wr_name_set){0}, before));
+}
+
 static void add_columns(description *d) {
     wr_buffer_add_text(&d->out, " (\n");
     for (uint32_t at = 0; at < d->columns.count; at++) {
         const wr_field *field = &d->columns.fields[at];
         wr_buffer_add_text(&d->out, "  ");
         wr_sql_add_name(&d->out, field->name);
-        wr_buffer_printf(&d->out, " %s%s\n", wr_type_name(field->type).text,
-                         at + 1 < d->columns.count ? "," : "");
+        wr_buffer_printf(&d->out, " %s%s", wr_type_name(field->type).text,
+                         at + 1 < d->columns.count ? ",\n" : "");
     }
+    (void)add_punctuations(d, ",\n  ");
+    wr_buffer_add_char(&d->out, '\n');
     if (d->connect.mode != WR_MODE_DELTA && !d->connect.format.is_debezium) add_watermark_hint(d);
     wr_buffer_add_char(&d->out, ')');
 }
@@ -232,6 +270,7 @@ static void add_statement(description *d) {
     wr_buffer_add_text(&d->out, "CREATE STREAM ");
     wr_sql_add_name(&d->out, d->stream);
     if (declared) add_columns(d);
+    if (!declared && add_punctuations(d, " (")) wr_buffer_add_char(&d->out, ')');
     for (size_t i = 0; i < d->options.count; i++) {
         const option *own = &d->options.items[i];
         wr_buffer_printf(&d->out, "%s%.*s = ", i ? ", " : " WITH (", (int)own->name.size,

@@ -6,7 +6,9 @@ wr_status wr_query_sample(weir_query *query, const wr_connect_options *options, 
                           wr_error *err) {
     assert(!query->plan && !query->sampled && options->path);
     wr_query_apply_settings(query);
-    WR_TRY(wr_input_open(&query->connect, options, (wr_str){0}, &query->sampled, err));
+    wr_connect_options looking = *options;
+    looking.format.has_punctuations = looking.format.is_undeclared = true;
+    WR_TRY(wr_input_open(&query->connect, &looking, (wr_str){0}, &query->sampled, err));
     return wr_input_infer(query->sampled, &query->arena, columns, err);
 }
 

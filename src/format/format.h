@@ -43,7 +43,8 @@ typedef struct {
     wr_str element; // in xml, that of a row; in json, the key of the array of rows
     bool excel;
     bool is_debezium;      // the JSON objects are change events
-    bool has_punctuations; // among its rows, as the stream declares
+    bool has_punctuations; // among its rows, as the stream declares, or ...
+    bool is_undeclared;    // ... as may be, since the input is only being looked at
     bool punctuate;        // a sink writes its progress among its rows
 
     // From the extension. It decides how a file is written; a file is read by its content.

@@ -74,7 +74,9 @@ wr_status wr_format_options_check_punctuations(const wr_format_options *options,
     const wr_format format = options->format;
     const bool can_carry = format == WR_FORMAT_UNKNOWN || format == WR_FORMAT_CSV ||
                            format == WR_FORMAT_JSONL || format == WR_FORMAT_JSON;
-    if (!options->has_punctuations || (can_carry && !options->is_debezium)) return WR_OK;
+    if (!options->has_punctuations || options->is_undeclared ||
+        (can_carry && !options->is_debezium))
+        return WR_OK;
     wr_error_set(err, WR_BAD_SCRIPT, "only CSV, TSV and JSON can carry punctuations, not %s",
                  options->is_debezium         ? "Debezium's change events"
                  : format == WR_FORMAT_XML    ? "XML"

@@ -4,6 +4,7 @@
 #include "format/csv_header.h"
 #include "format/json_rows.h"
 #include "format/layout_parts.h"
+#include "format/punctuation_survey.h"
 #include "format/reader.h"
 
 #include <stdio.h>
@@ -211,6 +212,7 @@ wr_status wr_layout_detect_as(const wr_settled *settled, const wr_reading *readi
                           .first_byte = dialect.first_byte,
                           .first_line = dialect.first_line,
                           .column_count = wanted_count,
+                          .field_count = schema.count,
                           .max_record_size = reading->limits.max_record_size,
                           .cell_names = dialect.names};
     layout->remarks.has_unread_times = has_unread_times(schema, wanted, wanted_count);
@@ -225,6 +227,8 @@ wr_status wr_layout_detect_as(const wr_settled *settled, const wr_reading *readi
         layout->syntax.cell_count = schema.count;
         ok = name_cells_by_schema(layout, schema, arena);
     }
+    if (ok && (!dialect.syntax.has_punctuations || reading->options->is_undeclared))
+        ok = wr_punctuation_survey_take(&dialect.syntax, sample, arena, &layout->survey);
     if (!ok) return wr_error_no_memory(err);
     WR_TRY(wr_csv_check_suspects(reading, &dialect, inferred ? (wr_schema){0} : schema, err));
     WR_TRY(wr_layout_study(layout, reading, sample, &dialect, settled, arena, err));

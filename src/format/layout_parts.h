@@ -85,6 +85,8 @@ struct wr_layout {
 
     // For punctuations.
     const struct wr_punctuation_parser *parser;
+    struct wr_punctuation_survey *survey;
+    uint32_t field_count; // of the schema
     size_t max_record_size;
     wr_str heading; // the text before the rows, if it has some
 };

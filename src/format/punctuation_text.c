@@ -91,6 +91,28 @@ static wr_status refuse_value(const parsing *job, const wr_layout_column *column
     return WR_BAD_ROW;
 }
 
+// A stored column that no query reads has shown no spelling, and a pattern on it goes unused.
+// Whether it is malformed should not depend on that, so any spelling that rows could have shown
+// will do.
+static bool fits_unread(const parsing *job, const wr_layout_column *column, wr_str json,
+                        wr_str text, wr_scalar *out) {
+    static const int64_t units_ns[] = {1, 1000, 1000000, 1000000000};
+    bool is_unread = false;
+    for (uint32_t at = 0; job->input && at < job->input->field_count; at++)
+        is_unread |= column == &job->own->columns[at];
+    wr_layout_column tried = *column;
+    for (uint32_t i = 0; is_unread && i < WR_COUNT(units_ns); i++) {
+        tried.time.order = (wr_date_order)i;
+        tried.time.epoch_unit_ns = units_ns[i];
+        tried.time.unit_is_open = false;
+        tried.number = (wr_number_spelling){i % 2 ? WR_COMMA : WR_POINT, true};
+        if (wr_parse_cell(job->own, &tried, json, text, out) &&
+            !is_too_fine(job, &tried, json, text))
+            return true;
+    }
+    return false;
+}
+
 static wr_status read_value(parsing *job, const wr_layout_column *column, wr_str json,
                             wr_value *out) {
     const wr_syntax *syntax = &job->own->syntax;
@@ -112,7 +134,9 @@ static wr_status read_value(parsing *job, const wr_layout_column *column, wr_str
     text = wr_str_trim(text);
     const bool fits = wr_parse_cell(job->own, column, json, text, &out->as) &&
                       (kind != WR_DECIMAL || !is_too_fine(job, column, json, text));
-    return fits ? WR_OK : refuse_value(job, column, json, text);
+    return fits || fits_unread(job, column, json, text, &out->as)
+               ? WR_OK
+               : refuse_value(job, column, json, text);
 }
 
 // ---- Terms

@@ -121,8 +121,9 @@ static wr_status project_punctuate(wr_op *op, wr_worker *worker, uint32_t input,
     bool ok = holder != NULL;
     for (uint32_t column = 0; ok && column < op->output.count; column++) {
         const wr_expr *expr = spec->exprs[column];
-        const bool repeats = expr->kind == WR_EXPR_COLUMN;
-        wr_alias alias = {repeats ? expr->column : spec->watermark_from[column], column, NULL};
+        const uint32_t equal = expr->kind == WR_EXPR_COLUMN ? expr->column : spec->equals[column];
+        const bool repeats = wr_punctuation_term(in->punctuation, equal) != NULL;
+        wr_alias alias = {repeats ? equal : spec->watermark_from[column], column, NULL};
         const wr_term *term = wr_punctuation_term(in->punctuation, alias.from);
         if (!term || (!repeats && !term->ranges)) continue;
         ok = (repeats || (alias.ranges = map_ranges(op, worker, column, term->ranges, holder))) &&

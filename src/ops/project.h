@@ -11,6 +11,9 @@ typedef struct {
     // For each output column: the input column with such progress of which it is a monotone
     // function, or WR_NONE.
     const uint32_t *watermark_from;
+
+    // Likewise: one that has the same values, although the expression does not read it.
+    const uint32_t *equals;
 } wr_project_spec;
 
 extern const wr_op_class wr_project_op;

@@ -327,36 +327,21 @@ static const wr_expr *read_projected(wr_planner *p, const wr_expr *part, const v
     return find_column(rows, wr_column_name(p, wr_column_read_by(p, part)))->column->ref;
 }
 
-static bool has_progress(const wr_planner *p, const wr_rel *source, const wr_column *column) {
-    bool found = column->timing != WR_UNWATERMARKED;
-    for (size_t i = 0; i < source->promises.count; i++) {
-        const wr_promise *promise = &source->promises.items[i];
-        found |= (wr_promise_part(p, promise, column) & promise->ranged) != 0;
-    }
-    return found;
-}
-
-static bool is_promised(const wr_planner *p, const wr_rel *source, const wr_column *column) {
-    bool found = column->timing != WR_UNWATERMARKED;
-    for (size_t i = 0; i < source->promises.count; i++)
-        found |= wr_promise_part(p, &source->promises.items[i], column) != 0;
-    return found;
-}
-
 // Only a projection passes a watermark or a range through a function, so a computed column that is
 // such a function of a time is computed by one.
 static bool project_functions_of_time(wr_planner *p, wr_relation *rows) {
-    const wr_rel *source = rows->node;
+    wr_rel *source = rows->node;
     for (size_t i = 0; i < source->made.count; i++) {
-        const wr_column *column = source->made.items[i];
-        if (!column->definition || is_promised(p, source, column)) continue;
+        wr_column *column = source->made.items[i];
+        if (!column->definition || column->timing) continue;
         const wr_column *behind = wr_column_behind(p, column->definition);
         if (!behind || !wr_planner_spend(p, rows->columns.count)) continue;
-        if (!has_progress(p, source, find_column(rows, wr_column_name(p, behind))->column))
-            continue;
+        const wr_column *time = find_column(rows, wr_column_name(p, behind))->column;
+        if (!time->timing && !wr_source_promises_ranges(p, source, time)) continue;
         const wr_str name = wr_column_name(p, column);
         const wr_expr *value = wr_planner_rewrite(p, column->definition, read_projected, rows);
-        if (!(find_column(rows, name)->column = wr_rel_compute(p, &rows->node, value, name)))
+        wr_column *projected = wr_rel_compute(p, &rows->node, value, name);
+        if (!(find_column(rows, name)->column = wr_source_stand_in(p, source, column, projected)))
             return false;
     }
     return true;

@@ -3,6 +3,30 @@
 
 #include "base/hash.h"
 #include "plan/identity.h"
+#include "plan/promises.h"
+
+bool wr_source_promises_ranges(const wr_planner *p, const wr_rel *source, const wr_column *column) {
+    for (size_t i = 0; i < source->promises.count; i++) {
+        const wr_promise *promise = &source->promises.items[i];
+        if (promise->ranged & wr_promise_part(p, promise, column)) return true;
+    }
+    return false;
+}
+
+wr_column *wr_source_stand_in(wr_planner *p, wr_rel *source, wr_column *column,
+                              wr_column *projected) {
+    if (!projected) return NULL;
+    const bool is_taken = projected->home == source || projected->declared_as;
+    for (size_t i = 0; i < source->promises.count; i++) {
+        wr_promise *promise = &source->promises.items[i];
+        const wr_parts part = wr_promise_part(p, promise, column);
+        if (!part) continue;
+        if (is_taken || promise->time) return column;
+        projected->declared_as = column;
+        if (!WR_ADD(p, &promise->columns, (wr_promised_column){projected, part})) return NULL;
+    }
+    return projected;
+}
 
 bool wr_set_add_declared(wr_planner *p, wr_columns *set, const wr_rel *source,
                          const wr_column *column) {

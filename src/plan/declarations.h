@@ -17,6 +17,15 @@ const wr_connect_options *wr_bind_punctuated_options(wr_planner *p,
 WR_MUST_USE bool wr_bind_declarations(wr_binder *b, const wr_definition *definition,
                                       const wr_relation *rows);
 
+// Whether the source's punctuations can give ranges of the column.
+bool wr_source_promises_ranges(const wr_planner *p, const wr_rel *source, const wr_column *column);
+
+// What queries are to see of a computed column, which a projection has computed again: that, and
+// then the source's promises hold of it too, unless it is some other column as well, or has to do
+// with PER.
+wr_column *wr_source_stand_in(wr_planner *p, wr_rel *source, wr_column *column,
+                              wr_column *projected);
+
 // If it is a declaration's hidden column, adds those that it is found from.
 WR_MUST_USE bool wr_set_add_declared(wr_planner *p, wr_columns *set, const wr_rel *source,
                                      const wr_column *column);

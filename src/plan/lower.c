@@ -161,7 +161,8 @@ static uint32_t project(wr_lowering *l, const wr_rel *node, wr_rel *input,
 
     const wr_expr **exprs = WR_MAKE(p, const wr_expr *, columns->count);
     uint32_t *watermark_from = WR_MAKE(p, uint32_t, columns->count);
-    if (!exprs || !watermark_from) return WR_NONE;
+    uint32_t *equals = WR_MAKE(p, uint32_t, columns->count);
+    if (!exprs || !watermark_from || !equals) return WR_NONE;
     wr_lower_set_positions(&have);
     for (size_t i = 0; i < columns->count; i++) {
         const wr_column *column = columns->items[i];
@@ -172,8 +173,10 @@ static uint32_t project(wr_lowering *l, const wr_rel *node, wr_rel *input,
         const bool has_progress =
             behind && (input->is_punctuated || wr_rel_timing(p, input, behind));
         watermark_from[i] = has_progress ? behind->position : WR_NONE;
+        equals[i] =
+            column->declared_as && value != column->ref ? column->declared_as->position : WR_NONE;
     }
-    const void *spec = WR_SPEC(l, wr_project_spec, exprs, watermark_from);
+    const void *spec = WR_SPEC(l, wr_project_spec, exprs, watermark_from, equals);
     return wr_lower_add(l, (wr_step_request){node, "project", &wr_project_op, spec, step, *columns,
                                              .helps = node == input});
 }

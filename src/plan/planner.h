@@ -37,10 +37,11 @@ typedef struct wr_column {
 
     wr_source_column source;          // of a source's column, all but `expr`
     const struct wr_column *original; // of one that repeats another for a bracket's SLACK
-    bool for_one_use;                 // a bracket declared its watermark
-    const wr_columns *per;            // if rows move a watermark on it for each key: those
-    struct wr_column **branches;      // of a union's column: what it is in each input
-    struct wr_column *twin_of;        // of a join's column: what it is in input `side`
+    struct wr_column *declared_as; // of a projection's: the equal one that a source's promise names
+    bool for_one_use;              // a bracket declared its watermark
+    const wr_columns *per;         // if rows move a watermark on it for each key: those
+    struct wr_column **branches;   // of a union's column: what it is in each input
+    struct wr_column *twin_of;     // of a join's column: what it is in input `side`
     uint32_t side;
 
     uint64_t fingerprint, watermarks; // digests of its values and its progress: see identity.h

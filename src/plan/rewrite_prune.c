@@ -39,7 +39,9 @@ bool wr_columns_read(wr_planner *p, const wr_rel *node, size_t input, const wr_c
                   : column->branches          ? wr_set_add(p, set, column->branches[input])
                   : column->definition        ? wr_set_add_inputs(p, set, column->definition)
                                               : true;
-        if (!ok) return false;
+        if (!ok || (column->declared_as && wr_rel_makes(node, column) &&
+                    !wr_set_add(p, set, column->declared_as)))
+            return false;
     }
     return add_own_reads(p, node, set);
 }

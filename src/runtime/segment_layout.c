@@ -1,6 +1,7 @@
 // Settles how a segment's text is laid out, and tells the user what was assumed.
 #include "connect/bookmark.h"
 #include "connect/follow.h"
+#include "format/punctuation_survey.h"
 #include "runtime/declared.h"
 
 enum { FILES_NOTED_MAX = 3 };
@@ -146,6 +147,10 @@ static wr_status detect_afresh(wr_segment *segment, const wr_sample *sample, wr_
     wr_layout_note(shared->layout, segment->part->name, &text);
     remark_and_free(segment->partition->source, WR_NOTE, &text);
     wr_layout_warn(shared->layout, segment->part->name, &text);
+    remark_and_free(segment->partition->source, WR_WARNING, &text);
+    bool *warned = &segment->partition->source->warned_of_punctuations;
+    if (!*warned) wr_layout_warn_of_punctuations(shared->layout, segment->part->name, &text);
+    *warned |= text.size > 0;
     remark_and_free(segment->partition->source, WR_WARNING, &text);
     return WR_OK;
 }

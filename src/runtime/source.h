@@ -106,7 +106,7 @@ typedef struct wr_source {
     struct wr_reload *reload;            // of a table that is read again
 
     wr_shared_layout *latest; // of followed files
-    bool has_noted_lack_of_header;
+    bool has_noted_lack_of_header, warned_of_punctuations;
     uint32_t notes, warnings; // on how its files are read
 
     // For checkpoints.

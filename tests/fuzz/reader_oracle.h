@@ -1,6 +1,7 @@
 // For the targets that read data. An input is lines of `name=value`, an empty line, and the data.
 // The names are the options of WITH (...), so the fuzzer reaches every format and reading rule.
-// One more, `columns`, declares the columns a, b, c, ... with a letter for each one's type.
+// There are two more: `columns` declares the columns a, b, c, ... with a letter for each one's
+// type, and `punctuated` has punctuations passed over.
 #ifndef WR_TESTS_READER_ORACLE_H
 #define WR_TESTS_READER_ORACLE_H
 
@@ -26,6 +27,7 @@ static inline bool declare_columns(trial *t, wr_str letters) {
 
 static inline bool set_option(trial *t, wr_str name, wr_str value) {
     if (wr_str_equal(name, WR_STR("columns"))) return declare_columns(t, value);
+    if (wr_str_equal(name, WR_STR("punctuated"))) return t->options.has_punctuations = true;
     bool known = false;
     wr_suggestion unused = {.wanted = name};
     return wr_format_options_set(&t->options, false, name, value, &t->arena, &known, &unused,

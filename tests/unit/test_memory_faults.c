@@ -73,6 +73,10 @@ static const example examples[] = {
     {"loop", false, "1",
      A X "SELECT window_end, sum(v) FROM a "
          "[FOR i FROM ST STEP 3 WINDOW (i - 5, i) SLACK ADAPTIVE 90 PERCENT TIMEOUT 1 DAY]"},
+    {"promises", false, "1",
+     "CREATE STREAM p (" COLUMNS
+     ", UNIQUE (t), CLUSTERED ON (k) SLACK 3 ROWS, PUNCTUATED ON (k, v),"
+     "WATERMARK FOR t PUNCTUATED) WITH (path = 'p.csv');" X "SELECT DISTINCT t, k, v FROM p"},
     {"inferred", true, "1",
      X "SELECT t, regexp_replace(k, '[aeiou]+', '') AS k FROM 'a.csv' UNION "
        "SELECT t, word FROM 'b*.csv', unnest(string_split(k, ' ')) AS words (word);"
@@ -82,12 +86,18 @@ static const example examples[] = {
 static disk_image start;
 
 // Among the rows are late and malformed ones, and the keys are too long to be held in a vector.
-static void put_input(const char *path, uint64_t random) {
+static void put_input(const char *path, uint64_t random, bool is_punctuated) {
     wr_buffer text = {0};
+    if (is_punctuated) wr_buffer_add_text(&text, "#punctuation {\"t\": {\"lt\": 0}}\n");
     wr_buffer_add_text(&text, "t,k,v\n");
     for (int row = 0; row < ROWS; row++) {
         const uint32_t luck = next_random(&random);
         if (row % 10 == 3) wr_buffer_add_text(&text, "malformed\n");
+        if (is_punctuated && row % 8 == 5)
+            wr_buffer_printf(
+                &text,
+                "#punctuation {\"k\": [\"a key that no row has\", null], \"v\": {\"lt\": %d}}\n",
+                row);
         wr_buffer_printf(&text, "%d,the key with the number %u,%u\n", row == 15 ? 1 : row, luck % 3,
                          luck / 3 % 6);
     }
@@ -146,8 +156,9 @@ static void survives_every_failed_allocation(void **state) {
     static answers wanted;
     const example *own = *state;
     disk_format();
-    put_input("a.csv", 1);
-    put_input("b.csv", 2);
+    put_input("a.csv", 1, false);
+    put_input("b.csv", 2, false);
+    put_input("p.csv", 3, true);
     fail_each_allocation_in_planning(own->sql);
     if (rounds_wanted() == 1 && own >= examples + USUAL_EXAMPLES) return;
     image_copy(&blank, &disk.image);
