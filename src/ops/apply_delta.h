@@ -5,6 +5,10 @@
 
 #include "ops/op.h"
 
-extern const wr_op_class wr_apply_delta_op; // has no use for a spec
+typedef struct {
+    bool is_punctuated; // a deletion spells out its row, so what holds of records holds of changes
+} wr_apply_delta_spec;
+
+extern const wr_op_class wr_apply_delta_op;
 
 #endif

@@ -164,6 +164,11 @@ static wr_status keyed_progress(wr_op *op, wr_worker *worker, uint32_t input,
     return wr_op_status(worker, wr_op_promise(op, *p));
 }
 
+// A punctuation on another column says nothing of the rows that are yet to be taken back.
+static wr_table *keyed_key_table(wr_op *op) {
+    return &((keyed_op *)op)->rows;
+}
+
 static wr_status keyed_evict(wr_op *op, wr_worker *worker, const wr_batch *keys,
                              uint32_t *evicted) {
     keyed_op *self = (keyed_op *)op;
@@ -249,6 +254,7 @@ const wr_op_class wr_apply_keyed_op = {.size = sizeof(keyed_op),
                                        .close = keyed_close,
                                        .push = keyed_push,
                                        .progress = keyed_progress,
+                                       .key_table = keyed_key_table,
                                        .evict = keyed_evict,
                                        .next = keyed_next,
                                        .save = keyed_save,

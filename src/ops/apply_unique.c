@@ -1,5 +1,6 @@
 #include "ops/apply_unique.h"
 
+#include "ops/punctuate.h"
 #include "state/table.h"
 
 enum { KIND_KEY };
@@ -52,6 +53,11 @@ static wr_status unique_progress(wr_op *op, wr_worker *worker, uint32_t input,
     return wr_op_status(worker, wr_op_promise(op, *p));
 }
 
+static wr_table *unique_key_table(wr_op *op) {
+    const wr_apply_unique_spec *spec = op->spec;
+    return spec->is_punctuated ? &((unique_op *)op)->seen : NULL;
+}
+
 static wr_status unique_evict(wr_op *op, wr_worker *worker, const wr_batch *keys,
                               uint32_t *evicted) {
     unique_op *self = (unique_op *)op;
@@ -92,6 +98,8 @@ const wr_op_class wr_apply_unique_op = {.size = sizeof(unique_op),
                                         .close = unique_close,
                                         .push = unique_push,
                                         .progress = unique_progress,
+                                        .punctuate = wr_op_pass_punctuation,
+                                        .key_table = unique_key_table,
                                         .evict = unique_evict,
                                         .save = unique_save,
                                         .restore = unique_restore};

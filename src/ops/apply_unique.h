@@ -7,6 +7,7 @@
 
 typedef struct {
     uint32_t key_count; // of the first columns
+    bool is_punctuated; // punctuations on those free keys; it passes all on in any case
 } wr_apply_unique_spec;
 
 extern const wr_op_class wr_apply_unique_op;

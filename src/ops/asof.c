@@ -112,7 +112,7 @@ static bool search(wr_asof_joiner *self, wr_worker *worker, wr_batch *in, const 
             continue;
         }
         self->pairing.candidates[due->count] =
-            (wr_candidates){id, id && !wr_versions_is_deletion(&self->versions, id)};
+            (wr_candidates){id, id && !wr_version_is_deletion(spec, &self->versions.rows, id)};
         answered[due->count++] = rows[i];
     }
     wr_pairing_start(&self->pairing, due);
@@ -176,13 +176,12 @@ static bool advance_versions(wr_asof_joiner *self) {
            wr_wheel_advance(&self->waiting, latest) && fire_woken(self);
 }
 
-static bool promise_watermarks(wr_asof_joiner *self) {
-    const wr_lookup_spec *spec = self->op.spec;
-    const int64_t least = WR_MIN(self->watermarks[0], self->watermarks[1]);
+bool wr_asof_promise_watermarks(wr_op *op, int64_t least) {
+    const wr_lookup_spec *spec = op->spec;
     bool ok = true;
-    for (uint32_t at = 0; ok && at < wr_lookup_column_count(&self->op); at++) {
+    for (uint32_t at = 0; ok && at < wr_lookup_column_count(op); at++) {
         if (spec->columns[at].watermarked && least != WR_NO_WATERMARK)
-            ok = wr_op_promise_watermark(&self->op, at, wr_add_clamped(least, spec->leads[at]));
+            ok = wr_op_promise_watermark(op, at, wr_add_clamped(least, spec->leads[at]));
     }
     return ok;
 }
@@ -197,7 +196,8 @@ static wr_status asof_progress(wr_op *op, wr_worker *worker, uint32_t input, con
     self->watermarks[input] = is_end ? INT64_MAX : WR_MAX(self->watermarks[input], p->watermark);
     if (input == 1 && !advance_versions(self)) return wr_error_no_memory(worker->err);
     if (self->ended[0] && self->ended[1]) return wr_op_status(worker, wr_op_promise(op, *p));
-    return wr_op_status(worker, promise_watermarks(self));
+    return wr_op_status(
+        worker, wr_asof_promise_watermarks(op, WR_MIN(self->watermarks[0], self->watermarks[1])));
 }
 
 static wr_status asof_evict(wr_op *op, wr_worker *worker, const wr_batch *stale,

@@ -13,4 +13,10 @@
 // watermark: since all rows then wait for its end, it has no keys to evict.
 extern const wr_op_class wr_asof_op, wr_asof_at_end_op;
 
+// For inputs with punctuations on the keys, or with a watermark PER key: asof_by_key_parts.h.
+extern const wr_op_class wr_asof_by_key_op;
+
+// For all three: promises what follows from the lesser of the inputs' watermarks.
+WR_MUST_USE bool wr_asof_promise_watermarks(wr_op *op, int64_t least);
+
 #endif

@@ -142,11 +142,12 @@ bool wr_versions_wake_all(wr_versions *versions) {
 
 // ---- Settling
 
-static bool outranks(const wr_versions *versions, uint32_t id, uint32_t other) {
-    if (versions->spec->rank == WR_NONE) return false;
-    const uint32_t field = wr_row_store_field(&versions->rows, versions->spec->rank);
-    const wr_value ours = wr_row_store_value(&versions->rows, field, id);
-    const wr_value theirs = wr_row_store_value(&versions->rows, field, other);
+bool wr_version_outranks(const wr_lookup_spec *spec, const wr_row_store *rows, uint32_t id,
+                         uint32_t other) {
+    if (spec->rank == WR_NONE) return false;
+    const uint32_t field = wr_row_store_field(rows, spec->rank);
+    const wr_value ours = wr_row_store_value(rows, field, id);
+    const wr_value theirs = wr_row_store_value(rows, field, other);
     if (ours.type.kind == WR_BIGINT) return ours.as.i64 > theirs.as.i64;
     return wr_str_compare(wr_text_str(&ours.as.text), wr_text_str(&theirs.as.text)) > 0;
 }
@@ -157,7 +158,9 @@ static bool settle(wr_versions *versions, wr_timer version) {
     wr_timer *last =
         state->settled.count ? wr_timeline_edit_last(versions->heap, &state->settled) : NULL;
     if (last && last->time == version.time) {
-        const uint32_t loser = outranks(versions, id, row_of(*last)) ? row_of(*last) : id;
+        const uint32_t loser =
+            wr_version_outranks(versions->spec, &versions->rows, id, row_of(*last)) ? row_of(*last)
+                                                                                    : id;
         if (loser != id) last->payload = id;
         state->timers--;
         return spend(versions, loser);
@@ -243,8 +246,7 @@ void wr_versions_find(const wr_versions *versions, const uint32_t *keys, const i
     }
 }
 
-bool wr_versions_is_deletion(const wr_versions *versions, uint32_t id) {
-    const uint32_t weight = versions->spec->weight;
-    const wr_row_store *rows = &versions->rows;
+bool wr_version_is_deletion(const wr_lookup_spec *spec, const wr_row_store *rows, uint32_t id) {
+    const uint32_t weight = spec->weight;
     return weight != WR_NONE && wr_row_store_i64(rows, wr_row_store_field(rows, weight), id) < 0;
 }

@@ -60,7 +60,11 @@ WR_MUST_USE bool wr_versions_expire(wr_versions *versions, int64_t time);
 // Sets ids[i] to the settled version of keys[i] that a row at times[rows[i]] finds, or to 0.
 void wr_versions_find(const wr_versions *versions, const uint32_t *keys, const int64_t *times,
                       const uint32_t *rows, uint32_t count, uint32_t *ids);
-bool wr_versions_is_deletion(const wr_versions *versions, uint32_t id);
+
+// Of stored rows of input 1. The second says which wins if they have the same time.
+bool wr_version_is_deletion(const wr_lookup_spec *spec, const wr_row_store *rows, uint32_t id);
+bool wr_version_outranks(const wr_lookup_spec *spec, const wr_row_store *rows, uint32_t id,
+                         uint32_t other);
 
 // Where the owner can leave a number other than 0 until the key is woken.
 uint32_t *wr_versions_waiter(wr_versions *versions, uint32_t key);

@@ -4,6 +4,7 @@
 #define WR_LOOKUP_SPEC_H
 
 #include "ops/join.h"
+#include "ops/key_clock.h"
 
 // What ASOF wants of a row's time, from the row that it finds.
 typedef enum {
@@ -65,6 +66,11 @@ typedef struct {
 
     // Likewise: the least by which each output column with a watermark is ahead of input 0's time.
     const int64_t *leads;
+
+    // Likewise, for each input: whether punctuations complete its keys, and its watermark PER key.
+    bool is_completed[2];
+    wr_key_clock clocks[2];
+    bool passes_clock;
 } wr_lookup_spec;
 
 #endif

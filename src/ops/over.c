@@ -80,13 +80,14 @@ static wr_status over_open(wr_op *op, wr_worker *worker) {
     const bool ok = (self->heap = wr_heap_create(op->budget)) && open_callers(self) &&
                     open_rows(self, &scratch) && wr_reorder_open(&self->reorder, op, self->heap);
     wr_arena_clear(&scratch);
-    if (ok) wr_over_partitions_open(&self->partitions, op, self->heap, self->callers);
-    return wr_op_status(worker, ok);
+    return wr_op_status(
+        worker, ok && wr_over_partitions_open(&self->partitions, op, self->heap, self->callers));
 }
 
 static void over_close(wr_op *op) {
     wr_over_instance *self = (wr_over_instance *)op;
     const wr_over_spec *spec = op->spec;
+    WR_ARRAY_FREE(op->budget, &self->found);
     wr_over_shelf_destroy(&self->shelf);
     wr_over_partitions_close(&self->partitions);
     wr_reorder_close(&self->reorder);
@@ -153,7 +154,8 @@ static bool pass_in_place(wr_over_instance *self, wr_worker *worker, wr_batch *i
     wr_over_finals *finals = WR_NEW_RAW(scratch, wr_over_finals, 1);
     const int64_t *instants = WR_NEW(scratch, int64_t, in->count);
     if (!out || !finals || !instants) return false;
-    const wr_over_arrivals arrivals = {in->count, wr_all_rows, instants, out->columns, INT64_MIN};
+    const wr_over_arrivals arrivals = {in->count, wr_all_rows, instants, out->columns,
+                                       .horizon = INT64_MIN};
     if (!wr_over_admit(&self->partitions, &arrivals, scratch)) return false;
     wr_over_take_ready(&self->partitions, in->count, finals);
     return answer(self, worker, finals, out->columns, out, scratch);
@@ -165,7 +167,7 @@ static bool keep(wr_over_instance *self, const wr_batch *in, wr_arena *scratch) 
     if (!wr_row_store_add(&self->rows, in->columns, in->rows, in->count, ids)) return false;
     for (uint32_t i = 0; self->op.ledger && i < in->count; i++)
         *(int64_t *)wr_row_store_header(&self->rows, ids[i]) = self->arrivals++;
-    return wr_reorder_add(&self->reorder, in, ids) &&
+    return wr_reorder_add(&self->reorder, in, ids, scratch->pool) &&
            (!wr_over_expects_rows(self->op.spec) ||
             wr_over_expect(&self->partitions, in, true, scratch));
 }
@@ -183,7 +185,7 @@ static wr_status over_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batc
 }
 
 // Makes rows ready, unless all that is released has been dealt with.
-static bool work(wr_over_instance *self, wr_arena *scratch) {
+static bool work(wr_over_instance *self, wr_worker *worker, wr_arena *scratch) {
     const wr_over_spec *spec = self->op.spec;
     wr_reorder *reorder = &self->reorder;
     uint32_t ids[WR_BATCH_ROWS_MAX];
@@ -198,14 +200,23 @@ static bool work(wr_over_instance *self, wr_arena *scratch) {
             progress.closing = wr_reorder_watermark(reorder, spec->closing);
         }
         if (!wr_over_advance(&self->partitions, progress)) return false;
-        if (drained || self->partitions.ready.count) return true;
+        if (self->partitions.ready.count) return true;
+        if (drained && !self->completing && !self->key_watermarks) return true;
+        if (drained) {
+            if (!wr_over_finish_punctuation(self, worker)) return false;
+            continue;
+        }
 
         const uint32_t count = wr_reorder_take(reorder, WR_BATCH_ROWS_MAX, ids, majors);
         for (uint32_t i = 0; self->op.ledger && i < count; i++)
             wr_store_unsave(&self->rows.records, ids[i]);
         const wr_over_arrivals arrivals = {
-            count, ids, majors, wr_over_gather(self, WR_FOR_ADMITTING, ids, count, scratch),
-            wr_reorder_horizon(reorder)};
+            count,
+            ids,
+            majors,
+            wr_over_gather(self, WR_FOR_ADMITTING, ids, count, scratch),
+            wr_reorder_horizon(reorder),
+            .are_last = self->completing};
         if (!arrivals.columns || !wr_over_admit(&self->partitions, &arrivals, scratch))
             return false;
         wr_arena_clear(scratch);
@@ -216,7 +227,7 @@ static bool work(wr_over_instance *self, wr_arena *scratch) {
 static wr_status over_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     wr_over_instance *self = (wr_over_instance *)op;
     wr_arena scratch = {.pool = worker->pool};
-    const bool ok = work(self, &scratch) &&
+    const bool ok = work(self, worker, &scratch) &&
                     (!self->partitions.ready.count || emit(self, worker, out, &scratch));
     wr_arena_clear(&scratch);
     return wr_op_status(worker, ok);
@@ -247,12 +258,15 @@ static wr_status over_progress(wr_op *op, wr_worker *worker, uint32_t input, con
 
 static bool over_is_waiting(const wr_op *op) {
     const wr_over_instance *self = (const wr_over_instance *)op;
-    return self->reorder.waiting.count || self->partitions.watches.count ||
+    return wr_reorder_is_waiting(&self->reorder) || self->partitions.watches.count ||
            (self->partitions.waiting && wr_timers_first(&self->partitions.endings));
 }
 
 static wr_status over_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, uint32_t *evicted) {
-    wr_over_partitions *partitions = &((wr_over_instance *)op)->partitions;
+    wr_over_instance *self = (wr_over_instance *)op;
+    if (wr_over_is_punctuated(op->spec))
+        return wr_op_status(worker, wr_over_evict_at_once(self, worker, keys, evicted));
+    wr_over_partitions *partitions = &self->partitions;
     uint32_t ids[WR_BATCH_ROWS_MAX];
     return wr_op_status(worker, wr_op_find_keys(worker, &partitions->table, keys, ids, evicted) &&
                                     wr_over_evict(partitions, ids, *evicted));
@@ -261,7 +275,7 @@ static wr_status over_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, 
 #define OVER_FUNCTIONS                                                                             \
     .size = sizeof(wr_over_instance), .key_count = over_key_count, .open = over_open,              \
     .close = over_close, .push = over_push, .progress = over_progress, .next = over_next,          \
-    .is_waiting = over_is_waiting, .save = wr_over_save,                                           \
+    .punctuate = wr_over_punctuate, .is_waiting = over_is_waiting, .save = wr_over_save,           \
     .restore_summary = wr_over_restore_summary, .restore = wr_over_restore,                        \
     .restored = wr_over_restored
 

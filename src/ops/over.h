@@ -11,7 +11,7 @@
 
 #include "ops/frame.h"
 #include "ops/grouping.h"
-#include "ops/op.h"
+#include "ops/key_clock.h"
 
 // When rows can take their place in their partition.
 typedef enum {
@@ -66,7 +66,15 @@ typedef struct {
     bool in_place;
 
     bool may_evict;
+
+    bool is_completed;  // punctuations on its keys end partitions
+    wr_key_clock clock; // if each key has a watermark of its own on `major`
+    bool passes_clock;
 } wr_over_spec;
+
+static inline bool wr_over_is_punctuated(const wr_over_spec *spec) {
+    return spec->is_completed || spec->clock.key_count;
+}
 
 extern const wr_op_class wr_over_op;
 

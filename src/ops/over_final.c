@@ -109,10 +109,14 @@ static uint32_t count_settled(const wr_over_partitions *set, const wr_over_arriv
     return count;
 }
 
-static bool needs_watches(const wr_over_partitions *set) {
+bool wr_over_waits_for_time(const wr_over_partitions *set) {
     const wr_over_lookahead *ahead = &set->lookahead;
     return set->spec->release == WR_OVER_BY_TIME && !ahead->all &&
            (ahead->groups >= 0 || ahead->ranges);
+}
+
+static bool needs_watches(const wr_over_partitions *set) {
+    return wr_over_waits_for_time(set) && !set->spec->clock.key_count;
 }
 
 static bool add_watch(wr_over_partitions *set, wr_over_watch watch) {
@@ -124,7 +128,7 @@ static bool add_watch(wr_over_partitions *set, wr_over_watch watch) {
 bool wr_over_collect(wr_over_partitions *set, const wr_over_arrivals *arrivals, const uint32_t *ids,
                      const wr_over_rows *rows) {
     const wr_over_lookahead *ahead = &set->lookahead;
-    if (ahead->all) return true;
+    if (ahead->all || arrivals->are_last) return true;
     const uint32_t settled = count_settled(set, arrivals);
     for (uint32_t i = 0; i < settled; i++) {
         if (!wr_over_make_ready(set, ids[i], (wr_over_partition *)rows->partitions[i],
@@ -138,6 +142,26 @@ bool wr_over_collect(wr_over_partitions *set, const wr_over_arrivals *arrivals, 
         if (!collect(set, partition, watch, arrivals->horizon)) return false;
         if (watches && partition->final <= watch.number && !add_watch(set, watch)) return false;
     }
+    return true;
+}
+
+// A row that waits for anything but time is looked at again when its partition has a new one.
+bool wr_over_catch_up(wr_over_partitions *set, uint32_t id, int64_t watermark, int64_t *next) {
+    wr_over_partition *partition = wr_over_peek(set, id);
+    *next = INT64_MAX;
+    if (!collect(set, partition, (wr_over_watch){id, INT64_MAX, INT64_MIN}, watermark))
+        return false;
+    if (partition->final == partition->entries.end || !wr_over_waits_for_time(set)) return true;
+    const wr_i128 place = wr_over_entry_at(set, partition, partition->final)->place;
+    const wr_frame *frames = set->spec->frames;
+    wr_i128 end = set->lookahead.groups < 0
+                      ? INT64_MIN
+                      : wr_over_entry_at(set, partition, partition->entries.end - 1)->place;
+    for (uint32_t i = 0; i < set->spec->frame_count; i++) {
+        if (frames[i].unit == WR_FRAME_RANGE)
+            end = WR_MAX(end, wr_axis_shift(set->axis, place, &frames[i].end));
+    }
+    if (end >= watermark && end < INT64_MAX) *next = (int64_t)end;
     return true;
 }
 

@@ -1,6 +1,6 @@
 #include "ops/over_partitions.h"
 
-void wr_over_partitions_open(wr_over_partitions *set, const wr_op *op, wr_heap *heap,
+bool wr_over_partitions_open(wr_over_partitions *set, const wr_op *op, wr_heap *heap,
                              wr_over_caller *const *callers) {
     const wr_over_spec *spec = op->spec;
     const wr_over_term value = spec->value;
@@ -29,12 +29,16 @@ void wr_over_partitions_open(wr_over_partitions *set, const wr_op *op, wr_heap *
     if (op->ledger) size += sizeof(wr_handle);
     wr_table_init(&set->table, &set->keys, size, heap, op->budget);
     wr_store_track(&set->table.entries, op->ledger);
+    const wr_key_clock *clock = &spec->clock;
+    return !clock->key_count || (set->lifetime < 0 && !wr_over_waits_for_time(set)) ||
+           wr_key_timers_open(&set->alarms, op->input, clock->keys, clock->key_count, heap);
 }
 
 void wr_over_partitions_close(wr_over_partitions *set) {
     if (!set->heap) return;
     wr_table_destroy(&set->table);
     wr_timers_destroy(&set->endings);
+    wr_key_timers_close(&set->alarms);
     WR_ARRAY_FREE(set->heap->budget, &set->ready);
     WR_ARRAY_FREE(set->heap->budget, &set->closed);
 }
@@ -101,7 +105,7 @@ bool wr_over_admit(wr_over_partitions *set, const wr_over_arrivals *arrivals, wr
         return false;
     wr_table_values(&set->table, ids, wr_all_rows, count, partitions);
     if (!append(set, arrivals, partitions, numbers) ||
-        !wr_over_time_partitions(set, arrivals, ids, numbers))
+        !wr_over_time_partitions(set, arrivals, ids, numbers, scratch->pool))
         return false;
 
     const wr_over_rows rows = {count, partitions, numbers, arrivals->columns, scratch};

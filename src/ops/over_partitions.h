@@ -30,7 +30,8 @@ typedef struct {
     wr_ring entries; // those that are unanswered or that an edge has yet to pass, and the last
     int64_t final, answered; // how many of its rows
     uint32_t expected;       // for state_ttl: its rows in the reorder buffer
-    bool evicted;            // and it goes once they have come
+    uint32_t evicted : 1;    // and it goes once they have come
+    uint32_t ending : 31;    // tells its timer from those of others that had its id; 0 for none
     wr_row_span frames[];    // of the last row that was answered
 } wr_over_partition;
 
@@ -68,7 +69,9 @@ typedef struct {
     wr_key_layout keys;
     wr_table table;
     wr_timers endings; // for each partition: its closing value, or else when it may expire
+    uint32_t last_ending;
     wr_ring watches;
+    wr_key_timers alarms;        // in place of those two, if each key has its own watermark
     WR_ARRAY(wr_over_run) ready; // empty, or it has runs from `next_ready` on
     size_t next_ready;
     WR_ARRAY(uint32_t) closed;
@@ -111,8 +114,8 @@ static inline bool wr_over_make_ready(wr_over_partitions *set, uint32_t id,
 // Those that can fail return false if memory ran out.
 
 // Borrows the callers, which are open, and sets where their states lie.
-void wr_over_partitions_open(wr_over_partitions *set, const wr_op *op, wr_heap *heap,
-                             wr_over_caller *const *callers);
+WR_MUST_USE bool wr_over_partitions_open(wr_over_partitions *set, const wr_op *op, wr_heap *heap,
+                                         wr_over_caller *const *callers);
 void wr_over_partitions_close(wr_over_partitions *set); // also takes one that is all zeros
 
 // Rows in order. Row i is slot i of the columns, which are the input's.
@@ -122,6 +125,7 @@ typedef struct {
     const int64_t *instants;
     const wr_vector *columns;
     int64_t horizon; // if rows are ordered by time, none that is still to come is earlier
+    bool are_last;   // their partitions are about to be completed
 } wr_over_arrivals;
 
 WR_MUST_USE bool wr_over_admit(wr_over_partitions *set, const wr_over_arrivals *arrivals,
@@ -140,6 +144,14 @@ WR_MUST_USE bool wr_over_fire_watches(wr_over_partitions *set, int64_t horizon);
 WR_MUST_USE bool wr_over_collect(wr_over_partitions *set, const wr_over_arrivals *arrivals,
                                  const uint32_t *ids, const wr_over_rows *rows);
 
+// Whether the passing of time can make a row final.
+bool wr_over_waits_for_time(const wr_over_partitions *set);
+
+// Makes a partition's final rows ready. *next is the time that the watermark must then pass for
+// another to be, or INT64_MAX.
+WR_MUST_USE bool wr_over_catch_up(wr_over_partitions *set, uint32_t id, int64_t watermark,
+                                  int64_t *next);
+
 // The time of the first watch, or INT64_MAX.
 int64_t wr_over_watched_from(const wr_over_partitions *set);
 
@@ -152,7 +164,10 @@ int64_t wr_over_lifetime_of(const wr_over_spec *spec, wr_kind kind);
 
 // Sets the endings of the partitions that these rows are the first of.
 WR_MUST_USE bool wr_over_time_partitions(wr_over_partitions *set, const wr_over_arrivals *arrivals,
-                                         const uint32_t *ids, const int64_t *numbers);
+                                         const uint32_t *ids, const int64_t *numbers,
+                                         wr_pool *pool);
+
+WR_MUST_USE bool wr_over_set_ending(wr_over_partitions *set, uint32_t id, int64_t time);
 
 // Likewise for one that has rows and a lifetime, and has just been restored.
 WR_MUST_USE bool wr_over_time_expiry(wr_over_partitions *set, uint32_t id);
@@ -167,11 +182,20 @@ typedef struct {
 // the progress allows.
 WR_MUST_USE bool wr_over_advance(wr_over_partitions *set, wr_over_progress progress);
 
+// These also need no row to be ready. The first ends partitions that will have no more rows, and
+// the second brings those of some keys up to their watermarks.
+WR_MUST_USE bool wr_over_complete(wr_over_partitions *set, const uint32_t *ids, size_t count);
+WR_MUST_USE bool wr_over_ring_alarms(wr_over_partitions *set, const wr_batch *watermarks,
+                                     wr_pool *pool);
+
+// Once all are restored.
+WR_MUST_USE bool wr_over_set_all_alarms(wr_over_partitions *set, wr_pool *pool);
+
 // A partition that is evicted while it has rows in the reorder buffer must wait for them, or they
 // would start one that nothing evicts. So they are counted in, and counted out as they are
 // admitted.
 static inline bool wr_over_expects_rows(const wr_over_spec *spec) {
-    return spec->may_evict && spec->release == WR_OVER_BY_TIME;
+    return spec->may_evict && spec->release == WR_OVER_BY_TIME && !wr_over_is_punctuated(spec);
 }
 
 // Rows that are new, and not restored, call off their partitions' eviction.

@@ -267,8 +267,7 @@ bool wr_over_restore_partitions(wr_over_instance *self, const wr_entries *entrie
             continue;
         }
         ok = restore_partition(self, ids[i], &entries->cursors[i], entries->receipts[i], scratch) &&
-             (closing == WR_NONE ||
-              wr_timers_add(&set->endings, (wr_timer){columns[closing].i64[i], ids[i]}));
+             (closing == WR_NONE || wr_over_set_ending(set, ids[i], columns[closing].i64[i]));
     }
     return ok;
 }

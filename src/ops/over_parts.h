@@ -23,6 +23,10 @@ typedef struct {
     // entry for as long as it is in the reorder buffer.
     int64_t arrivals;
 
+    // The borrowed batch whose released rows are being admitted, if there is one.
+    const wr_batch *completing, *key_watermarks;
+    wr_ids found; // scratch
+
     // While it is being restored.
     wr_over_shelf shelf;
     int64_t watched_from;
@@ -31,6 +35,17 @@ typedef struct {
 // The columns of the input that have this use. The others are left unset.
 WR_MUST_USE wr_vector *wr_over_gather(wr_over_instance *self, uint8_t use, const uint32_t *ids,
                                       uint32_t count, wr_arena *arena);
+
+// ---- over_punctuation.c
+
+wr_status wr_over_punctuate(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *patterns);
+
+// For state_ttl: completes the partitions of these keys.
+WR_MUST_USE bool wr_over_evict_at_once(wr_over_instance *self, wr_worker *worker,
+                                       const wr_batch *keys, uint32_t *evicted);
+
+// Once the rows that either has released are admitted, and none is ready.
+WR_MUST_USE bool wr_over_finish_punctuation(wr_over_instance *self, wr_worker *worker);
 
 // ---- over_state.c
 

@@ -2,6 +2,21 @@
 
 #include "data/row_codec.h"
 
+static bool is_queued(const wr_over_spec *spec) {
+    return wr_over_is_punctuated(spec) && spec->release != WR_OVER_AS_THEY_COME;
+}
+
+static bool open_queues(wr_reorder *reorder, wr_schema input) {
+    const wr_over_spec *spec = reorder->spec;
+    if ((spec->is_completed || spec->may_evict) &&
+        !wr_key_timers_open(&reorder->by_partition, input, wr_all_rows, spec->key_count,
+                            reorder->heap))
+        return false;
+    return spec->release == WR_OVER_AT_END ||
+           wr_key_timers_open(&reorder->by_time, input, spec->clock.keys, spec->clock.key_count,
+                              reorder->heap);
+}
+
 bool wr_reorder_open(wr_reorder *reorder, const wr_op *op, wr_heap *heap) {
     const wr_over_spec *spec = op->spec;
     *reorder = (wr_reorder){.spec = spec,
@@ -22,6 +37,7 @@ bool wr_reorder_open(wr_reorder *reorder, const wr_op *op, wr_heap *heap) {
     const bool timed = spec->release == WR_OVER_BY_TIME || spec->release == WR_OVER_AT_CLOSE;
     for (uint32_t column = 0; column < op->input.count; column++)
         reorder->held[column].followed &= timed && column != spec->major.column;
+    if (is_queued(spec)) return open_queues(reorder, op->input);
     return timed || wr_wheel_advance(&reorder->waiting, INT64_MAX);
 }
 
@@ -32,6 +48,9 @@ void wr_reorder_close(wr_reorder *reorder) {
         wr_timers_destroy(&reorder->held[column].earlier);
     wr_free(budget, reorder->held, reorder->column_count * sizeof(wr_held_column));
     WR_ARRAY_FREE(budget, &reorder->ties);
+    WR_ARRAY_FREE(budget, &reorder->queued);
+    wr_key_timers_close(&reorder->by_partition);
+    wr_key_timers_close(&reorder->by_time);
     wr_wheel_destroy(&reorder->waiting);
 }
 
@@ -71,7 +90,22 @@ static wr_handle keep_key(wr_heap *heap, const wr_text *key, int64_t id) {
     return wr_keyed_row_add(heap, wr_text_str(key), &value, 1, 0);
 }
 
-bool wr_reorder_add(wr_reorder *reorder, const wr_batch *in, const uint32_t *ids) {
+static bool note_queued(wr_reorder *reorder, uint32_t id, wr_timer row) {
+    while (reorder->queued.count <= id) {
+        if (!WR_ARRAY_PUSH(reorder->waiting.budget, &reorder->queued, row)) return false;
+    }
+    reorder->queued.items[id] = row;
+    return true;
+}
+
+static bool enqueue(wr_key_timers *queues, const wr_batch *in, const uint32_t *ids,
+                    const int64_t *times, wr_pool *pool) {
+    return !wr_key_timers_are_open(queues) ||
+           wr_key_timers_set(queues, wr_timed_rows_of(in), ids, times, pool);
+}
+
+bool wr_reorder_add(wr_reorder *reorder, const wr_batch *in, const uint32_t *ids, wr_pool *pool) {
+    const bool queues = is_queued(reorder->spec);
     const uint32_t order_key = reorder->spec->order_key;
     int64_t majors[WR_BATCH_ROWS_MAX];
     read_majors(reorder->spec->major, in, majors);
@@ -80,9 +114,14 @@ bool wr_reorder_add(wr_reorder *reorder, const wr_batch *in, const uint32_t *ids
             order_key == WR_NONE
                 ? ids[i]
                 : keep_key(reorder->heap, &in->columns[order_key].texts[in->rows[i]], ids[i]);
-        if (!payload || !wr_wheel_add(&reorder->waiting, (wr_timer){majors[i], payload}))
+        const wr_timer row = {majors[i], payload};
+        if (!payload ||
+            !(queues ? note_queued(reorder, ids[i], row) : wr_wheel_add(&reorder->waiting, row)))
             return false;
     }
+    if (!enqueue(&reorder->by_partition, in, ids, NULL, pool) ||
+        !enqueue(&reorder->by_time, in, ids, majors, pool))
+        return false;
     for (uint32_t column = 0; column < reorder->column_count; column++) {
         wr_held_column *held = &reorder->held[column];
         if (held->followed && !hold_back(held, &in->columns[column], in, majors)) return false;
@@ -109,10 +148,8 @@ static bool sort_ties(wr_reorder *reorder, wr_timer *run, size_t count) {
     return true;
 }
 
-// The rows at or before `major`.
-static bool release(wr_reorder *reorder, int64_t major) {
-    if (!wr_wheel_advance(&reorder->waiting, major) || !wr_wheel_sort_fired(&reorder->waiting))
-        return false;
+// Of the rows that have fired, among which those of one major value follow each other.
+static bool settle_ties(wr_reorder *reorder) {
     const wr_timer_list *fired = &reorder->waiting.fired;
     if (reorder->spec->order_key == WR_NONE) return true;
     for (size_t start = 0, end = 0; start < fired->count; start = end) {
@@ -121,6 +158,64 @@ static bool release(wr_reorder *reorder, int64_t major) {
     }
     WR_ARRAY_FREE(reorder->waiting.budget, &reorder->ties);
     return true;
+}
+
+static bool fire_queue(wr_reorder *reorder, const wr_key_timers *queues, uint32_t queue,
+                       int64_t latest) {
+    for (wr_timer first; wr_key_timers_first(queues, queue, &first) && first.time <= latest;) {
+        const uint32_t id = (uint32_t)first.payload;
+        wr_key_timers_cancel(&reorder->by_partition, id);
+        wr_key_timers_cancel(&reorder->by_time, id);
+        if (!WR_ARRAY_PUSH(reorder->waiting.budget, &reorder->waiting.fired,
+                           reorder->queued.items[id]))
+            return false;
+    }
+    return true;
+}
+
+static bool fire(wr_reorder *reorder, int64_t major) {
+    if (!is_queued(reorder->spec)) return wr_wheel_advance(&reorder->waiting, major);
+    const wr_key_timers *queues =
+        wr_key_timers_are_open(&reorder->by_time) ? &reorder->by_time : &reorder->by_partition;
+    for (uint32_t queue = 0; queue < wr_key_timers_end(queues); queue++) {
+        if (!fire_queue(reorder, queues, queue, major)) return false;
+    }
+    return true;
+}
+
+// The rows at or before `major`.
+static bool release(wr_reorder *reorder, int64_t major) {
+    reorder->are_early = false;
+    return fire(reorder, major) && wr_wheel_sort_fired(&reorder->waiting) && settle_ties(reorder);
+}
+
+bool wr_reorder_release_partitions(wr_reorder *reorder, const wr_ids *queues) {
+    reorder->are_early = true;
+    for (size_t i = 0; i < queues->count; i++) {
+        if (!fire_queue(reorder, &reorder->by_partition, queues->items[i], INT64_MAX)) return false;
+    }
+    return wr_wheel_sort_fired(&reorder->waiting) && settle_ties(reorder);
+}
+
+// Each key's rows come in order, and no partition has two keys, so they need no sorting.
+bool wr_reorder_release_keys(wr_reorder *reorder, const wr_batch *watermarks, wr_pool *pool) {
+    uint32_t queues[WR_BATCH_ROWS_MAX];
+    if (!wr_key_timers_find(&reorder->by_time, wr_timed_rows_of(watermarks), pool, queues))
+        return false;
+    reorder->are_early = true;
+    for (uint32_t i = 0; i < watermarks->count; i++) {
+        const int64_t watermark =
+            wr_key_clock_watermark(&reorder->spec->clock, watermarks, watermarks->rows[i]);
+        if (watermark != WR_NO_WATERMARK &&
+            !fire_queue(reorder, &reorder->by_time, queues[i], watermark - 1))
+            return false;
+    }
+    return settle_ties(reorder);
+}
+
+bool wr_reorder_is_waiting(const wr_reorder *reorder) {
+    return reorder->waiting.count ||
+           (reorder->by_time.queues.entries.count && !reorder->spec->clock.key_count);
 }
 
 bool wr_reorder_progress(wr_reorder *reorder, const wr_progress *p) {
@@ -138,8 +233,8 @@ bool wr_reorder_progress(wr_reorder *reorder, const wr_progress *p) {
 
 // The wheel starts at the least time, so a row that has it fires before any watermark.
 size_t wr_reorder_released(const wr_reorder *reorder) {
-    const bool releases =
-        reorder->watermark != WR_NO_WATERMARK || reorder->spec->release == WR_OVER_AS_THEY_COME;
+    const bool releases = reorder->watermark != WR_NO_WATERMARK || reorder->are_early ||
+                          reorder->spec->release == WR_OVER_AS_THEY_COME;
     return releases ? reorder->waiting.fired.count - reorder->taken : 0;
 }
 
@@ -156,8 +251,9 @@ uint32_t wr_reorder_take(wr_reorder *reorder, uint32_t most, uint32_t *ids, int6
 }
 
 int64_t wr_reorder_horizon(const wr_reorder *reorder) {
-    return wr_reorder_released(reorder) ? reorder->waiting.fired.items[reorder->taken].time
-                                        : reorder->watermark;
+    return wr_reorder_released(reorder) && !reorder->are_early
+               ? reorder->waiting.fired.items[reorder->taken].time
+               : reorder->watermark;
 }
 
 int64_t wr_reorder_watermark(wr_reorder *reorder, uint32_t column) {

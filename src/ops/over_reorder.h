@@ -5,6 +5,7 @@
 
 #include "ops/over.h"
 #include "state/keyed_rows.h"
+#include "state/table_search.h"
 #include "state/wheel.h"
 
 // A column's values in the waiting rows, each with the last major value that it came with.
@@ -26,6 +27,12 @@ typedef struct {
     WR_ARRAY(wr_sort_entry) ties;
     wr_held_column *held; // by column of the input
     uint32_t column_count;
+
+    // If punctuations can release rows, they wait here, and `waiting` has only those that have
+    // fired. Each of the two is open only if it is of use.
+    wr_key_timers by_partition, by_time;
+    wr_timer_list queued; // by a row's id: what it would be in the wheel
+    bool are_early;       // those that have fired are ahead of the stream's watermark
 } wr_reorder;
 
 // These return false if memory ran out.
@@ -33,8 +40,17 @@ WR_MUST_USE bool wr_reorder_open(wr_reorder *reorder, const wr_op *op, wr_heap *
 void wr_reorder_close(wr_reorder *reorder); // also takes one that is all zeros
 
 // The i-th live row has ids[i].
-WR_MUST_USE bool wr_reorder_add(wr_reorder *reorder, const wr_batch *in, const uint32_t *ids);
+WR_MUST_USE bool wr_reorder_add(wr_reorder *reorder, const wr_batch *in, const uint32_t *ids,
+                                wr_pool *pool);
 WR_MUST_USE bool wr_reorder_progress(wr_reorder *reorder, const wr_progress *p);
+
+// Release all the rows in these queues of `by_partition`, and those behind watermarks PER key.
+WR_MUST_USE bool wr_reorder_release_partitions(wr_reorder *reorder, const wr_ids *queues);
+WR_MUST_USE bool wr_reorder_release_keys(wr_reorder *reorder, const wr_batch *watermarks,
+                                         wr_pool *pool);
+
+// Whether it has rows that the stream's watermark would release.
+bool wr_reorder_is_waiting(const wr_reorder *reorder);
 
 size_t wr_reorder_released(const wr_reorder *reorder); // and not yet taken
 

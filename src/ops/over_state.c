@@ -83,7 +83,7 @@ static bool wait_again(wr_over_instance *self, const wr_timer *rows, uint32_t co
                          .rows = wr_all_rows,
                          .column_count = self->op.input.count,
                          .columns = wr_over_gather(self, WR_FOR_RESUMING, ids, count, scratch)};
-    return in.columns && wr_reorder_add(&self->reorder, &in, ids) &&
+    return in.columns && wr_reorder_add(&self->reorder, &in, ids, scratch->pool) &&
            (!wr_over_expects_rows(self->op.spec) ||
             wr_over_expect(&self->partitions, &in, false, scratch));
 }
@@ -114,6 +114,7 @@ wr_status wr_over_restored(wr_op *op, wr_worker *worker) {
     bool is_sound;
     const bool ok = wr_over_restore_shelved(self, &scratch, &is_sound) &&
                     (!is_sound || (wr_over_watch_again(&self->partitions, self->watched_from) &&
+                                   wr_over_set_all_alarms(&self->partitions, worker->pool) &&
                                    refill_reorder_buffer(self, &scratch)));
     wr_arena_clear(&scratch);
     return ok && !is_sound ? WR_FAILED : wr_op_status(worker, ok);

@@ -1,5 +1,7 @@
 #include "ops/repeat.h"
 
+#include "ops/punctuate.h"
+
 typedef struct {
     wr_op op;
     wr_batch *in;
@@ -75,5 +77,7 @@ static wr_status repeat_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     return wr_op_status(worker, *out && (!spec->numbered || add_numbers(*out, numbers)));
 }
 
-const wr_op_class wr_repeat_op = {
-    .size = sizeof(repeat_op), .push = repeat_push, .next = repeat_next};
+const wr_op_class wr_repeat_op = {.size = sizeof(repeat_op),
+                                  .push = repeat_push,
+                                  .punctuate = wr_op_pass_punctuation,
+                                  .next = repeat_next};

@@ -7,7 +7,7 @@
 #define WR_TOP_H
 
 #include "ops/frame.h"
-#include "ops/op.h"
+#include "ops/key_clock.h"
 
 #define WR_NO_LIMIT INT64_MAX
 
@@ -35,6 +35,9 @@ typedef struct {
 
     // What `order` starts with, if the sieve may drop rows by it; else `expr` is NULL.
     wr_order_term lead;
+
+    bool is_completed;  // punctuations on its keys end partitions
+    wr_key_clock clock; // if each key has a watermark of its own on `time`
 } wr_top_spec;
 
 extern const wr_op_class wr_top_sieve_op, wr_top_first_op, wr_top_ranked_op;

@@ -44,9 +44,19 @@ static WR_ALWAYS_INLINE bool keep(wr_top *top, uint32_t id, const wr_batch *in, 
     if (spec->time != WR_NONE &&
         (!had_row || partition->time != in->columns[spec->time].i64[row])) {
         partition->time = in->columns[spec->time].i64[row];
-        if (!wr_wheel_add(&top->firsts.wheel, (wr_timer){partition->time, id})) return false;
+        if (!spec->clock.key_count &&
+            !wr_wheel_add(&top->firsts.wheel, (wr_timer){partition->time, id}))
+            return false;
     }
     return true;
+}
+
+// For partitions that have rows, each with its key in row rows[i].
+static bool set_alarms(wr_top *top, wr_worker *worker, wr_timed_rows rows, const uint32_t *ids) {
+    if (!wr_key_timers_are_open(&top->alarms)) return true;
+    int64_t times[WR_BATCH_ROWS_MAX];
+    for (uint32_t i = 0; i < rows.count; i++) times[i] = wr_top_partition_of(top, ids[i])->time;
+    return wr_key_timers_set(&top->alarms, rows, ids, times, worker->pool);
 }
 
 static bool replace(wr_top *top, uint32_t id, const wr_batch *in, uint32_t row) {
@@ -66,7 +76,7 @@ static bool replace(wr_top *top, uint32_t id, const wr_batch *in, uint32_t row) 
 static wr_status first_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *in) {
     (void)input;
     wr_top *top = (wr_top *)op;
-    uint32_t ids[WR_BATCH_ROWS_MAX], count = 0;
+    uint32_t ids[WR_BATCH_ROWS_MAX], best[WR_BATCH_ROWS_MAX], count = 0;
     if (!wr_top_find_partitions(top, worker, in, ids)) return wr_error_no_memory(worker->err);
     for (uint32_t i = 0; i < in->count; i++) {
         wr_top_partition *partition = wr_top_partition_of(top, ids[i]);
@@ -84,7 +94,7 @@ static wr_status first_push(wr_op *op, wr_worker *worker, uint32_t input, wr_bat
             wr_top_prefetch_row(top,
                                 wr_top_partition_of(top, ids[i + WR_TOP_ROWS_AHEAD])->mark - 1);
         wr_top_partition *partition = wr_top_partition_of(top, ids[i]);
-        const uint32_t row = partition->mark - 1;
+        const uint32_t row = best[i] = partition->mark - 1;
         partition->mark = 0;
         if (partition->is_stale) wr_top_note_change(top, ids[i]);
         partition->is_stale = false;
@@ -92,7 +102,8 @@ static wr_status first_push(wr_op *op, wr_worker *worker, uint32_t input, wr_bat
                           precedes_kept(in, row, wr_keyed_row_key(top->out.heap, partition->rows));
         if (wins && !replace(top, ids[i], in, row)) return wr_error_no_memory(worker->err);
     }
-    return WR_OK;
+    return wr_op_status(worker,
+                        set_alarms(top, worker, (wr_timed_rows){in->columns, best, count}, ids));
 }
 
 static inline bool make_final(wr_top *top, uint32_t id, int64_t instant) {
@@ -194,6 +205,7 @@ static wr_status first_restore(wr_op *op, wr_worker *worker, const wr_entries *e
         ok = are_final || restore_row(top, ids[i], in, i, &entries->cursors[i]);
         wr_store_saved(&top->partitions.entries, ids[i], entries->receipts[i]);
     }
+    ok = ok && (are_final || set_alarms(top, worker, wr_timed_rows_of(in), ids));
     wr_batch_release(in);
     return wr_op_status(worker, ok);
 }
@@ -204,6 +216,8 @@ const wr_op_class wr_top_first_op = {.size = sizeof(wr_top),
                                      .close = wr_top_close,
                                      .push = first_push,
                                      .progress = wr_top_progress,
+                                     .punctuate = wr_top_punctuate,
+                                     .key_table = wr_top_key_table,
                                      .evict = wr_top_evict,
                                      .next = first_next,
                                      .save = first_save,

@@ -38,6 +38,7 @@ typedef struct {
     wr_table partitions;
     wr_top_timers closing; // a partition's id, by its `closer`
     wr_top_timers firsts;  // a partition's id, by the `time` of a row that has been its first
+    wr_key_timers alarms;  // where those wait instead, if each key has its own watermark
     WR_ARRAY(wr_top_held_time) held;
     int64_t final_before; // the watermark on `time`, or else on `closer`
     bool ended;
@@ -54,6 +55,8 @@ wr_status wr_top_open(wr_op *op, wr_worker *worker);
 void wr_top_close(wr_op *op);
 wr_status wr_top_progress(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p);
 wr_status wr_top_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, uint32_t *evicted);
+wr_status wr_top_punctuate(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *patterns);
+wr_table *wr_top_key_table(wr_op *op);
 bool wr_top_is_waiting(const wr_op *op);
 
 // Starts on a batch: ids[i] is the partition of its row i.

@@ -105,4 +105,5 @@ static wr_status sieve_push(wr_op *op, wr_worker *worker, uint32_t input, wr_bat
                             wr_eval_vector(&eval, spec->ties, out->rows, out->count, &keys[1]));
 }
 
-const wr_op_class wr_top_sieve_op = {.size = sizeof(wr_op), .push = sieve_push};
+const wr_op_class wr_top_sieve_op = {
+    .size = sizeof(wr_op), .push = sieve_push, .punctuate = wr_op_pass_punctuation};

@@ -5,6 +5,7 @@
 #include "ops/apply_unique.h"
 #include "plan/describe.h"
 #include "plan/identity.h"
+#include "plan/key_promises.h"
 #include "plan/rel_rules.h"
 
 typedef enum {
@@ -50,6 +51,14 @@ static wr_timing timing(wr_planner *p, const wr_rel *node, const wr_column *colu
                                             : WR_UNWATERMARKED;
 }
 
+static bool promises(wr_planner *p, wr_rel *node, wr_promises *out) {
+    if (apply_of(node)->method == UNIQUE) return wr_rel_promises(p, wr_rel_input(node), out);
+    for (size_t i = 0; i < node->promises.count; i++) {
+        if (!WR_ADD(p, out, node->promises.items[i])) return false;
+    }
+    return true;
+}
+
 static bool rank(wr_planner *p, wr_rel *node, wr_terms *terms) {
     if (apply_of(node)->method == UNIQUE) return wr_rel_rank(p, wr_rel_input(node), terms);
     const wr_columns *key = &apply_of(node)->records.key;
@@ -66,7 +75,8 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     out->holds = self->records.is_primary ? "the row of each key" : "each distinct row";
     out->freed_by = self->records.weight ? "their deletion" : WR_FREED_AT_END;
     out->bound = WR_BOUNDED_PER_KEY;
-    out->would_bound = "To forget those that have not come for long, SET state_ttl.";
+    out->would_bound = "To forget those that have not come for long, SET state_ttl. PUNCTUATED ON "
+                       "would free those that can change no more.";
     out->order_varies = self->method == KEYED && wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
     return true;
 }
@@ -79,12 +89,15 @@ static bool plan_unique(wr_lowering *l, wr_columns *read, wr_step_request *step)
     if (!wr_set_add_all(l->p, read, &node->operands) || !wr_set_add_all(l->p, read, &node->needed))
         return false;
     step->name = "unique", step->op = &wr_apply_unique_op, step->columns = *read;
-    return (step->spec = WR_SPEC(l, wr_apply_unique_spec, (uint32_t)node->operands.count));
+    step->passes_punctuation = true;
+    return (step->spec = WR_SPEC(l, wr_apply_unique_spec, (uint32_t)node->operands.count,
+                                 node->promises.count > 0));
 }
 
 static bool plan_delta(wr_lowering *l, wr_columns *read, wr_step_request *step) {
     const wr_rel *node = step->node;
-    step->name = "apply changes", step->op = &wr_apply_delta_op, step->spec = node->detail;
+    step->name = "apply changes", step->op = &wr_apply_delta_op;
+    step->spec = WR_SPEC(l, wr_apply_delta_spec, node->promises.count > 0);
     return wr_columns_append(l->p, read, &node->needed) &&
            wr_columns_append(l->p, read, &node->operands);
 }
@@ -128,6 +141,7 @@ static uint32_t lower(wr_lowering *l, wr_rel *node) {
 static const wr_rel_rules rules = {.describe = describe,
                                    .identify = identify,
                                    .timing = timing,
+                                   .promises = promises,
                                    .rank = rank,
                                    .analyse = analyse,
                                    .lower = lower};
@@ -142,12 +156,18 @@ static method method_for(const wr_records *records) {
 wr_rel *wr_rel_apply(wr_planner *p, wr_rel *input, const wr_records *records) {
     const apply self = {*records, method_for(records), input};
     if (records->is_primary) input = wr_rel_in_arrival_order(p, input, records->time, UINT64_MAX);
+    // Deltas are judged here too, since a row and its deletion may differ in breaking a promise.
+    wr_promises used = {0};
+    if (!records->is_table)
+        input = wr_rel_use_timeless_promises(p, input, self.method == DELTA ? NULL : &records->key,
+                                             &used);
     wr_rel *node = wr_rel_create_with(p, WR_REL_APPLY, &rules, &input, 1);
     if (!node || !(node->detail = wr_planner_copy(p, &self, sizeof self)) ||
         (self.method != DELTA && !wr_columns_append(p, &node->operands, &records->key)) ||
         !wr_columns_append(p, &node->operands, &records->old_key) ||
         (records->weight && !WR_ADD(p, &node->operands, records->weight)))
         return NULL;
+    node->promises = used;
     if (self.method == UNIQUE) return node;
     node->flow = WR_FLOW_GROUPED;
     node->change = records->is_table ? WR_GROWS : WR_CHANGES;

@@ -2,6 +2,7 @@
 #include "ops/asof.h"
 
 #include "plan/apply.h"
+#include "plan/asof_promises.h"
 #include "plan/join_bounds.h"
 #include "plan/lookup.h"
 
@@ -11,6 +12,11 @@ static const wr_lookup *lookup_of(const wr_rel *node) {
 
 static bool has_watermark(wr_planner *p, const wr_rel *node, uint32_t side) {
     return wr_rel_timing(p, node->inputs.items[side], lookup_of(node)->times[side]);
+}
+
+// Be that the stream's or each key's.
+static bool has_progress(wr_planner *p, const wr_rel *node, uint32_t side) {
+    return has_watermark(p, node, side) || wr_asof_key_clock(p, node, side);
 }
 
 // ---- Rules
@@ -37,17 +43,18 @@ static bool analyse_waiting_for_end(wr_planner *p, const wr_rel *node, wr_state_
     out->freed_by = WR_FREED_AT_END;
     out->would_bound = advise_watermark(p, node, 1);
     const wr_rel awaiting = {.at = wr_join_of(node)->at,
-                             .inputs = {.items = node->inputs.items + 1, .count = 1}};
+                             .inputs = {.items = node->inputs.items + 1, .count = 1},
+                             .promises = lookup_of(node)->promises[1]};
     const char *what =
         wr_planner_text(p, "The column %s has no watermark, so ASOF matches come out",
                         wr_quote(wr_column_name(p, lookup_of(node)->times[1])).text);
     return wr_state_report_wait(p, &awaiting, WR_WARNING, what, out);
 }
 
-static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
+static bool analyse_by_time(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     out->bound = WR_UNBOUNDED;
-    if (!has_watermark(p, node, 1)) return analyse_waiting_for_end(p, node, out);
-    if (!has_watermark(p, node, 0) && !wr_rel_is_table(wr_rel_input(node))) {
+    if (!has_progress(p, node, 1)) return analyse_waiting_for_end(p, node, out);
+    if (!has_progress(p, node, 0) && !wr_rel_is_table(wr_rel_input(node))) {
         out->holds = "every row of the right input";
         out->freed_by = WR_FREED_AT_END;
         return (out->would_bound = advise_watermark(p, node, 0));
@@ -67,8 +74,17 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     return true;
 }
 
+static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
+    const bool freed_in_time[] = {has_progress(p, node, 1) &&
+                                      wr_asof_looks_back(lookup_of(node)->asof),
+                                  has_progress(p, node, 0) || wr_rel_is_table(wr_rel_input(node))};
+    return analyse_by_time(p, node, out) && wr_asof_report_promises(p, node, freed_in_time, out);
+}
+
 static uint32_t lower(wr_lowering *l, wr_rel *node) {
-    const wr_op_class *op = has_watermark(l->p, node, 1) ? &wr_asof_op : &wr_asof_at_end_op;
+    const wr_op_class *op = node->promises.count           ? &wr_asof_by_key_op
+                            : has_watermark(l->p, node, 1) ? &wr_asof_op
+                                                           : &wr_asof_at_end_op;
     return wr_lookup_lower(l, node, op, "asof join");
 }
 
@@ -76,6 +92,7 @@ static const wr_rel_rules asof_rules = {.describe = wr_lookup_describe,
                                         .identify = wr_join_identify,
                                         .reads = wr_lookup_reads,
                                         .timing = timing_of_left,
+                                        .promises = wr_asof_promises,
                                         .analyse = analyse,
                                         .lower = lower};
 
@@ -178,7 +195,8 @@ wr_rel *wr_rel_asof_join(wr_planner *p, const wr_join_request *request) {
     if (!node || !wr_asof_take_comparison(p, node, spelled.as_of != NULL) ||
         (records && !set_tests_aside(p, node, records, &tests)) ||
         !wr_join_filter_inputs(p, node) || !judge_inputs(p, node) || !wr_join_take_keys(p, node) ||
-        !wr_asof_check_conjuncts(p, node) || !add_rank(p, node, spelled.times[1]))
+        !wr_asof_check_conjuncts(p, node) || !add_rank(p, node, spelled.times[1]) ||
+        !wr_asof_use_promises(p, node))
         return NULL;
     for (size_t i = 0; i < tests.count; i++) {
         if (!WR_ADD(p, &node->conjuncts, tests.items[i])) return NULL;

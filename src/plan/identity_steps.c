@@ -17,6 +17,7 @@ static const char *tag_of_operator(const wr_op_class *op) {
     return op == &wr_live_aggregate_op ? "live"
            : op == &wr_threshold_op    ? "threshold"
            : op == &wr_asof_at_end_op  ? "at end"
+           : op == &wr_asof_by_key_op  ? "by key"
            : op == &wr_top_first_op    ? "first"
            : op == &wr_sort_op         ? "sort"
            : op == &wr_timeout_op      ? "timeout"

@@ -1,5 +1,6 @@
 // Builds an OVER node, and says what it reads and which watermarks pass through it.
 #include "plan/identity.h"
+#include "plan/key_promises.h"
 #include "plan/over.h"
 
 // ---- What the calls need
@@ -106,7 +107,7 @@ wr_timing wr_over_timing_once_judged(wr_planner *p, const wr_rel *node, const wr
 
 static wr_timing timing(wr_planner *p, const wr_rel *node, const wr_column *column) {
     const wr_over_release release = wr_over_of(node)->release;
-    if (release == WR_OVER_AT_END) return WR_UNWATERMARKED;
+    if (release == WR_OVER_AT_END || wr_rel_key_clock(p, node)) return WR_UNWATERMARKED;
     if (wr_over_is_in_place(node)) return wr_rel_timing(p, wr_rel_input(node), column);
     if (node->other_times.count && column == node->other_times.items[0]) return WR_NEVER_LATE;
     const wr_over_sight sight =
@@ -117,10 +118,35 @@ static wr_timing timing(wr_planner *p, const wr_rel *node, const wr_column *colu
     return wr_over_timing_once_judged(p, node, column);
 }
 
+static bool drop_column(wr_planner *p, wr_promise *promise, const wr_column *column) {
+    const wr_promise whole = *promise;
+    promise->columns.items = NULL;
+    promise->columns.count = promise->columns.capacity = 0;
+    for (size_t i = 0; i < whole.columns.count; i++) {
+        const wr_promised_column kept = whole.columns.items[i];
+        if (kept.column != column && !WR_ADD(p, &promise->columns, kept)) return false;
+    }
+    return true;
+}
+
+static bool promises(wr_planner *p, wr_rel *node, wr_promises *out) {
+    if (wr_over_is_in_place(node)) return wr_rel_promises(p, wr_rel_input(node), out);
+    const bool keeps_time =
+        wr_over_passes_clock(node) || wr_columns_hold(&node->operands, node->time);
+    for (size_t i = 0; i < node->promises.count; i++) {
+        wr_promise promise = node->promises.items[i];
+        if (!keeps_time && !drop_column(p, &promise, node->time)) return false;
+        if ((!promise.time || wr_promise_is_whole(&promise)) && !WR_ADD(p, out, promise))
+            return false;
+    }
+    return true;
+}
+
 static const wr_rel_rules over_rules = {.describe = wr_describe_over,
                                         .identify = identify,
                                         .reads = reads,
                                         .timing = timing,
+                                        .promises = promises,
                                         .analyse = wr_analyse_over,
                                         .lower = wr_lower_over};
 
@@ -257,7 +283,8 @@ static void settle_flow(wr_rel *node) {
     const wr_over_sight sight = wr_over_node_sight(node);
     if (release != WR_OVER_AS_THEY_COME || (node->operands.count && sight != WR_SEES_BACK))
         node->flow = WR_FLOW_GROUPED;
-    node->at_end |= release == WR_OVER_AT_END || (sight == WR_SEES_ALL && !node->other_times.count);
+    node->at_end |= !node->promises.count && (release == WR_OVER_AT_END ||
+                                              (sight == WR_SEES_ALL && !node->other_times.count));
 }
 
 wr_rel *wr_rel_over_window(wr_planner *p, wr_rel *input, const wr_over_window *window,
@@ -269,6 +296,8 @@ wr_rel *wr_rel_over_window(wr_planner *p, wr_rel *input, const wr_over_window *w
     *over = (wr_over){.calls = window->calls, .release = release, .ties = ties};
     input = project_arguments(p, input, &draft, &over->calls);
     input = input ? project_sort_keys(p, input, &draft, over) : NULL;
+    wr_promises used = {0};
+    input = wr_rel_use_partition_promises(p, input, &draft.keys, time, &used);
     wr_rel *node = wr_rel_create_with(p, WR_REL_OVER, &over_rules, &input, 1);
     if (!node) return NULL;
     node->at = window->at;
@@ -276,6 +305,7 @@ wr_rel *wr_rel_over_window(wr_planner *p, wr_rel *input, const wr_over_window *w
     node->order = draft.order;
     node->time = draft.time;
     node->other_times = draft.closing;
+    node->promises = used;
     node->detail = over;
     settle_flow(node);
     for (size_t i = 0; i < over->calls.count; i++) {

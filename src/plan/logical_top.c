@@ -1,6 +1,7 @@
 // The rules of the TOP node.
 #include "plan/describe.h"
 #include "plan/identity.h"
+#include "plan/key_promises.h"
 #include "plan/over.h"
 #include "plan/top.h"
 
@@ -58,7 +59,8 @@ static bool reads(wr_planner *p, const wr_rel *node, size_t input, const wr_colu
 }
 
 static wr_timing timing(wr_planner *p, const wr_rel *node, const wr_column *column) {
-    if (!node->time && !node->other_times.count) return WR_UNWATERMARKED;
+    if ((!node->time && !node->other_times.count) || wr_rel_key_clock(p, node))
+        return WR_UNWATERMARKED;
     return wr_over_timing_once_judged(p, node, column);
 }
 
@@ -112,10 +114,16 @@ static bool has_window_bound(const wr_columns *columns) {
 
 static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     analyse_rows(node, out);
-    if (node->other_times.count) {
+    const wr_column *closer = node->other_times.count
+                                  ? wr_rel_closer(node)
+                                  : wr_key_closer(p, &node->promises, &node->operands);
+    if (closer) {
         out->bound = WR_BOUNDED;
-        return (out->freed_by = wr_state_watermark_on(p, node->other_times.items[0]));
+        return (out->freed_by = wr_state_watermark_on(p, closer));
     }
+    if (node->operands.count &&
+        !(out->would_bound = wr_planner_text(p, "%s " WR_OR_PROMISE_PARTITIONS, out->would_bound)))
+        return false;
     out->freed_by = wr_top_takes_changes(node) ? "their deletion" : WR_FREED_AT_END;
     if (node->time || wr_top_takes_changes(node)) return true;
 

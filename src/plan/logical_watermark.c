@@ -141,6 +141,9 @@ static const wr_expr *stamp(wr_planner *p, tracer *t, wr_rel **link, const wr_ex
         bool is_made_here = wr_columns_find_in(p, &node->made, expr);
         switch (node->kind) {
         case WR_REL_FILTER: break;
+        case WR_REL_JUDGE:
+            if (node->operands.items[0]->type.kind == WR_BOOLEAN) break; // of promises
+            return refuse_trace(p, t, "has been through a grouping or a window");
         case WR_REL_PROJECT:
             if (!is_made_here) break;
             expr = wr_planner_rewrite(p, expr, inline_definition, node);

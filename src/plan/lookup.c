@@ -1,6 +1,7 @@
 // What joins to tables and ASOF joins share: their description, and their operators' spec.
 #include "plan/lookup.h"
 
+#include "plan/asof_promises.h"
 #include "plan/describe.h"
 #include "plan/join_bounds.h"
 
@@ -114,7 +115,8 @@ uint32_t wr_lookup_lower(wr_lowering *l, wr_rel *node, const wr_op_class *op, co
     spec.rank = position_in(l, steps[1], lookup->rank);
     spec.weight = position_in(l, steps[1], lookup->weight);
     if (!(spec.kept = list_kept(p, &spec, column_count, op->probes_table))) return WR_NONE;
-    if (!op->probes_table && !(spec.leads = list_leads(p, lookup->times[0], &step.columns)))
+    if (!op->probes_table && (!(spec.leads = list_leads(p, lookup->times[0], &step.columns)) ||
+                              !wr_asof_lower_promises(p, node, &spec)))
         return WR_NONE;
     step.spec = wr_planner_copy(p, &spec, sizeof spec);
     step.name = wr_planner_text(p, "%s%s", wr_join_form_prefix(spec.form), kind);

@@ -30,6 +30,8 @@ typedef struct wr_lookup {
     wr_asof asof;
     wr_column *times[2];      // for ASOF: columns of the inputs
     wr_column *rank, *weight; // for ASOF with a stream: of the right input, or NULL
+
+    wr_promises promises[2]; // of an ASOF join to a stream: those of each input that it uses
 } wr_lookup;
 
 wr_rel *wr_lookup_create(wr_planner *p, const wr_join_request *request, const wr_rel_rules *rules);

@@ -65,7 +65,8 @@ static bool plan_punctuation(wr_lowering *l, const wr_step_request *request,
                              wr_node_plan *planned) {
     const wr_rel *node = request->node;
     if (!node->is_punctuated || !planned->input_count) return true;
-    planned->uses_punctuation = node->promises.count || node->kind == WR_REL_LIMIT;
+    planned->uses_punctuation =
+        node->promises.count || request->passes_punctuation || node->kind == WR_REL_LIMIT;
     const wr_columns *input = &l->out->steps.items[planned->inputs[0]].columns;
     uint32_t *repeats = WR_MAKE(l->p, uint32_t, request->columns.count);
     for (size_t i = 0; repeats && i < request->columns.count; i++) {

@@ -75,6 +75,7 @@ typedef struct {
     bool helps;
     const uint32_t *inputs;    // instead of `input`: one for each of the node's
     uint32_t keys_in_one_lane; // for state_ttl, if the operator has keys but one lane
+    bool passes_punctuation;   // it has one lane, and passes on even those that it does not use
 } wr_step_request;
 
 uint32_t wr_lower_add(wr_lowering *l, wr_step_request request);

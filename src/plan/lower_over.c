@@ -1,4 +1,5 @@
 // Lowers an OVER node.
+#include "plan/key_promises.h"
 #include "plan/over.h"
 #include "plan/rewrite.h"
 
@@ -83,22 +84,31 @@ uint32_t wr_lower_over(wr_lowering *l, wr_rel *node) {
     const wr_over *over = wr_over_of(node);
     const bool admits_early = over->release < WR_OVER_AT_CLOSE;
     wr_over_spec *spec = WR_MAKE(p, wr_over_spec, 1);
-    wr_step_request step = {node, "over", admits_early ? &wr_evicting_over_op : &wr_over_op, spec,
-                            .keys_in_one_lane = (uint32_t)node->operands.count};
+    wr_step_request step = {node,
+                            "over",
+                            admits_early ? &wr_evicting_over_op : &wr_over_op,
+                            spec,
+                            .keys_in_one_lane = (uint32_t)node->operands.count,
+                            .passes_punctuation = wr_over_is_in_place(node)};
     wr_columns input;
     if (!spec || !wr_columns_read(p, node, 0, &node->needed, &input) ||
         (step.input = wr_lower_as(l, wr_rel_input(node), &input)) == WR_NONE)
         return WR_NONE;
-    *spec = (wr_over_spec){.key_count = (uint32_t)node->operands.count,
-                           .release = over->release,
-                           .major = lower_term(p, &over->major),
-                           .order_key = position_of(over->order_key),
-                           .value = lower_term(p, &over->value),
-                           .peer_key = position_of(over->peer_key),
-                           .closing = position_of(wr_rel_closer(node)),
-                           .in_place = wr_over_is_in_place(node)};
-    if (!lower_calls(p, node, spec) || !lower_output(p, node, &input, spec, &step.columns))
+    *spec =
+        (wr_over_spec){.key_count = (uint32_t)node->operands.count,
+                       .release = over->release,
+                       .major = lower_term(p, &over->major),
+                       .order_key = position_of(over->order_key),
+                       .value = lower_term(p, &over->value),
+                       .peer_key = position_of(over->peer_key),
+                       .closing = position_of(wr_rel_closer(node)),
+                       .in_place = wr_over_is_in_place(node),
+                       .is_completed = wr_promises_complete(p, &node->promises, &node->operands),
+                       .passes_clock = wr_over_passes_clock(node)};
+    if (!wr_lower_own_key_clock(p, node, &spec->clock) || !lower_calls(p, node, spec) ||
+        !lower_output(p, node, &input, spec, &step.columns))
         return WR_NONE;
+    if (wr_over_node_sight(node) != WR_SEES_BACK) spec->clock.follower_count = 0;
     const uint32_t added = wr_lower_add(l, step);
     spec->may_evict = added != WR_NONE && l->out->nodes.items[added].ttl.ticks;
     return added;

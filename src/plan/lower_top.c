@@ -1,5 +1,6 @@
 // Lowers a TOP node to a sieve, which appends the sort keys, and the operator that keeps the rows.
 #include "plan/describe.h"
+#include "plan/key_promises.h"
 #include "plan/over.h"
 #include "plan/rewrite.h"
 #include "plan/top.h"
@@ -66,18 +67,20 @@ static uint32_t add_sieve(wr_lowering *l, const wr_rel *node, const wr_top_spec 
 
 uint32_t wr_lower_top(wr_lowering *l, wr_rel *node) {
     wr_planner *p = l->p;
-    wr_top_spec *spec = WR_SPEC(l, wr_top_spec, .function = wr_top_of(node)->function,
-                                .skip = (int64_t)node->offset, .limit = (int64_t)node->limit,
-                                .takes_changes = wr_top_takes_changes(node),
-                                .gives_changes = node->eager || wr_top_takes_changes(node),
-                                .key_count = (uint32_t)node->operands.count);
+    wr_top_spec *spec = WR_SPEC(
+        l, wr_top_spec, .function = wr_top_of(node)->function, .skip = (int64_t)node->offset,
+        .limit = (int64_t)node->limit, .takes_changes = wr_top_takes_changes(node),
+        .gives_changes = node->eager || wr_top_takes_changes(node),
+        .key_count = (uint32_t)node->operands.count,
+        .is_completed = wr_promises_complete(p, &node->promises, &node->operands));
     wr_step_request step = {node, name_of(p, node),
                             wr_top_keeps_first(node) ? &wr_top_first_op : &wr_top_ranked_op,
                             .spec = spec};
     wr_columns read;
     if (!spec || !step.name || !wr_columns_read(p, node, 0, &node->needed, &read) ||
         (step.input = wr_lower_as(l, wr_rel_input(node), &read)) == WR_NONE ||
-        !lower_keys(p, node, spec) || !lower_columns(p, node, spec, &step.columns) ||
+        !wr_lower_own_key_clock(p, node, &spec->clock) || !lower_keys(p, node, spec) ||
+        !lower_columns(p, node, spec, &step.columns) ||
         (step.input = add_sieve(l, node, spec, step.input, read)) == WR_NONE)
         return WR_NONE;
     return wr_lower_add(l, step);

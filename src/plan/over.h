@@ -3,6 +3,7 @@
 //   operands     the columns of PARTITION BY, without repeats
 //   order        the terms of ORDER BY, as written; each is a column
 //   time         the column with a watermark that the rows are first ordered by, or NULL
+//   promises     those that complete partitions, and a watermark PER key on `time`
 //   other_times  the operands that have a watermark; the first of them closes partitions
 //   made         the calls' results, in the calls' order
 //   detail       a wr_over
@@ -63,6 +64,9 @@ static inline wr_column *wr_rel_closer(const wr_rel *node) {
     return node->other_times.count ? node->other_times.items[0] : NULL;
 }
 
+#define WR_OR_PROMISE_PARTITIONS                                                                   \
+    "PUNCTUATED ON or CLUSTERED ON the partition's columns would free each one as it ends."
+
 // ---- Between the files of the node
 
 // How far past the current row and its peers a call must see.
@@ -84,6 +88,11 @@ wr_rel *wr_rel_over_window(wr_planner *p, wr_rel *input, const wr_over_window *w
 static inline bool wr_over_is_in_place(const wr_rel *node) {
     return wr_over_of(node)->release == WR_OVER_AS_THEY_COME &&
            wr_over_node_sight(node) == WR_SEES_BACK;
+}
+
+// Whether a watermark PER key on its time holds of its output, if a little later.
+static inline bool wr_over_passes_clock(const wr_rel *node) {
+    return wr_over_node_sight(node) <= WR_SEES_AHEAD_IN_RANGE;
 }
 
 uint64_t wr_identify_over_call(const wr_planner *p, const wr_over_call *call);

@@ -7,7 +7,8 @@
 static bool passes_promises(const wr_rel *node) {
     return wr_rel_maps_rows(node) || (node->kind == WR_REL_JUDGE && !node->finds_start) ||
            node->kind == WR_REL_GUARD || node->kind == WR_REL_UNNEST ||
-           node->kind == WR_REL_EXPAND || node->kind == WR_REL_LIMIT || node->kind == WR_REL_SPELL;
+           node->kind == WR_REL_EXPAND || node->kind == WR_REL_LIMIT ||
+           node->kind == WR_REL_SPELL || node->kind == WR_REL_REPEAT;
 }
 
 bool wr_rel_promises(wr_planner *p, wr_rel *node, wr_promises *out) {
@@ -27,7 +28,7 @@ bool wr_rel_promises(wr_planner *p, wr_rel *node, wr_promises *out) {
         if (node->kind == WR_REL_JUDGE && wr_columns_hold(&node->operands, promise->broken))
             promise->broken = NULL;
         if (node->kind == WR_REL_UNNEST || node->kind == WR_REL_EXPAND ||
-            node->kind == WR_REL_SPELL)
+            node->kind == WR_REL_SPELL || node->kind == WR_REL_REPEAT)
             promise->is_unique = false;
     }
     return true;

@@ -178,7 +178,8 @@ static wr_rel *windows_collected_for(const wr_rel *top) {
     const bool suits = node->kind == WR_REL_COLLECT && node->consumers == 1 &&
                        !node->operands.count && node->window->kind == WR_BY_TIME &&
                        !node->window->timeout_us && node->window->shape.kind == WR_WINDOW_FIXED &&
-                       top->limit != WR_NO_LIMIT && !top->time && top->other_times.count &&
+                       top->limit != WR_NO_LIMIT && !top->time && !top->promises.count &&
+                       top->other_times.count &&
                        wr_columns_hold(&node->window->bounds, top->other_times.items[0]);
     return suits ? node : NULL;
 }

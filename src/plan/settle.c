@@ -1,11 +1,12 @@
 // What becomes of each node's rows, once the eager ones are known; and the node that holds changing
 // rows for a consumer that cannot take them. No column of such rows has a watermark, since only
-// eager nodes give both, so they are final only at the end.
+// eager nodes give both, so they are final only at the end, or when a punctuation says so.
 #include "ops/settle.h"
 #include "expr/extension.h"
 #include "plan/changes.h"
 #include "plan/cql.h"
 #include "plan/join.h"
+#include "plan/key_promises.h"
 #include "plan/rel_rules.h"
 
 static void describe(wr_buffer *out, const wr_rel *node, const wr_str *names) {
@@ -27,12 +28,30 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
                                 out);
 }
 
+static bool is_promised(const wr_planner *p, const wr_rel *node, const wr_column *column) {
+    for (size_t i = 0; i < node->promises.count; i++) {
+        if (wr_promise_part(p, &node->promises.items[i], column)) return true;
+    }
+    return false;
+}
+
+// Its operands are the columns that were promised. Those that follow from them come first too.
 static uint32_t lower(wr_lowering *l, wr_rel *node) {
-    const uint32_t input = wr_lower_as(l, wr_rel_input(node), &node->needed);
+    wr_planner *p = l->p;
+    wr_columns columns;
+    wr_set_start(p, &columns);
+    bool ok = wr_set_add_all(p, &columns, &node->operands);
+    for (size_t i = 0; ok && i < node->needed.count; i++) {
+        wr_column *column = node->needed.items[i];
+        ok = !is_promised(p, node, column) || wr_set_add(p, &columns, column);
+    }
+    const uint32_t promised = (uint32_t)columns.count;
+    if (!ok || !wr_set_add_all(p, &columns, &node->needed)) return WR_NONE;
+    const uint32_t input = wr_lower_as(l, wr_rel_input(node), &columns);
     if (input == WR_NONE) return WR_NONE;
-    const void *spec = WR_SPEC(l, wr_settle_spec, (uint32_t)node->needed.count);
+    const void *spec = WR_SPEC(l, wr_settle_spec, (uint32_t)columns.count, promised);
     return wr_lower_add(
-        l, (wr_step_request){node, "settle", &wr_settle_op, spec, input, .columns = node->needed});
+        l, (wr_step_request){node, "settle", &wr_settle_op, spec, input, .columns = columns});
 }
 
 static const wr_rel_rules rules = {
@@ -43,18 +62,21 @@ static bool settle(wr_planner *p, const wr_rel *consumer, wr_rel **link) {
     if ((*link)->change == WR_TIMED)
         return wr_rel_check_grows(p, *link, "a step of this query", consumer->at);
     const wr_emit_effect emit = (*link)->emit;
+    wr_rel *top = *link;
     for (; (*link)->kind == WR_REL_PROJECT && (*link)->consumers == 1;
-         link = &(*link)->inputs.items[0]) {
+         link = &(*link)->inputs.items[0])
         (*link)->change = WR_GROWS;
-        (*link)->at_end = true;
-    }
-    wr_rel *node = wr_rel_create_with(p, WR_REL_SETTLE, &rules, link, 1);
-    if (!node) return false;
+    wr_promises used = {0};
+    wr_rel *input = wr_rel_use_timeless_promises(p, *link, NULL, &used);
+    wr_rel *node = wr_rel_create_with(p, WR_REL_SETTLE, &rules, &input, 1);
+    if (!node || !wr_add_promised_columns(p, &used, &node->operands)) return false;
+    node->promises = used;
     node->at = consumer->at;
     node->change = WR_GROWS;
     node->flow = WR_FLOW_GROUPED;
-    node->at_end = true;
+    node->at_end |= !used.count;
     node->emit = emit;
+    for (; top != *link; top = wr_rel_input(top)) top->at_end = node->at_end;
     *link = node;
     return true;
 }

@@ -1,14 +1,16 @@
 // The windows of one query become a stack of OVER nodes. All see the same rows in the same arrival
 // order: one judge refuses those that are late for any of them, and ties are settled from below.
 #include "plan/join.h"
+#include "plan/key_promises.h"
 #include "plan/over.h"
 
 typedef struct {
     wr_planner *p;
-    const wr_rel *input; // of the whole stack
-    wr_column *time;     // the stream's, or NULL
+    wr_rel *input;   // of the whole stack
+    wr_column *time; // the stream's, or NULL
     wr_definitions defined;
     wr_columns judged;
+    WR_ARRAY(wr_columns) keys; // of each partition, if the input has promises
 } over_stack;
 
 static bool has_watermark(wr_planner *p, const wr_rel *node, const wr_expr *expr) {
@@ -16,14 +18,27 @@ static bool has_watermark(wr_planner *p, const wr_rel *node, const wr_expr *expr
     return column && wr_rel_timing(p, node, column);
 }
 
-// For a window whose input is `below`.
-static wr_over_release release_of(const over_stack *s, const wr_rel *below,
-                                  const wr_over_window *window) {
+static bool is_closed(wr_planner *p, const wr_rel *below, const wr_over_window *window) {
     bool closes = false;
     for (size_t i = 0; i < window->partition.count; i++)
-        closes |= has_watermark(s->p, below, window->partition.items[i]);
+        closes |= has_watermark(p, below, window->partition.items[i]);
+    return closes;
+}
+
+static bool is_ordered_by_key_clock(wr_planner *p, wr_rel *below, const wr_over_window *window) {
+    return window->order.count && !window->order.items[0].descending &&
+           wr_has_key_clock(p, below, &window->partition, window->order.items[0].expr);
+}
+
+// For a window whose input is `below`.
+static wr_over_release release_of(const over_stack *s, wr_rel *below,
+                                  const wr_over_window *window) {
+    const bool closes = is_closed(s->p, below, window);
     const wr_over_release otherwise = closes ? WR_OVER_AT_CLOSE : WR_OVER_AT_END;
     if (below->change != WR_GROWS) return otherwise;
+    if (!closes && is_ordered_by_key_clock(s->p, below, window) &&
+        wr_over_calls_sight(&window->calls, true) != WR_SEES_ALL)
+        return WR_OVER_BY_TIME;
     if (window->order.count) {
         const wr_order_term first = window->order.items[0];
         return !first.descending && has_watermark(s->p, below, first.expr) ? WR_OVER_BY_TIME
@@ -54,7 +69,7 @@ static bool judge_expr(over_stack *s, const wr_expr **expr) {
 static bool puts_latest_first(const over_stack *s, const wr_over_window *window) {
     if (!window->order.count || !window->order.items[0].descending) return false;
     const wr_column *column = wr_column_behind(s->p, window->order.items[0].expr);
-    return column && wr_rel_timing(s->p, s->input, column) == WR_STAMPED &&
+    return column && wr_rel_is_stamped(s->p, s->input, column) &&
            !wr_join_padded_twin(s->p, column);
 }
 
@@ -64,6 +79,41 @@ static bool hide_padded_time(const over_stack *s, const wr_expr **expr) {
     if (!has_watermark(s->p, s->input, *expr) || !wr_join_pads_time(s->p, s->input, time))
         return true;
     return (*expr = WR_CALL(s->p, "coalesce", *expr));
+}
+
+static bool add_keys(over_stack *s, const wr_over_window *window, wr_columns *keys) {
+    wr_definitions unused = {0};
+    for (size_t i = 0; i < window->partition.count; i++) {
+        wr_column *key = wr_column_for(s->p, window->partition.items[i], (wr_str){0}, &unused);
+        if (!key || !WR_ADD(s->p, keys, key)) return false;
+    }
+    return true;
+}
+
+static bool check_keyed_time(over_stack *s, const wr_over_window *window, const wr_expr *expr) {
+    const wr_column *time = wr_column_behind(s->p, expr);
+    return !time || wr_has_key_clock(s->p, s->input, &window->partition, expr) ||
+           wr_rel_check_keyed_time(s->p, s->input, time, "a function with OVER", window->at);
+}
+
+// A window that something else closes can do without the watermarks of keys.
+static bool judge_by_promises(over_stack *s, const wr_over_window *window) {
+    wr_planner *p = s->p;
+    wr_columns keys = {0};
+    wr_promises used = {0};
+    if (!add_keys(s, window, &keys) || !wr_rel_use_promises(p, s->input, &keys, &used))
+        return false;
+    const bool needs_time = !used.count && !is_closed(p, s->input, window);
+    for (size_t i = 0; i < keys.count; i++) {
+        const wr_expr **key = &window->partition.items[i];
+        if (needs_time && !check_keyed_time(s, window, *key)) return false;
+        if (wr_promises_keyed_time(p, &used, keys.items[i]) && !judge_expr(s, key)) return false;
+    }
+    if (!WR_ADD(p, &s->keys, keys)) return false;
+    if (is_ordered_by_key_clock(p, s->input, window))
+        return judge_expr(s, &window->order.items[0].expr);
+    return !needs_time || !window->order.count || window->order.items[0].descending ||
+           check_keyed_time(s, window, window->order.items[0].expr);
 }
 
 static bool judge_window(over_stack *s, const wr_over_window *window) {
@@ -79,7 +129,7 @@ static bool judge_window(over_stack *s, const wr_over_window *window) {
         const wr_expr **key = &window->partition.items[i];
         if (has_watermark(s->p, s->input, *key) && !judge_expr(s, key)) return false;
     }
-    return true;
+    return !s->input->is_punctuated || judge_by_promises(s, window);
 }
 
 // ---- Ties
@@ -154,7 +204,10 @@ wr_rel *wr_rel_over(wr_planner *p, wr_rel *input, wr_over_window *windows, size_
         if (!put_last_arrival_first(p, &windows[i], ties) || !judge_window(&s, &windows[i]))
             return NULL;
     }
+    for (size_t i = 0; i < s.keys.count; i++)
+        input = wr_rel_use_promises(p, input, &s.keys.items[i], &(wr_promises){0});
     wr_rel *node = wr_rel_judge(p, wr_rel_project(p, input, &s.judged), &s.judged);
+    if (!node) return NULL;
     s.input = node; // which has the new columns
     for (unsigned turn = 0; turn < 2 * TIER_COUNT; turn++) {
         for (size_t i = 0; node && i < count; i++) {

@@ -208,11 +208,20 @@ static bool analyse_sort(wr_planner *p, const wr_rel *node, wr_state_report *out
             p, node, WR_NOTE,
             "LIMIT and ROWS count groups in the order of their keys, so they come out", out);
     }
+    wr_promises promises;
+    if (!wr_rel_promises(p, wr_rel_input(node), &promises)) return false;
+    const wr_promise *keyed =
+        wr_promises_keyed_time(p, &promises, wr_column_read_by(p, node->order.items[0].expr));
     out->would_bound =
-        limited ? "For the top of each window, write QUALIFY row_number() OVER (PARTITION BY "
-                  "window_end ORDER BY ...) <= n. For the earliest rows, start ORDER BY with a "
-                  "column that has a watermark, in ascending order."
-                : "Start ORDER BY with a column that has a watermark, in ascending order.";
+        keyed ? wr_planner_text(
+                    p,
+                    "No watermark holds of all rows, since %s gives each key a time of its own. "
+                    "Drop PER, or sort within keys: OVER (PARTITION BY ... ORDER BY ...).",
+                    keyed->name)
+        : limited ? "For the top of each window, write QUALIFY row_number() OVER (PARTITION BY "
+                    "window_end ORDER BY ...) <= n. For the earliest rows, start ORDER BY with a "
+                    "column that has a watermark, in ascending order."
+                  : "Start ORDER BY with a column that has a watermark, in ascending order.";
     return wr_state_report_wait(p, node, WR_NOTE, "Sorted rows come out", out);
 }
 

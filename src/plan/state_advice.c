@@ -27,7 +27,8 @@ static const char *advise_windows(const wr_rel *node) {
 }
 
 static bool is_asof(const wr_node_plan *step) {
-    return step->op == &wr_asof_op || step->op == &wr_asof_at_end_op;
+    return step->op == &wr_asof_op || step->op == &wr_asof_at_end_op ||
+           step->op == &wr_asof_by_key_op;
 }
 
 static const char *advise_bounded(const wr_rel *node, const wr_state_report *state,

@@ -1,4 +1,5 @@
 // What an OVER node holds, and what frees it.
+#include "plan/key_promises.h"
 #include "plan/over.h"
 
 static bool keeps_all(const wr_over_call *call) {
@@ -15,7 +16,7 @@ static bool follows_look_ahead(const wr_rel *node) {
 
 static bool analyse_wait(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     const char *what = "A function with OVER that needs its whole partition gives its rows";
-    out->holds = "every row";
+    out->holds = node->promises.count ? "the rows of each open partition" : "every row";
     out->freed_by = WR_FREED_AT_END;
     out->bound = WR_UNBOUNDED;
     out->would_bound =
@@ -33,6 +34,8 @@ static bool analyse_wait(wr_planner *p, const wr_rel *node, wr_state_report *out
             "An earlier function with OVER looks ahead, as lead does, and so passes on "
             "no watermark. Give both the same PARTITION BY and ORDER BY, or look back "
             "from the later row with lag.";
+    if (node->operands.count)
+        out->would_bound = wr_planner_text(p, "%s " WR_OR_PROMISE_PARTITIONS, out->would_bound);
     return wr_state_report_wait(p, node, WR_NOTE, what, out);
 }
 
@@ -59,8 +62,9 @@ static bool analyse_open_partitions(wr_planner *p, const wr_rel *node, wr_state_
     out->would_bound = wr_planner_text(
         p,
         "%s %s. A RANGE frame with a limit on both sides would not, nor would a partition that "
-        "time_bucket(duration, t) closes.",
-        wr_quote(wr_column_name(p, (growing ? growing : lasting)->call.result)).text, why);
+        "time_bucket(duration, t) closes.%s",
+        wr_quote(wr_column_name(p, (growing ? growing : lasting)->call.result)).text, why,
+        node->operands.count ? " " WR_OR_PROMISE_PARTITIONS : "");
     return out->would_bound;
 }
 
@@ -68,10 +72,13 @@ bool wr_analyse_over(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     const wr_over_release release = wr_over_of(node)->release;
     out->order_varies =
         release == WR_OVER_AS_THEY_COME && wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
-    if (node->other_times.count) {
-        out->holds = release == WR_OVER_AT_CLOSE ? "the rows of each open partition"
+    const wr_column *closer = node->other_times.count
+                                  ? wr_rel_closer(node)
+                                  : wr_key_closer(p, &node->promises, &node->operands);
+    if (closer) {
+        out->holds = release >= WR_OVER_AT_CLOSE ? "the rows of each open partition"
                                                  : "the rows and frames of each open partition";
-        return (out->freed_by = wr_state_watermark_on(p, node->other_times.items[0]));
+        return (out->freed_by = wr_state_watermark_on(p, closer));
     }
     if (release == WR_OVER_AT_END || wr_over_node_sight(node) == WR_SEES_ALL)
         return analyse_wait(p, node, out);

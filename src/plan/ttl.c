@@ -67,7 +67,7 @@ static uint32_t evictable_keys(const wr_step_request *request) {
     const wr_rel *node = request->node;
     if (!node->ttl.ticks || !request->op || !request->op->evict || node->change == WR_TIMED)
         return 0;
-    if (node->window && node->window->kind != WR_BY_ROWS) return 0;
+    if (node->kind == WR_REL_SETTLE || (node->window && node->window->kind != WR_BY_ROWS)) return 0;
     if (request->keys_in_one_lane) return request->keys_in_one_lane;
     // A grouping may keep its keys in one lane.
     return node->kind == WR_REL_GROUP ? (uint32_t)node->operands.count

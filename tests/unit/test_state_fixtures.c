@@ -24,13 +24,14 @@ static const struct {
 // As docs/state-format numbers them, for the classes that have more than one.
 static const struct {
     const wr_op_class *op;
-    uint8_t count, kinds[5];
+    uint8_t count, kinds[6];
 } documented[] = {
     {NULL, 3, {0, 1, 2}},
     {&wr_aggregate_op, 3, {0, 1, 2}},
     {&wr_row_windows_op, 2, {1, 2}},
     {&wr_join_op, 2, {0, 1}},
     {&wr_asof_op, 3, {0, 1, 2}},
+    {&wr_asof_by_key_op, 6, {0, 1, 2, 3, 4, 5}},
     {&wr_lookup_op, 3, {0, 1, 2}},
     {&wr_top_first_op, 2, {0, 1}},
     {&wr_threshold_op, 2, {0, 1}},
