@@ -157,7 +157,11 @@ static bool expire_step(wr_joiner *self, wr_worker *worker) {
     const size_t end = WR_MIN(fired->count, side->expired + WR_BATCH_ROWS_MAX);
     wr_join_prefetch_expiring(self, fired->items + side->expired, (uint32_t)(end - side->expired));
     while (side->expired < end && !self->stopped) {
-        const uint32_t id = (uint32_t)fired->items[side->expired++].payload;
+        const uint64_t payload = fired->items[side->expired++].payload;
+        const uint32_t id = (uint32_t)payload;
+        if (side->has_stale_timers &&
+            (!wr_join_row_of(side, id)->has_timer || wr_join_timer(side, 0, id).payload != payload))
+            continue;
         wr_join_row *row = wr_join_row_at(side, id);
         if (side->preserved && row->live && !row->matched &&
             !expire_unmatched_row(self, worker, id, row))
@@ -205,7 +209,17 @@ static wr_status join_push(wr_op *op, wr_worker *worker, uint32_t input, wr_batc
 static wr_status join_progress(wr_op *op, wr_worker *worker, uint32_t input, const wr_progress *p) {
     wr_joiner *self = (wr_joiner *)op;
     if (self->stopped) return WR_OK;
-    if (!wr_join_advance(self, input, p)) return wr_error_no_memory(worker->err);
+    if (!wr_join_advance(self, input, p) || !wr_join_meet_progress(self, worker, input, p))
+        return wr_error_no_memory(worker->err);
+    start_expiring(self);
+    return WR_OK;
+}
+
+static wr_status join_punctuate(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *patterns) {
+    wr_joiner *self = (wr_joiner *)op;
+    if (self->stopped) return WR_OK;
+    if (!wr_join_take_patterns(self, worker, input, patterns))
+        return wr_error_no_memory(worker->err);
     start_expiring(self);
     return WR_OK;
 }
@@ -241,6 +255,7 @@ const wr_op_class wr_join_op = {.size = sizeof(wr_joiner),
                                 .close = join_close,
                                 .push = join_push,
                                 .progress = join_progress,
+                                .punctuate = join_punctuate,
                                 .evict = join_evict,
                                 .next = join_next,
                                 .save = wr_join_save,

@@ -42,6 +42,11 @@ typedef struct {
     bool watermarked; // so the other input's rows are freed as `time` passes their `latest`
     bool changes;     // its batches may have weights
     bool is_table;    // it ends before the other input starts
+
+    // For each column, whether the punctuations that name it can be used; NULL if none can. Only
+    // keys are among those, and `time` if it `is_keyed`: it has a watermark for each key.
+    const bool *promised;
+    bool is_keyed;
 } wr_join_input;
 
 typedef struct {
@@ -73,6 +78,9 @@ typedef struct {
     // come. If the join is eager or an input changes, that row too comes out at once, and is taken
     // back at its first match.
     bool eager;
+
+    // Something else frees its rows too, so it remembers only each input's latest punctuations.
+    bool forgets_promises;
 } wr_join_spec;
 
 extern const wr_op_class wr_join_op;

@@ -1,15 +1,16 @@
 // The inside of the join operator, shared by its files. A pushed batch goes through the phases in
-// order; progress and eviction go straight to the last.
+// order; progress, punctuation and eviction go straight to the last.
 //
 // Invariants:
 //   J1. A pair is found once, by whichever of its rows comes second.
 //   J2. A live row is in one of its key's sequences, and a key with no live row is not kept.
-//   J3. A record goes once it is neither live, nor named by a timer, nor waiting to be written.
+//   J3. A record goes once it is neither live, nor awaiting a timer, nor waiting to be written.
 //   J4. Between batches, a live row of a preserved side is `matched` if and only if it has a match.
 #ifndef WR_JOIN_PARTS_H
 #define WR_JOIN_PARTS_H
 
 #include "ops/join.h"
+#include "ops/meet.h"
 #include "state/reach.h"
 #include "state/row_store.h"
 #include "state/table.h"
@@ -64,7 +65,11 @@ typedef struct {
     wr_wheel timers;
     size_t expired; // of the timers that have fired
 
-    // If it is checkpointed, rows are numbered as they come: where a row's number is, or else 0.
+    // A punctuation may free a row ahead of its timer, which then names a record that is gone. So
+    // a timer's payload has the low half of its row's arrival, above the id.
+    bool has_stale_timers;
+
+    // For those and for checkpoints, rows are numbered as they come: where that is, or else 0.
     uint32_t arrival_offset;
     int64_t arrivals;
     int64_t restored_weight;
@@ -78,11 +83,12 @@ typedef struct {
     uint32_t keys[WR_BATCH_ROWS_MAX]; // the entry, or WR_NONE if there is nothing to match
     bool stays[WR_BATCH_ROWS_MAX];    // rows still to come from the other input could match it
     uint32_t staying_count;
-    uint32_t stored[WR_BATCH_ROWS_MAX];  // the row's id in a bag, or 0
-    int64_t weights[WR_BATCH_ROWS_MAX];  // of a bag's rows: what each adds, all told
-    int64_t matches[WR_BATCH_ROWS_MAX];  // so far
-    const char **failures;               // NULL until a pair fails and its row is to blame
-    uint32_t cursors[WR_BATCH_ROWS_MAX]; // the next row to try; WR_NONE before the first
+    bool has_spent, spent[WR_BATCH_ROWS_MAX]; // the other input has promised it no further match
+    uint32_t stored[WR_BATCH_ROWS_MAX];       // the row's id in a bag, or 0
+    int64_t weights[WR_BATCH_ROWS_MAX];       // of a bag's rows: what each adds, all told
+    int64_t matches[WR_BATCH_ROWS_MAX];       // so far
+    const char **failures;                    // NULL until a pair fails and its row is to blame
+    uint32_t cursors[WR_BATCH_ROWS_MAX];      // the next row to try; WR_NONE before the first
 
     // The slots that have more to try. In each pass, one gets at most `quota` candidates.
     uint32_t pending[WR_BATCH_ROWS_MAX];
@@ -131,6 +137,9 @@ typedef enum {
     WR_JOIN_EXPIRING, // the rows whose timers have fired; their side stands as the probed one
 } wr_join_phase;
 
+// A join's meets are those of each side's times, numbered as the inputs are, and then this one.
+enum { WR_JOIN_MEET_OF_KEYS = 2, WR_JOIN_MEETS };
+
 typedef struct {
     wr_op op;
     const wr_join_spec *spec;
@@ -146,6 +155,7 @@ typedef struct {
     wr_join_side sides[2];
     WR_ARRAY(wr_join_watermark) watermarks; // in order of output column
     WR_ARRAY(uint32_t) condition_reads;     // its columns
+    wr_meet meets[WR_JOIN_MEETS];
 
     wr_join_pace paces[2];
     uint32_t last_pushed; // input
@@ -177,6 +187,11 @@ static inline wr_join_row *wr_join_row_at(wr_join_side *side, uint32_t id) {
 
 static inline int64_t *wr_join_arrival(wr_join_side *side, uint32_t id) {
     return (int64_t *)((char *)wr_store_relink(&side->rows.records, id) + side->arrival_offset);
+}
+
+static inline wr_timer wr_join_timer(wr_join_side *side, int64_t time, uint32_t id) {
+    const uint64_t arrival = side->has_stale_timers ? (uint64_t)*wr_join_arrival(side, id) : 0;
+    return (wr_timer){time, arrival << 32 | id};
 }
 
 static inline wr_join_key *wr_join_key_at(wr_joiner *self, uint32_t key) {
@@ -273,12 +288,33 @@ WR_MUST_USE bool wr_join_hold(wr_joiner *self, const uint32_t *slots, uint32_t c
 
 uint32_t wr_join_lagging_input(const wr_op *op);
 
+// Whether its rows stay even when the other input can bring them no further match.
+bool wr_join_outlasts(const wr_joiner *self, uint32_t input);
+
+// These have rows expire at once: one that is live, and all that a key has of one input.
+WR_MUST_USE bool wr_join_fire_row(wr_join_side *side, uint32_t id);
+WR_MUST_USE bool wr_join_fire_key(wr_joiner *self, uint32_t input, uint32_t key);
+
 // Fires timers for the rows of these keys that no watermark would free.
 WR_MUST_USE bool wr_join_evict(wr_joiner *self, wr_worker *worker, const wr_batch *keys,
                                uint32_t *evicted);
 
 // Fires the timers of the other side's rows that the progress frees, and makes the promises.
 WR_MUST_USE bool wr_join_advance(wr_joiner *self, uint32_t input, const wr_progress *progress);
+
+// ---- join_punctuation.c
+
+// Both fire the timers of the rows that are freed, and make the promises.
+WR_MUST_USE bool wr_join_take_patterns(wr_joiner *self, wr_worker *worker, uint32_t input,
+                                       wr_batch *patterns);
+WR_MUST_USE bool wr_join_meet_progress(wr_joiner *self, wr_worker *worker, uint32_t input,
+                                       const wr_progress *progress);
+
+// Sets the probe's `spent`.
+WR_MUST_USE bool wr_join_find_spent(wr_joiner *self);
+
+// The input whose punctuations are behind, or WR_NONE unless both have them.
+uint32_t wr_join_less_promising_input(const wr_joiner *self);
 
 // ---- join_state.c
 

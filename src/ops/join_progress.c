@@ -74,7 +74,7 @@ static bool fire_untimed_rows(wr_join_side *side) {
 
 // A deletion of a row that is not there must be noticed whenever the other input happens to end,
 // and so must that of a row's last copy.
-static bool outlasts_other_input(const wr_joiner *self, uint32_t input) {
+bool wr_join_outlasts(const wr_joiner *self, uint32_t input) {
     const wr_join_side *side = &self->sides[input];
     return side->spec->changes && !side->expires &&
            (side->counts_once || !self->spec->inputs[!input].is_table);
@@ -82,7 +82,7 @@ static bool outlasts_other_input(const wr_joiner *self, uint32_t input) {
 
 static bool raise_horizon(wr_joiner *self, uint32_t input, int64_t horizon) {
     wr_join_side *side = &self->sides[input];
-    if (horizon <= side->horizon || outlasts_other_input(self, input)) return true;
+    if (horizon <= side->horizon || wr_join_outlasts(self, input)) return true;
     side->horizon = horizon;
     const bool has_news = side->preserved && (!self->eager || self->first_match);
     if (self->ended == 2 && !has_news) return true; // closing frees them faster
@@ -126,7 +126,8 @@ static bool should_lead(const wr_joiner *self, uint32_t input) {
 uint32_t wr_join_lagging_input(const wr_op *op) {
     const wr_joiner *self = (const wr_joiner *)op;
     const wr_join_input *left = &self->spec->inputs[0];
-    if (!left->watermarked || !self->spec->inputs[1].watermarked) return WR_NONE;
+    if (!left->watermarked || !self->spec->inputs[1].watermarked)
+        return wr_join_less_promising_input(self);
     for (uint32_t input = 0; input < 2; input++) {
         if (self->paces[input].reached == WR_NO_WATERMARK) return input;
     }
@@ -139,15 +140,28 @@ uint32_t wr_join_lagging_input(const wr_op *op) {
     return self->paces[1].reached < wr_add_clamped(self->paces[0].reached, offset);
 }
 
-// ---- Eviction
+// ---- Freeing rows ahead of time
 
-static bool fire_rows_of_key(wr_join_side *side, wr_sequence rows) {
+bool wr_join_fire_row(wr_join_side *side, uint32_t id) {
+    wr_join_row *row = wr_store_relink(&side->rows.records, id);
+    if (row->has_timer && !side->expires) return true; // it has fired already
+    row->has_timer = true;
+    return wr_wheel_add(&side->timers, wr_join_timer(side, INT64_MIN, id));
+}
+
+static bool fire_rows(wr_join_side *side, wr_sequence rows) {
     const wr_store *records = &side->rows.records;
     for (uint32_t id = wr_sequence_first(records, rows); id;
          id = wr_sequence_next(records, rows, id)) {
-        if (!wr_wheel_add(&side->timers, (wr_timer){INT64_MIN, id})) return false;
+        if (!wr_join_fire_row(side, id)) return false;
     }
     return true;
+}
+
+bool wr_join_fire_key(wr_joiner *self, uint32_t input, uint32_t key) {
+    const wr_join_key *entry = wr_join_key_at(self, key);
+    return fire_rows(&self->sides[input], entry->sides[input]) &&
+           (input || !self->sets_aside || fire_rows(&self->sides[0], entry->sides[WR_JOIN_ASIDE]));
 }
 
 bool wr_join_evict(wr_joiner *self, wr_worker *worker, const wr_batch *keys, uint32_t *evicted) {
@@ -161,7 +175,7 @@ bool wr_join_evict(wr_joiner *self, wr_worker *worker, const wr_batch *keys, uin
             wr_join_side *side = &self->sides[at == 1];
             if (side->expires) continue;
             had_rows |= rows.root != 0;
-            if (!fire_rows_of_key(side, rows)) return false;
+            if (!fire_rows(side, rows)) return false;
         }
         *evicted += had_rows;
     }

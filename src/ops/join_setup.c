@@ -68,6 +68,7 @@ static void plan_side(wr_joiner *self, uint32_t input) {
     side->is_bag = own->changes || one_will_do;
     side->by_time = has_range && !side->is_bag;
     side->expires = own->latest.column != WR_NONE && spec->inputs[!input].watermarked;
+    side->has_stale_timers = side->expires && spec->inputs[!input].promised;
     // Copies that have expired cannot be counted, and may yet be taken back.
     side->counts_once =
         side->is_bag && !self->pairs_up && input == 1 && !(own->changes && side->expires);
@@ -86,12 +87,16 @@ static bool open_side(wr_joiner *self, uint32_t input, bool *kept) {
     for (uint32_t i = 0; i < column_count(self); i++) {
         if (spec->columns[i].from[input] != WR_NONE) kept[spec->columns[i].from[input]] = true;
     }
+    if (spec->inputs[!input].is_keyed && own->latest.column != WR_NONE &&
+        own->latest.column >= spec->key_count &&
+        !(side->by_time && own->latest.column == own->time))
+        kept[own->latest.column] = true;
     uint32_t size = header_size(self, input);
     if (side->by_time && own->latest.column != WR_NONE && own->latest.column != own->time) {
         side->reach_offset = (uint32_t)wr_round_up(size, sizeof(int64_t));
         size = side->reach_offset + (uint32_t)sizeof(wr_reach);
     }
-    if (self->op.ledger) {
+    if (self->op.ledger || side->has_stale_timers) {
         side->arrival_offset = (uint32_t)wr_round_up(size, sizeof(int64_t));
         size = side->arrival_offset + (uint32_t)sizeof(int64_t);
     }
@@ -146,6 +151,9 @@ bool wr_join_open(wr_joiner *self) {
     self->layout = wr_key_layout_of((wr_schema){spec->inputs[0].schema.fields, spec->key_count});
     const uint32_t key_size = (2 + self->sets_aside) * (uint32_t)sizeof(wr_sequence);
     wr_table_init(&self->keys, &self->layout, key_size, self->heap, self->op.budget);
+    for (uint32_t input = 0; input < 2; input++)
+        wr_meet_init(&self->meets[input], &self->op, spec->inputs[input].schema);
+    wr_meet_init(&self->meets[WR_JOIN_MEET_OF_KEYS], &self->op, self->layout.columns);
     bool ok = self->heap && open_sides(self);
     for (uint32_t output = 0; ok && output < column_count(self); output++)
         ok = !spec->columns[output].watermarked || pass_on_watermarks(self, output);
@@ -161,6 +169,7 @@ void wr_join_close(wr_joiner *self) {
         wr_wheel_destroy(&side->timers);
         wr_row_store_destroy(&side->rows);
     }
+    for (uint32_t i = 0; i < WR_JOIN_MEETS; i++) wr_meet_destroy(&self->meets[i]);
     WR_ARRAY_FREE(budget, &self->watermarks);
     WR_ARRAY_FREE(budget, &self->condition_reads);
     WR_ARRAY_FREE(budget, &self->unmatched);

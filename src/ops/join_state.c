@@ -1,12 +1,13 @@
-// A join's entries: one for each live row, whose kind is its input. Sequences, timers and the
-// values that hold watermarks back are made anew, by adding the rows in the order in which they
-// came.
+// A join's entries: one for each live row, whose kind is its input, and one for each pattern that
+// it remembers. Sequences, timers and the values that hold watermarks back are made anew, by adding
+// the rows in the order in which they came.
 #include "data/value_codec.h"
 #include "ops/join_parts.h"
 #include "state/input_rows.h"
 
 // These numbers are stored.
 enum { MATCHED = 1, SET_ASIDE = 2, HAS_WEIGHT = 4, HAS_MATCHES = 8, HAS_FAILURE = 16 };
+enum { PATTERN_KIND = 2 };
 
 // Those that a side's rows can have. Its headers lack the fields of the others.
 static uint32_t possible_flags(const wr_joiner *self, uint32_t input) {
@@ -77,6 +78,7 @@ wr_status wr_join_save(wr_op *op, wr_worker *worker, wr_saver *saver) {
             wr_arena_clear(&scratch);
         }
     }
+    wr_meets_save(self->meets, WR_JOIN_MEETS, saver, PATTERN_KIND);
     return wr_op_status(worker, ok);
 }
 
@@ -129,6 +131,9 @@ static bool restore_rows(wr_joiner *self, const wr_entries *entries) {
 wr_status wr_join_restore(wr_op *op, wr_worker *worker, const wr_entries *entries) {
     wr_joiner *self = (wr_joiner *)op;
     wr_join_probe *probe = &self->probe;
+    if (entries->kind == PATTERN_KIND)
+        return wr_op_status(worker,
+                            wr_meets_restore(self->meets, WR_JOIN_MEETS, entries, worker->pool));
     if (!wr_cursor_check(entries->cursors, entries->kind < 2)) return WR_OK;
     probe->input = entries->kind;
     probe->arena.pool = worker->pool;
@@ -156,5 +161,5 @@ wr_status wr_join_restored(wr_op *op, wr_worker *worker) {
         if (!wr_visit_by_arrival(&side->rows, side->arrival_offset, link_restored, self))
             return wr_error_no_memory(worker->err);
     }
-    return WR_OK;
+    return wr_op_status(worker, wr_meets_restored(self->meets, WR_JOIN_MEETS));
 }

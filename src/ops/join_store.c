@@ -55,10 +55,12 @@ static bool find_keys(wr_joiner *self) {
     const uint32_t *rows = batch->rows, count = batch->count;
     uint32_t staying[WR_BATCH_ROWS_MAX], passing[WR_BATCH_ROWS_MAX], found[WR_BATCH_ROWS_MAX];
     uint32_t staying_count = 0, passing_count = 0;
+    const bool has_spent = probe->has_spent;
     for (uint32_t i = 0; i < count; i++) {
         const bool can_match = probe->keys[rows[i]] != WR_NONE;
-        const bool in_time =
-            (horizon != INT64_MAX) & (wr_join_limit_at(latest, rows[i]) >= horizon);
+        const bool in_time = (horizon != INT64_MAX) &
+                             (wr_join_limit_at(latest, rows[i]) >= horizon) &
+                             !(has_spent && probe->spent[rows[i]]);
         staying[staying_count] = passing[passing_count] = i;
         staying_count += probe->stays[rows[i]] = can_match & in_time;
         passing_count += can_match & !in_time;
@@ -108,7 +110,7 @@ inline bool wr_join_link(wr_joiner *self, uint32_t input, uint32_t id, int64_t l
     if (side->reach_offset) wr_reach_note_inserted(records, side->reach_offset, id, latest);
     if (!side->expires && side->horizon != INT64_MAX) return true;
     row->has_timer = true;
-    return wr_wheel_add(&side->timers, (wr_timer){wr_add_clamped(latest, 1), id});
+    return wr_wheel_add(&side->timers, wr_join_timer(side, wr_add_clamped(latest, 1), id));
 }
 
 static void unlink_row(wr_joiner *self, uint32_t input, uint32_t id) {
@@ -123,13 +125,13 @@ static bool add_rows(wr_joiner *self, const uint32_t *slots, uint32_t count, uin
     wr_join_side *side = wr_join_probing(self);
     const wr_join_limits limits = wr_join_latest(self);
     if (!wr_row_store_add(&side->rows, self->probe.batch->columns, slots, count, ids)) return false;
+    for (uint32_t i = 0; side->arrival_offset && i < count; i++)
+        *wr_join_arrival(side, ids[i]) = side->arrivals++;
     for (uint32_t i = 0; i < count; i++) {
         wr_join_label(self, slots[i], ids[i]);
         if (!wr_join_link(self, self->probe.input, ids[i], wr_join_limit_at(limits, slots[i])))
             return false;
     }
-    for (uint32_t i = 0; side->arrival_offset && i < count; i++)
-        *wr_join_arrival(side, ids[i]) = side->arrivals++;
     return wr_join_hold(self, slots, count);
 }
 
@@ -256,7 +258,8 @@ static bool fill_bag(wr_joiner *self, wr_worker *worker) {
 // ---- Batches
 
 bool wr_join_admit(wr_joiner *self, wr_worker *worker) {
-    return wr_join_find_keys(self) && (!wr_join_probing(self)->is_bag || fill_bag(self, worker));
+    return wr_join_find_spent(self) && wr_join_find_keys(self) &&
+           (!wr_join_probing(self)->is_bag || fill_bag(self, worker));
 }
 
 static void note_matches(wr_joiner *self, uint32_t slot, wr_join_row *row) {
@@ -297,6 +300,8 @@ static bool store_rows(wr_joiner *self) {
         const char *failure = probe->failures ? probe->failures[slots[i]] : NULL;
         note_matches(self, slots[i], row);
         if (failure && !wr_join_note_failure(self, row, wr_str_of(failure))) return false;
+        if (probe->has_spent && probe->spent[slots[i]] && !wr_join_fire_row(side, ids[i]))
+            return false;
     }
     return true;
 }

@@ -1,4 +1,5 @@
 #include "ops/lookup_parts.h"
+#include "ops/meet.h"
 
 static wr_status lookup_open(wr_op *op, wr_worker *worker) {
     (void)worker;
@@ -82,6 +83,27 @@ static wr_status lookup_progress(wr_op *op, wr_worker *worker, uint32_t input,
     return wr_op_status(worker, p->kind != WR_PROGRESS_END || wr_lookup_seal(self));
 }
 
+// Only a worker's instance gets these, and it holds no row back. A table's key equals the row's.
+static wr_status lookup_punctuate(wr_op *op, wr_worker *worker, uint32_t input,
+                                  wr_batch *patterns) {
+    const wr_lookup_spec *spec = op->spec;
+    if (input != 0 || !spec->passes_punctuation) return WR_OK;
+    wr_arena scratch = {.pool = worker->pool};
+    wr_alias *aliases = WR_NEW_RAW(&scratch, wr_alias, op->output.count);
+    uint32_t counts[2] = {0}, count = 0;
+    for (uint32_t side = 0; aliases && side < 2; counts[side++] = count) {
+        for (uint32_t at = 0; at < wr_lookup_column_count(op); at++) {
+            const uint32_t from = spec->columns[at].from[side];
+            if (side ? from < spec->key_count && spec->passed_keys[from] : from != WR_NONE)
+                aliases[count++] = (wr_alias){from, at, NULL};
+        }
+    }
+    const bool ok = aliases && wr_op_punctuate_padded(op, worker, patterns, aliases,
+                                                      counts[spec->form != WR_JOIN_LEFT], count);
+    wr_arena_clear(&scratch);
+    return wr_op_status(worker, ok);
+}
+
 static wr_status lookup_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     wr_looker *self = (wr_looker *)op;
     WR_TRY(wr_pairing_next(&self->pairing, op, worker, out));
@@ -104,6 +126,7 @@ const wr_op_class wr_lookup_op = {.size = sizeof(wr_looker),
                                   .close = lookup_close,
                                   .push = lookup_push,
                                   .progress = lookup_progress,
+                                  .punctuate = lookup_punctuate,
                                   .next = lookup_next,
                                   .save = wr_lookup_save,
                                   .restore_summary = wr_lookup_restore_summary,

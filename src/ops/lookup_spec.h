@@ -57,6 +57,11 @@ typedef struct {
     // Of a table without ASOF: a low end and a high end of its rows. They only speed up the search.
     wr_lookup_limit limits[2];
 
+    // Of a table: whether input 0's punctuations hold of the output, and for each key, whether they
+    // do of the table's column too.
+    bool passes_punctuation;
+    const bool *passed_keys;
+
     wr_asof asof;
     uint32_t times[2]; // for ASOF: a column of each input, of one type
 

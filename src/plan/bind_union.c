@@ -1,5 +1,7 @@
 // The rows of all the branches of a set operation together, with common types and a common time.
 #include "plan/bind_set_op.h"
+#include "plan/join.h"
+#include "plan/promises_met.h"
 
 typedef struct {
     wr_planner *p;
@@ -56,8 +58,9 @@ static void choose_selected_time(const union_binding *u, wr_relation *out) {
     for (size_t i = 0; i < out->columns.count; i++) {
         wr_column *column = out->columns.items[i].column;
         bool was_time = u->inputs[0].columns.items[i].column == u->inputs[0].time;
-        if (column->timing && (!out->time || was_time)) out->time = column;
-        if (column->timing && was_time) return;
+        if (!column->timing && !wr_join_has_keyed_time(u->p, out->node, column)) continue;
+        if (!out->time || was_time) out->time = column;
+        if (was_time) return;
     }
 }
 
@@ -101,7 +104,10 @@ static bool unite(const union_binding *u, wr_relation *out) {
             return false;
         out->columns.items[at].is_element = are_elements(u, at);
     }
-    return choose_time(u, out);
+    if (!wr_union_find_promises(p, out->node)) return false;
+    const size_t made = out->node->made.count; // an unseen time may have promises too
+    return choose_time(u, out) &&
+           (out->node->made.count == made || wr_union_find_promises(p, out->node));
 }
 
 bool wr_unite(wr_planner *p, const wr_ast_query *query, const wr_relation *inputs,

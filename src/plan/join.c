@@ -3,6 +3,7 @@
 
 #include "plan/identity.h"
 #include "plan/lookup.h"
+#include "plan/promises_met.h"
 #include "plan/subquery.h"
 
 // ---- Twins
@@ -82,7 +83,8 @@ uint64_t wr_join_identify_key(const wr_rel *node, size_t at) {
 }
 
 static uint64_t identify_timing(const wr_join_timing *timing) {
-    return WR_DIGEST("timing", wr_timed_print_of(timing->time), timing->watermarked,
+    return WR_DIGEST("timing", wr_timed_print_of(timing->time),
+                     timing->watermarked + 2 * timing->is_keyed,
                      wr_print_of(timing->earliest.column), timing->earliest.offset,
                      wr_print_of(timing->latest.column), timing->latest.offset);
 }
@@ -182,7 +184,7 @@ static bool can_be_eager(const wr_rel *node) {
     bool waits = false;
     for (uint32_t side = 0; side < 2; side++)
         waits |= wr_join_keeps_unmatched(join->form, side) &&
-                 !(join->timed && wr_join_frees(join, side));
+                 !(join->timed && (wr_join_frees(join, side) || wr_join_frees_by_key(join, side)));
     return waits;
 }
 
@@ -190,6 +192,7 @@ static const wr_rel_rules stream_join_rules = {.describe = wr_join_describe,
                                                .identify = wr_join_identify,
                                                .reads = wr_join_reads,
                                                .timing = timing_of_left,
+                                               .promises = wr_join_promises,
                                                .rank = wr_join_rank,
                                                .takes_changes = takes_changes,
                                                .can_be_eager = can_be_eager,
@@ -244,9 +247,10 @@ wr_rel *wr_rel_join(wr_planner *p, const wr_join_request *request) {
     if (!wr_lookup_check_no_reload(p, request)) return NULL;
     wr_rel *node = wr_join_create(p, request, &stream_join_rules);
     if (!node || (!request->inputs_filtered && !wr_join_filter_inputs(p, node)) ||
-        !wr_join_take_times(p, node, request) || !wr_join_take_keys(p, node))
+        !wr_join_take_times(p, node, request) || !wr_join_take_keys(p, node) ||
+        !wr_join_take_promises(p, node))
         return NULL;
-    node->flow = node->at_end ? WR_FLOW_GROUPED : WR_FLOW_PARTITIONED;
+    node->flow = wr_flow_of_several(p, node);
     set_timings(p, node);
     return node;
 }

@@ -66,6 +66,7 @@ typedef struct {
     wr_column *time; // or NULL
     wr_join_reach earliest, latest;
     bool watermarked; // the rows are judged by `time`, and its watermark frees the other input's
+    bool is_keyed;    // likewise, but each key has a watermark of its own
 } wr_join_timing;
 
 // A join's `detail`. Its `conjuncts` are the conditions that this does not cover.
@@ -80,6 +81,8 @@ typedef struct {
     // Unless the join is `timed`, these only speed it up: its conjuncts still say all that they do.
     wr_join_timing timings[2];
     bool timed; // an interval or window join
+
+    wr_promises promised[2]; // those of each input that it uses, cut down to its keys and time
 
     uint32_t leading_side;    // its rank comes first; in a lookup, its rows look up the other's
     struct wr_lookup *lookup; // of a join to a table or an ASOF join; else NULL
@@ -123,6 +126,16 @@ WR_MUST_USE bool wr_join_filter_inputs(wr_planner *p, wr_rel *node);
 WR_MUST_USE bool wr_join_take_times(wr_planner *p, wr_rel *node, const wr_join_request *request);
 WR_MUST_USE bool wr_join_take_keys(wr_planner *p, wr_rel *node);
 
+// The last step, for a join of two streams: judges the inputs by the promises that it can use.
+WR_MUST_USE bool wr_join_take_promises(wr_planner *p, wr_rel *node);
+
+// Whether the column has a watermark PER key. A failure stays in the planner.
+bool wr_join_has_keyed_time(wr_planner *p, wr_rel *input, const wr_column *time);
+
+// Whether each promise that it uses is whole, and met by one of the other input's.
+bool wr_join_promises_are_even(wr_planner *p, const wr_rel *node);
+bool wr_join_forgets_promises(wr_planner *p, const wr_rel *node);
+
 // The twin through which an outer join can have made a time NULL, if there is one.
 const wr_column *wr_join_padded_twin(wr_planner *p, const wr_column *column);
 
@@ -136,6 +149,10 @@ WR_MUST_USE bool wr_join_judge_input(wr_planner *p, wr_rel *node, uint32_t side,
 // Whether the other input's watermark frees this one's rows.
 static inline bool wr_join_frees(const wr_join *join, uint32_t side) {
     return join->timings[side].latest.column && join->timings[!side].watermarked;
+}
+
+static inline bool wr_join_frees_by_key(const wr_join *join, uint32_t side) {
+    return join->timings[side].latest.column && join->timings[!side].is_keyed;
 }
 
 // Which watermark a column of that input has after the join, held back by the rows that are stored.
@@ -163,7 +180,10 @@ WR_MUST_USE bool wr_join_lower_inputs(wr_lowering *l, wr_rel *node, wr_join_spec
 
 // And those of a join of two streams.
 bool wr_join_analyse(wr_planner *p, const wr_rel *node, wr_state_report *out);
+bool wr_join_promises(wr_planner *p, wr_rel *node, wr_promises *out);
 uint32_t wr_join_lower(wr_lowering *l, wr_rel *node);
+WR_MUST_USE bool wr_join_lower_promises(wr_lowering *l, const wr_rel *node,
+                                        const wr_step_request *step, wr_join_spec *spec);
 const char *wr_join_name(wr_planner *p, const wr_rel *node);
 
 // "left ", "semi ", ...; nothing for an inner join.

@@ -226,7 +226,10 @@ static bool has_watermarks(const reading *r) {
     if (!r->by.node) return false;
     for (uint32_t side = 0; side < 2; side++) {
         wr_column *column = r->times[side] ? wr_column_behind(r->p, r->times[side]) : NULL;
-        if (!column || !wr_join_origin(r->by.node, column, side)->timing) return false;
+        const wr_column *origin = column ? wr_join_origin(r->by.node, column, side) : NULL;
+        if (!origin || (!origin->timing &&
+                        !wr_join_has_keyed_time(r->p, r->by.node->inputs.items[side], origin)))
+            return false;
     }
     return true;
 }

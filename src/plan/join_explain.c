@@ -1,6 +1,7 @@
 // What explain says of a join: its conditions, what it holds, and what frees that.
 #include "plan/describe.h"
 #include "plan/join.h"
+#include "plan/promises.h"
 
 static const char *const side_names[] = {"left", "right"};
 
@@ -113,7 +114,33 @@ static bool is_stored(const wr_rel *node, uint32_t side) {
     return !wr_rel_is_table(node->inputs.items[!side]) || wr_rel_is_table(node->inputs.items[side]);
 }
 
+static void add_freers(wr_planner *p, const wr_join *join, uint32_t side, wr_buffer *text) {
+    const wr_promises *theirs = &join->promised[!side];
+    const char *separator = "";
+    wr_buffer_printf(text, "%sfor %s rows, ", side ? "; " : "", side_names[side]);
+    if (wr_join_frees(join, side)) {
+        wr_buffer_printf(text, "the watermark on the %s's %s", side_names[!side],
+                         wr_quote(wr_column_name(p, join->timings[!side].time)).text);
+        separator = ", or ";
+    }
+    for (size_t i = 0; i < theirs->count; i++) {
+        const wr_promise *promise = &theirs->items[i];
+        if (promise->time && join->timings[!side].is_keyed && !wr_join_frees_by_key(join, side))
+            continue;
+        wr_buffer_printf(text, "%sthe %s's %s%s", separator, side_names[!side], promise->name,
+                         wr_promise_is_whole(promise) ? ""
+                                                      : " where a punctuation names only its keys");
+        separator = ", or ";
+    }
+    if (!*separator) wr_buffer_add_text(text, WR_FREED_AT_END);
+}
+
 static const char *say_freed_by(wr_planner *p, const wr_rel *node) {
+    if (node->promises.count) {
+        wr_buffer text = wr_planner_buffer(p);
+        for (uint32_t side = 0; side < 2; side++) add_freers(p, wr_join_of(node), side, &text);
+        return wr_planner_keep(p, &text);
+    }
     const wr_join *join = wr_join_of(node);
     const wr_join_timing *timings = join->timings;
     const bool freed[] = {wr_join_frees(join, 0), wr_join_frees(join, 1)};
@@ -136,7 +163,8 @@ static const char *advise(wr_planner *p, const wr_rel *node, uint32_t side) {
     const wr_join_timing *own = &join->timings[side], *other = &join->timings[!side];
     if (node->change != WR_GROWS && !node->eager)
         return "Join inputs that have a PRIMARY KEY or a window, so that rows replace older ones.";
-    if (own->latest.column && !wr_rel_timing(p, node->inputs.items[!side], other->time))
+    if (own->latest.column && !other->is_keyed &&
+        !wr_rel_timing(p, node->inputs.items[!side], other->time))
         return wr_planner_text(p, "Declare WATERMARK FOR the %s input's %s.", side_names[!side],
                                wr_quote(wr_column_name(p, other->time)).text);
     if (join->timed)
@@ -150,9 +178,13 @@ static const char *advise(wr_planner *p, const wr_rel *node, uint32_t side) {
             return "Give the time of each window a watermark: add SLACK inside its bracket, or "
                    "declare WATERMARK FOR it on the stream.";
     }
-    return "Bound the distance between two times that have watermarks, as with JOIN ... WITHIN 1 "
-           "MINUTE ON ..., or give both inputs the same window. If one is reference data, declare "
-           "it with CREATE TABLE.";
+    return wr_planner_text(
+        p,
+        "Bound the distance between two times that have watermarks, as with JOIN ... WITHIN 1 "
+        "MINUTE ON ..., or give both inputs the same window. If one is reference data, declare "
+        "it with CREATE TABLE.%s",
+        join->keys[0].count ? " Or declare the keys of each PUNCTUATED ON, CLUSTERED ON or UNIQUE."
+                            : "");
 }
 
 // A row without a match waits for the end of the other input, whatever its own does.
@@ -160,6 +192,7 @@ static bool report_wait(wr_planner *p, const wr_rel *node, uint32_t side, wr_sta
     wr_state_report waiting = {.would_bound = advise(p, node, side)};
     wr_rel awaiting = *node;
     awaiting.at = wr_join_of(node)->at;
+    awaiting.promises = (wr_promises){0};
     awaiting.inputs = (wr_rels){.items = &node->inputs.items[!side], .count = 1};
     if (!wr_state_report_wait(p, &awaiting, WR_NOTE, "Rows with no match come out", &waiting))
         return false;
@@ -167,21 +200,58 @@ static bool report_wait(wr_planner *p, const wr_rel *node, uint32_t side, wr_sta
     return true;
 }
 
+// Whether the other input's promises free any of this one's rows, and in *left, how many may stay.
+static bool find_what_stays(const wr_rel *node, uint32_t side, wr_state_bound *left) {
+    const wr_join *join = wr_join_of(node);
+    const wr_promises *own = &join->promised[side], *theirs = &join->promised[!side];
+    bool frees = false;
+    *left = node->inputs.items[side]->extent;
+    for (size_t i = 0; i < own->count; i++) {
+        if (own->items[i].is_unique) *left = WR_MIN(*left, WR_BOUNDED_PER_KEY);
+    }
+    for (size_t i = 0; i < theirs->count; i++) {
+        const wr_promise *promise = &theirs->items[i];
+        if (promise->time && join->timings[!side].is_keyed && !wr_join_frees_by_key(join, side))
+            continue;
+        frees = true;
+        // Rows that change stay until their own input has promised too.
+        const bool is_prompt = node->inputs.items[side]->change == WR_GROWS || own->count;
+        if (wr_promise_is_whole(promise) && is_prompt)
+            *left = WR_MIN(*left, promise->time ? WR_BOUNDED_PER_KEY : WR_BOUNDED);
+    }
+    return frees;
+}
+
+static const char *advise_for_promises(const wr_join *join) {
+    return join->timings[0].is_keyed || join->timings[1].is_keyed
+               ? "Each key keeps its time for ever. Drop PER, to have one watermark for the stream."
+               : "Declare the same keys of both inputs PUNCTUATED ON, CLUSTERED ON or UNIQUE.";
+}
+
 bool wr_join_analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     const wr_join *join = wr_join_of(node);
     const bool stored[] = {is_stored(node, 0), is_stored(node, 1)};
-    const bool frees = wr_join_frees(join, 0) || wr_join_frees(join, 1);
+    const bool frees = wr_join_frees(join, 0) || wr_join_frees(join, 1) || node->promises.count;
     out->holds = !stored[0] || !stored[1] ? "the table's rows"
                  : frees                  ? "the rows that can still match"
                                           : "the rows of both inputs";
     if (!(out->freed_by = say_freed_by(p, node))) return false;
     for (uint32_t side = 0; side < 2; side++) {
         if (!stored[side] || wr_join_frees(join, side)) continue;
-        const wr_state_bound extent = node->inputs.items[side]->extent;
-        if (extent > out->bound && !(out->would_bound = advise(p, node, side))) return false;
-        out->bound = WR_MAX(out->bound, extent);
+        wr_state_bound left;
+        const bool is_freed = find_what_stays(node, side, &left);
+        if (left > out->bound &&
+            !(out->would_bound = is_freed && left == WR_BOUNDED_PER_KEY ? advise_for_promises(join)
+                                                                        : advise(p, node, side)))
+            return false;
+        out->bound = WR_MAX(out->bound, left);
         const bool waits = wr_join_keeps_unmatched(join->form, side) && node->change == WR_GROWS;
-        if (waits && !report_wait(p, node, side, out)) return false;
+        if (waits && !is_freed && !report_wait(p, node, side, out)) return false;
+    }
+    if (out->bound == WR_BOUNDED && !(wr_join_frees(join, 0) && wr_join_frees(join, 1)) &&
+        !wr_join_promises_are_even(p, node)) {
+        out->bound = WR_BOUNDED_PER_KEY; // it remembers the patterns that only one input gives
+        out->would_bound = advise_for_promises(join);
     }
     return true;
 }

@@ -93,5 +93,8 @@ bool wr_join_lower_inputs(wr_lowering *l, wr_rel *node, wr_join_spec *spec, wr_s
 uint32_t wr_join_lower(wr_lowering *l, wr_rel *node) {
     wr_join_spec *spec = WR_MAKE(l->p, wr_join_spec, 1);
     wr_step_request step = {node, wr_join_name(l->p, node), &wr_join_op, .spec = spec};
-    return spec && wr_join_lower_inputs(l, node, spec, &step) ? wr_lower_add(l, step) : WR_NONE;
+    return spec && wr_join_lower_inputs(l, node, spec, &step) &&
+                   wr_join_lower_promises(l, node, &step, spec)
+               ? wr_lower_add(l, step)
+               : WR_NONE;
 }

@@ -13,7 +13,8 @@ typedef struct {
 } time_search;
 
 static bool has_watermark(const time_search *s, uint32_t side, const wr_column *column) {
-    return wr_rel_timing(s->p, s->node->inputs.items[side], column) != WR_UNWATERMARKED;
+    wr_rel *input = s->node->inputs.items[side];
+    return wr_rel_timing(s->p, input, column) || wr_join_has_keyed_time(s->p, input, column);
 }
 
 // The bound, as one on two other columns of the same rows.
@@ -226,13 +227,15 @@ bool wr_join_take_times(wr_planner *p, wr_rel *node, const wr_join_request *requ
         const bool is_interval = wr_gap_has_least(gap) && wr_gap_has_most(gap) &&
                                  !wr_rel_is_table(node->inputs.items[!side]);
         wr_join_timing *timing = &join->timings[side];
-        timing->watermarked = (join->timed || is_interval) && has_watermark(&s, side, timing->time);
+        const bool is_used = (join->timed || is_interval) && has_watermark(&s, side, timing->time);
+        timing->watermarked = is_used && wr_rel_timing(p, node->inputs.items[side], timing->time);
+        timing->is_keyed = is_used && !timing->watermarked;
 
         const wr_columns time = {.items = &timing->time, .count = 1};
         wr_rel **input = &node->inputs.items[side];
         *input = wr_rel_project(p, *input, &time);
-        if (!*input || ((join->timed || timing->watermarked) &&
-                        !wr_join_judge_input(p, node, side, timing->time)))
+        if (!*input ||
+            ((join->timed || is_used) && !wr_join_judge_input(p, node, side, timing->time)))
             return false;
     }
     return true;

@@ -1,6 +1,6 @@
 // The nodes that keep no rows, and how watermarks pass through the plan.
 #include "plan/join.h"
-#include "plan/promises.h"
+#include "plan/promises_met.h"
 #include "plan/rel_rules.h"
 #include "plan/subquery.h"
 
@@ -195,7 +195,7 @@ wr_rel *wr_rel_limit(wr_planner *p, wr_rel *input, uint64_t offset, uint64_t lim
 wr_rel *wr_rel_union(wr_planner *p, wr_rels inputs) {
     wr_rel *node = wr_rel_create_with(p, WR_REL_UNION, NULL, inputs.items, inputs.count);
     if (!node) return NULL;
-    node->flow = node->at_end ? WR_FLOW_GROUPED : WR_FLOW_PARTITIONED;
+    node->flow = wr_flow_of_several(p, node);
     return node;
 }
 

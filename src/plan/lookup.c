@@ -69,6 +69,13 @@ static const int64_t *list_leads(wr_planner *p, const wr_column *time, const wr_
     return leads;
 }
 
+static const bool *list_passed_keys(wr_planner *p, const wr_rel *node, uint32_t key_count) {
+    bool *passed = WR_MAKE(p, bool, key_count);
+    for (uint32_t key = 0; passed && key < key_count; key++)
+        passed[key] = wr_lookup_passes_key(p, node, key);
+    return passed;
+}
+
 // The operator's first input is the one that leads.
 uint32_t wr_lookup_lower(wr_lowering *l, wr_rel *node, const wr_op_class *op, const char *kind) {
     wr_planner *p = l->p;
@@ -117,6 +124,9 @@ uint32_t wr_lookup_lower(wr_lowering *l, wr_rel *node, const wr_op_class *op, co
     if (!(spec.kept = list_kept(p, &spec, column_count, op->probes_table))) return WR_NONE;
     if (!op->probes_table && (!(spec.leads = list_leads(p, lookup->times[0], &step.columns)) ||
                               !wr_asof_lower_promises(p, node, &spec)))
+        return WR_NONE;
+    spec.passes_punctuation = op->probes_table && wr_lookup_passes_promises(node);
+    if (spec.passes_punctuation && !(spec.passed_keys = list_passed_keys(p, node, spec.key_count)))
         return WR_NONE;
     step.spec = wr_planner_copy(p, &spec, sizeof spec);
     step.name = wr_planner_text(p, "%s%s", wr_join_form_prefix(spec.form), kind);

@@ -53,6 +53,10 @@ bool wr_lookup_reads(wr_planner *p, const wr_rel *node, size_t input, const wr_c
 // `kind` ends its name: "table join".
 uint32_t wr_lookup_lower(wr_lowering *l, wr_rel *node, const wr_op_class *op, const char *kind);
 
+// Of a join to a table: see wr_lookup_spec's `passes_punctuation` and `passed_keys`.
+bool wr_lookup_passes_promises(const wr_rel *node);
+bool wr_lookup_passes_key(wr_planner *p, const wr_rel *node, size_t key);
+
 // ---- lookup_reload.c
 
 // Refuses a join to a table that is reloaded, if it could not go on with the new rows.

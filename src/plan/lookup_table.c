@@ -3,6 +3,7 @@
 #include "plan/lookup.h"
 
 #include "ops/lookup.h"
+#include "plan/promises.h"
 
 static const wr_rel *rows_of(const wr_rel *node) {
     return node->inputs.items[wr_join_of(node)->leading_side];
@@ -24,6 +25,45 @@ static bool takes_changes(const wr_rel *node) {
     return !keeps_table_rows(join->form, join->leading_side);
 }
 
+bool wr_lookup_passes_promises(const wr_rel *node) {
+    return node->is_punctuated && wr_join_of(node)->leading_side == 0 && takes_changes(node);
+}
+
+// A table's column has no stamps, so it cannot stand for a time that rows may be late by.
+bool wr_lookup_passes_key(wr_planner *p, const wr_rel *node, size_t key) {
+    const wr_join *join = wr_join_of(node);
+    return wr_join_yields_pairs(join->form) &&
+           !wr_join_has_keyed_time(p, wr_rel_input(node), join->keys[0].items[key]);
+}
+
+static bool add_table_keys(wr_planner *p, const wr_rel *node, wr_promise *promise) {
+    const wr_columns *keys = wr_join_of(node)->keys;
+    const wr_promise given = *promise;
+    promise->columns.capacity = promise->columns.count; // the array is shared
+    for (size_t key = 0; key < keys[0].count; key++) {
+        const wr_parts part = wr_promise_part(p, &given, keys[0].items[key]);
+        if (!part || !wr_lookup_passes_key(p, node, key)) continue;
+        for (size_t i = 0; i < node->made.count; i++) {
+            wr_column *twin = node->made.items[i];
+            if (twin->side == 1 && twin->twin_of == keys[1].items[key] &&
+                !WR_ADD(p, &promise->columns, (wr_promised_column){twin, part}))
+                return false;
+        }
+    }
+    return wr_planner_spend(p, keys[0].count * node->made.count);
+}
+
+static bool promises(wr_planner *p, wr_rel *node, wr_promises *out) {
+    const wr_join *join = wr_join_of(node);
+    if (!wr_lookup_passes_promises(node)) return true;
+    if (!wr_rel_promises(p, wr_rel_input(node), out)) return false;
+    for (size_t i = 0; i < out->count; i++) {
+        out->items[i].is_unique &= !wr_join_yields_pairs(join->form);
+        if (!add_table_keys(p, node, &out->items[i])) return false;
+    }
+    return true;
+}
+
 static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     if (!takes_changes(node) && rows_of(node)->on_pipe)
         out->message = (wr_plan_message){
@@ -43,6 +83,7 @@ static const wr_rel_rules table_join_rules = {.describe = wr_lookup_describe,
                                               .identify = wr_join_identify,
                                               .reads = wr_lookup_reads,
                                               .timing = timing_of_left,
+                                              .promises = promises,
                                               .rank = wr_join_rank,
                                               .takes_changes = takes_changes,
                                               .analyse = analyse,

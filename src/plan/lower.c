@@ -17,7 +17,7 @@
 #include "plan/describe.h"
 #include "plan/identity.h"
 #include "plan/keyed_watermark.h"
-#include "plan/promises.h"
+#include "plan/promises_met.h"
 #include "plan/rel_rules.h"
 #include "plan/sink_promises.h"
 #include "plan/state_advice.h"
@@ -352,9 +352,10 @@ static uint32_t lower_union(wr_lowering *l, wr_rel *node) {
             return WR_NONE;
     }
     for (size_t i = 0; i < needed->count; i++) watermarked[i] = needed->items[i]->timing;
-    const void *spec = WR_SPEC(l, wr_union_spec, watermarked);
-    return wr_lower_add(l, (wr_step_request){node, "union all", &wr_union_op, spec,
-                                             .columns = *needed, .inputs = inputs});
+    wr_union_spec *spec = WR_SPEC(l, wr_union_spec, .watermarked = watermarked);
+    wr_step_request step = {node, "union all",        &wr_union_op,
+                            spec, .columns = *needed, .inputs = inputs};
+    return spec && wr_union_lower_promises(p, node, spec, &step) ? wr_lower_add(l, step) : WR_NONE;
 }
 
 static uint32_t lower_sink(wr_lowering *l, wr_rel *node) {

@@ -1,5 +1,6 @@
 #include "plan/promises.h"
 
+#include "plan/promises_met.h"
 #include "plan/rel_rules.h"
 
 // ---- What flows
@@ -16,6 +17,7 @@ bool wr_rel_promises(wr_planner *p, wr_rel *node, wr_promises *out) {
     if (!node->is_punctuated || node->change == WR_TIMED) return true;
     if (!wr_planner_spend(p, WR_WORK_COPY)) return false;
     if (node->rules && node->rules->promises) return node->rules->promises(p, node, out);
+    if (node->kind == WR_REL_UNION) return wr_union_promises(p, node, out);
     if (!passes_promises(node)) {
         for (size_t i = 0; i < node->promises.count; i++) {
             if (!WR_ADD(p, out, node->promises.items[i])) return false;
@@ -80,6 +82,12 @@ static bool cut_down(wr_planner *p, const wr_promise *promise, const wr_columns 
     return wr_planner_spend(p, columns->count * promise->columns.count);
 }
 
+static void make_demand(wr_demand *demand) {
+    if (!demand || demand->is_made) return;
+    demand->is_made = true;
+    for (size_t i = 0; i < demand->passed_to.count; i++) make_demand(demand->passed_to.items[i]);
+}
+
 wr_rel *wr_rel_use_promises(wr_planner *p, wr_rel *input, const wr_columns *columns,
                             wr_promises *used) {
     wr_promises offered;
@@ -91,6 +99,7 @@ wr_rel *wr_rel_use_promises(wr_planner *p, wr_rel *input, const wr_columns *colu
         if (!cut_down(p, promise, columns, &kept)) return NULL;
         if (promise->names_all ? !wr_promise_is_whole(&kept) : !kept.columns.count) continue;
         if (!WR_ADD(p, used, kept)) return NULL;
+        make_demand(promise->demand);
         if (!promise->broken) continue;
         if (judge == input) judge = wr_rel_create(p, WR_REL_JUDGE, input);
         if (!judge || (!wr_columns_hold(&judge->operands, promise->broken) &&

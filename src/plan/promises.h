@@ -16,6 +16,12 @@ typedef struct {
     wr_parts part; // one bit
 } wr_promised_column;
 
+// A union passes on a promise only if some node uses it.
+typedef struct wr_demand {
+    bool is_made;
+    WR_ARRAY(struct wr_demand *) passed_to; // those of the unions above it
+} wr_demand;
+
 // One declaration, as it holds at one node.
 typedef struct wr_promise {
     const char *name;                     // "PUNCTUATED ON (day, symbol)"
@@ -30,6 +36,8 @@ typedef struct wr_promise {
     // Whether a row breaks it: a BOOLEAN, never NULL, named like "$breaks UNIQUE (id)". NULL if no
     // row can.
     wr_column *broken;
+
+    wr_demand *demand; // or NULL; wr_rel_use_promises() makes it
 } wr_promise;
 
 WR_MUST_USE bool wr_rel_promises(wr_planner *p, wr_rel *node, wr_promises *out);

@@ -5,7 +5,7 @@
 #include "plan/declarations.h"
 #include "plan/group_promises.h"
 #include "plan/keyed_watermark.h"
-#include "plan/promises.h"
+#include "plan/promises_met.h"
 #include "plan/rel_rules.h"
 
 #include <ctype.h>
@@ -233,6 +233,7 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     case WR_REL_SOURCE:
         return wr_analyse_declarations(p, node, out) && wr_analyse_keyed_watermarks(p, node, out);
     case WR_REL_SORT: return analyse_sort(p, node, out);
+    case WR_REL_UNION: return wr_union_analyse(node, out);
     case WR_REL_JUDGE:
         out->order_varies = node->finds_start && wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
         return true;

@@ -75,7 +75,8 @@ static bool is_changing_summary(const wr_rel *node) {
 static bool is_candidate(const wr_rel *node) {
     if (node->kind != WR_REL_JOIN) return false;
     const wr_join *join = wr_join_of(node);
-    return !join->lookup && !join->timed && is_changing_summary(node->inputs.items[1]) &&
+    return !join->lookup && !join->timed && !node->promises.count &&
+           is_changing_summary(node->inputs.items[1]) &&
            (join->form == WR_JOIN_INNER || (join->form == WR_JOIN_LEFT && !node->conjuncts.count));
 }
 

@@ -14,6 +14,7 @@ enum { NOWHERE, WAITING, REMOVED, FILED };
 typedef struct {
     uint32_t constants[WR_TERMS_MAX], constant_count; // ascending
     uint32_t ordered_by;                              // or WR_NONE
+    uint32_t asker;                                   // who is given each entry once, or 0
 } index_shape;
 
 typedef struct wr_key_index {
@@ -260,7 +261,8 @@ static bool search_group(const wr_table *table, key_index *index, const wr_batch
         if (!is_within_ranges(table, patterns->punctuation, slot, node - 1)) continue;
         if (!WR_ARRAY_PUSH(table->entries.budget, found, node - 1)) return false;
         wr_sequence_remove(&index->nodes, members, node);
-        make_wait(index, node);
+        node_at(index, node)->owner = NOWHERE;
+        if (!index->shape.asker) make_wait(index, node);
     }
     return true;
 }
@@ -317,8 +319,14 @@ static bool probe(const wr_table *table, const wr_batch *patterns, wr_arena *scr
 }
 
 bool wr_table_search(wr_table *table, const wr_batch *patterns, wr_pool *pool, wr_ids *found) {
+    return wr_table_search_once(table, patterns, 0, pool, found);
+}
+
+bool wr_table_search_once(wr_table *table, const wr_batch *patterns, uint32_t asker, wr_pool *pool,
+                          wr_ids *found) {
     if (table->entries.count == 0 || patterns->count == 0) return true;
-    const index_shape shape = shape_of(table, patterns->punctuation);
+    index_shape shape = shape_of(table, patterns->punctuation);
+    shape.asker = asker;
     wr_arena scratch = {.pool = pool};
     const bool ok = shape.constant_count == table->layout->columns.count
                         ? probe(table, patterns, &scratch, found)

@@ -17,6 +17,11 @@ typedef WR_ARRAY(uint32_t) wr_ids;
 WR_MUST_USE bool wr_table_search(wr_table *table, const wr_batch *patterns, wr_pool *pool,
                                  wr_ids *found);
 
+// For a caller that keeps the entries, but has no more to do with those that it has been given:
+// they may be left out when it asks again. An `asker` is any number but 0.
+WR_MUST_USE bool wr_table_search_once(wr_table *table, const wr_batch *patterns, uint32_t asker,
+                                      wr_pool *pool, wr_ids *found);
+
 // One column of an entry's key. Long text is borrowed until the entry goes. False if it is NULL.
 bool wr_table_key_value(const wr_table *table, uint32_t id, uint32_t column, wr_scalar *out);
 
