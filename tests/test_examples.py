@@ -49,6 +49,16 @@ BATCH_QUERIES = {
           GROUP BY ALL)
         SELECT *, close - lag(close) OVER (PARTITION BY symbol ORDER BY minute) AS move
         FROM bars ORDER BY minute, symbol""",
+    "network-flows": """
+        WITH talkers AS (
+          SELECT date_trunc('minute', flow_start) AS minute, source, count(*) AS flows,
+            sum(bytes) AS bytes, max(flow_end - flow_start) AS longest
+          FROM read_csv('flows.csv', comment = '#',
+            types = {flow_start: 'TIMESTAMP', flow_end: 'TIMESTAMP'})
+          GROUP BY ALL)
+        SELECT minute, sum(flows) AS flows, sum(bytes) AS bytes, max(longest)::TEXT AS longest,
+          arg_max(source, bytes) AS top_talker, round(100 * max(bytes) / sum(bytes), 1) AS percent
+        FROM talkers GROUP BY minute ORDER BY minute""",
     "web-logs": """
         WITH log AS (
           SELECT date_trunc('minute', strptime(stamp, '[%d/%b/%Y:%H:%M:%S')) AS minute, *,
@@ -99,6 +109,19 @@ def test_the_batch_answer(weir, name, monkeypatch):
     monkeypatch.chdir(EXAMPLES / name)
     expected = duckdb_table(open_duckdb(), BATCH_QUERIES[name])
     assert_same_rows(output_of(weir, name), expected, ordered=True)
+
+
+def test_network_flows_waits_only_for_the_flows_of_a_minute(weir):
+    script = (EXAMPLES / "network-flows" / "query.sql").read_text()
+    text = (EXAMPLES / "network-flows" / "flows.csv").read_text()
+    blocks = re.findall(r"(?s).*?#punctuation[^\n]*\n", text)
+    completed = [[], ["14:00"], [], ["14:01", "14:02"], ["14:03"]]
+    with weir.live(re.sub(r"WITH \(.*\)", "WITH (path = '-', format = 'csv')", script)) as live:
+        live.receive()
+        for block, minutes in zip(blocks, completed, strict=True):
+            live.send(block, end="")
+            assert [line[11:16] for line in live.receive(len(minutes))] == minutes
+        assert not live.finish().rejects
 
 
 def test_vital_signs_loses_no_reading_however_it_is_paced(weir):
