@@ -104,6 +104,10 @@ def test_it_predicts_what_a_run_refuses(weir):
     assert refused(weir, found["by_rows"]["watermark"], ordered) == 0
     for row in found["clusters"]["table"][:-1]:
         assert refused(weir, f"CLUSTERED ON (k) SLACK {row['sql']}", grouped) == row["lost"] > 0
+    counted = "SELECT count(*) OVER (PARTITION BY k ORDER BY t) FROM s"
+    assert refused(weir, found["keys"]["watermark"], counted) == 0
+    for row in found["keys"]["table"][::3]:
+        assert refused(weir, f"WATERMARK FOR t SLACK {row['sql']} PER (k)", counted) == row["lost"]
 
 
 def test_a_key_inside_json_comes_with_its_column(weir):

@@ -270,3 +270,19 @@ def test_a_column_named_like_the_marker_reads_back(weir):
         with Pipeline(weir, first, second, form) as live:
             live.send("k", "7")
             assert live.receive(2) == ["n", "1"]
+
+
+def test_a_watermark_for_each_key_crosses_a_pipe(weir):
+    first = stream("k TEXT, t BIGINT, WATERMARK FOR t SLACK 5 PER (k)") + "SELECT * FROM s"
+    assert "declares PUNCTUATED ON (k, t)\n" in weir.explain(first, "--punctuate")
+    feed = lines("k,t", "a,100", "b,3", "a,94", "b,")
+    result = weir.run(first, "--punctuate", "-f", "jsonl", stdin=feed)
+    assert ([row["t"] for row in split(result.stdout)[0]], result.reasons) == (
+        [100, 3, None],
+        {"late": 1},
+    )
+    second = stream("k TEXT, t BIGINT, PUNCTUATED ON (k, t)")
+    second += "SELECT k, window_end FROM s [RANGE 10 SLIDE 10 WATTR t] GROUP BY k"
+    with Pipeline(weir, first, second, "csv") as live:
+        live.send("k,t", "a,100", "b,3", "b,15")
+        assert live.receive(2) == ["k,window_end", "b,10"]
