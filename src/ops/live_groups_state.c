@@ -1,6 +1,7 @@
 // Checkpoints of a live aggregate. A group is an entry.
 #include "data/value_codec.h"
 #include "ops/live_groups.h"
+#include "ops/window_ranges.h"
 
 enum { GROUP_ENTRY };
 
@@ -41,13 +42,6 @@ bool wr_live_groups_save(wr_live_groups *self, wr_saver *saver, wr_arena *scratc
     return true;
 }
 
-static bool is_window_end(const wr_windows *windows, const wr_vector *ends, uint32_t row) {
-    const int64_t end = ends->i64[row];
-    return wr_vector_has(ends, row) && end > -WR_WINDOW_TIME_MAX &&
-           end <= WR_WINDOW_TIME_MAX + WR_MAX(windows->range, windows->slide) &&
-           wr_windows_end_after(windows, end - 1) == end;
-}
-
 bool wr_live_groups_restore(wr_live_groups *self, const wr_entries *entries, wr_arena *scratch) {
     if (!wr_cursor_check(entries->cursors, entries->kind == GROUP_ENTRY)) return true;
     const wr_windows *windows = self->spec->windows;
@@ -59,14 +53,14 @@ bool wr_live_groups_restore(wr_live_groups *self, const wr_entries *entries, wr_
     if (!columns || !wr_keys_build(&self->keys, columns, wr_all_rows, count, scratch, &keys) ||
         !wr_table_find_or_add(&self->table, keys, wr_all_rows, count, ids))
         return false;
+    const wr_vector *ends = columns + self->spec->grouping.key_count;
     for (uint32_t i = 0; i < count; i++) {
         wr_cursor *entry = &entries->cursors[i];
         wr_live_group *group = wr_table_value(&self->table, ids[i]);
         group->rows = (int64_t)wr_get_at_most(entry, ROWS_MAX);
         wr_cursor_check(entry, !group->shown && (group->rows || wr_live_groups_are_one(self)));
-        if (!wr_cursor_check(entry,
-                             !windows ||
-                                 is_window_end(windows, &columns[self->keys.columns.count - 1], i)))
+        if (windows && !wr_cursor_check(entry, wr_vector_has(ends, i) &&
+                                                   wr_windows_is_end(windows, ends->i64[i])))
             return true;
         group->shown = true;
         states[i] = group->states;

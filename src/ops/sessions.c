@@ -1,8 +1,8 @@
 // Invariants:
 //   S1. A key's sessions are at least a gap apart, and a key with none is not kept.
-//   S2. Every record has one timer, at or before its end. A row that extends a session leaves the
-//       timer alone; when it fires early it is set again, and when it finds a session that was
-//       merged into another, it frees the record.
+//   S2. If the stream has a watermark, every record has one timer, at or before its end. A row that
+//       extends a session leaves the timer alone; when it fires early it is set again, and when it
+//       finds a session that was merged into another or punctuated, it frees the record.
 #include "ops/instalments.h"
 #include "ops/sessions_parts.h"
 
@@ -30,6 +30,7 @@ static wr_status sessions_open(wr_op *op, wr_worker *worker) {
                   op->budget);
     wr_store_track(&self->sessions, op->ledger);
     self->timers.budget = op->budget;
+    if (spec->clock.key_count) ok = ok && wr_due_keys_open(&self->due, &self->keys, &spec->clock);
     self->raised = WR_NO_WATERMARK;
     self->new_due_us = wr_add_clamped(worker->now_us, spec->timeout_us);
     if (spec->timeout_us) ok = ok && wr_deadlines_open(&self->deadlines, op->budget);
@@ -42,6 +43,8 @@ static void sessions_close(wr_op *op) {
     wr_revisions_clear(&self->fresh);
     wr_batch_release(self->admitted);
     wr_deadlines_close(&self->deadlines);
+    WR_ARRAY_FREE(op->budget, &self->merged);
+    wr_due_keys_close(&self->due);
     wr_wheel_destroy(&self->timers);
     wr_store_destroy(&self->sessions);
     wr_table_destroy(&self->keys);
@@ -50,7 +53,9 @@ static void sessions_close(wr_op *op) {
 
 uint32_t wr_sessions_start(wr_sessions *self, uint32_t key, int64_t time, int64_t end) {
     uint32_t id = wr_store_add(&self->sessions);
-    if (id == WR_NONE || !wr_wheel_add(&self->timers, (wr_timer){end, id})) return 0;
+    if (id == WR_NONE ||
+        (wr_sessions_have_timers(self) && !wr_wheel_add(&self->timers, (wr_timer){end, id})))
+        return 0;
     *wr_session_at(self, id) = (wr_session){.start.time = time, .end = end, .key = key};
     wr_ordered_insert(&self->sessions, wr_table_value(&self->keys, key), id);
     return id;
@@ -95,6 +100,9 @@ static bool merge_bridged(wr_sessions *self, const bridges *bridged) {
     }
     if (!wr_aggregator_merge(&self->aggregator, into, from, bridged->count)) return false;
     wr_aggregator_release(&self->aggregator, from, bridged->count);
+    for (uint32_t i = 0; !wr_sessions_have_timers(self) && i < bridged->count; i++) {
+        if (!WR_ARRAY_PUSH(self->op.budget, &self->merged, bridged->from[i])) return false;
+    }
     return true;
 }
 
@@ -120,14 +128,20 @@ bool wr_sessions_add_rows(wr_sessions *self, const wr_batch *in, wr_arena *scrat
     if (in->count == 0) return true;
     bridges bridged;
     bridged.count = 0;
+    uint32_t rows[WR_BATCH_ROWS_MAX], keys[WR_BATCH_ROWS_MAX]; // of those that start a session
+    const uint32_t before = self->sessions.count;
     for (uint32_t i = 0; i < in->count; i++) {
+        rows[self->sessions.count - before] = in->rows[i];
+        keys[self->sessions.count - before] = ids[i];
         ids[i] = place_row(self, ids[i], times[in->rows[i]], &bridged);
         if (!ids[i]) return false;
     }
     char *states[WR_BATCH_ROWS_MAX];
     for (uint32_t i = 0; i < in->count; i++) states[i] = wr_session_state(self, ids[i]);
+    const wr_timed_rows starting = {in->columns, rows, self->sessions.count - before};
     return wr_aggregator_update(&self->aggregator, states, in, scratch) &&
-           merge_bridged(self, &bridged);
+           merge_bridged(self, &bridged) &&
+           wr_sessions_set_key_timers(self, starting, keys, scratch->pool);
 }
 
 static bool is_eager(const wr_sessions *self) {
@@ -176,6 +190,18 @@ static bool find_ended(wr_sessions *self, int64_t watermark) {
     return wr_wheel_sort_fired(&self->timers);
 }
 
+// A record that has been freed still has no key.
+static bool end_all(wr_sessions *self) {
+    if (wr_sessions_have_timers(self)) return find_ended(self, INT64_MAX);
+    for (uint32_t id = 1; id < self->sessions.end; id++) {
+        const wr_session *open = wr_session_at(self, id);
+        if (open->key != WR_NONE &&
+            !WR_ARRAY_PUSH(self->op.budget, &self->timers.fired, (wr_timer){open->end, id}))
+            return false;
+    }
+    return wr_wheel_sort_fired(&self->timers);
+}
+
 bool wr_sessions_close_until(wr_sessions *self, int64_t watermark) {
     const wr_bounds open = {WR_NO_WATERMARK, watermark, watermark};
     return find_ended(self, watermark) &&
@@ -188,7 +214,7 @@ static wr_status sessions_progress(wr_op *op, wr_worker *worker, uint32_t input,
     wr_sessions *self = (wr_sessions *)op;
     const wr_sessions_spec *spec = op->spec;
     if (p->kind == WR_PROGRESS_END)
-        return wr_op_status(worker, find_ended(self, INT64_MAX) && wr_op_promise(op, *p));
+        return wr_op_status(worker, end_all(self) && wr_op_promise(op, *p));
     if (!spec->watermarked || p->column != spec->time) return WR_OK;
     return wr_op_status(worker, wr_sessions_close_until(self, p->watermark));
 }
@@ -236,7 +262,9 @@ static bool close_some(wr_sessions *self, wr_worker *worker, wr_batch **out) {
         const uint32_t deadline = wr_session_at(self, ids[i])->deadline;
         if (deadline) wr_deadlines_remove(&self->deadlines, deadline);
         wr_ordered_remove(&self->sessions, root, ids[i]);
-        wr_store_remove(&self->sessions, ids[i]);
+        wr_session_at(self, ids[i])->key = WR_NONE;
+        wr_store_unsave(&self->sessions, ids[i]);
+        if (!self->leaves_timers) wr_store_remove(&self->sessions, ids[i]);
         if (!*root) wr_table_remove(&self->keys, keys[i]);
     }
     return true;
@@ -249,6 +277,9 @@ static wr_status sessions_next(wr_op *op, wr_worker *worker, wr_batch **out) {
     if (!*out) {
         wr_batch_release(self->admitted);
         self->admitted = NULL;
+        self->leaves_timers = false;
+        while (self->merged.count)
+            wr_store_remove(&self->sessions, self->merged.items[--self->merged.count]);
     }
     return wr_op_status(worker, ok);
 }
@@ -264,6 +295,9 @@ const wr_op_class wr_sessions_op = {.size = sizeof(wr_sessions),
                                     .close = sessions_close,
                                     .push = sessions_push,
                                     .progress = sessions_progress,
+                                    .punctuate = wr_sessions_punctuate,
+                                    .key_table = wr_sessions_key_table,
+                                    .evict = wr_sessions_evict,
                                     .tick = wr_sessions_tick,
                                     .due_us = wr_sessions_due_us,
                                     .next = sessions_next,

@@ -4,7 +4,7 @@
 #define WR_SESSIONS_H
 
 #include "ops/grouping.h"
-#include "ops/op.h"
+#include "ops/key_clock.h"
 
 typedef struct {
     wr_grouping grouping;
@@ -13,6 +13,7 @@ typedef struct {
     int64_t gap;        // in ticks, below 2^61
     bool eager;         // it yields each change to a session, and nothing when that ends
     int64_t timeout_us; // 0 for none
+    wr_key_clock clock; // if `time` has a watermark PER key
 } wr_sessions_spec;
 
 extern const wr_op_class wr_sessions_op;

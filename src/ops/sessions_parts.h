@@ -2,10 +2,12 @@
 #ifndef WR_SESSIONS_PARTS_H
 #define WR_SESSIONS_PARTS_H
 
+#include "ops/due_keys.h"
 #include "ops/revisions.h"
 #include "ops/sessions.h"
 #include "state/deadlines.h"
 #include "state/ordered.h"
+#include "state/table_search.h"
 #include "state/wheel.h"
 
 typedef struct {
@@ -22,7 +24,10 @@ typedef struct {
     wr_table keys; // to the root of the key's sessions
     wr_store sessions;
     wr_wheel timers;
-    size_t emitted; // of the timers that have fired, which are those of ended sessions
+    size_t emitted;     // of the timers that have fired, which are those of ended sessions
+    bool leaves_timers; // those sessions were ended by a punctuation, and still have theirs
+    wr_ids merged;      // without timers: the records to free once their changes have been given
+    wr_due_keys due;    // open only under PER
 
     double saved_sessions, saved_keys; // while restoring: what all lanes had
 
@@ -40,6 +45,11 @@ typedef struct {
 
 static inline bool wr_sessions_time_out(const wr_sessions *self) {
     return ((const wr_sessions_spec *)self->op.spec)->timeout_us > 0;
+}
+
+// Without, no watermark of the stream's comes to fire them.
+static inline bool wr_sessions_have_timers(const wr_sessions *self) {
+    return ((const wr_sessions_spec *)self->op.spec)->watermarked || wr_sessions_time_out(self);
 }
 
 // Whoever changes a session's bounds or state takes it from wr_session_edit(), so it is saved
@@ -100,6 +110,17 @@ WR_MUST_USE wr_batch *wr_sessions_admit(wr_sessions *self, wr_worker *worker, wr
 
 int64_t wr_sessions_due_us(const wr_op *op);
 wr_status wr_sessions_tick(wr_op *op, wr_worker *worker, int64_t now_us);
+
+// ---- sessions_keyed.c
+
+// Under PER, sets the timers of the keys of these rows, each of which has started a session.
+WR_MUST_USE bool wr_sessions_set_key_timers(wr_sessions *self, wr_timed_rows rows,
+                                            const uint32_t *keys, wr_pool *pool);
+WR_MUST_USE bool wr_sessions_restore_key_timers(wr_sessions *self, wr_pool *pool);
+
+wr_status wr_sessions_punctuate(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *patterns);
+wr_table *wr_sessions_key_table(wr_op *op);
+wr_status wr_sessions_evict(wr_op *op, wr_worker *worker, const wr_batch *keys, uint32_t *evicted);
 
 // ---- sessions_state.c
 

@@ -90,7 +90,8 @@ static bool restore_sessions(wr_sessions *self, const wr_entries *entries, wr_ar
     for (uint32_t i = 0; i < entries->count; i++) {
         wr_cursor *in = &entries->cursors[i];
         const int64_t start = wr_get_int(in), end = (int64_t)((uint64_t)start + wr_get_uint(in));
-        if (!wr_cursor_check(in, end > self->raised && has_room_for(self, ids[i], start, end)))
+        if (!wr_cursor_check(in, start > INT64_MIN && end > self->raised &&
+                                     has_room_for(self, ids[i], start, end)))
             return true;
         ids[i] = wr_sessions_start(self, ids[i], start, end);
         if (!ids[i] ||
@@ -137,6 +138,6 @@ wr_status wr_sessions_restored(wr_op *op, wr_worker *worker) {
     if (wr_sessions_time_out(self))
         WR_TRY(wr_op_status(worker, wr_deadlines_sort(&self->deadlines) &&
                                         wr_sessions_close_until(self, self->raised)));
-    if (!appends_keys(self)) return WR_OK;
-    return wr_table_index(&self->keys, move_session, self, worker->err);
+    if (appends_keys(self)) WR_TRY(wr_table_index(&self->keys, move_session, self, worker->err));
+    return wr_op_status(worker, wr_sessions_restore_key_timers(self, worker->pool));
 }

@@ -5,6 +5,13 @@
 
 #include "ops/punctuate.h"
 
+// For checking saved state: whether a window that can hold a row ends at this unit. Not for loops.
+static inline bool wr_windows_is_end(const wr_windows *windows, int64_t end) {
+    return end > -WR_WINDOW_TIME_MAX &&
+           end <= WR_WINDOW_TIME_MAX + WR_MAX(windows->range, windows->slide) &&
+           wr_windows_end_after(windows, end - 1) == end;
+}
+
 // The ends, in units, of the windows that lie wholly inside a range of times. It may be empty.
 // Not for loops.
 wr_range wr_windows_within(const wr_windows *windows, const wr_range *times);

@@ -134,6 +134,21 @@ wr_column *wr_group_keyed_time(const wr_planner *p, const wr_rel *node) {
     return found;
 }
 
+bool wr_lower_window_clock(wr_planner *p, const wr_rel *node, wr_key_clock *out) {
+    const wr_promise *keyed =
+        wr_promises_keyed_time(p, &node->promises, node->window->bounds.items[WR_WINDOW_END]);
+    return wr_lower_key_clock(p, keyed, &node->operands, (uint32_t)node->operands.count, out);
+}
+
+bool wr_group_takes_ranges(const wr_planner *p, const wr_rel *node) {
+    const wr_column *end = node->window->bounds.items[WR_WINDOW_END];
+    for (size_t i = 0; i < node->promises.count; i++) {
+        const wr_promise *promise = &node->promises.items[i];
+        if (wr_promise_part(p, promise, end) & ~promise->time) return true;
+    }
+    return false;
+}
+
 const bool *wr_group_trailing_keys(wr_planner *p, const wr_rel *node) {
     bool *trails = WR_MAKE(p, bool, node->operands.count);
     wr_promises offered;

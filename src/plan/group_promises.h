@@ -3,7 +3,7 @@
 #ifndef WR_GROUP_PROMISES_H
 #define WR_GROUP_PROMISES_H
 
-#include "plan/promises.h"
+#include "plan/key_promises.h"
 
 // Like wr_rel_use_promises(). `window` may be NULL; `has_time` says that a key has a watermark.
 wr_rel *wr_group_use_promises(wr_planner *p, wr_rel *input, const wr_columns *keys,
@@ -11,6 +11,12 @@ wr_rel *wr_group_use_promises(wr_planner *p, wr_rel *input, const wr_columns *ke
 
 // The key or bound by which a watermark PER key closes the node's groups, or NULL.
 wr_column *wr_group_keyed_time(const wr_planner *p, const wr_rel *node);
+
+// For a window's operator. It stays all zeros unless the time has a watermark PER key.
+WR_MUST_USE bool wr_lower_window_clock(wr_planner *p, const wr_rel *node, wr_key_clock *out);
+
+// Whether its windows can be closed by any range of time, and so in any order.
+bool wr_group_takes_ranges(const wr_planner *p, const wr_rel *node);
 
 // For each key, whether it follows from a window's time under PER. Rows still come behind its
 // ranges, for the windows that are open. NULL is a failure.

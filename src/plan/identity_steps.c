@@ -1,6 +1,7 @@
 // The ids of the network's nodes, under which a checkpoint keeps their state.
 #include "base/hash.h"
 #include "ops/asof.h"
+#include "ops/keyed_windows.h"
 #include "ops/live_aggregate.h"
 #include "ops/sort.h"
 #include "ops/threshold.h"
@@ -14,15 +15,16 @@
 
 // Where a node's id leaves open which operator does the work.
 static const char *tag_of_operator(const wr_op_class *op) {
-    return op == &wr_live_aggregate_op ? "live"
-           : op == &wr_threshold_op    ? "threshold"
-           : op == &wr_asof_at_end_op  ? "at end"
-           : op == &wr_asof_by_key_op  ? "by key"
-           : op == &wr_top_first_op    ? "first"
-           : op == &wr_sort_op         ? "sort"
-           : op == &wr_timeout_op      ? "timeout"
-           : op == &wr_unpack_op       ? "unpack"
-                                       : NULL;
+    return op == &wr_live_aggregate_op  ? "live"
+           : op == &wr_keyed_windows_op ? "keyed"
+           : op == &wr_threshold_op     ? "threshold"
+           : op == &wr_asof_at_end_op   ? "at end"
+           : op == &wr_asof_by_key_op   ? "by key"
+           : op == &wr_top_first_op     ? "first"
+           : op == &wr_sort_op          ? "sort"
+           : op == &wr_timeout_op       ? "timeout"
+           : op == &wr_unpack_op        ? "unpack"
+                                        : NULL;
 }
 
 static uint64_t identify_input_columns(const wr_lowering *l, const wr_node_plan *planned) {

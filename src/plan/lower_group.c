@@ -1,6 +1,7 @@
 // Lowers the nodes that group rows. Their operators want the keys first, then the time, then what
 // the calls read, and yield the keys, the results, and a window's bounds.
 #include "ops/combine.h"
+#include "ops/keyed_windows.h"
 #include "ops/live_aggregate.h"
 #include "ops/row_windows.h"
 #include "ops/sessions.h"
@@ -73,6 +74,26 @@ static const wr_aggregate_spec *aggregate_spec(wr_lowering *l, const wr_rel *nod
                    .other_time_count = (uint32_t)node->other_times.count);
 }
 
+// For groups that change, or that close one by one.
+static bool choose_live_operator(wr_lowering *l, const wr_aggregate_spec *spec,
+                                 wr_step_request *step) {
+    const wr_rel *node = step->node;
+    const bool *trailing_keys = wr_group_trailing_keys(l->p, node);
+    if (!trailing_keys) return false;
+    if (node->window && !node->eager && !wr_group_takes_ranges(l->p, node) &&
+        !memchr(trailing_keys, true, node->operands.count)) {
+        wr_key_clock clock = {0};
+        if (!wr_lower_window_clock(l->p, node, &clock)) return false;
+        step->op = &wr_keyed_windows_op;
+        step->spec = WR_SPEC(l, wr_keyed_windows_spec, *spec, clock);
+    } else {
+        step->op = &wr_live_aggregate_op;
+        step->spec = WR_SPEC(l, wr_live_aggregate_spec, *spec, node->change != WR_GROWS,
+                             node->eager, node->eager && !node->waits_for_rows, trailing_keys);
+    }
+    return step->spec;
+}
+
 static bool choose_operator(wr_lowering *l, const wr_columns *operands, wr_step_request *step) {
     wr_planner *p = l->p;
     const wr_rel *node = step->node, *input = wr_rel_input(node);
@@ -93,9 +114,11 @@ static bool choose_operator(wr_lowering *l, const wr_columns *operands, wr_step_
         return step->spec;
     }
     if (window && window->kind == WR_BY_SESSION) {
+        wr_key_clock clock = {0};
+        if (!wr_lower_window_clock(p, node, &clock)) return false;
         step->name = "sessions", step->op = &wr_sessions_op;
         step->spec = WR_SPEC(l, wr_sessions_spec, grouping, grouping.key_count, watermarked,
-                             window->shape.range, node->eager, window->timeout_us);
+                             window->shape.range, node->eager, window->timeout_us, clock);
         return step->spec;
     }
     const bool times_out = window && window->timeout_us;
@@ -112,13 +135,9 @@ static bool choose_operator(wr_lowering *l, const wr_columns *operands, wr_step_
     step->op = &wr_aggregate_op;
     step->spec = spec;
     const bool evicts = node->ttl.ticks && node->operands.count && !window && !node->time;
-    if (wr_group_is_live(node) || evicts || node->promises.count) {
-        const bool *trailing_keys = wr_group_trailing_keys(p, node);
-        if (!trailing_keys) return false;
-        step->op = &wr_live_aggregate_op;
-        step->spec = WR_SPEC(l, wr_live_aggregate_spec, *spec, node->change != WR_GROWS,
-                             node->eager, node->eager && !node->waits_for_rows, trailing_keys);
-    }
+    if ((wr_group_is_live(node) || evicts || node->promises.count) &&
+        !choose_live_operator(l, spec, step))
+        return false;
     if (input->change == WR_GROWS && !node->promises.count && wr_combine_applies(spec))
         step->input = wr_lower_add(l, (wr_step_request){input, "combine", &wr_combine_op, spec,
                                                         step->input, *operands, .helps = true});

@@ -130,6 +130,8 @@ static bool add_filter(wr_planner *p, const wr_lowered *network, cut c, uint32_t
                           .watermarked = input->watermarked,
                           .definition = say_condition(p, c),
                           .watermarks = input->watermarks};
+    uint32_t *repeats = WR_MAKE(p, uint32_t, input->columns.count);
+    for (uint32_t i = 0; repeats && i < input->columns.count; i++) repeats[i] = i;
     wr_node_plan node = {.kind = WR_NODE_OP,
                          .name = "whole windows",
                          .id = WR_DIGEST("whole", network->nodes.items[c.owner].id, place),
@@ -137,10 +139,11 @@ static bool add_filter(wr_planner *p, const wr_lowered *network, cut c, uint32_t
                          .inputs = wr_planner_copy(p, rows, sizeof *rows),
                          .input_count = 1,
                          .op = &wr_filter_op,
+                         .repeats = repeats,
                          .spec = wr_planner_copy(p, &spec, sizeof spec)};
     if (network->nodes.items[c.owner].saved) node.saved = wr_find_saved(p, &node);
     *rows = (uint32_t)out->nodes.count;
-    return spec.condition && step.definition && node.inputs && node.spec &&
+    return spec.condition && step.definition && repeats && node.inputs && node.spec &&
            WR_ADD(p, &out->nodes, node) && WR_ADD(p, &out->steps, step);
 }
 

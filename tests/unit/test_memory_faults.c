@@ -77,6 +77,12 @@ static const example examples[] = {
      "CREATE STREAM p (" COLUMNS
      ", UNIQUE (t), CLUSTERED ON (k) SLACK 3 ROWS, PUNCTUATED ON (k, v),"
      "WATERMARK FOR t PUNCTUATED) WITH (path = 'p.csv');" X "SELECT DISTINCT t, k, v FROM p"},
+    {"keyed_windows", false, "1",
+     "CREATE STREAM a (" COLUMNS ", WATERMARK FOR t SLACK 2 PER (k), "
+     "CLUSTERED ON (v) SLACK 6 ROWS) WITH (path = 'a.csv');" X
+     "SELECT k, v, window_end, median(t) FROM a [RANGE 8 SLIDE 4] GROUP BY k, v;" Y
+     "SELECT k, v, count(*) FROM (SELECT k, v, window_time AS at FROM a [SESSION 4] GROUP BY k, v) "
+     "[RANGE 8 SLIDE 4 WATTR at] GROUP BY k, v, at"},
     {"inferred", true, "1",
      X "SELECT t, regexp_replace(k, '[aeiou]+', '') AS k FROM 'a.csv' UNION "
        "SELECT t, word FROM 'b*.csv', unnest(string_split(k, ' ')) AS words (word);"

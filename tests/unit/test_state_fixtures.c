@@ -28,6 +28,7 @@ static const struct {
 } documented[] = {
     {NULL, 3, {0, 1, 2}},
     {&wr_aggregate_op, 3, {0, 1, 2}},
+    {&wr_keyed_windows_op, 3, {1, 2, 3}},
     {&wr_row_windows_op, 2, {1, 2}},
     {&wr_join_op, 2, {0, 1}},
     {&wr_asof_op, 3, {0, 1, 2}},
