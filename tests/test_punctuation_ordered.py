@@ -221,6 +221,14 @@ def test_a_bucket_that_was_computed_earlier_keeps_each_keys_watermark(weir, quer
     assert set(so_far(weir, script)) == {row for row in expected if "1000000" not in row}
 
 
+def test_each_keys_windows_arrive_in_the_order_of_its_own_time(weir):
+    write(weir, "s", [(1, 0, 900, 1), (2, 0, 0, 2), (2, 0, 10, 3), (1, 0, 990, 4), (2, 0, 50, 5)])
+    totals = "SELECT k, window_end, sum(v) AS v FROM s [RANGE 10 SLIDE 10] GROUP BY k"
+    query = f"SELECT k, v, lag(v) OVER (PARTITION BY k) FROM ({totals})"
+    rows = so_far(weir, stream("s", PER) + query)
+    assert sorted(rows) == [("1", "1", None), ("2", "2", None), ("2", "3", "2")]
+
+
 def test_a_slow_sensor_loses_nothing_and_holds_nobody_back(weir):
     script = stream("s", "WATERMARK FOR t SLACK 0 PER (k)", path="-")
     query = "SELECT k, t, avg(v) OVER (PARTITION BY k ORDER BY t RANGE 10 PRECEDING) x FROM s"

@@ -75,8 +75,12 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     out->holds = self->records.is_primary ? "the row of each key" : "each distinct row";
     out->freed_by = self->records.weight ? "their deletion" : WR_FREED_AT_END;
     out->bound = WR_BOUNDED_PER_KEY;
-    out->would_bound = "To forget those that have not come for long, SET state_ttl. PUNCTUATED ON "
-                       "would free those that can change no more.";
+    out->would_bound =
+        wr_rel_input(node)->implied
+            ? "To forget those that have not come for long, SET state_ttl. No punctuation gets "
+              "past the sort that puts the records in order of time."
+            : "To forget those that have not come for long, SET state_ttl. PUNCTUATED ON would "
+              "free those that can change no more.";
     out->order_varies = self->method == KEYED && wr_rel_input(node)->flow != WR_FLOW_IN_ORDER;
     return true;
 }

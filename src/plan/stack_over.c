@@ -25,9 +25,15 @@ static bool is_closed(wr_planner *p, const wr_rel *below, const wr_over_window *
     return closes;
 }
 
-static bool is_ordered_by_key_clock(wr_planner *p, wr_rel *below, const wr_over_window *window) {
-    return window->order.count && !window->order.items[0].descending &&
-           wr_has_key_clock(p, below, &window->partition, window->order.items[0].expr);
+// Rows that do not flow in arrival order are put in it by the stream's time.
+static bool is_ordered_by_key_clock(const over_stack *s, wr_rel *below,
+                                    const wr_over_window *window) {
+    if (window->order.count)
+        return !window->order.items[0].descending &&
+               wr_has_key_clock(s->p, below, &window->partition, window->order.items[0].expr);
+    return s->input->flow != WR_FLOW_IN_ORDER && s->time &&
+           wr_over_calls_sight(&window->calls, false) != WR_SEES_ALL &&
+           wr_has_key_clock(s->p, below, &window->partition, s->time->ref);
 }
 
 // For a window whose input is `below`.
@@ -36,7 +42,7 @@ static wr_over_release release_of(const over_stack *s, wr_rel *below,
     const bool closes = is_closed(s->p, below, window);
     const wr_over_release otherwise = closes ? WR_OVER_AT_CLOSE : WR_OVER_AT_END;
     if (below->change != WR_GROWS) return otherwise;
-    if (!closes && is_ordered_by_key_clock(s->p, below, window) &&
+    if (!closes && is_ordered_by_key_clock(s, below, window) &&
         wr_over_calls_sight(&window->calls, true) != WR_SEES_ALL)
         return WR_OVER_BY_TIME;
     if (window->order.count) {
@@ -110,8 +116,9 @@ static bool judge_by_promises(over_stack *s, const wr_over_window *window) {
         if (wr_promises_keyed_time(p, &used, keys.items[i]) && !judge_expr(s, key)) return false;
     }
     if (!WR_ADD(p, &s->keys, keys)) return false;
-    if (is_ordered_by_key_clock(p, s->input, window))
-        return judge_expr(s, &window->order.items[0].expr);
+    if (is_ordered_by_key_clock(s, s->input, window))
+        return window->order.count ? judge_expr(s, &window->order.items[0].expr)
+                                   : judge_column(s, s->time);
     return !needs_time || !window->order.count || window->order.items[0].descending ||
            check_keyed_time(s, window, window->order.items[0].expr);
 }
