@@ -27,25 +27,30 @@ Row = tuple[str | None, ...]
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("WEIR", ROOT / "build" / "weir")).resolve()
+IS_SANITIZED = PROGRAM.is_file() and bool(re.search(rb"__[at]san_init", PROGRAM.read_bytes()))
 PATIENCE_S = 60.0  # only a hang takes this long
 REJECTS = ".rejects"
-CELL = re.compile(r'(?:"([^"]*(?:""[^"]*)*)"|([^,\n"]*))(,|\n|\Z)')
+CELL = re.compile(r'("[^"]*(?:""[^"]*)*"|[^,\n"]*)([,\n])|(.+)', re.DOTALL)
 SANITIZER = re.compile(r"(?:ERROR|WARNING|FATAL): \w+Sanitizer|\.[ch]:\d+:\d+: runtime error")
+
+
+def scaled(size: int) -> int:
+    """For an input that is large only to test size or memory, as the release build does."""
+    return size // 4 if IS_SANITIZED else size
 
 
 def parse_csv(text: str) -> list[Row]:
     """Unlike the csv module, this keeps NULL (an empty cell) apart from empty text."""
+    assert text[-1:] in ("", "\n"), f"the last line has no line end: {text[-60:]!r}"
+    if '"' not in text:
+        lines = (line.split(",") for line in text.split("\n")[:-1])
+        return [tuple([x or None for x in cells] if "" in cells else cells) for cells in lines]
     rows: list[Row] = []
     row: list[str | None] = []
-    at = 0
-    while at < len(text) or row:
-        cell = CELL.match(text, at)
-        assert cell, f"not CSV at: {text[at : at + 60]!r}"
-        quoted, bare, end = cell.groups()
-        row.append(quoted.replace('""', '"') if quoted is not None else bare or None)
-        at = cell.end()
-        if end != ",":
-            assert end, f"the last line has no line end: {row}"
+    for cell, end, rest in CELL.findall(text):
+        assert not rest, f"not CSV at: {rest[:60]!r}"
+        row.append(cell[1:-1].replace('""', '"') if '"' in cell else cell or None)
+        if end == "\n":
             rows.append(tuple(row))
             row = []
     return rows
@@ -120,7 +125,7 @@ class Weir:
             cwd=self.folder,
             capture_output=True,
             timeout=PATIENCE_S,
-            env=os.environ | env,
+            env=os.environ | env if env else None,
             check=False,
             **{"input" if isinstance(stdin, bytes) else "stdin": stdin},
         )

@@ -232,7 +232,12 @@ class Repeat:
         assert_same_output(runs[0].stdout + rest, first.stdout, ends_in_order(script))
 
 
+def sorted_lines(data: bytes) -> list[bytes]:
+    return sorted(data.split(b"\n"))
+
+
 def assert_same_output(got: bytes, want: bytes, ordered: bool) -> None:
     got, want = PUNCTUATION.sub(b"", got), PUNCTUATION.sub(b"", want)
-    if got != want:
+    is_any_order_right = not ordered and b"_op" not in got[:26].replace(b"\0", b"")
+    if got != want and not (is_any_order_right and sorted_lines(got) == sorted_lines(want)):
         assert_same_rows(rows_of(got), rows_of(want), ordered)

@@ -1,5 +1,7 @@
 """Comparing Weir's rows with expected ones, and DuckDB as a source of those."""
 
+import functools
+import itertools
 import json
 import math
 import re
@@ -12,6 +14,7 @@ from harness import Row
 
 NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?", re.IGNORECASE)
 INEXACT_NUMBER = re.compile(r"-?\d+(\.\d+(e[-+]?\d+)?|e[-+]?\d+)")
+DATABASE_NAMES = (f"test_{number}" for number in itertools.count())
 
 
 def json_value(text: str) -> object:
@@ -35,7 +38,7 @@ def same_cell(got: str | None, want: str | None) -> bool:
 
 
 def same_row(got: Row, want: Row) -> bool:
-    return len(got) == len(want) and all(map(same_cell, got, want))
+    return got == want or (len(got) == len(want) and all(map(same_cell, got, want)))
 
 
 def rough_order(row: Row) -> list[str]:
@@ -44,15 +47,20 @@ def rough_order(row: Row) -> list[str]:
 
 
 def assert_same_rows(got: list[Row], want: list[Row], ordered: bool = False) -> None:
+    if got == want:
+        return
     sizes = f"got {len(got)} rows, expected {len(want)}"
     if ordered:
-        for number, (mine, theirs) in enumerate(zip(got, want, strict=False), 1):
-            assert same_row(mine, theirs), f"row {number} is {mine}, not {theirs}; {sizes}"
+        for number, (row, wanted) in enumerate(zip(got, want, strict=False), 1):
+            assert same_row(row, wanted), f"row {number} is {row}, not {wanted}; {sizes}"
         assert len(got) == len(want), sizes
         return
-    spare = sorted((Counter(got) - Counter(want)).elements(), key=rough_order, reverse=True)
+    mine, theirs = Counter(got), Counter(want)
+    if mine.items() == theirs.items():
+        return
+    spare = sorted((mine - theirs).elements(), key=rough_order, reverse=True)
     missing = []
-    for row in sorted((Counter(want) - Counter(got)).elements(), key=rough_order):
+    for row in sorted((theirs - mine).elements(), key=rough_order):
         at = next((i for i in reversed(range(len(spare))) if same_row(spare[i], row)), None)
         if at is not None:
             del spare[at]
@@ -74,6 +82,8 @@ def fold(changes: list[Row]) -> list[Row]:
 
 
 def as_weir_writes(value: object) -> str | None:
+    if type(value) in (str, int, float):
+        return str(value)
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, datetime):
@@ -85,9 +95,16 @@ def as_weir_writes(value: object) -> str | None:
     return None if value is None else str(value)
 
 
+@functools.cache
+def duckdb_instance() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+
+
 def open_duckdb() -> duckdb.DuckDBPyConnection:
-    database = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
-    return database.execute("SET TimeZone = 'UTC'")
+    """An empty database and a session of its own. A whole instance takes longer than most tests."""
+    name = next(DATABASE_NAMES)
+    session = duckdb_instance().cursor()
+    return session.execute(f"ATTACH ':memory:' AS {name}; USE {name}; SET TimeZone = 'UTC'")
 
 
 def duckdb_table(database: duckdb.DuckDBPyConnection, sql: str) -> list[Row]:

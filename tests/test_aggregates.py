@@ -123,11 +123,15 @@ def random_rows(count):
         yield [n, ts, key, *("" if chance.random() < 0.15 else value for value in values)]
 
 
+@pytest.fixture(scope="module")
+def lines():
+    return ["n,ts,k,i,x,m,s,b,t,d", *(",".join(map(str, row)) for row in random_rows(1500))]
+
+
 @pytest.mark.threaded
 @pytest.mark.parametrize("grouping", GROUPINGS)
 @pytest.mark.parametrize("family", FAMILIES)
-def test_results_match_duckdb(weir, family, grouping):
-    lines = ["n,ts,k,i,x,m,s,b,t,d", *(",".join(map(str, row)) for row in random_rows(1500))]
+def test_results_match_duckdb(weir, lines, family, grouping):
     path = weir.write("in.csv", "\n".join(lines) + "\n")
     *sources, keys = GROUPINGS[grouping]
     form = f"SELECT {keys}, {{}} FROM {{}} GROUP BY {keys}" if keys else "SELECT {} FROM {}"

@@ -1,7 +1,6 @@
 """Batches pushed into libweir.so from pyarrow, and taken out again."""
 
 import ctypes
-import re
 from contextlib import ExitStack
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
@@ -9,7 +8,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from harness import PROGRAM
+from harness import IS_SANITIZED, PROGRAM
 
 DONE = 2
 NOON = datetime(2024, 3, 1, 12, tzinfo=timezone.utc)
@@ -23,10 +22,9 @@ class WeirError(Exception):
 
 @pytest.fixture(scope="module")
 def library():
-    path = PROGRAM.with_name("libweir.so")
-    if re.search(rb"__[at]san_init", path.read_bytes()):
+    if IS_SANITIZED:
         pytest.skip("a sanitized library cannot be loaded into Python; test_arrow.c covers it")
-    loaded = ctypes.CDLL(str(path))
+    loaded = ctypes.CDLL(str(PROGRAM.with_name("libweir.so")))
     loaded.weir_error_message.restype = ctypes.c_char_p
     return loaded
 

@@ -5,12 +5,12 @@ import math
 import re
 from decimal import Decimal
 
-import duckdb
 import pytest
 
 import function_answers
 from function_answers import FAILS
 from function_inputs import TABLES
+from tables import open_duckdb
 
 
 def results_of(weir, table, expression):
@@ -106,8 +106,8 @@ FROM_DUCKDB = {
     ("table", "expression"), [(table, e) for table, listed in FROM_DUCKDB.items() for e in listed]
 )
 def test_agrees_with_duckdb(weir, table, expression):
-    with duckdb.connect() as database:
-        database.execute("SET TimeZone = 'UTC';" + TABLES[table].create.replace("TZ", ""))
+    with open_duckdb() as database:
+        database.execute(TABLES[table].create.replace("TZ", ""))
         query = f"SELECT typeof(r), r::TEXT FROM (SELECT id, {expression} AS r FROM t) ORDER BY id"
         kinds, expected = zip(*database.execute(query).fetchall(), strict=True)
     kind = kinds[0].lower().replace("double", "double precision")

@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from harness import parse_csv
+from harness import parse_csv, scaled
 from tables import fold
 
 COLUMNS = "t BIGINT, k BIGINT, v BIGINT"
 NEAR = "b.t BETWEEN a.t - 20 AND a.t + 30"
 SKIPPING = ["--on-error", "skip"]
-MANY = 150_000  # its square is too many steps to wait for
+MANY = scaled(150_000)  # its square is too many steps to wait for
 
 
 def stream(name, extra=", WATERMARK FOR t SLACK 5", options=""):

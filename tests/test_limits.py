@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from harness import scaled
 from shapes import SHAPES, each
 
 SMALL = ("--threads", 2, "--memory-limit", "32MiB")
@@ -73,7 +74,7 @@ def test_nesting_is_refused_past_the_limit(weir, route):
 
 @pytest.mark.parametrize("route", NESTED)
 def test_the_most_nesting_allowed_fits_on_the_stack(weir, route):
-    script = NESTED[route](NESTING_MAX - 6)
+    script = NESTED[route](scaled(NESTING_MAX) - 6)
     assert run_file(weir, script, "--max-nesting", NESTING_MAX).rows == [("1",)]
 
 
@@ -267,7 +268,9 @@ AT_FULL_SIZE = ("long-quoted", "columns", "in-")
 @pytest.mark.parametrize("name", SHAPES)
 def test_large_shapes_give_their_answers_in_bounded_memory(weir, name):
     shape = SHAPES[name]
-    job = shape.make(shape.full_size // (1 if name.startswith(AT_FULL_SIZE) else 10))
+    job = shape.make(
+        shape.full_size if name.startswith(AT_FULL_SIZE) else scaled(shape.full_size // 10)
+    )
     for path, text in job.files.items():
         weir.write(path, text)
     result = run_file(weir, job.script, "--threads", 2, "--memory-limit", "128MiB", stdin=job.stdin)

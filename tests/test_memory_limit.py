@@ -1,18 +1,16 @@
 """The memory limit: what is resident, whom the error names, and what is left of the checkpoints."""
 
 import json
-import re
 import subprocess
 
 import pytest
 
-from harness import PATIENCE_S, PROGRAM
+from harness import IS_SANITIZED, PATIENCE_S, PROGRAM
 from terminal import Terminal
 
 LIMIT_MIB = 16
 BEYOND_MIB = 8  # what docs/limits.md allows for the program itself
 ROWS = 300_000
-IS_SANITIZED = re.search(rb"__[at]san_init", PROGRAM.read_bytes()) is not None
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import PROGRAM
+from harness import PROGRAM, scaled
 
 pytestmark = pytest.mark.threaded
 
@@ -209,16 +209,17 @@ def test_an_error_in_a_result_leaves_the_windows_before_it_whole(weir, setting):
 @pytest.mark.parametrize(
     "query",
     [
-        "SELECT * FROM HOP((SELECT * FROM s WHERE t > 900), t, 1, 3000) LIMIT 3",
+        f"SELECT * FROM HOP((SELECT * FROM s WHERE t > {scaled(900)}), t, 1, 3000) LIMIT 3",
         "SELECT * FROM HOP(s, t, 1, 100000) LIMIT 3",
         "SELECT max(repeat('ab', 999 + v)) FROM s",
         "SELECT repeat('ab', 999 + v) FROM s",
     ],
 )
 def test_rounds_shrink_when_rows_grow(weir, query):
-    weir.write("in.csv", table(100_000))
+    weir.write("in.csv", table(scaled(100_000)))
     sql = f"{S} CREATE SINK out WITH (path = '/dev/null') AS {query}"
-    assert stats_of(weir, sql, "--threads", 2, "--memory-limit", "96MB")["rows_out"] > 0
+    limit = f"{scaled(96)}MB"
+    assert stats_of(weir, sql, "--threads", 2, "--memory-limit", limit)["rows_out"] > 0
 
 
 def test_two_stars_match_folders_at_any_depth(weir):

@@ -1,5 +1,6 @@
 """Random disordered rows, and the files and declarations that bring them to Weir."""
 
+import functools
 import json
 import re
 from dataclasses import dataclass, field
@@ -78,10 +79,11 @@ def make_rows(seed: int, axis: Axis, shape: Shape, first_id: int) -> list[dict]:
     return rows
 
 
+@functools.lru_cache(maxsize=1 << 14, typed=True)
 def csv_cell(value: object, quote_all: bool) -> str:
     if value is None:
         return ""
-    text = value if isinstance(value, str) else json.dumps(value)
+    text = value if isinstance(value, str) else str(value).lower()
     return '"' + text.replace('"', '""') + '"' if quote_all or NEEDS_QUOTES.search(text) else text
 
 
@@ -92,15 +94,17 @@ def encode(rows: list[dict], axis: Axis, form: str, seed: int) -> str:
     end, untidy, ascii_only = rng.choice(["\n", "\n", "\r\n"]), one_in(rng, 3), one_in(rng, 2)
     records = [",".join(names) + end] if form == "csv" else []
     line = 1 + len(records)
+    time_value = functools.cache(axis.value)
+    as_json = json.JSONEncoder(ensure_ascii=ascii_only).encode
     for row in rows:
-        values = row | {"t": axis.value(row["t"]), "u": axis.value(row["u"])}
+        values = row | {"t": time_value(row["t"]), "u": time_value(row["u"])}
         if form == "csv":
-            record = ",".join(csv_cell(values[name], untidy) for name in names)
+            record = ",".join([csv_cell(values[name], untidy) for name in names])
             record += ",one too many" * row.get("broken", False)
         else:
             order = rng.sample(names, len(names)) if untidy else names
             pairs = {name: values[name] for name in order if not untidy or row[name] is not None}
-            record = json.dumps(pairs, ensure_ascii=ascii_only)
+            record = as_json(pairs)
             record = record[: -1 if row.get("broken") else None]
         records.append(record + end)
         row["line"] = line
