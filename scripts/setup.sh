@@ -108,12 +108,15 @@ fix_addresses() {
 }
 
 # Takes a folder that has the C tests built, then pytest's options. There are more workers than cores
-# because many tests wait for a clock or a pipe.
+# because many tests wait for a clock or a pipe. Both kinds of test run, whichever fails.
 run_tests() {
     folder=$1
     shift
     workers=$(($(nproc) + 2))
+    status=0
     ctest --test-dir "$folder" --parallel $workers --output-on-failure --no-tests=error \
-        ${C_TEST_LABEL:+--label-regex "$C_TEST_LABEL"}
-    WEIR=$folder/weir .venv/bin/python -m pytest --quiet --numprocesses $workers "$@"
+        ${C_TEST_LABEL:+--label-regex "$C_TEST_LABEL"} || status=$?
+    WEIR=$folder/weir .venv/bin/python -m pytest --quiet --numprocesses $workers --dist worksteal \
+        "$@" || status=$?
+    return $status
 }

@@ -16,6 +16,8 @@ foreach(source ${test_sources})
     add_dependencies(threaded_tests ${name})
   endif()
 endforeach()
+# The longest start first.
+set_tests_properties(test_disk_faults test_memory_faults PROPERTIES COST 100)
 
 # Linked as a user would link it, so it can reach only what the shared library exports.
 add_executable(sensor_minutes ${PROJECT_SOURCE_DIR}/examples/sensor_minutes.c)
