@@ -94,6 +94,7 @@ def test_only_a_sink_that_promises_refuses_late_rows_and_none_needs_a_time(weir)
         "SELECT window_start, window_end, k, count(*) FROM s [RANGE 300 SLIDE 100] GROUP BY k",
         "SELECT window_end, k, count(*) FROM s [RANGE 100 SLIDE 100] GROUP BY k EMIT CHANGES",
         "SELECT t, k FROM s ORDER BY t EMIT CHANGES",
+        "SELECT k, count(*) FROM s [RANGE 10] GROUP BY k",
         "SELECT t FROM s UNION ALL SELECT window_end FROM s [RANGE 50 SLIDE 50] GROUP BY k",
         "SELECT a.t, b.t AS u FROM s a JOIN s b ON a.k = b.k AND b.t BETWEEN a.t AND a.t + 9",
         "SELECT t, count(*) OVER (PARTITION BY k ORDER BY t ROWS 2 PRECEDING) FROM s",

@@ -35,6 +35,7 @@ static bool check_usage(const wr_cli_arguments *arguments) {
     }
     const char *foreign = arguments->sql              ? "-c"
                           : arguments->name           ? "--name"
+                          : arguments->punctuates     ? "--punctuate"
                           : arguments->stats_path     ? "--stats"
                           : arguments->bindings.count ? "--set"
                                                       : NULL;

@@ -202,7 +202,7 @@ static wr_status read_range(parsing *job, const wr_layout_column *column, wr_str
     return WR_OK;
 }
 
-static wr_status refuse_column(const parsing *job, wr_str name) {
+static void explain_unknown_column(const parsing *job, wr_str name) {
     wr_error_set(job->err, WR_BAD_ROW, "the punctuation names %s, which the stream does not have",
                  wr_quote(name).text);
     wr_suggestion suggestion = {.wanted = name};
@@ -210,7 +210,6 @@ static wr_status refuse_column(const parsing *job, wr_str name) {
         wr_suggestion_offer(&suggestion, job->own->columns[at].name);
     if (!wr_error_suggest(job->err, &suggestion))
         wr_error_hint(job->err, "A punctuation's keys are columns that the stream reads.");
-    return WR_BAD_ROW;
 }
 
 // Makes room for the key's term, in its place among the others.
@@ -218,7 +217,10 @@ static wr_status add_term(parsing *job, wr_str key, wr_parsed_punctuation *out,
                           wr_parsed_term **term) {
     const wr_str name = wr_key_name(&job->own->syntax, key, &job->scratch);
     const uint32_t column = wr_layout_find_key(job->own, name).column;
-    if (column == WR_NONE) return refuse_column(job, name);
+    if (column == WR_NONE) {
+        explain_unknown_column(job, name);
+        return WR_BAD_ROW;
+    }
     uint32_t place = 0;
     while (place < out->term_count && out->terms[place].column < column) place++;
     if (place < out->term_count && out->terms[place].column == column) {

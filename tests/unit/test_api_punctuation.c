@@ -121,6 +121,40 @@ static void a_received_watermark_can_be_pushed(void **state) {
     weir_query_close(second);
 }
 
+static void ignore(void *context, const char *pattern) {
+    (void)context, (void)pattern;
+}
+
+static weir_status run_punctuated(weir_engine *engine, wr_buffer *seen) {
+    weir_query *query = NULL;
+    weir_status status = weir_prepare(engine, TOTALS, strlen(TOTALS), &query, NULL);
+    if (status == WEIR_OK) status = weir_query_on_punctuation(query, ignore, NULL, NULL);
+    if (status == WEIR_OK) status = weir_query_start(query, NULL);
+    if (status == WEIR_OK) status = push_row(engine, 1, 7);
+    if (status == WEIR_OK) status = punctuate(engine, "{\"\\u0076\": [7, 8]}");
+    if (status == WEIR_OK) status = push_row(engine, 2, 7);
+    if (status == WEIR_OK) status = weir_push_end(engine, "s", NULL);
+    if (status == WEIR_OK) status = weir_query_run(query, collect, seen, NULL);
+    weir_query_close(query);
+    return status;
+}
+
+static void any_allocation_may_fail(void **state) {
+    weir_engine *engine = *state;
+    assert_ok(weir_set(engine, "threads", "1", NULL));
+    for (uint32_t nth = 1, reached = true; reached; nth++) {
+        wr_buffer seen = {0};
+        engine->budget.fail_countdown = nth;
+        const weir_status status = run_punctuated(engine, &seen);
+        reached = engine->budget.fail_countdown == 0;
+        if (status != WEIR_NO_MEMORY || !reached) {
+            assert_ok(status);
+            assert_string_equal(wr_buffer_text(&seen), "7,1;");
+        }
+        wr_buffer_free(&seen);
+    }
+}
+
 // ---- A source
 
 // Each step is the row (1, v), or a pattern.
@@ -207,6 +241,7 @@ int main(void) {
         PUNCTUATED_TEST(the_caller_hears_of_a_bad_one),
         PUNCTUATED_TEST(results_come_before_their_punctuations),
         PUNCTUATED_TEST(a_received_watermark_can_be_pushed),
+        PUNCTUATED_TEST(any_allocation_may_fail),
         PUNCTUATED_TEST(a_source_punctuates_alike_across_a_restart),
         PUNCTUATED_TEST(a_malformed_one_from_a_source_ends_the_run),
     };
