@@ -183,6 +183,17 @@ def test_a_malformed_punctuation_is_a_malformed_row(weir, line, message):
     assert (skipped.rows, skipped.reasons) == ([("a",), ("b",)], {"malformed": 1})
 
 
+@pytest.mark.parametrize("line", [1, 3])
+def test_a_punctuation_has_the_size_limit_of_a_row(weir, line):
+    lines = ["k,v", "a,1", "b,2"]
+    lines.insert(line - 1, f'#punctuation {{"k": "{"x" * 2000}"}}')
+    weir.write("in.csv", "\n".join(lines) + "\n")
+    sql = stream("k TEXT, v INT, PUNCTUATED ON (k)") + SUMS
+    result = weir.run(sql, "--max-record-size", "1KiB", status=1)
+    assert "max_record_size" in result.stderr
+    assert f"line {line}" in result.stderr
+
+
 def test_a_column_that_no_query_reads_may_be_spelled_as_its_rows_are(weir):
     weir.write(
         "in.csv", as_csv(("d", "v"), [("13/02/2024", 1), {"d": "01/02/2024"}, ("01/02/2024", 2)])
@@ -220,7 +231,8 @@ def test_undeclared_punctuations_are_data(weir):
 @pytest.mark.parametrize(("path", "spell"), [("s.csv", as_csv), ("s.jsonl", as_jsonl)])
 def test_describe_and_profile(weir, path, spell):
     items = [{"k": "z"}, ("a", 1, 1), {"v": 0, "k": "a"}, {"t": {"lt": 1}}, ("b", 2, 2)]
-    weir.write(path, spell(("k", "v", "t"), items))
+    above = '#punctuation {"k": "y"}\n' if spell is as_csv else ""
+    weir.write(path, above + spell(("k", "v", "t"), items))
     declared = weir.command("describe", path).stdout
     assert "  t BIGINT,\n  PUNCTUATED ON (v, k),\n  PUNCTUATED ON (t)\n)" in declared
     result = weir.run(declared + "SELECT * FROM s")

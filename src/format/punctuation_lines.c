@@ -50,13 +50,16 @@ bool wr_batch_add_punctuation(wr_batch *batch, uint32_t rows_before, uint32_t li
 bool wr_filling_add_punctuation(wr_filling *fill, const wr_record *record) {
     const wr_layout *layout = fill->layout;
     if (!layout->parser) return true;
-    if (record->text.size > layout->max_record_size) return false; // as a row, it ends the run
     const size_t prefix = wr_syntax_is_json(&layout->syntax) ? 0 : strlen(WR_PUNCTUATION_PREFIX);
     const wr_str text = {record->text.data + prefix, record->text.size - prefix};
     wr_parsed_punctuation parsed;
     wr_error fault;
     const wr_status status =
-        wr_punctuation_parse(layout->parser, layout, text, &fill->batch->arena, &parsed, &fault);
+        record->text.size > layout->max_record_size
+            ? WR_FAIL(&fault, WR_BAD_ROW, "the punctuation is longer than max_record_size, %s",
+                      wr_size_name(layout->max_record_size).text)
+            : wr_punctuation_parse(layout->parser, layout, text, &fill->batch->arena, &parsed,
+                                   &fault);
     if (status == WR_BAD_ROW) {
         wr_filling_add_fault(fill, fill->row_count, WR_NONE, &fault);
         return false;

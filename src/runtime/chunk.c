@@ -167,12 +167,14 @@ static wr_status add_leading_punctuations(reading *self) {
         self->base + self->chunk.position == segment->position)
         return WR_OK;
     size_t placed = 0;
-    for (wr_chunk line = {0}; wr_layout_next_above_header(layout, &line); placed++) {
+    for (wr_chunk line = {0}; wr_layout_next_above_header(layout, &line);) {
+        const size_t count = self->batches.count;
         WR_TRY(parse_chunk(self, &line));
+        if (self->batches.count == count) continue; // nothing has declared them
         wr_batch **all = self->batches.items, *added = all[self->batches.count - 1];
         memmove((void *)(all + placed + 1), (void *)(all + placed),
-                (self->batches.count - 1 - placed) * sizeof(wr_batch *));
-        all[placed] = added;
+                (count - placed) * sizeof(wr_batch *));
+        all[placed++] = added;
         added->origin->first_line = 1;
     }
     return WR_OK;

@@ -43,6 +43,7 @@ static wr_partition *make_partition(wr_source *source) {
 wr_partition *wr_source_add_partition(wr_source *source, uint64_t id) {
     wr_partition *partition = make_partition(source);
     if (!partition) return NULL;
+    wr_partition_forget(partition); // if it is used again
     *partition = (wr_partition){.source = source,
                                 .index = partition->index,
                                 .id = id,
@@ -248,10 +249,8 @@ void wr_partition_finish(wr_partition *partition) {
         mark->highest = WR_MAX(mark->highest, partition->trackers[i].watermark);
     }
     if (!partition->is_unsaved) wr_partition_drop_trackers(partition);
-    // With --at-end hold, a later run goes on with a file or a pipe that has ended.
-    if (!source->network->config.restarts.holds_at_end ||
-        (source->input && wr_input_is_partitioned(source->input)))
-        wr_partition_forget(partition);
+    // Until its source has ended, a later run may go on with a single file or a pipe.
+    if (source->input && wr_input_is_partitioned(source->input)) wr_partition_forget(partition);
     while (partition->segments) spend(partition->segments);
     wr_shared_layout_release(partition->latest);
 }
