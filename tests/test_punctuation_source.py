@@ -154,6 +154,7 @@ def test_a_quoted_cell_holds_no_punctuation(weir):
     weir.write("in.csv", 'k,v\n"x\n#punctuation {}\n",1\n"#punctuation {}",2\nb,3\n')
     rows = weir.rows(stream("PUNCTUATED ON (k)") + SUMS)
     assert sorted(rows) == [("#punctuation {}", "2"), ("b", "3"), ("x\n#punctuation {}\n", "1")]
+    assert weir.run("SELECT k FROM 'in.csv'").stderr == ""
 
 
 def test_punctuations_are_no_part_of_the_row_above(weir):

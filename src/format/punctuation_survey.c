@@ -108,7 +108,8 @@ const wr_punctuation_survey *wr_layout_survey(const wr_layout *layout) {
 }
 
 void wr_layout_warn_of_punctuations(const wr_layout *layout, const char *name, wr_buffer *out) {
-    if (!layout->survey || layout->syntax.has_punctuations) return;
+    // Having no quotes, {} alone may be a line of a quoted cell.
+    if (!layout->survey || !layout->survey->sets->count || layout->syntax.has_punctuations) return;
     wr_buffer_printf(out,
                      "%s has lines that look like punctuations, and they are read as data. To use "
                      "them, declare the stream PUNCTUATED ON (",
@@ -119,5 +120,5 @@ void wr_layout_warn_of_punctuations(const wr_layout *layout, const char *name, w
         wr_buffer_printf(out, "%s%.*s", i ? ", " : "", (int)strlen(column.text) - 2,
                          column.text + 1);
     }
-    wr_buffer_printf(out, "%s).", first->count ? "" : "its key");
+    wr_buffer_add_text(out, ").");
 }

@@ -94,7 +94,7 @@ static bool add_promise(wr_planner *p, wr_rel *source, uint32_t index) {
                           .is_unique = declaration->kind == WR_UNIQUE};
     if (declaration->kind == WR_PUNCTUATED_ON) promise.ranged = promise.all;
     if (hidden) promise.broken = wr_column_create(p, wr_str_of(hidden), WR_TYPE(WR_BOOLEAN));
-    if (!wr_rel_make(p, source, promise.broken)) return false;
+    if (!promise.broken || !wr_rel_make(p, source, promise.broken)) return false;
     promise.broken->source = (wr_source_column){.kind = WR_COLUMN_BREAKS, .field = index};
     promise.broken->never_null = true;
     for (uint32_t i = 0; i < declaration->column_count; i++) {
