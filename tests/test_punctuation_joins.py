@@ -312,6 +312,12 @@ def test_explain_names_the_declarations(weir):
     assert "PUNCTUATED ON" in step(weir, streams("") + JOIN, "join")["would_bound"]
 
 
+def test_an_outer_join_says_which_rows_arrival_alone_never_settles(weir):
+    query, note = "SELECT * FROM a LEFT JOIN b USING (k)", "whose key never comes"
+    assert note in weir.run(streams(", UNIQUE (bk)") + query).stderr
+    assert "only when" not in weir.run(streams() + query).stderr
+
+
 def test_a_union_keeps_promises_only_if_they_are_used(weir):
     sql = streams() + f"SELECT {{0}}, count(*) FROM ({A} UNION ALL {B}) GROUP BY {{0}}"
     assert step(weir, sql.format("k"), "union all")["holds"]

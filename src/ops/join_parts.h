@@ -313,7 +313,7 @@ WR_MUST_USE bool wr_join_meet_progress(wr_joiner *self, wr_worker *worker, uint3
 // Sets the probe's `spent`.
 WR_MUST_USE bool wr_join_find_spent(wr_joiner *self);
 
-// The input whose punctuations are behind, or WR_NONE unless both have them.
+// The input whose punctuations are behind, or WR_NONE unless it goes by those of both.
 uint32_t wr_join_less_promising_input(const wr_joiner *self);
 
 // ---- join_state.c

@@ -220,7 +220,7 @@ bool wr_join_find_spent(wr_joiner *self) {
 uint32_t wr_join_less_promising_input(const wr_joiner *self) {
     uint64_t waiting[2];
     for (uint32_t input = 0; input < 2; input++) {
-        if (!self->spec->inputs[input].promised) return WR_NONE;
+        if (!self->spec->inputs[input].promised || self->spec->forgets_promises) return WR_NONE;
         waiting[input] = self->sides[input].rows.records.count +
                          self->meets[WR_JOIN_MEET_OF_KEYS].sets[input].count;
     }

@@ -222,6 +222,19 @@ static bool find_what_stays(const wr_rel *node, uint32_t side, wr_state_bound *l
     return frees;
 }
 
+// UNIQUE and CLUSTERED ON say nothing of a key that has no row.
+static void note_absent_keys(const wr_rel *node, uint32_t side, wr_state_report *out) {
+    const wr_promises *theirs = &wr_join_of(node)->promised[!side];
+    for (size_t i = 0; i < theirs->count; i++) {
+        if (!theirs->items[i].names_all || theirs->items[i].time) return;
+    }
+    if (node->inputs.items[!side]->on_pipe && !out->may_evict && !out->message.text)
+        out->message = (wr_plan_message){
+            WR_NOTE,
+            "A row whose key never comes in the other input comes out only when that "
+            "ends. Bound the wait with WITHIN, or declare that input PUNCTUATED ON the key."};
+}
+
 static const char *advise_for_promises(const wr_join *join) {
     return join->timings[0].is_keyed || join->timings[1].is_keyed
                ? "Each key keeps its time for ever. Drop PER, to have one watermark for the stream."
@@ -246,6 +259,7 @@ bool wr_join_analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
             return false;
         out->bound = WR_MAX(out->bound, left);
         const bool waits = wr_join_keeps_unmatched(join->form, side) && node->change == WR_GROWS;
+        if (waits && is_freed) note_absent_keys(node, side, out);
         if (waits && !is_freed && !report_wait(p, node, side, out)) return false;
     }
     if (out->bound == WR_BOUNDED && !(wr_join_frees(join, 0) && wr_join_frees(join, 1)) &&

@@ -85,10 +85,10 @@ static unsigned merit_of(const time_search *s, const wr_join_bound *bound) {
     for (uint32_t side = 0; side < 2; side++) {
         const wr_column *time = bound->columns[side];
         assert(time);
-        watermarks += has_watermark(s, side, time);
-        freed += (timings[side].latest.column != NULL) + (timings[side].latest.column == time);
         windows += time->bound != WR_NOT_A_BOUND;
         ends += time->bound == WR_WINDOW_END;
+        watermarks += has_watermark(s, side, time);
+        freed += (timings[side].latest.column != NULL) + (timings[side].latest.column == time);
         own_times += time == s->request->times[side];
     }
     const unsigned ranks[] = {watermarks, freed, windows, ends, gap.least == gap.most, own_times};

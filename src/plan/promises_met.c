@@ -99,7 +99,8 @@ bool wr_promise_of_watermark(wr_planner *p, wr_column *time, wr_promise *out) {
 bool wr_promises_add_new(wr_planner *p, wr_promises *list, const wr_promise *promise) {
     if (!promise->columns.count || (promise->names_all && !wr_promise_is_whole(promise)))
         return true;
-    for (const wr_promise *old = list->items; old && old < list->items + list->count; old++) {
+    for (size_t i = 0; i < list->count; i++) {
+        const wr_promise *old = &list->items[i];
         if (old->columns.count == promise->columns.count && old->all == promise->all &&
             old->names_all == promise->names_all && old->ranged == promise->ranged &&
             old->time == promise->time && old->is_unique == promise->is_unique &&
