@@ -20,6 +20,7 @@ bool wr_due_keys_reach(wr_due_keys *self, const wr_batch *patterns, const int64_
                        wr_pool *pool) {
     uint32_t queues[WR_BATCH_ROWS_MAX];
     bool ok = wr_key_timers_find(&self->timers, wr_timed_rows_of(patterns), pool, queues);
+    if (ok) wr_key_timers_prefetch(&self->timers, queues, patterns->count);
     for (uint32_t i = 0; ok && i < patterns->count; i++) ok = reach(self, queues[i], times[i]);
     return ok;
 }
@@ -51,4 +52,14 @@ bool wr_due_keys_restore(wr_due_keys *self, const wr_table *keys, const uint32_t
         rows && wr_key_timers_set(&self->timers, wr_timed_rows_of(rows), ids, times, pool);
     wr_batch_release(rows);
     return ok;
+}
+
+uint32_t wr_due_keys_ahead(const wr_due_keys *self, size_t distance) {
+    wr_timer first;
+    return self->done + distance < self->reached.count &&
+                   wr_key_timers_first(&self->timers,
+                                       (uint32_t)self->reached.items[self->done + distance].payload,
+                                       &first)
+               ? (uint32_t)first.payload
+               : WR_NONE;
 }

@@ -25,6 +25,9 @@ WR_MUST_USE bool wr_due_keys_reach_all(wr_due_keys *self, int64_t time);
 // that timer is moved past the time that has been `reached`, or cancelled.
 uint32_t wr_due_keys_next(wr_due_keys *self, int64_t *reached);
 
+// For prefetching: the first key of the queue that comes so many later, or WR_NONE.
+uint32_t wr_due_keys_ahead(const wr_due_keys *self, size_t distance);
+
 // After restoring: sets the timers of these entries of the table.
 WR_MUST_USE bool wr_due_keys_restore(wr_due_keys *self, const wr_table *keys, const uint32_t *ids,
                                      const int64_t *times, uint32_t count, wr_pool *pool);

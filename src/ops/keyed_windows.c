@@ -3,6 +3,8 @@
 #include "ops/keyed_windows_parts.h"
 #include "ops/window_ranges.h"
 
+enum { KEYS_AHEAD = 6 };
+
 static uint32_t keyed_key_count(const void *spec) {
     return ((const wr_keyed_windows_spec *)spec)->groups.grouping.key_count;
 }
@@ -150,9 +152,21 @@ static bool close_next_window(wr_keyed_windows *self, uint32_t id, closed_window
     return true;
 }
 
+// A key's slices and panes are found through its entry, which is therefore loaded further ahead.
+static void prefetch_keys(wr_keyed_windows *self) {
+    const uint32_t far = wr_due_keys_ahead(&self->due, (size_t)2 * KEYS_AHEAD);
+    const uint32_t near = wr_due_keys_ahead(&self->due, KEYS_AHEAD);
+    if (far != WR_NONE) wr_prefetch(wr_windowed_key_at(self, far));
+    if (near == WR_NONE) return;
+    const wr_windowed_key *key = wr_windowed_key_at(self, near);
+    wr_prefetch(wr_open_slice_at(self, key->slices));
+    wr_panes_prefetch(&self->panes, &key->queue);
+}
+
 static uint32_t next_due_key(wr_keyed_windows *self) {
     if (self->left < self->leaving.count) return self->leaving.items[self->left];
     self->left = self->leaving.count = 0;
+    prefetch_keys(self);
     return wr_due_keys_next(&self->due, &(int64_t){0});
 }
 

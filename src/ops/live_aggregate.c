@@ -198,6 +198,7 @@ static bool pass_watermark(live_op *self, const wr_progress *p) {
 // Patterns of the table's keys. Each has a range of ends, by which the windows are found in order.
 static wr_batch *patterns_of_windows(const live_op *self, wr_worker *worker, wr_batch *in) {
     const wr_aggregate_spec *spec = &self->spec->groups;
+    static const wr_range all = {{.side = WR_CUT_BELOW_ALL}, {.side = WR_CUT_ABOVE_ALL}};
     const wr_term *times = wr_punctuation_term(in->punctuation, spec->time);
     wr_punctuation *shape;
     wr_batch *out = wr_punctuation_derive(worker->pool, in, in->column_count, &shape);
@@ -208,8 +209,7 @@ static wr_batch *patterns_of_windows(const live_op *self, wr_worker *worker, wr_
     }
     for (uint32_t i = 0; i < in->count; i++) {
         const uint32_t row = in->rows[i];
-        ends[row] = times ? wr_windows_within(spec->windows, &times->ranges[row])
-                          : (wr_range){{.side = WR_CUT_BELOW_ALL}, {.side = WR_CUT_ABOVE_ALL}};
+        wr_windows_within(spec->windows, times ? &times->ranges[row] : &all, &ends[row]);
     }
     *shape = *in->punctuation;
     if (times || shape->term_count < WR_TERMS_MAX)

@@ -105,10 +105,12 @@ static const wr_range *map_ranges(const wr_op *op, wr_worker *worker, uint32_t c
             range->low = wr_vector_has(&lows, row)
                              ? wr_cut_after(WR_BIGINT, (wr_scalar){.i64 = lows.i64[row]})
                              : (wr_cut){.side = WR_CUT_ABOVE_ALL};
-        if (wr_cut_has_value(&range->high))
-            range->high = wr_vector_has(&highs, row)
-                              ? wr_cut_before((wr_scalar){.i64 = highs.i64[row]})
-                              : (wr_cut){.side = WR_CUT_BELOW_ALL};
+        if (!wr_cut_has_value(&range->high)) continue;
+        if (wr_vector_has(&highs, row)) {
+            range->high.value.i64 = highs.i64[row];
+        } else {
+            range->high.side = WR_CUT_BELOW_ALL;
+        }
     }
     return mapped;
 }

@@ -4,10 +4,6 @@
 
 enum { BOUNDS = 3 };
 
-static wr_cut before(int64_t value) {
-    return wr_cut_before((wr_scalar){.i64 = value});
-}
-
 // The end of the earliest window that starts at a time or after it.
 static int64_t first_end_from(const wr_windows *windows, int64_t time) {
     const int64_t unit = wr_windows_unit_of(windows, wr_subtract_clamped(time, 1));
@@ -17,14 +13,13 @@ static int64_t first_end_from(const wr_windows *windows, int64_t time) {
     return wr_windows_end_after(windows, from + windows->range);
 }
 
-wr_range wr_windows_within(const wr_windows *windows, const wr_range *times) {
-    wr_range ends = *times;
+void wr_windows_within(const wr_windows *windows, const wr_range *times, wr_range *ends) {
+    *ends = *times;
     if (wr_cut_has_value(&times->low))
-        ends.low = before(first_end_from(windows, times->low.value.i64));
+        ends->low.value.i64 = first_end_from(windows, times->low.value.i64);
     if (wr_cut_has_value(&times->high))
-        ends.high = before(
-            wr_windows_end_after(windows, wr_windows_unit_of(windows, times->high.value.i64)));
-    return ends;
+        ends->high.value.i64 =
+            wr_windows_end_after(windows, wr_windows_unit_of(windows, times->high.value.i64));
 }
 
 // Each range reaches to the windows on either side, so that it can hold a longer window further on.
@@ -33,9 +28,9 @@ static void map_to_bounds(const wr_windows *windows, const wr_range *times, wr_r
     *starts = *ends = *ticks = *times;
     if (wr_cut_has_value(&times->high)) {
         const wr_bounds open = wr_windows_first_open(windows, times->high.value.i64);
-        starts->high = before(open.start);
-        ends->high = before(open.end);
-        ticks->high = before(open.time);
+        starts->high.value.i64 = open.start;
+        ends->high.value.i64 = open.end;
+        ticks->high.value.i64 = open.time;
     }
     if (!wr_cut_has_value(&times->low)) return;
     const int64_t low = times->low.value.i64;
@@ -54,6 +49,7 @@ static void map_to_bounds(const wr_windows *windows, const wr_range *times, wr_r
 
 bool wr_op_punctuate_windows(wr_op *op, wr_worker *worker, wr_batch *patterns,
                              const wr_windows *windows, uint32_t time) {
+    if (!op->repeats) return true;
     const wr_term *term = wr_punctuation_term(patterns->punctuation, time);
     if (!term || !term->ranges) return wr_op_repeat_punctuation(op, worker, patterns, NULL, 0);
 

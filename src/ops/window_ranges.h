@@ -14,7 +14,7 @@ static inline bool wr_windows_is_end(const wr_windows *windows, int64_t end) {
 
 // The ends, in units, of the windows that lie wholly inside a range of times. It may be empty.
 // Not for loops.
-wr_range wr_windows_within(const wr_windows *windows, const wr_range *times);
+void wr_windows_within(const wr_windows *windows, const wr_range *times, wr_range *ends);
 
 // Passes on patterns of the input: of the columns that the operator repeats, and for a range on
 // `time`, of the bounds, which are its last three columns.

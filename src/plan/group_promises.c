@@ -160,3 +160,17 @@ const bool *wr_group_trailing_keys(wr_planner *p, const wr_rel *node) {
     }
     return trails;
 }
+
+bool wr_spare_unused_punctuation(wr_planner *p, wr_lowered *network) {
+    bool *is_used = WR_MAKE(p, bool, network->nodes.count);
+    for (size_t at = network->nodes.count; is_used && at--;) {
+        wr_node_plan *step = &network->nodes.items[at];
+        const wr_rel *node = network->steps.items[at].node;
+        if (!is_used[at] && (node->kind == WR_REL_GROUP || node->kind == WR_REL_EXPAND))
+            step->repeats = NULL;
+        const bool uses = step->uses_punctuation && (!step->op || step->op->key_count);
+        for (uint32_t i = 0; i < step->input_count; i++)
+            is_used[step->inputs[i]] |= is_used[at] || uses;
+    }
+    return is_used;
+}

@@ -4,6 +4,7 @@
 #define WR_GROUP_PROMISES_H
 
 #include "plan/key_promises.h"
+#include "plan/lower.h"
 
 // Like wr_rel_use_promises(). `window` may be NULL; `has_time` says that a key has a watermark.
 wr_rel *wr_group_use_promises(wr_planner *p, wr_rel *input, const wr_columns *keys,
@@ -21,6 +22,9 @@ bool wr_group_takes_ranges(const wr_planner *p, const wr_rel *node);
 // For each key, whether it follows from a window's time under PER. Rows still come behind its
 // ranges, for the windows that are open. NULL is a failure.
 const bool *wr_group_trailing_keys(wr_planner *p, const wr_rel *node);
+
+// Tells the groupings and windows whose punctuations no later step uses to pass on none.
+WR_MUST_USE bool wr_spare_unused_punctuation(wr_planner *p, wr_lowered *network);
 
 // Fails if the column has a watermark PER key, which `what` has no form for.
 WR_MUST_USE bool wr_refuse_keyed_time(wr_planner *p, wr_rel *input, const wr_column *time,

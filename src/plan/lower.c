@@ -15,6 +15,7 @@
 #include "plan/cql.h"
 #include "plan/declarations.h"
 #include "plan/describe.h"
+#include "plan/group_promises.h"
 #include "plan/identity.h"
 #include "plan/keyed_watermark.h"
 #include "plan/promises_met.h"
@@ -408,5 +409,6 @@ bool wr_lower_plan(wr_planner *p, const wr_rels *nodes, wr_lowered *out) {
         if (wr_lower(&l, can_rearrange(node) ? wr_rel_input(node) : node) == WR_NONE) return false;
         wr_follow_eviction(out, node);
     }
-    return wr_share_steps(p, nodes, out) && wr_identify_network(p, out);
+    return wr_share_steps(p, nodes, out) && wr_spare_unused_punctuation(p, out) &&
+           wr_identify_network(p, out);
 }

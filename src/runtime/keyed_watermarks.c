@@ -153,7 +153,11 @@ wr_batch *wr_keyed_watermarks_patterns(const wr_keyed_watermarks *keyed, wr_batc
     patterns->count = 0;
     for (uint32_t row = 0; row < end; row++) {
         if (trail->moves[row].until < end) continue;
-        ranges[row] = wr_range_below(trail->moves[row].watermark);
+        // In place, since a range that is built whole goes through the stack and stalls.
+        memset(&ranges[row], 0, sizeof *ranges);
+        ranges[row].low.side = WR_CUT_BELOW_ALL;
+        ranges[row].high.side = WR_CUT_BEFORE;
+        ranges[row].high.value.i64 = trail->moves[row].watermark;
         rows[patterns->count++] = row;
     }
     for (uint32_t i = 0; i < keyed->spec->key_count; i++)

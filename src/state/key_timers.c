@@ -89,6 +89,14 @@ bool wr_key_timers_find(const wr_key_timers *timers, wr_timed_rows rows, wr_pool
     return ok;
 }
 
+void wr_key_timers_prefetch(const wr_key_timers *timers, const uint32_t *queues, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        if (queues[i] == WR_NONE) continue;
+        const wr_sequence *members = wr_table_read(&timers->queues, queues[i]);
+        wr_prefetch(wr_store_read(&timers->nodes, members->root));
+    }
+}
+
 // The entry of a queue that has been removed is still an empty sequence.
 bool wr_key_timers_first(const wr_key_timers *timers, uint32_t queue, wr_timer *out) {
     if (queue >= wr_key_timers_end(timers)) return false;

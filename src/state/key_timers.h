@@ -49,6 +49,9 @@ void wr_key_timers_cancel(wr_key_timers *timers, uint32_t id); // of any, even i
 WR_MUST_USE bool wr_key_timers_find(const wr_key_timers *timers, wr_timed_rows rows, wr_pool *pool,
                                     uint32_t *queues);
 
+// Starts to load the timers at the roots of these queues.
+void wr_key_timers_prefetch(const wr_key_timers *timers, const uint32_t *queues, uint32_t count);
+
 // The earliest timer of a queue, whose payload is its id. It takes WR_NONE, and any number below
 // wr_key_timers_end().
 bool wr_key_timers_first(const wr_key_timers *timers, uint32_t queue, wr_timer *out);
