@@ -157,7 +157,8 @@ def random_stream(rng, declarations, windows):
         if choice < 0.01 and step > 60 and "PUNCTUATED" in declarations:
             model.add_key(k)
         elif choice < 0.15 and "(k, t)" in declarations:
-            keys = rng.sample(list(times), rng.randint(0, 2))
+            # A range for all keys could move the watermark too, which is the source's affair.
+            keys = rng.sample(list(times), rng.randint(WATERMARK in declarations, 2))
             model.add_range(keys, now - rng.randint(5, 25), now - rng.randint(0, 4))
         else:
             model.add_row(now - rng.choice([0, 0, 1, 2, 5, 9]), k, rng.randrange(2), step)
@@ -255,6 +256,26 @@ def test_row_windows_drop_a_complete_key_and_pass_its_punctuation_on(weir, total
     )
 
 
+@pytest.mark.parametrize("calls", ["count(*)", "1"])
+def test_null_is_a_key_that_a_punctuation_can_complete(weir, calls):
+    talk(
+        weir,
+        stream("PUNCTUATED ON (k)")
+        + f"SELECT k, {calls} FROM s [RANGE 5 SLIDE 5 WATTR t] GROUP BY k",
+        ([row(1, None), row(1), promise(k=None)], [",1"]),
+        rest=["a,1"],
+    )
+
+
+def test_a_group_of_changing_rows_is_final_once_its_key_is_complete(weir):
+    talk(
+        weir,
+        stream("PRIMARY KEY (k, g), PUNCTUATED ON (k)") + "SELECT k, max(v) FROM s GROUP BY k",
+        ([row(0, v=9), row(0, "b"), row(0, g=1, v=3), row(0, v=2), promise(k="a")], ["a,3"]),
+        rest=["b,1"],
+    )
+
+
 def test_limit_counts_groups_in_the_order_of_their_keys_whatever_closes_them(weir):
     lines = [row(0, "c"), promise(k="c"), row(0, "b"), promise(k="b"), row(0, "a")]
     sql = stream("PUNCTUATED ON (k)") + "SELECT k, count(*) FROM s GROUP BY k LIMIT 2"
@@ -298,6 +319,19 @@ def test_a_day_of_23_hours_closes_at_its_end(weir, is_keyed):
         "GROUP BY k HAVING sum(v) > 0",
         ([row("2024-03-30 23:00"), until("2024-03-31 21:59"), row("2024-03-31 21:59")], []),
         ([until("2024-03-31 22:00")], ["a,2"]),
+    )
+
+
+@pytest.mark.parametrize("window", ["RANGE 2 SLIDE 2", "RANGE 4 SLIDE 2"])
+def test_ranges_may_reach_the_ends_of_bigint(weir, window):
+    far, least, most = 2**62 - 7, -(2**63), 2**63 - 1
+    copies = 1 + ("4" in window)
+    talk(
+        weir,
+        stream("PUNCTUATED ON (k, t)") + f"SELECT sum(v) FROM s [{window} WATTR t] GROUP BY k",
+        ([row(-far), row(far, v=2), promise(k="a", t={"ge": least, "le": least})], []),
+        ([promise(k="a", t={"ge": most}), promise(k="a", t={"gt": 0, "le": most})], ["2"] * copies),
+        ([promise(k="a", t={"ge": least, "lt": -5})], ["1"] * copies),
     )
 
 
@@ -373,6 +407,20 @@ def test_a_landmark_uses_no_punctuation(weir):
     sql = "SELECT k, window_end, sum(v) FROM s [RANGE UNBOUNDED SLIDE 10 WATTR t] GROUP BY k"
     result = weir.run(stream("PUNCTUATED ON (k)") + sql, stdin="\n".join(lines) + "\n")
     assert sorted(result.rows) == [("a", "10", "2"), ("a", "20", "2"), ("b", "20", "1")]
+
+
+# ---- Sizes at which work for each window of a row, or each key of a pattern, would never end
+
+
+@pytest.mark.parametrize("declarations", ["PUNCTUATED ON (k)", "PUNCTUATED ON (k, t)", PER])
+def test_a_row_is_not_added_to_each_of_its_windows(weir, declarations):
+    sql = (
+        f"CREATE STREAM s (t BIGINT, k TEXT, {declarations}) WITH (path = 'in.csv');"
+        "SELECT count(*), min(n), max(n) FROM "
+        "(SELECT count(*) AS n FROM s [RANGE 40000 SLIDE 1 WATTR t] GROUP BY k)"
+    )
+    weir.write("in.csv", "t,k\n" + "5,a\n" * 200_000)
+    assert weir.command("run", "-c", sql, "--threads", 1).rows == [("40000", "200000", "200000")]
 
 
 # ---- What the planner says
