@@ -452,8 +452,14 @@ def test_explain_names_the_declaration_that_frees_the_state(weir, declarations, 
     assert any("freed by" in line and named in line for line in text.splitlines()), text
 
 
-def test_the_advice_for_groups_names_the_declarations(weir):
-    assert "PUNCTUATED ON or CLUSTERED ON" in weir.explain(stream(WATERMARK) + COUNT.format(""))
+@pytest.mark.parametrize("window", ["", "[SESSION 5 WATTR v]"])
+def test_the_advice_for_groups_names_the_declarations(weir, window):
+    assert "PUNCTUATED ON or CLUSTERED ON" in weir.explain(stream(WATERMARK) + COUNT.format(window))
+
+
+def test_state_ttl_leaves_alone_the_groups_that_the_time_of_their_key_closes(weir):
+    text = weir.explain(f"SET state_ttl = 9; {stream(PER)}{COUNT.format('')}, {BUCKET}")
+    assert "state_ttl" not in text
 
 
 LACKS_KEY, NEEDS_ONE_TIME = "must have the columns of PER in its key", "needs one time"

@@ -176,7 +176,7 @@ static bool partition_by_promises(wr_planner *p, wr_from *from, const wr_group_k
     const wr_window *window = from->window;
     wr_promises offered;
     if (from->formed || !window->bracket || window->kind != WR_BY_TIME || window->timeout_us ||
-        (window->shape.kind != WR_WINDOW_FIXED && window->shape.kind != WR_WINDOW_CUMULATE))
+        !wr_window_closes_by_key(window))
         return true;
     if (!wr_rel_promises(p, from->rows.node, &offered)) return false;
     wr_group_keys wider = {0};

@@ -61,6 +61,10 @@ static const char *name_if_shared(const wr_window *window) {
                                                      : NULL;
 }
 
+bool wr_window_closes_by_key(const wr_window *window) {
+    return !name_if_shared(window);
+}
+
 static wr_rel *use_in_time_window(wr_planner *p, wr_rel *input, const wr_columns *keys,
                                   const wr_window *window, wr_promises *used) {
     const char *shared = name_if_shared(window);

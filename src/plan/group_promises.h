@@ -6,6 +6,9 @@
 #include "plan/key_promises.h"
 #include "plan/lower.h"
 
+// Whether no key's rows bear on the windows of another, so that promises can close them.
+bool wr_window_closes_by_key(const wr_window *window);
+
 // Like wr_rel_use_promises(). `window` may be NULL; `has_time` says that a key has a watermark.
 wr_rel *wr_group_use_promises(wr_planner *p, wr_rel *input, const wr_columns *keys,
                               const wr_window *window, bool has_time, wr_promises *used);

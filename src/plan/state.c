@@ -152,9 +152,14 @@ static bool analyse_window(wr_planner *p, const wr_rel *node, wr_state_report *o
     }
     if (report_keyed_time(p, node, out)) return true;
     const bool watermarked = wr_rel_timing(p, wr_rel_input(node), window->time);
-    if (!watermarked && !window->timeout_us)
-        return wr_state_report_no_watermark(p, node, window->time, window->bracket,
-                                            "its windows close", out);
+    if (!watermarked && !window->timeout_us) {
+        if (!wr_state_report_no_watermark(p, node, window->time, window->bracket,
+                                          "its windows close", out))
+            return false;
+        if (node->operands.count && wr_window_closes_by_key(window))
+            out->would_bound = wr_planner_text(p, "%s " KEYS_END, out->would_bound);
+        return out->would_bound;
+    }
     const wr_loop *loop = window->shape.loop;
     if (window->shape.kind != WR_WINDOW_LANDMARK && !(loop && wr_loop_follows_rows(loop)))
         return (out->freed_by =

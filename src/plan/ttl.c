@@ -2,6 +2,7 @@
 
 #include "data/parse.h"
 #include "plan/describe.h"
+#include "plan/group_promises.h"
 
 static bool read_ttl(wr_str text, wr_ttl *out) {
     *out = (wr_ttl){0};
@@ -63,11 +64,12 @@ bool wr_keep_stream_times(wr_planner *p, const wr_rels *nodes) {
 
 // ---- Lowering
 
-static uint32_t evictable_keys(const wr_step_request *request) {
+static uint32_t evictable_keys(const wr_planner *p, const wr_step_request *request) {
     const wr_rel *node = request->node;
     if (!node->ttl.ticks || !request->op || !request->op->evict || node->change == WR_TIMED)
         return 0;
     if (node->kind == WR_REL_SETTLE || (node->window && node->window->kind != WR_BY_ROWS)) return 0;
+    if (node->kind == WR_REL_GROUP && wr_group_keyed_time(p, node)) return 0;
     if (request->keys_in_one_lane) return request->keys_in_one_lane;
     // A grouping may keep its keys in one lane.
     return node->kind == WR_REL_GROUP ? (uint32_t)node->operands.count
@@ -90,7 +92,7 @@ static bool refuse_timeless(wr_planner *p, const wr_rel *node) {
 bool wr_analyse_step(wr_planner *p, const wr_step_request *request, wr_state_report *out,
                      wr_node_plan *planned) {
     const wr_rel *node = request->node;
-    const uint32_t keys = evictable_keys(request);
+    const uint32_t keys = evictable_keys(p, request);
     *out = (wr_state_report){.may_evict = keys > 0};
     if (!wr_analyse_state(p, node, out)) return false;
     if (!out->may_evict || out->bound == WR_BOUNDED) return true;

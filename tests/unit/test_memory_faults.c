@@ -83,6 +83,11 @@ static const example examples[] = {
      "SELECT k, v, window_end, median(t) FROM a [RANGE 8 SLIDE 4] GROUP BY k, v;" Y
      "SELECT k, v, count(*) FROM (SELECT k, v, window_time AS at FROM a [SESSION 4] GROUP BY k, v) "
      "[RANGE 8 SLIDE 4 WATTR at] GROUP BY k, v, at"},
+    {"windows_by_range", false, "1",
+     "CREATE STREAM p (" COLUMNS ", PUNCTUATED ON (k, v), WATERMARK FOR t SLACK 2) "
+     "WITH (path = 'p.csv');" X
+     "SELECT k, window_end, median(t) FROM p [RANGE 4 SLIDE 2 WATTR v] GROUP BY k;" Y
+     "SELECT k, t, count(*) FROM p GROUP BY k, t"},
     {"inferred", true, "1",
      X "SELECT t, regexp_replace(k, '[aeiou]+', '') AS k FROM 'a.csv' UNION "
        "SELECT t, word FROM 'b*.csv', unnest(string_split(k, ' ')) AS words (word);"
