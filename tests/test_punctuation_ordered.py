@@ -221,6 +221,14 @@ def test_a_bucket_that_was_computed_earlier_keeps_each_keys_watermark(weir, quer
     assert set(so_far(weir, script)) == {row for row in expected if "1000000" not in row}
 
 
+def test_explain_claims_nothing_of_a_bucket_whose_punctuations_are_dropped(weir):
+    write(weir, "s", [])
+    query = LOOKING_AHEAD[0].replace("FROM s", "FROM (SELECT *, time_bucket(5, k) AS fives FROM s)")
+    script = stream("s", PUNCTUATED) + f"SELECT count(*) FROM ({query}) GROUP BY "
+    assert verdict(weir, script + "fives") == "bounded per key"
+    assert verdict(weir, script + "time_bucket(5, k)") == "bounded"
+
+
 def test_each_keys_windows_arrive_in_the_order_of_its_own_time(weir):
     write(weir, "s", [(1, 0, 900, 1), (2, 0, 0, 2), (2, 0, 10, 3), (1, 0, 990, 4), (2, 0, 50, 5)])
     totals = "SELECT k, window_end, sum(v) AS v FROM s [RANGE 10 SLIDE 10] GROUP BY k"

@@ -26,12 +26,12 @@ static bool is_key(const wr_key_clock *clock, uint32_t column) {
 
 // watermarks[i] is for the i-th pattern.
 static bool promise(const wr_key_clock *clock, wr_op *op, wr_worker *worker, wr_batch *patterns,
-                    const int64_t *watermarks) {
+                    const int64_t *watermarks, uint32_t count) {
     wr_batch *holder = wr_batch_derive(worker->pool, patterns, patterns->column_count);
     wr_range *ranges = holder ? WR_NEW(&holder->arena, wr_range, holder->size) : NULL;
     WR_ARRAY(wr_alias) aliases = {0};
     bool ok = ranges != NULL;
-    for (uint32_t i = 0; ok && i < patterns->count; i++) {
+    for (uint32_t i = 0; ok && i < count; i++) {
         if (watermarks[i] != WR_NO_WATERMARK)
             ranges[patterns->rows[i]] = wr_range_below(watermarks[i]);
     }
@@ -48,11 +48,12 @@ static bool promise(const wr_key_clock *clock, wr_op *op, wr_worker *worker, wr_
 
 bool wr_key_clock_pass(const wr_key_clock *clock, wr_op *op, wr_worker *worker, wr_batch *patterns,
                        int64_t delay) {
+    const uint32_t count = patterns->count;
     int64_t watermarks[WR_BATCH_ROWS_MAX];
-    for (uint32_t i = 0; i < patterns->count; i++)
+    for (uint32_t i = 0; i < count; i++)
         watermarks[i] =
             wr_subtract_clamped(wr_key_clock_watermark(clock, patterns, patterns->rows[i]), delay);
-    return promise(clock, op, worker, patterns, watermarks);
+    return promise(clock, op, worker, patterns, watermarks, count);
 }
 
 bool wr_key_clock_pass_follower(const wr_key_clock *clock, wr_op *op, wr_worker *worker,
@@ -65,7 +66,8 @@ bool wr_key_clock_pass_follower(const wr_key_clock *clock, wr_op *op, wr_worker 
         int64_t watermarks[WR_BATCH_ROWS_MAX];
         if (!wr_key_timers_find(waiting, wr_timed_rows_of(patterns), worker->pool, queues))
             return false;
-        for (uint32_t i = 0; i < patterns->count; i++) {
+        const uint32_t count = patterns->count;
+        for (uint32_t i = 0; i < count; i++) {
             wr_timer first;
             const int64_t held = wr_key_timers_first(waiting, queues[i], &first)
                                      ? value_of(op, (uint32_t)first.payload, follower.time)
@@ -73,7 +75,7 @@ bool wr_key_clock_pass_follower(const wr_key_clock *clock, wr_op *op, wr_worker 
             watermarks[i] =
                 WR_MIN(held, wr_key_clock_watermark(&follower, patterns, patterns->rows[i]));
         }
-        return promise(&follower, op, worker, patterns, watermarks);
+        return promise(&follower, op, worker, patterns, watermarks, count);
     }
     return true;
 }

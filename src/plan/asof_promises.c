@@ -90,7 +90,7 @@ bool wr_asof_promises(wr_planner *p, wr_rel *node, wr_promises *out) {
         const bool passes = promise == wr_asof_key_clock(p, node, 0)
                                 ? passes_clock(p, node)
                                 : rows_leave && passes_timeless(p, node, promise);
-        if (passes && !WR_ADD(p, out, *promise)) return false;
+        if (passes && !wr_pass_listed_promise(p, node, *promise, NULL, out)) return false;
     }
     return true;
 }

@@ -5,6 +5,7 @@ bool wr_add_promised_columns(wr_planner *p, const wr_promises *promises, wr_colu
         const wr_promise *promise = &promises->items[i];
         for (size_t at = 0; at < promise->columns.count; at++) {
             wr_column *column = promise->columns.items[at].column;
+            if (!promise->columns.items[at].part) continue;
             if (!wr_planner_spend(p, columns->count) ||
                 (!wr_columns_hold(columns, column) && !WR_ADD(p, columns, column)))
                 return false;
@@ -121,6 +122,30 @@ static bool follows(const wr_planner *p, const wr_column *column, const wr_colum
                                                 : NULL;
     }
     return column;
+}
+
+static bool is_listed(const wr_promise *promise, const wr_column *column) {
+    for (size_t i = 0; i < promise->columns.count; i++) {
+        if (promise->columns.items[i].column == column) return true;
+    }
+    return false;
+}
+
+// A column that is listed with no part follows from none.
+bool wr_pass_listed_promise(wr_planner *p, const wr_rel *node, wr_promise promise,
+                            const wr_column *time, wr_promises *out) {
+    promise.columns.capacity = promise.columns.count; // the list is shared
+    for (node = wr_rel_input(node); node->inputs.count; node = wr_rel_input(node)) {
+        if (!wr_planner_spend(p, 1 + node->made.count * promise.columns.count)) return false;
+        for (size_t i = 0; i < node->made.count; i++) {
+            wr_column *column = node->made.items[i];
+            if (wr_promise_part(p, &promise, column) && !is_listed(&promise, column) &&
+                !(time && promise.time && follows(p, column, time)) &&
+                !WR_ADD(p, &promise.columns, (wr_promised_column){column, 0}))
+                return false;
+        }
+    }
+    return WR_ADD(p, out, promise);
 }
 
 bool wr_lower_own_key_clock(wr_planner *p, const wr_rel *node, wr_key_clock *out) {

@@ -31,6 +31,11 @@ const wr_promise *wr_rel_key_clock(const wr_planner *p, const wr_rel *node);
 const wr_column *wr_key_closer(const wr_planner *p, const wr_promises *used,
                                const wr_columns *keys);
 
+// Adds a promise that a node passes on for the columns that it lists. Those that were computed from
+// them below the node are ruled out, but for the followers of `time`, which may be NULL.
+WR_MUST_USE bool wr_pass_listed_promise(wr_planner *p, const wr_rel *node, wr_promise promise,
+                                        const wr_column *time, wr_promises *out);
+
 // Whether a punctuation can complete some of the partitions.
 bool wr_promises_complete(const wr_planner *p, const wr_promises *used, const wr_columns *keys);
 

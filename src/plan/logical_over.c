@@ -131,12 +131,14 @@ static bool drop_column(wr_planner *p, wr_promise *promise, const wr_column *col
 
 static bool promises(wr_planner *p, wr_rel *node, wr_promises *out) {
     if (wr_over_is_in_place(node)) return wr_rel_promises(p, wr_rel_input(node), out);
+    const wr_column *followed = wr_over_node_sight(node) == WR_SEES_BACK ? node->time : NULL;
     const bool keeps_time =
         wr_over_passes_clock(node) || wr_columns_hold(&node->operands, node->time);
     for (size_t i = 0; i < node->promises.count; i++) {
         wr_promise promise = node->promises.items[i];
         if (!keeps_time && !drop_column(p, &promise, node->time)) return false;
-        if ((!promise.time || wr_promise_is_whole(&promise)) && !WR_ADD(p, out, promise))
+        if ((!promise.time || wr_promise_is_whole(&promise)) &&
+            !wr_pass_listed_promise(p, node, promise, followed, out))
             return false;
     }
     return true;

@@ -64,6 +64,14 @@ static wr_timing timing(wr_planner *p, const wr_rel *node, const wr_column *colu
     return wr_over_timing_once_judged(p, node, column);
 }
 
+static bool promises(wr_planner *p, wr_rel *node, wr_promises *out) {
+    for (size_t i = 0; i < node->promises.count; i++) {
+        if (!wr_pass_listed_promise(p, node, node->promises.items[i], node->time, out))
+            return false;
+    }
+    return true;
+}
+
 static bool rank(wr_planner *p, wr_rel *node, wr_terms *terms) {
     const wr_terms *own = &wr_top_of(node)->rank;
     if (!own->count) return wr_rel_rank(p, wr_rel_input(node), terms);
@@ -143,6 +151,7 @@ static const wr_rel_rules rules = {.describe = describe,
                                    .identify = identify,
                                    .reads = reads,
                                    .timing = timing,
+                                   .promises = promises,
                                    .rank = rank,
                                    .takes_changes = takes_changes,
                                    .can_be_eager = can_be_eager,

@@ -88,6 +88,15 @@ static const example examples[] = {
      "WITH (path = 'p.csv');" X
      "SELECT k, window_end, median(t) FROM p [RANGE 4 SLIDE 2 WATTR v] GROUP BY k;" Y
      "SELECT k, t, count(*) FROM p GROUP BY k, t"},
+    {"keyed_order", false, "1",
+     "CREATE STREAM a (" COLUMNS ", WATERMARK FOR t SLACK 2 PER (k), "
+     "CLUSTERED ON (k, v) SLACK 6 ROWS) WITH (path = 'a.csv');" X
+     "SELECT t, sum(t) OVER (PARTITION BY k, v ORDER BY t RANGE 4 PRECEDING) FROM "
+     "(SELECT * FROM a QUALIFY row_number() OVER (PARTITION BY k, v, t ORDER BY t) = 1);" Y
+     "SELECT a.t, b.t AS u FROM a ASOF JOIN a AS b ON a.k = b.k AND a.v = b.v AND a.t > b.t"},
+    {"final_keys", false, "1",
+     "CREATE STREAM a (" COLUMNS ", PRIMARY KEY (k, v), CLUSTERED ON (v) SLACK 4 ROWS) "
+     "WITH (path = 'a.csv');" X "SELECT t, ntile(2) OVER (PARTITION BY v ORDER BY t) FROM a"},
     {"inferred", true, "1",
      X "SELECT t, regexp_replace(k, '[aeiou]+', '') AS k FROM 'a.csv' UNION "
        "SELECT t, word FROM 'b*.csv', unnest(string_split(k, ' ')) AS words (word);"
