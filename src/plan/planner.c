@@ -48,6 +48,7 @@ uint64_t wr_planner_allowance(const wr_limits *limits, const wr_ast_script *scri
 }
 
 bool wr_planner_can_afford(wr_planner *p, uint64_t work) {
+    if (p->err && p->err->status == WR_NO_MEMORY) return false; // in a step that could not say so
     if (p->work + work <= p->work_max) return true;
     return WR_REFUSE(p, p->at,
                      "Nest fewer views and functions, or raise the setting max_script_size.",

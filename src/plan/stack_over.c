@@ -222,5 +222,5 @@ wr_rel *wr_rel_over(wr_planner *p, wr_rel *input, wr_over_window *windows, size_
                 node = add_window(&s, node, &windows[i], ties);
         }
     }
-    return node;
+    return wr_planner_spend(p, 1) ? node : NULL; // a failure may have moved a window's turn
 }
