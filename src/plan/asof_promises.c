@@ -110,7 +110,8 @@ bool wr_asof_report_promises(wr_planner *p, const wr_rel *node, const bool freed
                              side ? "right" : "left");
         }
     }
-    if (text.size && !(out->freed_by = wr_planner_keep(p, &text))) return false;
+    if (!text.size) wr_buffer_add_text(&text, out->freed_by);
+    if (!(out->freed_by = wr_planner_keep(p, &text))) return false;
     const bool left = completes_all(p, node, 0), right = completes_all(p, node, 1);
     if ((left || right) && (freed_in_time[0] || right) && (freed_in_time[1] || left)) {
         const bool has_clocks = wr_asof_key_clock(p, node, 0) || wr_asof_key_clock(p, node, 1);
