@@ -16,6 +16,7 @@ typedef struct wr_declaration {
 
     // Only if a query uses it.
     uint32_t columns[WR_TERMS_MAX]; // for each part: in the source's batches
+    uint32_t spans;                 // a bit for each part whose constants go on as ranges
     uint64_t id;                    // by which a checkpoint knows it
 } wr_declaration;
 

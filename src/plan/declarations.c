@@ -83,8 +83,12 @@ bool wr_lower_declarations(wr_planner *p, const wr_rel *source) {
         wr_declaration *declaration = &lowered[column->source.field];
         declaration->id = column->fingerprint;
         sort_by_fingerprint(source, declaration);
-        for (uint32_t part = 0; part < declaration->column_count; part++)
-            declaration->columns[part] = source->made.items[declaration->fields[part]]->position;
+        for (uint32_t part = 0; part < declaration->column_count; part++) {
+            const wr_column *own = source->made.items[declaration->fields[part]];
+            declaration->columns[part] = own->position;
+            if (own->needs_ranges && wr_kind_is_i64(own->type.kind))
+                declaration->spans |= 1U << part;
+        }
     }
     spec->declarations = lowered;
     return true;

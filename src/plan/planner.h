@@ -34,6 +34,7 @@ typedef struct wr_column {
     wr_window_bound bound;     // if it is a window's column, which
     bool never_null;
     bool is_aggregate; // the result of a call
+    bool needs_ranges; // some node uses the promises of a function of it, or of its windows
 
     wr_source_column source;          // of a source's column, all but `expr`
     const struct wr_column *original; // of one that repeats another for a bracket's SLACK

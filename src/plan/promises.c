@@ -37,7 +37,7 @@ bool wr_rel_promises(wr_planner *p, wr_rel *node, wr_promises *out) {
 }
 
 // The column whose ranges give ranges of this one, or NULL.
-static const wr_column *ranged_by(const wr_planner *p, const wr_column *column) {
+static wr_column *ranged_by(const wr_planner *p, const wr_column *column) {
     const wr_rel *home = column->home;
     if (home && home->kind == WR_REL_EXPAND) return home->window->time;
     if (!column->definition || (home && home->kind != WR_REL_PROJECT)) return NULL;
@@ -82,6 +82,19 @@ static bool cut_down(wr_planner *p, const wr_promise *promise, const wr_columns 
     return wr_planner_spend(p, columns->count * promise->columns.count);
 }
 
+// Only ranges pass through a function or close a window, so a source must make them of constants.
+static bool ask_for_ranges(wr_planner *p, wr_column *column, bool is_needed) {
+    if (!column || column->needs_ranges) return true;
+    if (!wr_planner_spend(p, 1)) return false;
+    column->needs_ranges = is_needed;
+    if (column->declared_as) return ask_for_ranges(p, column->declared_as, is_needed);
+    if (column->twin_of) return ask_for_ranges(p, column->twin_of, is_needed);
+    for (size_t i = 0; column->branches && column->home && i < column->home->inputs.count; i++) {
+        if (!ask_for_ranges(p, column->branches[i], is_needed)) return false;
+    }
+    return ask_for_ranges(p, ranged_by(p, column), true);
+}
+
 static void make_demand(wr_demand *demand) {
     if (!demand || demand->is_made) return;
     demand->is_made = true;
@@ -100,6 +113,10 @@ wr_rel *wr_rel_use_promises(wr_planner *p, wr_rel *input, const wr_columns *colu
         if (promise->names_all ? !wr_promise_is_whole(&kept) : !kept.columns.count) continue;
         if (!WR_ADD(p, used, kept)) return NULL;
         make_demand(promise->demand);
+        for (size_t at = 0; !promise->time && at < kept.columns.count; at++) {
+            const wr_promised_column held = kept.columns.items[at];
+            if ((held.part & kept.ranged) && !ask_for_ranges(p, held.column, false)) return NULL;
+        }
         if (!promise->broken) continue;
         if (judge == input) judge = wr_rel_create(p, WR_REL_JUDGE, input);
         if (!judge || (!wr_columns_hold(&judge->operands, promise->broken) &&

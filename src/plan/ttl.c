@@ -3,6 +3,7 @@
 #include "data/parse.h"
 #include "plan/describe.h"
 #include "plan/group_promises.h"
+#include "plan/promises.h"
 
 static bool read_ttl(wr_str text, wr_ttl *out) {
     *out = (wr_ttl){0};
@@ -76,7 +77,26 @@ static uint32_t evictable_keys(const wr_planner *p, const wr_step_request *reque
                                       : request->op->key_count(request->spec);
 }
 
+// The name of a watermark PER key in a source below the node, or NULL.
+static const char *find_keyed_watermark(const wr_rel *node) {
+    for (size_t i = 0; i < node->promises.count; i++) {
+        if (node->promises.items[i].time) return node->promises.items[i].name;
+    }
+    const char *name = NULL;
+    for (size_t i = 0; !name && i < node->inputs.count; i++)
+        name = find_keyed_watermark(node->inputs.items[i]);
+    return name;
+}
+
 static bool refuse_timeless(wr_planner *p, const wr_rel *node) {
+    const char *keyed = find_keyed_watermark(node);
+    if (keyed)
+        return WR_REFUSE(p, node->at,
+                         "Declare another WATERMARK without PER, or give the stream the wall "
+                         "clock's time with a column: arrived AS arrival_time().",
+                         "state_ttl needs one time for the whole stream, but %s gives each key a "
+                         "time of its own",
+                         keyed);
     if (node->ttl.is_duration)
         return WR_REFUSE(
             p, node->at,

@@ -177,19 +177,21 @@ static bool complete_keys(const wr_declared_batch *self, uint32_t end) {
 
 // ---- Punctuations that no declaration covers
 
-static bool is_covered(const wr_source *source, const wr_punctuation_line *line) {
-    const wr_source_spec *spec = source->spec;
+static bool is_declared(const wr_source_spec *spec, const wr_punctuation_line *line) {
     for (uint32_t i = 0; i < spec->declaration_count; i++) {
         if (wr_declaration_covers(&spec->declarations[i], line)) return true;
     }
-    return !line->term_count ||
-           (line->term_count == 1 && spec->moves_watermark[line->terms->column]);
+    return false;
 }
 
-static void note_uncovered(const wr_partition *partition, const wr_origin *origin,
-                           const wr_punctuation_line *line) {
+static bool is_covered(const wr_source *source, const wr_punctuation_line *line) {
+    return !line->term_count || is_declared(source->spec, line) ||
+           (line->term_count == 1 && source->spec->moves_watermark[line->terms->column]);
+}
+
+static void note_passed_over(const wr_partition *partition, const wr_origin *origin,
+                             const wr_punctuation_line *line, wr_error *note) {
     const wr_source *source = partition->source;
-    wr_error *note = &source->declared->uncovered;
     wr_buffer names = {.budget = wr_network_budget(source->network)};
     for (uint32_t i = 0; i < line->term_count; i++) {
         wr_buffer_add_text(&names, i ? ", " : "");
@@ -203,8 +205,23 @@ static void note_uncovered(const wr_partition *partition, const wr_origin *origi
     wr_buffer_free(&names);
 }
 
+void wr_declared_note_gap(const wr_partition *partition, const wr_origin *origin,
+                          const wr_punctuation_line *line) {
+    wr_error *note = &partition->source->declared->stranded;
+    if (!note->message[0] && !is_declared(partition->source->spec, line))
+        note_passed_over(partition, origin, line, note);
+}
+
 void wr_declared_warn(wr_source *source) {
     wr_declared *declared = source->declared;
+    if (declared && declared->stranded.message[0] && !declared->warned_of_stranded) {
+        declared->warned_of_stranded = true;
+        WR_NETWORK_WARN(source->network,
+                        "The punctuation %s leaves out earlier times, so it cannot move the "
+                        "watermark past them. Send a range with no lower bound, or declare %s to "
+                        "close windows in any order.",
+                        declared->stranded.where, declared->stranded.message);
+    }
     if (!declared || !declared->uncovered.message[0] || declared->warned_of_uncovered) return;
     declared->warned_of_uncovered = true;
     WR_NETWORK_WARN(source->network,
@@ -224,7 +241,7 @@ static const wr_punctuation_line *survey_lines(const wr_partition *partition,
         const wr_punctuation_line *line = &origin->punctuations.items[i];
         if (!line->term_count && !closing) closing = line;
         if (!source->declared->uncovered.message[0] && !is_covered(source, line))
-            note_uncovered(partition, origin, line);
+            note_passed_over(partition, origin, line, &source->declared->uncovered);
     }
     return closing;
 }

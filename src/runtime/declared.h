@@ -24,7 +24,8 @@ typedef struct wr_declared {
     const wr_punctuation_parser *parser; // NULL if the input has no punctuations
     WR_ARRAY(wr_used_declaration) used;
     wr_error uncovered; // the first punctuation that was passed over, if it has a message
-    bool warned_of_uncovered;
+    wr_error stranded;  // likewise, for leaving a gap above a watermark
+    bool warned_of_uncovered, warned_of_stranded;
 } wr_declared;
 
 // What a partition remembers for one declaration.
@@ -88,6 +89,10 @@ typedef struct {
 
 // Takes over the patterns; a NULL is a failure.
 WR_MUST_USE bool wr_trailers_add(wr_trailers *trailers, wr_trailer trailer);
+
+// For a punctuation that should have raised a watermark.
+void wr_declared_note_gap(const wr_partition *partition, const wr_origin *origin,
+                          const wr_punctuation_line *line);
 
 // ---- declared_lines.c
 

@@ -25,13 +25,35 @@ bool wr_declaration_covers(const wr_declaration *declaration, const wr_punctuati
     return covers;
 }
 
+static bool has_null(const wr_parsed_term *term) {
+    for (uint32_t i = 0; i < term->constant_count; i++) {
+        if (term->constants[i].null) return true;
+    }
+    return false;
+}
+
+// The term whose constants are read as ranges of one tick, so that days add up to a month; or NULL.
+// Patterns merge only if they have a single range.
+static const wr_parsed_term *spanned_term(const wr_declaration *declaration,
+                                          const wr_punctuation_line *line) {
+    const wr_parsed_term *found = NULL;
+    for (uint32_t i = 0; declaration->spans && i < line->term_count; i++) {
+        const wr_parsed_term *term = &line->terms[i];
+        const uint32_t part = wr_declaration_part(declaration, term->column);
+        if (term->is_range || part == WR_NONE) return NULL;
+        if (!found && (declaration->spans >> part & 1) && !has_null(term)) found = term;
+    }
+    return found;
+}
+
 // A bit for each part that has constants, and above those, one for each that has a range.
 static uint32_t shape_of(const wr_declaration *declaration, const wr_punctuation_line *line) {
+    const wr_parsed_term *spanned = spanned_term(declaration, line);
     uint32_t shape = 0;
     for (const wr_parsed_term *term = line->terms; term < line->terms + line->term_count; term++) {
         const uint32_t part = wr_declaration_part(declaration, term->column);
         if (part == WR_NONE) return 0;
-        shape |= 1U << (part + term->is_range * WR_TERMS_MAX);
+        shape |= 1U << (part + (term->is_range || term == spanned) * WR_TERMS_MAX);
     }
     return shape;
 }
@@ -73,11 +95,10 @@ static bool start_group(const reading *self, const wr_punctuation_line *line, ui
         const uint32_t part = wr_declaration_part(used->spec, line->terms[i].column);
         const wr_type type = used->layout.columns.fields[part].type;
         patterns->columns[part].type = type;
-        out->ranges[i] =
-            line->terms[i].is_range ? WR_NEW_RAW(&patterns->arena, wr_range, size) : NULL;
-        if (line->terms[i].is_range
-                ? !out->ranges[i]
-                : !wr_vector_init(&patterns->columns[part], type, size, &patterns->arena))
+        const bool is_range = out->shape >> (part + WR_TERMS_MAX) & 1;
+        out->ranges[i] = is_range ? WR_NEW_RAW(&patterns->arena, wr_range, size) : NULL;
+        if (is_range ? !out->ranges[i]
+                     : !wr_vector_init(&patterns->columns[part], type, size, &patterns->arena))
             return false;
         shape->terms[shape->term_count++] = (wr_term){part, out->ranges[i]};
     }
@@ -120,6 +141,11 @@ static bool set_term(const group *to, uint32_t index, const wr_parsed_term *term
                 keep_text(kind, &range->high.value, &patterns->arena));
     }
     const wr_value *constant = wr_parsed_constant(term, pattern);
+    if (to->ranges[index]) {
+        to->ranges[index][slot] =
+            (wr_range){wr_cut_before(constant->as), wr_cut_after(kind, constant->as)};
+        return true;
+    }
     wr_scalar value = constant->null ? (wr_scalar){.i128 = 0} : constant->as;
     if (!keep_text(kind, &value, &patterns->arena)) return false;
     const size_t width = wr_kind_width(kind);

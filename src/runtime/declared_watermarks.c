@@ -44,6 +44,19 @@ static bool raise_by(const wr_source *source, const wr_mark *mark, const wr_punc
     return true;
 }
 
+// Once the line has raised the watermark as far as it can.
+static bool leaves_gap(const wr_mark *mark, const wr_punctuation_line *line, int64_t watermark) {
+    const wr_parsed_term *term = line->terms;
+    if (line->term_count != 1 || !line->pattern_count || term->column != mark->spec->field)
+        return false;
+    if (term->is_range)
+        return wr_cut_has_value(&term->range.low) && term->range.low.value.i64 > watermark;
+    for (uint32_t i = 0; i < term->constant_count; i++) {
+        if (!term->constants[i].null && term->constants[i].as.i64 > watermark) return true;
+    }
+    return false;
+}
+
 static void restamp(wr_vector *time, int64_t *stamps, uint32_t from, uint32_t to, int64_t least) {
     for (uint32_t row = from; row < to; row++) {
         stamps[row] = WR_MAX(stamps[row], least);
@@ -63,6 +76,7 @@ static bool raise_mark(wr_partition *partition, wr_batch *batch, uint32_t index)
         const uint32_t row = line->rows_before;
         raised = WR_MAX(raised, stamps && row < batch->size ? stamps[row] : *last);
         if (!raise_by(source, mark, line, &batch->arena, &raised)) return false;
+        if (leaves_gap(mark, line, raised)) wr_declared_note_gap(partition, origin, line);
         const uint32_t next =
             i + 1 < origin->punctuations.count ? line[1].rows_before : batch->size;
         if (stamps) restamp(&batch->columns[mark->column], stamps, row, next, raised);
