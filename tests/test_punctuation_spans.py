@@ -5,6 +5,7 @@ import pytest
 DAYS = "day DATE, v BIGINT, PUNCTUATED ON (day)"
 MONTH = "date_trunc('month', day)::DATE"
 TWICE = "SELECT * FROM s UNION ALL SELECT * FROM s"
+KEYED = "t BIGINT, k TEXT, v DOUBLE, WATERMARK FOR t SLACK 0 PER (k)"
 
 
 def stream(columns, path="-"):
@@ -74,6 +75,17 @@ def test_a_clustered_key_runs_on_into_the_next_file(weir):
 
 
 def test_state_ttl_names_the_watermark_that_it_cannot_use(weir):
-    declared = stream("t BIGINT, k TEXT, WATERMARK FOR t SLACK 0 PER (k)")
-    script = declared + "SET state_ttl = 5; SELECT k, count(*) FROM s GROUP BY k"
+    script = stream(KEYED) + "SET state_ttl = 5; SELECT k, count(*) FROM s GROUP BY k"
     assert "PER (k) gives each key a time of its own" in weir.run(script, status=2).stderr
+
+
+def test_resample_says_that_it_has_no_use_for_a_watermark_of_keys(weir):
+    query = "SELECT a.t, avg(b.v) FROM s a RESAMPLE JOIN s b WITHIN 5 ON a.k = b.k"
+    assert "RESAMPLE JOIN needs one time" in weir.run(stream(KEYED) + query, status=2).stderr
+
+
+@pytest.mark.parametrize("call", ["row_number() OVER ({} ORDER BY v)", "max(v) OVER ({})"])
+def test_a_silent_key_keeps_its_last_partition(weir, call):
+    ranked = call.format("PARTITION BY k, window_start")
+    plan = weir.explain(stream(KEYED) + f"SELECT * FROM TUMBLE(s, t, 10) QUALIFY {ranked} = 1")
+    assert "partition (bounded per key)\n     freed by: WATERMARK FOR t SLACK 0 PER (k)" in plan

@@ -1,6 +1,7 @@
 #include "plan/bind_resample.h"
 
 #include "expr/interpolate.h"
+#include "plan/group_promises.h"
 #include "plan/join_tree.h"
 
 typedef struct wr_resample {
@@ -26,7 +27,9 @@ static bool bind_input(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
                          "Put the window in a subquery, or apply it to the resampled rows.",
                          "an input of RESAMPLE JOIN cannot have a window");
     *out = from.rows;
-    return true;
+    return !out->time || out->time_dropped ||
+           wr_refuse_keyed_time(b->p, out->node, out->time, "RESAMPLE JOIN",
+                                "Use an ASOF join, or JOIN ... WITHIN", ast->at);
 }
 
 // Each name of USING then stands for the left input's column.

@@ -90,6 +90,15 @@ const wr_column *wr_key_closer(const wr_planner *p, const wr_promises *used,
     return NULL;
 }
 
+bool wr_report_closer(wr_planner *p, const wr_rel *node, const wr_column *closer,
+                      wr_state_report *out) {
+    const wr_promise *keyed =
+        node->other_times.count ? NULL : wr_promises_keyed_time(p, &node->promises, closer);
+    out->bound = keyed ? WR_BOUNDED_PER_KEY : WR_BOUNDED;
+    if (keyed) out->would_bound = "A key that falls silent keeps its last partition open.";
+    return (out->freed_by = keyed ? keyed->name : wr_state_watermark_on(p, closer));
+}
+
 bool wr_promises_complete(const wr_planner *p, const wr_promises *used, const wr_columns *keys) {
     return has_timeless(used) || wr_key_closer(p, used, keys);
 }

@@ -31,6 +31,10 @@ const wr_promise *wr_rel_key_clock(const wr_planner *p, const wr_rel *node);
 const wr_column *wr_key_closer(const wr_planner *p, const wr_promises *used,
                                const wr_columns *keys);
 
+// Says what frees the partitions that this key closes: the stream's watermark, or each key's.
+WR_MUST_USE bool wr_report_closer(wr_planner *p, const wr_rel *node, const wr_column *closer,
+                                  wr_state_report *out);
+
 // Adds a promise that a node passes on for the columns that it lists. Those that were computed from
 // them below the node are ruled out, but for the followers of `time`, which may be NULL.
 WR_MUST_USE bool wr_pass_listed_promise(wr_planner *p, const wr_rel *node, wr_promise promise,

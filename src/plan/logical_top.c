@@ -125,10 +125,7 @@ static bool analyse(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     const wr_column *closer = node->other_times.count
                                   ? wr_rel_closer(node)
                                   : wr_key_closer(p, &node->promises, &node->operands);
-    if (closer) {
-        out->bound = WR_BOUNDED;
-        return (out->freed_by = wr_state_watermark_on(p, closer));
-    }
+    if (closer) return wr_report_closer(p, node, closer, out);
     if (node->operands.count &&
         !(out->would_bound = wr_planner_text(p, "%s " WR_OR_PROMISE_PARTITIONS, out->would_bound)))
         return false;

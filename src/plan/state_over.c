@@ -78,7 +78,7 @@ bool wr_analyse_over(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     if (closer) {
         out->holds = release >= WR_OVER_AT_CLOSE ? "the rows of each open partition"
                                                  : "the rows and frames of each open partition";
-        return (out->freed_by = wr_state_watermark_on(p, closer));
+        return wr_report_closer(p, node, closer, out);
     }
     if (release == WR_OVER_AT_END || wr_over_node_sight(node) == WR_SEES_ALL)
         return analyse_wait(p, node, out);

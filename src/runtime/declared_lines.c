@@ -126,26 +126,25 @@ static bool keep_text(wr_kind kind, wr_scalar *value, wr_arena *arena) {
     return !wr_kind_is_text(kind) || wr_text_copy(arena, wr_text_str(&text), &value->text);
 }
 
+static wr_range one_tick(wr_kind kind, const wr_value *constant) {
+    return (wr_range){wr_cut_before(constant->as), wr_cut_after(kind, constant->as)};
+}
+
 static bool set_term(const group *to, uint32_t index, const wr_parsed_term *term,
                      uint32_t pattern) {
     wr_batch *patterns = to->patterns;
     wr_vector *column = &patterns->columns[patterns->punctuation->terms[index].column];
     const wr_kind kind = column->type.kind;
     const uint32_t slot = patterns->count;
-    if (term->is_range) {
+    if (to->ranges[index]) {
         wr_range *range = &to->ranges[index][slot];
-        *range = term->range;
+        *range = term->is_range ? term->range : one_tick(kind, wr_parsed_constant(term, pattern));
         return (!wr_cut_has_value(&range->low) ||
                 keep_text(kind, &range->low.value, &patterns->arena)) &&
                (!wr_cut_has_value(&range->high) ||
                 keep_text(kind, &range->high.value, &patterns->arena));
     }
     const wr_value *constant = wr_parsed_constant(term, pattern);
-    if (to->ranges[index]) {
-        to->ranges[index][slot] =
-            (wr_range){wr_cut_before(constant->as), wr_cut_after(kind, constant->as)};
-        return true;
-    }
     wr_scalar value = constant->null ? (wr_scalar){.i128 = 0} : constant->as;
     if (!keep_text(kind, &value, &patterns->arena)) return false;
     const size_t width = wr_kind_width(kind);
