@@ -20,7 +20,9 @@ wr_batch *wr_punctuation_derive(wr_pool *pool, wr_batch *parent, uint32_t column
     batch->partials = NULL;
     batch->origin = NULL;
     batch->origin_rows = NULL;
-    return give_shape(batch, shape);
+    batch = give_shape(batch, shape);
+    if (batch && parent->punctuation) (*shape)->is_keyed_time = parent->punctuation->is_keyed_time;
+    return batch;
 }
 
 const wr_term *wr_punctuation_term(const wr_punctuation *shape, uint32_t column) {

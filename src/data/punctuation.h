@@ -20,6 +20,7 @@ typedef struct {
 // The terms name distinct columns, in any order. Any other column is a wildcard.
 typedef struct wr_punctuation {
     uint32_t term_count;
+    bool is_keyed_time; // rows moved a watermark PER key, and only their stamps tell who breaks it
     wr_term terms[WR_TERMS_MAX];
 } wr_punctuation;
 

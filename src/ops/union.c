@@ -102,14 +102,20 @@ static bool bring(wr_op *op, wr_worker *worker, uint32_t input, wr_batch *patter
     return ok;
 }
 
-static wr_status meeting_punctuate(wr_op *op, wr_worker *worker, uint32_t input,
-                                   wr_batch *patterns) {
+// Other queries may have asked for more, which no judge behind the union would enforce.
+static bool is_usable(const wr_op *op, uint32_t input, const wr_punctuation *shape) {
     const wr_union_spec *spec = op->spec;
     const bool *promised = spec->promised + (size_t)input * op->output.count;
-    for (uint32_t i = 0; i < patterns->punctuation->term_count; i++) {
-        if (!promised[patterns->punctuation->terms[i].column]) return WR_OK;
-    }
-    return wr_op_status(worker, bring(op, worker, input, patterns));
+    bool fits = memchr(promised, true, op->output.count) &&
+                (!shape->is_keyed_time || spec->takes_keyed_time[input]);
+    for (uint32_t i = 0; i < shape->term_count; i++) fits &= promised[shape->terms[i].column];
+    return fits;
+}
+
+static wr_status meeting_punctuate(wr_op *op, wr_worker *worker, uint32_t input,
+                                   wr_batch *patterns) {
+    return wr_op_status(worker, !is_usable(op, input, patterns->punctuation) ||
+                                    bring(op, worker, input, patterns));
 }
 
 static wr_status meeting_progress(wr_op *op, wr_worker *worker, uint32_t input,

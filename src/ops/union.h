@@ -10,6 +10,7 @@ typedef struct wr_union_spec {
     // For wr_meeting_union_op, and each column of each input in turn: whether the punctuations that
     // name it can be used, and whether its watermark counts as one.
     const bool *promised, *promises_watermark;
+    const bool *takes_keyed_time; // for each input: whether its watermarks PER key can be used
 } wr_union_spec;
 
 extern const wr_op_class wr_union_op;

@@ -5,6 +5,7 @@
 #include "plan/asof_promises.h"
 #include "plan/join_bounds.h"
 #include "plan/lookup.h"
+#include "plan/promises_met.h"
 
 static const wr_lookup *lookup_of(const wr_rel *node) {
     return wr_join_of(node)->lookup;
@@ -203,6 +204,6 @@ wr_rel *wr_rel_asof_join(wr_planner *p, const wr_join_request *request) {
     }
     wr_join_of(node)->lookup->weight = records ? records->weight : NULL;
     node->extent = wr_rel_input(node)->extent;
-    node->flow = node->at_end ? WR_FLOW_GROUPED : WR_FLOW_PARTITIONED;
+    node->flow = wr_flow_of_several(p, node);
     return node;
 }

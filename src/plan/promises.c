@@ -1,5 +1,6 @@
 #include "plan/promises.h"
 
+#include "plan/join.h"
 #include "plan/promises_met.h"
 #include "plan/rel_rules.h"
 
@@ -163,6 +164,17 @@ bool wr_rel_check_keyed_time(wr_planner *p, wr_rel *input, const wr_column *time
 
 // ---- Explaining it
 
+// Nothing promises the NULLs that an outer join pads with. They do no harm as a group's only key.
+static bool leaves_padded_rows(wr_planner *p, const wr_rel *node, const wr_promise *promise) {
+    if (node->kind == WR_REL_GROUP && !node->window && node->operands.count == 1) return false;
+    wr_parts unpadded = 0;
+    for (size_t i = 0; i < promise->columns.count; i++) {
+        const wr_promised_column *own = &promise->columns.items[i];
+        if (!wr_join_padded_twin(p, own->column)) unpadded |= own->part;
+    }
+    return unpadded != promise->all;
+}
+
 bool wr_report_promises(wr_planner *p, const wr_rel *node, wr_state_report *out) {
     if (!out->holds || node->inputs.count != 1 || !node->promises.count) return true;
     wr_buffer text = wr_planner_buffer(p);
@@ -171,9 +183,12 @@ bool wr_report_promises(wr_planner *p, const wr_rel *node, wr_state_report *out)
         const wr_promise *promise = &node->promises.items[i];
         const bool is_whole = wr_promise_is_whole(promise);
         if (promise->time) continue; // the node has said what its watermark frees
-        wr_buffer_printf(&text, "%s%s%s", text.size ? ", or " : "", promise->name,
-                         is_whole ? "" : " where a punctuation names only its keys");
-        if (is_whole) out->bound = WR_BOUNDED;
+        const char *limit = !is_whole ? " where a punctuation names only its keys"
+                            : leaves_padded_rows(p, node, promise)
+                                ? " except for an outer join's NULLs"
+                                : "";
+        wr_buffer_printf(&text, "%s%s%s", text.size ? ", or " : "", promise->name, limit);
+        if (!*limit) out->bound = WR_BOUNDED;
     }
     if (!text.size) wr_buffer_add_text(&text, out->freed_by);
     return (out->freed_by = wr_planner_keep(p, &text));

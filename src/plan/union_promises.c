@@ -179,19 +179,22 @@ bool wr_union_lower_promises(wr_planner *p, wr_rel *node, wr_union_spec *spec,
     const size_t width = node->needed.count;
     bool *promised = WR_MAKE(p, bool, node->inputs.count *width);
     bool *promises_watermark = WR_MAKE(p, bool, node->inputs.count *width);
-    if (!promised || !promises_watermark) return false;
+    bool *takes_keyed_time = WR_MAKE(p, bool, node->inputs.count);
+    if (!promised || !promises_watermark || !takes_keyed_time) return false;
     for (size_t input = 0; input < node->inputs.count; input++) {
         const wr_promises *given = &own->given[input];
         for (size_t i = 0; i < given->count * node->promises.count; i++) {
             const wr_promise *from = &given->items[i % given->count];
             const wr_promise *to = &node->promises.items[i / given->count];
-            if (adds_to(from, to))
-                mark_columns(node, from, to, promised + input * width,
-                             promises_watermark + input * width);
+            if (!adds_to(from, to)) continue;
+            takes_keyed_time[input] |= from->time != 0;
+            mark_columns(node, from, to, promised + input * width,
+                         promises_watermark + input * width);
         }
     }
     spec->promised = promised;
     spec->promises_watermark = promises_watermark;
+    spec->takes_keyed_time = takes_keyed_time;
     step->op = &wr_meeting_union_op;
     return true;
 }

@@ -1,27 +1,18 @@
 #include "runtime/declared.h"
 
 #include "runtime/flow.h"
-
-static void note_reads(const wr_expr *expr, bool *is_read) {
-    if (expr->kind == WR_EXPR_COLUMN) is_read[expr->column] = true;
-    for (uint32_t i = 0; i < expr->arg_count; i++) note_reads(expr->args[i], is_read);
-}
+#include "runtime/keyless.h"
 
 static bool use_declaration(wr_source *source, uint32_t breaks) {
     const wr_source_spec *spec = source->spec;
     wr_arena *arena = &source->network->arena;
     const wr_declaration *declaration = &spec->declarations[spec->columns[breaks].field];
     wr_field *parts = WR_NEW(arena, wr_field, declaration->column_count);
-    bool *is_read = WR_NEW(arena, bool, source->node->plan.schema.count);
+    const bool *is_read =
+        wr_source_columns_behind(source, declaration->columns, declaration->column_count);
     if (!parts || !is_read) return false;
-    for (uint32_t part = 0; part < declaration->column_count; part++) {
+    for (uint32_t part = 0; part < declaration->column_count; part++)
         parts[part] = spec->named.fields[declaration->fields[part]];
-        is_read[declaration->columns[part]] = true;
-    }
-    for (uint32_t column = breaks; column--;) {
-        if (is_read[column] && spec->columns[column].expr)
-            note_reads(spec->columns[column].expr, is_read);
-    }
     const wr_used_declaration used = {
         declaration, breaks, wr_key_layout_of((wr_schema){parts, declaration->column_count}),
         is_read};
@@ -48,6 +39,12 @@ wr_status wr_declared_open(wr_source *source, wr_error *err) {
 }
 
 // ---- A partition's memory
+
+bool wr_declared_remembers(const wr_source *source) {
+    return source->declared &&
+           (source->declared->used.count || (source->all_mark_count > source->mark_count &&
+                                             !wr_input_is_partitioned(source->input)));
+}
 
 static size_t memory_size(const wr_declared *declared) {
     return sizeof(wr_promise_memory) + declared->used.count * sizeof(wr_remembered);
@@ -92,7 +89,7 @@ void wr_partition_forget(wr_partition *partition) {
 
 // ---- UNIQUE and CLUSTERED ON
 
-// Those of the live rows before `end` that have a key. A bad value is NULL too.
+// Those of the live rows before `end` that have a key.
 static uint32_t list_keyed_rows(const wr_declared_batch *self, uint32_t end, uint32_t *slots) {
     const wr_declaration *spec = self->used->spec;
     const wr_batch *batch = self->batch;
@@ -102,11 +99,7 @@ static uint32_t list_keyed_rows(const wr_declared_batch *self, uint32_t end, uin
         for (size_t word = 0; valid && spec->kind == WR_UNIQUE && word * 64 < end; word++)
             keyless[word] |= ~valid[word];
     }
-    for (size_t i = 0; i < batch->origin->faults.count; i++) {
-        const wr_fault *fault = &batch->origin->faults.items[i];
-        if (fault->column != WR_NONE && self->used->is_read[fault->column])
-            wr_bit_set(keyless, fault->row);
-    }
+    wr_find_keyless_rows(batch, self->used->is_read, keyless);
     uint32_t count = 0;
     for (uint32_t i = 0; i < batch->count && batch->rows[i] < end; i++) {
         slots[count] = batch->rows[i];
@@ -252,7 +245,7 @@ bool wr_declared_apply(wr_partition *partition, wr_batch *batch, size_t index,
     const wr_declared *declared = source->declared;
     const wr_punctuation_line *closing = survey_lines(partition, batch->origin);
     if (!wr_declared_raise_watermarks(partition, batch)) return false;
-    if (!declared->used.count) return true;
+    if (!wr_declared_remembers(source)) return true;
     wr_promise_memory *memory = wr_partition_memory(partition);
     if (!memory) return false;
     const uint32_t end = memory->is_closed ? 0 : closing ? closing->rows_before : batch->size;
@@ -267,7 +260,9 @@ bool wr_declared_apply(wr_partition *partition, wr_batch *batch, size_t index,
         if (end < batch->size)
             memset(batch->columns[used->breaks].booleans + end, true, batch->size - end);
     }
-    if (!closing || wr_input_is_partitioned(source->input)) return true;
+    if (wr_input_is_partitioned(source->input)) return true;
+    wr_declared_end_keyed_times(source, batch, end);
+    if (!closing) return true;
     wr_batch *all =
         wr_punctuation_create(batch->arena.pool, 1, batch->column_count, &(wr_punctuation *){0});
     const uint32_t *rows_before = wr_arena_copy(trailers->arena, &end, sizeof end);

@@ -71,6 +71,9 @@ WR_MUST_USE wr_status wr_trailers_send(wr_trailers *trailers, wr_task *task, wr_
                                        size_t index);
 void wr_trailers_release(wr_trailers *trailers);
 
+// Whether its partitions have a memory. A watermark PER key needs one only for {}.
+bool wr_declared_remembers(const wr_source *source);
+
 // Creates it on first use; NULL for want of memory.
 WR_MUST_USE wr_promise_memory *wr_partition_memory(wr_partition *partition);
 void wr_partition_forget(wr_partition *partition); // and drops its entries
@@ -103,6 +106,9 @@ WR_MUST_USE bool wr_declared_read_lines(const wr_declared_batch *self);
 
 // Raises the watermarks that take the batch's punctuations, and the stamps of the rows after them.
 WR_MUST_USE bool wr_declared_raise_watermarks(wr_partition *partition, wr_batch *batch);
+
+// The rows from slot `end` on have come after {}, and so are behind the watermark of every key.
+void wr_declared_end_keyed_times(const wr_source *source, wr_batch *batch, uint32_t end);
 
 // ---- declared_state.c
 

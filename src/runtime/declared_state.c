@@ -95,7 +95,7 @@ static bool restore_entry(const restoring *self, uint8_t kind, wr_cursor *in, wr
     bool keeps = false;
     wr_partition *partition = self->find(self->context, wr_get_uint(in), &keeps);
     const uint32_t at = kind == WR_PROMISE_ENTRY ? find_used(source, wr_get_word(in)) : 0;
-    if (!partition || at == WR_NONE || !source->declared || !source->declared->used.count) {
+    if (!partition || at == WR_NONE || !wr_declared_remembers(source)) {
         (void)wr_get_span(in, wr_cursor_left(in));
         if (partition || !keeps) wr_ledger_drop(&source->node->ledger, receipt);
         return true;

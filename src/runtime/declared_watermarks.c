@@ -3,12 +3,6 @@
 
 #include <stdlib.h>
 
-static int64_t past_all(wr_kind kind) {
-    return kind == WR_TIMESTAMP ? WR_TIMESTAMP_MAX + 1
-           : kind == WR_DATE    ? WR_DATE_MAX + 1
-                                : INT64_MAX;
-}
-
 static int ascending(const void *a, const void *b) {
     const int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
     return (x > y) - (x < y);
@@ -31,7 +25,8 @@ static bool raise_by_list(const wr_parsed_term *term, wr_arena *arena, int64_t *
 
 static bool raise_by(const wr_source *source, const wr_mark *mark, const wr_punctuation_line *line,
                      wr_arena *arena, int64_t *watermark) {
-    const int64_t end = past_all(source->node->plan.schema.fields[mark->column].type.kind);
+    const int64_t end =
+        wr_watermark_past_all(source->node->plan.schema.fields[mark->column].type.kind);
     // Files that are yet to come start at what those before have promised.
     if (!line->term_count && !wr_input_is_partitioned(source->input)) *watermark = end;
     const wr_parsed_term *term = line->terms;
@@ -77,6 +72,7 @@ static bool raise_mark(wr_partition *partition, wr_batch *batch, uint32_t index)
         raised = WR_MAX(raised, stamps && row < batch->size ? stamps[row] : *last);
         if (!raise_by(source, mark, line, &batch->arena, &raised)) return false;
         if (leaves_gap(mark, line, raised)) wr_declared_note_gap(partition, origin, line);
+        raised = WR_MIN(raised, wr_watermark_past_all(WR_BIGINT));
         const uint32_t next =
             i + 1 < origin->punctuations.count ? line[1].rows_before : batch->size;
         if (stamps) restamp(&batch->columns[mark->column], stamps, row, next, raised);
@@ -92,4 +88,12 @@ bool wr_declared_raise_watermarks(wr_partition *partition, wr_batch *batch) {
             return false;
     }
     return true;
+}
+
+void wr_declared_end_keyed_times(const wr_source *source, wr_batch *batch, uint32_t end) {
+    for (uint32_t i = source->mark_count; end < batch->size && i < source->all_mark_count; i++) {
+        wr_vector *time = &batch->columns[source->marks[i].column];
+        restamp(time, batch->origin->marks->trails[i].watermarks, end, batch->size,
+                wr_watermark_past_all(time->type.kind));
+    }
 }

@@ -1,5 +1,6 @@
 #include "runtime/keyed_watermarks.h"
 
+#include "runtime/keyless.h"
 #include "runtime/source_saved.h"
 #include "runtime/watermark_state.h"
 
@@ -13,6 +14,7 @@ enum { UNMOVED = 1 };
 
 struct wr_keyed_watermarks {
     const wr_watermark_spec *spec;
+    const bool *is_read; // see keyless.h
     uint32_t column;
     wr_kind kind;
     bool has_trackers;
@@ -24,11 +26,12 @@ struct wr_keyed_watermarks {
 };
 
 wr_keyed_watermarks *wr_keyed_watermarks_create(wr_schema schema, uint32_t column,
-                                                const wr_watermark_spec *spec, wr_budget *budget,
-                                                wr_ledger *ledger) {
+                                                const wr_watermark_spec *spec, const bool *is_read,
+                                                wr_budget *budget, wr_ledger *ledger) {
     wr_keyed_watermarks *keyed = wr_alloc_zeroed(budget, sizeof *keyed);
     if (!keyed) return NULL;
     keyed->spec = spec;
+    keyed->is_read = is_read;
     keyed->column = column;
     keyed->kind = schema.fields[column].type.kind;
     keyed->has_trackers = spec->by_rows || spec->max_jump >= 0 || wr_watermark_adapts(spec);
@@ -71,16 +74,10 @@ static key_state *open_state(wr_keyed_watermarks *keyed, uint32_t id) {
 
 // ---- Rows
 
-// A key that could not be read or computed is NULL, but is not that key.
 static uint32_t list_timed_rows(const wr_keyed_watermarks *keyed, const wr_batch *batch,
                                 uint32_t *rows) {
     uint64_t keyless[WR_BATCH_ROWS_MAX / 64] = {0};
-    for (size_t i = 0; i < batch->origin->faults.count; i++) {
-        const wr_fault *fault = &batch->origin->faults.items[i];
-        for (uint32_t key = 0; key < keyed->spec->key_count; key++) {
-            if (fault->column == keyed->spec->keys[key]) wr_bit_set(keyless, fault->row);
-        }
-    }
+    wr_find_keyless_rows(batch, keyed->is_read, keyless);
     uint32_t count = 0;
     for (uint32_t i = 0; i < batch->count; i++) {
         const uint32_t row = rows[count] = batch->rows[i];
@@ -149,6 +146,7 @@ wr_batch *wr_keyed_watermarks_patterns(const wr_keyed_watermarks *keyed, wr_batc
         wr_batch_release(patterns);
         return NULL;
     }
+    shape->is_keyed_time = true;
     patterns->rows = rows;
     patterns->count = 0;
     for (uint32_t row = 0; row < end; row++) {

@@ -9,10 +9,12 @@
 
 typedef struct wr_keyed_watermarks wr_keyed_watermarks;
 
-// For `column` of the schema. Borrows that, the spec, and the ledger, which may be NULL.
+// For `column` of the schema. Borrows that, the spec, `is_read` (keyless.h), and the ledger, which
+// may be NULL.
 WR_MUST_USE wr_keyed_watermarks *wr_keyed_watermarks_create(wr_schema schema, uint32_t column,
                                                             const wr_watermark_spec *spec,
-                                                            wr_budget *budget, wr_ledger *ledger);
+                                                            const bool *is_read, wr_budget *budget,
+                                                            wr_ledger *ledger);
 void wr_keyed_watermarks_destroy(wr_keyed_watermarks *keyed); // accepts NULL
 
 // Moves the watermarks past the live rows, as wr_tracker_advance() does, and fills the trail's

@@ -110,6 +110,11 @@ static void word_lateness(const reject *refused, wr_error *out) {
         watermark = marks->trails[refused->mark].watermarks[refused->origin_row];
         name = source->node->plan.schema.fields[source->marks[refused->mark].column].name;
     }
+    if (watermark == wr_watermark_past_all(time->type.kind)) {
+        wr_error_set(out, WR_BAD_ROW, "%s is %s, and no more times were to come",
+                     wr_quote(name).text, wr_time_name(time->type, value).text);
+        return;
+    }
     wr_error_set(out, WR_BAD_ROW, "%s is %s, and the watermark was already at %s",
                  wr_quote(name).text, wr_time_name(time->type, value).text,
                  wr_time_name(time->type, watermark).text);
@@ -181,8 +186,10 @@ static bool tally(wr_task *task, const reject *refused) {
         int64_t largest = trail->largest
                               ? trail->largest[row]
                               : wr_add_clamped(trail->watermarks[row], entry.mark->spec->slack);
-        entry.slack_needed = wr_subtract_clamped(
-            largest, refused->origin->marks->batch->columns[entry.mark->column].i64[row]);
+        const wr_vector *time = &refused->origin->marks->batch->columns[entry.mark->column];
+        entry.slack_needed = trail->watermarks[row] == wr_watermark_past_all(time->type.kind)
+                                 ? -1
+                                 : wr_subtract_clamped(largest, time->i64[row]);
     }
     for (size_t i = 0; i < task->tallies.count; i++) {
         wr_tally *known = &task->tallies.items[i];

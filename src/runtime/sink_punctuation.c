@@ -42,7 +42,7 @@ static void add_watermark_lines(wr_node *node) {
         if (own->due[column] <= own->written[column]) continue;
         own->written[column] = own->due[column];
         const wr_range range = wr_range_below(own->due[column]);
-        const wr_punctuation shape = {1, {{column, &range}}};
+        const wr_punctuation shape = {.term_count = 1, .terms = {{column, &range}}};
         add_line(node, &(wr_batch){.punctuation = &shape}, 0);
     }
     own->any_due = false;

@@ -6,6 +6,7 @@
 #include "runtime/checkpoint.h"
 #include "runtime/declared.h"
 #include "runtime/flow.h"
+#include "runtime/keyless.h"
 #include "runtime/silence.h"
 #include "runtime/source_saved.h"
 
@@ -137,9 +138,12 @@ static wr_mark *add_mark(wr_source *source, uint32_t column, const wr_watermark_
 
 static bool add_keyed_mark(wr_source *source, uint32_t column, const wr_watermark_spec *spec) {
     wr_node *node = source->node;
+    const bool *is_read = wr_source_columns_behind(source, spec->keys, spec->key_count);
+    if (!is_read) return false;
     wr_mark *mark = add_mark(source, column, spec);
-    mark->keyed = wr_keyed_watermarks_create(node->plan.schema, column, spec, &node->budget,
-                                             source->network->checkpoints ? &node->ledger : NULL);
+    mark->keyed =
+        wr_keyed_watermarks_create(node->plan.schema, column, spec, is_read, &node->budget,
+                                   source->network->checkpoints ? &node->ledger : NULL);
     return mark->keyed != NULL;
 }
 

@@ -25,6 +25,13 @@ static inline bool wr_watermark_adapts(const wr_watermark_spec *spec) {
     return spec->percentile > 0;
 }
 
+// Where a punctuation puts a watermark when it leaves no time to come.
+static inline int64_t wr_watermark_past_all(wr_kind kind) {
+    return kind == WR_TIMESTAMP ? WR_TIMESTAMP_MAX + 1
+           : kind == WR_DATE    ? WR_DATE_MAX + 1
+                                : WR_STAMP_LATE - 1;
+}
+
 // The percentile of a block is the least of this many of its longest trails.
 uint32_t wr_trails_kept(const wr_watermark_spec *spec);
 

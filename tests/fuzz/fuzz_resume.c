@@ -18,9 +18,9 @@
 enum { JOBS_MAX = 72, STOPS = 2, EDITS_MAX = 8, TURNS_MAX = 40, ROWS_MAX = 20000 };
 
 // The small ones are the first jobs and the last, so that adding one moves no other's number.
-static const char *const small_jobs[] = {"files",    "table",        "evicting", "followed",
-                                         "aurora",   "loops",        "merging",  "summaries",
-                                         "timeouts", "declarations", "closing",  "completing"};
+static const char *const small_jobs[] = {
+    "files",     "table",    "evicting",     "followed", "aurora",     "loops", "merging",
+    "summaries", "timeouts", "declarations", "closing",  "completing", "keyed", "meeting"};
 enum { FIRST_JOBS = 4 };
 
 // ---- The job
