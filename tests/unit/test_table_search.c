@@ -8,7 +8,7 @@ enum { COLUMNS = 3, VALUES = 7, NULL_VALUE = VALUES - 1, KEYS = VALUES * VALUES 
 
 // The n-th value of each column is below the next. The texts differ only far from their start.
 static const wr_field fields[COLUMNS] = {
-    {.type = {WR_BIGINT}}, {.type = {WR_TEXT}}, {.type = {WR_DOUBLE}}};
+    {.type.kind = WR_BIGINT}, {.type.kind = WR_TEXT}, {.type.kind = WR_DOUBLE}};
 static const char *const texts[] = {
     "", "a", "a long common prefix 1", "a long common prefix 2", "a long common prefix 20", "b"};
 
