@@ -83,12 +83,12 @@ configure() {
 $output"
 }
 
-# Takes a folder, a compiler and sanitizers, then CMake's options. Assertions stay on, and -O1 keeps
-# the build short.
+# Takes a folder and sanitizers, then CMake's options. Assertions stay on, and -O1 keeps the build
+# short. clang has libFuzzer, and its ThreadSanitizer is twice as fast as that of GCC 12.
 configure_sanitized() {
-    folder=$1 compiler=$2 sanitizers=$3
-    shift 3
-    configure "$folder" -DCMAKE_C_COMPILER="$compiler" -DWEIR_SANITIZE="$sanitizers" \
+    folder=$1 sanitizers=$2
+    shift 2
+    configure "$folder" -DCMAKE_C_COMPILER=clang -DWEIR_SANITIZE="$sanitizers" \
         -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" -DWEIR_TESTS=ON -DWEIR_WERROR=ON "$@"
 }
 
@@ -96,7 +96,7 @@ configure_sanitized() {
 configure_fuzzing() {
     folder=$1
     shift
-    configure_sanitized "$folder" clang address,undefined -DWEIR_FUZZ=ON "$@"
+    configure_sanitized "$folder" address,undefined -DWEIR_FUZZ=ON "$@"
 }
 
 # Takes the calling script and its arguments, and starts it again without random addresses.
