@@ -44,20 +44,21 @@ def test_rows_after_the_last_time_are_counted_as_any_late_rows_are(weir, options
 
 
 def test_a_union_takes_no_keyed_watermark_that_it_does_not_offer(weir):
-    weir.write("a.csv", "k,t,v\n1,1,1\n1,50,1\n" + "1,1,1\n" * 3000)
+    weir.write("a.csv", "k,t,v\n" + "1,1,1\n1,50,1\n" * 40)
     weir.write("b.csv", "k,t,v\n#punctuation {}\n")
     sql = stream("b", "PUNCTUATED ON (k, t)")
     sql += stream("a", "WATERMARK FOR t SLACK 0 PER (k), PUNCTUATED ON (k, t)")
+    sql += "CREATE SINK other WITH (path = 'other.csv') AS SELECT DISTINCT k, t FROM a;"
     sql += "SELECT k, t, count(*) FROM (SELECT * FROM b UNION ALL SELECT * FROM a) GROUP BY k, t"
-    assert sorted(weir.rows(sql, "--batch-rows", 16)) == [("1", "1", "3001"), ("1", "50", "1")]
+    assert sorted(weir.rows(sql, "--batch-rows", 1)) == [("1", "1", "40"), ("1", "50", "40")]
 
 
 def test_a_union_takes_no_empty_pattern_from_an_input_whose_promises_it_cannot_use(weir):
-    weir.write("s.csv", "k,t,v\n#punctuation {}\n" + "1,1,1\n" * 3000)
+    weir.write("s.csv", "k,t,v\n#punctuation {}\n" + "1,1,1\n" * 40)
     weir.write("b.csv", 'k,t,v\n1,1,1\n#punctuation {"k": 1}\n')
     sql = stream("s", "PUNCTUATED ON (v)") + stream("b", "PUNCTUATED ON (k)") + NEIGHBOUR
     sql += "SELECT k, count(*) FROM (SELECT k FROM s UNION ALL SELECT k FROM b) GROUP BY k"
-    assert weir.rows(sql, "--batch-rows", 16) == [("1", "3001")]
+    assert weir.rows(sql, "--batch-rows", 1) == [("1", "41")]
 
 
 def test_a_key_computed_from_a_bad_value_moves_no_watermark(weir):

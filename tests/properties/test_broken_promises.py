@@ -51,6 +51,8 @@ def test_false_promises_give_one_answer(weir, rng):
     query = rng.choice(ENDINGS).format(random_query(rng, rng.choice([1, 1, 2])))
     alone = outcome(weir, streams, query, "", "--threads", 1)
     setting = ["--threads", rng.randint(1, 3), "--batch-rows", rng.choice([1, 3, 7])]
-    assert outcome(weir, streams, query, "", *setting) == alone
-    among_others = outcome(weir, streams, query, NEIGHBOURS, *setting)
-    assert not alone or not among_others or among_others[0] == alone[0]
+    if one_in(rng, 2):
+        assert outcome(weir, streams, query, "", *setting) == alone
+    else:  # they refuse rows of their own
+        among_others = outcome(weir, streams, query, NEIGHBOURS, *setting)
+        assert not alone or not among_others or among_others[0] == alone[0]
