@@ -409,6 +409,166 @@ WEIR_API void weir_call_fail_row(weir_call *call, size_t row, const char *messag
 // Ends the run with this message. Returns WEIR_FAILED, for the callback to return.
 WEIR_API weir_status weir_call_fail(weir_call *call, const char *message);
 
+// ---- Databases. See docs/sessions.md.
+//
+// An engine that has attached a folder keeps its definitions, the rows of its streams and tables,
+// and its standing queries there, and runs those on threads of its own. Sessions change and read
+// it.
+
+typedef struct weir_session weir_session;
+typedef struct weir_statement weir_statement;
+
+// Turns a password into what is stored for it, and makes a token and what is stored for that.
+// Each writes NUL-terminated text into WEIR_CREDENTIAL_MAX bytes, and returns 0 or else fails.
+enum { WEIR_CREDENTIAL_MAX = 256 };
+
+typedef struct {
+    size_t size;
+    const char *path;    // the folder, which is made if need be
+    const char *files;   // the only folder whose files a client's SQL may reach; or NULL for none
+    const char *secrets; // the folder of secret(); or NULL
+    void *context;
+    weir_message_callback *on_message; // of standing queries, on any thread; may be NULL
+    int (*hash_password)(void *context, const char *password, char *stored); // may be NULL
+    int (*make_token)(void *context, char *token, char *stored);             // likewise
+} weir_database;
+
+// Locks the folder, recovers it and restarts its standing queries. weir_close() checkpoints and
+// stops them, once every session is closed.
+WEIR_API weir_status weir_attach(weir_engine *engine, const weir_database *database,
+                                 weir_error **error);
+
+// Whether any user has been created. Until then, a session may have any name, and may do anything.
+WEIR_API int weir_has_users(weir_engine *engine);
+
+// Each fills WEIR_CREDENTIAL_MAX bytes, or returns 0 if there is no such user or token.
+WEIR_API int weir_find_password(weir_engine *engine, const char *user, char *stored);
+WEIR_API int weir_find_token(weir_engine *engine, const char *stored, char *user);
+
+// The standing queries as boxes and arrows, with their statistics, as JSON. Free it with
+// weir_text_free().
+WEIR_API weir_status weir_network(weir_engine *engine, char **json, weir_error **error);
+
+// For a client, whose name the caller has authenticated; or with NULL for the program itself, whose
+// SQL may also read any file and the environment. One thread at a time may use a session and its
+// statements, except to cancel.
+WEIR_API weir_status weir_session_open(weir_engine *engine, const char *user,
+                                       weir_session **session, weir_error **error);
+
+// Its statements have been closed. Abandons what is pending. Accepts NULL.
+WEIR_API void weir_session_close(weir_session *session);
+
+// Makes the statement that is running, if any, fail with WEIR_CANCELLED. Safe from any thread.
+WEIR_API void weir_session_cancel(weir_session *session);
+
+// Receives the notes and warnings of its statements.
+WEIR_API void weir_session_on_message(weir_session *session, weir_message_callback *callback,
+                                      void *context);
+
+// Calls back, on any thread, when a statement that gave WEIR_WAITING may have more.
+WEIR_API void weir_session_on_ready(weir_session *session, void (*callback)(void *context),
+                                    void *context);
+
+// As SET and SHOW do. The value lasts until the session is next used; NULL if there is none.
+WEIR_API weir_status weir_session_set(weir_session *session, const char *name, const char *value,
+                                      weir_error **error);
+WEIR_API const char *weir_session_setting(weir_session *session, const char *name);
+
+// What statements write or define is pending until one of these, or until the session next reads.
+// The first applies it all or none, and returns once it is on disk. A statement that fails abandons
+// it. Definitions and changes to tables keep others of their kind waiting meanwhile.
+WEIR_API weir_status weir_session_commit(weir_session *session, weir_error **error);
+WEIR_API void weir_session_abandon(weir_session *session);
+
+// BEGIN groups nothing, but drivers ask whether they have sent it.
+WEIR_API int weir_session_has_begun(weir_session *session);
+
+// Checks the syntax of the statement at *offset, and moves that past it. *statement is NULL if only
+// comments are left.
+WEIR_API weir_status weir_session_prepare(weir_session *session, const char *sql, size_t size,
+                                          size_t *offset, weir_statement **statement,
+                                          weir_error **error);
+
+// A statement that takes a stream's rows as "csv", with a header, or as "jsonl". One whose `key`,
+// which may be NULL, has been committed lately adds nothing, and has the count of the first.
+WEIR_API weir_status weir_session_append(weir_session *session, const char *stream,
+                                         const char *format, const char *key,
+                                         weir_statement **statement, weir_error **error);
+
+WEIR_API void weir_statement_close(weir_statement *statement); // accepts NULL
+
+// Later versions may add to these.
+typedef enum {
+    WEIR_READS = 0,      // SELECT, SHOW, EXPLAIN: gives rows, and ends
+    WEIR_SUBSCRIBES = 1, // gives rows until it is cancelled
+    WEIR_APPENDS = 2,    // to a stream
+    WEIR_CHANGES = 3,    // a table or the definitions. CREATE TOKEN also gives a row
+    WEIR_CONTROLS = 4,   // the session
+} weir_statement_kind;
+
+typedef struct {
+    const char *name, *type; // as in SQL: "DECIMAL(18,2)"
+} weir_column;
+
+// All of it lasts until the statement is next used.
+typedef struct {
+    weir_statement_kind kind;
+    const weir_column *columns; // that it gives, or that it takes by COPY
+    size_t column_count;
+    const char *const *parameter_types; // of $1, $2, ...: as declared, or else as they are used
+    size_t parameter_count;
+    int copies_in, copies_out;
+    const char *copy_format; // "text", "csv", "binary" or "jsonl"; NULL unless it copies
+} weir_description;
+
+// Says that parameter `index`, from 0, has that SQL type.
+WEIR_API weir_status weir_statement_declare(weir_statement *statement, size_t index,
+                                            const char *type, weir_error **error);
+
+// Resolves its names, and runs nothing.
+WEIR_API weir_status weir_statement_describe(weir_statement *statement,
+                                             const weir_description **description,
+                                             weir_error **error);
+
+// Without resolving anything.
+WEIR_API weir_statement_kind weir_statement_kind_of(const weir_statement *statement);
+
+// Copies the value, which is never read as SQL. NULL is NULL.
+WEIR_API weir_status weir_statement_bind(weir_statement *statement, size_t index, const char *value,
+                                         size_t size, weir_error **error);
+
+// For one that copies in, before it runs: more of its text, cut anywhere; or in "binary", rows.
+WEIR_API weir_status weir_statement_write(weir_statement *statement, const char *text, size_t size,
+                                          weir_error **error);
+WEIR_API weir_status weir_statement_write_rows(weir_statement *statement,
+                                               const struct ArrowSchema *schema,
+                                               const struct ArrowArray *rows, weir_error **error);
+
+// Runs it, as weir_query_next() does. One that gives no rows returns WEIR_DONE at once.
+WEIR_API weir_status weir_statement_next(weir_statement *statement, int64_t timeout_ms,
+                                         struct ArrowArray *rows, weir_error **error);
+
+// The same, but gives whole lines of "jsonl", "csv" or "text", which last until the next call. With
+// a NULL format, they are what its COPY asks for.
+WEIR_API weir_status weir_statement_next_text(weir_statement *statement, int64_t timeout_ms,
+                                              const char *format, const char **text, size_t *size,
+                                              weir_error **error);
+
+// Once it is done: the rows that it gave or changed, and PostgreSQL's tag, such as "INSERT 0 2".
+WEIR_API uint64_t weir_statement_count(const weir_statement *statement);
+WEIR_API const char *weir_statement_tag(const weir_statement *statement);
+
+// Ends a run, so that it can be bound and run again.
+WEIR_API void weir_statement_reset(weir_statement *statement);
+
+// The parts of any error: PostgreSQL's SQLSTATE; what is wrong, without where or what to do; where
+// in the data, and what to do, or NULL; and the byte of the SQL at fault, from 1, or else 0.
+WEIR_API const char *weir_error_code(const weir_error *error);
+WEIR_API const char *weir_error_summary(const weir_error *error);
+WEIR_API const char *weir_error_place(const weir_error *error);
+WEIR_API const char *weir_error_hint(const weir_error *error);
+WEIR_API size_t weir_error_position(const weir_error *error);
+
 // ---- Text that is still being typed. Places in it are in bytes.
 
 // Finds the first statement: it starts after any comments, and ends after its semicolon. Gives

@@ -12,6 +12,7 @@ static void format_into(char *out, size_t room, const char *format, va_list argu
 
 void wr_error_set(wr_error *err, wr_status status, const char *format, ...) {
     err->status = status;
+    err->code = NULL;
     err->at = (wr_str){0};
     err->where[0] = err->hint[0] = '\0';
     va_list arguments;

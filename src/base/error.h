@@ -17,6 +17,7 @@ typedef enum {
 
 typedef struct {
     wr_status status;
+    const char *code;  // PostgreSQL's SQLSTATE, or NULL if the status tells enough
     wr_str at;         // the part of a script at fault; points into the script's text
     char message[640]; // starts in lower case, has no full stop
     char where[640];   // the place in the data
@@ -37,6 +38,10 @@ WR_PRINTF(2, 3) void wr_error_where(wr_error *err, const char *format, ...);
 // Sets the error and yields its status: `return WR_FAIL(err, WR_BAD_ROW, "...");`. A macro, so
 // that static analysis sees the value.
 #define WR_FAIL(err, status, ...) (wr_error_set((err), (status), __VA_ARGS__), (status))
+
+// The same, with a `code`.
+#define WR_FAIL_AS(err, status, sqlstate, ...)                                                     \
+    (wr_error_set((err), (status), __VA_ARGS__), (err)->code = (sqlstate), (status))
 
 static inline wr_status wr_error_no_memory(wr_error *err) {
     return WR_FAIL(err, WR_NO_MEMORY, "out of memory");

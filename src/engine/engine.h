@@ -34,6 +34,10 @@ struct weir_engine {
     wr_registry registry;
     wr_script *scripts;
     weir_query *readers;
+
+    // Once it has attached a folder. Closing the engine calls the second.
+    struct wr_hub *hub;
+    void (*detach)(struct wr_hub *hub);
 };
 
 struct weir_query {

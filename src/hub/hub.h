@@ -1,0 +1,76 @@
+// A database: what an engine has once it attaches a folder. It is built on the journal, in which
+// log 0 holds the definitions and each object that stores rows has a log, and on ordinary queries:
+// every standing query is a network of its own, on a thread of its own, and reads the logs at its
+// own place. So one that is slow, stuck or failing holds back no other, and no writer.
+//
+// Invariants:
+//   H1. An edition never changes. Whoever has one may read its objects' definitions without a lock.
+//   H2. `lock` is held only for moments. `changing` is held by one session, from its first pending
+//       definition or change to a table until it commits or abandons; appends do not take it.
+#ifndef WR_HUB_H
+#define WR_HUB_H
+
+#include "engine/engine.h"
+#include "store/journal.h"
+
+typedef struct wr_hub wr_hub;
+
+// One definition. CREATE OR REPLACE makes a new object, which may keep the id, and so the log and
+// the state folder.
+typedef struct wr_object {
+    atomic_uint references;
+    wr_hub *hub;
+    uint64_t id; // from 1, and never used again: names its log and its state folder
+    wr_script *script;
+    const wr_ast_statement *statement; // the script's one
+    bool is_trusted;                   // the program defined it, and no client
+
+    wr_schema columns; // all that SELECT * gives; none for a function
+    wr_schema stored;  // those that its log holds
+    int64_t retain_us; // 0 for none
+
+    wr_journal_log *log;          // of a stream or table with no connector, or of what a job fills
+    struct wr_intake *intake;     // of the first two: intake.h
+    struct wr_contents *contents; // of such a table, or a materialized view: contents.h
+    struct wr_job *job;           // of a sink, a materialized view, or a view or input that retains
+
+    wr_str origin; // where its job began in each log that it reads; saved with the definition
+} wr_object;
+
+// The definitions at one moment, oldest first.
+typedef struct wr_edition {
+    atomic_uint references;
+    uint64_t number;
+    wr_catalog catalog;
+    wr_object **objects;
+    size_t object_count;
+} wr_edition;
+
+struct wr_hub {
+    weir_engine *engine;
+    weir_database options; // with its own copies of the paths
+    wr_journal *journal;
+    wr_journal_log *definitions;
+
+    pthread_mutex_t lock;
+    wr_edition *edition;
+    weir_session *sessions;
+
+    struct wr_turn *changing;
+    struct wr_users *users;
+    struct wr_upkeep *upkeep; // the thread that trims logs
+};
+
+// Each is released by the caller, on any thread. Releasing accepts NULL.
+wr_edition *wr_hub_edition(wr_hub *hub);
+void wr_edition_release(wr_edition *edition);
+wr_object *wr_object_retain(wr_object *object);
+void wr_object_release(wr_object *object);
+
+// Borrowed from the edition; or NULL.
+wr_object *wr_edition_find(const wr_edition *edition, wr_catalog_space space, wr_str name);
+wr_object *wr_edition_object_of(const wr_edition *edition, const wr_ast_statement *statement);
+
+WR_PRINTF(3, 4) void wr_hub_notify(wr_hub *hub, wr_severity severity, const char *format, ...);
+
+#endif

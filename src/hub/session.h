@@ -1,0 +1,104 @@
+// Sessions and their statements. Each kind of statement has a file, which gives its methods.
+#ifndef WR_SESSION_H
+#define WR_SESSION_H
+
+#include "hub/hub.h"
+
+typedef enum { WR_MAY_READ = 1, WR_MAY_WRITE = 2, WR_MAY_ADMINISTER = 4 } wr_rights;
+
+// What follows in memory from pending records. Exactly one of the two is called, and frees it.
+typedef struct wr_effect {
+    struct wr_effect *next;
+    void (*apply)(struct wr_effect *effect, uint64_t commit); // in order; cannot fail
+    void (*discard)(struct wr_effect *effect);
+} wr_effect;
+
+struct weir_session {
+    wr_hub *hub;
+    weir_session *next; // among the hub's
+    uint64_t id;
+    const char *user; // NULL for the program itself
+    wr_budget budget;
+    wr_pool pool;
+    struct wr_session_settings *settings;
+
+    weir_message_callback *on_message;
+    void *message_context;
+    void (*on_ready)(void *context);
+    void *ready_context;
+
+    pthread_mutex_t lock;    // for `running`, which another thread may cancel
+    weir_statement *running; // or NULL
+
+    wr_commit pending;
+    wr_effect *effects;
+    wr_edition *draft; // the definitions with those that are pending, or NULL
+    bool is_changing;  // it holds hub->changing
+    bool has_begun, has_written_since_begin;
+};
+
+typedef struct {
+    wr_type type; // WR_NULL unless it was declared
+    bool is_bound, is_null;
+    wr_buffer text;
+} wr_argument;
+
+struct weir_statement {
+    weir_session *session;
+    const struct wr_statement_class *methods;
+    wr_script *script;           // holds just this statement
+    const wr_ast_statement *ast; // NULL for an append
+    wr_argument *arguments;
+    uint32_t argument_count;
+
+    atomic_bool is_cancelled;
+    weir_query *query; // under the session's lock: the one that cancelling must reach, or NULL
+    uint64_t count;
+    char tag[48];
+};
+
+// What describe() finds. It lives in the arena that it is given.
+typedef struct {
+    wr_schema columns;
+    wr_type *argument_types; // has room for them all; WR_NULL where nothing tells
+    bool copies_in, copies_out;
+    const char *copy_format;
+} wr_statement_shape;
+
+// An instance starts with a weir_statement, and is otherwise zero. Only `next` is required. The
+// caller has checked the rights, and that every argument is bound.
+typedef struct wr_statement_class {
+    size_t size;
+    weir_statement_kind kind;
+    wr_rights needs;
+
+    wr_status (*describe)(weir_statement *self, wr_arena *arena, wr_statement_shape *out,
+                          wr_error *err);
+    wr_status (*write)(weir_statement *self, wr_str text, wr_error *err);
+    wr_status (*write_rows)(weir_statement *self, const struct ArrowSchema *schema,
+                            const struct ArrowArray *rows, wr_error *err);
+
+    // Works for up to `timeout_us` (-1: as long as it must). Gives a batch that the caller
+    // releases, whose columns are *columns; or none, and then sets *is_done, with `count` and
+    // `tag`, unless it is waiting.
+    wr_status (*next)(weir_statement *self, int64_t timeout_us, wr_batch **rows, wr_schema *columns,
+                      bool *is_done, wr_error *err);
+
+    void (*reset)(weir_statement *self); // also before it is closed
+} wr_statement_class;
+
+// The definitions as this session sees them. The caller releases them.
+wr_edition *wr_session_edition(weir_session *session);
+
+// Takes hub->changing, unless it has it. Waiting can be cancelled.
+WR_MUST_USE wr_status wr_session_start_changing(weir_statement *statement, wr_error *err);
+
+void wr_session_add_effect(weir_session *session, wr_effect *effect);
+
+// For a statement that reads, once it is known to be good.
+WR_MUST_USE wr_status wr_session_commit(weir_session *session, wr_error *err);
+
+WR_PRINTF(3, 4)
+void wr_session_notify(weir_session *session, wr_severity severity, const char *format, ...);
+
+#endif
