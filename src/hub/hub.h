@@ -15,6 +15,11 @@
 
 typedef struct wr_hub wr_hub;
 
+typedef struct {
+    wr_catalog_space space;
+    wr_str name;
+} wr_object_name;
+
 // One definition. CREATE OR REPLACE makes a new object, which may keep the id, and so the log and
 // the state folder.
 typedef struct wr_object {
@@ -35,6 +40,14 @@ typedef struct wr_object {
     struct wr_job *job;           // of a sink, a materialized view, or a view or input that retains
 
     wr_str origin; // where its job began in each log that it reads; saved with the definition
+
+    // The objects that its SQL names.
+    WR_ARRAY(wr_object_name) uses;
+
+    // If it could not be rebuilt at a restart, why; it then has no parts but its log. Else NULL.
+    const wr_error *fault;
+
+    atomic_bool is_dropped;
 } wr_object;
 
 // The definitions at one moment, oldest first.
@@ -44,6 +57,9 @@ typedef struct wr_edition {
     wr_catalog catalog;
     wr_object **objects;
     size_t object_count;
+    wr_hub *hub;
+    wr_pool pool;
+    wr_arena arena;
 } wr_edition;
 
 struct wr_hub {
@@ -63,6 +79,7 @@ struct wr_hub {
 
 // Each is released by the caller, on any thread. Releasing accepts NULL.
 wr_edition *wr_hub_edition(wr_hub *hub);
+wr_edition *wr_edition_retain(wr_edition *edition);
 void wr_edition_release(wr_edition *edition);
 wr_object *wr_object_retain(wr_object *object);
 void wr_object_release(wr_object *object);

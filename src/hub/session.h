@@ -84,6 +84,9 @@ typedef struct wr_statement_class {
     wr_status (*next)(weir_statement *self, int64_t timeout_us, wr_batch **rows, wr_schema *columns,
                       bool *is_done, wr_error *err);
 
+    // Interrupts a wait that is not in `query`. On any thread, under the session's lock.
+    void (*wake)(weir_statement *self);
+
     void (*reset)(weir_statement *self); // also before it is closed
 } wr_statement_class;
 
@@ -92,6 +95,15 @@ wr_edition *wr_session_edition(weir_session *session);
 
 // Takes hub->changing, unless it has it. Waiting can be cancelled.
 WR_MUST_USE wr_status wr_session_start_changing(weir_statement *statement, wr_error *err);
+
+// Sets statement->query, or NULL, and cancels it if the statement has been.
+void wr_statement_set_query(weir_statement *statement, weir_query *query);
+
+// Fails if it has been cancelled, has run out of time, or reads something that has been dropped.
+WR_MUST_USE wr_status wr_statement_check_cancelled(weir_statement *statement, wr_error *err);
+
+// Until it is reset, dropping the object cancels the statement, with an error that says so.
+WR_MUST_USE bool wr_statement_depend(weir_statement *statement, const wr_object *object);
 
 void wr_session_add_effect(weir_session *session, wr_effect *effect);
 
