@@ -24,12 +24,16 @@ typedef WR_ARRAY(const wr_ast_expr *) wr_ast_exprs;
 
 // ---- Expressions
 
-// One use of ${name}. The engine gives each its value before the script is planned, so a
+// One use of ${name} or $1. The engine gives each its value before the script is planned, so a
 // definition keeps the values of the script that made it. The value is never read as SQL.
 typedef struct {
     wr_ast_name name;
     bool null;
     wr_str value;
+
+    uint32_t number;  // of $1; 0 for ${name}
+    wr_type type;     // as declared; with WR_NULL, it is typed as a quoted literal is
+    wr_type *used_as; // if not NULL, it has no value, and planning notes here the type it is given
 } wr_ast_parameter;
 
 typedef enum {
@@ -102,6 +106,7 @@ typedef enum {
     WR_AST_PARAMETER, // `parameter`
     WR_AST_NAME,      // `parts`: a, or a.b.c
     WR_AST_STAR,      // `parts`: none for *, one for t.*; only as a whole item of a select list
+    WR_AST_DEFAULT,   // only as a whole value of INSERT ... VALUES or of an assignment
     WR_AST_CAST,      // args[0], `type`, `lenient`; also a typed literal, DATE '2024-03-01'
 
     // args[0] is a NUMBER, a STRING or a PARAMETER. With a `unit`, its text is the amount, which
@@ -226,6 +231,7 @@ typedef struct {
 typedef enum {
     WR_AST_FROM_NAME,     // `name`: a WITH query, a definition, or stdin
     WR_AST_FROM_REJECTS,  // weir.rejects; `name` is its last part
+    WR_AST_FROM_SYSTEM,   // `schema`.`name`: weir, pg_catalog or information_schema
     WR_AST_FROM_PATH,     // `expr`: a STRING or a PARAMETER
     WR_AST_FROM_QUERY,    // `query`
     WR_AST_FROM_FUNCTION, // TUMBLE, HOP, CUMULATE or SESSION: `name`, `input`, `function`
@@ -255,8 +261,8 @@ typedef struct {
 
 typedef struct wr_ast_from {
     wr_ast_from_kind kind;
-    wr_str at; // without its alias and bracket
-    wr_ast_name name;
+    wr_str at;                // without its alias and bracket
+    wr_ast_name schema, name; // public.x is just x
     const wr_ast_expr *expr;
     const wr_ast_query *query;
     const struct wr_ast_from *input, *right;
@@ -327,6 +333,10 @@ typedef struct {
     wr_ast_name name;
     wr_type type;                // of a stored column; WR_NULL for an untyped argument
     const wr_ast_expr *computed; // name AS <this>
+
+    // Only where the object takes writes: a stream or table of a database, with no connector.
+    bool not_null;
+    const wr_ast_expr *default_value;
 } wr_ast_column;
 
 typedef struct {
@@ -344,10 +354,11 @@ typedef enum {
     WR_AST_QUERY,    // query
     WR_AST_STREAM,   // columns, which may be inferred; watermarks, promises, primary_key, options
     WR_AST_TABLE,    // likewise
-    WR_AST_VIEW,     // query, column_aliases; or route, branch
+    WR_AST_VIEW,     // query, column_aliases, options; or route, branch
     WR_AST_SINK,     // options, query
     WR_AST_FUNCTION, // columns are its arguments; body
     WR_AST_SET,      // body is the value of state_ttl, as that of an option
+    WR_AST_COMMAND,  // command, and what command.h says; only wr_parse_statement() gives it
 } wr_ast_statement_kind;
 
 // The parser has refused repeated names among columns, arguments and options.
@@ -366,6 +377,11 @@ typedef struct {
     const wr_ast_expr *body; // with RETURNS, the parser has put a CAST around it
     const wr_ast_route *route;
     uint32_t branch; // its place in the route, from 0
+
+    // Only wr_parse_statement() gives these.
+    bool or_replace, if_not_exists;
+    bool is_materialized; // of a view
+    const struct wr_ast_command *command;
 } wr_ast_statement;
 
 // It has at most one WR_AST_QUERY.
