@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(weir VERSION 0.1.0 LANGUAGES C)
 
+option(WEIR_SERVER "Build weir serve, which needs libevent and OpenSSL" ON)
 option(WEIR_TESTS "Build the C tests and the example" OFF)
 option(WEIR_FUZZ "Link the fuzz targets among the tests with libFuzzer; needs clang" OFF)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
@@ -37,7 +38,7 @@ pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET
                   expat libpcre2-8 libutf8proc libxxhash libzstd zlib)
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|server)/[^/]*$")
 add_library(weir_objects OBJECT ${library_sources})
 target_include_directories(weir_objects PUBLIC include src)
 target_link_libraries(weir_objects PUBLIC PkgConfig::DEPENDENCIES Threads::Threads m
@@ -60,6 +61,16 @@ pkg_check_modules(LINE_EDITING REQUIRED IMPORTED_TARGET libedit)
 # It holds and exports the whole API, for the extensions that it loads.
 target_link_libraries(weir PRIVATE weir_objects PkgConfig::LINE_EDITING)
 set_target_properties(weir PROPERTIES ENABLE_EXPORTS ON)
+
+# Only the program has the server, so that the library needs neither libevent nor OpenSSL.
+if(WEIR_SERVER)
+  pkg_check_modules(NETWORKING REQUIRED IMPORTED_TARGET libevent_core>=2.1 openssl>=3)
+  file(GLOB server_sources CONFIGURE_DEPENDS src/server/*.c)
+  add_library(weir_server OBJECT ${server_sources})
+  target_link_libraries(weir_server PUBLIC weir_objects PkgConfig::NETWORKING)
+  target_link_libraries(weir PRIVATE weir_server)
+  set_source_files_properties(src/cli/serve.c PROPERTIES COMPILE_DEFINITIONS WR_HAS_SERVER)
+endif()
 
 if(WEIR_TESTS)
   enable_testing()

@@ -26,6 +26,8 @@ has_package() {
     libzstd-dev) pkg-config --exists libzstd ;;
     libexpat1-dev) pkg-config --exists expat ;;
     libedit-dev) pkg-config --exists libedit ;;
+    libevent-dev) pkg-config --exists libevent_core ;;
+    libssl-dev) pkg-config --exists openssl ;;
     libcmocka-dev) pkg-config --exists cmocka ;;
     libclang-rt-dev) echo 'int main(void) {}' | clang -fsanitize=address -x c - -o /dev/null ;;
     tzdata) test -e "${TZDIR:-/usr/share/zoneinfo}/Europe/Berlin" ;;
@@ -58,8 +60,8 @@ install_packages() {
 }
 
 BUILD_PACKAGES="gcc libc6-dev cmake ninja-build pkg-config libpcre2-dev libutf8proc-dev
-    libxxhash-dev zlib1g-dev libzstd-dev libexpat1-dev libedit-dev tzdata"
-TEST_PACKAGES="libcmocka-dev python3-venv ca-certificates zstd time"
+    libxxhash-dev zlib1g-dev libzstd-dev libexpat1-dev libedit-dev libevent-dev libssl-dev tzdata"
+TEST_PACKAGES="libcmocka-dev python3-venv ca-certificates zstd time curl openssl"
 
 # Takes a requirements file. A copy in .venv records that it has been installed.
 install_python_tools() {
