@@ -17,7 +17,7 @@ typedef struct wr_contents wr_contents;
 
 // Rebuilds them from the log, which it borrows. Copies the columns and `key`, which lists those of
 // a primary key.
-WR_MUST_USE wr_status wr_contents_open(wr_journal *journal, wr_journal_log *log, wr_schema columns,
+WR_MUST_USE wr_status wr_contents_load(wr_journal *journal, wr_journal_log *log, wr_schema columns,
                                        const uint32_t *key, uint32_t key_count, wr_budget *budget,
                                        wr_contents **out, wr_error *err);
 
@@ -31,6 +31,9 @@ typedef struct {
 } wr_contents_figures;
 
 wr_contents_figures wr_contents_figures_of(wr_contents *contents);
+
+// On any thread: frees the records before the latest copy that no reader holds.
+WR_MUST_USE wr_status wr_contents_trim(wr_contents *contents, wr_error *err);
 
 // ---- Reading, on any thread
 
