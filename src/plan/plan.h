@@ -9,9 +9,23 @@
 #include "catalog/catalog.h"
 #include "runtime/network.h"
 
+// How a name is read whose rows a database stores.
+typedef struct {
+    struct wr_supply *supply;            // NULL if it is read as it is defined
+    const wr_ast_statement *declaration; // a stream or a table, which stands for the definition
+    wr_input_mode mode;                  // unless that has its own
+} wr_stored;
+
+typedef struct wr_stores {
+    // Called once for each stream, table and view that is bound.
+    wr_status (*find)(struct wr_stores *self, const wr_definition *definition, wr_stored *out,
+                      wr_error *err);
+} wr_stores;
+
 // All that this points to is borrowed for the plan's life, as are the script and its text.
 typedef struct {
     wr_catalog catalog;
+    wr_stores *stores;                      // or NULL
     const struct wr_extensions *extensions; // or NULL
     const wr_connect_context *connect;      // its pool holds the plan
     wr_limits limits;

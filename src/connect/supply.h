@@ -1,0 +1,46 @@
+// Rows that come as batches from elsewhere in the library: what a database stores. A puller reads
+// one, on the thread that steps the query.
+#ifndef WR_SUPPLY_H
+#define WR_SUPPLY_H
+
+#include "base/buffer.h"
+#include "connect/input.h"
+
+typedef enum {
+    WR_SUPPLY_HAS_MORE,
+    WR_SUPPLY_WAITS, // and wakes the input's waker when it has more
+    WR_SUPPLY_HAS_ENDED,
+} wr_supply_state;
+
+typedef struct {
+    wr_input *input;
+    struct wr_puller *puller;
+    wr_schema columns;
+    const bool *is_wanted;  // for each; the others may be NULL
+    const wr_str *position; // what `save` wrote in an earlier run, or NULL
+} wr_supply_request;
+
+typedef struct wr_supply wr_supply;
+
+typedef struct {
+    // What the request points to lasts as long as the reading, but for the position.
+    wr_status (*open)(wr_supply *self, const wr_supply_request *request, wr_error *err);
+
+    // Gives a few batches to wr_puller_take(), and never waits. From a saved position it gives the
+    // same rows again, though perhaps cut otherwise.
+    wr_status (*read)(wr_supply *self, wr_supply_state *state, wr_error *err);
+
+    // Writes the position of the next row, when all that it has given has been taken.
+    void (*save)(wr_supply *self, wr_buffer *out);
+
+    void (*close)(wr_supply *self); // nothing more will be read
+} wr_supply_class;
+
+struct wr_supply {
+    const wr_supply_class *methods;
+    uint64_t identity;       // in checkpoints
+    const char *description; // for a plan: "reads the stream's log"
+    bool is_endless;
+};
+
+#endif

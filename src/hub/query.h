@@ -1,0 +1,72 @@
+// An ordinary query, made from a statement that has been parsed and planned against one edition.
+// Its sources read what the database stores.
+#ifndef WR_HUB_QUERY_H
+#define WR_HUB_QUERY_H
+
+#include "hub/session.h"
+
+typedef enum {
+    WR_READ_ONCE, // up to the last commit, and then it ends
+    WR_READ_ON,   // for a subscriber: until it is cancelled, or falls too far behind
+    WR_READ_KEPT, // for a job, whose checkpoints hold its places
+} wr_reading;
+
+typedef struct {
+    wr_edition *edition;
+    wr_reading reading;
+
+    // A SELECT, a sink, or a definition that is only to be checked. It outlasts the query, and its
+    // parameters have their values.
+    const wr_ast_statement *ast;
+
+    weir_statement *statement; // that it serves, for settings, notes and cancelling; or NULL
+    wr_object *object;         // that it is the job of, or checks; or NULL
+
+    bool sees_pending; // tables are read with the session's own changes, and nothing is waited for
+    bool skips_stored; // a subscriber wants only what comes from now on
+    bool only_plans;   // so it may name what it could not read
+} wr_query_spec;
+
+typedef struct wr_hub_query {
+    wr_stores stores; // first, so that one is the other
+    wr_query_spec spec;
+    wr_hub *hub;
+    weir_query *query; // planned: query->plan->select has its columns
+
+    WR_ARRAY(struct wr_log_supply *) supplies; // in the query's arena, as is the next
+    WR_ARRAY(wr_object *) objects;             // that the plan borrows from; it keeps no edition
+    uint64_t horizon;                          // the last commit that it may read for now
+
+    wr_batch *const *batches; // of the last step, and not yet handed over
+    size_t batch_count;
+    struct wr_subscriber *subscriber; // or NULL
+} wr_hub_query;
+
+// Plans it, and reads nothing.
+WR_MUST_USE wr_status wr_hub_query_open(const wr_query_spec *spec, wr_hub_query **out,
+                                        wr_error *err);
+void wr_hub_query_close(wr_hub_query *query); // accepts NULL
+
+// Of one that serves a statement: waits for the views that it reads, and takes its places.
+WR_MUST_USE wr_status wr_hub_query_start(wr_hub_query *query, wr_error *err);
+
+// As a statement's `next`. Starts it if need be. The batch's first columns are the plan's, and it
+// is released before the query is closed.
+WR_MUST_USE wr_status wr_hub_query_next(wr_hub_query *query, int64_t timeout_us, wr_batch **rows,
+                                        bool *is_done, wr_error *err);
+
+// ---- For a statement that has a SELECT in it. Neither commits, and both see what is pending.
+
+// Keeps nothing of the batch, nor of the columns.
+typedef wr_status wr_take_rows(void *context, wr_schema columns, wr_batch *rows, wr_error *err);
+
+WR_MUST_USE wr_status wr_statement_run_select(weir_statement *statement,
+                                              const wr_ast_statement *select, wr_take_rows *take,
+                                              void *context, wr_error *err);
+
+// Only plans it, which also finds the types of its parameters.
+WR_MUST_USE wr_status wr_statement_plan_select(weir_statement *statement,
+                                               const wr_ast_statement *select, wr_arena *arena,
+                                               wr_schema *columns, wr_error *err);
+
+#endif
