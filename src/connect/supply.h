@@ -20,6 +20,13 @@ typedef struct {
     const wr_str *position; // what `save` wrote in an earlier run, or NULL
 } wr_supply_request;
 
+// The rows of a stream that came before the first that a query reads. {0} if there were none.
+typedef struct {
+    uint64_t rows;
+    int64_t arrival_us; // none arrived later
+    int64_t time;       // nor had a later value in the stream's time column; INT64_MIN if unknown
+} wr_missed;
+
 typedef struct wr_supply wr_supply;
 
 typedef struct {
@@ -41,6 +48,7 @@ struct wr_supply {
     uint64_t identity;       // in checkpoints
     const char *description; // for a plan: "reads the stream's log"
     bool is_endless;
+    wr_missed missed; // set before planning, and the same in every run
 };
 
 #endif

@@ -20,6 +20,13 @@ typedef struct {
     wr_str name;
 } wr_object_name;
 
+// How a log of rows tells time: see history.h.
+typedef struct {
+    wr_kind time_kind; // of its records' times; WR_NULL if they are the clock's
+    _Atomic uint64_t start;
+    _Atomic int64_t reached;
+} wr_history;
+
 // One definition. CREATE OR REPLACE makes a new object, which may keep the id, and so the log and
 // the state folder.
 typedef struct wr_object {
@@ -30,9 +37,11 @@ typedef struct wr_object {
     const wr_ast_statement *statement; // the script's one
     bool is_trusted;                   // the program defined it, and no client
 
-    wr_schema columns; // all that SELECT * gives; none for a function
-    wr_schema stored;  // those that its log holds
-    int64_t retain_us; // 0 for none
+    wr_schema columns;  // all that SELECT * gives; none for a function
+    wr_schema stored;   // those that its log holds
+    int64_t retain_us;  // 0 for none
+    bool retains_ticks; // it was a plain number, which counts in a BIGINT time
+    wr_history history;
 
     wr_journal_log *log;          // of a stream or table with no connector, or of what a job fills
     struct wr_intake *intake;     // of the first two: intake.h

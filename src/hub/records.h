@@ -13,6 +13,7 @@ typedef enum {
     WR_RECORD_PUNCTUATION = 2,
     WR_RECORD_WATERMARK = 3, // in a log that a job fills
     WR_RECORD_KEY = 4,       // of an append that may be retried
+    WR_RECORD_TIME = 5,      // has no bytes: see history.h
     WR_RECORD_OWNERS = 16,   // from here on, they are for the log's owner to define
 } wr_record_kind;
 
