@@ -29,6 +29,7 @@ typedef struct {
     const struct wr_extensions *extensions; // or NULL
     const wr_connect_context *connect;      // its pool holds the plan
     wr_limits limits;
+    const struct wr_plan_session *session; // or NULL: a standing query has none
 
     // Whether a program can push rows into a stream that has no path.
     bool allow_pushed;
