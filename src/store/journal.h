@@ -34,12 +34,14 @@ void wr_journal_drop_strays(wr_journal *journal);
 typedef struct {
     uint8_t kind; // the owner's to number
     wr_str bytes;
-    int64_t time; // the owner's, to trim and seek by: the largest of its rows, say
+    int64_t time;  // the owner's, to trim and seek by: the largest of its rows, say
+    uint32_t rows; // the owner's: how many it holds
 
     // Set by the journal.
     uint64_t place, commit;
-    int64_t committed_at_us;
-    bool ends_commit; // in this log
+    uint64_t rows_before;    // in all earlier records of the log, trimmed or not
+    int64_t committed_at_us; // never less than that of an earlier commit
+    bool ends_commit;        // in this log
 } wr_journal_record;
 
 // ---- Writing
@@ -66,12 +68,14 @@ uint64_t wr_journal_last_commit(wr_journal *journal);
 typedef struct {
     uint64_t first, end;  // places
     uint64_t bytes;       // on disk
+    uint64_t rows;        // in all its records ever
     int64_t largest_time; // of all its records ever; INT64_MIN if it has had none
 } wr_journal_extent;
 
 wr_journal_extent wr_journal_extent_of(wr_journal_log *log);
 
 // The first place from `first` on at which the largest time so far has reached `time`, or the end.
+// *largest_before is that of all records before it, trimmed or not.
 WR_MUST_USE wr_status wr_journal_seek(wr_journal_log *log, int64_t time, uint64_t *place,
                                       int64_t *largest_before, wr_error *err);
 
@@ -96,8 +100,13 @@ void wr_journal_reader_hold(wr_journal_reader *reader, uint64_t place);
 
 // ---- Upkeep
 
-// Frees, a file at a time, the records before `place` that no reader holds.
+// Frees, a file at a time, the records before `place` that no reader holds. Ends the file that is
+// being written if some of it could go, which takes a few syncs.
 WR_MUST_USE wr_status wr_journal_trim(wr_journal_log *log, uint64_t place, wr_error *err);
+
+// Between these, which nest, trimming does nothing.
+void wr_journal_pause_trimming(wr_journal *journal);
+void wr_journal_resume_trimming(wr_journal *journal);
 
 // Copies every log, as of one commit, into a new folder, while commits go on.
 WR_MUST_USE wr_status wr_journal_copy(wr_journal *journal, const char *path, wr_error *err);
