@@ -6,7 +6,8 @@
 static bool is_unclosed(wr_token token) {
     return token.kind == WR_TOKEN_BAD &&
            (wr_spells(token.text, "'") || wr_spells(token.text, "E'") ||
-            wr_spells(token.text, "\"") || wr_spells(token.text, "/*"));
+            wr_spells(token.text, "\"") || wr_spells(token.text, "/*") ||
+            (token.text.size > 1 && token.text.data[0] == '$'));
 }
 
 weir_status weir_find_statement(weir_engine *engine, const char *sql, size_t size, size_t *start,

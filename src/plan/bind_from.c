@@ -117,6 +117,8 @@ static bool bind_input(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
     switch (ast->kind) {
     case WR_AST_FROM_NAME: return bind_named(b, names, ast, &from->rows);
     case WR_AST_FROM_REJECTS: return wr_bind_rejects(b, ast->at, &from->rows);
+    case WR_AST_FROM_SYSTEM:
+        return WR_REFUSE(b->p, ast->at, NULL, "system tables are not supported yet");
     case WR_AST_FROM_PATH:
         return wr_bind_text(b->p, ast->expr, &path) &&
                wr_bind_relation(b, NULL, path, ast->expr, ast->at, &from->rows);

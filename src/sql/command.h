@@ -127,6 +127,10 @@ uint32_t wr_script_parameter_count(const wr_ast_script *script);
 
 // ---- command_query.c
 
+// The alias of an INSERT's query, whose column aliases must name all its columns. No script can
+// spell it.
+#define WR_INSERTED_ROWS WR_STR("\0inserted")
+
 // A script, for the planner, that has just this query.
 WR_MUST_USE wr_status wr_script_of_query(const wr_ast_query *query, wr_arena *arena,
                                          wr_ast_script *out, wr_error *err);

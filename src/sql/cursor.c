@@ -40,6 +40,12 @@ bool wr_token_is(wr_token token, const char *keyword) {
            wr_spells(token.text, keyword);
 }
 
+bool wr_token_names(wr_token token, const char *name) {
+    return token.kind == WR_TOKEN_QUOTED_NAME
+               ? wr_spells((wr_str){token.text.data + 1, token.text.size - 2}, name)
+               : wr_token_is(token, name);
+}
+
 bool wr_token_is_any(wr_token token, const char *const *keywords) {
     while (*keywords && !wr_token_is(token, *keywords)) keywords++;
     return *keywords != NULL;
@@ -142,6 +148,7 @@ bool wr_syntax_error(wr_parser *p, wr_str at, const char *format, ...) {
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     wr_error_set(p->err, WR_BAD_SCRIPT, "%s", message);
+    p->err->code = "42601";
     p->err->at = at;
     stop(p, WR_BAD_SCRIPT);
     return true;
@@ -205,7 +212,15 @@ bool wr_expected(wr_parser *p, const char *what) {
 }
 
 void wr_not_yet(wr_parser *p, wr_str at, const char *what, const char *hint) {
-    if (wr_syntax_error(p, at, "%s is not supported yet", what) && hint)
+    if (!wr_syntax_error(p, at, "%s is not supported yet", what)) return;
+    p->err->code = "0A000";
+    if (hint) wr_error_hint(p->err, "%s", hint);
+}
+
+void wr_need_server(wr_parser *p, const char *phrase, const char *hint) {
+    const wr_str at = p->in_database ? (wr_str){0} : match(p, p->token, phrase);
+    if (at.size &&
+        wr_syntax_error(p, at, "%s is not supported here: it needs `weir serve`", phrase) && hint)
         wr_error_hint(p->err, "%s", hint);
 }
 

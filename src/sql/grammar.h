@@ -7,6 +7,7 @@
 #define WR_GRAMMAR_H
 
 #include "base/names.h"
+#include "sql/command.h"
 #include "sql/lexer.h"
 #include "sql/parser.h"
 
@@ -19,6 +20,8 @@ typedef struct {
     wr_ast_script *script;
     wr_error *err;
     wr_status status;
+    bool in_database;   // so that all statements may be used
+    bool in_definition; // which outlives the values of $1 and the like
 
     wr_token token;
     wr_str previous;
@@ -44,6 +47,7 @@ typedef struct {
         wr_ast_query wr_ast_query;
         wr_ast_route wr_ast_route;
         wr_ast_statement wr_ast_statement;
+        wr_ast_command wr_ast_command;
     } spare;
 } wr_parser;
 
@@ -54,6 +58,7 @@ wr_token wr_token_after(const wr_parser *p, wr_token token);
 wr_token wr_peek(const wr_parser *p); // the token after the cursor's
 wr_token wr_peek_at(const wr_parser *p, size_t ahead);
 bool wr_token_is(wr_token token, const char *keyword);
+bool wr_token_names(wr_token token, const char *name);             // quoted or not
 bool wr_token_is_any(wr_token token, const char *const *keywords); // the list ends in NULL
 
 bool wr_at(wr_parser *p, const char *phrase);
@@ -77,6 +82,9 @@ void wr_not_yet(wr_parser *p, wr_str at, const char *what, const char *hint); //
 // Refuses the phrase if it is at the cursor.
 void wr_refuse(wr_parser *p, const char *phrase, const char *hint);
 
+// Likewise, unless the statement is for a database.
+void wr_need_server(wr_parser *p, const char *phrase, const char *hint);
+
 // Fails if the word is nearly a keyword that has been tried at the cursor.
 void wr_refuse_misspelling(wr_parser *p, wr_str word);
 
@@ -99,9 +107,10 @@ void *wr_parser_alloc(wr_parser *p, size_t size, void *spare);
 
 bool wr_at_name(wr_parser *p);
 wr_ast_name wr_parse_name(wr_parser *p, const char *what);
-wr_ast_name wr_parse_label(wr_parser *p, const char *what); // a reserved word will do
-wr_ast_name wr_parse_alias(wr_parser *p);                   // may be absent
-wr_ast_names wr_parse_column_names(wr_parser *p);           // (a, b), or nothing
+wr_ast_name wr_parse_label(wr_parser *p, const char *what);       // a reserved word will do
+wr_ast_name wr_parse_object_name(wr_parser *p, const char *what); // x, or public.x
+wr_ast_name wr_parse_alias(wr_parser *p);                         // may be absent
+wr_ast_names wr_parse_column_names(wr_parser *p);                 // (a, b), or nothing
 void wr_refuse_repeat(wr_parser *p, const char *what, wr_names *seen, wr_ast_name name);
 void wr_check_column_count(wr_parser *p, size_t count);
 
@@ -135,6 +144,13 @@ wr_ast_expr *wr_new_duration(wr_parser *p, wr_str start, const wr_ast_expr *amou
                              wr_ast_unit unit);
 
 // ---- The rules
+
+const wr_ast_statement *wr_parse_any_statement(wr_parser *p);
+bool wr_accept_command(wr_parser *p, wr_ast_statement *statement);
+void wr_parse_result(wr_parser *p, wr_ast_statement *statement);  // a query, and EMIT CHANGES
+void wr_parse_columns(wr_parser *p, wr_ast_statement *statement); // of a stream or table
+void wr_add_column(wr_parser *p, wr_ast_statement *statement, const char *what, wr_names *seen,
+                   wr_ast_column column);
 
 const wr_ast_expr *wr_parse_expr(wr_parser *p);
 const wr_ast_expr *wr_parse_arithmetic(wr_parser *p);  // stops at a comparison, IN or LIKE
@@ -193,6 +209,7 @@ bool wr_at_query(wr_parser *p);
 bool wr_at_observation(wr_parser *p); // ISTREAM, DSTREAM or RSTREAM
 wr_ast_query *wr_parse_observation(wr_parser *p);
 wr_ast_query *wr_parse_query(wr_parser *p);
-void wr_refuse_inner_emit(wr_parser *p, const char *place); // "a view"
+wr_ast_query *wr_parse_values(wr_parser *p, wr_ast_exprs parse_row(wr_parser *)); // after VALUES
+void wr_refuse_inner_emit(wr_parser *p, const char *place);                       // "a view"
 
 #endif

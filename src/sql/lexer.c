@@ -71,6 +71,9 @@ static size_t block_comment_size(wr_str text) {
 }
 
 static size_t blank_size(wr_str text) {
+    const char first = char_at(text, 0);
+    if (first == ' ') return 1;
+    if (first > ' ' && first != '/' && first != '-' && (uint8_t)first < 0x80) return 0;
     if (starts_with(text, "/*")) return block_comment_size(text);
     if (!starts_with(text, "--")) return space_size(text);
     size_t size = 2;
@@ -115,7 +118,29 @@ static wr_token lex_number(wr_str text) {
     return token(WR_TOKEN_NUMBER, text, size);
 }
 
-static wr_token lex_parameter(wr_str text) {
+// The size of $$ or $tag$, or 0.
+static size_t dollar_quote_size(wr_str text) {
+    size_t size = 1;
+    for (const size_t end = 1 + word_size(from(text, 1)); size < end && text.data[size] != '$';)
+        size++;
+    return char_at(text, size) == '$' ? size + 1 : 0;
+}
+
+static wr_token lex_dollar_quoted(wr_str text, size_t quote) {
+    for (size_t at = quote; at + quote <= text.size; at++) {
+        if (text.data[at] != '$') continue;
+        size_t same = 1; // stops by the next $, so the search is linear
+        while (same < quote && text.data[at + same] == text.data[same]) same++;
+        if (same == quote) return token(WR_TOKEN_STRING, text, at + quote);
+    }
+    return bad(text, quote, "this string is never closed", "End it as it starts.");
+}
+
+static wr_token lex_dollar(wr_str text) {
+    size_t size = 1;
+    while (is_digit(char_at(text, size))) size++;
+    if (size > 1) return token(WR_TOKEN_PARAMETER, text, size);
+    if ((size = dollar_quote_size(text))) return lex_dollar_quoted(text, size);
     size_t name = starts_with(text, "${") ? word_size(from(text, 2)) : 0;
     if (name && char_at(text, 2 + name) == '}') return token(WR_TOKEN_PARAMETER, text, name + 3);
     return bad(text, 1, "this is not a parameter",
@@ -132,6 +157,7 @@ static wr_token lex_symbol(wr_str text) {
         {"//", "'//' is not an operator",
          "A comment starts with --, and / on two integers gives an integer."},
     };
+    if (text.data[0] && strchr("(),;", text.data[0])) return token(WR_TOKEN_SYMBOL, text, 1);
     static const char *const longest_first[] = {"->>", "!~*", "#>>", "->", "::", "<=",
                                                 ">=",  "<>",  "!=",  "||", "~*", "!~",
                                                 "#>",  "@>",  "<@",  "<<", ">>", "=>"};
@@ -158,7 +184,7 @@ wr_token wr_lex(wr_str rest) {
     if (first == '\'' || first == '"') return lex_quoted(rest, 1);
     if (upper(first) == 'E' && second == '\'') return lex_quoted(rest, 2);
     if (is_digit(first) || (first == '.' && is_digit(second))) return lex_number(rest);
-    if (first == '$') return lex_parameter(rest);
+    if (first == '$') return lex_dollar(rest);
     size_t word = word_size(rest);
     return word ? token(WR_TOKEN_WORD, rest, word) : lex_symbol(rest);
 }
@@ -216,7 +242,13 @@ static size_t undo_escape(wr_str text, size_t *at, char *out) {
 wr_status wr_token_value(wr_token token, wr_arena *arena, wr_str *out, wr_error *err) {
     wr_str text = token.text;
     *out = text;
-    if (token.kind == WR_TOKEN_PARAMETER) *out = (wr_str){text.data + 2, text.size - 3};
+    if (token.kind == WR_TOKEN_PARAMETER && text.data[1] == '{')
+        *out = (wr_str){text.data + 2, text.size - 3};
+    if (token.kind == WR_TOKEN_STRING && text.data[0] == '$') {
+        const size_t quote = dollar_quote_size(text);
+        *out = (wr_str){text.data + quote, text.size - 2 * quote};
+        return WR_OK;
+    }
     bool quoted = token.kind == WR_TOKEN_STRING || token.kind == WR_TOKEN_QUOTED_NAME;
     if (!quoted && token.kind != WR_TOKEN_NUMBER) return WR_OK;
 

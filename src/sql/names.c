@@ -51,12 +51,27 @@ wr_ast_name wr_parse_name(wr_parser *p, const char *what) {
     return wr_parse_label(p, what);
 }
 
+wr_ast_name wr_parse_object_name(wr_parser *p, const char *what) {
+    const wr_ast_name first = wr_parse_name(p, what);
+    if (!wr_accept(p, ".")) return first;
+    wr_ast_name name = wr_parse_label(p, what);
+    name.at = wr_span_from(p, first.at);
+    if (!wr_spells(first.text, "PUBLIC") &&
+        wr_syntax_error(p, first.at, "only the schema public can be changed, not %s",
+                        wr_quote(first.text).text)) {
+        p->err->code = "3F000";
+        wr_error_hint(p->err, "Leave out the schema.");
+    }
+    return name;
+}
+
 wr_ast_name wr_parse_alias(wr_parser *p) {
     if (wr_token_is(p->token, "AS")) {
         wr_advance(p);
         return wr_parse_label(p, "a name after AS");
     }
-    if (!wr_at_name(p)) return (wr_ast_name){0};
+    if (!wr_at_name(p) || (p->in_database && wr_token_is(p->token, "RETURNING")))
+        return (wr_ast_name){0};
     const wr_token_kind after = wr_peek(p).kind;
     if (wr_token_is(p->token, "EVERY") &&
         (after == WR_TOKEN_NUMBER || after == WR_TOKEN_STRING || after == WR_TOKEN_PARAMETER ||

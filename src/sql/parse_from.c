@@ -18,6 +18,23 @@ static void parse_table_function(wr_parser *p, wr_ast_from *from) {
     }
 }
 
+// Without a database, public.csv is more likely a path.
+static bool accept_schema(wr_parser *p, wr_ast_from *from) {
+    if (!p->in_database || !wr_follows(p, ".")) return false;
+    const bool is_public = wr_token_names(p->token, "PUBLIC");
+    if (!is_public && !wr_token_names(p->token, "WEIR") &&
+        !wr_token_names(p->token, "PG_CATALOG") && !wr_token_names(p->token, "INFORMATION_SCHEMA"))
+        return false;
+    const wr_ast_name schema = wr_parse_label(p, "a schema");
+    wr_expect(p, ".");
+    from->name = wr_parse_label(p, "a name after '.'");
+    from->name.at = wr_span_from(p, schema.at);
+    if (is_public) return true;
+    from->kind = WR_AST_FROM_SYSTEM;
+    from->schema = schema;
+    return true;
+}
+
 static void parse_relation_name(wr_parser *p, wr_ast_from *from) {
     wr_str start = p->token.text;
     if (wr_accept(p, "WEIR . REJECTS")) {
@@ -25,6 +42,7 @@ static void parse_relation_name(wr_parser *p, wr_ast_from *from) {
         from->name = (wr_ast_name){WR_STR("rejects"), wr_span_from(p, start)};
         return;
     }
+    if (accept_schema(p, from)) return;
     bool is_path = wr_at(p, ".") || wr_at(p, "/") || wr_at(p, "~");
     if (!is_path) from->name = wr_parse_name(p, "a stream, a view or a file's path");
     if ((is_path || wr_at(p, ".") || wr_at(p, "/") || wr_at(p, "-")) &&

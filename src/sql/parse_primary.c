@@ -1,11 +1,29 @@
 // The operands of expressions: literals, durations, columns, CASE and parentheses.
 #include "sql/grammar.h"
 
+static uint32_t parameter_number(wr_parser *p, wr_str at) {
+    enum { NUMBER_MAX = UINT16_MAX }; // as many as PostgreSQL's protocol can bind
+    uint32_t number = 0;
+    for (size_t i = 1; i < at.size && number <= NUMBER_MAX; i++)
+        number = number * 10 + (uint32_t)(at.data[i] - '0');
+    if (!p->in_database) {
+        if (wr_syntax_error(p, at, "this is not a parameter"))
+            wr_error_hint(p->err, "A parameter is written ${name}. $1 needs `weir serve`.");
+    } else if (p->in_definition) {
+        if (wr_syntax_error(p, at, "a definition cannot hold a parameter"))
+            wr_error_hint(p->err, "Write the value itself.");
+    } else if (number == 0 || number > NUMBER_MAX) {
+        wr_syntax_error(p, at, "parameters are numbered from $1 to $%d", NUMBER_MAX);
+    }
+    return number;
+}
+
 static const wr_ast_expr *parse_parameter(wr_parser *p) {
     wr_ast_expr *expr = wr_new_expr(p, WR_AST_PARAMETER, p->token.text);
     wr_ast_parameter *parameter = WR_NODE(p, wr_ast_parameter);
     parameter->name.at = expr->at;
     parameter->name.text = wr_take_value(p);
+    if (expr->at.data[1] != '{') parameter->number = parameter_number(p, expr->at);
     WR_APPEND(p, &p->script->parameters, parameter);
     expr->parameter = parameter;
     return expr;
@@ -169,6 +187,12 @@ static const wr_ast_expr *parse_keyword_operand(wr_parser *p) {
     return NULL;
 }
 
+// pg_catalog.f( or public.f(
+static bool at_qualified_call(const wr_parser *p) {
+    return (wr_token_names(p->token, "PG_CATALOG") || wr_token_names(p->token, "PUBLIC")) &&
+           wr_follows(p, ".") && wr_token_is(wr_peek_at(p, 3), "(");
+}
+
 const wr_ast_expr *wr_parse_primary(wr_parser *p) {
     wr_token token = p->token;
     if (token.kind == WR_TOKEN_STRING) return wr_parse_literal(p);
@@ -177,6 +201,10 @@ const wr_ast_expr *wr_parse_primary(wr_parser *p) {
     if (wr_accept(p, "(")) return parse_parenthesised(p, token.text);
     const wr_ast_expr *operand = token.kind == WR_TOKEN_WORD ? parse_keyword_operand(p) : NULL;
     if (operand) return operand;
+    if (at_qualified_call(p)) {
+        wr_advance(p);
+        wr_advance(p);
+    }
     if (wr_at_name(p)) return wr_follows(p, "(") ? wr_parse_call(p) : wr_parse_column(p);
 
     bool after_comma = wr_spells(p->previous, ",");

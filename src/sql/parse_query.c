@@ -125,16 +125,20 @@ static wr_ast_query *parse_select(wr_parser *p) {
     return observation ? close_observation(p, observation, select) : select;
 }
 
-// After VALUES.
-static wr_ast_query *parse_values(wr_parser *p) {
+static wr_ast_exprs parse_values_row(wr_parser *p) {
+    wr_ast_exprs row = {0};
+    wr_expect(p, "(");
+    wr_parse_exprs(p, &row);
+    wr_check_column_count(p, row.count);
+    wr_expect(p, ")");
+    return row;
+}
+
+wr_ast_query *wr_parse_values(wr_parser *p, wr_ast_exprs parse_row(wr_parser *)) {
     wr_ast_query *values = new_query(p, WR_AST_VALUES, p->previous);
     do {
         wr_str start = p->token.text;
-        wr_ast_exprs row = {0};
-        wr_expect(p, "(");
-        wr_parse_exprs(p, &row);
-        wr_check_column_count(p, row.count);
-        wr_expect(p, ")");
+        const wr_ast_exprs row = parse_row(p);
         size_t width = values->rows.count ? values->rows.items[0].count : row.count;
         if (row.count != width) {
             wr_syntax_error(
@@ -159,7 +163,7 @@ wr_ast_query *wr_parse_observation(wr_parser *p) {
 static wr_ast_query *parse_term(wr_parser *p) {
     if (wr_at_observation(p)) return wr_parse_observation(p);
     if (wr_accept(p, "SELECT")) return parse_select(p);
-    if (wr_accept(p, "VALUES")) return parse_values(p);
+    if (wr_accept(p, "VALUES")) return wr_parse_values(p, parse_values_row);
     if (!wr_accept(p, "(")) {
         wr_expected(p, "SELECT");
         return new_query(p, WR_AST_SELECT, p->token.text);

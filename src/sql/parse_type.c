@@ -32,6 +32,7 @@ static const struct {
     {"CHARACTER VARYING", WR_TEXT},
     {"CHARACTER", WR_TEXT},
     {"CHAR", WR_TEXT},
+    {"BPCHAR", WR_TEXT},
     {"TIMESTAMP", WR_TIMESTAMP},
     {"TIMESTAMPTZ", WR_TIMESTAMP},
     {"TIMESTAMP_LTZ", WR_TIMESTAMP},
@@ -102,6 +103,7 @@ static wr_type parse_modifiers(wr_parser *p, wr_kind kind) {
 }
 
 wr_type wr_parse_type(wr_parser *p) {
+    if (wr_token_is(p->token, "PG_CATALOG")) wr_expect(p, "PG_CATALOG .");
     for (size_t i = 0; i < WR_COUNT(spellings); i++) {
         if (!wr_accept(p, spellings[i].phrase)) continue;
         wr_type type = parse_modifiers(p, spellings[i].kind);

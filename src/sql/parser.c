@@ -1,58 +1,6 @@
 // Scripts and their statements.
 #include "sql/grammar.h"
 
-static void add_column(wr_parser *p, wr_ast_statement *statement, const char *what, wr_names *seen,
-                       wr_ast_column column) {
-    wr_refuse_repeat(p, what, seen, column.name);
-    wr_check_column_count(p, statement->columns.count + 1);
-    WR_APPEND(p, &statement->columns, column);
-}
-
-// At PRIMARY KEY. `column` is the one that it follows, or NULL if it lists them.
-static void parse_primary_key(wr_parser *p, wr_ast_statement *statement,
-                              const wr_ast_name *column) {
-    if (statement->primary_key.count &&
-        wr_syntax_error(p, p->token.text, "there can be only one PRIMARY KEY"))
-        wr_error_hint(p->err, "For a key of several columns, write PRIMARY KEY (a, b).");
-    wr_expect(p, "PRIMARY KEY");
-    if (column) {
-        WR_APPEND(p, &statement->primary_key, *column);
-    } else if (wr_at(p, "(")) {
-        statement->primary_key = wr_parse_column_names(p);
-    } else {
-        wr_expected(p, "the key's columns in parentheses");
-    }
-    wr_names seen = {0};
-    for (size_t i = 0; i < statement->primary_key.count; i++)
-        wr_refuse_repeat(p, "key column", &seen, statement->primary_key.items[i]);
-    (void)wr_accept(p, "NOT ENFORCED");
-}
-
-static void parse_column(wr_parser *p, wr_ast_statement *statement, wr_names *seen) {
-    if (wr_accept_promise(p, statement)) return;
-    if (wr_at(p, "PRIMARY KEY")) {
-        parse_primary_key(p, statement, NULL);
-        return;
-    }
-    if (wr_follows(p, "FOR")) {
-        wr_parse_stream_watermark(p, statement);
-        return;
-    }
-    wr_ast_column column = {.name = wr_parse_name(p, "a column's name")};
-    if (wr_accept(p, "AS")) {
-        column.computed = wr_parse_expr(p);
-    } else {
-        column.type = wr_parse_type(p);
-        (void)wr_accept(p, "NULL");
-    }
-    if (wr_at(p, "NOT NULL PRIMARY KEY")) wr_expect(p, "NOT NULL"); // as a key is anyway
-    if (wr_at(p, "PRIMARY KEY")) parse_primary_key(p, statement, &column.name);
-    wr_refuse(p, "NOT NULL", "Leave it out, and filter with IS NOT NULL.");
-    wr_refuse(p, "DEFAULT", "Use coalesce() in a computed column.");
-    wr_accept_unique_column(p, statement, column.name);
-    add_column(p, statement, "column", seen, column);
-}
-
 static const wr_ast_expr *parse_option_value(wr_parser *p) {
     wr_token first = p->token;
     if (first.kind == WR_TOKEN_STRING || first.kind == WR_TOKEN_PARAMETER)
@@ -96,12 +44,7 @@ static void parse_options(wr_parser *p, wr_ast_statement *statement) {
 }
 
 static void parse_source(wr_parser *p, wr_ast_statement *statement) {
-    if (wr_accept(p, "(")) {
-        wr_names seen = {0};
-        do parse_column(p, statement, &seen);
-        while (wr_accept(p, ",") && !wr_at(p, ")"));
-        if (!wr_accept(p, ")")) wr_expected(p, "',' or ')'");
-    }
+    wr_parse_columns(p, statement);
     parse_options(p, statement);
     if (wr_at(p, "AS") && wr_syntax_error(p, p->token.text, "a stream or table cannot be a query"))
         wr_error_hint(p->err, "Use CREATE VIEW to name a query, or CREATE SINK to write it.");
@@ -109,13 +52,19 @@ static void parse_source(wr_parser *p, wr_ast_statement *statement) {
 
 static void parse_view(wr_parser *p, wr_ast_statement *statement) {
     statement->column_aliases = wr_parse_column_names(p);
-    if (wr_at(p, "WITH (")) wr_not_yet(p, p->token.text, "an option on a view", NULL);
+    if (!p->in_database && wr_at(p, "WITH ("))
+        wr_syntax_error(p, p->token.text,
+                        "an option on a view is not supported here: it needs `weir serve`");
+    parse_options(p, statement);
     wr_expect(p, "AS");
     statement->query = wr_parse_query(p);
     wr_refuse_inner_emit(p, "a view");
+    if (!statement->is_materialized) return;
+    wr_refuse(p, "WITH NO DATA", "A materialized view is always up to date.");
+    (void)wr_accept(p, "WITH DATA");
 }
 
-static void parse_result(wr_parser *p, wr_ast_statement *statement) {
+void wr_parse_result(wr_parser *p, wr_ast_statement *statement) {
     statement->query = wr_parse_query(p);
     statement->emits_changes = wr_accept(p, "EMIT");
     if (statement->emits_changes && !wr_accept(p, "CHANGES") && wr_expected(p, "CHANGES"))
@@ -128,7 +77,7 @@ static void parse_sink(wr_parser *p, wr_ast_statement *statement) {
     parse_options(p, statement);
     wr_refuse(p, "QOS", "Leave it out: a sink gets every row, and a slow one slows its input.");
     wr_expect(p, "AS");
-    parse_result(p, statement);
+    wr_parse_result(p, statement);
 }
 
 static void parse_function(wr_parser *p, wr_ast_statement *statement) {
@@ -138,7 +87,7 @@ static void parse_function(wr_parser *p, wr_ast_statement *statement) {
         do {
             wr_ast_column argument = {.name = wr_parse_name(p, "an argument's name")};
             if (p->token.kind == WR_TOKEN_WORD) argument.type = wr_parse_type(p);
-            add_column(p, statement, "argument", &seen, argument);
+            wr_add_column(p, statement, "argument", &seen, argument);
         } while (wr_accept(p, ","));
     }
     wr_expect(p, ")");
@@ -161,13 +110,21 @@ static void parse_create(wr_parser *p, wr_ast_statement *statement) {
         {"SINK", WR_AST_SINK, parse_sink},
         {"FUNCTION", WR_AST_FUNCTION, parse_function},
     };
-    wr_refuse(p, "OR REPLACE", "Leave it out.");
-    wr_refuse(p, "MATERIALIZED VIEW", "Use CREATE VIEW.");
+    wr_need_server(p, "OR REPLACE", "Leave it out.");
+    statement->or_replace = p->in_database && wr_accept(p, "OR REPLACE");
+    wr_need_server(p, "MATERIALIZED VIEW", "Use CREATE VIEW.");
+    statement->is_materialized = p->in_database && wr_accept(p, "MATERIALIZED");
+    if (statement->is_materialized && !wr_at(p, "VIEW")) wr_expected(p, "VIEW");
+    p->in_definition = true;
     for (size_t i = 0; i < WR_COUNT(forms); i++) {
         if (!wr_accept(p, forms[i].keyword)) continue;
-        wr_refuse(p, "IF NOT EXISTS", "Leave it out.");
+        wr_need_server(p, "IF NOT EXISTS", "Leave it out.");
+        statement->if_not_exists = p->in_database && wr_accept(p, "IF NOT EXISTS");
+        if (statement->or_replace && statement->if_not_exists)
+            wr_syntax_error(p, p->previous, "OR REPLACE and IF NOT EXISTS contradict each other");
         statement->kind = forms[i].kind;
-        statement->name = wr_parse_name(p, "a name");
+        statement->name =
+            p->in_database ? wr_parse_object_name(p, "a name") : wr_parse_name(p, "a name");
         forms[i].parse(p, statement);
         return;
     }
@@ -175,19 +132,30 @@ static void parse_create(wr_parser *p, wr_ast_statement *statement) {
 }
 
 static void refuse_other_statements(wr_parser *p) {
+    static const char no_transactions[] = "Weir has no transactions.";
+    static const char roles[] = "Use ALTER USER name ROLE read, write or admin.";
     static const struct {
         const char *keyword, *hint;
     } others[] = {
-        {"INSERT", "Use CREATE SINK name WITH (path = 'out.csv') AS SELECT ..."},
-        {"COPY", "Use CREATE SINK name WITH (path = 'out.csv') AS SELECT ..."},
-        {"EXPLAIN", "Use the command `weir explain`."},
-        {"SUBSCRIBE", "Use SELECT."},
-        {"UPDATE", NULL},
-        {"DELETE", NULL},
-        {"DROP", NULL},
         {"ALTER", NULL},
-        {"SHOW", NULL},
         {"DESCRIBE", NULL},
+        {"SAVEPOINT", no_transactions},
+        {"RELEASE", no_transactions},
+        {"GRANT", roles},
+        {"REVOKE", roles},
+        {"PREPARE", "Have the driver prepare the statement."},
+        {"LISTEN", "Use SUBSCRIBE."},
+        {"REFRESH", "A materialized view is always up to date."},
+        {"CREATE INDEX", NULL},
+        {"CREATE UNIQUE INDEX", NULL},
+        {"CREATE SCHEMA", NULL},
+        {"CREATE DATABASE", NULL},
+        {"CREATE TEMP", NULL},
+        {"CREATE TEMPORARY", NULL},
+        {"COMMENT", NULL},
+        {"MERGE", NULL},
+        {"VACUUM", NULL},
+        {"ANALYZE", NULL},
     };
     for (size_t i = 0; i < WR_COUNT(others); i++) wr_refuse(p, others[i].keyword, others[i].hint);
 }
@@ -203,18 +171,21 @@ static void parse_set(wr_parser *p, wr_ast_statement *statement) {
     statement->body = parse_option_value(p);
 }
 
-static const wr_ast_statement *parse_statement(wr_parser *p) {
+const wr_ast_statement *wr_parse_any_statement(wr_parser *p) {
     wr_str start = p->token.text;
     wr_ast_statement *statement = WR_NODE(p, wr_ast_statement);
-    refuse_other_statements(p);
-    if (wr_accept(p, "CREATE")) {
-        parse_create(p, statement);
-    } else if (wr_accept(p, "SET")) {
+    if (!p->in_database && wr_accept(p, "SET")) {
         parse_set(p, statement);
-    } else if (wr_at_query(p)) {
-        parse_result(p, statement);
-    } else {
-        wr_expected(p, "SELECT or CREATE");
+    } else if (!wr_accept_command(p, statement)) {
+        refuse_other_statements(p);
+        if (wr_accept(p, "CREATE")) {
+            parse_create(p, statement);
+        } else if (wr_at_query(p)) {
+            wr_parse_result(p, statement);
+        } else {
+            wr_expected(p, p->in_database ? "a statement such as SELECT, INSERT or CREATE"
+                                          : "SELECT or CREATE");
+        }
     }
     statement->at = wr_span_from(p, start);
     return statement;
@@ -237,8 +208,7 @@ static void expect_statement_end(wr_parser *p) {
     }
 }
 
-static void check_text(wr_parser *p) {
-    wr_str text = p->text;
+static void check_text(wr_parser *p, wr_str text) {
     size_t valid = wr_utf8_valid_prefix(text);
     const char *bad = memchr(text.data, 0, valid);
     if (!bad && valid < text.size) bad = text.data + valid;
@@ -253,7 +223,7 @@ wr_status wr_parse_script(wr_str text, const wr_limits *limits, wr_arena *arena,
     wr_parser parser = {.text = text, .limits = *limits, .arena = arena, .script = out, .err = err};
     wr_parser *p = &parser;
     p->previous = p->token.text = (wr_str){text.data, 0};
-    check_text(p);
+    check_text(p, text);
     wr_advance(p);
 
     bool has_query = false;
@@ -266,7 +236,7 @@ wr_status wr_parse_script(wr_str text, const wr_limits *limits, wr_arena *arena,
             continue;
         }
         wr_str start = p->token.text;
-        const wr_ast_statement *statement = parse_statement(p);
+        const wr_ast_statement *statement = wr_parse_any_statement(p);
         expect_statement_end(p);
         if (statement->kind == WR_AST_QUERY) {
             if (has_query && wr_syntax_error(p, start, "a script can have only one SELECT"))
@@ -275,5 +245,35 @@ wr_status wr_parse_script(wr_str text, const wr_limits *limits, wr_arena *arena,
         }
         WR_APPEND(p, &out->statements, statement);
     }
+    return p->status;
+}
+
+wr_status wr_parse_statement(wr_str text, size_t *offset, const wr_limits *limits, wr_arena *arena,
+                             wr_ast_script *out, wr_error *err) {
+    *out = (wr_ast_script){0};
+    if (*offset >= text.size) return WR_OK;
+    text = (wr_str){text.data + *offset, text.size - *offset};
+    wr_parser parser = {.text = text,
+                        .limits = *limits,
+                        .arena = arena,
+                        .script = out,
+                        .err = err,
+                        .in_database = true};
+    wr_parser *p = &parser;
+    p->previous = p->token.text = (wr_str){text.data, 0};
+    do wr_advance(p);
+    while (wr_token_is(p->token, ";"));
+
+    if (wr_at(p, "ROUTE")) {
+        p->in_definition = true;
+        wr_parse_route(p);
+    } else if (p->token.kind != WR_TOKEN_END) {
+        WR_APPEND(p, &out->statements, wr_parse_any_statement(p));
+    }
+    // The token after the semicolon is the next statement's, and so is any fault in its bytes.
+    if (!wr_at(p, ";")) expect_statement_end(p);
+    const size_t size = (size_t)(p->token.text.data + p->token.text.size - text.data);
+    check_text(p, (wr_str){text.data, size});
+    if (p->status == WR_OK) *offset += size;
     return p->status;
 }

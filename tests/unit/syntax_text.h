@@ -51,6 +51,7 @@ static void show_call(wr_buffer *out, const wr_ast_expr *call) {
 
 static void show_expr(wr_buffer *out, const wr_ast_expr *expr) {
     switch (expr->kind) {
+    case WR_AST_DEFAULT: wr_buffer_add_text(out, "default"); break;
     case WR_AST_NULL: wr_buffer_add_text(out, "NULL"); break;
     case WR_AST_BOOLEAN: wr_buffer_add_text(out, expr->truth ? "TRUE" : "FALSE"); break;
     case WR_AST_NUMBER: wr_buffer_add(out, expr->text); break;

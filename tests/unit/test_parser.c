@@ -284,6 +284,10 @@ static void errors_mark_the_fault(void **state) {
         {"CREATE STREAM s (WATERMARK FOR a)", ")", "AS, SLACK or PUNCTUATED"},
         {"CREATE STREAM s WITH (path = 'a', PATH = 'b')", "PATH", "given twice"},
         {"CREATE TABLE t AS SELECT 1", "AS", "CREATE VIEW"},
+        {"INSERT INTO s VALUES (1)", "INSERT", "needs `weir serve`"},
+        {"CREATE MATERIALIZED VIEW v AS SELECT 1", "MATERIALIZED VIEW", "needs `weir serve`"},
+        {"CREATE VIEW v WITH (retain = '1h') AS SELECT 1", "WITH", "needs `weir serve`"},
+        {"CREATE TABLE t (a INT NOT NULL)", "NOT NULL", "needs `weir serve`"},
     };
     check_errors(cases, WR_COUNT(cases));
 }
@@ -293,8 +297,6 @@ static void later_syntax_is_refused_by_name(void **state) {
     static const char *const cases[][2] = {
         {"SELECT a = ANY (b)", "("},
         {"SELECT a & 1", "&"},
-        {"INSERT INTO s VALUES (1)", "INSERT"},
-        {"CREATE MATERIALIZED VIEW v AS SELECT 1", "MATERIALIZED VIEW"},
         {"CREATE SINK s WITH (path = 'a') QOS (WEIGHT 2) AS SELECT 1", "QOS"},
     };
     for (size_t i = 0; i < WR_COUNT(cases); i++)
