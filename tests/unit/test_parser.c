@@ -265,7 +265,7 @@ static void errors_mark_the_fault(void **state) {
         {"SELECT E'\\uD800'", "E'\\uD800'", "not a character"},
         {"SELECT '\xFF'", "\xFF", "not UTF-8"},
         {"SELECT 1st", "1st", "not a number"},
-        {"SELECT $1", "$", "${name}"},
+        {"SELECT $1", "$1", "${name}"},
         {"SELECT a::DECIMAL(39)", "39", "from 1 to 38"},
         {"SELECT a AS 'b'", "'b'", "double quotes"},
         {"SELECT a FROM trades.csv", "trades", "single quotes"},
