@@ -10,30 +10,13 @@ enum { LOCK_TRIES = 40, LOCK_PAUSE_US = 25000 };
 // Above this, a manifest that does not fit in memory is blamed rather than the limit.
 enum { MANIFEST_BYTES_PLAUSIBLE = 1 << 30 };
 
-// Makes the folder that the path's first `size` bytes name, and those above it.
-static int make_folders(wr_system *system, char *path, size_t size) {
-    while (size > 1 && path[size - 1] == '/') size--;
-    const char after = path[size];
-    path[size] = '\0';
-    int code = system->make_folder(system, path);
-    const size_t parent = wr_folder_size(path, size);
-    if (code == ENOENT && parent && parent < size) {
-        code = make_folders(system, path, parent);
-        if (!code) code = system->make_folder(system, path);
-    }
-    if (!code) code = wr_sync_parent(system, path);
-    path[size] = after;
-    return code == EEXIST ? 0 : code;
-}
-
 static wr_status make_and_lock(wr_folder *folder, wr_error *err) {
     wr_system *system = folder->place.system;
     const char *path = folder->place.path;
     int file;
     int code = system->open(system, path, WR_OPEN_FOLDER, &file);
     if (code == ENOENT) {
-        wr_place_path made = wr_place_file(&folder->place, "");
-        code = make_folders(system, made.text, strlen(made.text));
+        code = wr_make_folders(system, path);
         WR_TRY(wr_place_check(code, "make the state folder", path, err));
         code = system->open(system, path, WR_OPEN_FOLDER, &file);
     }

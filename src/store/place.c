@@ -53,3 +53,27 @@ void wr_place_set_damaged(const wr_place *place, const char *path, wr_error *err
                  path ? " " : "", text);
     wr_error_hint(err, "Restore the folder from a copy, or name another to start the job afresh.");
 }
+
+// Makes the folder that the path's first `size` bytes name, and those above it.
+static int make_folders(wr_system *system, char *path, size_t size) {
+    while (size > 1 && path[size - 1] == '/') size--;
+    const char after = path[size];
+    path[size] = '\0';
+    int code = system->make_folder(system, path);
+    const size_t parent = wr_folder_size(path, size);
+    if (code == ENOENT && parent && parent < size) {
+        code = make_folders(system, path, parent);
+        if (!code) code = system->make_folder(system, path);
+    }
+    if (!code) code = wr_sync_parent(system, path);
+    path[size] = after;
+    return code == EEXIST ? 0 : code;
+}
+
+int wr_make_folders(wr_system *system, const char *path) {
+    wr_place_path copy;
+    const size_t size = strlen(path);
+    if (size >= sizeof copy.text) return ENAMETOOLONG;
+    memcpy(copy.text, path, size + 1);
+    return make_folders(system, copy.text, size);
+}

@@ -32,6 +32,9 @@ wr_place_path wr_place_log(const wr_place *place, uint64_t generation);
 // Whether the path has one of our names in the folder, or is a link to the manifest or that log.
 bool wr_place_has(const wr_place *place, uint64_t generation, const char *path);
 
+// Makes the folder and those above it, if they are missing, to last. Returns 0 or an errno value.
+int wr_make_folders(wr_system *system, const char *path);
+
 // Sets "the state in <folder> is damaged: <the file's name> <fault>". The path may be NULL.
 WR_PRINTF(4, 5)
 void wr_place_set_damaged(const wr_place *place, const char *path, wr_error *err, const char *fault,
