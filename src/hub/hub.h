@@ -42,6 +42,7 @@ typedef struct wr_object {
     int64_t retain_us;  // 0 for none
     bool retains_ticks; // it was a plain number, which counts in a BIGINT time
     wr_history history;
+    uint32_t time_column; // of a materialized view that retains
 
     wr_journal_log *log;          // of a stream or table with no connector, or of what a job fills
     struct wr_intake *intake;     // of the first two: intake.h

@@ -1,6 +1,6 @@
 // What a materialized view's job does with its query's changes. They gather here, cancelling each
-// other, and are published to the contents in one commit, a few times a second at most unless a
-// reader waits.
+// other, and are published to the contents in one commit, at most every 20 ms unless a reader
+// waits.
 //
 // The log may so be ahead of the job's checkpoint. Each checkpoint has a mark in it, and after a
 // crash the changes since that mark start here negated. The job gives them again, they cancel, and
@@ -18,7 +18,7 @@ WR_MUST_USE wr_status wr_view_writer_open(wr_object *view, uint64_t checkpoint,
                                           wr_view_writer **out, wr_error *err);
 void wr_view_writer_close(wr_view_writer *writer); // accepts NULL
 
-// The batch has the view's columns, and before them `_op` if it has one more.
+// The batch has `_op`, and then the view's columns.
 WR_MUST_USE wr_status wr_view_writer_add(wr_view_writer *writer, const wr_batch *changes,
                                          wr_error *err);
 
