@@ -84,9 +84,11 @@ static int make_folder(wr_system *system, const char *path) {
 }
 
 // EINVAL comes from what has nothing to sync: a pipe, a device, or on some file systems a folder.
+// The times of a file that is being written need not last, and saving them is a second write.
 static int sync_file(wr_system *system, int file) {
     (void)system;
-    while (fsync(file)) {
+    const bool is_written = (fcntl(file, F_GETFL) & O_ACCMODE) == O_WRONLY;
+    while (is_written ? fdatasync(file) : fsync(file)) {
         if (errno != EINTR) return errno == EINVAL ? 0 : errno;
     }
     return 0;

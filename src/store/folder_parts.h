@@ -45,10 +45,10 @@ typedef struct {
     wr_saved_node *nodes; // the manifest's
     const wr_file_to_sync *files;
     size_t file_count;
-} wr_commit;
+} wr_queued_commit;
 
 // Brings the counts up to date if it succeeds.
-WR_MUST_USE wr_status wr_folder_write_commit(wr_folder *folder, const wr_commit *commit,
+WR_MUST_USE wr_status wr_folder_write_commit(wr_folder *folder, const wr_queued_commit *commit,
                                              wr_folder_counts *counts, wr_error *err);
 
 // ---- folder_queue.c

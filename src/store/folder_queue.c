@@ -13,7 +13,7 @@ typedef struct wr_folder_job {
     job_type type;
     wr_log_record record; // this and the next: for a block
     uint64_t number;
-    wr_commit commit; // this and the next: for a commit
+    wr_queued_commit commit; // this and the next: for a commit
     wr_arena arena;
     size_t size;
     uint64_t data[]; // a block's entries, or receipts
@@ -178,7 +178,7 @@ static bool copy_commit(job *todo, const wr_manifest *manifest, const wr_file_to
         copies[i].name = wr_arena_text(&todo->arena, wr_str_of(files[i].name));
         if (!copies[i].name) return false;
     }
-    todo->commit = (wr_commit){*manifest, nodes, copies, file_count};
+    todo->commit = (wr_queued_commit){*manifest, nodes, copies, file_count};
     todo->commit.manifest.nodes = nodes;
     return true;
 }

@@ -111,7 +111,7 @@ static wr_status rewrite_log(wr_folder *folder, wr_error *err) {
 }
 
 // Tells each node what it has in the log, and yields the bytes of all.
-static uint64_t measure_nodes(const wr_folder *folder, const wr_commit *commit) {
+static uint64_t measure_nodes(const wr_folder *folder, const wr_queued_commit *commit) {
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < commit->manifest.node_count; i++) {
         wr_saved_node *node = &commit->nodes[i];
@@ -123,7 +123,7 @@ static uint64_t measure_nodes(const wr_folder *folder, const wr_commit *commit) 
     return bytes;
 }
 
-static wr_status sync_outputs(wr_system *system, const wr_commit *commit, wr_error *err) {
+static wr_status sync_outputs(wr_system *system, const wr_queued_commit *commit, wr_error *err) {
     for (size_t i = 0; i < commit->file_count; i++) {
         const wr_file_to_sync *output = &commit->files[i];
         WR_TRY(wr_place_check(system->sync(system, output->file), "sync", output->name, err));
@@ -131,7 +131,7 @@ static wr_status sync_outputs(wr_system *system, const wr_commit *commit, wr_err
     return WR_OK;
 }
 
-wr_status wr_folder_write_commit(wr_folder *folder, const wr_commit *commit,
+wr_status wr_folder_write_commit(wr_folder *folder, const wr_queued_commit *commit,
                                  wr_folder_counts *counts, wr_error *err) {
     wr_log *log = &folder->log;
     WR_TRY(sync_outputs(folder->place.system, commit, err));

@@ -61,7 +61,11 @@ void wr_commit_clear(wr_commit *commit);
 WR_MUST_USE wr_status wr_journal_commit(wr_journal *journal, wr_commit *commit, uint64_t *number,
                                         wr_error *err);
 
+// It has counted a commit by the time that its readers are woken.
 uint64_t wr_journal_last_commit(wr_journal *journal);
+
+// The wall clock, held back so that no commit which cannot be read yet will have an earlier time.
+int64_t wr_journal_clock_us(wr_journal *journal);
 
 // ---- Reading
 

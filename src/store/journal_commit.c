@@ -133,6 +133,28 @@ wr_status wr_journal_lead(wr_journal *journal, wr_leader_act *act, void *context
 
 // ---- Groups
 
+// Under `lock`.
+static int64_t read_clock(wr_journal *journal) {
+    const int64_t now_us = journal->system->wall_clock_us(journal->system);
+    if (!journal->clock_is_stopped) journal->clock_us = WR_MAX(journal->clock_us, now_us);
+    return journal->clock_us;
+}
+
+int64_t wr_journal_clock_us(wr_journal *journal) {
+    pthread_mutex_lock(&journal->lock);
+    const int64_t now_us = read_clock(journal);
+    pthread_mutex_unlock(&journal->lock);
+    return now_us;
+}
+
+static int64_t hold_clock(wr_journal *journal, bool is_stopped) {
+    pthread_mutex_lock(&journal->lock);
+    const int64_t now_us = read_clock(journal);
+    journal->clock_is_stopped = is_stopped;
+    pthread_mutex_unlock(&journal->lock);
+    return now_us;
+}
+
 static wr_status refuse_dropped(wr_journal *journal, turn *first, turn *last, wr_error *err) {
     bool is_dropped = false;
     pthread_mutex_lock(&journal->lock);
@@ -149,8 +171,7 @@ static wr_status commit_group(wr_journal *journal, turn *first, turn *last, wr_e
     WR_TRY(refuse_dropped(journal, first, last, err));
     WR_TRY(wr_journal_repair(journal, err));
     wr_journal_marker after = wr_journal_marker_now(journal);
-    const int64_t now_us = journal->system->wall_clock_us(journal->system);
-    after.settled_at_us = WR_MAX(after.settled_at_us, now_us);
+    after.settled_at_us = hold_clock(journal, true);
     const uint64_t settled = after.settled;
     for (turn *one = first; one; one = next_up_to(one, last)) {
         after.settled++;
@@ -162,7 +183,9 @@ static wr_status commit_group(wr_journal *journal, turn *first, turn *last, wr_e
             wr_journal_add_to_group(part);
         }
     }
-    return wr_journal_write_group(journal, after, err);
+    const wr_status status = wr_journal_write_group(journal, after, err);
+    (void)hold_clock(journal, false);
+    return status;
 }
 
 static void wake_readers(const turn *one) {

@@ -73,6 +73,8 @@ struct wr_journal {
     pthread_mutex_t lock; // never held while the disk is waited for
     WR_ARRAY(wr_journal_log *) logs;
     size_t trimming_pauses;
+    int64_t clock_us;      // never goes back
+    bool clock_is_stopped; // at the time of the group that is being written
 
     pthread_mutex_t trim_lock; // held while trimmed files are removed
 

@@ -316,7 +316,7 @@ static wr_status recover(survey *self, wr_error *err) {
     for (size_t i = 0; i < self->endings.count; i++)
         WR_TRY(cut_back(self, &self->endings.items[i], err));
     journal->last_commit = self->marker.settled;
-    journal->last_commit_at_us = self->marker.settled_at_us;
+    journal->last_commit_at_us = journal->clock_us = self->marker.settled_at_us;
     return wr_journal_mark(journal, wr_journal_marker_now(journal), err);
 }
 

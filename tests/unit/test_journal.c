@@ -129,6 +129,18 @@ static void trimming_spares_what_is_held(void **state) {
     close_journal();
 }
 
+static int64_t first_commit_time(void) {
+    wr_journal_reader *reader;
+    wr_journal_record record;
+    bool found;
+    assert_ok(
+        wr_journal_reader_open(bench.logs[0], first_place(0), NULL, NULL, &reader, &bench.err));
+    assert_ok(wr_journal_read(reader, &record, &found, &bench.err));
+    assert_true(found);
+    wr_journal_reader_close(reader);
+    return record.committed_at_us;
+}
+
 static int64_t earlier_clock_us(wr_system *system) {
     return stopped_clock_us(system) - 1000;
 }
@@ -143,15 +155,32 @@ static void totals_outlast_trimming_everything(void **state) {
     assert_ok(check_logs());
     assert_int_equal(wr_journal_extent_of(bench.logs[0]).bytes, sizeof(wr_segment_head));
     assert_ok(make_request(mixed[1]));
+    assert_int_equal(first_commit_time(), stopped_clock_us(NULL));
+    close_journal();
+}
 
-    wr_journal_reader *reader;
-    wr_journal_record record;
-    bool found;
-    assert_ok(
-        wr_journal_reader_open(bench.logs[0], first_place(0), NULL, NULL, &reader, &bench.err));
-    assert_ok(wr_journal_read(reader, &record, &found, &bench.err));
-    assert_true(found && record.committed_at_us == stopped_clock_us(NULL));
-    wr_journal_reader_close(reader);
+static int64_t ticks_us, seen_in_sync_us;
+
+static int64_t ticking_clock_us(wr_system *system) {
+    (void)system;
+    return ++ticks_us;
+}
+
+static int sync_and_see_clock(wr_system *system, int file) {
+    if (bench.journal) seen_in_sync_us = wr_journal_clock_us(bench.journal);
+    return disk_sync(system, file);
+}
+
+static void the_clock_waits_for_a_commit(void **state) {
+    (void)state;
+    start_afresh();
+    bench.system.wall_clock_us = ticking_clock_us;
+    bench.system.sync = sync_and_see_clock;
+    assert_ok(open_journal("state"));
+    assert_ok(make_request(mixed[0]));
+    const int64_t at_us = first_commit_time();
+    assert_int_equal(seen_in_sync_us, at_us);
+    assert_true(wr_journal_clock_us(bench.journal) > at_us);
     close_journal();
 }
 
@@ -289,6 +318,7 @@ int main(void) {
         cmocka_unit_test(readers_that_keep_up_need_no_file),
         cmocka_unit_test(trimming_spares_what_is_held),
         cmocka_unit_test(totals_outlast_trimming_everything),
+        cmocka_unit_test(the_clock_waits_for_a_commit),
         cmocka_unit_test(large_commits_become_segments),
         cmocka_unit_test(dropped_logs_go_once_released),
         cmocka_unit_test(threads_see_whole_commits),
