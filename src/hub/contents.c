@@ -7,6 +7,8 @@
 
 enum { WASTE_BYTES_MIN = 256 * 1024, DRAFT_KEPT_MAX = 4096, BUFFER_KEPT_MAX = 256 * 1024 };
 
+enum { VERSIONS_MIN = 2, VERSIONS_MAX = 1024, REMEMBERED_ROWS = 2 * 1000 * 1000 };
+
 static bool copy_columns(wr_contents *contents, wr_schema columns, const uint32_t *key,
                          uint32_t key_count) {
     wr_field *fields = WR_NEW(&contents->arena, wr_field, columns.count);
@@ -25,8 +27,8 @@ static bool copy_columns(wr_contents *contents, wr_schema columns, const uint32_
 }
 
 wr_status wr_contents_load(wr_journal *journal, wr_journal_log *log, wr_schema columns,
-                           const uint32_t *key, uint32_t key_count, wr_budget *budget,
-                           wr_contents **out, wr_error *err) {
+                           const uint32_t *key, uint32_t key_count, bool remembers,
+                           wr_budget *budget, wr_contents **out, wr_error *err) {
     *out = NULL;
     wr_contents *contents = wr_alloc(budget, sizeof *contents);
     if (!contents) return wr_error_no_memory(err);
@@ -35,11 +37,13 @@ wr_status wr_contents_load(wr_journal *journal, wr_journal_log *log, wr_schema c
                               .arena.pool = &contents->pool,
                               .journal = journal,
                               .log = log,
+                              .remembers = remembers,
                               .draft_version = 1,
                               .row.budget = &contents->budget,
                               .key.budget = &contents->budget,
                               .record.budget = &contents->budget};
     pthread_mutex_init(&contents->lock, NULL);
+    pthread_cond_init(&contents->settled, NULL);
     wr_pool_init(&contents->pool, &contents->budget);
     contents->rows = wr_generation_create(&contents->budget);
     const wr_status status = contents->rows && copy_columns(contents, columns, key, key_count)
@@ -67,6 +71,8 @@ void wr_contents_release(wr_contents *contents) {
     wr_buffer_free(&contents->record);
     wr_arena_clear(&contents->arena);
     wr_pool_destroy(&contents->pool);
+    WR_ARRAY_FREE(&contents->budget, &contents->earlier);
+    pthread_cond_destroy(&contents->settled);
     pthread_mutex_destroy(&contents->lock);
     wr_free(contents->budget.parent, contents, sizeof *contents);
 }
@@ -74,7 +80,7 @@ void wr_contents_release(wr_contents *contents) {
 wr_contents_figures wr_contents_figures_of(wr_contents *contents) {
     pthread_mutex_lock(&contents->lock);
     const wr_contents_figures figures = {contents->live_count, atomic_load(&contents->budget.used),
-                                         contents->commit};
+                                         contents->now.commit};
     pthread_mutex_unlock(&contents->lock);
     return figures;
 }
@@ -171,7 +177,8 @@ static void shed_waste(wr_contents *contents) {
     if (!sifted) return;
     pthread_mutex_lock(&contents->lock);
     contents->rows = sifted;
-    contents->count = sifted->count;
+    contents->now.count = sifted->count;
+    contents->earlier.count = 0;
     pthread_mutex_unlock(&contents->lock);
     wr_generation_release(old);
 }
@@ -191,20 +198,45 @@ static void end_draft(wr_contents *contents) {
     shed_waste(contents);
 }
 
+// Each version that a query goes through costs it a reading of the whole table, so a large table
+// keeps few, and a query that lags skips the rest.
+static void remember_version(wr_contents *contents) {
+    const uint64_t affordable = REMEMBERED_ROWS / (contents->live_count + 1);
+    const size_t most = WR_MAX(WR_MIN(affordable, (uint64_t)VERSIONS_MAX), (uint64_t)VERSIONS_MIN);
+    if (contents->earlier.count >= 2 * most) {
+        memmove(contents->earlier.items, contents->earlier.items + contents->earlier.count - most,
+                most * sizeof contents->now);
+        contents->earlier.count = most;
+    }
+    if (!WR_ARRAY_PUSH(&contents->budget, &contents->earlier, contents->now))
+        contents->earlier.count = 0;
+}
+
+static void settle(wr_contents *contents) {
+    contents->is_staged = false;
+    pthread_cond_broadcast(&contents->settled);
+}
+
 void wr_contents_accept(wr_contents *contents, uint64_t commit) {
     const uint64_t place = wr_journal_extent_of(contents->log).end;
     contents->logged += contents->draft.count + 1; // so that commits of no rows count too
     pthread_mutex_lock(&contents->lock);
-    contents->version = contents->draft_version;
-    contents->count = contents->rows->count;
+    if (contents->draft.count) {
+        if (contents->remembers && commit != contents->now.commit) remember_version(contents);
+        contents->now =
+            (wr_contents_version){commit, contents->draft_version, contents->rows->count};
+    }
     contents->live_count = contents->rows->live_count;
-    if (contents->draft.count) contents->commit = commit;
     contents->place = place;
+    settle(contents);
     pthread_mutex_unlock(&contents->lock);
     end_draft(contents);
 }
 
 void wr_contents_revert(wr_contents *contents) {
+    pthread_mutex_lock(&contents->lock);
+    settle(contents);
+    pthread_mutex_unlock(&contents->lock);
     for (size_t i = contents->draft.count; i--;) {
         const wr_row_change change = contents->draft.items[i];
         if (change.weight > 0) {

@@ -16,10 +16,10 @@
 typedef struct wr_contents wr_contents;
 
 // Rebuilds them from the log, which it borrows. Copies the columns and `key`, which lists those of
-// a primary key.
+// a primary key. A table `remembers` its latest versions.
 WR_MUST_USE wr_status wr_contents_load(wr_journal *journal, wr_journal_log *log, wr_schema columns,
-                                       const uint32_t *key, uint32_t key_count, wr_budget *budget,
-                                       wr_contents **out, wr_error *err);
+                                       const uint32_t *key, uint32_t key_count, bool remembers,
+                                       wr_budget *budget, wr_contents **out, wr_error *err);
 
 // Objects that replace each other may share them. Releasing accepts NULL.
 wr_contents *wr_contents_retain(wr_contents *contents);
@@ -44,6 +44,14 @@ typedef struct wr_snapshot wr_snapshot;
 WR_MUST_USE wr_status wr_snapshot_take(wr_contents *contents, void (*wake)(void *context),
                                        void *context, wr_journal_reader **changes,
                                        wr_snapshot **out, wr_error *err);
+
+// Of a table as it was after that commit; or if that has been forgotten, as soon after as is known.
+// The second gives only what its wr_snapshot_commit() would be, and in *next the commit of the
+// following change, or UINT64_MAX if there has been none.
+WR_MUST_USE wr_status wr_snapshot_take_as_of(wr_contents *contents, uint64_t commit,
+                                             wr_snapshot **out, wr_error *err);
+uint64_t wr_contents_commit_as_of(wr_contents *contents, uint64_t commit, uint64_t *next);
+
 void wr_snapshot_close(wr_snapshot *snapshot); // accepts NULL
 
 uint64_t wr_snapshot_commit(const wr_snapshot *snapshot); // as in wr_contents_figures

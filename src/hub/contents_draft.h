@@ -15,6 +15,12 @@ typedef struct {
     int64_t weight; // 1 or -1
 } wr_row_change;
 
+// The rows as one commit left them.
+typedef struct {
+    uint64_t commit;
+    uint64_t version, count; // for a wr_row_walk
+} wr_contents_version;
+
 struct wr_contents {
     atomic_uint references;
     wr_budget budget;
@@ -24,6 +30,7 @@ struct wr_contents {
     wr_journal_log *log;
     wr_schema columns;
     bool *is_key; // for each column; NULL with no primary key
+    bool remembers;
 
     // The writer's.
     uint64_t draft_version;
@@ -37,8 +44,11 @@ struct wr_contents {
     // What has been committed. The writer reads these without the lock.
     pthread_mutex_t lock;
     wr_generation *rows;
-    uint64_t version, count, live_count;
-    uint64_t commit, place, copy_place;
+    wr_contents_version now;
+    WR_ARRAY(wr_contents_version) earlier; // of this generation, oldest first
+    uint64_t live_count, place, copy_place;
+    bool is_staged; // so the log may be ahead of `place`, until `settled`
+    pthread_cond_t settled;
 };
 
 // ---- contents.c. Here false means that memory ran out, and that this call changed nothing.

@@ -54,6 +54,7 @@ static wr_status replay_record(wr_contents *contents, const wr_journal_record *r
         status = replay_row(contents, rows, slot, err);
     wr_batch_release(rows);
     if (status == WR_OK) wr_contents_accept(contents, record->commit);
+    if (record->kind == WR_RECORD_COPY_ROWS) contents->earlier.count = 0; // it was not empty before
     return status;
 }
 
@@ -135,6 +136,9 @@ static bool pack_row(packer *pack, const wr_stored_row *row, int64_t weight) {
 }
 
 wr_status wr_contents_stage(wr_contents *contents, wr_commit *commit, wr_error *err) {
+    pthread_mutex_lock(&contents->lock);
+    contents->is_staged = true;
+    pthread_mutex_unlock(&contents->lock);
     packer pack;
     start_packing(&pack, contents, commit, WR_RECORD_ROWS);
     for (; contents->staged < contents->draft.count; contents->staged++) {

@@ -89,7 +89,8 @@ wr_status wr_contents_open(const wr_opening *opening, wr_error *err) {
     wr_contents *kept = opening->replaced ? opening->replaced->contents : NULL;
     if (!kept)
         return wr_contents_load(object->hub->journal, object->log, object->stored, key, key_count,
-                                &object->hub->engine->budget, &object->contents, err);
+                                !object->statement->is_materialized, &object->hub->engine->budget,
+                                &object->contents, err);
     if (!has_key(kept, key, key_count))
         return refuse(object, "cannot be given another primary key",
                       "Create a new table, and fill it with INSERT ... SELECT.", err);

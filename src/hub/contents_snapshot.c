@@ -19,7 +19,7 @@ static wr_snapshot *make(wr_contents *contents) {
 static void aim(wr_snapshot *snapshot, uint64_t count, uint64_t version) {
     snapshot->rows = wr_generation_retain(snapshot->contents->rows);
     snapshot->walk = (wr_row_walk){snapshot->rows->first, 0, count, version};
-    snapshot->commit = snapshot->contents->commit;
+    snapshot->commit = snapshot->contents->now.commit;
 }
 
 wr_status wr_snapshot_take(wr_contents *contents, void (*wake)(void *context), void *context,
@@ -27,7 +27,7 @@ wr_status wr_snapshot_take(wr_contents *contents, void (*wake)(void *context), v
     wr_snapshot *snapshot = *out = make(contents);
     if (!snapshot) return wr_error_no_memory(err);
     pthread_mutex_lock(&contents->lock);
-    aim(snapshot, contents->count, contents->version);
+    aim(snapshot, contents->now.count, contents->now.version);
     const wr_status status = changes ? wr_journal_reader_open(contents->log, contents->place, wake,
                                                               context, changes, err)
                                      : WR_OK;
@@ -36,6 +36,38 @@ wr_status wr_snapshot_take(wr_contents *contents, void (*wake)(void *context), v
     wr_snapshot_close(snapshot);
     *out = NULL;
     return status;
+}
+
+// Takes the lock. A commit is in the log a moment before its writer accepts it.
+static wr_contents_version find_version(wr_contents *contents, uint64_t commit, uint64_t *next) {
+    const uint64_t end = wr_journal_extent_of(contents->log).end;
+    pthread_mutex_lock(&contents->lock);
+    while (contents->is_staged && contents->place < end)
+        pthread_cond_wait(&contents->settled, &contents->lock);
+    wr_contents_version found = contents->now;
+    *next = UINT64_MAX;
+    for (size_t i = contents->earlier.count; found.commit > commit && i--;) {
+        *next = found.commit;
+        found = contents->earlier.items[i];
+    }
+    return found;
+}
+
+uint64_t wr_contents_commit_as_of(wr_contents *contents, uint64_t commit, uint64_t *next) {
+    const wr_contents_version found = find_version(contents, commit, next);
+    pthread_mutex_unlock(&contents->lock);
+    return found.commit;
+}
+
+wr_status wr_snapshot_take_as_of(wr_contents *contents, uint64_t commit, wr_snapshot **out,
+                                 wr_error *err) {
+    if (!(*out = make(contents))) return wr_error_no_memory(err);
+    uint64_t next;
+    const wr_contents_version found = find_version(contents, commit, &next);
+    aim(*out, found.count, found.version);
+    (*out)->commit = found.commit;
+    pthread_mutex_unlock(&contents->lock);
+    return WR_OK;
 }
 
 wr_status wr_snapshot_of_draft(wr_contents *contents, wr_snapshot **out, wr_error *err) {
