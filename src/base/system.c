@@ -152,14 +152,15 @@ static int read_file(wr_system *system, int file, int64_t offset, char *into, si
     return 0;
 }
 
-static int write_all(int file, wr_str bytes) {
+static int write_all(int file, wr_str bytes, const int *give_up) {
     while (bytes.size) {
         ssize_t count = write(file, bytes.data, bytes.size);
         if (count >= 0) {
             bytes.data += count;
             bytes.size -= (size_t)count;
         } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){file, POLLOUT, 0}, 1, -1);
+            struct pollfd polled[] = {{file, POLLOUT, 0}, {give_up ? *give_up : -1, POLLIN, 0}};
+            if (poll(polled, WR_COUNT(polled), -1) > 0 && !polled[0].revents) return ECANCELED;
         } else if (errno != EINTR) {
             return errno;
         }
@@ -170,13 +171,12 @@ static int write_all(int file, wr_str bytes) {
 // The host program's handling of signals is not ours to change, so the two that a write can
 // raise are blocked around it and taken back.
 static int write_file(wr_system *system, int file, wr_str bytes) {
-    (void)system;
     sigset_t blocked, before;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    int code = write_all(file, bytes);
+    int code = write_all(file, bytes, system->give_up);
     if (code == EPIPE || code == EFBIG) sigtimedwait(&blocked, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return code;

@@ -88,6 +88,7 @@ struct wr_system {
 
     // Writes all of it. A closed pipe gives EPIPE, never a signal.
     int (*write)(wr_system *system, int file, wr_str bytes);
+    const int *give_up; // or NULL. Once this file can be read, a write that must wait is ECANCELED
 
     // Asks that a pipe hold this much, so that rounds can grow under load. May do nothing.
     void (*widen_pipe)(wr_system *system, int file, size_t size);

@@ -22,6 +22,8 @@ typedef struct {
     // Of a source that an extension reads.
     const struct wr_extension *connector;
     const char *const *connector_values; // one for each of its options; NULL if that is not given
+
+    struct wr_supply *supply; // of a source that a database stores
 } wr_connect_options;
 
 // An unknown name gets a suggestion.

@@ -16,7 +16,8 @@ enum {
 
 struct wr_puller {
     wr_input *input;
-    const wr_extension *extension;
+    const wr_extension *extension; // or else:
+    wr_supply *supply;
     wr_schema columns;
     uint32_t batch_rows;
 
@@ -73,6 +74,7 @@ const char *wr_connector_name(const wr_connect_options *options) {
 }
 
 bool wr_connector_is_endless(const wr_connect_options *options) {
+    if (options->supply) return options->supply->is_endless;
     return options->connector && options->connector->flags & WEIR_ENDLESS;
 }
 
@@ -100,13 +102,24 @@ wr_status wr_puller_create(wr_input *input, wr_schema columns, uint32_t batch_ro
     if (!input->puller) return wr_error_no_memory(err);
     *input->puller = (wr_puller){.input = input,
                                  .extension = input->options.connector,
+                                 .supply = input->options.supply,
                                  .columns = columns,
                                  .batch_rows = batch_rows,
                                  .position.budget = wr_input_budget(input)};
     return WR_OK;
 }
 
-wr_status wr_puller_open(wr_puller *puller, wr_error *err) {
+static wr_status open_supply(wr_puller *puller, const bool *is_wanted, wr_error *err) {
+    const wr_str position = wr_buffer_str(&puller->position);
+    const wr_supply_request request = {puller->input, puller, puller->columns, is_wanted,
+                                       puller->has_position ? &position : NULL};
+    WR_TRY(puller->supply->methods->open(puller->supply, &request, err));
+    puller->is_open = true;
+    return WR_OK;
+}
+
+wr_status wr_puller_open(wr_puller *puller, const bool *is_wanted, wr_error *err) {
+    if (puller->supply) return open_supply(puller, is_wanted, err);
     const char *position = !puller->has_position   ? NULL
                            : puller->position.size ? puller->position.data
                                                    : "";
@@ -118,10 +131,14 @@ wr_status wr_puller_open(wr_puller *puller, wr_error *err) {
     return end_call(&call, wr_extension_returned(&call, status), err);
 }
 
+void wr_puller_retire(wr_puller *puller) {
+    if (puller->supply) puller->supply->methods->close(puller->supply);
+}
+
 void wr_puller_destroy(wr_puller *puller) {
     if (!puller) return;
     const wr_extension *extension = puller->extension;
-    if (puller->is_open && extension->source.close) {
+    if (puller->is_open && extension && extension->source.close) {
         wr_extension_enter(extension);
         extension->source.close(extension->context, puller->reader);
         wr_extension_leave(extension);
@@ -132,10 +149,15 @@ void wr_puller_destroy(wr_puller *puller) {
 
 // For when the input is empty.
 static wr_status note_position(wr_puller *puller, wr_error *err) {
-    if (!puller->extension->set->keeps_state || puller->rows_to_pass) return WR_OK;
+    if (puller->rows_to_pass || (!puller->supply && !puller->extension->set->keeps_state))
+        return WR_OK;
     puller->position.size = 0;
     puller->has_position = true;
     puller->rows_read = 0;
+    if (puller->supply) {
+        puller->supply->methods->save(puller->supply, &puller->position);
+        return puller->position.failed ? wr_error_no_memory(err) : WR_OK;
+    }
     weir_call call = begin_call(puller, "save");
     call.saved = &puller->position;
     return end_call(
@@ -175,7 +197,29 @@ static wr_status take_punctuation(weir_call *call, wr_str pattern, wr_error *err
     return status;
 }
 
+wr_status wr_puller_take(wr_puller *puller, wr_batch *batch, wr_error *err) {
+    const uint32_t passed = (uint32_t)WR_MIN(puller->rows_to_pass, batch->count);
+    const bool is_passed = puller->rows_to_pass && passed == batch->count;
+    puller->rows_to_pass -= passed;
+    puller->rows_read += batch->count;
+    batch->rows += passed;
+    batch->count -= passed;
+    const wr_status status = is_passed ? WR_OK : wr_input_push_batch(puller->input, batch, err);
+    wr_batch_release(batch);
+    return status;
+}
+
+static wr_status read_supply(wr_puller *puller, weir_status *status, wr_error *err) {
+    wr_supply_state state;
+    WR_TRY(puller->supply->methods->read(puller->supply, &state, err));
+    *status = state == WR_SUPPLY_HAS_MORE ? WEIR_OK
+              : state == WR_SUPPLY_WAITS  ? WEIR_WAITING
+                                          : WEIR_DONE;
+    return WR_OK;
+}
+
 static wr_status read_once(wr_puller *puller, weir_status *status, wr_error *err) {
+    if (puller->supply) return read_supply(puller, status, err);
     weir_call call = begin_call(puller, "read");
     call.take_rows = take_rows;
     call.take_punctuation = take_punctuation;
@@ -198,7 +242,9 @@ wr_status wr_puller_pull(wr_puller *puller, wr_error *err) {
          wr_input_pushed_bytes(puller->input) < PULL_BYTES;
          reads++)
         WR_TRY(read_once(puller, &status, err));
-    if (puller->rows_read > before) {
+    if (puller->supply) {
+        puller->pause_us = status == WEIR_OK ? 0 : INT64_MAX;
+    } else if (puller->rows_read > before) {
         puller->pause_us = status == WEIR_OK ? 0 : PAUSE_MIN_US;
     } else {
         puller->pause_us = WR_MIN(WR_MAX(2 * puller->pause_us, PAUSE_MIN_US), PAUSE_MAX_US);

@@ -1,11 +1,12 @@
-// A source that an extension reads. It is a pushed input, which fills itself when it is empty.
+// A source that an extension or a supply reads. It is a pushed input, which fills itself when it is
+// empty.
 //
-// A checkpoint may come in the middle of the rows that were pulled. So it holds the extension's
+// A checkpoint may come in the middle of the rows that were pulled. So it holds the reader's
 // position from before them, and how many to pass over from there.
 #ifndef WR_PULLER_H
 #define WR_PULLER_H
 
-#include "connect/input.h"
+#include "connect/supply.h"
 #include "state/entries.h"
 
 typedef struct wr_puller wr_puller;
@@ -17,8 +18,9 @@ bool wr_connector_is_built_in(wr_str name);
 WR_MUST_USE wr_status wr_puller_set_option(wr_connect_options *options, wr_str name, wr_str value,
                                            wr_arena *arena, wr_error *err);
 
-// The name, and whether it never ends, of options->connector.
 const char *wr_connector_name(const wr_connect_options *options);
+
+// Of a connector or a supply.
 bool wr_connector_is_endless(const wr_connect_options *options);
 
 // Gives the input its puller, which borrows the columns and calls nothing yet.
@@ -30,12 +32,19 @@ void wr_puller_destroy(wr_puller *puller); // accepts NULL
 WR_MUST_USE bool wr_puller_restore(wr_puller *puller, wr_cursor *in, wr_receipt receipt);
 bool wr_puller_has_position(const wr_puller *puller);
 
-WR_MUST_USE wr_status wr_puller_open(wr_puller *puller, wr_error *err);
+// `is_wanted` has a flag for each column, and is borrowed.
+WR_MUST_USE wr_status wr_puller_open(wr_puller *puller, const bool *is_wanted, wr_error *err);
+
+// Tells a supply that nothing more will be read. Repeatable.
+void wr_puller_retire(wr_puller *puller);
+
+// For a supply's `read`: rows that are all live, or a punctuation. Releases the batch.
+WR_MUST_USE wr_status wr_puller_take(wr_puller *puller, wr_batch *batch, wr_error *err);
 
 // Reads more, unless rows are still waiting in the input.
 WR_MUST_USE wr_status wr_puller_pull(wr_puller *puller, wr_error *err);
 
-// How long to wait before pulling again, or INT64_MAX after the end.
+// How long to wait before pulling again, or INT64_MAX after the end or until it is woken.
 int64_t wr_puller_pause_us(const wr_puller *puller);
 
 WR_MUST_USE wr_status wr_puller_save(wr_puller *puller, wr_saver *saver, uint8_t kind,

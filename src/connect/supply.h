@@ -48,6 +48,8 @@ struct wr_supply {
     uint64_t identity;       // in checkpoints
     const char *description; // for a plan: "reads the stream's log"
     bool is_endless;
+
+    int64_t clock_us; // no row that it has yet to give arrived before this
     wr_missed missed; // set before planning, and the same in every run
 };
 

@@ -46,6 +46,10 @@ typedef struct {
     // values are being left out. `data` is NULL if there is none.
     wr_str unread_name;
 
+    // Of rows that were stored: when each arrived, or else NULL; and the first one's row_seq().
+    const int64_t *arrivals;
+    uint64_t first_seq;
+
     // The runtime sets these, and only it looks inside.
     const struct wr_partition *partition;
     const struct wr_segment *segment; // NULL for rows that were never text

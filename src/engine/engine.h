@@ -51,6 +51,12 @@ struct weir_query {
     wr_connect_context connect;
     bool only_files; // set before it is planned; see wr_connect_context
 
+    // For one of a database, which has its own names, and is not among the readers.
+    wr_stores *stores; // or NULL
+    wr_catalog catalog;
+    wr_keeper *keeper; // or NULL
+    wr_system *system;
+
     wr_script *script;
     WR_ARRAY(wr_ast_parameter) bindings;
     int output_file; // -1: the SELECT comes out as batches
@@ -85,8 +91,12 @@ void wr_engine_dismiss(weir_engine *engine, weir_query *query);
 
 wr_catalog wr_engine_catalog(weir_engine *engine);
 
-// Plans the query unless that has been done. A failure is in query->failure.
+// One with an empty script. The caller closes *out, even after a failure.
+WR_MUST_USE wr_status wr_query_create(weir_engine *engine, weir_query **out, wr_error *err);
+
+// Each does nothing the second time. A failure is in query->failure.
 WR_MUST_USE wr_status wr_query_plan(weir_query *query);
+WR_MUST_USE wr_status wr_query_start(weir_query *query);
 
 // Puts the query's settings into its budget and into `connect`.
 void wr_query_apply_settings(weir_query *query);

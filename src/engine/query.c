@@ -2,7 +2,7 @@
 #include "data/arrow.h"
 #include "engine/engine.h"
 
-static wr_status create(weir_engine *engine, weir_query **out, wr_error *err) {
+wr_status wr_query_create(weir_engine *engine, weir_query **out, wr_error *err) {
     weir_query *query = wr_alloc_zeroed(&engine->budget, sizeof *query);
     if (!query) return wr_error_no_memory(err);
     wr_status status = wr_waker_open(&query->waker, err);
@@ -12,6 +12,7 @@ static wr_status create(weir_engine *engine, weir_query **out, wr_error *err) {
     }
     *out = query;
     query->engine = engine;
+    query->system = &engine->system;
     pthread_mutex_lock(&engine->lock);
     query->settings = engine->settings;
     pthread_mutex_unlock(&engine->lock);
@@ -38,7 +39,7 @@ weir_status weir_prepare(weir_engine *engine, const char *sql, size_t size, weir
                          weir_error **error) {
     wr_error err;
     weir_query *made = NULL;
-    wr_status status = create(engine, &made, &err);
+    wr_status status = wr_query_create(engine, &made, &err);
     if (status == WR_OK)
         status = wr_script_parse(made->script, (wr_str){sql, size}, &made->settings.limits, &err);
     return hand_over(engine, made, status, &err, query, error);
@@ -48,7 +49,7 @@ weir_status weir_prepare_file(weir_engine *engine, const char *path, weir_query 
                               weir_error **error) {
     wr_error err;
     weir_query *made = NULL;
-    wr_status status = create(engine, &made, &err);
+    wr_status status = wr_query_create(engine, &made, &err);
     if (status == WR_OK)
         status = wr_script_load(made->script, &engine->system, path, &made->settings.limits, &err);
     return hand_over(engine, made, status, &err, query, error);
@@ -58,7 +59,7 @@ weir_status weir_prepare_part(weir_engine *engine, const char *sql, size_t size,
                               uint64_t line, weir_query **query, weir_error **error) {
     wr_error err;
     weir_query *made = NULL;
-    wr_status status = create(engine, &made, &err);
+    wr_status status = wr_query_create(engine, &made, &err);
     if (status == WR_OK) status = wr_script_place(made->script, path, line, &err);
     if (status == WR_OK)
         status = wr_script_parse(made->script, (wr_str){sql, size}, &made->settings.limits, &err);
@@ -165,7 +166,7 @@ static void notify(void *context, wr_severity severity, const char *message) {
 
 void wr_query_apply_settings(weir_query *query) {
     query->budget.limit = query->settings.memory_limit;
-    query->connect = (wr_connect_context){.system = &query->engine->system,
+    query->connect = (wr_connect_context){.system = query->system,
                                           .pool = &query->pool,
                                           .waker = &query->waker,
                                           .notify = notify,
@@ -183,18 +184,19 @@ static wr_status plan(weir_query *query, wr_error *err) {
     query->extensions =
         wr_registry_snapshot(query->engine, &query->arena, query->settings.state_path != NULL);
     if (!query->extensions) return wr_error_no_memory(err);
-    wr_plan_options options = {.catalog = wr_engine_catalog(query->engine),
-                               .extensions = query->extensions,
-                               .connect = &query->connect,
-                               .limits = query->settings.limits,
-                               .allow_pushed = query->settings.pushed_streams,
-                               .punctuates = query->settings.punctuate,
-                               .opened = query->sampled,
-                               .opened_columns = query->sampled_columns,
-                               .keeps_state = query->settings.state_path != NULL,
-                               .saved =
-                                   query->inspected ? wr_folder_manifest(query->inspected) : NULL,
-                               .restarts = query->settings.restarts};
+    wr_plan_options options = {
+        .catalog = query->stores ? query->catalog : wr_engine_catalog(query->engine),
+        .stores = query->stores,
+        .extensions = query->extensions,
+        .connect = &query->connect,
+        .limits = query->settings.limits,
+        .allow_pushed = query->settings.pushed_streams,
+        .punctuates = query->settings.punctuate,
+        .opened = query->sampled,
+        .opened_columns = query->sampled_columns,
+        .keeps_state = query->settings.state_path != NULL,
+        .saved = query->inspected ? wr_folder_manifest(query->inspected) : NULL,
+        .restarts = query->settings.restarts};
     return wr_plan_create(&query->script->tree, &options, &query->plan, err);
 }
 

@@ -37,7 +37,7 @@ static wr_status open_network(weir_query *query, wr_error *err) {
     // Another query may have taken a name since this one was planned. Find out before any sink
     // is opened.
     wr_catalog trial = wr_engine_catalog(query->engine);
-    WR_TRY(wr_catalog_commit(&trial, &query->script->tree, &query->arena, err));
+    if (!query->stores) WR_TRY(wr_catalog_commit(&trial, &query->script->tree, &query->arena, err));
     WR_TRY(check_not_cancelled(query, err));
     WR_TRY(wr_query_lock_state(query, err));
     WR_TRY(wr_plan_check_edits(query->plan, err));
@@ -60,6 +60,7 @@ static wr_status open_network(weir_query *query, wr_error *err) {
                                 .rejects_path = settings->rejects_path,
                                 .folder = query->folder,
                                 .restarts = settings->restarts,
+                                .keeper = query->keeper,
                                 .script_path = query->script->path,
                                 .stats_path = settings->stats_path,
                                 .output_file = query->output_file,
@@ -67,7 +68,7 @@ static wr_status open_network(weir_query *query, wr_error *err) {
                                 .screen = &query->screen,
                                 .table_style = settings->table_style};
     WR_TRY(build_network(query, &config, err));
-    return wr_engine_admit(query->engine, query, err);
+    return query->stores ? WR_OK : wr_engine_admit(query->engine, query, err);
 }
 
 static void warn_of_excessive_limit(weir_query *query) {
@@ -79,8 +80,7 @@ static void warn_of_excessive_limit(weir_query *query) {
               wr_size_name(limit).text, wr_size_name(there).text);
 }
 
-// A failure is in query->failure.
-static wr_status start(weir_query *query) {
+wr_status wr_query_start(weir_query *query) {
     if (query->network || query->failure.status != WR_OK) return query->failure.status;
     WR_TRY(wr_query_plan(query));
     query->failure.status = open_network(query, &query->failure);
@@ -103,7 +103,7 @@ static wr_status start(weir_query *query) {
 }
 
 weir_status weir_query_start(weir_query *query, weir_error **error) {
-    return start(query) == WR_OK ? WEIR_OK : wr_report_query(query, error);
+    return wr_query_start(query) == WR_OK ? WEIR_OK : wr_report_query(query, error);
 }
 
 static void export_rows(weir_query *query, wr_batch *const *batches, size_t count,
@@ -159,7 +159,7 @@ weir_status weir_query_next(weir_query *query, int64_t timeout_ms, struct ArrowA
     const int64_t deadline_us = timeout_ms < 0 || timeout_ms > INT64_MAX / 2000
                                     ? INT64_MAX
                                     : system->steady_clock_us(system) + timeout_ms * 1000;
-    for (bool in_time = true; start(query) == WR_OK;) {
+    for (bool in_time = true; wr_query_start(query) == WR_OK;) {
         tell_punctuations(query);
         if (query->done) return WEIR_DONE;
         if (!in_time) return WEIR_WAITING;

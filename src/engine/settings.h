@@ -14,9 +14,10 @@ typedef struct {
     wr_choice skip_errors;
     bool pushed_streams, standard_input;
     bool punctuate;
-    size_t machine_memory; // or the cgroup's
-    size_t memory_limit;   // a query's own is 0 until it is set
-    bool is_whole_process; // only the engine's counts
+    size_t machine_memory;       // or the cgroup's
+    size_t memory_limit;         // a query's own is 0 until it is set
+    bool is_whole_process;       // only the engine's counts
+    uint64_t max_subscriber_lag; // in bytes
     wr_simd simd;
     wr_limits limits;
     wr_table_style table_style;

@@ -8,8 +8,18 @@
 
 static bool bind_statement_of(wr_binder *b, const wr_definition *definition, wr_relation *out) {
     const wr_ast_statement *statement = definition->statement;
+    wr_stores *stores = b->p->options->stores;
+    wr_stored stored = {0};
+    if (stores &&
+        !wr_planner_check(b->p, stores->find(stores, definition, &stored, b->p->err), b->p->at))
+        return false;
+    if (stored.supply) {
+        const wr_definition declared = {stored.declaration, definition->before};
+        const wr_definition *kept = wr_planner_copy(b->p, &declared, sizeof declared);
+        return kept && wr_bind_stream(b, kept, &stored, out);
+    }
     if (statement->route) return wr_bind_branch(b, definition, out);
-    if (statement->kind != WR_AST_VIEW) return wr_bind_stream(b, definition, out);
+    if (statement->kind != WR_AST_VIEW) return wr_bind_stream(b, definition, &stored, out);
     return wr_bind_query(b, (wr_namespace){.catalog = definition->before}, statement->query, out) &&
            wr_relation_rename(b->p, out, &statement->column_aliases);
 }
@@ -142,16 +152,29 @@ static bool has_passed(wr_binder *b, bool bound) {
     return passed;
 }
 
+static bool note_columns(wr_planner *p, const wr_relation *rows) {
+    wr_field *fields = WR_MAKE(p, wr_field, rows->columns.count);
+    p->defined = (wr_schema){fields, 0};
+    for (size_t i = 0; fields && i < rows->columns.count; i++) {
+        const wr_named_column *named = &rows->columns.items[i];
+        const wr_type type = named->is_element ? WR_TYPE(WR_TEXT) : named->column->type;
+        if (!named->not_in_star) fields[p->defined.count++] = (wr_field){named->name, type};
+    }
+    return fields;
+}
+
 static bool check_definition(wr_binder *b, const wr_definition *definition) {
     const wr_ast_statement *statement = definition->statement;
     b->p->at = statement->name.at;
     if (statement->kind == WR_AST_FUNCTION) return wr_check_function(b, definition);
     if (statement->kind == WR_AST_SET)
         return wr_bind_ttl(b, (wr_catalog){.state_ttl = statement->body});
-    wr_relation unused;
-    return statement->kind == WR_AST_SINK ||
-           has_passed(
-               b, wr_bind_relation(b, definition, (wr_str){0}, NULL, statement->name.at, &unused));
+    if (statement->kind == WR_AST_SINK) return true;
+    wr_relation rows;
+    const bool is_bound =
+        wr_bind_relation(b, definition, (wr_str){0}, NULL, statement->name.at, &rows);
+    return has_passed(b, is_bound) &&
+           (!is_bound || !b->p->options->stores || note_columns(b->p, &rows));
 }
 
 static bool bind_statements(wr_binder *b, const wr_ast_script *script, wr_rels *sinks) {

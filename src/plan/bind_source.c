@@ -29,6 +29,9 @@ const wr_connect_options *wr_bind_options(wr_planner *p, const wr_ast_statement 
     for (size_t i = 0; options && i < statement->options.count; i++) {
         const wr_ast_option *option = &statement->options.items[i];
         wr_str value;
+        if (p->options->stores && statement->kind != WR_AST_SINK &&
+            wr_name_equal(option->name.text, WR_STR("retain")))
+            continue; // the database sees to it
         if (!wr_bind_text(p, option->value, &value) ||
             !set_option(p, options, statement->kind == WR_AST_SINK, option->name, value,
                         option->value->at))
@@ -360,13 +363,24 @@ static bool check_pushed(wr_binder *b, const wr_ast_statement *statement, wr_sch
                      "the %s %s has no path, so its columns cannot be inferred", kind, name.text);
 }
 
-bool wr_bind_stream(wr_binder *b, const wr_definition *definition, wr_relation *out) {
+static const wr_connect_options *with_supply(wr_planner *p, const wr_connect_options *options,
+                                             const wr_stored *stored) {
+    if (!options || !stored->supply) return options;
+    wr_connect_options *supplied = wr_planner_copy(p, options, sizeof *options);
+    if (!supplied) return NULL;
+    supplied->supply = stored->supply;
+    if (supplied->mode == WR_MODE_NONE) supplied->mode = stored->mode;
+    return supplied;
+}
+
+bool wr_bind_stream(wr_binder *b, const wr_definition *definition, const wr_stored *stored,
+                    wr_relation *out) {
     wr_planner *p = b->p;
     const wr_ast_statement *statement = definition->statement;
     const wr_ast_name name = statement->name;
     wr_rel_source source = {.stream = name.text, .is_table = statement->kind == WR_AST_TABLE};
-    const wr_connect_options *options =
-        wr_bind_punctuated_options(p, statement, wr_bind_options(p, statement));
+    const wr_connect_options *options = wr_bind_punctuated_options(
+        p, statement, with_supply(p, wr_bind_options(p, statement), stored));
     if (!options || !declare_fields(p, statement, &source.spec.stored) ||
         (options->connector ? !wr_check_pulled(p, statement, options, source.spec.stored)
                             : !options->path && !check_pushed(b, statement, source.spec.stored)))
@@ -375,8 +389,9 @@ bool wr_bind_stream(wr_binder *b, const wr_definition *definition, wr_relation *
     if (source.is_table && (options->follow || options->rate > 0 || options->replay > 0))
         return WR_REFUSE(p, name.at, "Declare it with CREATE STREAM.",
                          "a table is read whole and at once, so it cannot be followed or paced");
-    source.label = wr_planner_text(p, "%s %s", wr_catalog_kind_name(statement->kind),
-                                   wr_quote(name.text).text);
+    source.label = wr_planner_text(
+        p, "%s %s", stored->supply ? stored->kind : wr_catalog_kind_name(statement->kind),
+        wr_quote(name.text).text);
     wr_rel *node = open_source(b, &source, options, name.at);
     if (node) wr_identify_origin(node->source, statement, NULL);
     return node && wr_check_reload(p, node->source, name.at) &&

@@ -169,7 +169,8 @@ WR_MUST_USE bool wr_claim_pipe(wr_binder *b, wr_rel *node, wr_str at);
 
 extern const wr_watermark_spec wr_clock_watermark; // of arrival_time()
 
-WR_MUST_USE bool wr_bind_stream(wr_binder *b, const wr_definition *definition, wr_relation *out);
+WR_MUST_USE bool wr_bind_stream(wr_binder *b, const wr_definition *definition,
+                                const wr_stored *stored, wr_relation *out);
 // Finds the files of the streams and tables that earlier scripts defined, so that no sink
 // overwrites one. A file that is gone is no fault of this script.
 WR_MUST_USE bool wr_bind_earlier_inputs(wr_binder *b);

@@ -188,6 +188,8 @@ static void add_source(wr_buffer *out, const wr_rel_source *source) {
     if (!source->options) {
         wr_buffer_printf(out, "%" PRIu32 " row%s", source->spec.value_rows,
                          source->spec.value_rows == 1 ? "" : "s");
+    } else if (source->options->supply) {
+        wr_buffer_add_text(out, source->options->supply->description);
     } else if (source->options->path) {
         wr_buffer_add_text(out, "reads ");
         add_path(out, source->options, "standard input");

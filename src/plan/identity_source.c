@@ -1,6 +1,7 @@
 // A source is known by where its rows come from and how they are read: not by its name, its pace,
 // or which of its columns are declared.
 #include "base/hash.h"
+#include "connect/supply.h"
 #include "expr/extension.h"
 #include "plan/identity.h"
 
@@ -52,6 +53,10 @@ static uint64_t identify_pulled(const wr_rel_source *source, const wr_ast_statem
 
 void wr_identify_origin(wr_rel_source *source, const wr_ast_statement *statement,
                         const wr_ast_expr *path) {
+    if (source->options->supply) {
+        source->origin = WR_DIGEST("stored", source->options->supply->identity, source->is_table);
+        return;
+    }
     if (statement && source->options->connector) {
         source->origin = identify_pulled(source, statement);
         return;

@@ -100,8 +100,8 @@ wr_rel *wr_rel_create_source(wr_planner *p, const wr_rel_source *source) {
     node->flow = wr_input_is_partitioned(input) ? WR_FLOW_PARTITIONED : WR_FLOW_IN_ORDER;
     node->extent = source->is_table ? WR_BOUNDED : WR_UNBOUNDED;
     node->endless = wr_input_is_endless(input);
-    node->on_pipe =
-        node->endless || (wr_input_kind_of(input) != WR_INPUT_FILES && !source->is_table);
+    node->on_pipe = node->endless || (wr_input_kind_of(input) != WR_INPUT_FILES &&
+                                      !source->is_table && !source->options->supply);
     node->at_end = false;
     return node;
 }

@@ -23,6 +23,7 @@ static bool list_ends(wr_planner *p, const wr_rels *nodes, wr_plan *plan) {
         }
         if (source && source->options && !source->options->path &&
             !source->options->takes_rejects && !source->options->connector &&
+            !source->options->supply &&
             !WR_ADD(p, &pushed,
                     (wr_pushed_input){source->stream, source->spec.input, source->spec.stored,
                                       source->options->format.is_debezium}))
@@ -60,6 +61,7 @@ static bool make_plan(whole_plan *whole, const wr_ast_script *script) {
     if (!wr_lower_plan(p, &nodes, lowered) || !wr_resume(p, lowered, &whole->edits)) return false;
     whole->plan.network = (wr_network_plan){lowered->nodes.items, (uint32_t)lowered->nodes.count,
                                             p->inputs.items, p->inputs.count};
+    whole->plan.defined = p->defined;
     return list_ends(p, &nodes, &whole->plan) &&
            list_messages(p, lowered, &whole->edits, &whole->plan);
 }

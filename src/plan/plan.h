@@ -13,6 +13,7 @@
 typedef struct {
     struct wr_supply *supply;            // NULL if it is read as it is defined
     const wr_ast_statement *declaration; // a stream or a table, which stands for the definition
+    const char *kind;                    // of the definition, for messages
     wr_input_mode mode;                  // unless that has its own
 } wr_stored;
 
@@ -64,6 +65,8 @@ typedef struct {
 
     bool has_select;
     wr_schema select; // has no fields without one
+    wr_schema
+        defined; // what * gives of the script's last stream, table or view, where that is known
 
     const wr_pushed_input *pushed; // those that the network reads
     uint32_t pushed_count;

@@ -79,6 +79,8 @@ typedef struct {
     wr_index memos_by_id, memos_by_family, memos_by_meaning;
     bool has_inferred_again; // the columns of a source that had given no row
 
+    wr_schema defined; // see wr_plan
+
     // The names of the relation that was searched last; see wr_relation_find().
     const void *searched_columns;
     wr_index searched_names;

@@ -78,6 +78,25 @@ bool wr_arrivals_have_pushed_rows(wr_network *network) {
     return false;
 }
 
+bool wr_arrivals_have_batches(const wr_network *network) {
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        const wr_node *node = network->nodes.items[i];
+        wr_input *input = node->live && node->source ? node->source->input : NULL;
+        if (input && input->options.supply && wr_input_has_batch(input)) return true;
+    }
+    return false;
+}
+
+bool wr_arrivals_have_text(const wr_network *network) {
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        wr_source *source = network->nodes.items[i]->live ? network->nodes.items[i]->source : NULL;
+        if (source && !source->is_drained && source->pace.due_us == 0 &&
+            (!source->input || source->input->kind == WR_INPUT_FILES) && has_rows(source))
+            return true;
+    }
+    return false;
+}
+
 // Rejects come only of other rows, and of those that are already on their way.
 bool wr_arrivals_are_over(const wr_network *network) {
     bool any_drained = false;

@@ -18,4 +18,8 @@ bool wr_arrivals_are_over(const wr_network *network);
 // one that is furthest behind goes first, so that none runs ahead and fills the memory.
 wr_source *wr_arrivals_choose(wr_network *network);
 
+// Whether a supply has given rows that are yet to be read; and whether a file or VALUES has any.
+bool wr_arrivals_have_batches(const wr_network *network);
+bool wr_arrivals_have_text(const wr_network *network);
+
 #endif

@@ -24,7 +24,9 @@ static bool waits_for_writer(const wr_restart_policy *restarts) {
 }
 
 static bool may_take(const wr_network *network) {
-    return network->checkpoints && !network->checkpoints->are_forgone && !wr_is_rereading(network);
+    wr_keeper *keeper = network->config.keeper;
+    return network->checkpoints && !network->checkpoints->are_forgone &&
+           !wr_is_rereading(network) && (!keeper || keeper->allows(keeper));
 }
 
 static bool has_news(const wr_network *network) {
@@ -42,7 +44,11 @@ static bool is_due(const wr_network *network) {
 static bool await_writer(wr_network *network) {
     wr_error err;
     network->checkpoints->is_writing = false;
-    if (wr_folder_wait(network->config.folder, &err) == WR_OK) return true;
+    wr_keeper *keeper = network->checkpoints->owes_keeper ? network->config.keeper : NULL;
+    network->checkpoints->owes_keeper = false;
+    if (wr_folder_wait(network->config.folder, &err) == WR_OK &&
+        (!keeper || keeper->confirm(keeper, &err) == WR_OK))
+        return true;
     wr_network_fail(network, NULL, &err);
     return false;
 }
@@ -99,7 +105,7 @@ int64_t wr_checkpoints_limit_wait(const wr_network *network, int64_t timeout_us)
 }
 
 void wr_checkpoint_now(wr_network *network) {
-    if (has_news(network)) take(network, false);
+    if (network->config.keeper ? may_take(network) : has_news(network)) take(network, false);
     await_writer(network);
 }
 

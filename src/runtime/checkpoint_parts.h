@@ -10,6 +10,7 @@ typedef struct wr_checkpoints {
     uint64_t steps_saved;               // the network's `steps` at the last one
     bool is_first;                      // of the run, which is due at once
     bool is_writing;                    // as far as is known
+    bool owes_keeper;                   // word that the last one is on disk
     bool are_forgone;                   // results were thrown away, and must come again
     wr_buffer summaries[WR_KEY_GROUPS]; // of the lanes that are being saved
 } wr_checkpoints;

@@ -136,6 +136,27 @@ static bool mark_ended(const wr_network *network, wr_saved_node *records) {
     return any_counts;
 }
 
+// It is a second summary of the rejects, which every checkpoint has.
+static wr_status add_note(wr_network *network, wr_arena *arena, wr_saved_node *rejects,
+                          wr_error *err) {
+    wr_keeper *keeper = network->config.keeper;
+    wr_str note = {0};
+    if (keeper) WR_TRY(keeper->prepare(keeper, &note, err));
+    if (!note.size) return WR_OK;
+    const wr_str both[] = {rejects->summaries[0], note};
+    rejects->summaries = wr_arena_copy(arena, both, sizeof both);
+    rejects->summary_count = WR_COUNT(both);
+    return rejects->summaries ? WR_OK : wr_error_no_memory(err);
+}
+
+wr_str wr_keeper_note_in(const wr_manifest *saved) {
+    for (uint32_t i = 0; saved && i < saved->node_count; i++) {
+        const wr_saved_node *node = &saved->nodes[i];
+        if (node->role == WR_SAVED_REJECTS && node->summary_count == 2) return node->summaries[1];
+    }
+    return (wr_str){0};
+}
+
 static wr_status take(wr_network *network, bool is_last, wr_files_to_sync *files, wr_arena *arena,
                       wr_error *err) {
     const uint32_t count = (uint32_t)network->nodes.count;
@@ -161,12 +182,15 @@ static wr_status take(wr_network *network, bool is_last, wr_files_to_sync *files
         WR_TRY(save_state(network, nodes[i], arena, &records[i], err));
         records[kept++] = records[i];
     }
+    WR_TRY(add_note(network, arena, &records[count], err));
     records[kept++] = records[count];
     const wr_manifest manifest = {.taken_at_us = network->system->wall_clock_us(network->system),
                                   .is_last = is_last,
                                   .nodes = records,
                                   .node_count = kept};
-    return wr_folder_commit(network->config.folder, &manifest, files->items, files->count, err);
+    WR_TRY(wr_folder_commit(network->config.folder, &manifest, files->items, files->count, err));
+    network->checkpoints->owes_keeper = true;
+    return WR_OK;
 }
 
 wr_status wr_checkpoint_take(wr_network *network, bool is_last, wr_error *err) {

@@ -31,6 +31,17 @@ typedef struct {
     bool resets_changed;      // what no longer fits its saved state starts afresh
 } wr_restart_policy;
 
+// One who keeps things of its own in step with the checkpoints. Called between rounds.
+typedef struct wr_keeper {
+    bool (*allows)(struct wr_keeper *self);
+
+    // Before one is written, with a note to keep in it, which it copies; and once it is on disk.
+    wr_status (*prepare)(struct wr_keeper *self, wr_str *note, wr_error *err);
+    wr_status (*confirm)(struct wr_keeper *self, wr_error *err);
+} wr_keeper;
+
+wr_str wr_keeper_note_in(const wr_manifest *saved); // empty if there is none
+
 // Everything that this points to is borrowed for the network's life.
 typedef struct {
     const wr_connect_context *connect;
@@ -43,6 +54,7 @@ typedef struct {
 
     wr_folder *folder; // for checkpoints, or NULL
     wr_restart_policy restarts;
+    wr_keeper *keeper; // or NULL
 
     // Files besides the sinks that the run reads or writes, such as the script and the
     // statistics. No sink may overwrite them, and those that are written may not be inputs.
@@ -84,6 +96,15 @@ WR_MUST_USE wr_status wr_network_step(wr_network *network, int64_t timeout_us,
 // Takes in the rows that have been pushed, and then a checkpoint, and waits until that is on disk;
 // unless results are waiting, which it would count as delivered.
 WR_MUST_USE wr_status wr_network_checkpoint(wr_network *network, bool *is_taken, wr_error *err);
+
+// Whether all that its sources have taken in has been worked through and handed over. If it is also
+// drained, its files have no more rows for now.
+bool wr_network_is_quiet(const wr_network *network);
+bool wr_network_is_drained(const wr_network *network);
+
+// For one that is quiet: starts a checkpoint if one is due; or takes one and waits for it, unless
+// the keeper forbids that. A failure is for the next step to give.
+void wr_network_keep(wr_network *network, bool at_once);
 
 bool wr_network_is_finished(const wr_network *network);
 

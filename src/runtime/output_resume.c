@@ -25,7 +25,9 @@ static wr_kept_file *add_file(wr_network *network, const wr_output_record *recor
 }
 
 static wr_status load_node(wr_network *network, const wr_saved_node *node, wr_error *err) {
-    wr_cursor in = wr_cursor_of(node->summary_count == 1 ? node->summaries[0] : WR_STR(""));
+    const bool has_note = node->role == WR_SAVED_REJECTS && node->summary_count == 2;
+    wr_cursor in =
+        wr_cursor_of(node->summary_count == 1 || has_note ? node->summaries[0] : WR_STR(""));
     for (size_t i = 0, others = 0; i <= others; i++) {
         const wr_output_record record = wr_get_output_record(&in);
         if (i == 0 && node->role == WR_SAVED_REJECTS) others = wr_get_count(&in);

@@ -155,6 +155,24 @@ wr_status wr_network_step(wr_network *network, int64_t timeout_us, wr_network_st
     return outcome(network, err);
 }
 
+bool wr_network_is_quiet(const wr_network *network) {
+    return !next_stage(network) && (network->results_taken || !network->results.count) &&
+           !wr_network_has_failed(network) && !wr_arrivals_have_batches(network);
+}
+
+bool wr_network_is_drained(const wr_network *network) {
+    return wr_network_is_quiet(network) && !wr_arrivals_have_text(network);
+}
+
+void wr_network_keep(wr_network *network, bool at_once) {
+    if (!network->checkpoints || network->finished) return;
+    if (at_once) {
+        wr_checkpoint_now(network);
+    } else {
+        wr_checkpoints_before_round(network);
+    }
+}
+
 bool wr_network_is_finished(const wr_network *network) {
     return network->finished;
 }

@@ -1,5 +1,6 @@
 #include "runtime/silence.h"
 
+#include "connect/supply.h"
 #include "runtime/flow.h"
 #include "runtime/rejects.h"
 #include "runtime/sink.h"
@@ -107,10 +108,13 @@ void wr_silence_begin(wr_source *source, int64_t now_us) {
 }
 
 void wr_silence_pass_clock(wr_source *source) {
+    const wr_supply *supply = source->input ? source->input->options.supply : NULL;
+    if (supply && wr_input_has_batch(source->input)) return;
+    const int64_t now_us = supply ? supply->clock_us : source->network->now_us;
     for (uint32_t i = 0; i < source->mark_count; i++) {
         const wr_mark *mark = &source->marks[i];
         if (follows_clock(source, mark) && !mark->spec->by_rows)
-            raise_all(source, i, wr_subtract_clamped(source->network->now_us, mark->spec->slack));
+            raise_all(source, i, wr_subtract_clamped(now_us, mark->spec->slack));
     }
 }
 

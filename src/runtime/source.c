@@ -179,6 +179,13 @@ static wr_status start_empty(wr_source *source, wr_error *err) {
                                    err);
 }
 
+static wr_status open_puller(wr_source *source, wr_error *err) {
+    bool *is_wanted = WR_NEW(&source->network->arena, bool, source->spec->stored.count);
+    if (!is_wanted) return wr_error_no_memory(err);
+    for (uint32_t i = 0; i < source->wanted_count; i++) is_wanted[source->wanted[i]] = true;
+    return wr_puller_open(source->input->puller, is_wanted, err);
+}
+
 wr_status wr_source_open(wr_network *network, wr_node *node, wr_error *err) {
     const wr_source_spec *spec = node->plan.spec;
     wr_source *source = WR_NEW(&network->arena, wr_source, 1);
@@ -200,12 +207,12 @@ wr_status wr_source_open(wr_network *network, wr_node *node, wr_error *err) {
     const wr_input *input = source->input;
     node->is_endless = input && wr_input_is_endless(input);
     if (input && !input->follower && input->parts.count == 0) WR_TRY(start_empty(source, err));
-    if (input && input->options.connector)
+    if (input && (input->options.connector || input->options.supply))
         WR_TRY(wr_puller_create(source->input, spec->stored, network->config.batch_rows, err));
     if (node->plan.saved) WR_TRY(wr_source_restore(source, err));
     if (node->plan.saved && (node->plan.saved->ended || !input)) return WR_OK;
     if (!input) return wr_source_add_partition(source, 0) ? WR_OK : wr_error_no_memory(err);
-    if (input->puller) WR_TRY(wr_puller_open(input->puller, err));
+    if (input->puller) WR_TRY(open_puller(source, err));
     if (network->checkpoints && !node->plan.saved && input->kind == WR_INPUT_PIPE) {
         wr_notify(input->context, WR_NOTE,
                   "%s cannot be read again, so a crash loses what has come from it since the last "
@@ -293,6 +300,7 @@ static void warn_of_pending(const wr_source *source) {
 
 void wr_source_close(wr_source *source) {
     warn_of_pending(source);
+    if (source->input && source->input->puller) wr_puller_retire(source->input->puller);
     for (size_t i = 0; i < source->partitions.count; i++) {
         wr_partition_finish(source->partitions.items[i]);
         wr_partition_drop_trackers(source->partitions.items[i]);

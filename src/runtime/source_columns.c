@@ -103,17 +103,18 @@ bool wr_source_compute(wr_task *task, const wr_partition *partition, wr_batch *b
                        uint64_t position) {
     const wr_source *source = partition->source;
     const int64_t rank = (int64_t)(partition->id % PARTITIONS_RANKED << POSITION_BITS | position);
+    const int64_t *arrivals = batch->origin->arrivals;
+    const int64_t first_seq = (int64_t)(arrivals ? batch->origin->first_seq : position);
     bool ok = deselect_broken(batch);
     for (uint32_t column = source->wanted_count; ok && column < batch->column_count; column++) {
         const wr_source_column *spec = &source->spec->columns[column];
         wr_vector *out = &batch->columns[column];
         switch (spec->kind) {
-        case WR_COLUMN_ROW_SEQ:
-            ok = fill_sequence(batch, out, WR_BIGINT, (int64_t)position, 1);
-            break;
+        case WR_COLUMN_ROW_SEQ: ok = fill_sequence(batch, out, WR_BIGINT, first_seq, 1); break;
         case WR_COLUMN_RANK: ok = fill_sequence(batch, out, WR_BIGINT, rank, 1); break;
         case WR_COLUMN_ARRIVAL_TIME:
             ok = fill_sequence(batch, out, WR_TIMESTAMP, task->worker.now_us, 0);
+            if (ok && arrivals) memcpy(out->i64, arrivals, batch->size * sizeof *arrivals);
             break;
         case WR_COLUMN_WEIGHT:
             ok = read_weights(batch, out, &batch->columns[spec->expr->column]);
@@ -229,6 +230,10 @@ wr_batch *wr_source_from_pushed(wr_task *task, const wr_source *source, wr_batch
     if (!batch->parent || !take_faults(source, pushed->origin, first, batch)) {
         wr_batch_release(batch);
         return NULL;
+    }
+    if (count && pushed->origin && pushed->origin->arrivals) {
+        batch->origin->arrivals = pushed->origin->arrivals + pushed->rows[first];
+        batch->origin->first_seq = pushed->origin->first_seq + pushed->rows[first];
     }
     if (!count) batch->origin->punctuations = pushed->origin->punctuations;
     for (uint32_t column = 0; count && column < source->wanted_count; column++)
