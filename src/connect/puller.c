@@ -109,17 +109,19 @@ wr_status wr_puller_create(wr_input *input, wr_schema columns, uint32_t batch_ro
     return WR_OK;
 }
 
-static wr_status open_supply(wr_puller *puller, const bool *is_wanted, wr_error *err) {
+static wr_status open_supply(wr_puller *puller, wr_schema named, const bool *is_wanted,
+                             wr_error *err) {
     const wr_str position = wr_buffer_str(&puller->position);
-    const wr_supply_request request = {puller->input, puller, puller->columns, is_wanted,
-                                       puller->has_position ? &position : NULL};
+    const wr_supply_request request = {puller->input,   puller,
+                                       puller->columns, named,
+                                       is_wanted,       puller->has_position ? &position : NULL};
     WR_TRY(puller->supply->methods->open(puller->supply, &request, err));
     puller->is_open = true;
     return WR_OK;
 }
 
-wr_status wr_puller_open(wr_puller *puller, const bool *is_wanted, wr_error *err) {
-    if (puller->supply) return open_supply(puller, is_wanted, err);
+wr_status wr_puller_open(wr_puller *puller, wr_schema named, const bool *is_wanted, wr_error *err) {
+    if (puller->supply) return open_supply(puller, named, is_wanted, err);
     const char *position = !puller->has_position   ? NULL
                            : puller->position.size ? puller->position.data
                                                    : "";

@@ -32,8 +32,9 @@ void wr_puller_destroy(wr_puller *puller); // accepts NULL
 WR_MUST_USE bool wr_puller_restore(wr_puller *puller, wr_cursor *in, wr_receipt receipt);
 bool wr_puller_has_position(const wr_puller *puller);
 
-// `is_wanted` has a flag for each column, and is borrowed.
-WR_MUST_USE wr_status wr_puller_open(wr_puller *puller, const bool *is_wanted, wr_error *err);
+// See wr_supply_request for the two that it borrows.
+WR_MUST_USE wr_status wr_puller_open(wr_puller *puller, wr_schema named, const bool *is_wanted,
+                                     wr_error *err);
 
 // Tells a supply that nothing more will be read. Repeatable.
 void wr_puller_retire(wr_puller *puller);

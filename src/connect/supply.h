@@ -16,6 +16,7 @@ typedef struct {
     wr_input *input;
     struct wr_puller *puller;
     wr_schema columns;
+    wr_schema named;        // that punctuations may name; none if it takes no punctuations
     const bool *is_wanted;  // for each; the others may be NULL
     const wr_str *position; // what `save` wrote in an earlier run, or NULL
 } wr_supply_request;

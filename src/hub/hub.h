@@ -51,6 +51,10 @@ typedef struct wr_object {
 
     wr_str origin; // where its job began in each log that it reads; saved with the definition
 
+    // Set by wr_job_check(). The first stands for it in the queries that read its log.
+    const wr_ast_statement *declaration;
+    uint64_t results_id; // the same for two queries that give the same rows
+
     // The objects that its SQL names.
     WR_ARRAY(wr_object_name) uses;
 

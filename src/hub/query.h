@@ -9,11 +9,11 @@ typedef enum {
     WR_READ_ONCE, // up to the last commit, and then it ends
     WR_READ_ON,   // for a subscriber: until it is cancelled, or falls too far behind
     WR_READ_KEPT, // for a job, whose checkpoints hold its places
-} wr_reading;
+} wr_read_mode;
 
 typedef struct {
     wr_edition *edition;
-    wr_reading reading;
+    wr_read_mode reading;
 
     // A SELECT, a sink, or a definition that is only to be checked. It outlasts the query, and its
     // parameters have their values.

@@ -158,7 +158,9 @@ static bool note_columns(wr_planner *p, const wr_relation *rows) {
     for (size_t i = 0; fields && i < rows->columns.count; i++) {
         const wr_named_column *named = &rows->columns.items[i];
         const wr_type type = named->is_element ? WR_TYPE(WR_TEXT) : named->column->type;
-        if (!named->not_in_star) fields[p->defined.count++] = (wr_field){named->name, type};
+        if (named->not_in_star) continue;
+        fields[p->defined.count++] = (wr_field){named->name, type};
+        if (named->column == rows->time && !p->defined_time.size) p->defined_time = named->name;
     }
     return fields;
 }

@@ -62,6 +62,7 @@ static bool make_plan(whole_plan *whole, const wr_ast_script *script) {
     whole->plan.network = (wr_network_plan){lowered->nodes.items, (uint32_t)lowered->nodes.count,
                                             p->inputs.items, p->inputs.count};
     whole->plan.defined = p->defined;
+    whole->plan.defined_time = p->defined_time;
     return list_ends(p, &nodes, &whole->plan) &&
            list_messages(p, lowered, &whole->edits, &whole->plan);
 }

@@ -65,8 +65,10 @@ typedef struct {
 
     bool has_select;
     wr_schema select; // has no fields without one
-    wr_schema
-        defined; // what * gives of the script's last stream, table or view, where that is known
+
+    // For a database: what * gives of the script's last stream, table or view, if that is known.
+    wr_schema defined;
+    wr_str defined_time; // the name of its time column, if it has one
 
     const wr_pushed_input *pushed; // those that the network reads
     uint32_t pushed_count;

@@ -80,6 +80,7 @@ typedef struct {
     bool has_inferred_again; // the columns of a source that had given no row
 
     wr_schema defined; // see wr_plan
+    wr_str defined_time;
 
     // The names of the relation that was searched last; see wr_relation_find().
     const void *searched_columns;

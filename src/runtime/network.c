@@ -195,6 +195,14 @@ void wr_network_take_punctuations(wr_network *network, wr_buffer *out) {
     network->punctuations.size = 0;
 }
 
+int64_t wr_network_select_watermark(const wr_network *network, uint32_t column) {
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        const wr_sink *sink = network->nodes.items[i]->sink;
+        if (sink && sink->punctuation.watermarked) return sink->punctuation.written[column];
+    }
+    return WR_NO_WATERMARK;
+}
+
 wr_counts wr_network_node_counts(const wr_network *network, uint32_t index) {
     if (index >= network->nodes.count) return (wr_counts){0};
     const wr_node *node = network->nodes.items[index];

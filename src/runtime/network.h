@@ -120,6 +120,9 @@ size_t wr_network_take(wr_network *network, wr_batch *const **batches);
 // Right after that: appends the SELECT's punctuations, each on a line, which cover no later rows.
 void wr_network_take_punctuations(wr_network *network, wr_buffer *out);
 
+// What a SELECT that punctuates has so promised of a column, or WR_NO_WATERMARK.
+int64_t wr_network_select_watermark(const wr_network *network, uint32_t column);
+
 typedef struct {
     uint64_t rows_in, rows_out;
     uint64_t rejected[WR_REASON_COUNT];

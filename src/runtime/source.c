@@ -183,7 +183,8 @@ static wr_status open_puller(wr_source *source, wr_error *err) {
     bool *is_wanted = WR_NEW(&source->network->arena, bool, source->spec->stored.count);
     if (!is_wanted) return wr_error_no_memory(err);
     for (uint32_t i = 0; i < source->wanted_count; i++) is_wanted[source->wanted[i]] = true;
-    return wr_puller_open(source->input->puller, is_wanted, err);
+    const wr_schema named = source->input->parser ? source->spec->named : (wr_schema){0};
+    return wr_puller_open(source->input->puller, named, is_wanted, err);
 }
 
 wr_status wr_source_open(wr_network *network, wr_node *node, wr_error *err) {
