@@ -6,6 +6,7 @@
 #include "expr/decimal.h"
 #include "expr/function.h"
 #include "expr/time.h"
+#include "expr/unbound.h"
 #include "json/json.h"
 
 #include <math.h>
@@ -270,6 +271,7 @@ static const wr_expr *without_flexibility(wr_expr_builder *builder, const wr_exp
 }
 
 const wr_expr *wr_expr_cast(wr_expr_builder *builder, const wr_expr *in, wr_type to, bool lenient) {
+    if (in && wr_expr_is_unbound(in)) return wr_expr_type_unbound(builder, in, to);
     if (to.kind != WR_JSON) in = wr_expr_unwrap(builder, in);
     if (in && to.kind == WR_JSON) in = wr_expr_path_as_json(builder, in);
     if (!in) return NULL;

@@ -3,6 +3,7 @@
 #include "expr/decimal.h"
 #include "expr/extension_parts.h"
 #include "expr/function.h"
+#include "expr/unbound.h"
 
 #include <stdio.h>
 
@@ -160,6 +161,7 @@ static unsigned cost_of(const wr_expr *arg, char letter) {
     if (wr_expr_is_quoted(arg)) return literal_cost(wr_expr_text(arg), letter);
     if (wr_expr_is_unwrapped(arg)) return path_cost(to);
     if (from == to) return 0;
+    if (wr_expr_is_unbound(arg)) return to == WR_DOUBLE ? COST_NULL : COST_NATURAL;
     if (from == WR_NULL || arg->flexible) return COST_NULL;
     if (from == WR_JSON) return COST_NATURAL + path_cost(to);
     if ((from == WR_BIGINT && to == WR_DECIMAL) || (from == WR_DATE && to == WR_TIMESTAMP))
@@ -258,7 +260,7 @@ static const wr_expr *refuse_name(wr_expr_builder *builder, wr_str name) {
 // Calls.
 
 static const wr_expr *convert(wr_expr_builder *builder, const wr_expr *arg, wr_kind to) {
-    if (to == WR_NULL || arg->type.kind == to) return arg;
+    if (to == WR_NULL || (arg->type.kind == to && !wr_expr_is_unbound(arg))) return arg;
     return wr_expr_cast(builder, arg, to == WR_DECIMAL ? wr_decimal_type_of(arg) : WR_TYPE(to),
                         false);
 }

@@ -3,17 +3,24 @@
 #include "expr/decimal.h"
 #include "expr/extension.h"
 #include "plan/bind_over.h"
+#include "plan/bind_parameter.h"
 #include "plan/bind_resample.h"
+#include "plan/bind_session.h"
 #include "plan/bind_subquery.h"
 
 bool wr_bind_text(wr_planner *p, const wr_ast_expr *ast, wr_str *out) {
     *out = ast->kind == WR_AST_PARAMETER ? ast->parameter->value : ast->text;
+    if (wr_ast_is_unbound(ast))
+        return WR_REFUSE(p, ast->at, "Write the value itself.",
+                         "the statement cannot be described without the parameter %s",
+                         wr_quote(ast->parameter->name.text).text);
     if (ast->kind != WR_AST_PARAMETER || !ast->parameter->null) return true;
     return WR_REFUSE(p, ast->at, "Give it a value.", "the parameter %s cannot be NULL here",
                      wr_quote(ast->parameter->name.text).text);
 }
 
 static const wr_expr *bind_duration(wr_planner *p, const wr_ast_expr *ast) {
+    if (wr_ast_is_unbound(ast->args.items[0])) return wr_bind_unbound_duration(p, ast);
     wr_str text;
     if (!wr_bind_text(p, ast->args.items[0], &text)) return NULL;
     text = wr_str_trim(text);
@@ -198,12 +205,16 @@ static const wr_expr *bind_call(const wr_scope *scope, const wr_ast_expr *call) 
         return wr_bind_over(scope, call);
     if (!function && is_aggregate(p, call, &needs)) return wr_bind_aggregate(scope, call, needs);
     if (!function && wr_is_interpolate(call)) return wr_bind_interpolate(scope, call);
+    if (!function && !wr_extensions_function_kind(p->builder.extensions, call->name.text) &&
+        wr_is_session_function(scope, call))
+        return check_scalar_syntax(p, call) ? wr_bind_session_function(scope, call) : NULL;
     if (!function && !check_builtin(p, scope->catalog, call)) return NULL;
     if (!check_scalar_syntax(p, call)) return NULL;
     if (function) return inline_function(scope, function, call);
 
     wr_exprs args = {0};
     if (!(shares_operand(call) ? bind_whens : wr_bind_arguments)(scope, call, &args)) return NULL;
+    if (!wr_type_unbound_offset(p, call->name.text, &args)) return NULL;
     return wr_expr_call(&p->builder, call->name.text, args.items, (uint32_t)args.count);
 }
 
@@ -214,6 +225,7 @@ static const wr_expr *bind_cast(const wr_scope *scope, const wr_ast_expr *ast) {
         type.scale = in->type.scale;
     wr_type own;
     if (in && ast->any_scale && in->flexible && in->kind == WR_EXPR_CONSTANT &&
+        !in->constant.null &&
         wr_decimal_type_of_text(wr_str_trim(wr_text_str(&in->constant.as.text)), &own))
         type.scale = own.scale;
     return wr_expr_cast(&scope->binder->p->builder, in, type, ast->lenient);
@@ -226,9 +238,9 @@ static const wr_expr *bind_node(const wr_scope *scope, const wr_ast_expr *ast) {
     case WR_AST_BOOLEAN: return wr_planner_boolean(p, ast->truth);
     case WR_AST_NUMBER: return wr_expr_number(&p->builder, ast->text);
     case WR_AST_STRING: return wr_expr_quoted(&p->builder, ast->text);
-    case WR_AST_PARAMETER:
-        return ast->parameter->null ? wr_planner_null(p, WR_TYPE(WR_NULL))
-                                    : wr_expr_quoted(&p->builder, ast->parameter->value);
+    case WR_AST_PARAMETER: return wr_bind_parameter(p, ast->parameter);
+    case WR_AST_DEFAULT:
+        return WR_REFUSE(p, ast->at, "Write the value itself.", "DEFAULT cannot stand here");
     case WR_AST_NAME: return wr_bind_name(scope, ast);
     case WR_AST_CAST: return bind_cast(scope, ast);
     case WR_AST_DURATION: return bind_duration(p, ast);

@@ -2,8 +2,10 @@
 #include "plan/bind_cql.h"
 #include "plan/bind_rejects.h"
 #include "plan/bind_sample.h"
+#include "plan/bind_session.h"
 #include "plan/bsort.h"
 #include "plan/join_tree.h"
+#include "sql/command.h"
 
 static void refuse_relation(wr_planner *p, wr_namespace names, const wr_ast_from *ast) {
     const wr_str name = ast->name.text;
@@ -31,8 +33,9 @@ static bool bind_named(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
     const wr_definition *definition = wr_catalog_find(names.catalog, WR_CATALOG_RELATIONS, name);
     if (definition || wr_name_equal(name, WR_STR("stdin")))
         return wr_bind_relation(b, definition, WR_STR("-"), NULL, ast->at, out);
-    refuse_relation(b->p, names, ast);
-    return false;
+    if (!wr_bind_catalog_table(b->p, ast, out)) return false;
+    if (!out->node) refuse_relation(b->p, names, ast);
+    return out->node;
 }
 
 // Under one name, the columns that USING has merged are out of reach.
@@ -117,8 +120,7 @@ static bool bind_input(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
     switch (ast->kind) {
     case WR_AST_FROM_NAME: return bind_named(b, names, ast, &from->rows);
     case WR_AST_FROM_REJECTS: return wr_bind_rejects(b, ast->at, &from->rows);
-    case WR_AST_FROM_SYSTEM:
-        return WR_REFUSE(b->p, ast->at, NULL, "system tables are not supported yet");
+    case WR_AST_FROM_SYSTEM: return wr_bind_system_table(b->p, ast, &from->rows);
     case WR_AST_FROM_PATH:
         return wr_bind_text(b->p, ast->expr, &path) &&
                wr_bind_relation(b, NULL, path, ast->expr, ast->at, &from->rows);
@@ -133,6 +135,17 @@ static bool bind_input(wr_binder *b, wr_namespace names, const wr_ast_from *ast,
         return wr_bind_joins(b, names, ast, &(const wr_ast_expr *){NULL}, from);
     default: return bind_unnest(b, names, ast, from);
     }
+}
+
+static bool check_inserted(wr_planner *p, const wr_ast_from *ast, const wr_relation *rows) {
+    const size_t given = rows->columns.count, taken = ast->column_aliases.count;
+    if (given == taken) return true;
+    wr_planner_refuse(p, ast->at,
+                      "List the columns that the values are for: INSERT INTO name (a, b).",
+                      "INSERT has %zu value%s for %zu column%s", given, given == 1 ? "" : "s",
+                      taken, taken == 1 ? "" : "s");
+    p->err->code = "42601";
+    return false;
 }
 
 bool wr_bind_from(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_from *out) {
@@ -150,8 +163,11 @@ bool wr_bind_from(wr_binder *b, wr_namespace names, const wr_ast_from *ast, wr_f
     if (ast->sample.percent && !wr_bind_sample(b, names.catalog, ast, out)) return false;
 
     wr_str table = ast->alias.text;
-    if (!table.size && (ast->kind == WR_AST_FROM_NAME || ast->kind == WR_AST_FROM_REJECTS))
+    if (!table.size && (ast->kind == WR_AST_FROM_NAME || ast->kind == WR_AST_FROM_SYSTEM ||
+                        ast->kind == WR_AST_FROM_REJECTS))
         table = ast->name.text;
+    if (wr_str_equal(table, WR_INSERTED_ROWS) && !check_inserted(b->p, ast, &out->rows))
+        return false;
     if (table.size) set_table(b->p, &out->rows, table);
     if (in_relation && !out->window && !wr_align_with_relation(b->p, &out->rows, ast->at))
         return false;

@@ -1,4 +1,5 @@
 // Column names: finding them, following them into JSON, and making them up for select items.
+#include "plan/bind_session.h"
 #include "plan/bind_subquery.h"
 
 enum { NAMES_IN_A_HINT = 12 };
@@ -87,6 +88,12 @@ static name_match longest_match(wr_planner *p, const wr_relation *rows, const wr
     return best;
 }
 
+static bool is_schema(wr_str name) {
+    return wr_name_equal(name, WR_STR("public")) || wr_name_equal(name, WR_STR("weir")) ||
+           wr_name_equal(name, WR_STR("pg_catalog")) ||
+           wr_name_equal(name, WR_STR("information_schema"));
+}
+
 // A qualified match beats a bare one.
 bool wr_relation_find(wr_planner *p, const wr_relation *rows, const wr_ast_expr *name,
                       const wr_named_column **found, size_t *parts) {
@@ -94,6 +101,11 @@ bool wr_relation_find(wr_planner *p, const wr_relation *rows, const wr_ast_expr 
     name_match match = {0};
     if (name->parts.count > 1) match = longest_match(p, rows, &name->parts, true);
     if (!match.column) match = longest_match(p, rows, &name->parts, false);
+    if (!match.column && name->parts.count > 2 && is_schema(name->parts.items[0].text)) {
+        const wr_ast_names rest = {.items = name->parts.items + 1, .count = name->parts.count - 1};
+        match = longest_match(p, rows, &rest, true);
+        match.parts += match.column != NULL;
+    }
     *found = match.column;
     *parts = match.parts;
     if (!match.column || !match.ambiguous) return true;
@@ -291,6 +303,7 @@ const wr_expr *wr_bind_name(const wr_scope *scope, const wr_ast_expr *name) {
     if (!wr_find_outer_column(scope, name, &outer, &parts)) return NULL;
     if (outer) return follow_path(scope, outer, name, parts);
     if (found) return follow_path(scope, wr_named_value(p, found), name, parts);
+    if (wr_is_session_function(scope, name)) return wr_bind_session_function(scope, name);
     refuse_unknown(scope, name, alias != NULL);
     return NULL;
 }

@@ -150,8 +150,9 @@ static bool project(wr_select *s, wr_columns *columns, wr_relation *out) {
 }
 
 static bool bind_bound(wr_select *s, const char *clause, const wr_ast_expr *ast, uint64_t *out) {
-    bool is_null = ast && (ast->kind == WR_AST_NULL ||
-                           (ast->kind == WR_AST_PARAMETER && ast->parameter->null));
+    bool is_null =
+        ast && (ast->kind == WR_AST_NULL || (ast->kind == WR_AST_PARAMETER &&
+                                             ast->parameter->null && !ast->parameter->used_as));
     if (!ast || is_null) return true;
     const wr_scope scope = wr_scope_of(s->b, s->catalog, clause, NULL);
     int64_t count;

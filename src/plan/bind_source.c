@@ -405,7 +405,7 @@ bool wr_bind_stream(wr_binder *b, const wr_definition *definition, const wr_stor
 
 // ---- VALUES
 
-static bool create_values(wr_planner *p, wr_source_spec spec, wr_relation *out) {
+bool wr_bind_constant_rows(wr_planner *p, wr_source_spec spec, wr_relation *out) {
     wr_rel *node = wr_rel_create_source(p, &(wr_rel_source){.label = "VALUES", .spec = spec});
     return node && make_stored_columns(p, node, out);
 }
@@ -413,7 +413,7 @@ static bool create_values(wr_planner *p, wr_source_spec spec, wr_relation *out) 
 bool wr_bind_one_row(wr_planner *p, wr_relation *out) {
     const wr_expr **no_values = WR_MAKE(p, const wr_expr *, 1);
     return no_values &&
-           create_values(p, (wr_source_spec){.values = no_values, .value_rows = 1}, out);
+           wr_bind_constant_rows(p, (wr_source_spec){.values = no_values, .value_rows = 1}, out);
 }
 
 // Binds one column of every row, into every `width`-th of `values`.
@@ -456,5 +456,5 @@ bool wr_bind_values(wr_binder *b, wr_catalog catalog, const wr_ast_query *query,
     }
     const wr_source_spec spec = {
         .stored = {fields, (uint32_t)width}, .values = values, .value_rows = (uint32_t)height};
-    return create_values(p, spec, out);
+    return wr_bind_constant_rows(p, spec, out);
 }

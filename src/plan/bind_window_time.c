@@ -51,7 +51,8 @@ static const wr_expr *settle_path(wr_window_binding *w, const wr_expr *path) {
         ast ? wr_bind_expr(wr_window_clause(w, "a length", "a length"), ast) : NULL;
     if (ast && !length) return NULL;
     int64_t number;
-    const bool is_quoted = length && length->flexible && length->kind == WR_EXPR_CONSTANT;
+    const bool is_quoted =
+        length && length->flexible && length->kind == WR_EXPR_CONSTANT && !length->constant.null;
     const bool counts = is_quoted ? wr_parse_bigint(wr_text_str(&length->constant.as.text), &number)
                                   : length && length->type.kind != WR_INTERVAL;
     return counts ? wr_expr_coerce(&p->builder, path, WR_TYPE(WR_BIGINT))

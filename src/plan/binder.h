@@ -178,6 +178,7 @@ WR_MUST_USE bool wr_bind_path(wr_binder *b, wr_str path, const wr_ast_expr *writ
                               wr_relation *out);
 WR_MUST_USE bool wr_bind_values(wr_binder *b, wr_catalog catalog, const wr_ast_query *query,
                                 wr_relation *out);
+WR_MUST_USE bool wr_bind_constant_rows(wr_planner *p, wr_source_spec spec, wr_relation *out);
 WR_MUST_USE bool wr_bind_one_row(wr_planner *p, wr_relation *out);
 const wr_connect_options *wr_bind_options(wr_planner *p, const wr_ast_statement *statement);
 

@@ -6,6 +6,9 @@
 #include "base/error.h"
 #include "data/type.h"
 
+// The one database, which also owns everything in it.
+#define WR_DATABASE_NAME "weir"
+
 typedef struct {
     wr_schema columns;
     WR_ARRAY(wr_value) values; // row after row; each is NULL or has its column's kind
@@ -19,10 +22,10 @@ typedef struct wr_plan_session {
                             wr_error *err);
 
     // As SHOW gives it, or NULL.
-    const char *(*setting)(const struct wr_plan_session *self, const char *name);
+    const char *(*setting)(const struct wr_plan_session *self, wr_str name);
 
-    const char *user, *database;
-    int64_t process_id, started_us;
+    const char *user;
+    int64_t process_id;
 } wr_plan_session;
 
 #endif

@@ -33,6 +33,18 @@ static const binary_operator binary_operators[] = {
 
 static const wr_ast_expr *parse_from_level(wr_parser *p, precedence level);
 
+// These all compare by code point, as text always does.
+static bool accept_collation(wr_parser *p) {
+    if (!wr_token_is(p->token, "COLLATE")) return false;
+    const size_t words = wr_follows(p, "PG_CATALOG .") ? 3 : 1;
+    const wr_token name = wr_peek_at(p, words);
+    if (!wr_token_names(name, "DEFAULT") && !wr_token_names(name, "C") &&
+        !wr_token_names(name, "POSIX"))
+        return false;
+    for (size_t i = 0; i <= words; i++) wr_advance(p);
+    return true;
+}
+
 static const wr_ast_expr *parse_postfix(wr_parser *p) {
     const wr_ast_expr *expr = wr_parse_primary(p);
     for (;;) {
@@ -48,7 +60,7 @@ static const wr_ast_expr *parse_postfix(wr_parser *p) {
         } else if (wr_accept(p, ".")) {
             wr_ast_name key = wr_parse_label(p, "a key after '.'");
             expr = wr_apply(p, ".", at, expr, wr_new_string(p, key.text, key.at));
-        } else {
+        } else if (!accept_collation(p)) {
             return expr;
         }
     }
@@ -182,6 +194,20 @@ static const wr_ast_expr *parse_binary(wr_parser *p, const wr_ast_expr *left,
     return wr_apply(p, binary->name, at, left, right);
 }
 
+// OPERATOR(pg_catalog.~)
+static const wr_ast_expr *parse_qualified_operator(wr_parser *p, const wr_ast_expr *left) {
+    const wr_str at = p->token.text;
+    wr_expect(p, "OPERATOR ( PG_CATALOG .");
+    const binary_operator *binary = binary_at(p);
+    if (!binary) {
+        wr_expected(p, "an operator");
+        return NULL;
+    }
+    wr_expect(p, binary->phrase);
+    wr_expect(p, ")");
+    return wr_apply(p, binary->name, at, left, parse_from_level(p, OTHER + 1));
+}
+
 static void refuse_other_operators(wr_parser *p) {
     static const char *const bitwise[] = {"&", "|", "#", "<<", ">>", NULL};
     static const char *const on_json[] = {"#>", "#>>", "@>", "<@", "?", NULL};
@@ -195,6 +221,8 @@ static void refuse_other_operators(wr_parser *p) {
 static const wr_ast_expr *parse_infix(wr_parser *p, const wr_ast_expr *left, precedence level) {
     const binary_operator *binary = binary_at(p);
     if (binary) return binary->level >= level ? parse_binary(p, left, binary) : NULL;
+    if (level <= OTHER && wr_token_is(p->token, "OPERATOR") && wr_follows(p, "( PG_CATALOG"))
+        return parse_qualified_operator(p, left);
     refuse_other_operators(p);
     const wr_ast_expr *expr = level <= MEMBERSHIP ? parse_membership(p, left) : NULL;
     if (!expr && level <= IS) expr = parse_is(p, left);

@@ -82,12 +82,29 @@ static const char *opposite_of(const char *comparison) {
     return pairs[at ^ 1];
 }
 
+// At (ARRAY[a, b]), which gives the same as a comparison with each.
+static const wr_ast_expr *parse_listed(wr_parser *p, const wr_ast_expr *value,
+                                       const char *comparison, bool all) {
+    wr_ast_expr *tests = wr_new_operator(p, all ? "and" : "or", value->at);
+    wr_expect(p, "( ARRAY [");
+    wr_enter(p);
+    do {
+        const wr_ast_expr *item = wr_parse_expr(p);
+        wr_add_arg(p, tests, wr_apply(p, comparison, item->at, value, item));
+    } while (wr_accept(p, ","));
+    wr_leave(p);
+    wr_expect(p, "] )");
+    tests->at = wr_span_from(p, value->at);
+    return tests->args.count == 1 ? tests->args.items[0] : tests;
+}
+
 const wr_ast_expr *wr_parse_quantified(wr_parser *p, const wr_ast_expr *value,
                                        const char *comparison) {
     static const char *const quantifiers[] = {"ANY", "SOME", "ALL", NULL};
     if (!wr_token_is_any(p->token, quantifiers) || !wr_follows(p, "(")) return NULL;
     const bool all = wr_token_is(p->token, "ALL");
     wr_advance(p);
+    if (wr_follows(p, "ARRAY [")) return parse_listed(p, value, comparison, all);
     const wr_ast_exprs values = {.items = &value, .count = 1};
     if (!all) return wr_parse_any(p, &values, comparison, value->at);
     return wr_apply(p, "not", value->at,

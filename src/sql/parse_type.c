@@ -117,8 +117,29 @@ wr_type wr_parse_type(wr_parser *p) {
     return WR_TYPE(WR_NULL);
 }
 
+// The types of PostgreSQL's catalog, which only a cast can name.
+static bool accept_catalog_type(wr_parser *p, wr_ast_expr *cast) {
+    static const char *const lookups[] = {"REGCLASS", "REGTYPE", "REGNAMESPACE", NULL};
+    if (!p->in_database) return false;
+    (void)wr_accept(p, "PG_CATALOG .");
+    if (wr_token_is_any(p->token, lookups)) {
+        cast->kind = WR_AST_CALL;
+        cast->is_operator = true;
+        cast->name = (wr_ast_name){p->token.text, p->token.text};
+    } else if (wr_token_is(p->token, "OID")) {
+        cast->type = WR_TYPE(WR_BIGINT);
+    } else if (wr_token_is(p->token, "NAME") ||
+               (p->token.kind == WR_TOKEN_QUOTED_NAME && wr_token_names(p->token, "CHAR"))) {
+        cast->type = WR_TYPE(WR_TEXT);
+    } else {
+        return false;
+    }
+    wr_advance(p);
+    return true;
+}
+
 void wr_parse_cast_type(wr_parser *p, wr_ast_expr *cast) {
-    cast->type = wr_parse_type(p);
+    if (!accept_catalog_type(p, cast)) cast->type = wr_parse_type(p);
     cast->any_scale = cast->type.kind == WR_DECIMAL && !wr_spells(p->previous, ")");
     cast->at = wr_span_from(p, cast->at);
 }
