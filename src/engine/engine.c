@@ -31,6 +31,7 @@ weir_status weir_open(weir_engine **engine, weir_error **error) {
 
 void weir_close(weir_engine *engine) {
     if (!engine) return;
+    if (engine->hub) engine->detach(engine->hub);
     wr_workers_destroy(engine->workers);
     while (engine->scripts) {
         wr_script *script = engine->scripts;

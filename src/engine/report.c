@@ -1,23 +1,47 @@
 // What is handed to the caller to keep: errors and text.
 #include "engine/engine.h"
+#include "engine/sqlstate.h"
 
 #include <stdlib.h>
 
 struct weir_error {
     const char *message;
+    const char *summary, *place, *hint; // in the same block as the message; or NULL
+    char code[6];
+    size_t position;
 };
 
 // For when not even the error can be allocated.
-static const weir_error no_memory = {"out of memory"};
+static const weir_error no_memory = {.message = "out of memory", .code = "53200"};
 
 const char *weir_error_message(const weir_error *error) {
     return error ? error->message : "";
 }
 
+const char *weir_error_code(const weir_error *error) {
+    return error ? error->code : "00000";
+}
+
+const char *weir_error_summary(const weir_error *error) {
+    return error && error->summary ? error->summary : weir_error_message(error);
+}
+
+const char *weir_error_place(const weir_error *error) {
+    return error ? error->place : NULL;
+}
+
+const char *weir_error_hint(const weir_error *error) {
+    return error ? error->hint : NULL;
+}
+
+size_t weir_error_position(const weir_error *error) {
+    return error ? error->position : 0;
+}
+
 weir_error *weir_error_create(const char *message) {
     char *copy = strdup(message ? message : "");
     weir_error *error = copy ? wr_alloc(NULL, sizeof *error) : NULL;
-    if (error) error->message = copy;
+    if (error) *error = (weir_error){.message = copy, .code = "38000"};
     if (!error) free(copy);
     return error ? error : (weir_error *)&no_memory;
 }
@@ -43,6 +67,14 @@ static void show_place(weir_engine *engine, const wr_script *script, wr_str at, 
     if (script && wr_script_holds(script, at)) wr_script_show(script, at, out);
 }
 
+// Returns where it starts.
+static size_t add_part(wr_buffer *text, const char *part) {
+    wr_buffer_add_char(text, '\0');
+    const size_t start = text->size;
+    wr_buffer_add_text(text, part);
+    return start;
+}
+
 static weir_error *render(weir_engine *engine, const wr_script *script, const wr_error *err) {
     wr_buffer text = {0};
     wr_buffer_add_text(&text, err->message);
@@ -54,13 +86,21 @@ static weir_error *render(weir_engine *engine, const wr_script *script, const wr
         line += size + (line[size] != '\0');
     }
 
+    const size_t summary = add_part(&text, err->message), place = add_part(&text, err->where),
+                 hint = add_part(&text, err->hint);
     const char *message = wr_buffer_text(&text);
     weir_error *error = message ? wr_alloc(NULL, sizeof *error) : NULL;
     if (!error) {
         wr_buffer_free(&text);
         return (weir_error *)&no_memory;
     }
-    error->message = message;
+    *error = (weir_error){.message = message,
+                          .summary = message + summary,
+                          .place = err->where[0] ? message + place : NULL,
+                          .hint = err->hint[0] ? message + hint : NULL};
+    memcpy(error->code, wr_sqlstate(err), sizeof error->code - 1);
+    if (script && wr_script_holds(script, err->at))
+        error->position = script->bytes_before + (size_t)(err->at.data - script->text.data) + 1;
     return error;
 }
 
@@ -83,6 +123,7 @@ weir_status wr_report(weir_engine *engine, const wr_script *script, wr_status st
     };
     if (status != WR_OK && error) {
         wr_error explained = *err;
+        explained.status = status;
         if (script || engine) explain_limit(script ? &script->budget : &engine->budget, &explained);
         *error = render(engine, script, &explained);
     }

@@ -11,6 +11,7 @@
 #define WR_HUB_H
 
 #include "engine/engine.h"
+#include "sql/command.h"
 #include "store/journal.h"
 
 typedef struct wr_hub wr_hub;
@@ -32,9 +33,11 @@ typedef struct {
 typedef struct wr_object {
     atomic_uint references;
     wr_hub *hub;
+    void (*close_parts)(struct wr_object *object); // before it is freed; may be NULL
     uint64_t id; // from 1, and never used again: names its log and its state folder
     wr_script *script;
     const wr_ast_statement *statement; // the script's one
+    const wr_ast_expr *state_ttl;      // as it was set then, or NULL
     bool is_trusted;                   // the program defined it, and no client
 
     wr_schema columns;  // all that SELECT * gives; none for a function
@@ -84,10 +87,14 @@ struct wr_hub {
 
     pthread_mutex_t lock;
     wr_edition *edition;
-    weir_session *sessions;
+    weir_session *sessions; // whose locks are taken after this one
+    uint64_t last_session_id;
+    atomic_uint_fast64_t last_edition_number;
 
     struct wr_turn *changing;
-    struct wr_users *users;
+    struct wr_users *users; // under `lock`; NULL until there is one
+    struct wr_alarm *alarm;
+    struct wr_ledger *ledger; // what is known of log 0; under `changing`
     struct wr_upkeep *upkeep; // the thread that trims logs
 };
 
@@ -101,6 +108,20 @@ void wr_object_release(wr_object *object);
 // Borrowed from the edition; or NULL.
 wr_object *wr_edition_find(const wr_edition *edition, wr_catalog_space space, wr_str name);
 wr_object *wr_edition_object_of(const wr_edition *edition, const wr_ast_statement *statement);
+
+// Retains the objects, which are in order and have distinct names. NULL if memory ran out.
+WR_MUST_USE wr_edition *wr_edition_create(wr_hub *hub, wr_object *const *objects, size_t count);
+
+// Fails unless there is an object of that name and kind, which may be WR_OBJECT_ANY.
+WR_MUST_USE wr_status wr_edition_require(const wr_edition *edition, wr_object_kind kind,
+                                         wr_ast_name name, wr_object **out, wr_error *err);
+
+wr_catalog_space wr_object_space(wr_object_kind kind);
+wr_object *wr_edition_find_id(const wr_edition *edition, uint64_t id);
+wr_object_kind wr_object_kind_of(const wr_object *object);
+const char *wr_object_kind_name(wr_object_kind kind); // "materialized view"
+
+wr_limits wr_hub_limits(wr_hub *hub);
 
 WR_PRINTF(3, 4) void wr_hub_notify(wr_hub *hub, wr_severity severity, const char *format, ...);
 

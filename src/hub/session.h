@@ -15,9 +15,11 @@ typedef struct wr_effect {
 
 struct weir_session {
     wr_hub *hub;
-    weir_session *next; // among the hub's
+    weir_session *next, *previous; // among the hub's
     uint64_t id;
     const char *user; // NULL for the program itself
+    uint64_t user_id; // 0 if there were no users; under the hub's lock
+    atomic_uint rights;
     wr_budget budget;
     wr_pool pool;
     struct wr_session_settings *settings;
@@ -27,14 +29,27 @@ struct weir_session {
     void (*on_ready)(void *context);
     void *ready_context;
 
-    pthread_mutex_t lock;    // for `running`, which another thread may cancel
-    weir_statement *running; // or NULL
+    pthread_mutex_t lock;       // for these two, which another thread may cancel
+    weir_statement *running;    // or NULL
+    weir_statement *statements; // those that depend on objects
 
     wr_commit pending;
     wr_effect *effects;
     wr_edition *draft; // the definitions with those that are pending, or NULL
     bool is_changing;  // it holds hub->changing
     bool has_begun, has_written_since_begin;
+    bool has_begun_read_only;
+    struct wr_session_settings *settings_at_begin; // or NULL
+
+    struct wr_users *draft_users; // or NULL
+    struct wr_cursors *cursors;   // or NULL
+
+    // Where the last statement to be prepared ended, so that lines are counted only once.
+    struct {
+        const char *sql;
+        size_t offset;
+        uint64_t lines;
+    } prepared;
 };
 
 typedef struct {
@@ -42,6 +57,13 @@ typedef struct {
     bool is_bound, is_null;
     wr_buffer text;
 } wr_argument;
+
+typedef enum {
+    WR_BY_CLIENT = 1,
+    WR_BY_TIMEOUT,
+    WR_BY_DROP,
+    WR_BY_LOSS_OF_RIGHTS,
+} wr_interruption;
 
 struct weir_statement {
     weir_session *session;
@@ -55,6 +77,18 @@ struct weir_statement {
     weir_query *query; // under the session's lock: the one that cancelling must reach, or NULL
     uint64_t count;
     char tag[48];
+
+    // The rest is no class's business.
+    enum { WR_STATEMENT_FRESH, WR_STATEMENT_STARTED, WR_STATEMENT_DONE, WR_STATEMENT_FAILED } phase;
+    const wr_ast_copy *copy_out; // of the COPY TO around `ast`, or NULL
+    struct wr_described *described;
+    struct wr_text_rows *text;
+
+    // Under the session's lock.
+    wr_interruption interruption;
+    int64_t deadline_us; // by the steady clock, or 0
+    WR_ARRAY(uint64_t) dependencies;
+    weir_statement *next;
 };
 
 // What describe() finds. It lives in the arena that it is given.
@@ -90,6 +124,13 @@ typedef struct wr_statement_class {
     void (*reset)(weir_statement *self); // also before it is closed
 } wr_statement_class;
 
+// For a statement that has no SQL. It is closed like any other. NULL if memory ran out.
+WR_MUST_USE weir_statement *wr_statement_create(weir_session *session,
+                                                const wr_statement_class *methods);
+
+// Sets catalog->state_ttl to the session's, which it copies.
+WR_MUST_USE bool wr_session_state_ttl(weir_session *session, wr_arena *arena, wr_catalog *catalog);
+
 // The definitions as this session sees them. The caller releases them.
 wr_edition *wr_session_edition(weir_session *session);
 
@@ -104,6 +145,8 @@ WR_MUST_USE wr_status wr_statement_check_cancelled(weir_statement *statement, wr
 
 // Until it is reset, dropping the object cancels the statement, with an error that says so.
 WR_MUST_USE bool wr_statement_depend(weir_statement *statement, const wr_object *object);
+
+bool wr_session_is_read_only(const weir_session *session);
 
 void wr_session_add_effect(weir_session *session, wr_effect *effect);
 

@@ -109,6 +109,10 @@ typedef struct wr_ast_command {
     wr_object_kind object;
     bool if_exists, cascade;
 
+    enum { WR_ACCESS_ABSENT, WR_ACCESS_READ_ONLY, WR_ACCESS_READ_WRITE } access;
+    bool isolates; // REPEATABLE READ or SERIALIZABLE
+    bool is_for_session;
+
     bool is_start, is_binary, holds, only_moves;
     uint64_t count;
 

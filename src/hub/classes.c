@@ -1,0 +1,43 @@
+// Which class runs which statement.
+#include "hub/classes.h"
+
+#include "hub/statement.h"
+
+static const wr_statement_class *const by_kind[] = {
+    [WR_AST_QUERY] = NULL,
+};
+
+static const wr_statement_class *const by_command[] = {
+    [WR_COMMAND_LIST] = &wr_list_class,
+
+    [WR_COMMAND_SHOW] = &wr_show_class,
+    [WR_COMMAND_SET] = &wr_control_class,
+    [WR_COMMAND_RESET] = &wr_control_class,
+    [WR_COMMAND_DISCARD] = &wr_control_class,
+    [WR_COMMAND_DEALLOCATE] = &wr_control_class,
+    [WR_COMMAND_BEGIN] = &wr_control_class,
+    [WR_COMMAND_SET_TRANSACTION] = &wr_control_class,
+    [WR_COMMAND_COMMIT] = &wr_control_class,
+    [WR_COMMAND_ROLLBACK] = &wr_control_class,
+
+    [WR_COMMAND_DECLARE] = &wr_declare_class,
+    [WR_COMMAND_FETCH] = &wr_fetch_class,
+    [WR_COMMAND_CLOSE] = &wr_close_class,
+
+};
+
+const wr_statement_class *wr_class_of(const wr_ast_statement *ast) {
+    if (ast->kind != WR_AST_COMMAND)
+        return ast->kind < WR_COUNT(by_kind) ? by_kind[ast->kind] : NULL;
+    const wr_ast_command *command = ast->command;
+    return command->kind < WR_COUNT(by_command) ? by_command[command->kind] : NULL;
+}
+
+weir_status weir_session_append(weir_session *session, const char *stream, const char *format,
+                                const char *key, weir_statement **statement, weir_error **error) {
+    (void)stream, (void)format, (void)key;
+    wr_error err;
+    *statement = NULL;
+    const wr_status status = WR_FAIL(&err, WR_BAD_SCRIPT, "appending is not supported yet");
+    return wr_report(session->hub->engine, NULL, status, &err, error);
+}

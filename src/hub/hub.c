@@ -1,0 +1,98 @@
+// Attaching a folder to an engine, and letting it go.
+#include "hub/interrupt.h"
+#include "hub/users.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+void wr_hub_notify(wr_hub *hub, wr_severity severity, const char *format, ...) {
+    if (!hub->options.on_message) return;
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    text[wr_utf8_valid_prefix(wr_str_of(text))] = '\0';
+    hub->options.on_message(hub->options.context, severity == WR_NOTE ? WEIR_NOTE : WEIR_WARNING,
+                            text);
+}
+
+static void detach(wr_hub *hub) {
+    wr_budget *budget = &hub->engine->budget;
+    wr_alarm_stop(hub);
+    wr_edition_release(hub->edition);
+    wr_users_free(hub->users);
+    wr_journal_close(hub->journal);
+    wr_turn_destroy(hub->changing);
+    pthread_mutex_destroy(&hub->lock);
+    hub->engine->hub = NULL;
+    wr_free(budget, hub, sizeof *hub);
+}
+
+static bool keep_path(wr_arena *arena, const char **path) {
+    return !*path || (*path = wr_arena_text(arena, wr_str_of(*path)));
+}
+
+static wr_status open_journal(wr_hub *hub, wr_error *err) {
+    weir_engine *engine = hub->engine;
+    weir_database *options = &hub->options;
+    pthread_mutex_lock(&engine->lock);
+    const char *path = wr_arena_printf(&engine->arena, "%s/journal", options->path);
+    const bool ok = path && keep_path(&engine->arena, &options->path) &&
+                    keep_path(&engine->arena, &options->files) &&
+                    keep_path(&engine->arena, &options->secrets);
+    pthread_mutex_unlock(&engine->lock);
+    if (!ok) return wr_error_no_memory(err);
+
+    int code = engine->system.make_folder(&engine->system, options->path);
+    if (code == 0) code = wr_sync_parent(&engine->system, options->path);
+    if (code && code != EEXIST) {
+        wr_error_system(err, WR_FAILED, code, "make the folder", options->path);
+        return WR_FAILED;
+    }
+    return wr_journal_open(&engine->system, path, &engine->budget, &hub->journal, err);
+}
+
+static wr_status open_hub(wr_hub *hub, wr_error *err) {
+    hub->changing = wr_turn_create(&hub->engine->budget);
+    hub->edition = wr_edition_create(hub, NULL, 0);
+    if (!hub->changing || !hub->edition) return wr_error_no_memory(err);
+    WR_TRY(open_journal(hub, err));
+    WR_TRY(wr_alarm_start(hub, err));
+    return WR_OK;
+}
+
+static wr_status attach(weir_engine *engine, const weir_database *database, wr_error *err) {
+    if (engine->hub) return WR_FAIL(err, WR_BAD_SCRIPT, "the engine already has a database");
+    weir_database options = {0};
+    if (database && database->size >= offsetof(weir_database, files))
+        memcpy(&options, database, WR_MIN(database->size, sizeof options));
+    if (!options.path || !*options.path) {
+        wr_error_set(err, WR_BAD_SCRIPT, "a database needs the path of its folder");
+        wr_error_hint(err, "Set `path`, and set `size` to sizeof(weir_database).");
+        return WR_BAD_SCRIPT;
+    }
+    wr_hub *hub = wr_alloc_zeroed(&engine->budget, sizeof *hub);
+    if (!hub) return wr_error_no_memory(err);
+    hub->engine = engine;
+    hub->options = options;
+    pthread_mutex_init(&hub->lock, NULL);
+    engine->hub = hub;
+    engine->detach = detach;
+    const wr_status status = open_hub(hub, err);
+    if (status != WR_OK) detach(hub);
+    return status;
+}
+
+weir_status weir_attach(weir_engine *engine, const weir_database *database, weir_error **error) {
+    wr_error err;
+    return wr_report(engine, NULL, attach(engine, database, &err), &err, error);
+}
+
+wr_limits wr_hub_limits(wr_hub *hub) {
+    pthread_mutex_lock(&hub->engine->lock);
+    const wr_limits limits = hub->engine->settings.limits;
+    pthread_mutex_unlock(&hub->engine->lock);
+    return limits;
+}
