@@ -39,6 +39,7 @@ typedef enum {
     MAX_NESTING,
     MAX_WINDOWS_PER_ROW,
     MAX_SUBSCRIBER_LAG,
+    MAX_WRITE_SIZE,
 } setting;
 
 // One with a `most` is a number from 1 to that.
@@ -71,6 +72,7 @@ static const struct {
     [MAX_NESTING] = {"max_nesting", NESTING_MAX, false},
     [MAX_WINDOWS_PER_ROW] = {"max_windows_per_row", AMOUNT_MAX, false},
     [MAX_SUBSCRIBER_LAG] = {"max_subscriber_lag", AMOUNT_MAX, true},
+    [MAX_WRITE_SIZE] = {"max_write_size", AMOUNT_MAX, true},
 };
 
 wr_settings wr_settings_default(void) {
@@ -85,6 +87,7 @@ wr_settings wr_settings_default(void) {
         .memory_limit = memory / 5 * 4,
         .restarts = {.checkpoint_every_us = WR_US_PER_SECOND, .stop_after_rows = UINT64_MAX},
         .max_subscriber_lag = 64 << 20,
+        .max_write_size = (size_t)1 << 30,
         .simd = wr_simd_best(),
         .limits = WR_DEFAULT_LIMITS};
 }
@@ -255,6 +258,7 @@ static wr_status apply(wr_settings *settings, setting which, wr_str value, wr_ar
     case MAX_RECORD_SIZE: settings->limits.max_record_size = amount; break;
     case MAX_SCRIPT_SIZE: settings->limits.max_script_size = amount; break;
     case MAX_SUBSCRIBER_LAG: settings->max_subscriber_lag = amount; break;
+    case MAX_WRITE_SIZE: settings->max_write_size = amount; break;
     case MAX_COLUMNS: settings->limits.max_columns = (uint32_t)amount; break;
     case MAX_NESTING: settings->limits.max_nesting = (uint32_t)amount; break;
     case MAX_WINDOWS_PER_ROW: settings->limits.max_windows_per_row = amount; break;

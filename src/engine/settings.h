@@ -18,6 +18,7 @@ typedef struct {
     size_t memory_limit;         // a query's own is 0 until it is set
     bool is_whole_process;       // only the engine's counts
     uint64_t max_subscriber_lag; // in bytes
+    size_t max_write_size;       // of what a session has pending
     wr_simd simd;
     wr_limits limits;
     wr_table_style table_style;

@@ -24,8 +24,10 @@ typedef struct {
 // How a log of rows tells time: see history.h.
 typedef struct {
     wr_kind time_kind; // of its records' times; WR_NULL if they are the clock's
-    _Atomic uint64_t start;
-    _Atomic int64_t reached;
+
+    // What earlier looks found. A place is 0 until there has been one.
+    _Atomic uint64_t start, heard;
+    _Atomic int64_t reached, last;
 } wr_history;
 
 // One definition. CREATE OR REPLACE makes a new object, which may keep the id, and so the log and

@@ -33,6 +33,7 @@ struct weir_session {
     weir_statement *running;    // or NULL
     weir_statement *statements; // those that depend on objects
 
+    uint64_t told_unread; // the id of the stream whose rows it was last told go nowhere
     wr_commit pending;
     wr_effect *effects;
     wr_edition *draft; // the definitions with those that are pending, or NULL

@@ -97,7 +97,10 @@ void wr_journal_reader_close(wr_journal_reader *reader); // accepts NULL
 WR_MUST_USE wr_status wr_journal_read(wr_journal_reader *reader, wr_journal_record *out,
                                       bool *found, wr_error *err);
 uint64_t wr_journal_reader_place(const wr_journal_reader *reader);
-uint64_t wr_journal_reader_lag(const wr_journal_reader *reader); // in bytes; any thread
+uint64_t wr_journal_reader_rows(const wr_journal_reader *reader); // before its place
+uint64_t wr_journal_reader_lag(const wr_journal_reader *reader);  // in bytes; any thread
+
+bool wr_journal_has_readers(wr_journal_log *log);
 
 // It holds the place at which it opened, until it is told a later one.
 void wr_journal_reader_hold(wr_journal_reader *reader, uint64_t place);

@@ -301,6 +301,17 @@ uint64_t wr_journal_reader_place(const wr_journal_reader *reader) {
     return reader->passed.place;
 }
 
+uint64_t wr_journal_reader_rows(const wr_journal_reader *reader) {
+    return reader->passed.rows;
+}
+
+bool wr_journal_has_readers(wr_journal_log *log) {
+    pthread_mutex_lock(&log->journal->lock);
+    const bool has = log->readers != NULL;
+    pthread_mutex_unlock(&log->journal->lock);
+    return has;
+}
+
 // The head of an empty segment is no lag.
 uint64_t wr_journal_reader_lag(const wr_journal_reader *reader) {
     const wr_journal_log *log = reader->log;
