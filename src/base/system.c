@@ -60,7 +60,7 @@ static int close_file(wr_system *system, int file) {
 
 static int remove_file(wr_system *system, const char *path) {
     (void)system;
-    return unlink(path) ? errno : 0;
+    return remove(path) ? errno : 0; // a file, or an empty folder
 }
 
 static int truncate_file(wr_system *system, int file, uint64_t size) {

@@ -111,7 +111,7 @@ static wr_status open_files(wr_folder *folder, bool *is_missing, wr_error *err) 
     WR_TRY(status);
     WR_TRY(decode_manifest(folder, bytes, path.text, err));
     folder->is_claimed = true;
-    folder->found_bytes = bytes.size;
+    folder->found_bytes = bytes;
     if (!folder->found.log.generation) return WR_OK;
     wr_log_init(&folder->log, &folder->place, folder->found.log);
     return wr_log_open(&folder->log, is_missing, err);
@@ -141,7 +141,7 @@ static wr_status open_folder(wr_folder *folder, const char *path, wr_folder_mode
     folder->last_number = folder->found.last_number;
     folder->committed = folder->log.mark;
     folder->checkpoint_number = manifest->number;
-    folder->queue.counts.live_bytes = folder->found_bytes;
+    folder->queue.counts.live_bytes = folder->found_bytes.size;
     for (uint32_t i = 0; i < manifest->node_count; i++)
         folder->queue.counts.live_bytes += manifest->nodes[i].entry_bytes;
     return WR_OK;
@@ -191,7 +191,7 @@ bool wr_folder_owns(const wr_folder *folder, const char *path) {
 wr_folder_facts wr_folder_facts_of(const wr_folder *folder) {
     return (wr_folder_facts){.format = folder->found.format,
                              .written_by = folder->found.written_by,
-                             .file_bytes = folder->found_bytes + folder->found.log.size};
+                             .file_bytes = folder->found_bytes.size + folder->found.log.size};
 }
 
 wr_status wr_folder_damaged(const wr_folder *folder, const char *node, wr_error *err) {

@@ -24,7 +24,7 @@ struct wr_folder {
     int file;               // the folder's own, which holds the lock; or -1
     bool is_claimed;        // it has a manifest, if only one without a checkpoint
     wr_manifest_file found; // on opening
-    uint64_t found_bytes;   // the size of that
+    wr_str found_bytes;     // of that
     bool is_scanned;
     _Atomic uint64_t last_number;
 

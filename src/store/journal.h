@@ -8,8 +8,7 @@
 #ifndef WR_JOURNAL_H
 #define WR_JOURNAL_H
 
-#include "base/error.h"
-#include "base/system.h"
+#include "store/copier.h"
 
 typedef struct wr_journal wr_journal;
 typedef struct wr_journal_log wr_journal_log;
@@ -115,7 +114,20 @@ WR_MUST_USE wr_status wr_journal_trim(wr_journal_log *log, uint64_t place, wr_er
 void wr_journal_pause_trimming(wr_journal *journal);
 void wr_journal_resume_trimming(wr_journal *journal);
 
-// Copies every log, as of one commit, into a new folder, while commits go on.
-WR_MUST_USE wr_status wr_journal_copy(wr_journal *journal, const char *path, wr_error *err);
+// ---- Copying
+
+// Every log as of one commit. Commits go on, but nothing is trimmed until it is freed.
+typedef struct wr_journal_snapshot wr_journal_snapshot;
+
+WR_MUST_USE wr_status wr_journal_snapshot_take(wr_journal *journal, wr_journal_snapshot **out,
+                                               wr_error *err);
+void wr_journal_snapshot_free(wr_journal_snapshot *snapshot); // accepts NULL
+
+// The folder is new. From the first call until the second has succeeded, opening it is refused.
+WR_MUST_USE wr_status wr_journal_start_copy(const wr_copier *copier, const char *path,
+                                            wr_error *err);
+WR_MUST_USE wr_status wr_journal_finish_copy(const wr_journal_snapshot *snapshot,
+                                             const wr_copier *copier, const char *path,
+                                             wr_error *err);
 
 #endif

@@ -216,9 +216,4 @@ void wr_log_wake_readers(wr_journal_log *log);
 // Of a dropped log that nobody has. If this fails, the next opening finds a stray.
 WR_MUST_USE wr_status wr_log_remove_files(wr_journal_log *log, wr_error *err);
 
-// The first `size` bytes of an open file, synced. The caller syncs the folder.
-WR_MUST_USE wr_status wr_copy_to_new_file(wr_system *system, wr_budget *budget, int from,
-                                          const char *from_path, uint64_t size, const char *to_path,
-                                          wr_error *err);
-
 #endif

@@ -125,6 +125,8 @@ static wr_status read_marker(survey *self, wr_error *err) {
                                       wr_journal_marker_now(journal), err));
     }
     WR_TRY(open_file(self, err));
+    if (!self->size)
+        return WR_JOURNAL_DAMAGED(self->path.text, err, "is empty, as in an unfinished backup");
     bool is_found = false;
     for (uint64_t turn = 0; turn < 2; turn++) {
         wr_journal_marker slot;

@@ -15,8 +15,9 @@ foreach(source ${fuzz_sources})
   add_test(NAME ${target} COMMAND ${target} ${seeds})
 endforeach()
 
-# These two share the unit tests' simulated disk.
+# These share the unit tests' simulated disk.
 target_link_libraries(fuzz_folder PRIVATE PkgConfig::CMOCKA)
+target_link_libraries(fuzz_journal PRIVATE PkgConfig::CMOCKA)
 target_link_libraries(fuzz_resume PRIVATE PkgConfig::CMOCKA)
 target_compile_definitions(fuzz_resume PRIVATE
                            FIXTURE_FOLDER="${PROJECT_SOURCE_DIR}/tests/fixtures/state-v1")

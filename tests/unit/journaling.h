@@ -166,6 +166,17 @@ static inline wr_status check_logs(void) {
     return WR_OK;
 }
 
+static inline wr_status copy_journal(const char *path) {
+    const wr_copier copier = {.system = &bench.system, .budget = &bench.budget};
+    wr_journal_snapshot *snapshot;
+    WR_TRY(wr_copier_make_folder(&copier, path, &bench.err));
+    WR_TRY(wr_journal_start_copy(&copier, path, &bench.err));
+    WR_TRY(wr_journal_snapshot_take(bench.journal, &snapshot, &bench.err));
+    const wr_status status = wr_journal_finish_copy(snapshot, &copier, path, &bench.err);
+    wr_journal_snapshot_free(snapshot);
+    return status;
+}
+
 static inline void assert_error(wr_status status, const char *words) {
     assert_int_equal(status, WR_FAILED);
     if (!strstr(bench.err.message, words)) fail_msg("'%s' lacks '%s'", bench.err.message, words);

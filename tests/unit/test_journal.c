@@ -224,6 +224,26 @@ static void dropped_logs_go_once_released(void **state) {
     close_journal();
 }
 
+// These are the bytes of version 1, which every later Weir must read.
+static void the_format_is_fixed(void **state) {
+    (void)state;
+    start_afresh();
+    assert_ok(open_journal("state"));
+    assert_ok(make_request((request){{2, 1, 0}, 5}));
+    trim(0, 1);
+    assert_ok(make_request((request){{1, 0, 0}, 8}));
+    close_journal();
+    const char *const files[] = {"state/commits", "state/0-0.log", "state/0-2.log",
+                                 "state/1-0.log"};
+    uint64_t digest = 0;
+    for (size_t i = 0; i < WR_COUNT(files); i++) {
+        wr_str bytes = disk_get(files[i]);
+        while (bytes.size && !bytes.data[bytes.size - 1]) bytes.size--;
+        digest = wr_journal_chain(digest, wr_hash_bytes(bytes));
+    }
+    assert_int_equal(digest, UINT64_C(0x3D5067422896D736));
+}
+
 // ---- Threads
 
 enum { WRITERS = 8, WRITES = 150 };
@@ -300,11 +320,11 @@ static void threads_see_whole_commits(void **state) {
         follow_pairs(readers, &last_commit);
         if (copied || last_commit < 200) continue;
         copied = last_commit;
-        assert_ok(wr_journal_copy(bench.journal, "out/copy", &bench.err));
+        assert_ok(copy_journal("out/copy"));
     }
     for (int i = 0; i < WRITERS; i++) assert_ok(pthread_join(threads[i], NULL));
     assert_true(failures <= 1);
-    assert_error(wr_journal_copy(bench.journal, "out/copy", &bench.err), "cannot make the folder");
+    assert_error(copy_journal("out/copy"), "cannot make the folder");
     for (int i = 0; i < 2; i++) wr_journal_reader_close(readers[i]);
     kill_journal();
     disk_lose_power(0);
@@ -321,6 +341,7 @@ int main(void) {
         cmocka_unit_test(the_clock_waits_for_a_commit),
         cmocka_unit_test(large_commits_become_segments),
         cmocka_unit_test(dropped_logs_go_once_released),
+        cmocka_unit_test(the_format_is_fixed),
         cmocka_unit_test(threads_see_whole_commits),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

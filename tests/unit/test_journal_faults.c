@@ -145,13 +145,33 @@ static void any_allocation_may_fail(void **state) {
             status = make_request(small_steps[i].asked);
         if (status == WR_OK) status = check_logs();
         if (status == WR_OK) status = wr_journal_trim(bench.logs[0], UINT64_MAX, &bench.err);
-        if (status == WR_OK) status = wr_journal_copy(bench.journal, "out/copy", &bench.err);
+        if (status == WR_OK) status = copy_journal("out/copy");
         const bool has_struck = !atomic_exchange(&bench.budget.fail_countdown, 0);
         assert_int_equal(status, has_struck ? WR_NO_MEMORY : WR_OK);
         close_journal();
         if (!has_struck) return;
         recover((request){0});
         close_journal();
+    }
+}
+
+static void a_copy_is_whole_or_refused(void **state) {
+    (void)state;
+    for (int nth = 1;; nth++) {
+        start_afresh();
+        assert_ok(open_journal("out/live"));
+        for (size_t i = 0; i < 4; i++) assert_ok(make_request(small_steps[i].asked));
+        disk.fault = (fault){CALL_SYNC, true, nth + 2, FAULT_KILLS}; // once it has been started
+        const bool is_finished = copy_journal("state") == WR_OK;
+        kill_journal();
+        disk_lose_power((uint64_t)nth);
+        const wr_status status = open_journal("state");
+        if (status != WR_OK) assert_error(status, "unfinished backup");
+        if (status == WR_OK) assert_ok(check_logs());
+        close_journal();
+        if (!is_finished) continue;
+        assert_ok(status);
+        return;
     }
 }
 
@@ -245,6 +265,7 @@ int main(void) {
         cmocka_unit_test(recovery_may_be_interrupted),
         cmocka_unit_test(nothing_follows_what_could_not_be_taken_back),
         cmocka_unit_test(any_allocation_may_fail),
+        cmocka_unit_test(a_copy_is_whole_or_refused),
         cmocka_unit_test(every_damaged_byte_is_found),
         cmocka_unit_test(missing_and_short_files_are_found),
         cmocka_unit_test(one_slot_of_the_marker_is_enough),
