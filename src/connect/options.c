@@ -10,9 +10,21 @@ static wr_status not_yet(const char *what, wr_str name, wr_error *err) {
     return WR_BAD_SCRIPT;
 }
 
+static wr_status refuse_retain(bool writing, wr_error *err) {
+    if (writing) {
+        wr_error_set(err, WR_BAD_SCRIPT, "a sink has no option 'retain'");
+        wr_error_hint(err, "In a server, a stream or a view can retain its rows.");
+    } else {
+        wr_error_set(err, WR_BAD_SCRIPT, "the option 'retain' is not supported outside a server");
+        wr_error_hint(err, "It keeps history for queries that are added later. Remove it, or run "
+                           "the script with weir serve --init.");
+    }
+    return WR_BAD_SCRIPT;
+}
+
 static bool is_planned(wr_str name) {
-    static const char *const planned[] = {"retain", "listen", "broker",  "topic",
-                                          "url",    "table",  "headers", "batch_rows"};
+    static const char *const planned[] = {"listen", "broker",  "topic",     "url",
+                                          "table",  "headers", "batch_rows"};
     for (size_t i = 0; i < WR_COUNT(planned); i++) {
         if (wr_name_equal(name, wr_str_of(planned[i]))) return true;
     }
@@ -85,6 +97,7 @@ wr_status wr_connect_options_set(wr_connect_options *options, bool writing, wr_s
     if (!writing && wr_name_equal(name, WR_STR("replay")))
         return set_pace(options, &options->replay, name, value,
                         "seconds of the stream's time for each real one", err);
+    if (wr_name_equal(name, WR_STR("retain"))) return refuse_retain(writing, err);
     if (is_planned(name)) return not_yet("option", name, err);
 
     bool known;

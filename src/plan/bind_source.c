@@ -261,6 +261,7 @@ static bool declare_watermark(wr_binder *b, wr_catalog catalog, const wr_ast_wat
         return WR_REFUSE(p, ast->at, "Remove one. A bracket can give one use another SLACK.",
                          "%s already has a watermark", wr_quote(named->name).text);
     if (!wr_check_time_type(p, named->name, column->type, ast->column.at)) return false;
+    if (!rows->node->source->time) rows->node->source->time = column;
     const wr_watermark_spec *spec = wr_bind_watermark(b, catalog, ast, column);
     if (ast->per.count) {
         column->source.keyed_watermark = spec;

@@ -1,5 +1,6 @@
 #include "plan/horizon.h"
 
+#include "connect/supply.h"
 #include "expr/limits_of_time.h"
 #include "plan/cql.h"
 #include "plan/identity.h"
@@ -30,8 +31,17 @@ static uint32_t main_step(const wr_horizons *h, const wr_rel *node) {
     return at;
 }
 
+// Without checkpoints there are no memos.
+static uint64_t birth_of(const wr_horizons *h, uint32_t step) {
+    return memo_at(h, step) ? memo_at(h, step)->born : 0;
+}
+
 static bool is_older(const wr_horizons *h, const wr_rel *node, uint32_t asker) {
-    return memo_at(h, main_step(h, node))->born < memo_at(h, asker)->born;
+    return birth_of(h, main_step(h, node)) < birth_of(h, asker);
+}
+
+static bool may_have_missed(const wr_horizons *h, uint32_t step) {
+    return birth_of(h, step) || h->network->steps.items[step].starts_late;
 }
 
 // ---- Limits
@@ -59,6 +69,10 @@ static const wr_expr *earlier(wr_horizons *h, const wr_expr *a, const wr_expr *b
 }
 
 // ---- Sources
+
+bool wr_source_starts_late(const wr_rel_source *source) {
+    return source->options && source->options->supply && source->options->supply->missed.rows;
+}
 
 // The rows are the same under any watermark that the column had.
 static wr_start start_as_saved(const wr_memo *source, const wr_column *column) {
@@ -100,6 +114,26 @@ static const wr_expr *await_first_time(wr_horizons *h, const wr_rel *source,
     int64_t **first = &source->source->columns[at].first_time;
     if (!*first) *first = wr_planner_copy(h->p, &(int64_t){NOT_YET_KNOWN}, sizeof **first);
     return built(h, *first ? wr_expr_time_to_come(&h->p->builder, column->type, *first) : NULL);
+}
+
+// Of the rows that a database's stream had before the first that the source ever read.
+static const wr_expr *before_source(wr_horizons *h, const wr_rel *source, const wr_column *column) {
+    if (!wr_source_starts_late(source->source)) return NULL;
+    const wr_missed *missed = &source->source->options->supply->missed;
+    const wr_column *original = column->original ? column->original : column;
+    if (original->source.kind == WR_COLUMN_ROW_SEQ)
+        return constant(h, column->type, (int64_t)missed->rows - 1);
+    if (original->source.kind == WR_COLUMN_ARRIVAL_TIME)
+        return constant(h, column->type, missed->arrival_us);
+    if (original == source->source->time)
+        return missed->time == NOT_YET_KNOWN ? NULL : constant(h, column->type, missed->time);
+
+    const wr_watermark_spec *watermark = column->source.watermark;
+    if (watermark && wr_columns_hold(&source->needed, column))
+        return wr_horizon_after(h, await_first_time(h, source, column),
+                                watermark->by_rows ? 0 : watermark->slack);
+    h->is_unknown = true;
+    return NULL;
 }
 
 static const wr_expr *at_source(wr_horizons *h, question q, const wr_rel *source,
@@ -192,7 +226,7 @@ static const wr_expr *at_grouping(wr_horizons *h, question q, const wr_rel *node
     const wr_expr *given = earlier(h, begun, of_groups(h, q.asker, node, column, LAST_CLOSED));
     const uint32_t own = main_step(h, node);
     return wr_horizon_later(
-        h, given, memo_at(h, own)->born ? of_groups(h, own, node, column, LAST_BEGUN) : NULL);
+        h, given, may_have_missed(h, own) ? of_groups(h, own, node, column, LAST_BEGUN) : NULL);
 }
 
 // ---- Frames
@@ -279,7 +313,9 @@ static bool closes_by(const wr_rel *node, const wr_column *column) {
 static const wr_expr *trace(wr_horizons *h, question q, const wr_rel *rows,
                             const wr_column *column) {
     if (h->failed || (h->failed = !wr_planner_spend(h->p, WR_WORK_COPY))) return NULL;
-    if (rows->kind == WR_REL_SOURCE) return at_source(h, q, rows, column);
+    if (rows->kind == WR_REL_SOURCE)
+        return wr_horizon_later(h, at_source(h, q, rows, column),
+                                q.of_watermark ? NULL : before_source(h, rows, column));
     if (rows->kind == WR_REL_JOIN) return at_join(h, q, rows, h->p->columns.items[column->id]);
     if (closes_by(rows, column)) return at_grouping(h, q, rows, column);
     if (rows->kind == WR_REL_OVER && column == rows->time && !q.of_watermark)
@@ -302,5 +338,5 @@ static const wr_expr *trace(wr_horizons *h, question q, const wr_rel *rows,
 
 const wr_expr *wr_horizon_of(wr_horizons *h, uint32_t asker, const wr_rel *rows,
                              const wr_column *column) {
-    return memo_at(h, asker)->born ? trace(h, (question){asker, false}, rows, column) : NULL;
+    return may_have_missed(h, asker) ? trace(h, (question){asker, false}, rows, column) : NULL;
 }

@@ -4,6 +4,8 @@
 // It follows from where the sources stood when the operator was started, which the operator's memo
 // keeps. If a source had no watermark there, the first time that it then reads stands in: no row
 // before it was further ahead than the slack.
+//
+// In a database, the source itself may have started late. Its supply says what it missed.
 #ifndef WR_HORIZON_H
 #define WR_HORIZON_H
 
@@ -16,6 +18,8 @@ typedef struct {
     bool is_unknown; // rows were missed, of a time that has no watermark
     bool failed;     // the planner has the error
 } wr_horizons;
+
+bool wr_source_starts_late(const wr_rel_source *source);
 
 // Of a column that `rows` yield, for the step at `asker`.
 const wr_expr *wr_horizon_of(wr_horizons *h, uint32_t asker, const wr_rel *rows,

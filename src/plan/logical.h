@@ -67,7 +67,8 @@ typedef struct {
     const wr_connect_options *options; // NULL for VALUES
     uint64_t origin;                   // with options: its id
     bool is_table;
-    wr_schema inferred; // its columns as inference gave them, if it did
+    wr_schema inferred;    // its columns as inference gave them, if it did
+    const wr_column *time; // that its first WATERMARK is for, or NULL
     wr_source_spec spec;
     wr_source_column *columns; // the spec's, which lowering sets
 } wr_rel_source;

@@ -28,6 +28,7 @@ typedef struct {
     bool runs_again;        // it is, or is fed by, a stream that had ended and is read again
     bool is_of_tables;      // all its sources are
     bool is_mid_stream;     // one of them goes on from rows that an earlier run read
+    bool starts_late;       // one of them never read its first rows; even without checkpoints
     bool gets_rows;         // more of them may come
     const char *whole_when; // what its windows must meet to be given, or NULL
     bool may_be_partial;    // as that cannot be told

@@ -1,6 +1,7 @@
 #include "plan/resume.h"
 
 #include "plan/arrange.h"
+#include "plan/horizon.h"
 #include "plan/identity.h"
 #include "plan/join.h"
 
@@ -212,8 +213,39 @@ static bool make_memo(wr_planner *p, wr_lowered *network, size_t at) {
                         : wr_note_arrangement(p, node, &step->columns, memo);
 }
 
+// ---- Sources that start late
+
+static bool find_late_starts(wr_lowered *network) {
+    bool found = false;
+    for (size_t at = 0; at < network->nodes.count; at++) {
+        const wr_node_plan *node = &network->nodes.items[at];
+        wr_step *step = &network->steps.items[at];
+        step->starts_late = !node->input_count && wr_source_starts_late(step->node->source);
+        for (uint32_t i = 0; i < node->input_count; i++)
+            step->starts_late |= network->steps.items[node->inputs[i]].starts_late;
+        found |= step->starts_late;
+    }
+    return found;
+}
+
+// With no checkpoint to resume from.
+static bool start_late(wr_planner *p, wr_lowered *network, wr_edits *edits) {
+    if (!wr_keep_whole_windows(p, network)) return false;
+    for (size_t at = 0; at < network->nodes.count; at++) {
+        const char *condition = network->steps.items[at].whole_when;
+        if (!condition) continue;
+        const char *text = wr_planner_text(p,
+                                           "%s starts after its stream's first rows, and gives "
+                                           "only the windows that it sees whole: those whose %s.",
+                                           network->nodes.items[at].name, condition);
+        if (!text || !WR_ADD(p, &edits->messages, (wr_plan_message){WR_NOTE, text})) return false;
+    }
+    return true;
+}
+
 bool wr_resume(wr_planner *p, wr_lowered *network, wr_edits *edits) {
-    if (!p->options->keeps_state) return true;
+    const bool starts_late = find_late_starts(network);
+    if (!p->options->keeps_state) return !starts_late || start_late(p, network, edits);
     for (size_t at = 0; at < network->nodes.count; at++)
         network->nodes.items[at].saved = wr_find_saved(p, &network->nodes.items[at]);
     reset_for_new_state(network);
@@ -222,6 +254,7 @@ bool wr_resume(wr_planner *p, wr_lowered *network, wr_edits *edits) {
     for (uint32_t at = 0; at < network->nodes.count; at++) {
         if (!wr_take_over(p, network, at) || !make_memo(p, network, at)) return false;
     }
+    if (!p->memos && starts_late && !start_late(p, network, edits)) return false;
     if (p->memos && (!wr_keep_whole_windows(p, network) || !wr_report_edits(p, network, edits) ||
                      !wr_list_lost_files(p, network, edits)))
         return false;

@@ -176,7 +176,9 @@ bool wr_keep_whole_windows(wr_planner *p, wr_lowered *network) {
     if (!all) return false;
     for (uint32_t at = 0; at < network->nodes.count; at++) {
         wr_step *step = &network->steps.items[at];
-        if (!step->memo || step->helps || !step->is_mid_stream) continue;
+        const wr_op_class *op = network->nodes.items[at].op;
+        const bool is_stateful = step->memo || (op && op->key_count);
+        if (!is_stateful || step->helps || !(step->is_mid_stream || step->starts_late)) continue;
         wr_horizons h = {p, network, .failed = false};
         const cut found = find_cuts(&h, at, all);
         if (h.failed || (found.limit && !(step->whole_when = say_condition(p, found))))
