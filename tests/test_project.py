@@ -41,11 +41,17 @@ def test_the_shared_library_exports_the_header_and_nothing_else():
         ("cli/run.c", "cli/gen_kinds.h", False),
         ("cli/gen.c", "base/x.h", True),
         ("cli/gen.h", "base/x.h", False),
+        ("cli/serve.c", "server/server.h", True),
+        ("cli/serve.c", "server/x.h", False),
+        ("server/a.c", "weir.h", True),
+        ("server/a.c", "base/x.h", True),
+        ("server/a.c", "ops/x.h", False),
         ("misc/a.c", "base/x.h", False),
     ],
 )
 def test_check_layers(weir, file, header, allowed):
-    for name in ("base/x.h", "ops/x.h", "cli/x.h", "cli/gen_kinds.h"):
+    headers = ("base/x.h", "ops/x.h", "server/x.h", "server/server.h", "cli/x.h", "cli/gen_kinds.h")
+    for name in headers:
         weir.write(f"src/{name}", "")
     weir.write(f"src/{file}", f'#include "{header}"\n')
     command = [sys.executable, ROOT / "scripts" / "check-layers", weir.folder]

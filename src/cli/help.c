@@ -13,6 +13,7 @@ static const char program_help[] =
     "  weir describe FILE                show its columns, as a CREATE STREAM statement\n"
     "  weir profile FILE --time COL      show its disorder, and the slack that it needs\n"
     "  weir state DIR                    verify a state folder, and show what it holds\n"
+    "  weir serve --state DIR            serve PostgreSQL clients and HTTP\n"
     "  weir gen KIND                     write a seeded test stream\n"
     "  weir help [COMMAND]               show this, or a command's options\n"
     "  weir --version\n"
@@ -200,6 +201,47 @@ static const char shell_help[] =
     "\n"
     "  weir -f jsonl < queries.sql\n";
 
+static const char serve_help[] =
+    "Usage: weir serve --state DIR [OPTION...]\n"
+    "\n"
+    "Keeps streams, tables and standing queries in DIR, and serves them to PostgreSQL clients\n"
+    "and over HTTP, until SIGINT or SIGTERM. It prints its addresses when it is ready.\n"
+    "\n"
+    "Options:\n"
+    "      --state DIR              where everything is kept; made if need be\n"
+    "      --pg HOST:PORT           (default: 127.0.0.1:5480) port 0 picks one; or off\n"
+    "      --http HOST:PORT         (default: 127.0.0.1:8480) likewise\n"
+    "      --init FILE.sql          run it in a new database; in any other, only create\n"
+    "                               what is missing\n"
+    "      --set NAME=VALUE         the value of ${NAME} in that script\n"
+    "      --load LIBRARY           add an extension; may be repeated\n"
+    "      --threads N              workers (default: the cores available)\n"
+    "      --checkpoint-every WHEN  of each standing query (default: 1s)\n"
+    "      --heartbeat-every WHEN   of quiet server-sent events (default: 15s)\n"
+    "  -q, --quiet                  no notes; warnings and errors stay\n"
+    "  -h, --help\n"
+    "\n"
+    "Security. Any address but loopback needs a user, whom CREATE USER makes.\n"
+    "      --tls-cert FILE          a certificate chain, in PEM\n"
+    "      --tls-key FILE           its key\n"
+    "      --files DIR              the only folder that clients' SQL may read and write\n"
+    "      --secrets DIR            the files that secret('name') reads\n"
+    "      --allow-host NAME        a further Host for HTTP on loopback; may be repeated\n"
+    "      --allow-origin URL       a site whose pages may send requests; may be repeated\n"
+    "\n"
+    "Limits, besides those of 'weir run':\n"
+    "      --memory-limit SIZE      (default: 80 % of what is there)\n"
+    "      --max-connections N      (default: 1000)\n"
+    "      --max-body-size SIZE     of a request (default: 64MiB)\n"
+    "      --max-header-size SIZE   (default: 64KiB)\n"
+    "      --idle-timeout TIME      between a client's requests (default: 1h)\n"
+    "      --client-timeout TIME    for a client that is slow to send or to read (default: 30s)\n"
+    "\n"
+    "Examples:\n"
+    "  weir serve --state data\n"
+    "\n"
+    "  weir serve --state data --init network.sql --files out --pg off\n";
+
 const char *wr_cli_shell_help(void) {
     return SHELL_COMMANDS;
 }
@@ -210,6 +252,7 @@ const char *wr_cli_help(const char *command) {
     } helps[] = {
         {"run", run_help},         {"explain", explain_help}, {"describe", describe_help},
         {"profile", profile_help}, {"state", state_help},     {"shell", shell_help},
+        {"serve", serve_help},
     };
     for (size_t i = 0; command && i < sizeof helps / sizeof helps[0]; i++) {
         if (strcmp(command, helps[i].command) == 0) return helps[i].text;

@@ -4,6 +4,7 @@
 #include "cli/job.h"
 #include "cli/profile.h"
 #include "cli/screen.h"
+#include "cli/serve.h"
 #include "cli/shell.h"
 #include "cli/signals.h"
 #include "cli/state.h"
@@ -14,9 +15,9 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *const commands[] = {"run", "explain", "describe", "profile", "state",
-                                       "gen", "shell",   "help",     "version", NULL};
-static const char *const later_commands[] = {"serve", "node", NULL};
+static const char *const commands[] = {"run",   "explain", "describe", "profile", "state", "gen",
+                                       "serve", "shell",   "help",     "version", NULL};
+static const char *const later_commands[] = {"node", NULL};
 
 static bool is(const char *word, const char *command) {
     return word && strcmp(word, command) == 0;
@@ -33,8 +34,8 @@ static int refuse_command(const char *word) {
     if (is_one_of(word, later_commands)) {
         wr_screen_error(
             "the command '%s' is not supported yet\n  'weir --help' lists those that are.", word);
-    } else if (is(word, "gen")) {
-        wr_screen_error("gen has options of its own, so it must come first");
+    } else if (is(word, "gen") || is(word, "serve")) {
+        wr_screen_error("%s has options of its own, so it must come first", word);
     } else if (*near) {
         wr_screen_error("there is no command '%s'\n  Did you mean 'weir %s'?", word, *near);
     } else if (strpbrk(word, "./ ")) {
@@ -135,6 +136,8 @@ int main(int argc, char **argv) {
     if (weir_open(&engine, NULL) != WEIR_OK ||
         weir_set(engine, "whole_process", "true", NULL) != WEIR_OK) {
         wr_screen_error("out of memory");
+    } else if (is(first, "serve")) {
+        return wr_cli_serve(engine, argv + 2);
     } else if (wr_cli_parse(argc, argv, engine, &arguments)) {
         exit_status = dispatch(engine, &arguments);
     } else {

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,7 +15,7 @@
 enum { SAME_REQUEST_MS = 20 };
 
 static _Atomic(weir_query *) target;
-static atomic_int caught, screen_change;
+static atomic_int caught, screen_change, notified_file = -1;
 static atomic_llong caught_at_ms;
 
 static void on_signal(int number) {
@@ -23,12 +24,13 @@ static void on_signal(int number) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     long long now_ms = now.tv_sec * 1000LL + now.tv_nsec / 1000000;
     weir_query *query = target;
-    if (!query || (caught && now_ms - caught_at_ms > SAME_REQUEST_MS))
+    if ((!query && notified_file < 0) || (caught && now_ms - caught_at_ms > SAME_REQUEST_MS))
         _exit(WR_EXIT_SIGNAL + number);
     if (!caught) {
         caught = number;
         caught_at_ms = now_ms;
-        weir_query_cancel(query);
+        if (query) weir_query_cancel(query);
+        if (notified_file >= 0) eventfd_write(notified_file, 1);
     }
     errno = saved;
 }
@@ -74,6 +76,10 @@ void wr_signals_install(void) {
 void wr_signals_cancel(weir_query *query) {
     target = query;
     if (query && caught) weir_query_cancel(query);
+}
+
+void wr_signals_notify(int file) {
+    notified_file = file;
 }
 
 void wr_signals_follow_screen(void) {

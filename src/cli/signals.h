@@ -11,6 +11,9 @@ void wr_signals_install(void);
 void wr_signals_cancel(weir_query *query); // NULL before the query is closed
 int wr_signals_caught(void);               // the first one's number, or 0
 
+// For the server. From now on, the first signal adds to this eventfd instead of exiting.
+void wr_signals_notify(int file);
+
 // Tells that query the size of standard output: now, and whenever it changes or the job goes on.
 void wr_signals_follow_screen(void);
 

@@ -21,19 +21,18 @@ typedef struct {
     const char *pg, *http; // HOST:PORT, or "off"
     const char *init;      // the path of a script
     const char *tls_cert, *tls_key;
-    const char *const *bindings; // NAME=VALUE, for the script
-    const char *const *hosts;    // further names that a request's Host may have
-    const char *const *origins;  // of other sites whose pages may send requests
+    const char *const *hosts;   // further names that a request's Host may have
+    const char *const *origins; // of other sites whose pages may send requests
     wr_server_limits limits;
+    int stop_file; // becomes readable when the server is to stop
 
     void *context;
     weir_message_callback *on_message;                                 // on any thread
     void (*on_ready)(void *context, const char *pg, const char *http); // NULL for one that is off
 } wr_server_options;
 
-// Attaches the state folder to the engine, and serves it until SIGINT or SIGTERM, whose number it
-// stores. Every session is closed by then, so the caller can close the engine.
-weir_status wr_serve(weir_engine *engine, const wr_server_options *options, int *signal_number,
-                     weir_error **error);
+// Attaches the state folder to the engine, and serves it until it is told to stop. Every session is
+// closed by then, so the caller can close the engine.
+weir_status wr_serve(weir_engine *engine, const wr_server_options *options, weir_error **error);
 
 #endif

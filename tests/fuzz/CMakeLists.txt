@@ -21,3 +21,6 @@ target_link_libraries(fuzz_journal PRIVATE PkgConfig::CMOCKA)
 target_link_libraries(fuzz_resume PRIVATE PkgConfig::CMOCKA)
 target_compile_definitions(fuzz_resume PRIVATE
                            FIXTURE_FOLDER="${PROJECT_SOURCE_DIR}/tests/fixtures/state-v1")
+
+# The library has none of the server.
+target_sources(fuzz_http PRIVATE ${PROJECT_SOURCE_DIR}/src/server/http_head.c)

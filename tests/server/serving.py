@@ -10,15 +10,17 @@
         assert server.rows("SELECT sum(v) FROM s") == [(3,)]
         assert server.error("SELECT w FROM s")["code"] == "42703"
 
-The working folder is `server.folder`, and the state is in its `state`. A sanitizer's report, a crash
-or an unclean stop fails the test.
+The working folder is `server.folder`, and the state is in its `state`. A sanitizer's report, a
+crash or an unclean stop fails the test.
 """
 
 import http.client
 import json
+import os
 import re
 import select
 import signal
+import socket
 import ssl
 import subprocess
 import time
@@ -51,6 +53,36 @@ class Reply(NamedTuple):
         """Its code, message, place, hint and position."""
         assert self.status >= 400, self.body
         return json.loads(self.body)["error"]
+
+
+class Wire:
+    """A connection for bytes that no HTTP library would send. Use it in a `with` statement."""
+
+    def __init__(self, port):
+        self.socket = socket.create_connection(("127.0.0.1", port), PATIENCE_S)
+        self.file = self.socket.makefile("rb")
+
+    def send(self, data):
+        self.socket.sendall(as_bytes(data))
+
+    def reply(self):
+        status = int(self.file.readline().split()[1])
+        headers = http.client.parse_headers(self.file)
+        return Reply(status, headers, self.file.read(int(headers.get("Content-Length", 0))))
+
+    def rest(self):
+        """What comes until the server closes it."""
+        return self.file.read()
+
+    def close(self):
+        self.file.close()
+        self.socket.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
 
 
 class Events:
@@ -150,6 +182,13 @@ class Server:
             self.stop()
         self.args = args or self.args
         self.start()
+
+    def count(self, what):
+        """Its descriptors, for "fd", or its threads, for "task"."""
+        return len(os.listdir(f"/proc/{self.process.pid}/{what}"))
+
+    def wire(self):
+        return Wire(self.http_port)
 
     def connect(self):
         if not self.certificate:
