@@ -139,7 +139,7 @@ wr_editor *wr_editor_open(int terminal, wr_editor_syntax syntax) {
     const int copy = fcntl(terminal, F_DUPFD_CLOEXEC, 0);
     editor->terminal = copy < 0 ? NULL : fdopen(copy, "w");
     if (editor->terminal) editor->line = el_init("weir", stdin, editor->terminal, stderr);
-    if (!editor->line || !wr_history_open(&editor->typed)) {
+    if (!editor->line || !wr_cli_history_open(&editor->typed)) {
         wr_editor_close(editor);
         return NULL;
     }
@@ -156,7 +156,7 @@ void wr_editor_close(wr_editor *editor) {
     if (!editor) return;
     if (editor->line) el_end(editor->line);
     if (editor->terminal) fclose(editor->terminal);
-    wr_history_close(&editor->typed);
+    wr_cli_history_close(&editor->typed);
     free(editor->text);
     free(editor);
 }
@@ -176,6 +176,6 @@ const char *wr_editor_read(wr_editor *editor) {
     size_t size = editor->abandoned ? 0 : strlen(text);
     while (size && strchr(" \t\n", text[size - 1])) size--;
     text[size] = '\0';
-    if (size) wr_history_add(&editor->typed, text);
+    if (size) wr_cli_history_add(&editor->typed, text);
     return text;
 }

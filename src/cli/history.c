@@ -25,7 +25,7 @@ static History *create_list(void) {
     return list;
 }
 
-bool wr_history_open(wr_history *typed) {
+bool wr_cli_history_open(wr_history *typed) {
     *typed = (wr_history){create_list(), choose_path()};
     HistEvent event;
     // The file is cut back only now and then, as another shell may be adding to it.
@@ -35,7 +35,7 @@ bool wr_history_open(wr_history *typed) {
     return typed->entries != NULL;
 }
 
-void wr_history_close(wr_history *typed) {
+void wr_cli_history_close(wr_history *typed) {
     if (typed->entries) history_end(typed->entries);
     free(typed->path);
 }
@@ -65,7 +65,7 @@ static bool append(const char *path, const char *text) {
     return fclose(stream) == 0 && saved;
 }
 
-void wr_history_add(wr_history *typed, const char *text) {
+void wr_cli_history_add(wr_history *typed, const char *text) {
     const bool is_new = history(typed->entries, &(HistEvent){0}, H_ENTER, text) > 0;
     if (!is_new || !typed->path || append(typed->path, text)) return;
     char message[1024];

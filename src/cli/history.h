@@ -12,10 +12,10 @@ typedef struct {
 } wr_history;
 
 // Loads $WEIR_HISTORY, or else ~/.weir_history. False if memory ran out.
-bool wr_history_open(wr_history *typed);
-void wr_history_close(wr_history *typed);
+bool wr_cli_history_open(wr_history *typed);
+void wr_cli_history_close(wr_history *typed);
 
 // If the file cannot be written, says so once, and goes on without it.
-void wr_history_add(wr_history *typed, const char *text);
+void wr_cli_history_add(wr_history *typed, const char *text);
 
 #endif
