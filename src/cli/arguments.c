@@ -48,6 +48,7 @@ static const option options[] = {
     {"--batch-rows", SETTING, 0, "batch_rows"},
     {"--on-error", SETTING, 0, "on_error"},
     {"--rejects", SETTING, 0, "rejects"},
+    {"--secrets", SETTING, 0, "secrets"},
     {"--memory-limit", SETTING, 0, "memory_limit"},
     {"--simd", SETTING, 0, "simd"},
     {"--max-record-size", SETTING, 0, "max_record_size"},

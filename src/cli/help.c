@@ -41,6 +41,7 @@ static const char run_help[] =
     "      --on-error ACTION    stop or skip, at a row that cannot be read or computed\n"
     "                           (default: stop, but skip in a followed file)\n"
     "      --rejects FILE       write every refused row there, as JSON Lines\n"
+    "      --secrets DIR        the folder of the files that secret('name') reads\n"
     "      --stats FILE         at exit, write the counts of rows and memory there, as JSON\n"
     "      --memory-limit SIZE  such as 512MB or 2GiB (default: 80 % of what is there)\n"
     "      --threads N          workers (default: the cores available)\n"

@@ -9,7 +9,8 @@ typedef enum { WR_MODE_NONE, WR_MODE_UNIQUE, WR_MODE_DELTA, WR_MODE_SNAPSHOTS } 
 
 // Start from {0}.
 typedef struct {
-    const char *path; // a file, a glob or "-"; NULL for a stream that a program pushes into
+    const char *path;   // a file, a glob or "-"; NULL for a stream that a program pushes into
+    const char *within; // a folder that all its files must be in, or NULL
     wr_format_options format;
     wr_input_mode mode;
     bool follow;

@@ -1,3 +1,4 @@
+#include "connect/confine.h"
 #include "connect/follow.h"
 
 #include <errno.h>
@@ -6,6 +7,9 @@ enum { FINISHED_FILES_KEPT_OPEN = 8 };
 
 wr_status wr_part_add(wr_input *input, const char *name, uint64_t partition, wr_part **out,
                       wr_error *err) {
+    const wr_connect_options *options = &input->options;
+    if (options->within && !wr_path_is_within(options->within, name))
+        return wr_refuse_outside(wr_str_of(options->path), err);
     wr_arena arena = {.pool = input->context->pool};
     wr_part *part = WR_NEW(&arena, wr_part, 1);
     name = part ? wr_arena_text(&arena, wr_str_of(name)) : NULL;

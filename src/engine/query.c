@@ -190,6 +190,8 @@ static wr_status plan(weir_query *query, wr_error *err) {
         .extensions = query->extensions,
         .connect = &query->connect,
         .limits = query->settings.limits,
+        .files = query->settings.files_path,
+        .secrets = query->settings.secrets_path,
         .allow_pushed = query->settings.pushed_streams,
         .punctuates = query->settings.punctuate,
         .opened = query->sampled,

@@ -125,6 +125,14 @@ wr_status wr_script_bind(wr_script *script, const wr_ast_parameter *bindings, si
     return WR_OK;
 }
 
+void wr_script_trust(wr_script *script) {
+    const wr_ast_script *tree = &script->tree;
+    for (size_t i = 0; i < tree->paths.count; i++)
+        ((wr_ast_expr *)tree->paths.items[i])->is_trusted = true;
+    for (size_t i = 0; i < tree->option_values.count; i++)
+        ((wr_ast_expr *)tree->option_values.items[i])->is_trusted = true;
+}
+
 bool wr_script_holds(const wr_script *script, wr_str at) {
     return script->text.data &&
            (uintptr_t)at.data - (uintptr_t)script->text.data <= script->text.size;

@@ -41,6 +41,9 @@ WR_MUST_USE wr_status wr_script_load(wr_script *script, wr_system *system, const
 WR_MUST_USE wr_status wr_script_bind(wr_script *script, const wr_ast_parameter *bindings,
                                      size_t count, wr_error *err);
 
+// In a database: lets its paths reach any file, and its options use secret().
+void wr_script_trust(wr_script *script);
+
 bool wr_script_holds(const wr_script *script, wr_str at);
 
 // Appends lines, each after a line break, that show where `at` is.

@@ -19,6 +19,7 @@ typedef enum {
     BATCH_ROWS,
     ON_ERROR,
     REJECTS,
+    SECRETS,
     STATS,
     PUNCTUATE,
     MEMORY_LIMIT,
@@ -52,6 +53,7 @@ static const struct {
     [BATCH_ROWS] = {"batch_rows", AMOUNT_MAX, false},
     [ON_ERROR] = {.name = "on_error"},
     [REJECTS] = {.name = "rejects"},
+    [SECRETS] = {.name = "secrets"},
     [STATS] = {.name = "stats"},
     [PUNCTUATE] = {.name = "punctuate"},
     [MEMORY_LIMIT] = {"memory_limit", AMOUNT_MAX, true},
@@ -242,6 +244,7 @@ static wr_status apply(wr_settings *settings, setting which, wr_str value, wr_ar
     case TABLE_COLOR:
         return parse_choice(which, value, "true", "false", &settings->table_style.color, err);
     case REJECTS: return copy_path(which, value, arena, &settings->rejects_path, err);
+    case SECRETS: return copy_path(which, value, arena, &settings->secrets_path, err);
     case STATS: return copy_path(which, value, arena, &settings->stats_path, err);
     case STATE: return copy_path(which, value, arena, &settings->state_path, err);
     case CHECKPOINT_EVERY: return parse_checkpoint_every(value, &settings->restarts, err);

@@ -23,6 +23,8 @@ typedef struct {
     wr_limits limits;
     wr_table_style table_style;
     const char *rejects_path, *stats_path, *state_path; // or NULL
+    const char *secrets_path;                           // or NULL
+    const char *files_path; // of a database: the folder that its clients may use, or NULL
     wr_restart_policy restarts;
 } wr_settings;
 

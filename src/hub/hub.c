@@ -1,4 +1,5 @@
 // Attaching a folder to an engine, and letting it go.
+#include "connect/confine.h"
 #include "hub/interrupt.h"
 #include "hub/users.h"
 
@@ -42,6 +43,8 @@ static wr_status open_journal(wr_hub *hub, wr_error *err) {
     const bool ok = path && keep_path(&engine->arena, &options->path) &&
                     keep_path(&engine->arena, &options->files) &&
                     keep_path(&engine->arena, &options->secrets);
+    engine->settings.files_path = options->files;
+    if (options->secrets) engine->settings.secrets_path = options->secrets;
     pthread_mutex_unlock(&engine->lock);
     if (!ok) return wr_error_no_memory(err);
 
@@ -54,7 +57,33 @@ static wr_status open_journal(wr_hub *hub, wr_error *err) {
     return wr_journal_open(&engine->system, path, &engine->budget, &hub->journal, err);
 }
 
+static wr_status check_files(const wr_hub *hub, wr_error *err) {
+    const weir_database *options = &hub->options;
+    wr_system *system = &hub->engine->system;
+    if (!options->files) return WR_OK;
+    wr_file_info info;
+    const int code = system->describe(system, options->files, -1, &info);
+    if (code || !info.directory) {
+        wr_error_system(err, WR_BAD_SCRIPT, code ? code : ENOTDIR, "use the files in",
+                        options->files);
+        return WR_BAD_SCRIPT;
+    }
+    const char *const hidden[] = {options->path, options->secrets};
+    for (size_t i = 0; i < WR_COUNT(hidden); i++) {
+        if (!hidden[i] || (!wr_path_is_within(options->files, hidden[i]) &&
+                           !wr_path_is_within(hidden[i], options->files)))
+            continue;
+        wr_error_set(err, WR_BAD_SCRIPT, "the clients' files in %s overlap the %s in %s",
+                     wr_quote(wr_str_of(options->files)).text, i ? "secrets" : "state",
+                     wr_quote(wr_str_of(hidden[i])).text);
+        wr_error_hint(err, "Use two folders of which neither is inside the other.");
+        return WR_BAD_SCRIPT;
+    }
+    return WR_OK;
+}
+
 static wr_status open_hub(wr_hub *hub, wr_error *err) {
+    WR_TRY(check_files(hub, err));
     hub->changing = wr_turn_create(&hub->engine->budget);
     hub->edition = wr_edition_create(hub, NULL, 0);
     if (!hub->changing || !hub->edition) return wr_error_no_memory(err);

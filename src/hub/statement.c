@@ -71,6 +71,7 @@ wr_status wr_statement_parse(weir_session *session, wr_str text, weir_statement 
     if (status == WR_BAD_SCRIPT && !err->code && !strstr(err->message, "not supported yet"))
         err->code = "42601";
     WR_TRY(status);
+    if (!session->user) wr_script_trust(script);
     if (script->tree.statements.count) return choose_class(out, err);
     weir_statement_close(statement);
     *out = NULL;

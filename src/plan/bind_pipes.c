@@ -1,11 +1,14 @@
 // Pipes cannot be read twice, and opening one is seen by its writer.
 #include "plan/binder.h"
+#include "plan/trust.h"
 
 bool wr_hold_pipes(wr_binder *b, const wr_ast_script *script) {
     wr_planner *p = b->p;
     for (size_t i = 0; script->paths.count > 1 && i < script->paths.count; i++) {
         wr_str text;
-        if (!wr_bind_text(p, script->paths.items[i], &text)) return false;
+        const wr_ast_expr *written = script->paths.items[i];
+        if (!wr_bind_text(p, written, &text) || !wr_confine(p, written, written->at, &text))
+            return false;
         const char *path = wr_planner_text(p, "%.*s", (int)text.size, text.data);
         if (!path || !WR_ADD(p, &b->held_pipes, -1)) return false;
         const int file = wr_input_hold_pipe(p->options->connect, path);

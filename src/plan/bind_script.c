@@ -4,6 +4,7 @@
 #include "plan/bind_route.h"
 #include "plan/changes.h"
 #include "plan/sink_promises.h"
+#include "plan/trust.h"
 #include "plan/ttl.h"
 
 static bool bind_statement_of(wr_binder *b, const wr_definition *definition, wr_relation *out) {
@@ -33,6 +34,7 @@ static bool bind_definition(wr_binder *b, const wr_definition *definition, wr_re
 
 bool wr_bind_relation(wr_binder *b, const wr_definition *definition, wr_str path,
                       const wr_ast_expr *written, wr_str at, wr_relation *out) {
+    if (!definition && !wr_confine(b->p, written, at, &path)) return false;
     const uint64_t hash = wr_name_hash(0, definition ? definition->statement->name.text : path);
     WR_EACH_CANDIDATE(&b->relations_by_name, hash, i) {
         assert(i < b->relations.count);

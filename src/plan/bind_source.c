@@ -8,6 +8,7 @@
 #include "plan/lookup.h"
 #include "plan/memo.h"
 #include "plan/promises.h"
+#include "plan/trust.h"
 
 const wr_watermark_spec wr_clock_watermark = {.max_jump = -1, .max_ahead_us = -1, .idle_us = -1};
 static const wr_watermark_spec counter_watermark = {
@@ -32,7 +33,7 @@ const wr_connect_options *wr_bind_options(wr_planner *p, const wr_ast_statement 
         if (p->options->stores && statement->kind != WR_AST_SINK &&
             wr_name_equal(option->name.text, WR_STR("retain")))
             continue; // the database sees to it
-        if (!wr_bind_text(p, option->value, &value) ||
+        if (!wr_bind_option_value(p, option, options, &value) ||
             !set_option(p, options, statement->kind == WR_AST_SINK, option->name, value,
                         option->value->at))
             return NULL;
@@ -126,6 +127,7 @@ bool wr_bind_path(wr_binder *b, wr_str path, const wr_ast_expr *written, wr_str 
     wr_connect_options *options = WR_MAKE(p, wr_connect_options, 1);
     if (!options || !set_option(p, options, false, (wr_ast_name){WR_STR("path"), at}, path, at))
         return false;
+    options->within = wr_confining_folder(p, written);
     wr_rel_source source = {.label = wr_str_equal(path, WR_STR("-"))
                                          ? "stdin"
                                          : wr_planner_text(p, "%s", wr_quote(path).text)};

@@ -32,6 +32,9 @@ typedef struct {
     wr_limits limits;
     const struct wr_plan_session *session; // or NULL: a standing query has none
 
+    // Folders, or NULL. With `stores`, a path that is not trusted must lie in the first.
+    const char *files, *secrets;
+
     // Whether a program can push rows into a stream that has no path.
     bool allow_pushed;
 

@@ -160,6 +160,10 @@ struct wr_ast_expr {
 
     const wr_ast_query *query;
 
+    // Of a path, or the value of an option.
+    bool is_secret;  // `text` is the name in secret()
+    bool is_trusted; // a database's own program wrote it, and no client
+
     bool holds_query;
     uint32_t depth;  // of the tree under this node, itself included
     uint64_t weight; // its nodes, counting a shared one at each use; the parser bounds it
@@ -389,6 +393,7 @@ typedef struct {
     WR_ARRAY(const wr_ast_statement *) statements;
     WR_ARRAY(wr_ast_parameter *) parameters;
     WR_ARRAY(const wr_ast_expr *) paths; // of its inputs
+    WR_ARRAY(const wr_ast_expr *) option_values;
 } wr_ast_script;
 
 #endif

@@ -1,11 +1,21 @@
 // Scripts and their statements.
 #include "sql/grammar.h"
 
+// After its parenthesis.
+static const wr_ast_expr *parse_secret(wr_parser *p, wr_str start) {
+    if (p->token.kind != WR_TOKEN_STRING) wr_expected(p, "the secret's name in single quotes");
+    const wr_str name = wr_take_value(p);
+    wr_expect(p, ")");
+    wr_ast_expr *secret = wr_new_string(p, name, wr_span_from(p, start));
+    secret->is_secret = true;
+    return secret;
+}
+
 static const wr_ast_expr *parse_option_value(wr_parser *p) {
     wr_token first = p->token;
     if (first.kind == WR_TOKEN_STRING || first.kind == WR_TOKEN_PARAMETER)
         return wr_parse_literal(p);
-    if (wr_at(p, "SECRET (")) wr_not_yet(p, first.text, "secret()", "Use a parameter: ${name}.");
+    if (wr_accept(p, "SECRET (")) return parse_secret(p, first.text);
     if (first.kind == WR_TOKEN_WORD || first.kind == WR_TOKEN_QUOTED_NAME) {
         wr_str word = wr_take_value(p);
         if (wr_at(p, ".") || wr_at(p, "/"))
@@ -36,6 +46,7 @@ static void parse_options(wr_parser *p, wr_ast_statement *statement) {
         wr_expect(p, "=");
         option.value = parse_option_value(p);
         WR_APPEND(p, &statement->options, option);
+        WR_APPEND(p, &p->script->option_values, option.value);
         if (statement->kind != WR_AST_SINK && wr_name_equal(option.name.text, WR_STR("path")))
             WR_APPEND(p, &p->script->paths, option.value);
         if (!wr_accept(p, ",")) break;
