@@ -19,6 +19,8 @@ static const wr_statement_class *const by_command[] = {
     [WR_COMMAND_SET_TRANSACTION] = &wr_control_class,
     [WR_COMMAND_COMMIT] = &wr_control_class,
     [WR_COMMAND_ROLLBACK] = &wr_control_class,
+    [WR_COMMAND_SAVEPOINT] = &wr_control_class,
+    [WR_COMMAND_RELEASE] = &wr_control_class,
 
     [WR_COMMAND_DECLARE] = &wr_declare_class,
     [WR_COMMAND_FETCH] = &wr_fetch_class,

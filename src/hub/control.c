@@ -106,6 +106,8 @@ static wr_status control(weir_statement *self, int64_t timeout_us, wr_batch **ro
         WR_TRY(begin(self, err));
         return wr_statement_finish(self, command->is_start ? "START TRANSACTION" : "BEGIN",
                                    is_done);
+    case WR_COMMAND_SAVEPOINT: return wr_statement_finish(self, "SAVEPOINT", is_done);
+    case WR_COMMAND_RELEASE: return wr_statement_finish(self, "RELEASE", is_done);
     case WR_COMMAND_COMMIT:
         end_block(self->session);
         WR_TRY(wr_session_commit(self->session, err));

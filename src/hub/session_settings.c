@@ -197,6 +197,7 @@ static const struct {
     {"lc_collate", "C", NULL, "Text is always ordered by code point."},
     {"lock_timeout", "0", no_timeout, "It is always 0; statement_timeout limits any wait."},
     {"max_identifier_length", "63", NULL, "It is the length to which clients should keep names."},
+    {"max_index_keys", "32", NULL, "Drivers ask for it, but a key may have more columns."},
     {"row_security", "off", any_switch, "It is on or off; no row has a policy."},
     {"search_path", "public", search_path, "Every definition is in the schema public."},
     {"server_encoding", "UTF8", NULL, "Text is always UTF8."},

@@ -3,6 +3,7 @@
 
 #include "hub/interrupt.h"
 #include "sql/lexer.h"
+#include "sql/rewrite.h"
 
 // Of a statement that is not yet known to be of any kind.
 static const wr_statement_class unknown_class = {.size = sizeof(weir_statement)};
@@ -63,6 +64,7 @@ wr_status wr_statement_parse(weir_session *session, wr_str text, weir_statement 
     statement->script = script;
     script->is_part = true;
     wr_buffer_add(&script->text, text);
+    if (!script->text.failed) wr_rewrite_client_query(&script->text);
     if (script->text.failed) return wr_error_no_memory(err);
 
     size_t offset = 0;

@@ -12,6 +12,9 @@ typedef struct {
     wr_arena *arena; // of the plan
     wr_plan_table *table;
     bool failed; // for want of memory; `fill` may set it too
+
+    const wr_value *constants; // that end each row
+    size_t constant_count;
 } wr_system_rows;
 
 // Each adds the next value of the row, and the last column's ends it. Text is copied.

@@ -73,6 +73,7 @@ static const wr_expr *type_name(wr_planner *p, const wr_exprs *args, wr_str at) 
 // A name as SQL writes it, such as public."Trades", as the catalog holds it.
 #define BARE(name) "btrim(regexp_replace(" name ", '^\"?(public|pg_catalog)\"?\\.', ''), '\"')"
 #define LOOKUP(table, key, value, x) "\"$lookup\"('" table "', '" key "', '" value "', " x ")"
+#define IS_ADMIN "current_setting('is_superuser') = 'on'"
 #define NO_TEXT "NULL::TEXT"
 
 typedef struct {
@@ -96,8 +97,7 @@ static const session_function functions[] = {
     {"pg_typeof", 1, 1, .native = type_name},
     {"version", 0, 0, .body = "'PostgreSQL ' || current_setting('server_version')"},
     {"current_schema", 0, 0, .body = "'public'::TEXT", .is_bare = true},
-    {"current_schemas", 1, 1,
-     .body = "CASE WHEN a THEN '[\"pg_catalog\",\"public\"]' ELSE '[\"public\"]' END::JSON"},
+    {"current_schemas", 1, 1, .body = "CASE WHEN a THEN '{pg_catalog,public}' ELSE '{public}' END"},
     {"current_database", 0, 0, .body = "'" WR_DATABASE_NAME "'::TEXT"},
     {"current_catalog", 0, 0, .body = "current_database()", .is_bare = true},
     {"pg_is_in_recovery", 0, 0, .body = "false"},
@@ -142,12 +142,31 @@ static const session_function functions[] = {
     {"pg_get_viewdef", 1, 2, .body = LOOKUP("pg_rewrite", "ev_class", "ev_action", "regclass(a)"),
      .body_for_oid = LOOKUP("pg_rewrite", "ev_class", "ev_action", "a")},
     {"pg_get_constraintdef", 1, 2, .body = LOOKUP("pg_constraint", "oid", "condefinition", "a")},
-    {"pg_get_indexdef", 1, 3, .body = LOOKUP("pg_index", "indexrelid", "inddefinition", "a")},
+    {"pg_get_indexdef", 1, 3,
+     .body = "CASE WHEN b > 0 THEN split_part(" LOOKUP(
+         "pg_index", "indexrelid", "indcolumns",
+         "a") ", chr(10), greatest(b, 1)) ELSE " LOOKUP("pg_index", "indexrelid", "inddefinition",
+                                                        "a") " END"},
     {"pg_get_function_arguments", 1, 1, .body = LOOKUP("pg_proc", "oid", "proarguments", "a")},
     {"pg_get_function_result", 1, 1, .body = LOOKUP("pg_proc", "oid", "proresult", "a")},
+    {"pg_get_function_sqlbody", 1, 1, .body = LOOKUP("pg_proc", "oid", "prosrc", "a")},
+    {"has_database_privilege", 2, 2, .body = "b ILIKE 'connect' OR " IS_ADMIN},
+    {"has_schema_privilege", 2, 2, .body = "b ILIKE 'usage' OR " IS_ADMIN},
+    {"pg_size_pretty", 1, 1,
+     .body = "CASE WHEN abs(a) < 10240 THEN a || ' bytes' "
+             "WHEN abs(a) < 10240 * 1024 THEN round(a / 1024.0) || ' kB' "
+             "WHEN abs(a) < 10240 * 1048576 THEN round(a / 1048576.0) || ' MB' "
+             "ELSE round(a / 1073741824.0) || ' GB' END"},
     {"obj_description", 1, 2, .body = LOOKUP("pg_description", "objoid", "description", "a")},
 
+    // The catalog does not know sizes.
+    {"pg_table_size", 1, 1, .body = "NULL::BIGINT"},
+    {"pg_relation_size", 1, 1, .body = "NULL::BIGINT"},
+    {"pg_total_relation_size", 1, 1, .body = "NULL::BIGINT"},
+    {"pg_database_size", 1, 1, .body = "NULL::BIGINT"},
+
     // Weir has none of what these ask about.
+    {"pg_collation_is_visible", 1, 1, .body = "NULL::BOOLEAN"},
     {"col_description", 2, 2, .body = NO_TEXT},
     {"shobj_description", 2, 2, .body = NO_TEXT},
     {"pg_get_serial_sequence", 2, 2, .body = NO_TEXT},

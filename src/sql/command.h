@@ -41,8 +41,10 @@ typedef enum {
     // SESSION CHARACTERISTICS, which give WR_COMMAND_SET_TRANSACTION.
     WR_COMMAND_BEGIN, // `is_start` for START TRANSACTION
     WR_COMMAND_SET_TRANSACTION,
-    WR_COMMAND_COMMIT,   // also END
-    WR_COMMAND_ROLLBACK, // also ABORT
+    WR_COMMAND_COMMIT,    // also END
+    WR_COMMAND_ROLLBACK,  // also ABORT
+    WR_COMMAND_SAVEPOINT, // `name`. Nothing can be rolled back to one
+    WR_COMMAND_RELEASE,   // `name`
 
     WR_COMMAND_DECLARE, // `name`; `inner`: a WR_AST_QUERY or a SUBSCRIBE; `is_binary`, `holds`
     WR_COMMAND_FETCH,   // `name`, `count`; `only_moves` for MOVE

@@ -206,6 +206,8 @@ static const struct {
     {"END", WR_COMMAND_COMMIT, wr_parse_transaction_end, NULL},
     {"ROLLBACK", WR_COMMAND_ROLLBACK, wr_parse_transaction_end, NULL},
     {"ABORT", WR_COMMAND_ROLLBACK, wr_parse_transaction_end, NULL},
+    {"SAVEPOINT", WR_COMMAND_SAVEPOINT, wr_parse_savepoint, NULL},
+    {"RELEASE", WR_COMMAND_RELEASE, wr_parse_savepoint, NULL},
     {"DECLARE", WR_COMMAND_DECLARE, wr_parse_declare, NULL},
     {"FETCH", WR_COMMAND_FETCH, wr_parse_fetch, NULL},
     {"MOVE", WR_COMMAND_FETCH, wr_parse_fetch, NULL},

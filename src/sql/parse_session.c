@@ -161,9 +161,15 @@ void wr_parse_transaction_end(wr_parser *p, wr_ast_statement *statement, wr_ast_
     (void)statement;
     if (!wr_accept(p, "TRANSACTION")) (void)wr_accept(p, "WORK");
     if (command->kind == WR_COMMAND_ROLLBACK && wr_at(p, "TO"))
-        wr_not_yet(p, p->token.text, "ROLLBACK TO SAVEPOINT", "Weir has no transactions.");
+        wr_not_yet(p, p->token.text, "ROLLBACK TO SAVEPOINT",
+                   "There are no transactions: what has been written stays.");
     wr_refuse(p, "AND CHAIN", "Follow it with BEGIN.");
     (void)wr_accept(p, "AND NO CHAIN");
+}
+
+void wr_parse_savepoint(wr_parser *p, wr_ast_statement *statement, wr_ast_command *command) {
+    if (command->kind == WR_COMMAND_RELEASE) (void)wr_accept(p, "SAVEPOINT");
+    statement->name = wr_parse_name(p, "a savepoint's name");
 }
 
 void wr_parse_declare(wr_parser *p, wr_ast_statement *statement, wr_ast_command *command) {

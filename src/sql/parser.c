@@ -143,15 +143,12 @@ static void parse_create(wr_parser *p, wr_ast_statement *statement) {
 }
 
 static void refuse_other_statements(wr_parser *p) {
-    static const char no_transactions[] = "Weir has no transactions.";
     static const char roles[] = "Use ALTER USER name ROLE read, write or admin.";
     static const struct {
         const char *keyword, *hint;
     } others[] = {
         {"ALTER", NULL},
         {"DESCRIBE", NULL},
-        {"SAVEPOINT", no_transactions},
-        {"RELEASE", no_transactions},
         {"GRANT", roles},
         {"REVOKE", roles},
         {"PREPARE", "Have the driver prepare the statement."},
