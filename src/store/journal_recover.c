@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     wr_journal_log *log;
     boundary end;           // of its sound frames
+    uint64_t last_group;    // its offset
     boundary doubt;         // before the last group's first frame that awaits the marker
     uint64_t awaiting;      // that frame's commit, or 0
     bool has_debris;        // something other than zeros follows `end`
@@ -210,7 +211,10 @@ static wr_status survey_last_segment(survey *self, wr_journal_log *log, wr_error
         WR_TRY(pass_frame(self, &found.end, &frame, err));
         if (!frame.count) break;
         learn(self, frame.settled, INT64_MIN);
-        if (frame.flags & WR_FRAME_STARTS_GROUP) found.awaiting = 0;
+        if (frame.flags & WR_FRAME_STARTS_GROUP) {
+            found.awaiting = 0;
+            found.last_group = before.offset;
+        }
         if (frame.flags & WR_FRAME_AWAITS_MARKER && !found.awaiting) {
             found.awaiting = frame.commit;
             found.doubt = before;
@@ -268,21 +272,36 @@ static wr_status judge_ending(const survey *self, ending *found, wr_error *err) 
     return WR_OK;
 }
 
-// It is synced even if nothing is cut: a process that was killed may have left that undone.
+// The last process may have died before it synced these bytes, or after a sync of them had failed.
+// The system then shows them, but may never save them.
+static wr_status rewrite_last_group(survey *self, const ending *found, int file, wr_error *err) {
+    if (self->marker.is_closed || !found->last_group) return WR_OK;
+    WR_TRY(open_file(self, err));
+    for (uint64_t at = found->last_group; at < found->end.offset; at += WR_TAIL_BYTES) {
+        wr_str bytes = {.size = WR_MIN(found->end.offset - at, WR_TAIL_BYTES)};
+        WR_TRY(view(self, at, bytes.size, &bytes.data, err));
+        WR_TRY(wr_journal_check(wr_write_at(self->journal->system, file, at, bytes), "write",
+                                self->path.text, err));
+    }
+    return WR_OK;
+}
+
 static wr_status cut_back(survey *self, const ending *found, wr_error *err) {
     wr_system *system = self->journal->system;
     wr_journal_log *log = found->log;
-    const wr_journal_path path = path_of(found);
+    self->path = path_of(found);
     int file;
-    int code = system->open(system, path.text, WR_OPEN_WRITE, &file);
-    WR_TRY(wr_journal_check(code, "open", path.text, err));
-    code = system->truncate(system, file, found->end.offset);
-    if (!code) code = system->sync(system, file);
+    int code = system->open(system, self->path.text, WR_OPEN_WRITE, &file);
+    WR_TRY(wr_journal_check(code, "open", self->path.text, err));
+    const wr_status status = rewrite_last_group(self, found, file, err);
+    if (status == WR_OK) code = system->truncate(system, file, found->end.offset);
+    if (status == WR_OK && !code) code = system->sync(system, file);
     (void)system->close(system, file);
+    WR_TRY(status);
     log->totals = found->end.totals;
     wr_last_segment(log)->size = log->size = log->written = log->filled = found->end.offset;
     learn(self, found->end.commit, found->end.committed_at_us);
-    return wr_journal_check(code, "cut back", path.text, err);
+    return wr_journal_check(code, "cut back", self->path.text, err);
 }
 
 static wr_status open_marker(survey *self, wr_error *err) {

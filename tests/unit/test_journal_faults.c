@@ -132,6 +132,22 @@ static void nothing_follows_what_could_not_be_taken_back(void **state) {
     go_on_after_recovery();
 }
 
+// The system still shows those bytes, but will never save them.
+static void what_a_failed_sync_left_is_written_again(void **state) {
+    (void)state;
+    start_afresh();
+    assert_ok(open_journal("state"));
+    const request one = {{1, 0, 0}, 9};
+    assert_ok(make_request(one));
+    disk.fault = (fault){CALL_SYNC, true, disk.calls[CALL_SYNC][true] + 1, FAULT_FAILS};
+    bench.system.truncate = refuse_to_truncate;
+    assert_error(make_request(one), "cannot sync");
+    kill_journal();
+    bench.system.truncate = disk_truncate;
+    recover(one);
+    go_on_after_recovery();
+}
+
 static void any_allocation_may_fail(void **state) {
     (void)state;
     for (size_t nth = 1;; nth++) {
@@ -264,6 +280,7 @@ int main(void) {
         cmocka_unit_test(any_call_of_a_large_commit_may_fail),
         cmocka_unit_test(recovery_may_be_interrupted),
         cmocka_unit_test(nothing_follows_what_could_not_be_taken_back),
+        cmocka_unit_test(what_a_failed_sync_left_is_written_again),
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(a_copy_is_whole_or_refused),
         cmocka_unit_test(every_damaged_byte_is_found),
