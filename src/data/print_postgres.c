@@ -6,9 +6,8 @@
 #include <math.h>
 #include <stdio.h>
 
-wr_postgres_style wr_postgres_style_of(const wr_zone *zone, const char *interval_style,
-                                       const char *extra_float_digits) {
-    wr_postgres_style style = {.zone = zone};
+wr_postgres_style wr_postgres_style_of(const char *interval_style, const char *extra_float_digits) {
+    wr_postgres_style style = {0};
     style.has_iso_intervals = interval_style && wr_is_word(wr_str_of(interval_style), "iso_8601");
     int64_t extra;
     if (extra_float_digits && wr_parse_bigint(wr_str_of(extra_float_digits), &extra) && extra <= 0)
@@ -94,16 +93,11 @@ static char *put_era(char *out, int64_t days) {
     return days < WR_DATE_MIN ? put(out, " BC") : out;
 }
 
-static char *put_timestamp(char *out, int64_t instant, const wr_zone *zone) {
-    const int64_t offset = zone ? wr_zone_period_at(zone, instant).offset : 0;
-    const int64_t wall = wr_add_clamped(instant, offset), days = wr_floor_div(wall, WR_US_PER_DAY);
-    out = put_day(out, days);
-    *out++ = ' ';
-    out = put_clock(out, (uint64_t)wr_floor_mod(wall, WR_US_PER_DAY));
-    *out++ = offset < 0 ? '-' : '+';
-    out = put_clock(out, magnitude(offset));
-    if (offset % WR_US_PER_MINUTE == 0) out -= offset % WR_US_PER_HOUR ? 3 : 6;
-    return put_era(out, days);
+static char *put_timestamp(char *out, int64_t instant) {
+    const int64_t days = wr_floor_div(instant, WR_US_PER_DAY);
+    out = put(put_day(out, days), " ");
+    out = put_clock(out, (uint64_t)wr_floor_mod(instant, WR_US_PER_DAY));
+    return put_era(put(out, "+00"), days);
 }
 
 // ---- Intervals
@@ -149,7 +143,7 @@ char *wr_print_postgres(char *out, const wr_value *value, const wr_postgres_styl
     switch (value->type.kind) {
     case WR_BOOLEAN: return put(out, value->as.boolean ? "t" : "f");
     case WR_DOUBLE: return put_double(out, value->as.f64, style->float_digits);
-    case WR_TIMESTAMP: return put_timestamp(out, value->as.i64, style->zone);
+    case WR_TIMESTAMP: return put_timestamp(out, value->as.i64);
     case WR_DATE: return put_era(put_day(out, value->as.i64), value->as.i64);
     case WR_INTERVAL:
         return style->has_iso_intervals ? put_iso_interval(out, value->as.interval)

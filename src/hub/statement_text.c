@@ -135,7 +135,7 @@ static wr_status start(weir_statement *statement, const char *format, wr_schema 
         return start_writer(text, columns, err);
 
     text->style =
-        wr_postgres_style_of(NULL, weir_session_setting(statement->session, "IntervalStyle"),
+        wr_postgres_style_of(weir_session_setting(statement->session, "IntervalStyle"),
                              weir_session_setting(statement->session, "extra_float_digits"));
     text->copy =
         format ? (wr_ast_copy){.delimiter = '\t', .null = WR_STR("\\N")} : *statement->copy_out;

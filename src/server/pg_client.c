@@ -226,24 +226,12 @@ void wr_pg_send_ready(wr_pg_client *client) {
                       weir_session_has_begun(client->session) ? WR_STR("T") : WR_STR("I"));
 }
 
-bool wr_pg_update_style(wr_pg_client *client) {
-    const char *name = weir_session_setting(client->session, "TimeZone");
-    if (!name || strcmp(name, "UTC") == 0) {
-        client->zone_name = NULL;
-        client->style.zone = NULL;
-    } else if (!client->zone_name || strcmp(name, client->zone_name) != 0) {
-        client->zone_name = NULL;
-        wr_arena_clear(&client->zone_arena);
-        if (wr_zone_load(wr_str_of(name), &client->zone_arena, &client->style.zone, &client->err))
-            return false;
-        client->zone_name = wr_arena_text(&client->zone_arena, wr_str_of(name));
-    }
-    char intervals[32];
-    const char *setting = weir_session_setting(client->session, "IntervalStyle");
-    snprintf(intervals, sizeof intervals, "%s", setting ? setting : "");
-    client->style = wr_postgres_style_of(
-        client->style.zone, intervals, weir_session_setting(client->session, "extra_float_digits"));
-    return true;
+wr_postgres_style wr_pg_style(wr_pg_client *client) {
+    char intervals[32]; // a setting lasts only until the next is asked for
+    snprintf(intervals, sizeof intervals, "%s",
+             weir_session_setting(client->session, "IntervalStyle"));
+    return wr_postgres_style_of(intervals,
+                                weir_session_setting(client->session, "extra_float_digits"));
 }
 
 bool wr_pg_commit(wr_pg_client *client) {

@@ -57,10 +57,6 @@ typedef struct {
 
     bool may_have_new_settings;
     wr_buffer reported[WR_PG_REPORTED_SETTINGS];
-    wr_postgres_style style;
-    wr_pool pool;
-    wr_arena zone_arena;
-    const char *zone_name;
 } wr_pg_client;
 
 // ---- pg_client.c: the socket, errors and settings
@@ -90,8 +86,7 @@ weir_message_callback wr_pg_send_notice;
 void wr_pg_send_settings(wr_pg_client *client); // those that the client has not been told
 void wr_pg_send_ready(wr_pg_client *client);
 
-// Brings client->style up to date with the session.
-WR_MUST_USE bool wr_pg_update_style(wr_pg_client *client);
+wr_postgres_style wr_pg_style(wr_pg_client *client);
 
 WR_MUST_USE bool wr_pg_commit(wr_pg_client *client);
 

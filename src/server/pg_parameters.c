@@ -2,13 +2,14 @@
 #include "data/parse.h"
 #include "server/pg_prepared.h"
 
-void wr_pg_declare(weir_statement *statement, size_t index, uint32_t oid, wr_str value) {
+bool wr_pg_declare(wr_pg_client *client, weir_statement *statement, size_t index, uint32_t oid,
+                   wr_str value) {
     wr_type type = WR_TYPE(wr_pg_kind_of(oid));
+    if (type.kind == WR_NULL) return true;
     if (type.kind == WR_DECIMAL) type = wr_pg_numeric_type(value);
-
-    // This fails only for a parameter that the SQL does not use, which PostgreSQL allows.
-    if (type.kind != WR_NULL)
-        weir_statement_declare(statement, index, wr_type_name(type).text, NULL);
+    const weir_status status =
+        weir_statement_declare(statement, index, wr_type_name(type).text, &client->failure);
+    return wr_pg_check(client, status, WR_STR(""));
 }
 
 // JDBC sends a date as "2024-03-01 +01", and node-postgres as midnight.
@@ -40,12 +41,13 @@ bool wr_pg_bind_value(wr_pg_client *client, weir_statement *statement, size_t in
             bytes = wr_text_str(&value.as.text);
         } else {
             bytes = (wr_str){spelled, (size_t)(wr_print_fixed(spelled, &value) - spelled)};
-            if (oid == WR_PG_TIMESTAMP) bytes.size--; // with no Z, it is in the session's zone
         }
     }
     if (wr_pg_check_text(bytes, &client->err) != WR_OK) return name_parameter(client, index);
     if (oid == WR_PG_DATE) bytes = without_time(bytes);
-    if (oid == WR_PG_NUMERIC && parameter.is_declared) wr_pg_declare(statement, index, oid, bytes);
+    if (oid == WR_PG_NUMERIC && parameter.is_declared &&
+        !wr_pg_declare(client, statement, index, oid, bytes))
+        return false;
     const weir_status status =
         weir_statement_bind(statement, index, bytes.data, bytes.size, &client->failure);
     return wr_pg_check(client, status, WR_STR(""));

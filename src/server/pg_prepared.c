@@ -121,7 +121,9 @@ bool wr_pg_borrow(wr_pg_client *client, wr_pg_prepared *prepared, wr_pg_run_stat
     if (!parse_one(client, sql, &run->statement)) return false;
     for (size_t at = 0; run->statement && at < prepared->parameters.count; at++) {
         const wr_pg_parameter *given = &prepared->parameters.items[at];
-        if (given->is_declared) wr_pg_declare(run->statement, at, given->oid, WR_STR(""));
+        if (given->is_declared &&
+            !wr_pg_declare(client, run->statement, at, given->oid, WR_STR("")))
+            return false;
     }
     return true;
 }

@@ -41,7 +41,8 @@ WR_MUST_USE bool wr_pg_borrow(wr_pg_client *client, wr_pg_prepared *prepared, wr
 void wr_pg_give_back(wr_pg_client *client, wr_pg_prepared *prepared, wr_pg_run_state *run);
 
 // For a parameter whose type the client has named, if Weir has one like it. `value` may be empty.
-void wr_pg_declare(weir_statement *statement, size_t index, uint32_t oid, wr_str value);
+WR_MUST_USE bool wr_pg_declare(wr_pg_client *client, weir_statement *statement, size_t index,
+                               uint32_t oid, wr_str value);
 
 // `bytes.data` is NULL for NULL.
 WR_MUST_USE bool wr_pg_bind_value(wr_pg_client *client, weir_statement *statement, size_t index,

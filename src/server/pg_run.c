@@ -66,18 +66,17 @@ bool wr_pg_fetch(wr_pg_client *client, wr_pg_run_state *run, wr_str *lines) {
 }
 
 bool wr_pg_send_rows(wr_pg_client *client, wr_pg_run_state *run, char type, uint32_t limit) {
-    if (run->columns.count && !wr_pg_update_style(client)) return false;
+    const wr_postgres_style style =
+        run->columns.count ? wr_pg_style(client) : (wr_postgres_style){0};
     while (!run->is_done && (!limit || run->sent < limit)) {
         if (run->next_row == run->batch.length) {
             if (!wr_pg_fetch(client, run, NULL)) return false;
-            if (!run->is_done && run->batch.n_children != (int64_t)run->columns.count)
-                return WR_PG_FAIL(client, "0A000", WR_PG_STALE_PLAN);
             continue;
         }
         const size_t start = wr_pg_begin(&client->out, type);
         if (run->copies_out && !run->sent) wr_buffer_add(&client->out, WR_PG_COPY_HEADER);
         wr_pg_put_row(&client->out, run->columns.items, run->columns.count, &run->batch,
-                      run->next_row++, &client->style);
+                      run->next_row++, &style);
         wr_pg_end(&client->out, start);
         run->sent++;
         if (!wr_pg_flush_if_full(client)) return false;

@@ -109,9 +109,7 @@ void wr_pg_serve(wr_connection *connection) {
                            .budget = budget,
                            .in.budget = budget,
                            .out.budget = budget,
-                           .scratch.budget = budget,
-                           .zone_arena.pool = &client.pool};
-    wr_pool_init(&client.pool, budget);
+                           .scratch.budget = budget};
     if (!wr_pg_start(&client)) {
         client.is_closing = true;
         wr_pg_send_error(&client);
@@ -127,6 +125,4 @@ void wr_pg_serve(wr_connection *connection) {
     wr_buffer_free(&client.in);
     wr_buffer_free(&client.out);
     wr_buffer_free(&client.scratch);
-    wr_arena_clear(&client.zone_arena);
-    wr_pool_destroy(&client.pool);
 }

@@ -66,6 +66,8 @@ static const char *find_setting(wr_cursor settings, wr_str wanted) {
 }
 
 static bool set(wr_pg_client *client, const char *name, const char *value) {
+    // JDBC always sends the zone of its machine. The client is told that it has UTC instead.
+    if (wr_name_equal(wr_str_of(name), WR_STR("TimeZone"))) return true;
     return wr_pg_check(client, weir_session_set(client->session, name, value, &client->failure),
                        WR_STR(""));
 }
