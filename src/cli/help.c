@@ -235,6 +235,8 @@ static const char serve_help[] =
     "      --max-connections N      (default: 1000)\n"
     "      --max-body-size SIZE     of a request (default: 64MiB)\n"
     "      --max-header-size SIZE   (default: 64KiB)\n"
+    "      --max-write-size SIZE    of the rows that a request writes (default: 1GiB)\n"
+    "      --max-subscriber-lag SIZE  (default: 64MiB)\n"
     "      --idle-timeout TIME      between a client's requests (default: 1h)\n"
     "      --client-timeout TIME    for a client that is slow to send or to read (default: 30s)\n"
     "\n"

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-typedef enum { TEXT, LIST, COUNT, SIZE, DURATION, SHARED } option_kind;
+typedef enum { TEXT, LIST, COUNT, SIZE, DURATION, SHARED, SETTING } option_kind;
 
 typedef struct {
     const char *name;
@@ -33,6 +33,8 @@ static const option options[] = {
     {"--idle-timeout", DURATION, AT(server.limits.idle_ms)},
     {"--client-timeout", DURATION, AT(server.limits.client_ms)},
     {"--heartbeat-every", DURATION, AT(server.limits.heartbeat_ms)},
+    {"--max-write-size", SETTING, 0},
+    {"--max-subscriber-lag", SETTING, 0},
     {"--load", SHARED, 0},
     {"--set", SHARED, 0},
     {"--threads", SHARED, 0},
@@ -104,12 +106,25 @@ static bool read_amount(const option *given, const char *value, uint64_t *out) {
     return true;
 }
 
+// One of the engine's that only a server has use for.
+static bool set(const option *given, const char *value, weir_engine *engine) {
+    char name[32] = "";
+    for (size_t i = 0; given->name[i + 2] && i + 1 < sizeof name; i++)
+        name[i] = (char)(given->name[i + 2] == '-' ? '_' : given->name[i + 2]);
+    weir_error *error = NULL;
+    if (weir_set(engine, name, value, &error) == WEIR_OK) return true;
+    wr_screen_error("%s: %s", given->name, weir_error_message(error));
+    weir_error_free(error);
+    return false;
+}
+
 static bool apply(const option *given, char *value, weir_engine *engine, wr_serve_arguments *out) {
     void *member = (char *)out + given->offset;
     if (given->kind == SHARED) {
         char *words[] = {"weir", (char *)given->name, value, NULL};
         return wr_cli_parse(3, words, engine, &out->shared);
     }
+    if (given->kind == SETTING) return set(given, value, engine);
     if (given->kind == LIST) return wr_cli_list_add(member, value);
     if (given->kind != TEXT) return read_amount(given, value, member);
     *(const char **)member = value;
