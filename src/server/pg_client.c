@@ -189,6 +189,7 @@ void wr_pg_send_notice(void *context, weir_severity severity, const char *messag
                (report){.severity = warns ? "WARNING" : "NOTICE",
                         .code = warns ? "01000" : "00000",
                         .message = message});
+    if (!client->out.failed) wr_pg_flush_if_full(client); // a statement may warn, and give no row
 }
 
 // ---- Settings

@@ -44,7 +44,7 @@ bool wr_pg_bind_value(wr_pg_client *client, weir_statement *statement, size_t in
         }
     }
     if (wr_pg_check_text(bytes, &client->err) != WR_OK) return name_parameter(client, index);
-    if (oid == WR_PG_DATE) bytes = without_time(bytes);
+    if (bytes.data && oid == WR_PG_DATE) bytes = without_time(bytes);
     if (oid == WR_PG_NUMERIC && parameter.is_declared &&
         !wr_pg_declare(client, statement, index, oid, bytes))
         return false;

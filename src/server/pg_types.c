@@ -213,7 +213,7 @@ wr_status wr_pg_read_binary(uint32_t oid, wr_str bytes, wr_buffer *scratch, wr_v
     case WR_PG_NUMERIC:
     case WR_PG_UUID:
         (oid == WR_PG_UUID ? read_uuid : read_numeric)(&in, scratch);
-        if (scratch->failed) return wr_error_no_memory(err);
+        if (!wr_buffer_text(scratch)) return wr_error_no_memory(err);
         *out = (wr_value){.type.kind = WR_TEXT, .as.text = wr_text_of(wr_buffer_str(scratch))};
         break;
     default:

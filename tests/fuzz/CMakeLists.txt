@@ -1,5 +1,8 @@
 # Each fuzz_NAME.c is a target, and running it on corpus/NAME is a test.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz_*.c)
+if(NOT WEIR_SERVER)
+  list(FILTER fuzz_sources EXCLUDE REGEX "/fuzz_pg.c$")
+endif()
 foreach(source ${fuzz_sources})
   get_filename_component(target ${source} NAME_WE)
   add_executable(${target} ${source})
@@ -24,3 +27,10 @@ target_compile_definitions(fuzz_resume PRIVATE
 
 # The library has none of the server.
 target_sources(fuzz_http PRIVATE ${PROJECT_SOURCE_DIR}/src/server/http_head.c)
+
+# The parts of the server that touch no socket.
+if(WEIR_SERVER)
+  set(parts pg_copy_reader.c pg_message.c pg_rows.c pg_types.c)
+  list(TRANSFORM parts PREPEND ${PROJECT_SOURCE_DIR}/src/server/)
+  target_sources(fuzz_pg PRIVATE ${parts})
+endif()
