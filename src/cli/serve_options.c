@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
+
+enum { BODIES_AT_ONCE = 8 };
 
 typedef enum { TEXT, LIST, COUNT, SIZE, DURATION, SHARED, SETTING } option_kind;
 
@@ -30,6 +33,7 @@ static const option options[] = {
     {"--max-connections", COUNT, AT(server.limits.connections)},
     {"--max-body-size", SIZE, AT(server.limits.body_bytes)},
     {"--max-header-size", SIZE, AT(server.limits.header_bytes)},
+    {"--max-request-memory", SIZE, AT(server.limits.memory_bytes)},
     {"--idle-timeout", DURATION, AT(server.limits.idle_ms)},
     {"--client-timeout", DURATION, AT(server.limits.client_ms)},
     {"--heartbeat-every", DURATION, AT(server.limits.heartbeat_ms)},
@@ -181,6 +185,9 @@ bool wr_serve_parse(char **words, weir_engine *engine, wr_serve_arguments *out) 
         if (!value || !*value) return wr_screen_error("%s needs a value", given->name);
         if (!apply(given, value, engine, out)) return false;
     }
+    wr_server_limits *limits = &out->server.limits;
+    if (!limits->memory_bytes)
+        limits->memory_bytes = MAX(limits->body_bytes, defaults.limits.body_bytes) * BODIES_AT_ONCE;
     out->server.hosts = out->hosts.items;
     out->server.origins = out->origins.items;
     return check(out);

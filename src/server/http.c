@@ -52,10 +52,16 @@ static void drop(wr_buffer *input, size_t size) {
     if (input->size) memmove(input->data, input->data + size, input->size);
 }
 
+// Some clients end a body with a line break that its length does not count.
+static bool has_begun(const wr_http *http) {
+    const wr_str input = wr_buffer_str(&http->input);
+    return input.data && input.size && !wr_str_equal(input, WR_STR("\r\n"));
+}
+
 static bool has_arrived(wr_http *http) {
     const wr_server_limits *limits = &http->connection->options->limits;
     wr_buffer *input = &http->input;
-    if (!input->size) return false;
+    if (!has_begun(http)) return false;
     if (http->is_idle) http->deadline_ms = wr_link_clock_ms() + (int64_t)limits->client_ms;
     http->is_idle = false;
     http->head_size = wr_http_head_size(wr_buffer_str(input), http->searched);
@@ -78,7 +84,7 @@ wr_http_progress wr_http_receive(wr_http *http, int64_t *wait_ms) {
     if (status == WR_LINK_CLOSED) return WR_HTTP_ENDED;
     *wait_ms = WR_MAX(http->deadline_ms - wr_link_clock_ms(), 0);
     if (*wait_ms) return WR_HTTP_AWAITED;
-    return http->input.size ? WR_HTTP_ARRIVED : WR_HTTP_ENDED;
+    return has_begun(http) ? WR_HTTP_ARRIVED : WR_HTTP_ENDED;
 }
 
 // The head is moved to `text`, since reading the body reuses the input.
@@ -96,7 +102,6 @@ static bool take_head(wr_http *http, wr_exchange *x, wr_buffer *text) {
         return wr_http_refuse(x, 408, "57014", "The server's --client-timeout allows more time.",
                               "the request's headers came too slowly");
     }
-    // Some clients end a body with a line break that its length does not count.
     wr_str head = {http->input.data, http->head_size};
     if (wr_str_starts_with(head, WR_STR("\r\n"))) head = (wr_str){head.data + 2, head.size - 2};
     wr_buffer_add(text, head);
@@ -144,6 +149,9 @@ bool wr_http_answer(wr_http *http) {
         .content_type = "application/json",
     };
     if (take_head(http, &x, &head) && check_connection(&x)) wr_http_route(&x);
+    // One who has not logged in cannot hold a place for long.
+    const uint64_t idle_ms =
+        x.session ? x.limits->idle_ms : WR_MIN(x.limits->idle_ms, x.limits->client_ms);
     wr_connection_watch(connection, false);
     wr_connection_set_session(connection, NULL);
     weir_session_close(x.session);
@@ -155,6 +163,6 @@ bool wr_http_answer(wr_http *http) {
     if (!http->input.size) wr_buffer_free(&http->input);
     http->searched = 0;
     http->is_idle = true;
-    http->deadline_ms = wr_link_clock_ms() + (int64_t)x.limits->idle_ms;
+    http->deadline_ms = wr_link_clock_ms() + (int64_t)idle_ms;
     return !x.closes && !x.has_unread_body;
 }

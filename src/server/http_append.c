@@ -123,7 +123,7 @@ static bool read_names(wr_exchange *x, wr_buffer *name, wr_buffer *key) {
         return wr_http_refuse(x, 400, "08P01", NULL, "an Idempotency-Key has from 1 to %d bytes",
                               KEY_BYTES_MAX);
     }
-    wr_buffer_add(key, given);
+    if (given.data) wr_buffer_add(key, given);
     return (wr_buffer_text(name) && wr_buffer_text(key)) || wr_http_refuse_memory(x);
 }
 

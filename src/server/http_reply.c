@@ -137,7 +137,7 @@ bool wr_http_refuse(wr_exchange *x, int status, const char *code, const char *hi
 
 bool wr_http_refuse_memory(wr_exchange *x) {
     return wr_http_refuse(
-        x, 429, "53200", "Try again later, or send less at once.",
+        x, 429, "53200", "Try again later. The server's --max-request-memory raises the limit.",
         "the requests in progress have taken all the memory that there is for them");
 }
 

@@ -63,24 +63,33 @@ static bool prepare(wr_exchange *x, wr_str sql, wr_buffer *text, wr_server_scrip
     weir_error *error = NULL;
     const weir_status status =
         wr_server_script_prepare(script, engine, x->session, wr_buffer_str(text), &error);
-    return wr_http_check(x, status, &error) &&
-           (is_one(script, WEIR_SUBSCRIBES) || refuse_statement(x));
+    return wr_http_check(x, status, &error);
+}
+
+static void subscribe(wr_exchange *x, wr_http_arguments *arguments) {
+    wr_server_script script = {.budget = x->connection->budget};
+    wr_buffer text = {.budget = x->connection->budget};
+    if (prepare(x, wr_http_text_of(arguments, arguments->sql), &text, &script)) {
+        if (!is_one(&script, WEIR_SUBSCRIBES)) {
+            refuse_statement(x);
+        } else if (wr_http_bind(x, arguments, script.steps.items[0].statement) &&
+                   wr_http_check_all_used(x, arguments)) {
+            follow(x, script.steps.items[0].statement);
+        }
+    }
+    wr_server_script_close(&script);
+    wr_buffer_free(&text);
 }
 
 void wr_http_subscribe(wr_exchange *x) {
-    wr_budget *budget = x->connection->budget;
-    wr_http_arguments arguments = {.text.budget = budget};
-    wr_server_script script = {.budget = budget};
-    wr_buffer text = {.budget = budget};
-    if (wr_http_read_query(x, &arguments) &&
-        (arguments.sql.size ||
-         wr_http_refuse(x, 400, "08P01", "Try /v1/subscribe?sql=SELECT+*+FROM+name.",
-                        "the URL has no sql")) &&
-        prepare(x, wr_http_text_of(&arguments, arguments.sql), &text, &script) &&
-        wr_http_bind(x, &arguments, script.steps.items[0].statement) &&
-        wr_http_check_all_used(x, &arguments))
-        follow(x, script.steps.items[0].statement);
-    wr_server_script_close(&script);
-    wr_buffer_free(&text);
+    wr_http_arguments arguments = {.text.budget = x->connection->budget};
+    if (wr_http_read_query(x, &arguments)) {
+        if (arguments.sql.size) {
+            subscribe(x, &arguments);
+        } else {
+            wr_http_refuse(x, 400, "08P01", "Try /v1/subscribe?sql=SELECT+*+FROM+name.",
+                           "the URL has no sql");
+        }
+    }
     wr_http_arguments_free(&arguments);
 }

@@ -66,10 +66,10 @@ weir_status wr_listener_bind(wr_listener *listener, const char *option, const ch
                                "and [::1]:5480. Port 0 picks a free one.",
                                option, wr_quote(wr_str_of(address)).text);
     }
-    struct addrinfo *found;
+    struct addrinfo *found = NULL;
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     const int code = getaddrinfo(host, port, &hints, &found);
-    if (code) {
+    if (code || !found) {
         return wr_startup_fail(error, WEIR_BAD_SCRIPT, "%s: cannot find the host %s: %s", option,
                                wr_quote(wr_str_of(host)).text, gai_strerror(code));
     }

@@ -29,7 +29,6 @@ enum {
     RETRY_MS = 50,        // of cancelling, and of accepting when there are no descriptors
     STOP_GRACE_MS = 2000, // for the last answers to be taken
     STACK_BYTES = 8 << 20, // what the deepest SQL needs, whatever `ulimit -s` says
-    BODIES_AT_ONCE = 8,    // of the largest size, which sets the budget
 };
 
 typedef struct client {
@@ -356,7 +355,7 @@ weir_status wr_loop_run(weir_engine *engine, const wr_server_options *options,
                         weir_error **error) {
     wr_server server = {
         .model = {&server, engine, options, &server.budget, .tls = tls},
-        .budget.limit = WR_MAX(options->limits.body_bytes, 64 << 20) * BODIES_AT_ONCE,
+        .budget.limit = options->limits.memory_bytes,
         .entrances = {{&server, pg, NULL, false}, {&server, http, NULL, true}},
         .returns = {-1, -1},
         .lock = PTHREAD_MUTEX_INITIALIZER,

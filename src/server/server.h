@@ -10,6 +10,7 @@ typedef struct {
     uint64_t connections;  // of both protocols together
     uint64_t body_bytes;   // of an HTTP body, before and after inflation; and of one SQL text
     uint64_t header_bytes; // of an HTTP request's line and headers
+    uint64_t memory_bytes; // for the buffers of all requests in progress
     uint64_t idle_ms;      // between requests
     uint64_t client_ms;    // to log in, to send headers, and to move any byte that is awaited
     uint64_t heartbeat_ms; // of server-sent events

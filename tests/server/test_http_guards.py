@@ -11,7 +11,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from serving import Wire, eventually
+from harness import PATIENCE_S
+from serving import eventually
 
 POST = "POST /v1/sql HTTP/1.1\r\nHost: localhost\r\n"
 HEALTH = "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
@@ -170,10 +171,24 @@ def test_the_limits_on_size(serve):
             assert wire.reply().status == status
 
 
+def test_the_limit_on_all_requests_together(serve):
+    server = serve("--max-request-memory", "1MiB")
+    body = "SELECT 1".ljust(400_000)
+    with ExitStack() as wires:
+        held = [wires.enter_context(server.wire()) for _ in range(3)]
+        for wire in held:
+            wire.send(f"{POST}Content-Length: {len(body)}\r\n\r\n{body[:-1]}")
+        refused = select.select([wire.socket for wire in held], [], [], PATIENCE_S)[0][0]
+        reply = next(wire for wire in held if wire.socket is refused).reply()
+        assert (reply.status, "--max-request-memory" in reply.error["hint"]) == (429, True)
+        assert server.get("/healthz").status == 200
+    eventually(lambda: server.post("/v1/sql", body).status == 200)
+
+
 def test_idle_and_slow_clients(serve):
     server = serve("--client-timeout", "300ms", "--idle-timeout", "300ms")
     with server.wire() as silent, server.wire() as idle:
-        idle.send(HEALTH)
+        idle.send(POST + "Content-Length: 8\r\n\r\nSELECT 1\r\n")
         assert idle.reply().status == 200
         with server.wire() as head, server.wire() as body:
             head.send(POST + "A: ")
@@ -212,7 +227,7 @@ def test_clients_that_vanish_are_let_go(serve):
             POST + "Content-Length: 11\r\n\r\nSUBSCRIBE s",
             POST + "Content-Length: 11\r\nExpect: 100-continue\r\n\r\nSEL",
         ]:
-            with Wire(server.http_port) as wire:
+            with server.wire() as wire:
                 wire.send(request)
                 assert wire.reply().status in (100, 200)
                 linger = struct.pack("ii", resets, 0)
