@@ -22,7 +22,7 @@ typedef struct {
     weir_statement *statement; // that it serves, for settings, notes and cancelling; or NULL
     wr_object *object;         // that it is the job of, or checks; or NULL
 
-    bool sees_pending; // tables are read with the session's own changes, and nothing is waited for
+    bool sees_pending; // tables are read with the session's own changes
     bool skips_stored; // a subscriber wants only what comes from now on
     bool only_plans;   // so it may name what it could not read
 } wr_query_spec;
@@ -31,29 +31,51 @@ typedef struct wr_hub_query {
     wr_stores stores; // first, so that one is the other
     wr_query_spec spec;
     wr_hub *hub;
-    weir_query *query; // planned: query->plan->select has its columns
+    weir_query *query;
+    wr_ast_statement ast; // the spec's, which planning may give EMIT CHANGES
 
-    WR_ARRAY(struct wr_log_supply *) supplies; // in the query's arena, as is the next
+    WR_ARRAY(struct wr_log_supply *) supplies; // in the query's arena
     WR_ARRAY(wr_object *) objects;             // that the plan borrows from; it keeps no edition
     uint64_t horizon;                          // the last commit that it may read for now
 
-    wr_batch *const *batches; // of the last step, and not yet handed over
-    size_t batch_count;
-    struct wr_subscriber *subscriber; // or NULL
+    WR_ARRAY(wr_batch *) batches; // of the last step
+    size_t batches_given;
+    bool drops_results; // those that come of the snapshots
+    bool has_ended;
+
+    pthread_mutex_t lock; // guards what follows, and the supplies' readers and snapshots
+    uint64_t least_lag;   // that a subscriber has had
+    bool is_cut_off;
+    struct wr_hub_query *next_subscriber; // the upkeep's
 } wr_hub_query;
 
-// Plans it, and reads nothing.
+// The first only makes it, so that its settings can be changed, and its planning cancelled. The
+// second leaves its columns in query->plan->select. The third does both.
+WR_MUST_USE wr_status wr_hub_query_create(const wr_query_spec *spec, wr_hub_query **out,
+                                          wr_error *err);
+WR_MUST_USE wr_status wr_hub_query_plan(wr_hub_query *query, wr_error *err);
 WR_MUST_USE wr_status wr_hub_query_open(const wr_query_spec *spec, wr_hub_query **out,
                                         wr_error *err);
 void wr_hub_query_close(wr_hub_query *query); // accepts NULL
 
-// Of one that serves a statement: waits for the views that it reads, and takes its places.
+// Takes its places, and opens its sink. Does nothing the second time.
 WR_MUST_USE wr_status wr_hub_query_start(wr_hub_query *query, wr_error *err);
+
+// One step of its network, which replaces `batches`. There may be some even if it fails.
+WR_MUST_USE wr_status wr_hub_query_step(wr_hub_query *query, int64_t timeout_us,
+                                        wr_network_state *state, wr_error *err);
+
+// Whether it has worked through every commit up to its horizon, and no part of a later one.
+bool wr_hub_query_is_at_horizon(const wr_hub_query *query);
 
 // As a statement's `next`. Starts it if need be. The batch's first columns are the plan's, and it
 // is released before the query is closed.
 WR_MUST_USE wr_status wr_hub_query_next(wr_hub_query *query, int64_t timeout_us, wr_batch **rows,
                                         bool *is_done, wr_error *err);
+
+// Copies the names too.
+WR_MUST_USE wr_status wr_copy_columns(wr_schema columns, wr_arena *arena, wr_schema *out,
+                                      wr_error *err);
 
 // ---- For a statement that has a SELECT in it. Neither commits, and both see what is pending.
 

@@ -1,0 +1,262 @@
+// A job's thread.
+#include "hub/job_parts.h"
+#include "hub/log_supply.h"
+#include "hub/outbox.h"
+#include "hub/view.h"
+
+static wr_network *network_of(const wr_job *job) {
+    return job->query->query->network;
+}
+
+static const wr_log_supply *supply_of(const wr_job *job, const wr_hold *hold) {
+    for (size_t i = 0; i < job->query->supplies.count; i++) {
+        const wr_log_supply *supply = job->query->supplies.items[i];
+        if (supply->object->id == hold->object->id && supply->is_open && supply->reader)
+            return supply;
+    }
+    return NULL;
+}
+
+// ---- Checkpoints
+
+static bool is_settled(const wr_job *job) {
+    return wr_hub_query_is_at_horizon(job->query) &&
+           (job->has_settled || wr_network_is_drained(network_of(job)));
+}
+
+static bool allows(wr_keeper *keeper) {
+    const wr_job *job = (wr_job *)keeper;
+    for (size_t i = 0; i < job->query->supplies.count; i++) {
+        if (job->query->supplies.items[i]->is_unrepeatable) return false;
+    }
+    return !job->is_dropped && (!job->view || is_settled(job));
+}
+
+static void note_places(wr_job *job) {
+    for (wr_hold *hold = job->holds.items; hold < job->holds.items + job->holds.count; hold++) {
+        const wr_log_supply *supply = supply_of(job, hold);
+        hold->next_place = supply ? supply->saved_place : UINT64_MAX;
+    }
+}
+
+static void move_holds(wr_job *job) {
+    for (wr_hold *hold = job->holds.items; hold < job->holds.items + job->holds.count; hold++) {
+        if (hold->next_place == UINT64_MAX) wr_job_let_go(job, hold);
+        if (hold->reader) wr_journal_reader_hold(hold->reader, hold->next_place);
+    }
+}
+
+static wr_status prepare(wr_keeper *keeper, wr_str *note, wr_error *err) {
+    wr_job *job = (wr_job *)keeper;
+    note_places(job);
+    job->checkpoint++;
+    if (job->view) return wr_view_writer_mark(job->view, job->checkpoint, err);
+    return job->outbox ? wr_outbox_prepare(job->outbox, note, err) : WR_OK;
+}
+
+static wr_status confirm(wr_keeper *keeper, wr_error *err) {
+    wr_job *job = (wr_job *)keeper;
+    move_holds(job);
+    job->has_newer_stats = true;
+    pthread_mutex_lock(&job->lock);
+    job->figures.checkpoint_at_us = job->system.wall_clock_us(&job->system);
+    pthread_mutex_unlock(&job->lock);
+    if (job->view) return wr_view_writer_compact(job->view, err);
+    return job->outbox ? wr_outbox_confirm(job->outbox, err) : WR_OK;
+}
+
+// ---- Starting
+
+static wr_status create_query(wr_job *job, wr_error *err) {
+    wr_hub_query *query;
+    WR_TRY(wr_job_create_query((wr_query_spec){.edition = job->edition, .object = job->object},
+                               &query, err));
+    job->keeper = (wr_keeper){allows, prepare, confirm};
+    query->query->keeper = &job->keeper;
+    query->query->system = &job->system;
+
+    // Blocked in a write, it would keep the engine's threads from all other queries.
+    const char *path = job->object->output_path;
+    wr_file_info info;
+    const bool writes_pipe =
+        path && !job->system.describe(&job->system, path, -1, &info) && info.pipe;
+    if (writes_pipe) query->query->settings.threads = 1;
+
+    pthread_mutex_lock(&job->lock);
+    job->query = query;
+    job->writes_pipe = writes_pipe;
+    if (job->is_stopping) weir_query_cancel(query->query);
+    wr_job_wake_waiters(job);
+    pthread_mutex_unlock(&job->lock);
+    return WR_OK;
+}
+
+static wr_status open_results(wr_job *job, wr_error *err) {
+    weir_query *query = job->query->query;
+    const wr_manifest *saved = wr_folder_manifest(query->inspected);
+    job->checkpoint = saved ? saved->number : 0;
+    switch (wr_job_kind_of(job->object)) {
+    case WR_FILLS_CONTENTS:
+        return wr_view_writer_open(job->object, job->checkpoint, &job->view, err);
+    case WR_FILLS_LOG:
+        return wr_outbox_open(job->object, query, wr_keeper_note_in(saved), &job->outbox, err);
+    default: return WR_OK;
+    }
+}
+
+static wr_status start(wr_job *job, wr_error *err) {
+    WR_TRY(wr_make_room_for_folders(job->object->hub, err));
+    WR_TRY(create_query(job, err));
+    WR_TRY(wr_hub_query_plan(job->query, err));
+    wr_edition_release(job->edition);
+    job->edition = NULL;
+    wr_buffer plan = {.budget = job->plan.budget};
+    wr_plan_explain(job->query->query->plan, WR_EXPLAIN_JSON, &plan);
+    pthread_mutex_lock(&job->lock);
+    job->plan = plan;
+    pthread_mutex_unlock(&job->lock);
+
+    WR_TRY(open_results(job, err));
+    WR_TRY(wr_hub_query_start(job->query, err));
+    note_places(job);
+    for (wr_hold *hold = job->holds.items; hold < job->holds.items + job->holds.count; hold++) {
+        if (hold->next_place != UINT64_MAX) wr_journal_reader_hold(hold->reader, hold->next_place);
+    }
+    job->has_newer_stats = true;
+    return WR_OK;
+}
+
+// ---- Steps
+
+static wr_status deliver(wr_job *job, wr_error *err) {
+    const uint32_t width = job->object->columns.count + 1;
+    for (size_t i = 0; i < job->query->batches.count; i++) {
+        const wr_batch *rows = job->query->batches.items[i];
+        if (job->outbox) WR_TRY(wr_outbox_add(job->outbox, rows, err));
+        if (!job->view) continue;
+        const wr_batch changes = {.size = rows->size,
+                                  .count = rows->count,
+                                  .rows = rows->rows,
+                                  .column_count = width,
+                                  .columns = rows->columns +
+                                             (job->query->query->plan->select.count - width)};
+        WR_TRY(wr_view_writer_add(job->view, &changes, err));
+    }
+    return job->outbox ? wr_outbox_add_watermarks(job->outbox, err) : WR_OK;
+}
+
+static int64_t patience_us(const wr_job *job) {
+    return job->view     ? wr_view_writer_patience_us(job->view)
+           : job->outbox ? wr_outbox_patience_us(job->outbox)
+                         : INT64_MAX;
+}
+
+static wr_status publish(wr_job *job, wr_error *err) {
+    if (job->view) return wr_view_writer_publish(job->view, err);
+    if (patience_us(job) != INT64_MAX) wr_network_keep(network_of(job), true);
+    return WR_OK;
+}
+
+// At the horizon: does what is due or asked for, and tells those who wait.
+static wr_status serve(wr_job *job, wr_error *err) {
+    const uint64_t horizon = job->query->horizon;
+    pthread_mutex_lock(&job->lock);
+    const bool is_awaited =
+        job->wanted_commit > job->figures.commit && job->wanted_commit <= horizon;
+    const uint64_t asked = job->checkpoints_asked;
+    const bool owes_checkpoint = asked > job->checkpoints_served && allows(&job->keeper);
+    pthread_mutex_unlock(&job->lock);
+
+    if (is_awaited || patience_us(job) == 0) WR_TRY(publish(job, err));
+    if (owes_checkpoint) wr_network_keep(network_of(job), true);
+    if (!wr_network_is_quiet(network_of(job))) return WR_OK; // it has failed
+
+    pthread_mutex_lock(&job->lock);
+    if (patience_us(job) == INT64_MAX) job->figures.commit = horizon;
+    if (owes_checkpoint) job->checkpoints_served = asked;
+    wr_job_wake_waiters(job);
+    pthread_mutex_unlock(&job->lock);
+    wr_network_keep(network_of(job), false);
+    return WR_OK;
+}
+
+// Returns how long until the statistics should be taken again.
+static int64_t note_figures(wr_job *job, bool is_last) {
+    const int64_t now_us = job->system.steady_clock_us(&job->system);
+    const wr_counts counts = wr_network_counts(network_of(job));
+    char *stats = NULL;
+    if (is_last || (job->has_newer_stats && now_us >= job->stats_due_us)) {
+        (void)weir_query_stats(job->query->query, &stats, NULL);
+        job->stats_due_us = now_us + WR_US_PER_SECOND / 4;
+        job->has_newer_stats = false;
+    }
+    pthread_mutex_lock(&job->lock);
+    job->figures.state = WR_JOB_RUNNING;
+    job->figures.counts = counts;
+    if (stats) {
+        wr_buffer_free(&job->stats);
+        wr_buffer_add_text(&job->stats, stats);
+    }
+    pthread_mutex_unlock(&job->lock);
+    weir_text_free(stats);
+    return job->has_newer_stats ? job->stats_due_us - now_us : INT64_MAX;
+}
+
+// Sets how long the next step may wait. One that could reach the horizon must not wait there.
+static wr_status between_steps(wr_job *job, wr_network_state state, int64_t *timeout_us,
+                               wr_error *err) {
+    wr_hub_query *query = job->query;
+    job->has_newer_stats |= state == WR_NETWORK_BUSY;
+    *timeout_us = note_figures(job, false);
+    if (is_settled(job)) {
+        job->has_settled = true;
+        WR_TRY(serve(job, err));
+        const int64_t patience = patience_us(job);
+        *timeout_us = WR_MIN(*timeout_us, patience);
+    } else if (job->outbox && patience_us(job) == 0 && wr_network_is_quiet(network_of(job))) {
+        WR_TRY(publish(job, err));
+    }
+    const uint64_t last = wr_journal_last_commit(query->hub->journal);
+    const bool moves_on = last != query->horizon && wr_hub_query_is_at_horizon(query);
+    if (moves_on) query->horizon = last;
+    if (moves_on || state == WR_NETWORK_BUSY) *timeout_us = 0;
+    return WR_OK;
+}
+
+static wr_status run(wr_job *job, wr_error *err) {
+    weir_query *query = job->query->query;
+    wr_governor *governor = &query->engine->governor;
+    wr_network_state state = WR_NETWORK_BUSY;
+    wr_status status = WR_OK;
+    for (int64_t timeout_us = 0; status == WR_OK && state != WR_NETWORK_DONE;) {
+        status =
+            wr_hub_query_step(job->query, timeout_us == INT64_MAX ? -1 : timeout_us, &state, err);
+        wr_tenant_enter(governor, &query->tenant);
+        if (status == WR_OK && state != WR_NETWORK_DONE) {
+            status = deliver(job, err);
+            if (status == WR_OK) status = between_steps(job, state, &timeout_us, err);
+        }
+        if (status != WR_OK || state == WR_NETWORK_DONE) note_figures(job, true);
+        wr_tenant_leave(governor, &query->tenant);
+    }
+    return status == WR_OK && job->view ? wr_view_writer_publish(job->view, err) : status;
+}
+
+void *wr_job_run(void *context) {
+    wr_job *job = context;
+    wr_error err;
+    wr_status status = start(job, &err);
+    if (status == WR_OK) status = run(job, &err);
+
+    wr_view_writer_close(job->view);
+    wr_outbox_close(job->outbox);
+    pthread_mutex_lock(&job->lock);
+    wr_hub_query *query = job->query;
+    job->query = NULL;
+    pthread_mutex_unlock(&job->lock);
+    wr_hub_query_close(query);
+    wr_edition_release(job->edition);
+    job->edition = NULL;
+    wr_job_end(job, status == WR_OK ? NULL : &err);
+    return NULL;
+}
