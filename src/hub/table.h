@@ -10,11 +10,16 @@
 WR_MUST_USE wr_status wr_table_insert(weir_statement *statement, wr_object *table, wr_batch *rows,
                                       uint64_t *count, wr_error *err);
 
+// For an INSERT: refuses an ON CONFLICT that does not fit the table, and finds the types of its
+// parameters.
+WR_MUST_USE wr_status wr_table_check_conflict(weir_statement *statement, wr_object *table,
+                                              wr_error *err);
+
 // Of a table or a materialized view, with the session's pending changes.
 WR_MUST_USE wr_status wr_table_snapshot(weir_session *session, wr_object *table, wr_snapshot **out,
                                         wr_error *err);
 
-// UPDATE, DELETE and TRUNCATE.
-extern const wr_statement_class wr_update_class, wr_delete_class, wr_truncate_class;
+// The first is for UPDATE and DELETE.
+extern const wr_statement_class wr_change_class, wr_truncate_class;
 
 #endif
