@@ -4,34 +4,47 @@
 #include "hub/statement.h"
 
 static const wr_statement_class *const by_kind[] = {
-    [WR_AST_QUERY] = NULL,
+    [WR_AST_STREAM] = &wr_create_class,   [WR_AST_TABLE] = &wr_create_class,
+    [WR_AST_VIEW] = &wr_create_class,     [WR_AST_SINK] = &wr_create_class,
+    [WR_AST_FUNCTION] = &wr_create_class,
 };
 
 static const wr_statement_class *const by_command[] = {
+    [WR_COMMAND_DROP] = &wr_drop_class,
     [WR_COMMAND_LIST] = &wr_list_class,
+    [WR_COMMAND_SHOW_CREATE] = &wr_show_create_class,
+    [WR_COMMAND_CHECKPOINT] = &wr_checkpoint_class,
 
     [WR_COMMAND_SHOW] = &wr_show_class,
     [WR_COMMAND_SET] = &wr_control_class,
     [WR_COMMAND_RESET] = &wr_control_class,
     [WR_COMMAND_DISCARD] = &wr_control_class,
     [WR_COMMAND_DEALLOCATE] = &wr_control_class,
-    [WR_COMMAND_BEGIN] = &wr_control_class,
-    [WR_COMMAND_SET_TRANSACTION] = &wr_control_class,
-    [WR_COMMAND_COMMIT] = &wr_control_class,
-    [WR_COMMAND_ROLLBACK] = &wr_control_class,
-    [WR_COMMAND_SAVEPOINT] = &wr_control_class,
-    [WR_COMMAND_RELEASE] = &wr_control_class,
+    [WR_COMMAND_BEGIN] = &wr_block_class,
+    [WR_COMMAND_SET_TRANSACTION] = &wr_block_class,
+    [WR_COMMAND_COMMIT] = &wr_block_class,
+    [WR_COMMAND_ROLLBACK] = &wr_block_class,
+    [WR_COMMAND_SAVEPOINT] = &wr_block_class,
+    [WR_COMMAND_RELEASE] = &wr_block_class,
+    [WR_COMMAND_ROLLBACK_TO] = &wr_block_class,
 
     [WR_COMMAND_DECLARE] = &wr_declare_class,
     [WR_COMMAND_FETCH] = &wr_fetch_class,
     [WR_COMMAND_CLOSE] = &wr_close_class,
 
+    [WR_COMMAND_CREATE_USER] = &wr_create_user_class,
+    [WR_COMMAND_ALTER_USER] = &wr_alter_user_class,
+    [WR_COMMAND_CREATE_TOKEN] = &wr_create_token_class,
 };
 
 const wr_statement_class *wr_class_of(const wr_ast_statement *ast) {
     if (ast->kind != WR_AST_COMMAND)
         return ast->kind < WR_COUNT(by_kind) ? by_kind[ast->kind] : NULL;
     const wr_ast_command *command = ast->command;
+    const bool is_of_users =
+        command->object == WR_OBJECT_USER || command->object == WR_OBJECT_TOKEN;
+    if (is_of_users && command->kind == WR_COMMAND_DROP) return &wr_drop_user_class;
+    if (is_of_users && command->kind == WR_COMMAND_LIST) return &wr_list_users_class;
     return command->kind < WR_COUNT(by_command) ? by_command[command->kind] : NULL;
 }
 

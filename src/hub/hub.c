@@ -1,6 +1,9 @@
 // Attaching a folder to an engine, and letting it go.
 #include "connect/confine.h"
+#include "hub/charter.h"
+#include "hub/definitions.h"
 #include "hub/interrupt.h"
+#include "hub/upkeep.h"
 #include "hub/users.h"
 
 #include <errno.h>
@@ -21,9 +24,12 @@ void wr_hub_notify(wr_hub *hub, wr_severity severity, const char *format, ...) {
 
 static void detach(wr_hub *hub) {
     wr_budget *budget = &hub->engine->budget;
+    wr_upkeep_stop(hub);
+    wr_definitions_stop(hub);
     wr_alarm_stop(hub);
     wr_edition_release(hub->edition);
     wr_users_free(hub->users);
+    wr_charter_close(hub);
     wr_journal_close(hub->journal);
     wr_turn_destroy(hub->changing);
     pthread_mutex_destroy(&hub->lock);
@@ -89,7 +95,10 @@ static wr_status open_hub(wr_hub *hub, wr_error *err) {
     if (!hub->changing || !hub->edition) return wr_error_no_memory(err);
     WR_TRY(open_journal(hub, err));
     WR_TRY(wr_alarm_start(hub, err));
-    return WR_OK;
+    WR_TRY(wr_charter_open(hub, err));
+    wr_journal_drop_strays(hub->journal);
+    wr_definitions_start(hub);
+    return wr_upkeep_start(hub, err);
 }
 
 static wr_status attach(weir_engine *engine, const weir_database *database, wr_error *err) {

@@ -86,6 +86,7 @@ struct wr_hub {
     weir_database options; // with its own copies of the paths
     wr_journal *journal;
     wr_journal_log *definitions;
+    bool has_started; // its jobs
 
     pthread_mutex_t lock;
     wr_edition *edition;
@@ -96,8 +97,8 @@ struct wr_hub {
     struct wr_turn *changing;
     struct wr_users *users; // under `lock`; NULL until there is one
     struct wr_alarm *alarm;
-    struct wr_ledger *ledger; // what is known of log 0; under `changing`
-    struct wr_upkeep *upkeep; // the thread that trims logs
+    struct wr_charter *charter; // what is known of log 0; under `changing`
+    struct wr_upkeep *upkeep;   // the thread that trims logs
 };
 
 // Each is released by the caller, on any thread. Releasing accepts NULL.

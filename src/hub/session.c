@@ -1,5 +1,8 @@
 // A session, and what it has pending.
+#include "hub/begin.h"
+#include "hub/charter.h"
 #include "hub/cursor.h"
+#include "hub/definitions.h"
 #include "hub/interrupt.h"
 #include "hub/session_settings.h"
 #include "hub/users.h"
@@ -16,7 +19,6 @@ typedef struct {
 
 static void destroy(weir_session *session) {
     whole_session *whole = (whole_session *)session;
-    wr_free(&session->budget, session->settings_at_begin, sizeof(wr_session_settings));
     wr_pool_destroy(&session->pool);
     pthread_mutex_destroy(&session->lock);
     wr_free(session->budget.parent, whole, whole->size);
@@ -78,6 +80,7 @@ void weir_session_close(weir_session *session) {
     if (!session) return;
     wr_hub *hub = session->hub;
     wr_cursors_close(session, true);
+    wr_session_end_block(session);
     weir_session_abandon(session);
     pthread_mutex_lock(&hub->lock);
     *(session->previous ? &session->previous->next : &hub->sessions) = session->next;
@@ -112,14 +115,6 @@ void wr_session_notify(weir_session *session, wr_severity severity, const char *
     text[wr_utf8_valid_prefix(wr_str_of(text))] = '\0';
     session->on_message(session->message_context, severity == WR_NOTE ? WEIR_NOTE : WEIR_WARNING,
                         text);
-}
-
-int weir_session_has_begun(weir_session *session) {
-    return session->has_begun;
-}
-
-bool wr_session_is_read_only(const weir_session *session) {
-    return session->has_begun ? session->has_begun_read_only : session->settings->is_read_only;
 }
 
 // ---- What is pending
@@ -173,15 +168,19 @@ static void apply_effects(weir_session *session, uint64_t commit) {
 
 static wr_status commit(weir_session *session, wr_error *err) {
     wr_hub *hub = session->hub;
+    const bool defines = session->draft || session->draft_users;
+    if (defines) WR_TRY(wr_charter_prepare(session, err));
     uint64_t number = 0;
     if (session->pending.records) {
         WR_TRY(wr_journal_commit(hub->journal, &session->pending, &number, err));
-        session->has_written_since_begin = true;
+        session->commit_count++;
     } else if (session->effects) {
         number = wr_journal_last_commit(hub->journal);
     }
     apply_effects(session, number);
+    if (session->draft) wr_definitions_publish(hub, session->draft);
     if (session->draft_users) wr_users_publish(session);
+    if (defines) wr_charter_confirm(hub);
     return WR_OK;
 }
 

@@ -36,11 +36,10 @@ struct weir_session {
     uint64_t told_unread; // the id of the stream whose rows it was last told go nowhere
     wr_commit pending;
     wr_effect *effects;
-    wr_edition *draft; // the definitions with those that are pending, or NULL
-    bool is_changing;  // it holds hub->changing
-    bool has_begun, has_written_since_begin;
-    bool has_begun_read_only;
-    struct wr_session_settings *settings_at_begin; // or NULL
+    wr_edition *draft;            // the definitions with those that are pending, or NULL
+    bool is_changing;             // it holds hub->changing
+    uint64_t commit_count;        // of those that wrote something
+    struct wr_block_marks *block; // from BEGIN until it ends; else NULL
 
     struct wr_users *draft_users; // or NULL
     struct wr_cursors *cursors;   // or NULL

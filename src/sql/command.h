@@ -37,14 +37,15 @@ typedef enum {
     WR_COMMAND_DISCARD,    // `name`: all, plans, sequences or temp
     WR_COMMAND_DEALLOCATE, // `name`, absent for ALL
 
-    // The modes of a transaction are read and dropped, as is the whole of SET TRANSACTION and SET
-    // SESSION CHARACTERISTICS, which give WR_COMMAND_SET_TRANSACTION.
+    // The first two have `access` and `isolates`. SET SESSION CHARACTERISTICS is the second, with
+    // `is_for_session`.
     WR_COMMAND_BEGIN, // `is_start` for START TRANSACTION
     WR_COMMAND_SET_TRANSACTION,
     WR_COMMAND_COMMIT,    // also END
     WR_COMMAND_ROLLBACK,  // also ABORT
-    WR_COMMAND_SAVEPOINT, // `name`. Nothing can be rolled back to one
-    WR_COMMAND_RELEASE,   // `name`
+    WR_COMMAND_SAVEPOINT, // `name`, as have the next two
+    WR_COMMAND_RELEASE,
+    WR_COMMAND_ROLLBACK_TO,
 
     WR_COMMAND_DECLARE, // `name`; `inner`: a WR_AST_QUERY or a SUBSCRIBE; `is_binary`, `holds`
     WR_COMMAND_FETCH,   // `name`, `count`; `only_moves` for MOVE
@@ -114,6 +115,7 @@ typedef struct wr_ast_command {
     enum { WR_ACCESS_ABSENT, WR_ACCESS_READ_ONLY, WR_ACCESS_READ_WRITE } access;
     bool isolates; // REPEATABLE READ or SERIALIZABLE
     bool is_for_session;
+    bool is_local; // SET LOCAL
 
     bool is_start, is_binary, holds, only_moves;
     uint64_t count;

@@ -60,15 +60,19 @@ void wr_parse_show(wr_parser *p, wr_ast_statement *statement, wr_ast_command *co
     }
 }
 
-static void parse_transaction_modes(wr_parser *p) {
+static void parse_transaction_modes(wr_parser *p, wr_ast_command *command) {
     for (;; (void)wr_accept(p, ",")) {
         if (wr_accept(p, "ISOLATION")) {
             wr_expect(p, "LEVEL");
-            if (!wr_accept(p, "SERIALIZABLE") && !wr_accept(p, "REPEATABLE READ") &&
-                !wr_accept(p, "READ COMMITTED") && !wr_accept(p, "READ UNCOMMITTED"))
+            command->isolates = wr_accept(p, "SERIALIZABLE") || wr_accept(p, "REPEATABLE READ");
+            if (!command->isolates && !wr_accept(p, "READ COMMITTED") &&
+                !wr_accept(p, "READ UNCOMMITTED"))
                 wr_expected(p, "a level such as READ COMMITTED");
-        } else if (!wr_accept(p, "READ ONLY") && !wr_accept(p, "READ WRITE") &&
-                   !wr_accept(p, "DEFERRABLE") && !wr_accept(p, "NOT DEFERRABLE")) {
+        } else if (wr_accept(p, "READ ONLY")) {
+            command->access = WR_ACCESS_READ_ONLY;
+        } else if (wr_accept(p, "READ WRITE")) {
+            command->access = WR_ACCESS_READ_WRITE;
+        } else if (!wr_accept(p, "DEFERRABLE") && !wr_accept(p, "NOT DEFERRABLE")) {
             return;
         }
     }
@@ -98,10 +102,12 @@ static const wr_ast_expr *parse_setting_value(wr_parser *p) {
 }
 
 void wr_parse_setting(wr_parser *p, wr_ast_statement *statement, wr_ast_command *command) {
-    if (!wr_at(p, "SESSION AUTHORIZATION") && !wr_accept(p, "SESSION")) (void)wr_accept(p, "LOCAL");
-    if (wr_accept(p, "TRANSACTION") || wr_accept(p, "CHARACTERISTICS AS TRANSACTION")) {
+    if (!wr_at(p, "SESSION AUTHORIZATION") && !wr_accept(p, "SESSION"))
+        command->is_local = wr_accept(p, "LOCAL");
+    command->is_for_session = wr_accept(p, "CHARACTERISTICS AS TRANSACTION");
+    if (command->is_for_session || wr_accept(p, "TRANSACTION")) {
         command->kind = WR_COMMAND_SET_TRANSACTION;
-        parse_transaction_modes(p);
+        parse_transaction_modes(p, command);
         return;
     }
     statement->name = accept_setting_phrase(p);
@@ -154,22 +160,23 @@ void wr_parse_begin(wr_parser *p, wr_ast_statement *statement, wr_ast_command *c
     } else if (!wr_accept(p, "TRANSACTION")) {
         (void)wr_accept(p, "WORK");
     }
-    parse_transaction_modes(p);
-}
-
-void wr_parse_transaction_end(wr_parser *p, wr_ast_statement *statement, wr_ast_command *command) {
-    (void)statement;
-    if (!wr_accept(p, "TRANSACTION")) (void)wr_accept(p, "WORK");
-    if (command->kind == WR_COMMAND_ROLLBACK && wr_at(p, "TO"))
-        wr_not_yet(p, p->token.text, "ROLLBACK TO SAVEPOINT",
-                   "There are no transactions: what has been written stays.");
-    wr_refuse(p, "AND CHAIN", "Follow it with BEGIN.");
-    (void)wr_accept(p, "AND NO CHAIN");
+    parse_transaction_modes(p, command);
 }
 
 void wr_parse_savepoint(wr_parser *p, wr_ast_statement *statement, wr_ast_command *command) {
-    if (command->kind == WR_COMMAND_RELEASE) (void)wr_accept(p, "SAVEPOINT");
+    if (command->kind != WR_COMMAND_SAVEPOINT) (void)wr_accept(p, "SAVEPOINT");
     statement->name = wr_parse_name(p, "a savepoint's name");
+}
+
+void wr_parse_transaction_end(wr_parser *p, wr_ast_statement *statement, wr_ast_command *command) {
+    if (!wr_accept(p, "TRANSACTION")) (void)wr_accept(p, "WORK");
+    if (command->kind == WR_COMMAND_ROLLBACK && wr_accept(p, "TO")) {
+        command->kind = WR_COMMAND_ROLLBACK_TO;
+        wr_parse_savepoint(p, statement, command);
+        return;
+    }
+    wr_refuse(p, "AND CHAIN", "Follow it with BEGIN.");
+    (void)wr_accept(p, "AND NO CHAIN");
 }
 
 void wr_parse_declare(wr_parser *p, wr_ast_statement *statement, wr_ast_command *command) {
