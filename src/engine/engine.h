@@ -54,7 +54,8 @@ struct weir_query {
     // For one of a database, which has its own names, and is not among the readers.
     wr_stores *stores; // or NULL
     wr_catalog catalog;
-    wr_keeper *keeper; // or NULL
+    const struct wr_plan_session *session; // while it is planned; or NULL
+    wr_keeper *keeper;                     // or NULL
     wr_system *system;
 
     wr_script *script;

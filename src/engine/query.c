@@ -187,6 +187,7 @@ static wr_status plan(weir_query *query, wr_error *err) {
     wr_plan_options options = {
         .catalog = query->stores ? query->catalog : wr_engine_catalog(query->engine),
         .stores = query->stores,
+        .session = query->session,
         .extensions = query->extensions,
         .connect = &query->connect,
         .limits = query->settings.limits,

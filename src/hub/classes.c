@@ -1,15 +1,24 @@
 // Which class runs which statement.
 #include "hub/classes.h"
 
+#include "hub/select.h"
 #include "hub/statement.h"
+#include "hub/table.h"
 
 static const wr_statement_class *const by_kind[] = {
-    [WR_AST_STREAM] = &wr_create_class,   [WR_AST_TABLE] = &wr_create_class,
-    [WR_AST_VIEW] = &wr_create_class,     [WR_AST_SINK] = &wr_create_class,
-    [WR_AST_FUNCTION] = &wr_create_class,
+    [WR_AST_QUERY] = &wr_select_class, [WR_AST_STREAM] = &wr_create_class,
+    [WR_AST_TABLE] = &wr_create_class, [WR_AST_VIEW] = &wr_create_class,
+    [WR_AST_SINK] = &wr_create_class,  [WR_AST_FUNCTION] = &wr_create_class,
 };
 
 static const wr_statement_class *const by_command[] = {
+    [WR_COMMAND_SUBSCRIBE] = &wr_subscribe_class,
+    [WR_COMMAND_EXPLAIN] = &wr_explain_class,
+
+    [WR_COMMAND_UPDATE] = &wr_change_class,
+    [WR_COMMAND_DELETE] = &wr_change_class,
+    [WR_COMMAND_TRUNCATE] = &wr_truncate_class,
+
     [WR_COMMAND_DROP] = &wr_drop_class,
     [WR_COMMAND_LIST] = &wr_list_class,
     [WR_COMMAND_SHOW_CREATE] = &wr_show_create_class,

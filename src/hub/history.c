@@ -209,10 +209,11 @@ static bool has_arrival_time(const wr_object *object) {
     return false;
 }
 
-static wr_status open_for_query(wr_object *object, void (*wake)(void *), void *context,
-                                wr_journal_reader **out, wr_missed *missed, wr_error *err) {
+static wr_status open_for_query(wr_object *object, bool reads_history, void (*wake)(void *),
+                                void *context, wr_journal_reader **out, wr_missed *missed,
+                                wr_error *err) {
     int64_t time;
-    WR_TRY((object->retain_us ? open_history : open_end)(object, wake, context, out, &time, err));
+    WR_TRY((reads_history ? open_history : open_end)(object, wake, context, out, &time, err));
     const uint64_t rows = wr_journal_reader_rows(*out);
     if (!rows) return WR_OK;
     recent_times recent = {.arrival_us = now_us(object)};
@@ -223,15 +224,26 @@ static wr_status open_for_query(wr_object *object, void (*wake)(void *), void *c
     return WR_OK;
 }
 
-wr_status wr_history_read(wr_object *object, void (*wake)(void *context), void *context,
-                          wr_journal_reader **out, wr_missed *missed, wr_error *err) {
+static wr_status read_from(wr_object *object, bool reads_history, void (*wake)(void *context),
+                           void *context, wr_journal_reader **out, wr_missed *missed,
+                           wr_error *err) {
     *out = NULL;
     *missed = (wr_missed){0};
-    const wr_status status = open_for_query(object, wake, context, out, missed, err);
+    const wr_status status = open_for_query(object, reads_history, wake, context, out, missed, err);
     if (status == WR_OK) return WR_OK;
     wr_journal_reader_close(*out);
     *out = NULL;
     return status;
+}
+
+wr_status wr_history_read(wr_object *object, void (*wake)(void *context), void *context,
+                          wr_journal_reader **out, wr_missed *missed, wr_error *err) {
+    return read_from(object, object->retain_us != 0, wake, context, out, missed, err);
+}
+
+wr_status wr_history_read_from_now(wr_object *object, void (*wake)(void *context), void *context,
+                                   wr_journal_reader **out, wr_missed *missed, wr_error *err) {
+    return read_from(object, false, wake, context, out, missed, err);
 }
 
 wr_status wr_history_trim(wr_object *object, wr_error *err) {

@@ -33,6 +33,11 @@ WR_MUST_USE bool wr_history_vouch(const wr_object *object, wr_latest_times seen,
 WR_MUST_USE wr_status wr_history_read(wr_object *object, void (*wake)(void *context), void *context,
                                       wr_journal_reader **out, wr_missed *missed, wr_error *err);
 
+// The same, at the end whatever it retains.
+WR_MUST_USE wr_status wr_history_read_from_now(wr_object *object, void (*wake)(void *context),
+                                               void *context, wr_journal_reader **out,
+                                               wr_missed *missed, wr_error *err);
+
 // Frees the records that neither `retain` nor a reader needs, and idempotency keys that are old.
 WR_MUST_USE wr_status wr_history_trim(wr_object *object, wr_error *err);
 

@@ -47,7 +47,7 @@ typedef struct wr_object {
     int64_t retain_us;  // 0 for none
     bool retains_ticks; // it was a plain number, which counts in a BIGINT time
     wr_history history;
-    uint32_t time_column; // of a materialized view that retains
+    uint32_t time_column; // of a view or an input that retains
 
     wr_journal_log *log;          // of a stream or table with no connector, or of what a job fills
     struct wr_intake *intake;     // of the first two: intake.h
@@ -58,7 +58,8 @@ typedef struct wr_object {
 
     // Set by wr_job_check(). The first stands for it in the queries that read its log.
     const wr_ast_statement *declaration;
-    uint64_t results_id; // the same for two queries that give the same rows
+    const char *output_path; // of a sink
+    uint64_t results_id;     // the same for two queries that give the same rows
 
     // The objects that its SQL names.
     WR_ARRAY(wr_object_name) uses;

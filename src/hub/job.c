@@ -71,6 +71,15 @@ static wr_status hold_from_first(wr_hold *hold, wr_error *err) {
     }
 }
 
+// Read back, an input's arrival_time() is that of the commit.
+static wr_kind time_kind_of(const wr_object *object) {
+    if (object->time_column == WR_NONE) return WR_NULL;
+    const wr_ast_expr *computed = object->declaration->columns.items[object->time_column].computed;
+    const bool is_clock = computed && computed->kind == WR_AST_CALL &&
+                          wr_name_equal(computed->name.text, WR_STR("arrival_time"));
+    return is_clock ? WR_NULL : object->columns.fields[object->time_column].type.kind;
+}
+
 wr_status wr_job_open(const wr_opening *opening, wr_error *err) {
     wr_object *object = opening->object;
     wr_budget *budget = budget_of(object);
@@ -90,6 +99,8 @@ wr_status wr_job_open(const wr_opening *opening, wr_error *err) {
     if (!is_listed) return wr_error_no_memory(err);
     for (size_t i = 0; i < job->holds.count; i++)
         WR_TRY(hold_from_first(&job->holds.items[i], err));
+    if (wr_job_kind_of(object) == WR_FILLS_LOG)
+        WR_TRY(wr_history_open(object, time_kind_of(object), err));
     return opening->statement ? set_origin(opening, job, err) : WR_OK;
 }
 
@@ -104,7 +115,7 @@ bool wr_job_holds(const wr_object *object, uint64_t log) {
     return holds;
 }
 
-void wr_job_start(wr_object *object, wr_edition *edition) {
+void wr_job_start(wr_object *object) {
     wr_job *job = object->job;
     wr_system *system = &job->system;
     pthread_mutex_lock(&job->lock);
@@ -115,8 +126,8 @@ void wr_job_start(wr_object *object, wr_edition *edition) {
     wr_status status = WR_OK;
     if (wr_job_kind_of(object) == WR_FILLS_FILE) status = wr_waker_open(&job->stopper, &err);
     system->give_up = &job->stopper.file;
-    job->edition = wr_edition_retain(edition);
-    if (status == WR_OK) status = wr_start_thread(&job->thread, wr_job_run, job, &err);
+    job->edition = wr_hub_edition(object->hub);
+    if (status == WR_OK) status = wr_start_thread(&job->thread, wr_job_work, job, &err);
     job->has_thread = status == WR_OK;
     if (!job->has_thread) wr_job_end(job, &err);
 }

@@ -1,6 +1,8 @@
 // Planning a definition when it is made or restored, which finds its faults and its columns.
+#include "base/glob.h"
 #include "base/hash.h"
 #include "format/writer.h"
+#include "hub/definitions.h"
 #include "hub/job_parts.h"
 #include "hub/log_supply.h"
 
@@ -208,7 +210,7 @@ wr_status wr_job_check(wr_opening *opening, wr_error *err) {
     const wr_ast_statement *own = object->statement;
     if (own->kind == WR_AST_SINK || own->is_materialized) return check_job(opening, err);
     WR_TRY(check_definition(opening, err));
-    if (!object->retain_us || wr_definition_takes_writes(own)) return WR_OK;
+    if (!object->retain_us || wr_object_takes_writes(object)) return WR_OK;
     if (own->kind != WR_AST_VIEW) WR_TRY(check_retained_input(own, err));
     return check_job(opening, err);
 }

@@ -72,7 +72,7 @@ WR_MUST_USE wr_status wr_job_create_query(wr_query_spec spec, wr_hub_query **out
 
 // ---- job_run.c
 
-void *wr_job_run(void *job);
+void *wr_job_work(void *job);
 
 // ---- job_watch.c
 

@@ -242,7 +242,7 @@ static wr_status run(wr_job *job, wr_error *err) {
     return status == WR_OK && job->view ? wr_view_writer_publish(job->view, err) : status;
 }
 
-void *wr_job_run(void *context) {
+void *wr_job_work(void *context) {
     wr_job *job = context;
     wr_error err;
     wr_status status = start(job, &err);

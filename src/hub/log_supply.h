@@ -45,9 +45,6 @@ WR_MUST_USE wr_status wr_subscriber_check_lag(wr_hub_query *query, wr_error *err
 WR_MUST_USE wr_status wr_find_stored(wr_stores *stores, const wr_definition *definition,
                                      wr_stored *out, wr_error *err);
 
-// Whether it is a stream or table that takes writes.
-bool wr_definition_takes_writes(const wr_ast_statement *statement);
-
 // What stands for a view, or an input that retains, whose log has `object->columns`. `watermarked`
 // has a flag for each, or is NULL. In the arena of its script; or NULL.
 const wr_ast_statement *wr_declare_results(wr_object *object, const bool *watermarked,

@@ -104,9 +104,15 @@ static wr_status fail(const wr_hub_query *self, wr_error *err) {
 wr_status wr_hub_query_plan(wr_hub_query *self, wr_error *err) {
     const wr_query_spec *spec = &self->spec;
     const bool is_for_session = spec->statement && !spec->object;
+    // A plain view may ask about the session that uses it.
+    const bool has_session = is_for_session || (spec->statement && spec->ast->kind != WR_AST_SINK &&
+                                                spec->ast->kind != WR_AST_QUERY);
+    if (is_for_session &&
+        !wr_session_state_ttl(spec->statement->session, &self->query->arena, &self->query->catalog))
+        return wr_error_no_memory(err);
     wr_session_view view;
-    if (is_for_session) view = wr_session_view_of(spec->statement->session, spec->edition);
-    self->query->session = is_for_session ? &view.plan : NULL;
+    if (has_session) view = wr_session_view_of(spec->statement->session, spec->edition);
+    self->query->session = has_session ? &view.plan : NULL;
     const wr_status status = wr_query_plan(self->query);
     self->query->session = NULL;
     if (status != WR_OK) return fail(self, err);

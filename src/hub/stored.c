@@ -4,15 +4,6 @@
 #include "hub/log_supply.h"
 #include "hub/origin.h"
 
-bool wr_definition_takes_writes(const wr_ast_statement *statement) {
-    for (size_t i = 0; i < statement->options.count; i++) {
-        const wr_str name = statement->options.items[i].name.text;
-        if (wr_name_equal(name, WR_STR("path")) || wr_name_equal(name, WR_STR("connector")))
-            return false;
-    }
-    return statement->kind == WR_AST_STREAM || statement->kind == WR_AST_TABLE;
-}
-
 // ---- Declarations
 
 static const wr_ast_column *find_computed(const wr_ast_statement *statement, wr_str name) {
@@ -103,7 +94,7 @@ static wr_status read_rows(wr_log_supply *self, wr_error *err) {
                                : object->retain_us && !spec->skips_stored
                                    ? "reads its history, and then the rows that come"
                                    : "reads the rows that come";
-    if (spec->reading == WR_READ_ONCE && spec->statement && !spec->object && !object->retain_us)
+    if (spec->reading == WR_READ_ONCE && !spec->object && !object->retain_us)
         return refuse_for_no_history(object, err);
     if (spec->only_plans) return WR_OK;
     if (spec->reading == WR_READ_KEPT) return start_from_origin(self, err);
