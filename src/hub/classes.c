@@ -1,6 +1,7 @@
 // Which class runs which statement.
 #include "hub/classes.h"
 
+#include "hub/intake.h"
 #include "hub/select.h"
 #include "hub/statement.h"
 #include "hub/table.h"
@@ -15,6 +16,9 @@ static const wr_statement_class *const by_command[] = {
     [WR_COMMAND_SUBSCRIBE] = &wr_subscribe_class,
     [WR_COMMAND_EXPLAIN] = &wr_explain_class,
 
+    [WR_COMMAND_INSERT] = &wr_insert_class,
+    [WR_COMMAND_COPY_FROM] = &wr_copy_from_class,
+    [WR_COMMAND_PUNCTUATE] = &wr_punctuate_class,
     [WR_COMMAND_UPDATE] = &wr_change_class,
     [WR_COMMAND_DELETE] = &wr_change_class,
     [WR_COMMAND_TRUNCATE] = &wr_truncate_class,
@@ -59,9 +63,14 @@ const wr_statement_class *wr_class_of(const wr_ast_statement *ast) {
 
 weir_status weir_session_append(weir_session *session, const char *stream, const char *format,
                                 const char *key, weir_statement **statement, weir_error **error) {
-    (void)stream, (void)format, (void)key;
     wr_error err;
+    weir_statement *made = wr_statement_create(session, &wr_append_class);
     *statement = NULL;
-    const wr_status status = WR_FAIL(&err, WR_BAD_SCRIPT, "appending is not supported yet");
-    return wr_report(session->hub->engine, NULL, status, &err, error);
+    if (!made) return wr_report(session->hub->engine, NULL, wr_error_no_memory(&err), &err, error);
+    wr_status status = wr_statement_check_rights(made, &err);
+    if (status == WR_OK) status = wr_append_prepare(made, stream, format, key, &err);
+    const weir_status result = wr_statement_report(made, status, &err, error);
+    if (status == WR_OK) *statement = made;
+    if (status != WR_OK) weir_statement_close(made);
+    return result;
 }

@@ -62,9 +62,9 @@ static int64_t forget_old(wr_idempotency *keys) {
 }
 
 static bool set_buckets(wr_idempotency *keys, size_t count) {
-    entry **buckets = (entry **)wr_alloc_zeroed(keys->budget, count * sizeof *buckets);
+    entry **buckets = (entry **)wr_alloc_zeroed(keys->budget, count * sizeof(entry *));
     if (!buckets) return false;
-    wr_free(keys->budget, (void *)keys->buckets, keys->bucket_count * sizeof *buckets);
+    wr_free(keys->budget, (void *)keys->buckets, keys->bucket_count * sizeof(entry *));
     keys->buckets = buckets;
     keys->bucket_count = count;
     for (entry *at = keys->oldest; at; at = at->newer) {
@@ -145,7 +145,7 @@ void wr_idempotency_release(wr_idempotency *keys) {
     wr_journal_release_log(keys->log);
     pthread_cond_destroy(&keys->settled);
     pthread_mutex_destroy(&keys->lock);
-    wr_free(keys->budget, (void *)keys->buckets, keys->bucket_count * sizeof *keys->buckets);
+    wr_free(keys->budget, (void *)keys->buckets, keys->bucket_count * sizeof(entry *));
     wr_free(keys->budget, keys, sizeof *keys);
 }
 

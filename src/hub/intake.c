@@ -46,6 +46,11 @@ wr_status wr_intake_open(const wr_opening *opening, wr_error *err) {
     if (!intake) return wr_error_no_memory(err);
     wr_pool_init(&intake->pool, budget);
     intake->arena.pool = &intake->pool;
+    const wr_intake *earlier = opening->replaced ? opening->replaced->intake : NULL;
+    if (earlier) {
+        intake->rows_committed = atomic_load(&earlier->rows_committed);
+        intake->requests_refused = atomic_load(&earlier->requests_refused);
+    }
     const wr_admission *rules = &intake->rules;
     WR_TRY(bind_rules(opening, intake, err));
     WR_TRY(check_options(object, rules, err));
@@ -53,7 +58,6 @@ wr_status wr_intake_open(const wr_opening *opening, wr_error *err) {
 
     WR_TRY(wr_history_open(
         object, rules->time == WR_NONE ? WR_NULL : rules->all.fields[rules->time].type.kind, err));
-    const wr_intake *earlier = opening->replaced ? opening->replaced->intake : NULL;
     if (!earlier || !earlier->keys)
         return wr_idempotency_load(object->hub, object->id, &intake->keys, err);
     intake->keys = wr_idempotency_retain(earlier->keys);

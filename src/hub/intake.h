@@ -11,6 +11,8 @@ typedef struct wr_intake {
     wr_connect_context connect;
     wr_admission rules;
     struct wr_idempotency *keys; // of a stream
+
+    atomic_uint_fast64_t rows_committed, requests_refused; // since the database was attached
 } wr_intake;
 
 extern const wr_statement_class wr_insert_class, wr_copy_from_class, wr_punctuate_class,
