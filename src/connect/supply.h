@@ -44,11 +44,20 @@ typedef struct {
     void (*close)(wr_supply *self); // nothing more will be read
 } wr_supply_class;
 
+// Of a table that changes while joins look it up. They reload it by opening its supply again.
+typedef struct wr_table_watch {
+    void (*look)(struct wr_table_watch *self); // sets `is_stale` unless it is the latest version
+    bool is_refused;                           // by the planner, for a join that cannot reload it
+    bool is_heeded;                            // a network reloads it
+    bool is_stale; // until that is done, which is once every batch that was supplied has been read
+} wr_table_watch;
+
 struct wr_supply {
     const wr_supply_class *methods;
     uint64_t identity;       // in checkpoints
     const char *description; // for a plan: "reads the stream's log"
     bool is_endless;
+    wr_table_watch *watch; // or NULL
 
     int64_t clock_us; // no row that it has yet to give arrived before this
     wr_missed missed; // set before planning, and the same in every run

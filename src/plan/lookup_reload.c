@@ -1,6 +1,8 @@
 // Where the option reload can be used: on a table in files, for the joins that only look it up.
 #include "plan/lookup.h"
 
+#include "connect/supply.h"
+
 static bool is_in_files(const wr_rel_source *source) {
     return wr_input_kind_of(source->spec.input) == WR_INPUT_FILES &&
            strcmp(source->options->path, "-") != 0;
@@ -28,8 +30,9 @@ static void find_sources(wr_planner *p, const wr_rel *node, table_sources *found
     for (size_t i = 0; i < node->inputs.count; i++) find_sources(p, node->inputs.items[i], found);
     const wr_rel_source *source = node->source;
     if (!source || !source->spec.input) return;
-    if (source->options->reload_us) found->reloaded = source;
-    if (!is_in_files(source)) found->read_once = source;
+    const wr_supply *supply = source->options->supply;
+    if (source->options->reload_us || (supply && supply->watch)) found->reloaded = source;
+    if (!supply && !is_in_files(source)) found->read_once = source;
 }
 
 // There are none unless the node is a table, and `rows` are not.
@@ -39,7 +42,13 @@ static table_sources sources_joined_to(wr_planner *p, const wr_rel *rows, const 
     return found;
 }
 
+// A database then plans again, with its table as rows that change.
+static void tell_of_refusal(const wr_rel_source *table) {
+    if (table->options->supply) table->options->supply->watch->is_refused = true;
+}
+
 static bool refuse_keeping(wr_planner *p, const wr_rel_source *table, wr_str at) {
+    tell_of_refusal(table);
     return WR_REFUSE(p, at,
                      "Remove reload, or look the table up from the stream: stream JOIN table, or "
                      "stream LEFT JOIN table.",
@@ -64,6 +73,7 @@ bool wr_lookup_check_reload(wr_planner *p, const wr_rel *node) {
     if (!found.reloaded) return true;
     if (wr_join_keeps_unmatched(join->form, !join->leading_side))
         return refuse_keeping(p, found.reloaded, join->at);
+    if (rows->change != WR_GROWS) tell_of_refusal(found.reloaded);
     if (rows->change != WR_GROWS)
         return WR_REFUSE(p, join->at,
                          "Join the table to rows that only grow, before any grouping or window. Or "

@@ -1,7 +1,9 @@
 #include "runtime/reload.h"
 
 #include "base/hash.h"
+#include "connect/supply.h"
 #include "ops/lookup.h"
+#include "runtime/arrivals.h"
 #include "runtime/reload_plan.h"
 #include "runtime/reread.h"
 
@@ -19,6 +21,7 @@ typedef struct {
 
 typedef struct wr_reload {
     wr_source *source;
+    wr_table_watch *watch; // of a stored table, or NULL
     enum { RESTING, READING, QUIETING } phase;
     int64_t due_us; // the end of resting or quieting
 
@@ -35,7 +38,7 @@ typedef struct wr_reload {
 // The files have been sampled.
 static glance glance_at(const wr_input *input) {
     glance seen = {0};
-    for (size_t i = 0; i < input->parts.count; i++) {
+    for (size_t i = 0; input->kind == WR_INPUT_FILES && i < input->parts.count; i++) {
         wr_part *part = input->parts.items[i];
         const wr_file_info *info = &part->info;
         seen.version = wr_hash_word(wr_hash_word(seen.version, info->inode), info->size);
@@ -56,16 +59,21 @@ static void rest(wr_reload *reload) {
     reload->network = NULL;
     wr_reload_plan_clear(&reload->plan);
     reload->phase = RESTING;
-    reload->due_us = wr_add_clamped(wr_network_clock_us(reload->source->network),
-                                    reload->source->input->options.reload_us);
+    reload->due_us = reload->watch ? INT64_MAX
+                                   : wr_add_clamped(wr_network_clock_us(reload->source->network),
+                                                    reload->source->input->options.reload_us);
 }
 
 wr_status wr_reload_open(wr_source *source, wr_error *err) {
-    if (!source->input || !source->input->options.reload_us) return WR_OK;
+    const wr_supply *supply = source->input ? source->input->options.supply : NULL;
+    wr_table_watch *watch = supply ? supply->watch : NULL;
+    if (!watch && (!source->input || !source->input->options.reload_us)) return WR_OK;
     wr_reload *reload = source->reload = WR_NEW(&source->network->arena, wr_reload, 1);
     if (!reload) return wr_error_no_memory(err);
+    if (watch) watch->is_heeded = true;
     const glance seen = glance_at(source->input);
-    *reload = (wr_reload){.source = source, .version = seen.version, .ends_lines = !seen.unended};
+    *reload = (wr_reload){
+        .source = source, .watch = watch, .version = seen.version, .ends_lines = !seen.unended};
     rest(reload);
     return WR_OK;
 }
@@ -182,6 +190,40 @@ static wr_status advance(wr_reload *reload, wr_error *err) {
     return WR_OK;
 }
 
+// ---- A stored table
+
+// Its rows have no place among the commits, so they meet the latest version.
+static bool has_unstored_stream(const wr_network *network) {
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        const wr_source *source = network->nodes.items[i]->source;
+        if (source && source->node->live && source->input && !source->input->options.supply)
+            return true;
+    }
+    return false;
+}
+
+static wr_status renew(wr_reload *reload, wr_error *err) {
+    WR_TRY(start(reload, err));
+    while (reload->phase == READING) {
+        if (atomic_load(&reload->context.waker->cancelled)) return WR_CANCELLED;
+        WR_TRY(read_some(reload, err));
+    }
+    swap_in(reload);
+    return WR_OK;
+}
+
+// Going on with the old rows would give wrong answers, so a failure is the network's.
+static void renew_if_stale(wr_reload *reload) {
+    wr_network *owner = reload->source->network;
+    if (has_unstored_stream(owner)) reload->watch->look(reload->watch);
+    if (!reload->watch->is_stale || wr_arrivals_have_batches(owner)) return;
+    wr_error err;
+    const wr_status status = renew(reload, &err);
+    reload->watch->is_stale = false;
+    if (status != WR_OK) rest(reload);
+    if (status != WR_OK && status != WR_CANCELLED) wr_network_fail(owner, NULL, &err);
+}
+
 // ---- All of a network's
 
 static wr_reload *reload_at(const wr_network *network, size_t index) {
@@ -198,7 +240,7 @@ static bool may_work(const wr_reload *reload) {
 int64_t wr_reloads_limit_wait(const wr_network *network, int64_t timeout_us) {
     for (size_t i = 0; i < network->nodes.count; i++) {
         const wr_reload *reload = reload_at(network, i);
-        if (!may_work(reload)) continue;
+        if (!may_work(reload) || reload->watch) continue;
         const int64_t left_us = WR_MAX(reload->due_us - wr_network_clock_us(network), 0);
         if (timeout_us < 0 || left_us < timeout_us) timeout_us = left_us;
     }
@@ -208,8 +250,13 @@ int64_t wr_reloads_limit_wait(const wr_network *network, int64_t timeout_us) {
 void wr_reloads_work(wr_network *network) {
     for (size_t i = 0; i < network->nodes.count; i++) {
         wr_reload *reload = reload_at(network, i);
+        if (!may_work(reload)) continue;
+        if (reload->watch) {
+            renew_if_stale(reload);
+            continue;
+        }
         wr_error err;
-        const wr_status status = may_work(reload) ? advance(reload, &err) : WR_OK;
+        const wr_status status = advance(reload, &err);
         if (status == WR_OK) continue;
         if (status != WR_CANCELLED) warn_once(reload, &err);
         rest(reload);

@@ -1,6 +1,9 @@
 // Reads a table again at intervals. All that lies between the table and the joins that index it
 // runs once more as a network of its own, a little before each round, and fills new indexes. Only
 // if that succeeds do they replace the old ones, all at once and between rounds.
+//
+// A table that a database stores is read again when it is stale, and nothing else is read
+// meanwhile.
 #ifndef WR_RELOAD_H
 #define WR_RELOAD_H
 

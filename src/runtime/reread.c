@@ -28,7 +28,8 @@ static const wr_source_spec *table_spec(const wr_node_plan *node) {
 
 // The next run may be given another standard input, or none.
 static bool can_read_again(const wr_source_spec *table) {
-    return !table->input || (table->input->kind == WR_INPUT_FILES && !table->input->is_stdin);
+    return !table->input || table->input->options.supply ||
+           (table->input->kind == WR_INPUT_FILES && !table->input->is_stdin);
 }
 
 // ---- Which nodes run again
@@ -99,7 +100,7 @@ static wr_status look_at_table(wr_network *network, const wr_node *node, wr_rere
                                wr_error *err) {
     const wr_source_spec *table = node->plan.spec;
     const wr_saved_node *saved = node->plan.saved;
-    if (table->input && can_read_again(table))
+    if (table->input && !table->input->options.supply && can_read_again(table))
         WR_TRY(wr_table_version(table->input, &self->version, err));
     if (!saved || !saved->ended || saved->summary_count < 2) return WR_OK;
     wr_cursor in = wr_cursor_of(saved->summaries[1]);
