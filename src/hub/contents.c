@@ -178,7 +178,7 @@ static void shed_waste(wr_contents *contents) {
     pthread_mutex_lock(&contents->lock);
     contents->rows = sifted;
     contents->now.count = sifted->count;
-    contents->earlier.count = 0;
+    contents->readable = 0;
     pthread_mutex_unlock(&contents->lock);
     wr_generation_release(old);
 }
@@ -203,13 +203,14 @@ static void end_draft(wr_contents *contents) {
 static void remember_version(wr_contents *contents) {
     const uint64_t affordable = REMEMBERED_ROWS / (contents->live_count + 1);
     const size_t most = WR_MAX(WR_MIN(affordable, (uint64_t)VERSIONS_MAX), (uint64_t)VERSIONS_MIN);
-    if (contents->earlier.count >= 2 * most) {
-        memmove(contents->earlier.items, contents->earlier.items + contents->earlier.count - most,
-                most * sizeof contents->now);
-        contents->earlier.count = most;
+    if (contents->earlier.count == 2 * (size_t)VERSIONS_MAX) {
+        memcpy(contents->earlier.items, contents->earlier.items + VERSIONS_MAX,
+               VERSIONS_MAX * sizeof contents->now);
+        contents->earlier.count = VERSIONS_MAX;
     }
+    contents->readable = WR_MIN(contents->readable + 1, most);
     if (!WR_ARRAY_PUSH(&contents->budget, &contents->earlier, contents->now))
-        contents->earlier.count = 0;
+        contents->readable = contents->earlier.count = 0;
 }
 
 static void settle(wr_contents *contents) {

@@ -46,11 +46,11 @@ WR_MUST_USE wr_status wr_snapshot_take(wr_contents *contents, void (*wake)(void 
                                        wr_snapshot **out, wr_error *err);
 
 // Of a table as it was after that commit; or if that has been forgotten, as soon after as is known.
-// The second gives only what its wr_snapshot_commit() would be, and in *next the commit of the
-// following change, or UINT64_MAX if there has been none.
 WR_MUST_USE wr_status wr_snapshot_take_as_of(wr_contents *contents, uint64_t commit,
                                              wr_snapshot **out, wr_error *err);
-uint64_t wr_contents_commit_as_of(wr_contents *contents, uint64_t commit, uint64_t *next);
+
+// Whether a snapshot whose wr_snapshot_commit() is `had` does as well as that would.
+bool wr_contents_is_as_of(wr_contents *contents, uint64_t had, uint64_t commit);
 
 void wr_snapshot_close(wr_snapshot *snapshot); // accepts NULL
 

@@ -45,7 +45,8 @@ struct wr_contents {
     pthread_mutex_t lock;
     wr_generation *rows;
     wr_contents_version now;
-    WR_ARRAY(wr_contents_version) earlier; // of this generation, oldest first
+    WR_ARRAY(wr_contents_version) earlier; // oldest first
+    size_t readable; // how many of those, from the newest back, can still be read
     uint64_t live_count, place, copy_place;
     bool is_staged; // so the log may be ahead of `place`, until `settled`
     pthread_cond_t settled;

@@ -54,7 +54,8 @@ static wr_status replay_record(wr_contents *contents, const wr_journal_record *r
         status = replay_row(contents, rows, slot, err);
     wr_batch_release(rows);
     if (status == WR_OK) wr_contents_accept(contents, record->commit);
-    if (record->kind == WR_RECORD_COPY_ROWS) contents->earlier.count = 0; // it was not empty before
+    if (record->kind == WR_RECORD_COPY_ROWS)
+        contents->readable = contents->earlier.count = 0; // it was not empty before
     return status;
 }
 

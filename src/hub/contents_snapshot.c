@@ -38,32 +38,37 @@ wr_status wr_snapshot_take(wr_contents *contents, void (*wake)(void *context), v
     return status;
 }
 
-// Takes the lock. A commit is in the log a moment before its writer accepts it.
-static wr_contents_version find_version(wr_contents *contents, uint64_t commit, uint64_t *next) {
+// A commit is in the log a moment before its writer accepts it.
+static void lock_once_settled(wr_contents *contents) {
     const uint64_t end = wr_journal_extent_of(contents->log).end;
     pthread_mutex_lock(&contents->lock);
     while (contents->is_staged && contents->place < end)
         pthread_cond_wait(&contents->settled, &contents->lock);
+}
+
+// Goes back no more than `depth` versions.
+static wr_contents_version find_version(const wr_contents *contents, uint64_t commit,
+                                        size_t depth) {
     wr_contents_version found = contents->now;
-    *next = UINT64_MAX;
-    for (size_t i = contents->earlier.count; found.commit > commit && i--;) {
-        *next = found.commit;
-        found = contents->earlier.items[i];
-    }
+    for (size_t back = 1; found.commit > commit && back <= depth; back++)
+        found = contents->earlier.items[contents->earlier.count - back];
     return found;
 }
 
-uint64_t wr_contents_commit_as_of(wr_contents *contents, uint64_t commit, uint64_t *next) {
-    const wr_contents_version found = find_version(contents, commit, next);
+bool wr_contents_is_as_of(wr_contents *contents, uint64_t had, uint64_t commit) {
+    lock_once_settled(contents);
+    const bool is = had > commit
+                        ? find_version(contents, commit, contents->readable).commit > commit
+                        : find_version(contents, commit, contents->earlier.count).commit == had;
     pthread_mutex_unlock(&contents->lock);
-    return found.commit;
+    return is;
 }
 
 wr_status wr_snapshot_take_as_of(wr_contents *contents, uint64_t commit, wr_snapshot **out,
                                  wr_error *err) {
     if (!(*out = make(contents))) return wr_error_no_memory(err);
-    uint64_t next;
-    const wr_contents_version found = find_version(contents, commit, &next);
+    lock_once_settled(contents);
+    const wr_contents_version found = find_version(contents, commit, contents->readable);
     aim(*out, found.count, found.version);
     (*out)->commit = found.commit;
     pthread_mutex_unlock(&contents->lock);

@@ -175,11 +175,10 @@ static void recent_versions_outlast_a_crash(void **state) {
     open_contents();
     for (size_t i = 0; i < WR_COUNT(versions); i++) {
         wr_snapshot *snapshot;
-        uint64_t next;
         assert_ok(wr_snapshot_take_as_of(kept, commits[i], &snapshot, &bench.err));
         assert_same(read_snapshot(snapshot), &versions[i]);
-        assert_int_equal(wr_contents_commit_as_of(kept, commits[i], &next), commits[i]);
-        assert_int_equal(next, i + 1 < WR_COUNT(versions) ? commits[i + 1] : UINT64_MAX);
+        for (size_t had = 0; had < WR_COUNT(versions); had++)
+            assert_int_equal(wr_contents_is_as_of(kept, commits[had], commits[i]), had == i);
     }
     crash();
 }
