@@ -52,6 +52,9 @@ WR_MUST_USE wr_status wr_snapshot_take_as_of(wr_contents *contents, uint64_t com
 // Whether a snapshot whose wr_snapshot_commit() is `had` does as well as that would.
 bool wr_contents_is_as_of(wr_contents *contents, uint64_t had, uint64_t commit);
 
+// The commit of a table's first change after that one, as far as it remembers.
+uint64_t wr_contents_change_after(wr_contents *contents, uint64_t commit);
+
 void wr_snapshot_close(wr_snapshot *snapshot); // accepts NULL
 
 uint64_t wr_snapshot_commit(const wr_snapshot *snapshot); // as in wr_contents_figures

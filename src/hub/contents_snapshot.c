@@ -64,6 +64,15 @@ bool wr_contents_is_as_of(wr_contents *contents, uint64_t had, uint64_t commit) 
     return is;
 }
 
+uint64_t wr_contents_change_after(wr_contents *contents, uint64_t commit) {
+    lock_once_settled(contents);
+    uint64_t first = contents->now.commit;
+    for (size_t i = contents->earlier.count; i-- && contents->earlier.items[i].commit > commit;)
+        first = contents->earlier.items[i].commit;
+    pthread_mutex_unlock(&contents->lock);
+    return first;
+}
+
 wr_status wr_snapshot_take_as_of(wr_contents *contents, uint64_t commit, wr_snapshot **out,
                                  wr_error *err) {
     if (!(*out = make(contents))) return wr_error_no_memory(err);

@@ -2,6 +2,7 @@
 #include "hub/history.h"
 #include "hub/job_parts.h"
 #include "hub/origin.h"
+#include "hub/table.h"
 
 typedef WR_ARRAY(const wr_object *) object_list;
 
@@ -52,6 +53,8 @@ static wr_status set_origin(const wr_opening *opening, const wr_job *job, wr_err
     for (size_t i = 0; status == WR_OK && i < job->holds.count; i++) {
         wr_object *input = job->holds.items[i].object;
         if (!input->contents) status = add_starting_point(opening, input, &origin, err);
+        if (input->contents && wr_table_has_pending(input))
+            wr_origin_put(&origin, &(wr_starting_point){.log = input->id});
     }
     object->origin =
         (wr_str){wr_arena_text(&object->script->arena, wr_buffer_str(&origin)), origin.size};

@@ -42,8 +42,12 @@ static wr_status take_snapshot(wr_log_supply *self, wr_error *err) {
     self->is_unrepeatable = true;
     if (spec->sees_pending)
         return wr_table_snapshot(spec->statement->session, self->object, &self->snapshot, err);
-    return wr_snapshot_take(self->object->contents, wr_wake_hub_query, self->owner,
-                            self->gives_changes ? &self->reader : NULL, &self->snapshot, err);
+    if (self->supply.watch) return wr_lookups_snapshot(&self->lookup, &self->snapshot, err);
+    wr_contents *contents = self->object->contents;
+    if (!self->gives_changes) // so that all tables are as one commit left them
+        return wr_snapshot_take_as_of(contents, self->owner->horizon, &self->snapshot, err);
+    return wr_snapshot_take(contents, wr_wake_hub_query, self->owner, &self->reader,
+                            &self->snapshot, err);
 }
 
 static wr_status find_place(wr_log_supply *self, const wr_str *position, wr_error *err) {
@@ -180,12 +184,17 @@ static wr_status read_snapshot(wr_log_supply *self, wr_supply_state *state, wr_e
 
 // ---- Records
 
+static bool is_within_horizon(const wr_log_supply *self) {
+    return self->has_record && self->record.commit <= self->owner->horizon;
+}
+
 // Sets *is_due if `record` is then one that may be given.
 static wr_status peek(wr_log_supply *self, bool *is_due, wr_error *err) {
     *is_due = false;
     if (!self->has_record)
         WR_TRY(wr_journal_read(self->reader, &self->record, &self->has_record, err));
-    *is_due = self->has_record && self->record.commit <= self->owner->horizon;
+    *is_due =
+        is_within_horizon(self) && wr_lookups_admit(&self->owner->lookups, self->record.commit);
     return WR_OK;
 }
 
@@ -277,6 +286,7 @@ static wr_status read_log(wr_log_supply *self, wr_supply_state *state, wr_error 
     WR_TRY(peek(self, &is_due, err));
     self->supply.clock_us = self->has_record ? self->record.committed_at_us : clock_us;
     if (is_due) return give_record(self, err);
+    if (is_within_horizon(self)) return WR_OK; // once a table has been reloaded
     *state = self->supply.is_endless ? WR_SUPPLY_WAITS : WR_SUPPLY_HAS_ENDED;
     return WR_OK;
 }

@@ -13,6 +13,8 @@ typedef struct wr_log_supply {
     bool gives_changes; // of contents, with `_op` first; else just their snapshot
     uint64_t start;     // of a job that has saved no place
 
+    wr_looked_up_table lookup; // if the supply has a watch
+
     wr_supply_request request;
     wr_snapshot *snapshot;     // until it has been read
     wr_journal_reader *reader; // this and the last change under the owner's lock

@@ -101,6 +101,32 @@ static wr_status fail(const wr_hub_query *self, wr_error *err) {
     return err->status;
 }
 
+static void forget_plan(wr_hub_query *self) {
+    weir_query *query = self->query;
+    for (size_t i = 0; i < self->supplies.count; i++)
+        wr_log_supply_class.close(&self->supplies.items[i]->supply);
+    pthread_mutex_lock(&self->lock);
+    self->supplies.count = 0;
+    pthread_mutex_unlock(&self->lock);
+    self->lookups = (wr_lookups){0};
+    wr_plan_destroy(query->plan);
+    query->plan = NULL;
+    query->failure.status = WR_OK;
+}
+
+// Only a plan tells whether the tables of a standing query are just looked up.
+static wr_status plan(wr_hub_query *self) {
+    weir_query *query = self->query;
+    const wr_status status = wr_query_plan(query);
+    bool suffice;
+    WR_TRY(wr_lookups_suffice(&self->lookups, query->plan ? &query->plan->network : NULL,
+                              &query->arena, &suffice, &query->failure));
+    if (suffice) return status;
+    forget_plan(self);
+    self->follows_tables = true;
+    return wr_query_plan(query);
+}
+
 wr_status wr_hub_query_plan(wr_hub_query *self, wr_error *err) {
     const wr_query_spec *spec = &self->spec;
     const bool is_for_session = spec->statement && !spec->object;
@@ -113,7 +139,7 @@ wr_status wr_hub_query_plan(wr_hub_query *self, wr_error *err) {
     wr_session_view view;
     if (has_session) view = wr_session_view_of(spec->statement->session, spec->edition);
     self->query->session = has_session ? &view.plan : NULL;
-    const wr_status status = wr_query_plan(self->query);
+    const wr_status status = plan(self);
     self->query->session = NULL;
     if (status != WR_OK) return fail(self, err);
     if (!keep_functions(self)) return wr_error_no_memory(err);

@@ -3,6 +3,7 @@
 #ifndef WR_HUB_QUERY_H
 #define WR_HUB_QUERY_H
 
+#include "hub/lookups.h"
 #include "hub/session.h"
 
 typedef enum {
@@ -37,6 +38,9 @@ typedef struct wr_hub_query {
     WR_ARRAY(struct wr_log_supply *) supplies; // in the query's arena
     WR_ARRAY(wr_object *) objects;             // that the plan borrows from; it keeps no edition
     uint64_t horizon;                          // the last commit that it may read for now
+
+    wr_lookups lookups;
+    bool follows_tables; // as changing inputs, since looking them up would not do
 
     WR_ARRAY(wr_batch *) batches; // of the last step
     size_t batches_given;

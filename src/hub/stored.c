@@ -45,20 +45,44 @@ const wr_ast_statement *wr_declare_results(wr_object *object, const bool *waterm
     return ok ? declared : NULL;
 }
 
-// A snapshot has one row for each key already. A standing query takes the changes that follow it.
+// No row meets a version from before the query was created, which may have been in the same commit.
+static void look_up(wr_log_supply *self) {
+    wr_hub_query *query = self->owner;
+    wr_contents *contents = self->object->contents;
+    wr_lookups_add(&query->lookups, &self->lookup, contents);
+    self->supply.watch = &self->lookup.watch;
+    self->supply.is_endless = false;
+    uint64_t created = wr_journal_last_commit(query->hub->journal);
+    if (query->spec.object && !query->spec.only_plans) {
+        const wr_str origin = query->spec.object->origin;
+        wr_starting_point pending;
+        created = wr_origin_commit(origin);
+        if (wr_origin_find(origin, self->object->id, &pending))
+            created = wr_contents_change_after(contents, created);
+    }
+    query->lookups.commit = WR_MAX(query->lookups.commit, created);
+}
+
+// A snapshot has one row for each key already. A standing query takes the changes that follow it,
+// unless it can look a table up.
 static wr_status read_contents(wr_log_supply *self, wr_stored *out, wr_error *err) {
     wr_hub_query *query = self->owner;
     wr_ast_statement *declared =
         wr_arena_copy(&query->query->arena, out->declaration, sizeof *declared);
     if (!declared) return wr_error_no_memory(err);
+    if (self->supply.is_endless && !self->object->statement->is_materialized &&
+        !query->follows_tables)
+        look_up(self);
     self->gives_changes = self->supply.is_endless;
     declared->kind = self->gives_changes ? WR_AST_STREAM : WR_AST_TABLE;
     declared->primary_key.count = declared->options.count = 0;
     out->declaration = declared;
     out->mode = self->gives_changes ? WR_MODE_DELTA : WR_MODE_NONE;
-    self->supply.description =
-        self->gives_changes ? "reads its rows, and then their changes" : "reads its rows";
-    if (query->spec.reading == WR_READ_ON) query->ast.emits_changes = true;
+    self->supply.description = self->gives_changes ? "reads its rows, and then their changes"
+                               : self->supply.watch
+                                   ? "reads its rows, and again when they have changed"
+                                   : "reads its rows";
+    if (self->gives_changes && query->spec.reading == WR_READ_ON) query->ast.emits_changes = true;
     return WR_OK;
 }
 

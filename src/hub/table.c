@@ -43,6 +43,10 @@ wr_status wr_table_edit_of(weir_statement *statement, wr_object *table, wr_table
     return WR_OK;
 }
 
+bool wr_table_has_pending(const wr_object *table) {
+    return table->contents->edit && table->contents->draft.count;
+}
+
 wr_status wr_table_snapshot(weir_session *session, wr_object *table, wr_snapshot **out,
                             wr_error *err) {
     wr_contents *contents = table->contents;

@@ -15,6 +15,9 @@ WR_MUST_USE wr_status wr_table_insert(weir_statement *statement, wr_object *tabl
 WR_MUST_USE wr_status wr_table_check_conflict(weir_statement *statement, wr_object *table,
                                               wr_error *err);
 
+// For the session that is changing: whether it has changed that object's rows.
+bool wr_table_has_pending(const wr_object *table);
+
 // Of a table or a materialized view, with the session's pending changes.
 WR_MUST_USE wr_status wr_table_snapshot(weir_session *session, wr_object *table, wr_snapshot **out,
                                         wr_error *err);
