@@ -31,6 +31,10 @@ has_package() {
     libcmocka-dev) pkg-config --exists cmocka ;;
     libclang-rt-dev) echo 'int main(void) {}' | clang -fsanitize=address -x c - -o /dev/null ;;
     tzdata) test -e "${TZDIR:-/usr/share/zoneinfo}/Europe/Berlin" ;;
+    postgresql-client) command -v psql ;;
+    nodejs) command -v node ;;
+    default-jdk-headless) command -v javac ;;
+    libpostgresql-jdbc-java) test -e /usr/share/java/postgresql.jar ;;
     python3-venv) python3 -c 'import ensurepip, venv' ;;
     ca-certificates) test -e /etc/ssl/certs/ca-certificates.crt || ! command -v apt-get ;;
     *) command -v "$1" ;;
@@ -61,7 +65,8 @@ install_packages() {
 
 BUILD_PACKAGES="gcc libc6-dev cmake ninja-build pkg-config libpcre2-dev libutf8proc-dev
     libxxhash-dev zlib1g-dev libzstd-dev libexpat1-dev libedit-dev libevent-dev libssl-dev tzdata"
-TEST_PACKAGES="libcmocka-dev python3-venv ca-certificates zstd time curl openssl"
+TEST_PACKAGES="libcmocka-dev python3-venv ca-certificates zstd time curl openssl
+    postgresql-client nodejs npm default-jdk-headless libpostgresql-jdbc-java"
 
 # Takes a requirements file. A copy in .venv records that it has been installed.
 install_python_tools() {
@@ -74,6 +79,16 @@ install_python_tools() {
     .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$1" >&2 ||
         fail "pip could not install $1. It needs Python 3.10 or later, and a package index."
     cp "$1" "$installed"
+}
+
+# A copy of the lock file records that node-postgres has been installed.
+install_node_clients() {
+    clients=tests/server/clients
+    cmp -s $clients/package-lock.json $clients/node_modules/installed.json && return 0
+    say "Installing node-postgres into $clients"
+    (cd $clients && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2) ||
+        fail "npm could not install node-postgres. It needs Node.js 16 or later, and a registry."
+    cp $clients/package-lock.json $clients/node_modules/installed.json
 }
 
 # Takes a folder, then CMake's options. Its output is shown only if it fails.

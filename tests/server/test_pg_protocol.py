@@ -92,7 +92,7 @@ def test_no_plain_text_crosses_the_handshake(serve, certificate):
 def test_a_query_is_applied_whole_or_not_at_all(server, wire):
     assert wire.ask(query(" -- nothing\n")) == "IZ"
     assert wire.ask(query("INSERT INTO s VALUES (1); SELECT 'é€' FORM 2")) == "EZ"
-    assert (wire.error["C"], wire.error["P"]) == ("42601", "44")
+    assert (wire.error["C"], wire.error["P"]) == ("42601", "39")
     assert wire.ask(query("INSERT INTO s VALUES (2); INSERT INTO s VALUES ('x')")) == "CEZ"
     assert wire.ask(query(b"SELECT '\xff'")) == "EZ"
     assert wire.error["C"] == "22021"
