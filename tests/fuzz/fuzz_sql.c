@@ -4,6 +4,8 @@
 #include "base/hash.h"
 #include "engine/engine.h"
 #include "fuzz.h"
+#include "sql/command.h"
+#include "sql/rewrite.h"
 #include "json/json.h"
 
 #include <errno.h>
@@ -152,8 +154,34 @@ static bool has_one_answer(wr_str script) {
            !(counts_rows && mentions(script, WR_STR("union")));
 }
 
+// As a database reads it, whose statements a script refuses.
+static void parse_statements(wr_str script) {
+    wr_budget budget = {0};
+    wr_pool pool;
+    wr_pool_init(&pool, &budget);
+    wr_arena arena = {.pool = &pool};
+    wr_buffer text = {.budget = &budget};
+    wr_buffer_add(&text, script);
+    wr_rewrite_client_query(&text);
+    wr_ast_script tree;
+    wr_error err;
+    for (size_t offset = 0, before = 0; offset < text.size; before = offset) {
+        if (wr_parse_statement(wr_buffer_str(&text), &offset, &WR_DEFAULT_LIMITS, &arena, &tree,
+                               &err) != WR_OK) {
+            REQUIRE(is_utf8(wr_str_of(err.message)));
+            break;
+        }
+        REQUIRE(offset > before);
+    }
+    wr_buffer_free(&text);
+    wr_arena_clear(&arena);
+    wr_pool_destroy(&pool);
+    REQUIRE(budget.used == 0);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const wr_str script = {(const char *)data, size};
+    parse_statements(script);
     const outcome whole = try_script(script, "2048");
     if (whole.status != WEIR_OK || !has_one_answer(script)) return 0;
     const outcome single = try_script(script, "1");
