@@ -121,8 +121,9 @@ static wr_token lex_number(wr_str text) {
 // The size of $$ or $tag$, or 0.
 static size_t dollar_quote_size(wr_str text) {
     size_t size = 1;
-    for (const size_t end = 1 + word_size(from(text, 1)); size < end && text.data[size] != '$';)
-        size++;
+    for (char c; (c = upper(char_at(text, size))); size++) {
+        if (!(c >= 'A' && c <= 'Z') && c != '_' && !is_digit(c) && (uint8_t)c < 0x80) break;
+    }
     return char_at(text, size) == '$' ? size + 1 : 0;
 }
 

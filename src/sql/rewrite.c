@@ -2,13 +2,13 @@
 
 #include "sql/lexer.h"
 
-// The tokens that one statement's matching may read. No client's query comes near it.
-enum { STEPS_MAX = 1 << 20 };
+// The bytes that one statement's matching may read. No client's query comes near it.
+enum { WORK_MAX = 1 << 22 };
 
 typedef struct {
     wr_str parts[4];
     const char *end; // of the match
-    size_t steps;
+    size_t work;
 } matching;
 
 static wr_str after(wr_str text, wr_str part) {
@@ -16,16 +16,22 @@ static wr_str after(wr_str text, wr_str part) {
     return (wr_str){start, (size_t)(text.data + text.size - start)};
 }
 
-// Moves *text past its first token. *start is where that begins, with its schema.
-static wr_token take(wr_str *text, const char **start) {
-    wr_token token = wr_lex(*text);
-    if (start) *start = token.text.data;
+static wr_token take_token(matching *m, wr_str *text) {
+    const wr_token token = wr_lex(*text);
+    const size_t size = text->size;
     *text = after(*text, token.text);
-    if (!wr_spells(token.text, "PG_CATALOG") || !wr_spells(wr_lex(*text).text, ".")) return token;
-    *text = after(*text, wr_lex(*text).text);
-    token = wr_lex(*text);
-    *text = after(*text, token.text);
+    m->work += token.kind == WR_TOKEN_BAD ? WORK_MAX : 1 + size - text->size;
     return token;
+}
+
+// Moves *text past its first token and any `pg_catalog.` before that.
+static wr_token take(matching *m, wr_str *text) {
+    const wr_token token = take_token(m, text);
+    wr_str rest = *text;
+    if (!wr_spells(token.text, "PG_CATALOG") || !wr_spells(take_token(m, &rest).text, "."))
+        return token;
+    *text = rest;
+    return take_token(m, text);
 }
 
 static bool is_part(wr_token token) {
@@ -37,26 +43,26 @@ static bool match(matching *m, wr_str shape, wr_str text);
 static bool match_part(matching *m, wr_str *part, wr_str shape, wr_str text) {
     const bool is_last = wr_lex(shape).kind == WR_TOKEN_END;
     *part = (wr_str){text.data, 0};
-    for (size_t open = 0; ++m->steps < STEPS_MAX;) {
+    for (size_t open = 0; m->work < WORK_MAX;) {
         if (!open && !is_last && match(m, shape, text)) return true;
-        const wr_str token = take(&text, NULL).text;
+        const wr_str token = take(m, &text).text;
         if (!token.size || wr_spells(token, ";")) break;
         open += wr_spells(token, "(") || wr_spells(token, "[");
         if ((wr_spells(token, ")") || wr_spells(token, "]")) && !open--) return false;
         part->size = (size_t)(text.data - part->data);
     }
     m->end = part->data + part->size;
-    return is_last && m->steps < STEPS_MAX;
+    return is_last && m->work < WORK_MAX;
 }
 
 static bool match(matching *m, wr_str shape, wr_str text) {
-    while (++m->steps < STEPS_MAX) {
-        const wr_token wanted = take(&shape, NULL);
+    while (m->work < WORK_MAX) {
+        const wr_token wanted = take(m, &shape);
         m->end = text.data;
         if (wanted.kind == WR_TOKEN_END) return true;
         if (is_part(wanted))
             return match_part(m, &m->parts[wanted.text.data[2] - 'a'], shape, text);
-        const wr_token found = take(&text, NULL);
+        const wr_token found = take(m, &text);
         if (found.kind != wanted.kind) return false;
         if (!(found.kind == WR_TOKEN_WORD ? wr_name_equal : wr_str_equal)(found.text, wanted.text))
             return false;
@@ -76,11 +82,11 @@ static void apply(wr_buffer *text, const wr_sql_rewrite *rewrite, matching *m) {
     wr_buffer out = {.budget = text->budget};
     const wr_str whole = wr_buffer_str(text), shape = wr_str_of(rewrite->shape);
     const char *copied = whole.data;
-    for (wr_str rest = whole; m->steps < STEPS_MAX;) {
+    for (wr_str rest = whole; m->work < WORK_MAX;) {
         const wr_str here = rest;
-        const char *start;
-        if (take(&rest, &start).kind == WR_TOKEN_END) break;
+        if (take(m, &rest).kind == WR_TOKEN_END) break;
         if (!match(m, shape, here)) continue;
+        const char *start = wr_lex(here).text.data;
         wr_buffer_add(&out, (wr_str){copied, (size_t)(start - copied)});
         wr_buffer_add_char(&out, ' ');
         add_replacement(&out, m, rewrite->replacement);
