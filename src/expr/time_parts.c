@@ -2,6 +2,7 @@
 #include "expr/decimal.h"
 #include "expr/function.h"
 #include "expr/time.h"
+#include "expr/unbound.h"
 
 static const struct {
     const char *name;
@@ -65,6 +66,8 @@ const char *wr_time_part_name(wr_time_part part) {
 bool wr_time_part_of(wr_expr_builder *builder, const wr_expr *name, wr_time_part last,
                      wr_time_part *out) {
     const char *hint = "Write one such as 'second', 'minute', 'hour', 'day', 'month' or 'year'.";
+    *out = wr_time_part_named(WR_STR("day"));
+    if (wr_expr_stands_for_unbound(name)) return true;
     if (!wr_expr_is_known(name))
         return wr_expr_refuse(builder, hint, "the unit of time must be a constant");
     *out = wr_time_part_named(wr_expr_text(name));

@@ -2,14 +2,19 @@
 
 #include "expr/function.h"
 
+static const wr_expr *marked(wr_expr_builder *builder, wr_value value, wr_type *used_as,
+                             bool flexible) {
+    const wr_expr *constant = wr_expr_constant(builder, value);
+    wr_expr *copy = constant ? wr_expr_alloc(builder, sizeof *copy) : NULL;
+    if (!copy) return NULL;
+    *copy = *constant;
+    copy->flexible = flexible;
+    copy->prepared = used_as;
+    return copy;
+}
+
 const wr_expr *wr_expr_unbound(wr_expr_builder *builder, wr_type *used_as) {
-    const wr_expr *null = wr_expr_null(builder, WR_TYPE(WR_TEXT));
-    wr_expr *unbound = null ? wr_expr_alloc(builder, sizeof *unbound) : NULL;
-    if (!unbound) return NULL;
-    *unbound = *null;
-    unbound->flexible = true;
-    unbound->prepared = used_as;
-    return unbound;
+    return marked(builder, (wr_value){WR_TYPE(WR_TEXT), .null = true}, used_as, true);
 }
 
 const wr_expr *wr_expr_type_unbound(wr_expr_builder *builder, const wr_expr *unbound,
@@ -25,5 +30,5 @@ const wr_expr *wr_expr_type_unbound(wr_expr_builder *builder, const wr_expr *unb
     case WR_INTERVAL: sample.as.interval.days = 1; break;
     default: sample.null = wr_kind_is_text(type.kind); // no one text suits every function
     }
-    return wr_expr_constant(builder, sample);
+    return marked(builder, sample, used_as, false);
 }

@@ -12,6 +12,11 @@ static inline bool wr_expr_is_unbound(const wr_expr *expr) {
     return expr->kind == WR_EXPR_CONSTANT && expr->flexible && expr->prepared;
 }
 
+// Where a function needs to know its text, it may assume any that is good.
+static inline bool wr_expr_stands_for_unbound(const wr_expr *expr) {
+    return expr->kind == WR_EXPR_CONSTANT && expr->prepared;
+}
+
 // Stands in for the parameter, with a value that is also a good count or length.
 const wr_expr *wr_expr_type_unbound(wr_expr_builder *builder, const wr_expr *unbound, wr_type type);
 

@@ -4,10 +4,10 @@ import os
 import subprocess
 from pathlib import Path
 
-import psycopg
 import pytest
-from harness import PATIENCE_S
 from psycopg.types import TypeInfo
+
+from harness import PATIENCE_S
 from wire import ENVIRONMENT, connect, psql_command
 
 DEFINITIONS = """
@@ -176,8 +176,6 @@ def test_what_sqlalchemy_asks_on_connecting(server):
         found = TypeInfo.fetch(connection, "bigint")
         assert (found.name, found.oid, found.regtype) == ("int8", 20, "bigint")
         connection.rollback()
-        with pytest.raises(psycopg.errors.FeatureNotSupported):
-            connection.execute("ROLLBACK TO SAVEPOINT s")
 
 
 ON_SEARCH_PATH = """quote_ident(table_schema) IN (

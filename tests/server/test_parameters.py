@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import psycopg
 import pytest
+
 from wire import connect
 
 TABLE = """CREATE TABLE t (id int PRIMARY KEY, x float8, d numeric(10,2), note text,

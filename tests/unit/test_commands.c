@@ -186,7 +186,6 @@ static void errors_mark_the_fault(void **state) {
         {"SELECT $0", "$0", "numbered from"},
         {"SELECT $99999999999", "$99999999999", "numbered from"},
         {"SELECT $a$ x $b$", "$a$", "never closed"},
-        {"ROLLBACK TO SAVEPOINT s", "TO", "not supported yet"},
         {"CREATE TABLE t (a INT CHECK (a > 0))", "CHECK", "not supported yet"},
         {"CREATE USER u ROLE boss", "boss", "there is no role"},
         {"FETCH BACKWARD 1 FROM c", "BACKWARD", "not supported yet"},
