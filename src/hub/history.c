@@ -88,6 +88,7 @@ static wr_status read_recent(wr_object *object, uint64_t end, recent_times *out,
     wr_status status = WR_OK;
     wr_journal_record record;
     bool found;
+    int64_t claimed = INT64_MIN;
     while ((status = wr_journal_read(reader, &record, &found, err)) == WR_OK && found) {
         if (record.place >= end) {
             // None of those before it is left to ask.
@@ -95,9 +96,13 @@ static wr_status read_recent(wr_object *object, uint64_t end, recent_times *out,
             break;
         }
         out->arrival_us = record.committed_at_us;
-        if (record.time == INT64_MIN) continue;
-        out->reached = WR_MAX(out->reached, WR_MIN(out->last, record.time));
-        out->last = record.time;
+        if (record.kind == WR_RECORD_TIME) {
+            claimed = INT64_MIN; // each of the records before it may owe its time to one row
+            out->reached = WR_MAX(out->reached, record.time);
+        }
+        claimed = WR_MAX(claimed, WR_MIN(out->last, record.time));
+        if (record.ends_commit) out->reached = WR_MAX(out->reached, claimed);
+        if (record.time != INT64_MIN) out->last = record.time;
     }
     wr_journal_reader_close(reader);
     return status;

@@ -123,9 +123,7 @@ static wr_status read_rows(wr_log_supply *self, wr_error *err) {
     if (spec->only_plans) return WR_OK;
     if (spec->reading == WR_READ_KEPT) return start_from_origin(self, err);
 
-    // A SELECT answers from all that there is, like one on a file.
-    wr_missed missed;
-    wr_missed *told = spec->reading == WR_READ_ON ? &self->supply.missed : &missed;
+    wr_missed *told = &self->supply.missed;
     if (spec->skips_stored)
         return wr_history_read_from_now(object, wr_wake_hub_query, query, &self->reader, told, err);
     return wr_history_read(object, wr_wake_hub_query, query, &self->reader, told, err);
