@@ -63,6 +63,7 @@ void wr_script_show(const wr_script *script, wr_str at, wr_buffer *out) {
     while (start > 0 && !ends_line(text.data[start - 1])) start--;
     while (end < text.size && !ends_line(text.data[end])) end++;
     if (start == 0 && fault >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0) start = 3;
+    if (start == 0) column += script->columns_before;
     for (size_t i = start; i < fault; i++) column += !continues_character(text.data[i]);
 
     size_t first = start, last = end;

@@ -15,7 +15,7 @@ typedef struct wr_script {
     const char *path; // or NULL
     bool is_part;     // of a longer one
     uint64_t lines_before;
-    size_t bytes_before;
+    size_t bytes_before, columns_before; // the second, on its first line
     wr_ast_script tree;
 
     bool in_catalog;

@@ -20,10 +20,19 @@ static const struct {
 
     {"there is no column", "42703", SCRIPT},
     {"has no column", "42703", SCRIPT},
+    {"has no argument", "42703", SCRIPT},
+    {"there is no setting", "42704", SCRIPT},
+    {"there is no window", "42704", SCRIPT},
     {"there is no stream", "42P01", SCRIPT},
     {"there is no table", "42P01", SCRIPT},
     {"there is no function", "42883", SCRIPT},
     {"unknown function", "42883", SCRIPT},
+    {"does not take (", "42883", SCRIPT},
+    {"cannot compare", "42883", SCRIPT},
+    {"cannot cast", "42846", SCRIPT},
+    {"no type in common", "42804", SCRIPT},
+    {"needs a BOOLEAN", "42804", SCRIPT},
+    {"cannot use the aggregate", "42803", SCRIPT},
     {"a function named '' already exists", "42723", SCRIPT},
     {"a sink named '' already exists", "42710", SCRIPT},
     {"already exists", "42P07", SCRIPT},
@@ -44,7 +53,7 @@ static const struct {
     {"is not a DATE", "22007", ROW},
     {"is not a valid", "22P02", SCRIPT | ROW},
     {"is not a", "22P02", ROW},
-    {"more than one row", "21000", ROW},
+    {"stands for one value", "21000", SCRIPT | ROW},
 };
 
 // Keeps the quotes. One that follows a letter is an apostrophe.

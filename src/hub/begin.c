@@ -62,9 +62,8 @@ static wr_status take_modes(weir_statement *self, wr_error *err) {
     }
     const wr_str name = WR_STR("default_transaction_read_only");
     const wr_str value = wr_str_of(is_read_only ? "on" : "off");
-    if (session->block)
-        WR_TRY(wr_session_settings_set(&session->block->lasting, name, &value, err));
-    return wr_session_settings_set(session->settings, name, &value, err);
+    if (session->block) WR_TRY(wr_session_settings_set(&session->block->lasting, name, value, err));
+    return wr_session_settings_set(session->settings, name, value, err);
 }
 
 static wr_status begin(weir_session *session, wr_error *err) {

@@ -1,4 +1,4 @@
-// Reading log 0 when a folder is attached. No definition is planned here: each has its columns
+// Reading log 0 when a folder is attached. Each definition has its columns
 // saved, so an input that is missing for now fails only the queries that read it.
 #include "hub/charter.h"
 #include "hub/definitions.h"
@@ -137,7 +137,10 @@ static wr_status get_rest(const reading *r, wr_cursor *saved, wr_object *object,
     const size_t count = wr_get_count(&in);
     wr_field *fields = WR_NEW(arena, wr_field, count);
     if (!fields) return wr_error_no_memory(err);
-    for (size_t i = 0; i < count; i++) fields[i] = wr_record_get_field(&in);
+    for (size_t i = 0; i < count; i++) {
+        fields[i] = wr_record_get_field(&in);
+        wr_cursor_check(&in, wr_utf8_valid_prefix(fields[i].name) == fields[i].name.size);
+    }
     object->columns = (wr_schema){fields, (uint32_t)count};
     object->origin = wr_get_bytes(&in);
     return wr_cursor_is_done(&in) ? WR_OK : refuse_damage(r, err);
@@ -171,7 +174,7 @@ static wr_status rebuild(reading *r, const saved_definition *saved, wr_catalog *
         return fault.status;
     }
     wr_hub_notify(r->hub, WR_WARNING,
-                  "The %s %s cannot be used until it is replaced or dropped: %s.",
+                  "The %s %s is set aside until the next start, or until it is replaced: %s.",
                   wr_object_kind_name(wr_object_kind_of(object)),
                   wr_quote(object->statement->name.text).text, fault.message);
     return wr_object_set_aside(&r->objects, &fault, err);

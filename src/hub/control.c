@@ -6,13 +6,19 @@
 #include "hub/statement.h"
 #include "sql/lexer.h"
 
-static wr_status change(const wr_ast_statement *ast, wr_session_settings *settings, wr_error *err) {
-    wr_str value = {0};
+static wr_status change(const weir_statement *self, wr_session_settings *settings, wr_error *err) {
+    const wr_ast_statement *ast = self->ast;
+    const wr_session_settings *defaults = self->session->default_settings;
+    if (!ast->name.text.size) {
+        *settings = *defaults;
+        return WR_OK;
+    }
+    uint32_t setting;
+    WR_TRY(wr_setting_find(ast->name.text, &setting, err));
+    wr_str value = wr_str_of(defaults->values[setting]);
     if (ast->command->kind == WR_COMMAND_SET)
         WR_TRY(wr_text_of_literal(ast->command->value, &value, err));
-    if (ast->name.text.size) return wr_session_settings_set(settings, ast->name.text, &value, err);
-    wr_session_settings_init(settings);
-    return WR_OK;
+    return wr_session_settings_set(settings, ast->name.text, value, err);
 }
 
 static wr_status set(weir_statement *self, wr_error *err) {
@@ -21,10 +27,10 @@ static wr_status set(weir_statement *self, wr_error *err) {
     if (self->ast->command->is_local && !lasting) {
         wr_session_notify(session, WR_WARNING, "SET LOCAL does nothing unless it follows BEGIN.");
         wr_session_settings unused = *session->settings;
-        return change(self->ast, &unused, err);
+        return change(self, &unused, err);
     }
-    WR_TRY(change(self->ast, session->settings, err));
-    return lasting && !self->ast->command->is_local ? change(self->ast, lasting, err) : WR_OK;
+    WR_TRY(change(self, session->settings, err));
+    return lasting && !self->ast->command->is_local ? change(self, lasting, err) : WR_OK;
 }
 
 static wr_status discard(weir_statement *self, bool *is_done) {
@@ -35,7 +41,7 @@ static wr_status discard(weir_statement *self, bool *is_done) {
     if (!wr_spells(what, "ALL")) return wr_statement_finish(self, "DISCARD TEMP", is_done);
     wr_cursors_close(self->session, true);
     wr_session_end_block(self->session);
-    wr_session_settings_init(self->session->settings);
+    *self->session->settings = *self->session->default_settings;
     return wr_statement_finish(self, "DISCARD ALL", is_done);
 }
 

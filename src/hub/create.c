@@ -29,14 +29,6 @@ static wr_status make_object(creation *c, const wr_object_text *text, wr_object 
 
 // ---- What may replace what
 
-static bool are_same_columns(wr_schema a, wr_schema b) {
-    bool are_same = a.count == b.count;
-    for (uint32_t i = 0; are_same && i < a.count; i++)
-        are_same = wr_name_equal(a.fields[i].name, b.fields[i].name) &&
-                   wr_type_equal(a.fields[i].type, b.fields[i].type);
-    return are_same;
-}
-
 static const wr_ast_column *find_stored(const wr_ast_statement *ast, wr_str name) {
     for (size_t i = 0; i < ast->columns.count; i++) {
         const wr_ast_column *column = &ast->columns.items[i];
@@ -48,7 +40,7 @@ static const wr_ast_column *find_stored(const wr_ast_statement *ast, wr_str name
 // Why the rows of `old` could not be kept, or NULL.
 static const char *find_misfit(const wr_object *object, const wr_object *old) {
     if (!wr_object_takes_writes(object)) return "it would no longer take writes";
-    if (old->statement->kind == WR_AST_TABLE && !are_same_columns(object->stored, old->stored))
+    if (old->statement->kind == WR_AST_TABLE && !wr_columns_are_same(object->stored, old->stored))
         return "its stored columns would change";
     for (uint32_t i = 0; i < old->stored.count; i++) {
         const wr_field *field = &old->stored.fields[i];
@@ -101,7 +93,7 @@ static bool takes_over(const wr_opening *opening) {
     if (opening->starts_over || wr_object_has_job(object) != wr_object_has_job(old) ||
         wr_object_takes_writes(object))
         return false;
-    return !wr_object_has_log(object) || are_same_columns(object->columns, old->columns);
+    return !wr_object_has_log(object) || wr_columns_are_same(object->columns, old->columns);
 }
 
 // ---- Adding

@@ -27,6 +27,8 @@ WR_MUST_USE wr_status wr_object_parse(wr_hub *hub, const wr_object_text *text, w
 // Whether they differ only in spaces, comments, OR REPLACE and IF NOT EXISTS.
 bool wr_object_is_same(const wr_object *a, const wr_object *b);
 
+bool wr_columns_are_same(wr_schema a, wr_schema b);
+
 bool wr_object_takes_writes(const wr_object *object);
 bool wr_object_has_job(const wr_object *object);
 bool wr_object_has_log(const wr_object *object);

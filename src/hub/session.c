@@ -12,7 +12,7 @@
 
 typedef struct {
     weir_session session;
-    wr_session_settings settings;
+    wr_session_settings settings, default_settings;
     size_t size;
     char user[];
 } whole_session;
@@ -53,12 +53,14 @@ static wr_status open_session(weir_engine *engine, const char *user, weir_sessio
     if (!whole) return wr_error_no_memory(err);
     whole->size = size;
     memcpy(whole->user, name.data, name.size);
-    wr_session_settings_init(&whole->settings);
+    wr_session_settings_init(&whole->default_settings);
+    whole->settings = whole->default_settings;
 
     weir_session *session = &whole->session;
     session->hub = engine->hub;
     session->user = user ? whole->user : NULL;
     session->settings = &whole->settings;
+    session->default_settings = &whole->default_settings;
     session->budget.parent = &engine->budget;
     session->pending.budget = &session->budget;
     wr_pool_init(&session->pool, &session->budget);

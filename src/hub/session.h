@@ -22,7 +22,7 @@ struct weir_session {
     atomic_uint rights;
     wr_budget budget;
     wr_pool pool;
-    struct wr_session_settings *settings;
+    struct wr_session_settings *settings, *default_settings;
 
     weir_message_callback *on_message;
     void *message_context;
@@ -44,10 +44,10 @@ struct weir_session {
     struct wr_users *draft_users; // or NULL
     struct wr_cursors *cursors;   // or NULL
 
-    // Where the last statement to be prepared ended, so that lines are counted only once.
+    // Where the last statement to be prepared began, so that lines are counted only once.
     struct {
         const char *sql;
-        size_t offset;
+        size_t offset, columns;
         uint64_t lines;
     } prepared;
 };

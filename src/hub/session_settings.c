@@ -1,6 +1,7 @@
 #include "hub/session_settings.h"
 
 #include "data/parse.h"
+#include "hub/begin.h"
 
 #include <stdio.h>
 
@@ -263,12 +264,12 @@ wr_status wr_setting_find(wr_str name, uint32_t *setting, wr_error *err) {
     return WR_BAD_SCRIPT;
 }
 
-wr_status wr_session_settings_set(wr_session_settings *settings, wr_str name, const wr_str *value,
+wr_status wr_session_settings_set(wr_session_settings *settings, wr_str name, wr_str value,
                                   wr_error *err) {
     uint32_t i;
     WR_TRY(wr_setting_find(name, &i, err));
     const wr_str initial = wr_str_of(known[i].initial);
-    const wr_str text = value && value->data ? wr_str_trim(*value) : initial;
+    const wr_str text = value.data ? wr_str_trim(value) : initial;
     char shown[WR_SETTING_SIZE];
     if (known[i].accept ? known[i].accept(settings, text, shown) : wr_name_equal(text, initial)) {
         show(settings->values[i], known[i].accept ? shown : initial.data);
@@ -284,9 +285,12 @@ weir_status weir_session_set(weir_session *session, const char *name, const char
                              weir_error **error) {
     wr_error err;
     const wr_str text = value ? wr_str_of(value) : (wr_str){0};
-    return wr_report(NULL, NULL,
-                     wr_session_settings_set(session->settings, wr_str_of(name), &text, &err), &err,
-                     error);
+    wr_session_settings *const each[] = {session->settings, session->default_settings,
+                                         wr_session_settings_after_block(session)};
+    wr_status status = WR_OK;
+    for (size_t i = 0; status == WR_OK && i < WR_COUNT(each) && each[i]; i++)
+        status = wr_session_settings_set(each[i], wr_str_of(name), text, &err);
+    return wr_report(NULL, NULL, status, &err, error);
 }
 
 const char *weir_session_setting(weir_session *session, const char *name) {

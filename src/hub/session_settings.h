@@ -4,7 +4,7 @@
 
 #include "hub/session.h"
 
-enum { WR_SETTING_SIZE = 96, WR_SETTINGS_MAX = 48 };
+enum { WR_SETTING_SIZE = 96, WR_SETTINGS_MAX = 36 };
 
 // A copy of this is a snapshot.
 typedef struct wr_session_settings {
@@ -16,9 +16,9 @@ typedef struct wr_session_settings {
 
 void wr_session_settings_init(wr_session_settings *settings);
 
-// With a NULL `value`, gives it its default. Changes nothing if it fails.
+// If value.data is NULL, gives it its first value. Changes nothing if it fails.
 WR_MUST_USE wr_status wr_session_settings_set(wr_session_settings *settings, wr_str name,
-                                              const wr_str *value, wr_error *err);
+                                              wr_str value, wr_error *err);
 
 // Settings are numbered from 0, in order of name.
 uint32_t wr_setting_count(void);

@@ -113,12 +113,19 @@ static void hide_password(const weir_statement *statement, wr_error *err) {
                        "the same with ALTER.");
 }
 
+// A statement always stops at a bad row.
+static void drop_advice_to_skip(wr_error *err) {
+    char *advice = strstr(err->hint, "To count such rows and go on");
+    if (advice) advice[advice > err->hint ? -1 : 0] = '\0';
+}
+
 weir_status wr_statement_report(weir_statement *statement, wr_status status, wr_error *err,
                                 weir_error **error) {
     if (status == WR_OK) return WEIR_OK;
     if (status == WR_CANCELLED && atomic_load(&statement->is_cancelled))
         status = wr_statement_check_cancelled(statement, err);
     hide_password(statement, err);
+    drop_advice_to_skip(err);
     const weir_status result =
         wr_report(statement->session->hub->engine, statement->script, status, err, error);
     wr_statement_stop(statement, statement->phase != WR_STATEMENT_FRESH);
@@ -128,21 +135,15 @@ weir_status wr_statement_report(weir_statement *statement, wr_status status, wr_
 
 // ---- Preparing
 
-static uint64_t count_lines(wr_str text) {
-    uint64_t count = 0;
-    for (size_t i = 0; i < text.size; i++) count += text.data[i] == '\n';
-    return count;
-}
-
 // Counting from the start for each statement would make a long script take quadratic time.
-static uint64_t lines_before(weir_session *session, const char *sql, size_t offset) {
-    if (session->prepared.sql != sql || session->prepared.offset > offset) {
-        session->prepared.sql = sql;
-        session->prepared.offset = session->prepared.lines = 0;
+static void count_up_to(weir_session *session, const char *sql, size_t offset) {
+    __typeof__(session->prepared) *at = &session->prepared;
+    if (at->sql != sql || at->offset > offset) *at = (__typeof__(*at)){.sql = sql};
+    for (; at->offset < offset; at->offset++) {
+        const char c = sql[at->offset];
+        at->lines += c == '\n';
+        at->columns = c == '\n' ? 0 : at->columns + !wr_utf8_continues(c);
     }
-    const size_t counted = session->prepared.offset;
-    session->prepared.offset = offset;
-    return session->prepared.lines += count_lines((wr_str){sql + counted, offset - counted});
 }
 
 weir_status weir_session_prepare(weir_session *session, const char *sql, size_t size,
@@ -156,11 +157,12 @@ weir_status weir_session_prepare(weir_session *session, const char *sql, size_t 
         size_t start, end;
         (void)weir_find_statement(engine, sql + first, size - first, &start, &end, NULL);
         *offset += end;
-        const uint64_t lines = lines_before(session, sql, first);
+        count_up_to(session, sql, first);
         status = wr_statement_parse(session, (wr_str){sql + first, end}, &made, &err);
         if (!made || !made->script) continue;
         made->script->bytes_before = first;
-        made->script->lines_before = lines;
+        made->script->lines_before = session->prepared.lines;
+        made->script->columns_before = session->prepared.columns;
     }
     if (status == WR_OK) {
         *statement = made;
