@@ -58,8 +58,8 @@ typedef struct wr_object {
 
     // Set by wr_job_check(). The first stands for it in the queries that read its log.
     const wr_ast_statement *declaration;
-    const char *output_path; // of a sink
-    uint64_t results_id;     // the same for two queries that give the same rows
+    _Atomic(const char *) output_path; // of a sink, once it has been planned
+    uint64_t results_id;               // the same for two queries that give the same rows
 
     // The objects that its SQL names.
     WR_ARRAY(wr_object_name) uses;

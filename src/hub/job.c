@@ -48,7 +48,7 @@ static wr_status add_starting_point(const wr_opening *opening, wr_object *input,
 static wr_status set_origin(const wr_opening *opening, const wr_job *job, wr_error *err) {
     wr_object *object = opening->object;
     wr_buffer origin = {.budget = budget_of(object)};
-    wr_origin_put_commit(&origin, wr_journal_last_commit(object->hub->journal));
+    wr_origin_put_head(&origin, object, wr_journal_last_commit(object->hub->journal));
     wr_status status = WR_OK;
     for (size_t i = 0; status == WR_OK && i < job->holds.count; i++) {
         wr_object *input = job->holds.items[i].object;
@@ -102,6 +102,7 @@ wr_status wr_job_open(const wr_opening *opening, wr_error *err) {
     if (!is_listed) return wr_error_no_memory(err);
     for (size_t i = 0; i < job->holds.count; i++)
         WR_TRY(hold_from_first(&job->holds.items[i], err));
+    if (!opening->statement) WR_TRY(wr_origin_restore(object, err));
     if (wr_job_kind_of(object) == WR_FILLS_LOG)
         WR_TRY(wr_history_open(object, time_kind_of(object), err));
     return opening->statement ? set_origin(opening, job, err) : WR_OK;

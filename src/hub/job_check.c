@@ -1,4 +1,4 @@
-// Planning a definition when it is made or restored, which finds its faults and its columns.
+// Planning a definition when it is made, which finds its faults and its columns.
 #include "base/glob.h"
 #include "base/hash.h"
 #include "format/writer.h"
@@ -42,7 +42,7 @@ wr_status wr_job_create_query(wr_query_spec spec, wr_hub_query **out, wr_error *
     settings->punctuate = kind == WR_FILLS_LOG && own->kind == WR_AST_VIEW;
     if (settings->skip_errors == WR_DETECT) settings->skip_errors = WR_YES;
     wr_status status = kind == WR_FILLS_FILE ? WR_OK : select_all(*out, err);
-    if (status == WR_OK && (!spec.only_plans || (!spec.statement && object->id)) &&
+    if (status == WR_OK && !spec.only_plans &&
         !(settings->state_path = wr_job_folder(object, &(*out)->query->arena)))
         status = wr_error_no_memory(err);
     if (status == WR_OK) return WR_OK;
@@ -59,12 +59,6 @@ static wr_query_spec spec_of(const wr_opening *opening) {
                            .only_plans = true};
 }
 
-// A file that is missing at a restart is for the queries that read it to report.
-static wr_status plan(const wr_opening *opening, wr_hub_query *query, wr_error *err) {
-    query->query->settings.restarts.holds_at_end = !opening->statement;
-    return wr_hub_query_plan(query, err);
-}
-
 static uint32_t find_column(wr_schema columns, wr_str name) {
     for (uint32_t i = 0; i < columns.count; i++) {
         if (wr_name_equal(columns.fields[i].name, name)) return i;
@@ -77,7 +71,7 @@ static wr_status check_definition(const wr_opening *opening, wr_error *err) {
     const wr_query_spec spec = spec_of(opening);
     wr_hub_query *query;
     WR_TRY(wr_hub_query_create(&spec, &query, err));
-    wr_status status = plan(opening, query, err);
+    wr_status status = wr_hub_query_plan(query, err);
     if (status == WR_OK) {
         const wr_plan *made = query->query->plan;
         object->time_column = find_column(made->defined, made->defined_time);
@@ -89,7 +83,7 @@ static wr_status check_definition(const wr_opening *opening, wr_error *err) {
 
 // ---- Standing queries
 
-static const wr_node_plan *sink_of(const wr_plan *plan) {
+const wr_node_plan *wr_sink_of_plan(const wr_plan *plan) {
     const wr_node_plan *node = plan->network.nodes;
     while (node->kind != WR_NODE_SINK) node++;
     return node;
@@ -116,12 +110,11 @@ static wr_status check_output(const wr_opening *opening, const wr_plan *made, wr
     wr_object *sink = opening->object;
     wr_system *system = &sink->hub->engine->system;
     wr_arena *arena = &sink->script->arena;
-    const wr_sink_spec *spec = sink_of(made)->spec;
+    const wr_sink_spec *spec = wr_sink_of_plan(made)->spec;
     const char *path = sink->output_path = wr_arena_text(arena, wr_str_of(spec->options->path));
     const size_t size = path ? wr_folder_size(path, strlen(path)) : 0;
     const char *folder = size ? wr_arena_text(arena, (wr_str){path, size}) : ".";
     if (!path || !folder) return wr_error_no_memory(err);
-    if (!opening->statement) return WR_OK;
 
     wr_file_info info;
     if (strcmp(path, "-") == 0)
@@ -146,17 +139,17 @@ static wr_status check_output(const wr_opening *opening, const wr_plan *made, wr
     }
     wr_format_options format = spec->options->format;
     WR_TRY(wr_format_options_from_path(&format, path, err));
-    return wr_writer_check_options(&format, sink_of(made)->schema, err);
+    return wr_writer_check_options(&format, wr_sink_of_plan(made)->schema, err);
 }
 
 static uint64_t identify_results(const wr_plan *made) {
-    const wr_node_plan *sink = sink_of(made);
+    const wr_node_plan *sink = wr_sink_of_plan(made);
     return wr_hash_word(sink->id, made->network.nodes[sink->inputs[0]].id);
 }
 
 static wr_status take_results(wr_opening *opening, const wr_plan *made, wr_error *err) {
     wr_object *object = opening->object;
-    wr_schema columns = sink_of(made)->schema;
+    wr_schema columns = wr_sink_of_plan(made)->schema;
     if (is_materialized(object)) { // the instant of a CQL relation's change comes before `_op`
         const uint32_t extra = wr_name_equal(columns.fields[0].name, WR_STR("_op")) ? 1 : 2;
         columns = (wr_schema){columns.fields + extra, columns.count - extra};
@@ -167,7 +160,7 @@ static wr_status take_results(wr_opening *opening, const wr_plan *made, wr_error
     object->results_id = identify_results(made);
     opening->starts_over = is_materialized(object) && opening->replaced &&
                            opening->replaced->results_id != object->results_id;
-    const wr_sink_spec *spec = sink_of(made)->spec;
+    const wr_sink_spec *spec = wr_sink_of_plan(made)->spec;
     object->declaration = wr_declare_results(object, spec->watermarked, object->time_column);
     return object->declaration ? WR_OK : wr_error_no_memory(err);
 }
@@ -175,10 +168,10 @@ static wr_status take_results(wr_opening *opening, const wr_plan *made, wr_error
 static wr_status check_job(wr_opening *opening, wr_error *err) {
     wr_hub_query *query;
     WR_TRY(wr_job_create_query(spec_of(opening), &query, err));
-    wr_status status = plan(opening, query, err);
+    wr_status status = wr_hub_query_plan(query, err);
     if (status == WR_OK) status = take_results(opening, query->query->plan, err);
     const wr_plan *made = query->query->plan;
-    for (uint32_t i = 0; status == WR_OK && opening->statement && i < made->message_count; i++)
+    for (uint32_t i = 0; status == WR_OK && i < made->message_count; i++)
         wr_session_notify(opening->statement->session, made->messages[i].severity, "%s",
                           made->messages[i].text);
     wr_hub_query_close(query);
@@ -208,6 +201,7 @@ static wr_status check_retained_input(const wr_ast_statement *input, wr_error *e
 wr_status wr_job_check(wr_opening *opening, wr_error *err) {
     wr_object *object = opening->object;
     const wr_ast_statement *own = object->statement;
+    object->time_column = WR_NONE;
     if (own->kind == WR_AST_SINK || own->is_materialized) return check_job(opening, err);
     WR_TRY(check_definition(opening, err));
     if (!object->retain_us || wr_object_takes_writes(object)) return WR_OK;

@@ -75,17 +75,26 @@ static wr_status create_query(wr_job *job, wr_error *err) {
     query->query->keeper = &job->keeper;
     query->query->system = &job->system;
 
-    // Blocked in a write, it would keep the engine's threads from all other queries.
-    const char *path = job->object->output_path;
-    wr_file_info info;
-    const bool writes_pipe =
-        path && !job->system.describe(&job->system, path, -1, &info) && info.pipe;
-    if (writes_pipe) query->query->settings.threads = 1;
-
     pthread_mutex_lock(&job->lock);
     job->query = query;
-    job->writes_pipe = writes_pipe;
     if (job->is_stopping) weir_query_cancel(query->query);
+    pthread_mutex_unlock(&job->lock);
+    return WR_OK;
+}
+
+// Blocked in a write to a pipe, it would keep the engine's threads from all other queries.
+static wr_status look_at_output(wr_job *job, wr_error *err) {
+    wr_object *sink = job->object;
+    weir_query *query = job->query->query;
+    const char *path = ((const wr_sink_spec *)wr_sink_of_plan(query->plan)->spec)->options->path;
+    if (!sink->output_path &&
+        !(sink->output_path = wr_arena_text(&sink->script->arena, wr_str_of(path))))
+        return wr_error_no_memory(err);
+    wr_file_info info;
+    if (job->system.describe(&job->system, path, -1, &info) || !info.pipe) return WR_OK;
+    query->settings.threads = 1;
+    pthread_mutex_lock(&job->lock);
+    job->writes_pipe = true;
     wr_job_wake_waiters(job);
     pthread_mutex_unlock(&job->lock);
     return WR_OK;
@@ -100,7 +109,7 @@ static wr_status open_results(wr_job *job, wr_error *err) {
         return wr_view_writer_open(job->object, job->checkpoint, &job->view, err);
     case WR_FILLS_LOG:
         return wr_outbox_open(job->object, query, wr_keeper_note_in(saved), &job->outbox, err);
-    default: return WR_OK;
+    default: return look_at_output(job, err);
     }
 }
 

@@ -5,15 +5,19 @@
 #define WR_ORIGIN_OF_JOB_H
 
 #include "connect/supply.h"
+#include "hub/hub.h"
 
 typedef struct {
     uint64_t log, place;
     wr_missed missed;
 } wr_starting_point;
 
-// The first comes first: the last commit when the job was created.
-void wr_origin_put_commit(wr_buffer *out, uint64_t commit);
+// What comes before the starting points: the last commit, and what wr_job_check() found.
+void wr_origin_put_head(wr_buffer *out, const wr_object *object, uint64_t commit);
 void wr_origin_put(wr_buffer *out, const wr_starting_point *point);
+
+// At a restart, which plans nothing: gives the object back what wr_job_check() found.
+WR_MUST_USE wr_status wr_origin_restore(wr_object *object, wr_error *err);
 
 uint64_t wr_origin_commit(wr_str origin);
 
