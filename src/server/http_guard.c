@@ -107,7 +107,8 @@ static bool authenticate(wr_exchange *x) {
 }
 
 bool wr_http_log_in(wr_exchange *x) {
-    if (!wr_connection_needs_login(x->connection)) {
+    const bool is_open = !wr_connection_needs_login(x->connection);
+    if (is_open) {
         snprintf(x->user, sizeof x->user, "weir");
     } else if (!authenticate(x)) {
         return false;
@@ -115,6 +116,12 @@ bool wr_http_log_in(wr_exchange *x) {
     weir_error *error = NULL;
     const weir_status status =
         weir_session_open(x->connection->engine, x->user, &x->session, &error);
+    if (is_open && wr_connection_needs_login(x->connection)) { // the first user came meanwhile
+        weir_error_free(error);
+        weir_session_close(x->session);
+        x->session = NULL;
+        return wr_http_log_in(x);
+    }
     if (!wr_http_check(x, status, &error)) return false;
     weir_session_on_message(x->session, wr_http_notice, x);
     wr_connection_set_session(x->connection, x->session);

@@ -129,11 +129,14 @@ static bool admit(wr_pg_client *client, uint32_t code, wr_cursor settings) {
     const char *user = find_setting(settings, WR_STR("user"));
     if (!*user) return WR_PG_FAIL(client, "28000", "the start-up message names no user");
     send_version(client, code, settings);
-    if (wr_connection_needs_login(connection) && !wr_pg_log_in(client, user)) return false;
+    const bool is_open = !wr_connection_needs_login(connection);
+    if (!is_open && !wr_pg_log_in(client, user)) return false;
 
     const weir_status status =
         weir_session_open(connection->engine, user, &client->session, &client->failure);
     if (!wr_pg_check(client, status, WR_STR(""))) return false;
+    if (is_open && wr_connection_needs_login(connection))
+        return WR_PG_FAIL(client, "28000", "the first user has just been created: connect again");
     wr_connection_set_session(connection, client->session);
     wr_pg_put_message(&client->out, 'R', WR_STR("\0\0\0\0"));
     weir_session_on_message(client->session, wr_pg_send_notice, client);
