@@ -41,6 +41,7 @@ static const wr_statement_class *const by_command[] = {
     [WR_COMMAND_RELEASE] = &wr_block_class,
     [WR_COMMAND_ROLLBACK_TO] = &wr_block_class,
 
+    [WR_COMMAND_BACKUP] = &wr_backup_class,
     [WR_COMMAND_DECLARE] = &wr_declare_class,
     [WR_COMMAND_FETCH] = &wr_fetch_class,
     [WR_COMMAND_CLOSE] = &wr_close_class,
