@@ -480,6 +480,9 @@ WEIR_API const char *weir_session_setting(weir_session *session, const char *nam
 WEIR_API weir_status weir_session_commit(weir_session *session, weir_error **error);
 WEIR_API void weir_session_abandon(weir_session *session);
 
+// Whether it keeps others waiting in that way, so that the caller should not wait for long either.
+WEIR_API int weir_session_is_changing(weir_session *session);
+
 // BEGIN groups nothing, but drivers ask whether they have sent it.
 WEIR_API int weir_session_has_begun(weir_session *session);
 
@@ -530,7 +533,8 @@ WEIR_API weir_status weir_statement_describe(weir_statement *statement,
                                              const weir_description **description,
                                              weir_error **error);
 
-// Without resolving anything.
+// Without resolving anything, so INSERT and COPY FROM are WEIR_APPENDS also where their description
+// says that they change a table.
 WEIR_API weir_statement_kind weir_statement_kind_of(const weir_statement *statement);
 
 // Copies the value, which is never read as SQL. NULL is NULL.

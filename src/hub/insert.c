@@ -235,9 +235,9 @@ static bool type_parameters(const insertion *in) {
 
 static wr_status describe(weir_statement *self, wr_arena *arena, wr_statement_shape *out,
                           wr_error *err) {
-    (void)out;
     insertion in;
     wr_status status = open_insertion(&in, self, true, err);
+    out->changes_table = status == WR_OK && in.write.object->contents;
     if (status == WR_OK && in.query && (in.needs_plan || !type_parameters(&in))) {
         const wr_ast_statement *select;
         wr_schema unused;

@@ -132,6 +132,10 @@ wr_status wr_session_start_changing(weir_statement *statement, wr_error *err) {
     return session->is_changing ? WR_OK : wr_statement_check_cancelled(statement, err);
 }
 
+int weir_session_is_changing(weir_session *session) {
+    return session->is_changing;
+}
+
 // They are kept newest first.
 void wr_session_add_effect(weir_session *session, wr_effect *effect) {
     effect->next = session->effects;

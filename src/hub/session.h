@@ -95,7 +95,7 @@ struct weir_statement {
 typedef struct {
     wr_schema columns;
     wr_type *argument_types; // has room for them all; WR_NULL where nothing tells
-    bool copies_in, copies_out;
+    bool copies_in, copies_out, changes_table;
     const char *copy_format;
 } wr_statement_shape;
 

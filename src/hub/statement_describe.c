@@ -68,7 +68,7 @@ static wr_status describe(weir_statement *statement, wr_error *err) {
     if (statement->methods->describe)
         WR_TRY(statement->methods->describe(statement, &d->arena, &shape, err));
     d->description = (weir_description){
-        .kind = statement->methods->kind,
+        .kind = shape.changes_table ? WEIR_CHANGES : statement->methods->kind,
         .copies_in = shape.copies_in,
         .copies_out = shape.copies_out || statement->copy_out,
         .copy_format = statement->copy_out ? statement->copy_out->format : shape.copy_format};

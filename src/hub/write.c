@@ -144,6 +144,7 @@ wr_status wr_write_describe(weir_statement *statement, wr_ast_name name,
     if (status == WR_OK && !ok) status = wr_error_no_memory(err);
     out->columns = (wr_schema){fields, look.given.count};
     out->copies_in = true;
+    out->changes_table = status == WR_OK && look.object->contents;
     wr_write_close(&look);
     return status;
 }

@@ -5,7 +5,15 @@
 enum { READ_BYTES_MIN = 8 << 10, READ_BYTES_MAX = 256 << 10, KEPT_BYTES_MAX = 1 << 20 };
 
 static int64_t as_timeout(uint64_t limit_ms) {
-    return limit_ms ? (int64_t)WR_MIN(limit_ms, INT64_MAX) : -1;
+    return limit_ms ? (int64_t)WR_MIN(limit_ms, INT64_MAX) : INT64_MAX;
+}
+
+static bool is_changing(const wr_pg_client *client) {
+    return client->session && weir_session_is_changing(client->session);
+}
+
+void wr_pg_renew_patience(wr_pg_client *client) {
+    client->patience_ms = as_timeout(client->connection->options->limits.client_ms);
 }
 
 // ---- Reading
@@ -42,13 +50,15 @@ static bool fill(wr_pg_client *client, size_t size) {
     for (; in->size < size; wanted = READ_BYTES_MAX) {
         char *end = wr_buffer_reserve(in, client->session ? wanted : READ_BYTES_MIN);
         if (!end) return WR_PG_FATAL(client, "53200", "out of memory for the client's message");
-        const bool is_idle = client->session && !in->size && !client->is_changing;
-        int64_t timeout_ms = as_timeout(is_idle ? limits->idle_ms : limits->client_ms);
-        if (!client->session && timeout_ms > 0)
-            timeout_ms = WR_MAX(client->login_deadline_ms - wr_link_clock_ms(), 0);
+        const bool is_hurried = !client->session || is_changing(client);
+        const bool is_idle = !is_hurried && !in->size;
+        const int64_t start_ms = is_hurried ? wr_link_clock_ms() : 0;
+        const int64_t pause_ms = as_timeout(is_idle ? limits->idle_ms : limits->client_ms);
         size_t count = 0;
-        const wr_link_status status = wr_link_read(&client->connection->link, end,
-                                                   in->capacity - in->size, timeout_ms, &count);
+        const wr_link_status status =
+            wr_link_read(&client->connection->link, end, in->capacity - in->size,
+                         is_hurried ? WR_MAX(client->patience_ms, 0) : pause_ms, &count);
+        if (is_hurried) client->patience_ms -= wr_link_clock_ms() - start_ms;
         if (status != WR_LINK_OK) return fail_to_read(client, status, is_idle);
         in->size += count;
     }
@@ -116,7 +126,9 @@ bool wr_pg_flush(wr_pg_client *client) {
 }
 
 bool wr_pg_flush_if_full(wr_pg_client *client) {
-    return (client->out.size < WR_PG_FLUSH_BYTES && !client->out.failed) || wr_pg_flush(client);
+    // While others wait for the commit, it must not depend on the client's reading.
+    const bool is_due = client->out.size >= WR_PG_FLUSH_BYTES && !is_changing(client);
+    return (!is_due && !client->out.failed) || wr_pg_flush(client);
 }
 
 // ---- Errors and notices
@@ -236,6 +248,5 @@ wr_postgres_style wr_pg_style(wr_pg_client *client) {
 }
 
 bool wr_pg_commit(wr_pg_client *client) {
-    client->is_changing = false;
     return wr_pg_check(client, weir_session_commit(client->session, &client->failure), WR_STR(""));
 }

@@ -26,6 +26,7 @@ typedef struct {
     wr_str text;               // its own part of that
     WR_ARRAY(wr_pg_column) columns;
     bool copies_in, copies_out, copies_binary, copies_csv;
+    bool takes_lock; // other sessions will wait from its start until the commit
     bool is_resumed, is_done;
     struct ArrowArray batch; // rows that a limit has held back, from `next_row` on
     int64_t next_row;
@@ -39,14 +40,13 @@ typedef struct {
     wr_connection *connection;
     wr_budget *budget;
     weir_session *session; // NULL until it has logged in
-    int64_t login_deadline_ms;
+    int64_t patience_ms;   // what is left of the time that it may keep a login, or a lock, waiting
 
     wr_buffer in, out, scratch;
     size_t taken;     // of `in`
     bool is_closing;  // nothing more is read; an error is FATAL
     bool is_gone;     // nor written
     bool is_skipping; // until Sync, after an error
-    bool is_changing; // what is pending keeps other sessions waiting
 
     wr_error err;
     weir_error *failure; // if set, it is the error and `err` is not
@@ -73,6 +73,8 @@ static inline bool wr_pg_no_memory(wr_pg_client *client) {
 
 // Takes the status of a call that was given &client->failure.
 bool wr_pg_check(wr_pg_client *client, weir_status status, wr_str sql);
+
+void wr_pg_renew_patience(wr_pg_client *client);
 
 // What these two give lasts until the next is read. The first is for messages that have no type.
 WR_MUST_USE bool wr_pg_read_startup(wr_pg_client *client, wr_pg_startup *out);

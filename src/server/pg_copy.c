@@ -16,6 +16,8 @@ typedef struct {
     wr_pg_client *client;
     weir_statement *statement;
     wr_pg_copy_reader *reader; // NULL for text
+    wr_buffer held;
+    size_t held_max; // 0 once the data is passed on as it comes
 } intake;
 
 static wr_status take_batch(void *context, const struct ArrowSchema *schema,
@@ -27,7 +29,7 @@ static wr_status take_batch(void *context, const struct ArrowSchema *schema,
     return wr_pg_check(self->client, status, WR_STR("")) ? WR_OK : WR_FAILED;
 }
 
-static bool take_data(const intake *self, wr_str data) {
+static bool pass_on(const intake *self, wr_str data) {
     wr_pg_client *client = self->client;
     if (self->reader) return wr_pg_copy_reader_add(self->reader, data, &client->err) == WR_OK;
     const weir_status status =
@@ -35,8 +37,24 @@ static bool take_data(const intake *self, wr_str data) {
     return wr_pg_check(client, status, WR_STR(""));
 }
 
+static bool stop_holding(intake *self) {
+    self->held_max = 0;
+    if (self->held.failed) return wr_pg_no_memory(self->client);
+    const bool is_taken = !self->held.size || pass_on(self, wr_buffer_str(&self->held));
+    wr_buffer_free(&self->held);
+    return is_taken;
+}
+
+// A table's first row takes a lock, so its data is held back until the client has sent it all.
+static bool take_data(intake *self, wr_str data) {
+    if (self->held.size + data.size > self->held_max)
+        return stop_holding(self) && pass_on(self, data);
+    wr_buffer_add(&self->held, data);
+    return true;
+}
+
 // After a failure, the main loop ignores the rest of the COPY's messages.
-static bool receive(const intake *self) {
+static bool receive(intake *self) {
     wr_pg_client *client = self->client;
     for (wr_pg_message message; wr_pg_read(client, &message);) {
         switch (message.type) {
@@ -44,7 +62,8 @@ static bool receive(const intake *self) {
             if (!take_data(self, message.text)) return false;
             break;
         case 'c':
-            return !self->reader || wr_pg_copy_reader_finish(self->reader, &client->err) == WR_OK;
+            return stop_holding(self) &&
+                   (!self->reader || wr_pg_copy_reader_finish(self->reader, &client->err) == WR_OK);
         case 'f':
             return WR_PG_FAIL(client, "57014", "the client gave up its COPY: %s",
                               wr_quote(message.text).text);
@@ -59,18 +78,22 @@ static bool receive(const intake *self) {
 }
 
 bool wr_pg_copy_in(wr_pg_client *client, wr_pg_run_state *run) {
-    intake self = {.client = client, .statement = run->statement};
+    const size_t most = client->connection->options->limits.body_bytes;
+    intake self = {.client = client,
+                   .statement = run->statement,
+                   .held.budget = client->budget,
+                   .held_max = run->takes_lock ? most : 0};
     if (run->copies_binary) {
         const weir_description *description;
         if (!wr_pg_describe(client, run, &description)) return false;
-        self.reader = wr_pg_copy_reader_create(
-            client->budget, description->columns, description->column_count,
-            client->connection->options->limits.body_bytes, take_batch, &self);
+        self.reader = wr_pg_copy_reader_create(client->budget, description->columns,
+                                               description->column_count, most, take_batch, &self);
         if (!self.reader) return wr_pg_no_memory(client);
     }
     send_response(client, run, 'G');
     const bool is_received = wr_pg_flush(client) && receive(&self);
     wr_pg_copy_reader_destroy(self.reader);
+    wr_buffer_free(&self.held);
     return is_received;
 }
 

@@ -184,7 +184,7 @@ static bool execute(wr_pg_client *client, wr_pg_portal *portal, uint32_t limit) 
     if (!wr_pg_run(client, run, limit)) return false;
 
     // Only appends wait for Sync: other changes hold a lock, which a slow client must not keep.
-    if (client->is_changing && !wr_pg_commit(client)) return false;
+    if (weir_session_is_changing(client->session) && !wr_pg_commit(client)) return false;
     if (run->is_done) {
         wr_pg_send_completion(client, run);
     } else {

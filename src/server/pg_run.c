@@ -13,6 +13,7 @@ bool wr_pg_describe(wr_pg_client *client, wr_pg_run_state *run,
     if (!wr_pg_check(client, status, run->sql)) return false;
 
     const weir_description *found = *description;
+    run->takes_lock = found->kind == WEIR_CHANGES;
     run->copies_in = found->copies_in;
     run->copies_out = found->copies_out;
     run->copies_binary = found->copy_format && strcmp(found->copy_format, "binary") == 0;
@@ -91,14 +92,12 @@ bool wr_pg_run(wr_pg_client *client, wr_pg_run_state *run, uint32_t limit) {
     const weir_statement_kind kind = weir_statement_kind_of(run->statement);
     const bool reads = kind == WEIR_READS || kind == WEIR_SUBSCRIBES;
     client->may_have_new_settings |= kind != WEIR_APPENDS;
-    if (reads) client->is_changing = false; // reading commits
     if (run->copies_in && !wr_pg_copy_in(client, run)) return false;
 
     if (reads) wr_connection_watch(client->connection, true);
     const bool has_run = run->copies_out ? wr_pg_copy_out(client, run)
                                          : wr_pg_send_rows(client, run, 'D', reads ? limit : 0);
     if (reads) wr_connection_watch(client->connection, false);
-    client->is_changing |= kind == WEIR_CHANGES;
     if (has_run && kind == WEIR_CONTROLS) wr_pg_deallocate(client, run);
     return has_run;
 }

@@ -92,12 +92,12 @@ static void serve_message(wr_pg_client *client) {
     if (!is_good) {
         weir_session_abandon(client->session);
         wr_pg_send_error(client);
-        client->is_changing = false;
         client->is_skipping = !ends_request;
         if (client->scratch.failed) wr_buffer_free(&client->scratch);
     }
     if (ends_request && !client->is_closing) {
         if (!weir_session_has_begun(client->session)) wr_pg_close_portals(client);
+        wr_pg_renew_patience(client);
         wr_pg_send_ready(client);
     }
     if ((ends_request || !is_good) && !wr_pg_flush(client)) wr_pg_send_error(client);
@@ -120,6 +120,7 @@ void wr_pg_serve(wr_connection *connection) {
     wr_pg_close_statements(&client);
     wr_connection_set_session(connection, NULL);
     weir_session_close(client.session);
+    client.session = NULL;
     wr_pg_flush(&client);
     for (size_t at = 0; at < WR_COUNT(client.reported); at++) wr_buffer_free(&client.reported[at]);
     wr_buffer_free(&client.in);

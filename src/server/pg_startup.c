@@ -147,13 +147,13 @@ static bool admit(wr_pg_client *client, uint32_t code, wr_cursor settings) {
     wr_pg_put(&client->out, connection->id, 4);
     wr_pg_put(&client->out, connection->secret, 4);
     wr_pg_end(&client->out, start);
+    wr_pg_renew_patience(client);
     wr_pg_send_ready(client);
     return wr_pg_flush(client);
 }
 
 bool wr_pg_start(wr_pg_client *client) {
-    const uint64_t limit_ms = client->connection->options->limits.client_ms;
-    client->login_deadline_ms = wr_link_clock_ms() + (int64_t)WR_MIN(limit_ms, INT32_MAX);
+    wr_pg_renew_patience(client);
     wr_pg_startup startup;
     if (!negotiate(client, &startup)) return false;
 

@@ -166,6 +166,22 @@ def test_appends_wait_for_sync_and_other_changes_do_not(server, wire):
 
     assert wire.ask(run("CREATE TABLE t (k BIGINT)"), FLUSH, until="C") == "12C"
     server.sql("INSERT INTO t VALUES (1)")
+    assert wire.ask(run("INSERT INTO t VALUES (2)"), FLUSH, until="C") == "12C"
+    assert server.rows("INSERT INTO t VALUES (3); SELECT sum(k) FROM t") == [(6,)]
+
+
+def test_a_slow_copy_into_a_table_keeps_nobody_waiting(serve):
+    server = serve("--max-body-size", "1KiB", "--client-timeout", "500ms")
+    server.sql("CREATE TABLE t (k BIGINT)")
+    row, done = message("d", b"1\n"), message("c")
+    with Wire(server) as wire:
+        assert wire.ask(query("COPY t FROM STDIN"), row, until="G") == "G"
+        assert server.rows("INSERT INTO t VALUES (10); SELECT sum(k) FROM t") == [(10,)]
+        assert (wire.ask(row * 999, done), wire.tags) == ("CZ", ["COPY 1000"])
+
+        assert wire.ask(query("TRUNCATE t; COPY t FROM STDIN"), row, until="G") == "CG"
+        assert server.rows("INSERT INTO t VALUES (10); SELECT sum(k) FROM t") == [(1020,)]
+        assert (wire.take(), wire.error["C"]) == ("E.", "08006")
 
 
 @pytest.mark.threaded
