@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "hub/contents.h"
 #include "hub/generation.h"
+#include "hub/hub.h"
 #include "hub/records.h"
 
 // docs/state-format/contents.md. Changes are of kind WR_RECORD_ROWS.
@@ -73,6 +74,11 @@ void wr_contents_revert(wr_contents *contents);
 // A batch of these rows, with `spare` more columns; or NULL.
 WR_MUST_USE wr_batch *wr_contents_decode(const wr_contents *contents, const char *const *rows,
                                          uint32_t count, uint32_t spare, wr_pool *pool);
+
+// ---- contents_object.c
+
+// For one that is growing: it may take as much memory as all contents together leave free.
+WR_MUST_USE wr_status wr_contents_check_room(const wr_object *object, wr_error *err);
 
 // ---- contents_snapshot.c
 

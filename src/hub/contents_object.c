@@ -89,13 +89,29 @@ wr_status wr_contents_open(const wr_opening *opening, wr_error *err) {
     wr_contents *kept = opening->replaced ? opening->replaced->contents : NULL;
     if (!kept)
         return wr_contents_load(object->hub->journal, object->log, object->stored, key, key_count,
-                                !object->statement->is_materialized, &object->hub->engine->budget,
+                                !object->statement->is_materialized, &object->hub->contents_budget,
                                 &object->contents, err);
     if (!has_key(kept, key, key_count))
         return refuse(object, "cannot be given another primary key",
                       "Create a new table, and fill it with INSERT ... SELECT.", err);
     object->contents = wr_contents_retain(kept);
     return WR_OK;
+}
+
+// Rows cannot be evicted as a query can, so one that grew without end would starve all else.
+wr_status wr_contents_check_room(const wr_object *object, wr_error *err) {
+    const wr_budget *all = &object->hub->contents_budget;
+    const size_t limit = wr_budget_limit(all), used = object->contents->budget.used;
+    if (!limit || used + all->used <= limit) return WR_OK;
+    (void)WR_FAIL_AS(err, WR_FAILED, "53200",
+                     "%s takes %s, and may grow no more under the memory limit of %s",
+                     wr_quote(object->statement->name.text).text, wr_size_name(used).text,
+                     wr_size_name(limit).text);
+    wr_error_hint(err, "%s, or raise the limit.",
+                  object->statement->is_materialized
+                      ? "Give it WITH (retain = '1 hour'), select fewer rows"
+                      : "Delete some rows");
+    return WR_FAILED;
 }
 
 void wr_contents_close(wr_object *object) {

@@ -115,6 +115,7 @@ static wr_status attach(weir_engine *engine, const weir_database *database, wr_e
     if (!hub) return wr_error_no_memory(err);
     hub->engine = engine;
     hub->options = options;
+    hub->contents_budget.parent = &engine->budget;
     pthread_mutex_init(&hub->lock, NULL);
     engine->hub = hub;
     engine->detach = detach;

@@ -87,7 +87,8 @@ struct wr_hub {
     weir_database options; // with its own copies of the paths
     wr_journal *journal;
     wr_journal_log *definitions;
-    bool has_started; // its jobs
+    bool has_started;          // its jobs
+    wr_budget contents_budget; // of all tables and materialized views
 
     pthread_mutex_t lock;
     wr_edition *edition;

@@ -171,5 +171,6 @@ wr_status wr_table_insert(weir_statement *statement, wr_object *table, wr_batch 
         WR_TRY(add_rows(table, rows, err));
         *count += rows->count;
     }
+    WR_TRY(wr_contents_check_room(table, err));
     return wr_contents_stage(table->contents, &statement->session->pending, err);
 }

@@ -36,7 +36,10 @@ wr_status wr_view_writer_add(wr_view_writer *writer, const wr_batch *changes, wr
     const wr_text *signs = changes->columns[0].texts;
     for (uint32_t i = 0; i < changes->count; i++)
         weights[changes->rows[i]] = signs[changes->rows[i]].bytes[0] == '-' ? -1 : 1;
-    return gather(writer, changes->columns + 1, changes, weights, err);
+    const uint32_t before = wr_bag_count(&writer->waiting);
+    WR_TRY(gather(writer, changes->columns + 1, changes, weights, err));
+    const bool swells = wr_bag_count(&writer->waiting) > WR_MAX(before, (uint32_t)WAITING_ROWS_MAX);
+    return swells ? wr_contents_check_room(writer->view, err) : WR_OK;
 }
 
 // ---- Going back to a checkpoint
@@ -226,6 +229,8 @@ static wr_status commit_draft(wr_view_writer *writer, uint64_t checkpoint, wr_co
     if (!draft_losses(contents, &writer->waiting) || !trim_before(writer->view, horizon) ||
         !draft_gains(writer->view, &writer->waiting, horizon))
         return wr_error_no_memory(err);
+    if (contents->rows->live_count > contents->live_count)
+        WR_TRY(wr_contents_check_room(writer->view, err));
     WR_TRY(wr_contents_stage(contents, commit, err));
     if (checkpoint && !wr_contents_stage_mark(contents, checkpoint, commit))
         return wr_error_no_memory(err);
