@@ -135,6 +135,7 @@ const wr_system_table wr_pg_catalog_tables[] = {
     {"pg_extension", "oid BIGINT, extname TEXT, extnamespace BIGINT, extversion TEXT", NULL},
     {"pg_inherits", "inhrelid BIGINT, inhparent BIGINT, inhseqno BIGINT, inhdetachpending BOOL",
      NULL},
+    {"pg_opclass", "oid BIGINT, opcname TEXT, opcdefault BOOL", NULL},
     {"pg_range", "rngtypid BIGINT, rngsubtype BIGINT, rngmultitypid BIGINT", NULL},
     {"pg_sequence",
      "seqrelid BIGINT, seqstart BIGINT, seqincrement BIGINT, seqmax BIGINT, seqmin BIGINT, "

@@ -185,6 +185,7 @@ static const struct {
     {"client_encoding", "UTF8", encoding, "Text is always UTF8."},
     {"client_min_messages", "notice", message_level, "It is notice, warning or error."},
     {"DateStyle", "ISO, MDY", date_style, "Dates are always ISO."},
+    {"default_table_access_method", "heap", NULL, "It is what drivers should assume."},
     {"default_transaction_isolation", "read committed", isolation,
      "Each statement sees what was committed before it."},
     {"default_transaction_read_only", "off", read_only, "If on, writes are refused."},

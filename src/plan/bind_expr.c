@@ -124,7 +124,9 @@ static bool check_builtin(wr_planner *p, wr_catalog catalog, const wr_ast_expr *
                          "Give it a column of its own in CREATE STREAM, with no arguments: "
                          "t AS arrival_time(), or n AS row_seq().",
                          "%s can only define a column of a stream", wr_quote(name).text);
-    const char *advice = advice_on(name);
+    const char *advice = wr_needs_session(call) ? "Only a query that a client of `weir serve` runs "
+                                                  "once has it, and no standing query or function."
+                                                : advice_on(name);
     if (advice)
         return WR_REFUSE(p, call->name.at, advice, "there is no function %s", wr_quote(name).text);
     wr_suggestion suggestion = {.wanted = name};
@@ -199,6 +201,8 @@ static bool bind_whens(const wr_scope *scope, const wr_ast_expr *call, wr_exprs 
 static const wr_expr *bind_call(const wr_scope *scope, const wr_ast_expr *call) {
     wr_planner *p = scope->binder->p;
     if (is_least_bigint(call)) return wr_planner_bigint(p, INT64_MIN);
+    if (call->is_operator && wr_str_equal(call->name.text, WR_STR("$in array")))
+        return wr_bind_in_array(scope, call);
     const wr_definition *function = find_function(scope->catalog, call);
     wr_aggregate_order needs;
     if (function ? call->over != NULL : wr_is_over_call(call) || wr_is_stateful_call(p, call))
@@ -214,7 +218,7 @@ static const wr_expr *bind_call(const wr_scope *scope, const wr_ast_expr *call) 
 
     wr_exprs args = {0};
     if (!(shares_operand(call) ? bind_whens : wr_bind_arguments)(scope, call, &args)) return NULL;
-    if (!wr_type_unbound_offset(p, call->name.text, &args)) return NULL;
+    if (!wr_settle_unbound_arguments(p, call->name.text, &args)) return NULL;
     return wr_expr_call(&p->builder, call->name.text, args.items, (uint32_t)args.count);
 }
 

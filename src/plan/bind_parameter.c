@@ -26,11 +26,23 @@ const wr_expr *wr_bind_unbound_duration(wr_planner *p, const wr_ast_expr *durati
                         false);
 }
 
-bool wr_type_unbound_offset(wr_planner *p, wr_str name, wr_exprs *args) {
-    if (args->count != 2 || args->items[0]->type.kind != WR_TIMESTAMP ||
-        !wr_expr_is_unbound(args->items[1]) ||
-        !(wr_str_equal(name, WR_STR("+")) || wr_str_equal(name, WR_STR("-"))))
-        return true;
-    args->items[1] = wr_expr_type_unbound(&p->builder, args->items[1], WR_TYPE(WR_INTERVAL));
-    return args->items[1];
+static const wr_expr *sample_text(wr_planner *p, const wr_expr *unbound, wr_str text) {
+    const wr_value value = {WR_TYPE(WR_TEXT), .as.text = wr_text_of(text)};
+    return wr_expr_type_unbound(&p->builder, unbound, value.type)
+               ? wr_expr_constant(&p->builder, value)
+               : NULL;
+}
+
+bool wr_settle_unbound_arguments(wr_planner *p, wr_str name, wr_exprs *args) {
+    if (args->count < 2) return true;
+    const wr_expr **first = &args->items[0], **second = &args->items[1];
+    const bool adds = wr_str_equal(name, WR_STR("+")) || wr_str_equal(name, WR_STR("-"));
+    if (wr_expr_is_unbound(*first) && wr_name_equal(name, WR_STR("date_trunc"))) {
+        *first = sample_text(p, *first, WR_STR("day")); // so that a watermark passes through it
+    } else if (wr_expr_is_unbound(*second) && wr_name_equal(name, WR_STR("to_char"))) {
+        *second = sample_text(p, *second, WR_STR("9"));
+    } else if (wr_expr_is_unbound(*second) && adds && (*first)->type.kind == WR_TIMESTAMP) {
+        *second = wr_expr_type_unbound(&p->builder, *second, WR_TYPE(WR_INTERVAL));
+    }
+    return *first && *second;
 }

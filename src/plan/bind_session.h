@@ -21,6 +21,7 @@ const wr_expr *wr_bind_catalog_lookup(wr_planner *p, const wr_expr *const *args)
 
 // Whether it is a call of one of these functions, or a name such as current_user.
 bool wr_is_session_function(const wr_scope *scope, const wr_ast_expr *ast);
+bool wr_needs_session(const wr_ast_expr *call); // likewise, but also where there is none
 const wr_expr *wr_bind_session_function(const wr_scope *scope, const wr_ast_expr *ast);
 
 #endif

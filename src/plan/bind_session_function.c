@@ -154,9 +154,9 @@ static const session_function functions[] = {
     {"has_schema_privilege", 2, 2, .body = "b ILIKE 'usage' OR " IS_ADMIN},
     {"pg_size_pretty", 1, 1,
      .body = "CASE WHEN abs(a) < 10240 THEN a || ' bytes' "
-             "WHEN abs(a) < 10240 * 1024 THEN round(a / 1024.0) || ' kB' "
-             "WHEN abs(a) < 10240 * 1048576 THEN round(a / 1048576.0) || ' MB' "
-             "ELSE round(a / 1073741824.0) || ' GB' END"},
+             "WHEN abs(a) < 10240 * 1024 THEN ((a + 512) / 1024) || ' kB' "
+             "WHEN abs(a) < 10240 * 1048576 THEN ((a / 524288 + 1) / 2) || ' MB' "
+             "ELSE ((a / 536870912 + 1) / 2) || ' GB' END"},
     {"obj_description", 1, 2, .body = LOOKUP("pg_description", "objoid", "description", "a")},
 
     // The catalog does not know sizes.
@@ -192,6 +192,11 @@ static bool is_in_session_function(const wr_scope *scope) {
 bool wr_is_session_function(const wr_scope *scope, const wr_ast_expr *ast) {
     const session_function *function = scope->binder->p->options->session ? find(ast) : NULL;
     return function && (function->name[0] != '$' || is_in_session_function(scope));
+}
+
+bool wr_needs_session(const wr_ast_expr *call) {
+    const session_function *function = find(call);
+    return function && function->name[0] != '$';
 }
 
 static const wr_expr *bind_body(const wr_scope *scope, const char *body, const wr_exprs *args,

@@ -1,4 +1,5 @@
 // A window's geometry: its lengths, its calendar and its offset.
+#include "expr/unbound.h"
 #include "ops/loop.h"
 #include "plan/bind_loop.h"
 #include "plan/bind_window.h"
@@ -25,7 +26,7 @@ static bool bind_zone(wr_window_binding *w) {
                          wr_quote(wr_column_name(p, time)).text);
     const wr_expr *name =
         wr_bind_constant(wr_window_clause(w, "TIME ZONE", "TIME ZONE"), ast, WR_TEXT);
-    if (!name) return false;
+    if (!name || wr_expr_stands_for_unbound(name)) return name;
     if (name->type.kind != WR_TEXT || name->constant.null)
         return WR_REFUSE(p, ast->at, "Write TIME ZONE 'Europe/Berlin'.",
                          "TIME ZONE needs the name of a zone");

@@ -45,6 +45,18 @@ static const wr_sql_rewrite rewrites[] = {
      "SELECT string_agg(word, ',') FROM pg_get_keywords() WHERE word <> ALL ${a}",
      "SELECT '' AS string_agg"}, // no word is reserved beyond the standard's
 
+    // SQLAlchemy. Every index is a primary key's.
+    {"generate_subscripts",
+     "unnest(pg_index.indkey) AS attnum, generate_subscripts(${a}) AS ord, ${b} "
+     "FROM pg_constraint JOIN pg_index ON ${c} LEFT OUTER JOIN",
+     "k.attnum AS attnum, k.attkeyposition AS ord, ${b} FROM pg_constraint JOIN pg_index ON ${c} "
+     "JOIN pg_attribute k ON k.attrelid = pg_index.indrelid AND k.attkeyposition IS NOT NULL "
+     "LEFT OUTER JOIN"},
+    {"generate_subscripts",
+     "unnest(pg_index.indkey) AS attnum, unnest(pg_index.indclass) AS att_opclass, "
+     "generate_subscripts(${a}) AS ord FROM pg_index WHERE NOT pg_index.indisprimary",
+     "0 AS attnum, 0 AS att_opclass, 0 AS ord FROM pg_index WHERE NOT pg_index.indisprimary"},
+
     // pgbench asks whether its table is partitioned.
     {"pg_partitioned_table",
      "SELECT o.n, p.partstrat, count(i.inhparent) FROM pg_class AS c ${a} WHERE c.relname = ${b} "

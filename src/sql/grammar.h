@@ -184,6 +184,7 @@ const wr_ast_expr *wr_parse_row_test(wr_parser *p, wr_str start, const wr_ast_ex
 
 bool wr_at_typed_literal(wr_parser *p);
 wr_type wr_parse_type(wr_parser *p);
+wr_type wr_parse_element_type(wr_parser *p); // stops at []
 void wr_parse_cast_type(wr_parser *p, wr_ast_expr *cast);
 
 // The parts of a watermark or a window, each of which may be given only once.

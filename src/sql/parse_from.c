@@ -21,6 +21,10 @@ static void parse_table_function(wr_parser *p, wr_ast_from *from) {
 // Without a database, public.csv is more likely a path.
 static bool accept_schema(wr_parser *p, wr_ast_from *from) {
     if (!p->in_database || !wr_follows(p, ".")) return false;
+    if (wr_token_names(p->token, "WEIR") && wr_token_is(wr_peek_at(p, 3), ".")) { // the database
+        wr_advance(p);
+        wr_advance(p);
+    }
     const bool is_public = wr_token_names(p->token, "PUBLIC");
     if (!is_public && !wr_token_names(p->token, "WEIR") &&
         !wr_token_names(p->token, "PG_CATALOG") && !wr_token_names(p->token, "INFORMATION_SCHEMA"))

@@ -28,6 +28,11 @@ static const wr_ast_expr *parse_star(wr_parser *p, bool qualified) {
 }
 
 static wr_ast_item parse_item(wr_parser *p) {
+    if (p->in_database && wr_token_names(p->token, "PUBLIC") && wr_follows(p, ".") &&
+        wr_token_is(wr_peek_at(p, 4), "*") && wr_token_is(wr_peek_at(p, 3), ".")) {
+        wr_advance(p);
+        wr_advance(p);
+    }
     bool qualified = wr_at_name(p) && wr_follows(p, ". *");
     if (qualified || wr_at(p, "*")) return (wr_ast_item){.expr = parse_star(p, qualified)};
     wr_ast_item item = {.expr = wr_parse_expr(p)};
@@ -282,6 +287,7 @@ wr_ast_query *wr_parse_query(wr_parser *p) {
         clauses.order = wr_parse_order(p);
     }
     parse_limit_and_offset(p, &clauses);
+    wr_refuse(p, "FOR UPDATE", "Leave it out: there are no transactions, and so no locks.");
     if (p->nesting) wr_refuse_inner_emit(p, "a subquery");
     if (!has_clauses(&clauses)) return query;
 

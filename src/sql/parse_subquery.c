@@ -98,6 +98,20 @@ static const wr_ast_expr *parse_listed(wr_parser *p, const wr_ast_expr *value,
     return tests->args.count == 1 ? tests->args.items[0] : tests;
 }
 
+// At ($1), ('{a,b}'), or either with ::type[].
+static const wr_ast_expr *parse_in_array(wr_parser *p, const wr_ast_expr *value) {
+    wr_expect(p, "(");
+    const wr_ast_expr *array = wr_parse_literal(p);
+    wr_ast_expr *test = wr_apply(p, "$in array", array->at, value, array);
+    if (wr_accept(p, "::")) {
+        test->type = wr_parse_element_type(p);
+        wr_expect(p, "[ ]");
+    }
+    wr_expect(p, ")");
+    test->at = wr_span_from(p, test->at);
+    return test;
+}
+
 const wr_ast_expr *wr_parse_quantified(wr_parser *p, const wr_ast_expr *value,
                                        const char *comparison) {
     static const char *const quantifiers[] = {"ANY", "SOME", "ALL", NULL};
@@ -105,6 +119,12 @@ const wr_ast_expr *wr_parse_quantified(wr_parser *p, const wr_ast_expr *value,
     const bool all = wr_token_is(p->token, "ALL");
     wr_advance(p);
     if (wr_follows(p, "ARRAY [")) return parse_listed(p, value, comparison, all);
+    const wr_token_kind first = wr_peek(p).kind;
+    if ((first == WR_TOKEN_PARAMETER || first == WR_TOKEN_STRING) &&
+        strcmp(comparison, all ? "<>" : "=") == 0) {
+        const wr_ast_expr *test = parse_in_array(p, value);
+        return all ? wr_apply(p, "not", value->at, test, NULL) : test;
+    }
     const wr_ast_exprs values = {.items = &value, .count = 1};
     if (!all) return wr_parse_any(p, &values, comparison, value->at);
     return wr_apply(p, "not", value->at,

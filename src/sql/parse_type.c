@@ -102,19 +102,23 @@ static wr_type parse_modifiers(wr_parser *p, wr_kind kind) {
     return WR_TYPE(kind);
 }
 
-wr_type wr_parse_type(wr_parser *p) {
+wr_type wr_parse_element_type(wr_parser *p) {
     if (wr_token_is(p->token, "PG_CATALOG")) wr_expect(p, "PG_CATALOG .");
     for (size_t i = 0; i < WR_COUNT(spellings); i++) {
-        if (!wr_accept(p, spellings[i].phrase)) continue;
-        wr_type type = parse_modifiers(p, spellings[i].kind);
-        if (wr_at(p, "[ ]")) wr_not_yet(p, p->token.text, "an array type", "Arrays are JSON.");
-        return type;
+        if (wr_accept(p, spellings[i].phrase)) return parse_modifiers(p, spellings[i].kind);
     }
+    wr_refuse(p, "UUID", "Use TEXT.");
     if (wr_expected(p, "a type")) {
         wr_error_hint(p->err, "The types are BOOLEAN, BIGINT, DOUBLE, DECIMAL(p,s), TEXT, "
                               "TIMESTAMP, DATE, INTERVAL and JSON.");
     }
     return WR_TYPE(WR_NULL);
+}
+
+wr_type wr_parse_type(wr_parser *p) {
+    const wr_type type = wr_parse_element_type(p);
+    if (wr_at(p, "[ ]")) wr_not_yet(p, p->token.text, "an array type", "Arrays are JSON.");
+    return type;
 }
 
 // The types of PostgreSQL's catalog, which only a cast can name.

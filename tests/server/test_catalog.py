@@ -178,6 +178,18 @@ def test_what_sqlalchemy_asks_on_connecting(server):
         connection.rollback()
 
 
+def test_the_shapes_of_sqlalchemys_key_and_pgbenchs_partitions(server):
+    assert server.rows("""SELECT attnum, ord FROM (
+        SELECT unnest(pg_catalog.pg_index.indkey) AS attnum,
+        generate_subscripts(pg_index.indkey, 1) AS ord, conname FROM pg_constraint
+        JOIN pg_index ON conindid = indexrelid LEFT OUTER JOIN pg_description ON objoid = oid
+        WHERE conrelid = 'stock'::regclass) ORDER BY ord""") == [(2, 1), (1, 2)]
+    assert server.rows("""select o.n, p.partstrat, pg_catalog.count(i.inhparent)
+        from pg_catalog.pg_class as c cross join lateral (select 1) as o(n)
+        left join pg_catalog.pg_partitioned_table as p on (p.partrelid = c.oid)
+        where c.relname = 'stock' and o.n is not null group by 1, 2""") == [(1, None, 0)]
+
+
 ON_SEARCH_PATH = """quote_ident(table_schema) IN (
     SELECT CASE WHEN trim(s[i]) = '"$user"' THEN user ELSE trim(s[i]) END
     FROM generate_series(array_lower(string_to_array(current_setting('search_path'),','),1),

@@ -46,6 +46,12 @@ DESCRIPTIONS = {
     ),
     "INSERT INTO s (v, ts) SELECT id + $1, $2 FROM t": ("int8 timestamptz", ""),
     "UPDATE t SET ok = $1, x = x + $2 WHERE id = $3": ("bool float8 int8", ""),
+    "SELECT to_char(x, $1), date_diff($2, ts, $3) FROM t WHERE id = ANY($4)": (
+        "text text timestamptz text",
+        "text int8",
+    ),
+    "SELECT count(*) FROM s [RANGE 1 DAY SLIDE 1 DAY TIME ZONE $1]": ("text", "int8"),
+    "SUBSCRIBE SELECT date_trunc($1, ts), sum(v) FROM s GROUP BY 1": ("text", "timestamptz int8"),
     "DELETE FROM t WHERE ts < $1": ("timestamptz", ""),
 }
 
@@ -95,6 +101,27 @@ def test_a_decimal_keeps_its_digits(server):
         assert [result.get_value(0, i) for i in (0, 1)] == [b"0.12625", b"0.125"]
 
 
+def test_a_list_as_one_parameter(server):
+    with connect(server, autocommit=True) as connection:
+
+        def ids(test, values):
+            rows = connection.execute(f"SELECT id FROM t WHERE {test} ORDER BY id", [values])
+            return [row[0] for row in rows]
+
+        assert ids("id = ANY(%s)", [3, 1, None]) == [1, 3]
+        assert ids("id = ANY(%s::int8[])", []) == []
+        assert ids("id = ANY(%s)", None) == []
+        assert ids("id <> ALL(%s)", [2]) == [1, 3]
+        assert ids("id <> ALL(%s)", [2, None]) == []
+        assert ids("note <> ALL(%s)", []) == [1, 2, 3]
+        assert ids("d = ANY(%s::numeric[])", [Decimal("1.01"), Decimal("1.004")]) == [2]
+        for odd in ('a,"b"} \\', "NULL", "", " x "):
+            query = "SELECT %s = ANY(%s)"
+            assert connection.execute(query, [odd, ["é", odd]]).fetchall() == [(True,)]
+    for bad in ("1", "{1,}", "{,}", "{{1}}", '{"1}', '{"1"2}', "{x}"):
+        assert server.error("SELECT 1 = ANY($1)", bad)["code"] == "22P02", bad
+
+
 def test_a_declared_type_holds(server):
     with connect(server, autocommit=True) as connection:
         query = "SELECT pg_typeof(%s), %s / 2, %s / 2"
@@ -123,6 +150,9 @@ def test_the_session_and_spellings(server):
         WHERE id OPERATOR(pg_catalog.<) 2 AND id <> ALL (ARRAY[5, 6])""") == [
         ("one", "a\tb", ";'$$")
     ]
+
+    assert len(server.rows("SELECT public.t.* FROM weir.public.t")) == 3
+    assert "runs once" in server.error("CREATE MATERIALIZED VIEW v AS SELECT version()")["hint"]
 
     server.sql("CREATE FUNCTION version() AS 7")
     assert server.rows("SELECT user, version() FROM (SELECT 'column' AS user)") == [("column", 7)]
