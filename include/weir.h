@@ -449,6 +449,9 @@ WEIR_API int weir_find_token(weir_engine *engine, const char *stored, char *user
 // weir_text_free().
 WEIR_API weir_status weir_network(weir_engine *engine, char **json, weir_error **error);
 
+// Its figures, in Prometheus' text format. Free them with weir_text_free().
+WEIR_API weir_status weir_metrics(weir_engine *engine, char **text, weir_error **error);
+
 // For a client, whose name the caller has authenticated; or with NULL for the program itself, whose
 // SQL may also read any file and the environment. One thread at a time may use a session and its
 // statements, except to cancel.

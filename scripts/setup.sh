@@ -91,6 +91,19 @@ install_node_clients() {
     cp $clients/package-lock.json $clients/node_modules/installed.json
 }
 
+# Unpacks it into .venv, since installing Debian's package would also start Prometheus.
+install_promtool() {
+    ! command -v promtool >/dev/null && [ ! -x .venv/bin/promtool ] || return 0
+    say "Unpacking promtool into .venv"
+    package=$(mktemp -d)
+    download="apt-get -qq -o APT::Sandbox::User=root download prometheus"
+    (cd "$package" && { $download 2>/dev/null || { apt-get -qq update && $download; }; } >&2) ||
+        fail "apt-get could not download prometheus. Run apt-get update, or put promtool on PATH."
+    dpkg-deb --fsys-tarfile "$package"/*.deb |
+        tar -x -C .venv/bin --strip-components 3 ./usr/bin/promtool
+    rm -r "$package"
+}
+
 # Takes a folder, then CMake's options. Its output is shown only if it fails.
 configure() {
     folder=$1

@@ -356,6 +356,21 @@ def test_a_source_drives_windows(weir):
     assert "failed in open: it needs a number" in error(weir, sql, "--set", "rows=x", status=1)
 
 
+def test_an_option_of_a_source_can_be_a_secret(weir):
+    weir.write("n.txt", "7\n")
+    weir.write("secrets/place", "n.txt\r\n")
+    sql = integers().replace("'n.txt'", "secret('place')") + "SELECT n FROM s"
+    secrets = ["--secrets", "secrets"]
+    assert weir.rows(sql, *LOAD, *secrets, *STATE) == [("7",)]
+    assert "n.txt" not in weir.explain(sql, *LOAD, *secrets)
+    assert not any(b"n.txt" in file.read_bytes() for file in (weir.folder / "state").iterdir())
+    assert "--secrets DIR" in error(weir, sql)
+    assert "not the name of a file" in error(weir, sql.replace("place", "../n.txt"), *secrets)
+    assert "cannot read the secret" in error(weir, sql.replace("place", "other"), *secrets)
+    of_file = "CREATE TABLE t WITH (path = secret('place')); SELECT * FROM t"
+    assert "could be shown" in error(weir, of_file, *secrets)
+
+
 def test_each_row_of_a_source_comes_once_however_it_is_stopped(weir):
     weir.write("n.txt", "".join(f"{n}\n" for n in range(2000)))
     sql = integers() + "CREATE SINK o WITH (path = 'o.csv') AS SELECT n FROM s"

@@ -124,6 +124,7 @@ void wr_job_start(wr_object *object) {
     wr_system *system = &job->system;
     pthread_mutex_lock(&job->lock);
     job->has_started = true;
+    job->figures.watermark_us = WR_NO_WATERMARK;
     job->figures.started_at_us = system->wall_clock_us(system);
     pthread_mutex_unlock(&job->lock);
     wr_error err;

@@ -17,6 +17,12 @@ typedef struct {
     uint64_t memory_bytes;    // that it holds now
     int64_t started_at_us;    // on the wall clock, as is the next
     int64_t checkpoint_at_us; // or 0
+    uint64_t state_bytes;
+    int64_t watermark_us; // the least of its inputs' times, or WR_NO_WATERMARK
+
+    // From a commit until the job has worked through it. Of commits that it takes together, the
+    // oldest is the sample.
+    uint64_t latency_count, latency_sum_us, latency_max_us;
 } wr_job_figures;
 
 void wr_job_figures_of(const wr_object *object, wr_job_figures *out);

@@ -166,6 +166,19 @@ static wr_status publish(wr_job *job, wr_error *err) {
     return WR_OK;
 }
 
+// Under the lock. History from before the job started was not kept waiting by it.
+static void note_latency(wr_job *job) {
+    wr_job_figures *figures = &job->figures;
+    const int64_t committed_us = job->query->oldest_read_us;
+    job->query->oldest_read_us = 0;
+    if (committed_us < figures->started_at_us) return;
+    const uint64_t latency_us =
+        (uint64_t)WR_MAX(job->system.wall_clock_us(&job->system) - committed_us, 0);
+    figures->latency_count++;
+    figures->latency_sum_us += latency_us;
+    figures->latency_max_us = WR_MAX(figures->latency_max_us, latency_us);
+}
+
 // At the horizon: does what is due or asked for, and tells those who wait.
 static wr_status serve(wr_job *job, wr_error *err) {
     const uint64_t horizon = job->query->horizon;
@@ -183,6 +196,7 @@ static wr_status serve(wr_job *job, wr_error *err) {
     pthread_mutex_lock(&job->lock);
     if (patience_us(job) == INT64_MAX) job->figures.commit = horizon;
     if (owes_checkpoint) job->checkpoints_served = asked;
+    note_latency(job);
     wr_job_wake_waiters(job);
     pthread_mutex_unlock(&job->lock);
     wr_network_keep(network_of(job), false);
@@ -202,6 +216,8 @@ static int64_t note_figures(wr_job *job, bool is_last) {
     pthread_mutex_lock(&job->lock);
     job->figures.state = WR_JOB_RUNNING;
     job->figures.counts = counts;
+    job->figures.state_bytes = wr_network_state_bytes(network_of(job));
+    job->figures.watermark_us = wr_network_watermark_us(network_of(job));
     if (stats) {
         wr_buffer_free(&job->stats);
         wr_buffer_add_text(&job->stats, stats);

@@ -195,6 +195,9 @@ static wr_status peek(wr_log_supply *self, bool *is_due, wr_error *err) {
         WR_TRY(wr_journal_read(self->reader, &self->record, &self->has_record, err));
     *is_due =
         is_within_horizon(self) && wr_lookups_admit(&self->owner->lookups, self->record.commit);
+    int64_t *oldest_us = &self->owner->oldest_read_us;
+    if (*is_due && (!*oldest_us || self->record.committed_at_us < *oldest_us))
+        *oldest_us = self->record.committed_at_us;
     return WR_OK;
 }
 

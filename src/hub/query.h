@@ -38,6 +38,8 @@ typedef struct wr_hub_query {
     WR_ARRAY(struct wr_log_supply *) supplies; // in the query's arena
     WR_ARRAY(wr_object *) objects;             // that the plan borrows from; it keeps no edition
     uint64_t horizon;                          // the last commit that it may read for now
+    int64_t oldest_read_us; // when the oldest record that it has read was committed; a job resets
+                            // it to 0
 
     wr_lookups lookups;
     bool follows_tables; // as changing inputs, since looking them up would not do

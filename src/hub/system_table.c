@@ -8,6 +8,7 @@ const wr_system_schema wr_system_schemas[] = {
     {"pg_catalog", WR_OID_PG_CATALOG, wr_pg_catalog_tables},
     {"pg_catalog", WR_OID_PG_CATALOG, wr_pg_relation_tables},
     {"information_schema", WR_OID_INFORMATION_SCHEMA, wr_information_schema_tables},
+    {"weir", WR_OID_WEIR, wr_weir_tables},
     {0},
 };
 

@@ -231,6 +231,22 @@ wr_counts wr_network_counts(const wr_network *network) {
     return counts;
 }
 
+uint64_t wr_network_state_bytes(const wr_network *network) {
+    return network->state.used;
+}
+
+int64_t wr_network_watermark_us(const wr_network *network) {
+    int64_t least = INT64_MAX;
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        const wr_node *node = network->nodes.items[i];
+        if (!node->live || !node->source || !node->source->mark_count) continue;
+        const uint32_t column = node->source->marks[0].column;
+        if (node->plan.schema.fields[column].type.kind == WR_TIMESTAMP)
+            least = WR_MIN(least, node->watermarks[column]);
+    }
+    return least == INT64_MAX ? WR_NO_WATERMARK : least;
+}
+
 void wr_network_progress(const wr_network *network, uint64_t *done, uint64_t *total) {
     *done = *total = 0;
     for (size_t i = 0; i < network->nodes.count; i++) {

@@ -133,6 +133,11 @@ typedef struct {
 wr_counts wr_network_counts(const wr_network *network);
 wr_counts wr_network_node_counts(const wr_network *network, uint32_t index);
 
+uint64_t wr_network_state_bytes(const wr_network *network);
+
+// The least watermark of the sources whose time is a TIMESTAMP, or WR_NO_WATERMARK.
+int64_t wr_network_watermark_us(const wr_network *network);
+
 // Bytes of input files read so far, and in all.
 void wr_network_progress(const wr_network *network, uint64_t *done, uint64_t *total);
 

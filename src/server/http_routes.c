@@ -27,8 +27,22 @@ static void send_health(wr_exchange *x) {
     send_text(x, "application/json", "{\"status\":\"ok\"}\n");
 }
 
-static void refuse_report(wr_exchange *x) {
-    wr_http_refuse(x, 501, "0A000", NULL, "%s is not supported yet", wr_quote(x->head.path).text);
+typedef weir_status report_maker(weir_engine *engine, char **text, weir_error **error);
+
+static void send_report(wr_exchange *x, report_maker *make, const char *content_type) {
+    char *text = NULL;
+    weir_error *error = NULL;
+    if (wr_http_check(x, make(x->connection->engine, &text, &error), &error))
+        send_text(x, content_type, text);
+    weir_text_free(text);
+}
+
+static void send_network(wr_exchange *x) {
+    send_report(x, weir_network, "application/json");
+}
+
+static void send_metrics(wr_exchange *x) {
+    send_report(x, weir_metrics, "text/plain; version=0.0.4; charset=utf-8");
 }
 
 typedef enum { LOGGED_IN, ANYBODY, ANY_LINK } audience;
@@ -43,8 +57,8 @@ static const route routes[] = {
     {"POST", "/v1/sql", LOGGED_IN, wr_http_sql},
     {"POST", "/v1/streams/*", LOGGED_IN, wr_http_append},
     {"GET", "/v1/subscribe", LOGGED_IN, wr_http_subscribe},
-    {"GET", "/v1/network", LOGGED_IN, refuse_report},
-    {"GET", "/metrics", LOGGED_IN, refuse_report},
+    {"GET", "/v1/network", LOGGED_IN, send_network},
+    {"GET", "/metrics", LOGGED_IN, send_metrics},
     {"GET", "/healthz", ANYBODY, send_health},
     {"GET", "/openapi.json", ANYBODY, wr_http_openapi},
     {"GET", "/", ANY_LINK, send_page},
