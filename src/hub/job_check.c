@@ -147,14 +147,19 @@ static uint64_t identify_results(const wr_plan *made) {
     return wr_hash_word(sink->id, made->network.nodes[sink->inputs[0]].id);
 }
 
+// The instant of a CQL relation's change comes before `_op`.
+wr_schema wr_job_columns(const wr_object *object, const wr_plan *plan) {
+    const wr_schema all = wr_sink_of_plan(plan)->schema;
+    const uint32_t extra = !is_materialized(object)                           ? 0
+                           : wr_name_equal(all.fields[0].name, WR_STR("_op")) ? 1
+                                                                              : 2;
+    return (wr_schema){all.fields + extra, all.count - extra};
+}
+
 static wr_status take_results(wr_opening *opening, const wr_plan *made, wr_error *err) {
     wr_object *object = opening->object;
-    wr_schema columns = wr_sink_of_plan(made)->schema;
-    if (is_materialized(object)) { // the instant of a CQL relation's change comes before `_op`
-        const uint32_t extra = wr_name_equal(columns.fields[0].name, WR_STR("_op")) ? 1 : 2;
-        columns = (wr_schema){columns.fields + extra, columns.count - extra};
-    }
-    WR_TRY(wr_copy_columns(columns, &object->script->arena, &object->columns, err));
+    WR_TRY(wr_copy_columns(wr_job_columns(object, made), &object->script->arena, &object->columns,
+                           err));
     if (wr_job_kind_of(object) == WR_FILLS_FILE) return check_output(opening, made, err);
 
     object->results_id = identify_results(made);

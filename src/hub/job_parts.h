@@ -71,6 +71,7 @@ static inline wr_job_kind wr_job_kind_of(const wr_object *object) {
 WR_MUST_USE wr_status wr_job_create_query(wr_query_spec spec, wr_hub_query **out, wr_error *err);
 
 const wr_node_plan *wr_sink_of_plan(const wr_plan *plan);
+wr_schema wr_job_columns(const wr_object *object, const wr_plan *plan);
 
 // ---- job_run.c
 

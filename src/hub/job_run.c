@@ -1,4 +1,5 @@
 // A job's thread.
+#include "hub/definitions.h"
 #include "hub/job_parts.h"
 #include "hub/log_supply.h"
 #include "hub/outbox.h"
@@ -103,6 +104,9 @@ static wr_status look_at_output(wr_job *job, wr_error *err) {
 static wr_status open_results(wr_job *job, wr_error *err) {
     weir_query *query = job->query->query;
     const wr_manifest *saved = wr_folder_manifest(query->inspected);
+    if (job->object->log &&
+        !wr_columns_are_same(wr_job_columns(job->object, query->plan), job->object->columns))
+        return WR_FAIL(err, WR_BAD_SCRIPT, "its columns are no longer those that it stored");
     job->checkpoint = saved ? saved->number : 0;
     switch (wr_job_kind_of(job->object)) {
     case WR_FILLS_CONTENTS:

@@ -209,18 +209,6 @@ static wr_status open_parts(const wr_opening *opening, wr_error *err) {
     return wr_object_has_job(object) ? wr_job_open(opening, err) : WR_OK;
 }
 
-// A sink that cannot be planned still gets its job, which holds its places and shows the failure.
-static wr_status check_restored(wr_opening *opening, wr_error *err) {
-    wr_object *object = opening->object;
-    const wr_schema saved = object->columns;
-    const wr_status status = wr_job_check(opening, err);
-    if (object->statement->kind == WR_AST_SINK) return status == WR_NO_MEMORY ? status : WR_OK;
-    if (status == WR_OK && wr_columns_are_same(object->columns, saved)) return WR_OK;
-    object->columns = saved;
-    return status ? status
-                  : WR_FAIL(err, WR_BAD_SCRIPT, "its columns are not those that it stored");
-}
-
 wr_status wr_object_open(const wr_objects *objects, weir_statement *statement, wr_object *replaced,
                          wr_error *err) {
     wr_object *object = objects->items[objects->count - 1];
@@ -232,13 +220,12 @@ wr_status wr_object_open(const wr_objects *objects, weir_statement *statement, w
         return WR_OK;
     }
     object->close_parts = close_parts;
-    wr_opening opening = {.object = object,
-                          .edition = wr_edition_of_last(object->hub, objects),
-                          .statement = statement,
-                          .replaced = replaced};
+    const wr_opening opening = {.object = object,
+                                .edition = wr_edition_of_last(object->hub, objects),
+                                .statement = statement,
+                                .replaced = replaced};
     if (!opening.edition) return wr_error_no_memory(err);
-    wr_status status = has_job && !statement ? check_restored(&opening, err) : WR_OK;
-    if (status == WR_OK) status = open_parts(&opening, err);
+    const wr_status status = open_parts(&opening, err);
     if (status != WR_OK) close_parts(object);
     wr_edition_release(opening.edition);
     return status;

@@ -374,7 +374,8 @@ static uint32_t lower_sink(wr_lowering *l, wr_rel *node) {
     if (step == WR_NONE) return WR_NONE;
     l->out->nodes.items[step].kind = WR_NODE_SINK;
     l->out->nodes.items[step].schema = sink->schema;
-    if (sink->promises && !*sink->promises->declarations)
+    const bool was_asked = sink->options || !l->p->options->stores; // a retained view always does
+    if (sink->promises && !*sink->promises->declarations && was_asked)
         l->out->steps.items[step].state.message =
             (wr_plan_message){WR_NOTE, wr_nothing_to_punctuate};
     return step;

@@ -35,7 +35,7 @@ def folders(server):
 
 
 def at(second):
-    return f"2024-03-01T12:{second // 60:02}:{second % 60:02}Z"
+    return f"2024-03-01T12:{second / 60:02}:{second % 60:02}Z"
 
 
 @pytest.mark.threaded
@@ -63,7 +63,6 @@ def test_each_row_is_written_once_through_crashes(serve, files, every):
 
 def test_a_job_with_no_checkpoint_starts_where_it_was_created(server, files):
     server.sql("CREATE STREAM s (v BIGINT)")
-    server.sql("CREATE SINK stuck WITH (path = 'pipe.csv') AS SELECT v FROM s; DROP SINK stuck")
     os.mkfifo(files / "holder.csv")
     server.sql("CREATE SINK holder WITH (path = 'holder.csv') AS SELECT v FROM s")
     server.append("s", numbers(0, 3))
@@ -77,7 +76,9 @@ def test_a_job_with_no_checkpoint_starts_where_it_was_created(server, files):
 
 
 def test_a_replaced_sink_goes_on_from_its_place(server, files):
-    server.sql("CREATE STREAM s (v BIGINT); CREATE SINK out WITH (path = 'a.csv') AS SELECT v FROM s")
+    server.sql(
+        "CREATE STREAM s (v BIGINT); CREATE SINK out WITH (path = 'a.csv') AS SELECT v FROM s"
+    )
     server.append("s", numbers(0, 3))
     server.sql("CHECKPOINT")
     server.sql("CREATE OR REPLACE SINK out WITH (path = 'a.csv') AS SELECT v FROM s WHERE v <> 4")
@@ -89,7 +90,7 @@ def test_a_replaced_sink_goes_on_from_its_place(server, files):
 def test_a_row_that_cannot_be_computed_is_skipped(server, files):
     server.sql(
         """CREATE STREAM s (v BIGINT);
-           CREATE SINK out WITH (path = 'out.csv') AS SELECT 6 // v AS v FROM s"""
+           CREATE SINK out WITH (path = 'out.csv') AS SELECT 6 / v AS v FROM s"""
     )
     server.append("s", [{"v": 1}, {"v": 0}, {"v": 2}])
     server.sql("CHECKPOINT")
@@ -225,7 +226,9 @@ def test_the_folders_of_dropped_jobs_go(server):
 @pytest.mark.threaded
 def test_jobs_come_and_go_while_rows_arrive(server):
     server.sql("CREATE STREAM s (v BIGINT) WITH (retain = '1 hour')")
-    writer = threading.Thread(target=lambda: [server.append("s", numbers(0, 10)) for _ in range(40)])
+    writer = threading.Thread(
+        target=lambda: [server.append("s", numbers(0, 10)) for _ in range(40)]
+    )
     writer.start()
     for limit in range(10):
         server.sql(

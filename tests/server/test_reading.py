@@ -12,7 +12,7 @@ EVENTS = """CREATE STREAM events (k TEXT, v BIGINT, ts TIMESTAMP, WATERMARK FOR 
 
 
 def at(second):
-    return f"2024-03-01T12:{second // 60:02}:{second % 60:02}Z"
+    return f"2024-03-01T12:{second / 60:02}:{second % 60:02}Z"
 
 
 def numbers(start, end):
@@ -96,7 +96,7 @@ def test_history_goes_on_into_live_rows_with_no_gap_and_no_repeat(server):
 def test_a_subscriber_to_a_stream_with_no_history_starts_now(server):
     server.sql("CREATE STREAM s (v BIGINT)")
     server.append("s", numbers(0, 3))
-    with server.subscribe("SUBSCRIBE SELECT 10 // (v - 4) AS v FROM s") as events:
+    with server.subscribe("SUBSCRIBE SELECT 10 / (v - 4) AS v FROM s") as events:
         server.append("s", numbers(3, 6))
         assert events.take(2) == [{"v": -10}, {"v": 10}]
 
@@ -104,7 +104,9 @@ def test_a_subscriber_to_a_stream_with_no_history_starts_now(server):
 def test_punctuations_reach_a_subscriber(server):
     server.sql("CREATE STREAM bids (v BIGINT, twice AS v * 2, item BIGINT, PUNCTUATED ON (item))")
     with server.subscribe("SELECT item, sum(v) AS total FROM bids GROUP BY item") as events:
-        server.sql("""INSERT INTO bids VALUES (5, 1), (6, 2), (7, 1); PUNCTUATE bids '{"item": 1}'""")
+        server.sql(
+            """INSERT INTO bids VALUES (5, 1), (6, 2), (7, 1); PUNCTUATE bids '{"item": 1}'"""
+        )
         assert events.take(1) == [{"item": 1, "total": 12}]
 
 
