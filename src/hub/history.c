@@ -7,6 +7,9 @@
 // So many of the last records tell what time the log has reached.
 enum { RECORDS_HEARD = 8 };
 
+// More records in succession that are far ahead are no mistake, whatever follows them.
+enum { WILD_RUN_MAX = 4 };
+
 // With no `retain` to judge by, one time that is this far past all others is taken to be a mistake.
 #define WILD_LEAP_US (366 * WR_US_PER_DAY)
 
@@ -150,12 +153,15 @@ static wr_status pass_old(wr_object *object, span kept, uint64_t *start, wr_erro
     WR_TRY(open_from(object, *start, NULL, NULL, &reader, err));
     wr_status status;
     wr_journal_record record;
-    bool found, follows_wild = false;
+    bool found;
+    size_t wild_run = 0;
     while ((status = wr_journal_read(reader, &record, &found, err)) == WR_OK && found) {
         if (record.time == INT64_MIN) continue;
-        if (record.time >= kept.from && (follows_wild || record.time <= kept.wild)) break;
-        follows_wild = record.time > kept.wild;
-        if (!follows_wild) *start = record.place + 1;
+        if (record.time >= kept.from && (record.time <= kept.wild || ++wild_run > WILD_RUN_MAX))
+            break;
+        if (record.time >= kept.from) continue;
+        *start = record.place + 1;
+        wild_run = 0;
     }
     wr_journal_reader_close(reader);
     while (known < *start &&
