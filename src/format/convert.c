@@ -2,6 +2,7 @@
 // at a time and declines all else, which then goes to wr_convert_cell. Whatever a kernel accepts,
 // that function would read as the same value. Kernels load up to 32 bytes from a cell's start.
 #include "data/parse.h"
+#include "format/convert_plain.h"
 #include "format/convert_wide.h"
 #include "json/scan.h"
 
@@ -356,5 +357,29 @@ void wr_convert_column(wr_filling *fill, uint32_t column, wr_cells cells) {
         }
         break;
     default: wr_convert_each_cell(fill, column, cells);
+    }
+}
+
+static WR_ALWAYS_INLINE void convert_plain_with(kernel *read, wr_plain_cells in, wr_vector *out) {
+    kernel_state state = {
+        .type = out->type, .date_words = {0, UINT64_MAX}, .point = '.', .careful = !in.is_utf8};
+    void *values = out->values;
+    for (uint32_t row = 0; row < in.count; row++) {
+        const wr_str cell = in.cells[row * in.stride];
+        if (WR_UNLIKELY(!cell.size || !read(&state, cell, cell, values, row)))
+            in.declined(in.context, row);
+    }
+}
+
+void wr_convert_plain(const wr_plain_cells *in, wr_vector *out) {
+    switch (out->type.kind) {
+    case WR_BIGINT: convert_plain_with(read_bigint, *in, out); break;
+    case WR_DOUBLE: convert_plain_with(read_double, *in, out); break;
+    case WR_DECIMAL: convert_plain_with(read_decimal, *in, out); break;
+    case WR_DATE: convert_plain_with(read_date, *in, out); break;
+    case WR_TIMESTAMP: convert_plain_with(read_timestamp, *in, out); break;
+    case WR_TEXT: convert_plain_with(read_text, *in, out); break;
+    default:
+        for (uint32_t row = 0; row < in->count; row++) in->declined(in->context, row);
     }
 }

@@ -1,21 +1,19 @@
 // COPY's text and csv. Unlike the readers of files, this guesses nothing: a line is a row even if
 // it is blank, only one spelling is NULL, and a value is read as CAST reads it.
 #include "data/parse.h"
+#include "format/convert_plain.h"
+#include "format/masks.h"
 #include "format/time_spelling.h"
 #include "hub/write.h"
 
-enum { BATCH_CELLS_MAX = 64 * 1024 };
+enum { BATCH_CELLS_MAX = 16 * 1024, BLOCK_BYTES = 64 };
 
-typedef struct {
-    wr_str text;
-    bool is_null;
-} cell;
+#define NULL_CELL ((wr_str){NULL, 0})
 
 typedef struct wr_copy_reading {
     wr_ast_copy options;
     bool is_csv;
-    bool stops[256]; // the bytes at which a plain cell may end, or turn out not to be one
-    cell *cells;     // of one row, with room for one too many
+    char special; // the byte that makes a cell unusual: a quote, or a backslash
 
     bool has_time_rules; // the object's options say how its times are spelled
     wr_time_rules time_rules;
@@ -28,7 +26,13 @@ typedef struct {
     const char *at, *end; // a line feed follows the end
     bool at_end;
     uint32_t line_breaks; // passed
+    const char *block;
+    uint64_t stops; // in the block: the bytes at which a cell may end, or turn out to be unusual
+
     wr_batch *batch;
+    wr_str *cells; // by row, with room for one too many
+    bool is_utf8;
+    uint32_t column;     // that is being converted
     const char *problem; // with the structure of a row
     bool lacks_memory;
 } parsing;
@@ -80,36 +84,67 @@ static const char *walk_cell(parsing *p, const char *at, char *out, size_t *size
     return at;
 }
 
-static const char *read_unusual_cell(parsing *p, const char *start, cell *out) {
+static const char *read_unusual_cell(parsing *p, const char *start, wr_str *out) {
     size_t size;
     const char *end = walk_cell(p, start, NULL, &size);
-    const wr_str written = {start, (size_t)(end - start)};
-    *out = (cell){written, !p->reading->is_csv && wr_str_equal(written, p->reading->options.null)};
-    if (out->is_null) return end;
+    *out = NULL_CELL;
+    if (!p->reading->is_csv &&
+        wr_str_equal((wr_str){start, (size_t)(end - start)}, p->reading->options.null))
+        return end;
     p->line_breaks += wr_count_line_feeds(start, end);
     char *text = wr_arena_alloc(&p->batch->arena, size);
     p->lacks_memory |= !text;
-    if (text) out->text.data = text, (void)walk_cell(p, start, text, &out->text.size);
+    if (!text) return end;
+    (void)walk_cell(p, start, text, &size);
+    *out = (wr_str){text, size};
+    p->is_utf8 &= wr_utf8_valid_prefix(*out) == size;
     return end;
+}
+
+static void enter_block(parsing *p, const char *block) {
+    typedef char lanes __attribute__((vector_size(16)));
+    const char delimiter = p->reading->options.delimiter, special = p->reading->special;
+    uint64_t stops = 0;
+    for (size_t at = 0; at < BLOCK_BYTES; at += sizeof(lanes)) {
+        lanes bytes;
+        uint64_t words[2];
+        memcpy(&bytes, block + at, sizeof bytes);
+        bytes =
+            (lanes)((bytes == delimiter) | (bytes == special) | (bytes == '\n') | (bytes == '\r'));
+        memcpy(words, &bytes, sizeof words);
+        stops |= (wr_word_marks(words[0]) | wr_word_marks(words[1]) << 8) << at;
+    }
+    p->block = block;
+    p->stops = stops;
+}
+
+static inline const char *next_stop(parsing *p, const char *at) {
+    for (;; at = p->block + BLOCK_BYTES) {
+        if (at - p->block >= BLOCK_BYTES) enter_block(p, at);
+        const uint64_t ahead = p->stops >> (at - p->block);
+        if (WR_LIKELY(ahead)) return at + __builtin_ctzll(ahead);
+    }
 }
 
 // Finds the cells of the next row, and moves past it. Returns how many it has, or 0 if it is not
 // all here.
-static uint32_t split_row(parsing *p) {
-    const wr_copy_reading *reading = p->reading;
-    const uint32_t breaks_before = p->line_breaks, room = p->write->given.count;
-    const char delimiter = reading->options.delimiter, *at = p->at;
+static uint32_t split_row(parsing *p, wr_str *cells) {
+    const wr_str null = p->reading->options.null;
+    const uint32_t breaks_before = p->line_breaks, room = p->batch->column_count;
+    const char delimiter = p->reading->options.delimiter, special = p->reading->special;
+    const char *at = p->at;
     uint32_t count = 0;
     for (;; at++) {
         const char *start = at;
-        while (!reading->stops[(uint8_t)*at]) at++;
-        cell *found = &reading->cells[WR_MIN(count, room)];
+        at = next_stop(p, at);
+        const wr_str text = {start, (size_t)(at - start)};
+        wr_str *cell = &cells[WR_MIN(count, room)];
         count++;
-        if (WR_UNLIKELY(*at != delimiter && *at != '\n' && *at != '\r')) {
-            at = read_unusual_cell(p, start, found);
+        if (WR_UNLIKELY(*at == special)) {
+            at = read_unusual_cell(p, start, cell);
         } else {
-            found->text = (wr_str){start, (size_t)(at - start)};
-            found->is_null = wr_str_equal(found->text, reading->options.null);
+            const bool may_be_null = text.size == null.size && (!text.size || *start == *null.data);
+            *cell = may_be_null && wr_str_equal(text, null) ? NULL_CELL : text;
         }
         if (*at != delimiter) break;
     }
@@ -126,7 +161,6 @@ static uint32_t split_row(parsing *p) {
 // ---- Values
 
 static bool parse_cell(const parsing *p, wr_str text, wr_type type, wr_scalar *out) {
-    if (type.kind == WR_BIGINT && wr_parse_bigint(text, &out->i64)) return true;
     const wr_time_rules *rules = &p->reading->time_rules;
     if (p->reading->has_time_rules && wr_kind_is_time(type.kind)) {
         const wr_time_spelling spelling = {.epoch_unit_ns =
@@ -153,31 +187,51 @@ static const char *describe_misfit(const parsing *p, wr_str text, wr_type type) 
                            wr_type_name(type).text);
 }
 
-static void add_row(parsing *p, uint32_t row, uint32_t cell_count) {
-    wr_batch *batch = p->batch;
-    const uint32_t width = batch->column_count;
-    const bool is_sound = cell_count == width && !p->problem;
+// A row that is not sound is all NULL.
+static void check_row(parsing *p, uint32_t row, uint32_t cell_count) {
+    const uint32_t width = p->batch->column_count;
+    if (WR_LIKELY(cell_count == width && !p->problem)) return;
+    for (uint32_t column = 0; column < width; column++) p->cells[row * width + column] = NULL_CELL;
     if (p->problem) {
         add_fault(p, row, WR_NONE, p->problem, NULL);
-    } else if (!is_sound) {
-        add_fault(p, row, WR_NONE,
-                  wr_arena_printf(&batch->arena,
-                                  "the row has %" PRIu32 " value%s, and COPY expects %" PRIu32,
-                                  cell_count, cell_count == 1 ? "" : "s", width),
-                  "Check the format and the delimiter, or list the columns: COPY name (a, b).");
+        return;
     }
-    for (uint32_t column = 0; column < width; column++) {
-        const cell *given = &p->reading->cells[column];
-        wr_vector *values = &batch->columns[column];
-        wr_scalar value;
-        const bool has = is_sound && !given->is_null;
-        if (!has || !parse_cell(p, given->text, values->type, &value)) {
-            if (has) add_fault(p, row, column, describe_misfit(p, given->text, values->type), NULL);
-            p->lacks_memory |= !wr_vector_set_null(values, row, batch->size, &batch->arena);
-            value.i128 = 0;
+    add_fault(p, row, WR_NONE,
+              wr_arena_printf(&p->batch->arena,
+                              "the row has %" PRIu32 " value%s, and COPY expects %" PRIu32,
+                              cell_count, cell_count == 1 ? "" : "s", width),
+              "Check the format and the delimiter, or list the columns: COPY name (a, b).");
+}
+
+static void convert_cell(void *context, uint32_t row) {
+    parsing *p = context;
+    wr_batch *batch = p->batch;
+    const wr_str cell = p->cells[row * batch->column_count + p->column];
+    wr_vector *values = &batch->columns[p->column];
+    wr_scalar value;
+    if (!cell.data || !parse_cell(p, cell, values->type, &value)) {
+        if (cell.data) add_fault(p, row, p->column, describe_misfit(p, cell, values->type), NULL);
+        p->lacks_memory |= !wr_vector_set_null(values, row, batch->size, &batch->arena);
+        value.i128 = 0;
+    }
+    wr_vector_set(values, row, &value);
+}
+
+static bool convert_columns(parsing *p) {
+    wr_batch *batch = p->batch;
+    for (p->column = 0; p->column < batch->column_count; p->column++) {
+        const wr_type type = p->write->given.fields[p->column].type;
+        wr_vector *values = &batch->columns[p->column];
+        if (!wr_vector_init(values, type, batch->size, &batch->arena)) return false;
+        if (p->reading->has_time_rules && wr_kind_is_time(type.kind)) {
+            for (uint32_t row = 0; row < batch->size; row++) convert_cell(p, row);
+        } else {
+            wr_convert_plain(&(wr_plain_cells){p->cells + p->column, batch->column_count,
+                                               batch->size, p->is_utf8, convert_cell, p},
+                             values);
         }
-        wr_vector_set(values, row, &value);
     }
+    return !p->lacks_memory;
 }
 
 // ---- Rows
@@ -199,7 +253,7 @@ static wr_status check_header(const parsing *p, uint32_t cell_count, wr_error *e
                        "the header has %" PRIu32 " names, and COPY expects %" PRIu32, cell_count,
                        given.count);
     for (uint32_t i = 0; i < given.count; i++) {
-        const wr_str name = p->reading->cells[i].text;
+        const wr_str name = p->cells[i];
         if (!wr_name_equal(name, given.fields[i].name))
             return WR_FAIL(err, WR_BAD_ROW, "the header has %s where COPY expects %s",
                            wr_quote(name).text, wr_quote(given.fields[i].name).text);
@@ -218,11 +272,9 @@ static uint32_t *start_batch(parsing *p) {
     const uint32_t size = (uint32_t)WR_MIN(most, WR_BATCH_ROWS_MAX);
     wr_batch *batch = p->batch = wr_batch_create(p->write->arena.pool, size, given.count);
     if (!batch || !(batch->origin = WR_NEW(&batch->arena, wr_origin, 1))) return NULL;
-    for (uint32_t i = 0; i < given.count; i++) {
-        if (!wr_vector_init(&batch->columns[i], given.fields[i].type, size, &batch->arena))
-            return NULL;
-    }
-    return WR_NEW_RAW(&batch->arena, uint32_t, size);
+    p->cells = WR_NEW_RAW(&batch->arena, wr_str, (size_t)size * given.count + 1);
+    p->is_utf8 = true;
+    return p->cells ? WR_NEW_RAW(&batch->arena, uint32_t, size) : NULL;
 }
 
 // Sets *is_stuck if the next row is not all here.
@@ -230,11 +282,12 @@ static wr_status take_batch(wr_text_write *self, parsing *p, bool *is_stuck, wr_
     uint32_t *lines = start_batch(p), count = 0;
     if (!lines) return wr_error_no_memory(err);
     wr_batch *batch = p->batch;
+    const char *first = p->at;
     while (count < batch->size && p->at < p->end && !self->has_ended &&
            !batch->origin->faults.count) {
         const char *start = p->at;
         lines[count] = p->line_breaks;
-        const uint32_t cell_count = split_row(p);
+        const uint32_t cell_count = split_row(p, p->cells + (size_t)count * batch->column_count);
         if (p->lacks_memory) return wr_error_no_memory(err);
         if ((*is_stuck = !cell_count)) break;
         if ((size_t)(p->at - start) > p->write->limits.max_record_size + 1)
@@ -245,11 +298,13 @@ static wr_status take_batch(wr_text_write *self, parsing *p, bool *is_stuck, wr_
             if (check_header(p, cell_count, err) != WR_OK) return refuse_line(self, p, 0, err);
             self->awaits_header = false;
         } else {
-            add_row(p, count++, cell_count);
+            check_row(p, count++, cell_count);
         }
     }
-    if (p->lacks_memory) return wr_error_no_memory(err);
+    const wr_str text = {first, (size_t)(p->at - first)};
+    p->is_utf8 &= wr_utf8_valid_prefix(text) == text.size;
     batch->size = batch->count = count;
+    if (!convert_columns(p)) return wr_error_no_memory(err);
     batch->origin->lines = lines;
     batch->origin->first_line = self->line;
     return wr_write_rows(self->write, batch, err);
@@ -258,6 +313,7 @@ static wr_status take_batch(wr_text_write *self, parsing *p, bool *is_stuck, wr_
 static wr_status take_copied(wr_text_write *self, wr_str text, bool at_end, size_t *taken,
                              wr_error *err) {
     parsing p = {self->copy, self->write, text.data, text.data + text.size, .at_end = at_end};
+    enter_block(&p, text.data);
     for (bool is_stuck = false; !is_stuck && !self->has_ended && p.at < p.end;) {
         const wr_status status = take_batch(self, &p, &is_stuck, err);
         wr_batch_release(p.batch);
@@ -276,17 +332,13 @@ static wr_status take_copied(wr_text_write *self, wr_str text, bool at_end, size
 wr_status wr_text_write_open_copy(wr_text_write *self, wr_write *write, const wr_ast_copy *options,
                                   wr_error *err) {
     wr_copy_reading *reading = WR_NEW(&write->arena, wr_copy_reading, 1);
-    cell *cells = WR_NEW(&write->arena, cell, (size_t)write->given.count + 1);
-    if (!reading || !cells) return wr_error_no_memory(err);
+    if (!reading) return wr_error_no_memory(err);
     const wr_format_options *own = &write->rules->options->format;
     *reading = (wr_copy_reading){.options = *options,
                                  .is_csv = strcmp(options->format, "csv") == 0,
-                                 .cells = cells,
                                  .has_time_rules = own->time_pattern.size || own->epoch_unit_ns ||
                                                    own->serial_days || own->time_zone};
-    reading->stops['\n'] = reading->stops['\r'] = true;
-    reading->stops[(uint8_t)options->delimiter] = true;
-    reading->stops[reading->is_csv ? (uint8_t)options->quote : '\\'] = true;
+    reading->special = reading->is_csv ? options->quote : (char)'\\';
     *self = (wr_text_write){.write = write,
                             .take = take_copied,
                             .line = 1,
