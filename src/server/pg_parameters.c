@@ -34,7 +34,11 @@ bool wr_pg_bind_value(wr_pg_client *client, weir_statement *statement, size_t in
     const uint32_t oid = parameter.oid;
     wr_value value;
     char spelled[WR_PRINT_MAX];
-    if (bytes.data && is_binary) {
+    if (bytes.data && is_binary && wr_pg_is_array(oid)) {
+        if (wr_pg_read_array(bytes, &client->scratch, &client->err) != WR_OK)
+            return name_parameter(client, index);
+        bytes = wr_buffer_str(&client->scratch);
+    } else if (bytes.data && is_binary) {
         if (wr_pg_read_binary(oid, bytes, &client->scratch, &value, &client->err) != WR_OK)
             return name_parameter(client, index);
         if (wr_kind_is_text(value.type.kind)) {

@@ -233,3 +233,58 @@ wr_status wr_pg_read_binary(uint32_t oid, wr_str bytes, wr_buffer *scratch, wr_v
     return WR_FAIL_AS(err, WR_BAD_ROW, "22008", "a %s must be in the years 1 to 9999",
                       wr_type_name(out->type).text);
 }
+
+// ---- Arrays, which x = ANY($1) takes
+
+bool wr_pg_is_array(uint32_t oid) {
+    static const uint32_t arrays[] = {1000, 1003, 1005, 1007, 1009, 1014, 1015, 1016, 1021,
+                                      1022, 1028, 1115, 1182, 1185, 1187, 1231, 2951};
+    for (size_t at = 0; at < WR_COUNT(arrays); at++) {
+        if (arrays[at] == oid) return true;
+    }
+    return false;
+}
+
+static wr_status put_element(uint32_t oid, wr_str bytes, wr_buffer *scratch, wr_buffer *out,
+                             wr_error *err) {
+    if (!bytes.data) {
+        wr_buffer_add_text(out, "NULL");
+        return WR_OK;
+    }
+    wr_value value;
+    WR_TRY(wr_pg_read_binary(oid, bytes, scratch, &value, err));
+    wr_buffer_add_char(out, '"');
+    if (wr_kind_is_text(value.type.kind)) {
+        const wr_str text = wr_text_str(&value.as.text);
+        for (size_t at = 0; at < text.size; at++) {
+            if (text.data[at] == '"' || text.data[at] == '\\') wr_buffer_add_char(out, '\\');
+            wr_buffer_add_char(out, text.data[at]);
+        }
+    } else {
+        wr_print_value(out, &value);
+    }
+    wr_buffer_add_char(out, '"');
+    return WR_OK;
+}
+
+wr_status wr_pg_read_array(wr_str bytes, wr_buffer *out, wr_error *err) {
+    wr_cursor in = wr_cursor_of(bytes);
+    const uint64_t dimensions = wr_pg_get(&in, 4);
+    const uint32_t oid = (uint32_t)wr_pg_get(&in, 8); // after a flag that tells of NULLs
+    const uint64_t count = dimensions ? wr_pg_get(&in, 8) >> 32 : 0; // before the first index
+    wr_cursor_check(&in, dimensions <= 1);
+    wr_buffer scratch = {.budget = out->budget};
+    wr_status status = WR_OK;
+    out->size = 0;
+    wr_buffer_add_char(out, '{');
+    for (uint64_t at = 0; status == WR_OK && at < count && !in.is_bad; at++) {
+        if (at) wr_buffer_add_char(out, ',');
+        status = put_element(oid, wr_pg_get_value(&in), &scratch, out, err);
+    }
+    wr_buffer_add_char(out, '}');
+    wr_buffer_free(&scratch);
+    if (status == WR_OK && !wr_cursor_is_done(&in))
+        return WR_FAIL_AS(err, WR_BAD_ROW, "22P03",
+                          "these bytes are not an array of one dimension");
+    return status == WR_OK && out->failed ? wr_error_no_memory(err) : status;
+}

@@ -47,6 +47,12 @@ char *wr_pg_write_binary(char *out, const wr_value *value);
 WR_MUST_USE wr_status wr_pg_read_binary(uint32_t oid, wr_str bytes, wr_buffer *scratch,
                                         wr_value *out, wr_error *err);
 
+// Of a type that Weir has.
+bool wr_pg_is_array(uint32_t oid);
+
+// Spells a binary array of one dimension as PostgreSQL would read it: {"1",NULL}.
+WR_MUST_USE wr_status wr_pg_read_array(wr_str bytes, wr_buffer *out, wr_error *err);
+
 // The least DECIMAL that holds the number exactly, or else DOUBLE.
 wr_type wr_pg_numeric_type(wr_str text);
 

@@ -34,7 +34,9 @@ static void check_value(uint32_t oid, wr_str bytes, wr_budget *budget) {
     wr_value value;
     wr_error err;
     wr_pg_numeric_type(bytes);
-    if (wr_pg_read_binary(oid, bytes, &scratch, &value, &err) != WR_OK) {
+    if (wr_pg_is_array(oid)) {
+        REQUIRE(wr_pg_read_array(bytes, &scratch, &err) == WR_OK || err.code);
+    } else if (wr_pg_read_binary(oid, bytes, &scratch, &value, &err) != WR_OK) {
         REQUIRE(is_utf8(wr_str_of(err.message)));
     } else if (oid == WR_PG_NUMERIC) {
         check_numeric(wr_text_str(&value.as.text), budget);

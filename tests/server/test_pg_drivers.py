@@ -94,6 +94,9 @@ def test_psycopg_values(server):
             with connection.cursor().copy(f"COPY wide TO STDOUT (FORMAT {kind})") as copy:
                 copy.set_types([16, 20, 701, 1700, 25, 1184, 1082, 1186, 114])
                 assert list(copy.rows()) == [row] * 5
+        for name, values, count in ("i", [7, None], 5), ("t", ['"\\,', "é'"], 5), ("n", [1], 0):
+            found = connection.execute(f"SELECT 1 FROM wide WHERE {name} = ANY(%b)", [values])
+            assert found.rowcount == count
         key = uuid.uuid4()
         assert connection.execute("SELECT %s, %s", [key, None]).fetchone() == (str(key), None)
         assert connection.execute("SELECT %s + 1", [10**20]).fetchone() == (10**20 + 1,)

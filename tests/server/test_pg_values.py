@@ -106,7 +106,8 @@ def test_types_that_only_drivers_send(server):
             (1184, struct.pack("!q", 2**63 - 1), "22008"),
             (1700, struct.pack("!5h", 1, 0, 0, 0, 10000), "22P03"),
             (3802, b"[1]", "22P03"),
-            (1016, bytes(12), "0A000"),
+            (1016, struct.pack("!5i", 1, 0, 20, 2**31 - 1, 1), "22P03"),
+            (600, bytes(16), "0A000"),
         ]:
             wire.ask(parse("SELECT $1", oids=[oid]), bind(binary, formats=[1]), SYNC)
             assert (wire.error["C"], wire.error["D"]) == (code, "parameter $1")
