@@ -89,7 +89,7 @@ static wr_status check_replaceable(const wr_object *object, const wr_objects *af
 
 static bool takes_over(const wr_opening *opening) {
     const wr_object *object = opening->object, *old = opening->replaced;
-    if (!old || wr_object_takes_writes(old)) return old != NULL;
+    if (wr_object_takes_writes(old)) return true;
     if (opening->starts_over || wr_object_has_job(object) != wr_object_has_job(old) ||
         wr_object_takes_writes(object))
         return false;
@@ -109,7 +109,7 @@ static wr_status add(creation *c, wr_object *object, wr_object *old, wr_error *e
     wr_edition_release(opening.edition);
     WR_TRY(status);
 
-    if (takes_over(&opening)) {
+    if (old && takes_over(&opening)) {
         object->id = old->id;
         return wr_object_open(&c->objects, c->statement, old, err);
     }

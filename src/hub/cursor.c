@@ -33,10 +33,9 @@ static wr_status find(weir_statement *self, cursor **found, wr_error *err) {
     return WR_BAD_SCRIPT;
 }
 
-static void close_at(weir_session *session, cursor **link) {
-    cursor *closed = *link;
+static void close_cursor(weir_session *session, cursor *closed) {
     pthread_mutex_lock(&session->lock); // a FETCH is woken through the list
-    *link = closed->next;
+    *link_to(session, closed->name) = closed->next;
     pthread_mutex_unlock(&session->lock);
     wr_batch_release(closed->rows);
     weir_statement_close(closed->statement);
@@ -44,12 +43,9 @@ static void close_at(weir_session *session, cursor **link) {
 }
 
 void wr_cursors_close(weir_session *session, bool also_held) {
-    for (cursor **link = &session->cursors; *link;) {
-        if (also_held || !(*link)->holds) {
-            close_at(session, link);
-        } else {
-            link = &(*link)->next;
-        }
+    for (cursor *each = session->cursors, *next; each; each = next) {
+        next = each->next;
+        if (also_held || !each->holds) close_cursor(session, each);
     }
 }
 
@@ -71,7 +67,7 @@ static wr_status refill(weir_statement *self, cursor *c, int64_t timeout_us, wr_
     if (status == WR_CANCELLED && c->statement->is_cancelled)
         status = wr_statement_check_cancelled(c->statement, err);
     err->at = (wr_str){0};
-    close_at(self->session, link_to(self->session, c->name));
+    close_cursor(self->session, c);
     return status;
 }
 
@@ -196,7 +192,7 @@ static wr_status close_cursors(weir_statement *self, int64_t timeout_us, wr_batc
     }
     cursor *c;
     WR_TRY(find(self, &c, err));
-    close_at(self->session, link_to(self->session, c->name));
+    close_cursor(self->session, c);
     return wr_statement_finish(self, "CLOSE CURSOR", is_done);
 }
 

@@ -85,9 +85,13 @@ bool wr_statement_depend(weir_statement *statement, const wr_object *object) {
     // Allocating may evict a query, so no lock is held meanwhile.
     const size_t count = statement->dependencies.count;
     __typeof__(statement->dependencies) ids = {0}, old = statement->dependencies;
-    if (!WR_ARRAY_RESERVE(&session->budget, &ids, count + 1)) return false;
-    for (; ids.count < count; ids.count++) ids.items[ids.count] = old.items[ids.count];
-    ids.items[ids.count++] = object->id;
+    bool ok = WR_ARRAY_PUSH(&session->budget, &ids, object->id);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = WR_ARRAY_PUSH(&session->budget, &ids, old.items[i]);
+    if (!ok) {
+        WR_ARRAY_FREE(&session->budget, &ids);
+        return false;
+    }
 
     pthread_mutex_lock(&hub->lock);
     pthread_mutex_lock(&session->lock);

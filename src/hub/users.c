@@ -78,7 +78,8 @@ void wr_users_publish(weir_session *session) {
     if (!old) session->user_id = users->accounts.items[0].user_id;
     for (weir_session *each = hub->sessions; each; each = each->next) {
         if (!each->user) continue;
-        const unsigned rights = each->rights = rights_of(wr_users_find_id(users, each->user_id));
+        const unsigned rights = rights_of(wr_users_find_id(users, each->user_id));
+        each->rights = rights;
         pthread_mutex_lock(&each->lock);
         stop_unless_allowed(each->running, rights);
         for (weir_statement *open = each->statements; open; open = open->next)

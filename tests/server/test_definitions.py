@@ -1,6 +1,7 @@
 """CREATE, CREATE OR REPLACE, DROP and SHOW, and what a restart makes of them."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -216,3 +217,44 @@ def test_old_definitions_do_not_pile_up(server):
     server.kill()
     server.restart()
     assert server.rows("SELECT * FROM w")[0][0] == 40
+
+
+def test_no_row_is_lost_while_definitions_change(server):
+    server.sql(EVERYTHING)
+    changes = [
+        "CREATE OR REPLACE STREAM s (k TEXT, v BIGINT DEFAULT {})",
+        "CREATE OR REPLACE VIEW doubled AS SELECT k, twice(v) AS v, {} AS unused FROM s",
+        "CREATE MATERIALIZED VIEW m AS SELECT {} + v FROM s; COMMIT; DROP MATERIALIZED VIEW m",
+    ]
+
+    def write():
+        for v in range(60):
+            server.append("s", [{"k": "a", "v": v}])
+
+    with ThreadPoolExecutor() as threads:
+        writing = threads.submit(write)
+        for i in range(9):
+            server.sql(changes[i % 3].format(i))
+        writing.result()
+    assert written(server) == ["v", *(str(2 * v) for v in range(60))]
+    assert server.rows("SELECT * FROM totals") == [("a", 59 * 60)]
+
+
+def test_a_view_that_cannot_be_planned_keeps_its_place(server):
+    path = server.folder / "files" / "in.csv"
+    path.write_text("v\n1\n")
+    view = "CREATE OR REPLACE MATERIALIZED VIEW m AS SELECT count(*) FROM s JOIN f USING (v)"
+    server.sql(f"CREATE TABLE f WITH (path = 'in.csv'); CREATE STREAM s (v BIGINT); {view}")
+    server.sql("INSERT INTO s VALUES (1); CHECKPOINT")
+    server.restart("--quiet")  # with no --files
+    assert "'m'" in server.error("SELECT * FROM m")["message"]
+    server.sql("INSERT INTO s VALUES (1); CHECKPOINT")
+    server.restart("--files", "files")
+    assert server.rows("SELECT * FROM m") == [(2,)]
+
+
+def test_dropping_a_plain_view_ends_its_subscribers(server):
+    server.sql("CREATE STREAM s (v BIGINT); CREATE VIEW w AS SELECT v FROM s")
+    with server.subscribe("SELECT v FROM w") as events:
+        server.sql("DROP VIEW w")
+        assert events.next()[0] == "error"
