@@ -47,7 +47,9 @@ wr_status wr_statement_check_cancelled(weir_statement *statement, wr_error *err)
 void wr_statement_enter(weir_statement *statement) {
     weir_session *session = statement->session;
     wr_system *system = &session->hub->engine->system;
-    const int64_t timeout_us = session->settings->statement_timeout_us;
+    // However short the limit is, SET can still lift it.
+    const int64_t timeout_us =
+        statement->methods->kind == WEIR_CONTROLS ? 0 : session->settings->statement_timeout_us;
     if (session->running == statement) return; // only this thread sets it
     pthread_mutex_lock(&session->lock);
     session->running = statement;
