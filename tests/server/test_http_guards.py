@@ -8,6 +8,7 @@ import select
 import socket
 import struct
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +22,12 @@ STREAM = "CREATE STREAM s (k TEXT) WITH (retain = '1 hour')"
 
 def basic(text):
     return {"Authorization": "Basic " + base64.b64encode(text.encode()).decode()}
+
+
+def sockets_of(server):
+    return {
+        path.name for path in Path(f"/proc/{server.process.pid}/fd").iterdir() if path.is_socket()
+    }
 
 
 def make_token(server, user, role):
@@ -203,14 +210,14 @@ def test_idle_and_slow_clients(serve):
 
 def test_a_subscriber_that_does_not_read_harms_nobody(serve):
     server = serve("--client-timeout", "500ms")
+    unused = sockets_of(server)
     server.sql("CREATE STREAM s (k TEXT)")
-    before = server.count("task")
     with server.subscribe("SELECT repeat(k, 10000) FROM s") as stuck:
         with server.subscribe("s") as healthy:
             for _ in range(20):
                 server.append("s", [{"k": "0123456789"}] * 10)
             assert len(healthy.take(200)) == 200
-        eventually(lambda: server.count("task") <= before)
+        eventually(lambda: sockets_of(server) == unused)
         with pytest.raises((http.client.IncompleteRead, ConnectionResetError)):
             stuck.response.read()
 
@@ -218,9 +225,8 @@ def test_a_subscriber_that_does_not_read_harms_nobody(serve):
 @pytest.mark.threaded
 def test_clients_that_vanish_are_let_go(serve):
     server = serve("--heartbeat-every", "1d")
-    unused = server.count("fd")
+    unused = sockets_of(server)
     server.sql("CREATE STREAM s (k TEXT)")
-    threads = server.count("task")
     for resets in False, True:
         for request in [
             "GET /v1/subscribe?sql=s HTTP/1.1\r\nHost: localhost\r\n\r\n",
@@ -232,4 +238,4 @@ def test_clients_that_vanish_are_let_go(serve):
                 assert wire.reply().status in (100, 200)
                 linger = struct.pack("ii", resets, 0)
                 wire.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
-    eventually(lambda: server.count("task") <= threads and server.count("fd") <= unused + 2)
+    eventually(lambda: sockets_of(server) == unused)
