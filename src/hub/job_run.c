@@ -268,7 +268,12 @@ static wr_status run(wr_job *job, wr_error *err) {
         if (status != WR_OK || state == WR_NETWORK_DONE) note_figures(job, true);
         wr_tenant_leave(governor, &query->tenant);
     }
-    return status == WR_OK && job->view ? wr_view_writer_publish(job->view, err) : status;
+    WR_TRY(status);
+    if (!wr_network_has_lost_reader(network_of(job)))
+        return job->view ? wr_view_writer_publish(job->view, err) : WR_OK;
+    wr_error_set(err, WR_FAILED, "the reader of its pipe has left");
+    wr_error_hint(err, "Run its CREATE OR REPLACE again, and it goes on from its last checkpoint.");
+    return WR_FAILED;
 }
 
 void *wr_job_work(void *context) {

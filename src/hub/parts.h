@@ -2,7 +2,7 @@
 // one thread at a time but for `close`, and only for an object that has such a part.
 //
 //   1. wr_job_check(), for every object. Then it is given its id, `stored` and `log`. At a restart
-//      it has those and its columns already, and is checked only if it has a job.
+//      it has those and its columns already, and is not checked.
 //   2. Each `open`: intake, contents, job. The definition may yet be abandoned, so this changes
 //      nothing that others can see; but later statements of the request may write to the object.
 //   3. wr_job_start(), once the definition is on disk, and oldest object first.

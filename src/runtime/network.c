@@ -195,6 +195,14 @@ void wr_network_take_punctuations(wr_network *network, wr_buffer *out) {
     network->punctuations.size = 0;
 }
 
+bool wr_network_has_lost_reader(const wr_network *network) {
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        const wr_sink *sink = network->nodes.items[i]->sink;
+        if (sink && sink->output.closed_downstream) return true;
+    }
+    return false;
+}
+
 int64_t wr_network_select_watermark(const wr_network *network, uint32_t column) {
     for (size_t i = 0; i < network->nodes.count; i++) {
         const wr_sink *sink = network->nodes.items[i]->sink;

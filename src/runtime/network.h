@@ -106,6 +106,9 @@ bool wr_network_is_drained(const wr_network *network);
 // the keeper forbids that. A failure is for the next step to give.
 void wr_network_keep(wr_network *network, bool at_once);
 
+// Whether the reader of a sink's pipe has left.
+bool wr_network_has_lost_reader(const wr_network *network);
+
 bool wr_network_is_finished(const wr_network *network);
 
 // For a caller that throws results away: no later checkpoint is taken, so they will come again.

@@ -166,7 +166,13 @@ static wr_status wait_for_readers(wr_network *network, wr_error *err) {
         if (!lacking) return WR_OK;
         if (atomic_load(&waker->cancelled)) return WR_FAIL(err, WR_CANCELLED, "cancelled");
         if (waited_us == READER_NOTE_AFTER_US) note_wait(network, lacking);
-        network->system->wait(network->system, NULL, NULL, 0, READER_POLL_US);
+        if (network->config.keeper && waited_us > READER_NOTE_AFTER_US) { // it may wait for days
+            bool is_woken;
+            network->system->wait(network->system, &waker->file, &is_woken, 1, WR_US_PER_SECOND);
+            wr_waker_clear(waker);
+        } else {
+            network->system->wait(network->system, NULL, NULL, 0, READER_POLL_US);
+        }
     }
 }
 

@@ -6,6 +6,7 @@ import signal
 import threading
 
 import pytest
+
 from serving import eventually
 
 ROUNDS = int(os.environ.get("WEIR_JOB_CRASHES", "4"))
@@ -35,7 +36,7 @@ def folders(server):
 
 
 def at(second):
-    return f"2024-03-01T12:{second / 60:02}:{second % 60:02}Z"
+    return f"2024-03-01T12:{second // 60:02}:{second % 60:02}Z"
 
 
 @pytest.mark.threaded
@@ -137,6 +138,19 @@ def test_a_stuck_sink_blocks_nothing(server, files, has_reader):
     server.stop()
     for reader in readers:
         os.close(reader)
+
+
+def test_a_sink_whose_reader_leaves_fails_and_can_be_tried_again(server, files):
+    os.mkfifo(files / "pipe.csv")
+    sink = "CREATE OR REPLACE SINK out WITH (path = 'pipe.csv') AS SELECT v FROM s"
+    server.sql(f"CREATE STREAM s (v BIGINT); {sink}")
+    with (files / "pipe.csv").open() as pipe:
+        assert pipe.readline() == "v\n"
+    server.append("s", numbers(7, 8))
+    eventually(lambda: "the reader of its pipe has left" in server.log)
+    server.sql(sink)
+    with (files / "pipe.csv").open() as pipe:
+        assert pipe.readline() + pipe.readline() == "v\n7\n"
 
 
 def test_a_failed_job_keeps_its_place_until_a_restart(server, files):

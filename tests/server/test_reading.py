@@ -2,9 +2,10 @@
 
 import json
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
+
 from serving import eventually
 
 EVENTS = """CREATE STREAM events (k TEXT, v BIGINT, ts TIMESTAMP, WATERMARK FOR ts AS ts)
@@ -12,7 +13,7 @@ EVENTS = """CREATE STREAM events (k TEXT, v BIGINT, ts TIMESTAMP, WATERMARK FOR 
 
 
 def at(second):
-    return f"2024-03-01T12:{second / 60:02}:{second % 60:02}Z"
+    return f"2024-03-01T12:{second // 60:02}:{second % 60:02}Z"
 
 
 def numbers(start, end):
@@ -22,10 +23,8 @@ def numbers(start, end):
 def stored_bytes(server):
     total = 0
     for path in (server.state / "journal").rglob("*"):
-        try:
+        with suppress(FileNotFoundError):
             total += path.stat().st_size
-        except FileNotFoundError:
-            pass
     return total
 
 
