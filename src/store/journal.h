@@ -101,7 +101,8 @@ uint64_t wr_journal_reader_lag(const wr_journal_reader *reader);  // in bytes; a
 
 bool wr_journal_has_readers(wr_journal_log *log);
 
-// It holds the place at which it opened, until it is told a later one.
+// It holds the place at which it opened, until it is told a later one. If that is beyond its
+// own place, it is only there to hold, and reads no more.
 void wr_journal_reader_hold(wr_journal_reader *reader, uint64_t place);
 
 // ---- Upkeep

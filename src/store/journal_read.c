@@ -321,9 +321,7 @@ uint64_t wr_journal_reader_lag(const wr_journal_reader *reader) {
     return ever > passed + sizeof(wr_segment_head) ? ever - passed : 0;
 }
 
-// What it has yet to read stays held, whatever it is told.
 void wr_journal_reader_hold(wr_journal_reader *reader, uint64_t place) {
-    place = WR_MIN(place, reader->passed.place);
     if (place > reader->held) reader->held = place;
 }
 

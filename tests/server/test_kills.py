@@ -3,9 +3,11 @@
 import os
 import random
 import resource
+from contextlib import suppress
 
 import pytest
 
+from serving import eventually
 from writers import SCHEMA, Writers, check_kept, send
 
 KILLS = int(os.environ.get("WEIR_KILLS", "3"))
@@ -84,3 +86,24 @@ def test_a_full_disk_harms_nothing(server):
     server.kill()
     server.restart()
     assert check_kept(server) == {1, 2, 3, 4, 5, 6, 9}
+
+
+def journal_bytes(server):
+    with suppress(FileNotFoundError):
+        return sum(path.stat().st_size for path in server.state.glob("journal/*"))
+    return journal_bytes(server)
+
+
+def test_the_journal_is_trimmed_after_checkpoints(server):
+    server.sql("""
+        CREATE STREAM texts (t TEXT);
+        CREATE MATERIALIZED VIEW lengths AS SELECT sum(length(t)) AS total FROM texts;
+        CREATE SINK sizes WITH (path = 'sizes.csv') AS SELECT length(t) AS n FROM texts;
+        INSERT INTO texts VALUES (repeat('a', 1000000));
+        CHECKPOINT""")
+    eventually(lambda: journal_bytes(server) < 100_000)
+    server.kill()
+    server.restart()
+    server.sql("INSERT INTO texts VALUES ('b'); CHECKPOINT")
+    assert server.rows("SELECT * FROM lengths") == [(1_000_001,)]
+    assert (server.folder / "files/sizes.csv").read_text() == "n\n1000000\n1\n"

@@ -125,6 +125,11 @@ static void trimming_spares_what_is_held(void **state) {
     assert_int_equal(first_place(0), 2 * middle);
     make_mixed_requests();
     assert_ok(read_on(0, reader));
+
+    make_mixed_requests();
+    wr_journal_reader_hold(reader, 4 * middle); // which it has not read
+    trim(0, UINT64_MAX);
+    assert_int_equal(first_place(0), 4 * middle);
     wr_journal_reader_close(reader);
     close_journal();
 }
