@@ -19,7 +19,7 @@ static void fill_schemata(wr_system_rows *rows) {
 }
 
 static void fill_tables(wr_system_rows *rows) {
-    WR_EACH_RELATION(rows, relation) {
+    for (const wr_listed_relation *relation = wr_list_relations(rows); relation->kind; relation++) {
         if (relation->kind == 'i') continue;
         give_name(rows, relation);
         wr_system_text(rows, relation->kind == 'r' ? "BASE TABLE" : "VIEW");
@@ -28,7 +28,7 @@ static void fill_tables(wr_system_rows *rows) {
 }
 
 static void fill_views(wr_system_rows *rows) {
-    WR_EACH_RELATION(rows, relation) {
+    for (const wr_listed_relation *relation = wr_list_relations(rows); relation->kind; relation++) {
         if (relation->kind != 'v' && relation->kind != 'm') continue;
         give_name(rows, relation);
         wr_system_str_or_null(rows,
@@ -49,7 +49,7 @@ static void give_digits(wr_system_rows *rows, wr_type type) {
 }
 
 static void fill_columns(wr_system_rows *rows) {
-    WR_EACH_RELATION(rows, relation) {
+    for (const wr_listed_relation *relation = wr_list_relations(rows); relation->kind; relation++) {
         for (size_t i = 0; relation->kind != 'i' && i < relation->columns.count; i++) {
             const wr_listed_column *column = &relation->columns.items[i];
             const wr_listed_type *type = wr_listed_type_of(column->type.kind);
@@ -68,7 +68,7 @@ static void fill_columns(wr_system_rows *rows) {
 }
 
 static void fill_constraints(wr_system_rows *rows) {
-    WR_EACH_RELATION(rows, index) {
+    for (const wr_listed_relation *index = wr_list_relations(rows); index->kind; index++) {
         if (index->kind != 'i') continue;
         give_name(rows, index);
         give_name(rows, &index[-1]);
@@ -76,7 +76,7 @@ static void fill_constraints(wr_system_rows *rows) {
 }
 
 static void fill_key_columns(wr_system_rows *rows) {
-    WR_EACH_RELATION(rows, index) {
+    for (const wr_listed_relation *index = wr_list_relations(rows); index->kind; index++) {
         for (size_t i = 0; index->kind == 'i' && i < index->columns.count; i++) {
             give_name(rows, index);
             give_name(rows, &index[-1]);

@@ -7,7 +7,7 @@ static wr_buffer new_text(const wr_system_rows *rows) {
 }
 
 static void fill_class(wr_system_rows *rows) {
-    WR_EACH_RELATION(rows, relation) {
+    for (const wr_listed_relation *relation = wr_list_relations(rows); relation->kind; relation++) {
         wr_system_bigint(rows, relation->oid);
         wr_system_str(rows, relation->name);
         wr_system_bigint(rows, relation->schema_oid);
@@ -23,7 +23,7 @@ static int64_t modifier_of(wr_type type) {
 }
 
 static void fill_attribute(wr_system_rows *rows) {
-    WR_EACH_RELATION(rows, relation) {
+    for (const wr_listed_relation *relation = wr_list_relations(rows); relation->kind; relation++) {
         for (size_t i = 0; i < relation->columns.count; i++) {
             const wr_listed_column *column = &relation->columns.items[i];
             const wr_listed_type *type = wr_listed_type_of(column->type.kind);
@@ -42,7 +42,7 @@ static void fill_attribute(wr_system_rows *rows) {
 }
 
 static void fill_attrdef(wr_system_rows *rows) {
-    WR_EACH_RELATION(rows, relation) {
+    for (const wr_listed_relation *relation = wr_list_relations(rows); relation->kind; relation++) {
         for (size_t i = 0; i < relation->columns.count; i++) {
             const wr_listed_column *column = &relation->columns.items[i];
             const wr_str text = column->computed.size ? column->computed : column->default_value;
@@ -83,7 +83,7 @@ static void give_index_definition(wr_system_rows *rows, const wr_listed_relation
 }
 
 static void fill_index(wr_system_rows *rows) {
-    WR_EACH_RELATION(rows, index) {
+    for (const wr_listed_relation *index = wr_list_relations(rows); index->kind; index++) {
         if (index->kind != 'i') continue;
         wr_system_bigint(rows, index->oid);
         wr_system_bigint(rows, index[-1].oid);
@@ -99,7 +99,7 @@ static void fill_index(wr_system_rows *rows) {
 }
 
 static void fill_indexes(wr_system_rows *rows) {
-    WR_EACH_RELATION(rows, index) {
+    for (const wr_listed_relation *index = wr_list_relations(rows); index->kind; index++) {
         if (index->kind != 'i') continue;
         wr_system_text(rows, index->schema);
         wr_system_str(rows, index[-1].name);
@@ -109,7 +109,7 @@ static void fill_indexes(wr_system_rows *rows) {
 }
 
 static void fill_constraint(wr_system_rows *rows) {
-    WR_EACH_RELATION(rows, index) {
+    for (const wr_listed_relation *index = wr_list_relations(rows); index->kind; index++) {
         if (index->kind != 'i') continue;
         wr_system_bigint(rows, index->oid);
         wr_system_str(rows, index->name);
@@ -146,7 +146,7 @@ static void fill_rewrite(wr_system_rows *rows) {
 }
 
 static void fill_kind(wr_system_rows *rows, char kind) {
-    WR_EACH_RELATION(rows, relation) {
+    for (const wr_listed_relation *relation = wr_list_relations(rows); relation->kind; relation++) {
         if (relation->kind != kind) continue;
         wr_system_text(rows, relation->schema);
         wr_system_str(rows, relation->name);

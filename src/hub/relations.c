@@ -111,7 +111,9 @@ static void add_columns(wr_system_rows *rows, wr_listed_relation *relation, wr_s
     }
 }
 
-static void add_index(wr_system_rows *rows, wr_listed_relation table, wr_listed_relations *out) {
+typedef WR_ARRAY(wr_listed_relation) relation_list;
+
+static void add_index(wr_system_rows *rows, wr_listed_relation table, relation_list *out) {
     const char *name =
         wr_arena_printf(rows->arena, "%.*s_pkey", (int)table.name.size, table.name.data);
     wr_listed_relation index = table;
@@ -130,7 +132,7 @@ static void add_index(wr_system_rows *rows, wr_listed_relation table, wr_listed_
     rows->failed |= !name || !WR_ARENA_PUSH(rows->arena, out, index);
 }
 
-static void add_object(wr_system_rows *rows, const wr_object *object, wr_listed_relations *out) {
+static void add_object(wr_system_rows *rows, const wr_object *object, relation_list *out) {
     const wr_ast_statement *statement = object->statement;
     const bool is_view = statement->kind == WR_AST_VIEW;
     if (!is_view && statement->kind != WR_AST_STREAM && statement->kind != WR_AST_TABLE) return;
@@ -146,8 +148,9 @@ static void add_object(wr_system_rows *rows, const wr_object *object, wr_listed_
     if (relation.key_count) add_index(rows, relation, out);
 }
 
-wr_listed_relations wr_list_relations(wr_system_rows *rows) {
-    wr_listed_relations list = {0};
+const wr_listed_relation *wr_list_relations(wr_system_rows *rows) {
+    static const wr_listed_relation end = {0};
+    relation_list list = {0};
     for (size_t i = 0; i < rows->edition->object_count; i++)
         add_object(rows, rows->edition->objects[i], &list);
 
@@ -167,5 +170,6 @@ wr_listed_relations wr_list_relations(wr_system_rows *rows) {
             rows->failed |= !WR_ARENA_PUSH(rows->arena, &list, relation);
         }
     }
-    return rows->failed ? (wr_listed_relations){0} : list;
+    rows->failed |= !WR_ARENA_PUSH(rows->arena, &list, end);
+    return rows->failed ? &end : list.items;
 }

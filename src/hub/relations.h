@@ -49,17 +49,9 @@ typedef struct {
     uint32_t key_count;
 } wr_listed_relation;
 
-typedef WR_ARRAY(wr_listed_relation) wr_listed_relations;
-
-// Users' objects first. An index follows its table, and has the key's columns.
-wr_listed_relations wr_list_relations(wr_system_rows *rows);
-
-#define WR_EACH_RELATION(rows, relation)                                                           \
-    const wr_listed_relations listed_ = wr_list_relations(rows);                                   \
-    for (const wr_listed_relation *relation = listed_.items,                                       \
-                                  *end_ = listed_.count ? listed_.items + listed_.count            \
-                                                        : relation;                                \
-         relation != end_; relation++)
+// Users' objects first, and last one that has no kind. An index follows its table, and has the
+// key's columns.
+const wr_listed_relation *wr_list_relations(wr_system_rows *rows);
 
 int64_t wr_oid_of(const wr_object *object);
 

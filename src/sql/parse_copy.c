@@ -46,9 +46,7 @@ static void parse_option(wr_parser *p, copy_options *options, bool listed) {
     const wr_str at = p->token.text;
     wr_refuse_repeat(p, "option", &options->seen, (wr_ast_name){at, at});
     for (size_t i = 0; i < WR_COUNT(unbuilt); i++) wr_refuse(p, unbuilt[i], NULL);
-    if (listed && wr_accept(p, "FORMAT")) {
-        copy->format = parse_format(p);
-    } else if (!listed && (wr_at(p, "CSV") || wr_at(p, "BINARY"))) {
+    if (listed ? wr_accept(p, "FORMAT") : wr_at(p, "CSV") || wr_at(p, "BINARY")) {
         copy->format = parse_format(p);
     } else if (wr_accept(p, "HEADER")) {
         copy->header_must_match = listed && wr_accept(p, "MATCH");
