@@ -10,7 +10,7 @@ static uint32_t find_column(wr_schema columns, wr_str name) {
     return WR_NONE;
 }
 
-static wr_status refuse_assignment(const wr_object *table, wr_ast_name name, wr_error *err) {
+static void explain_assignment(const wr_object *table, wr_ast_name name, wr_error *err) {
     if (find_column(table->columns, name.text) != WR_NONE) {
         wr_error_set(err, WR_BAD_SCRIPT, "column %s is computed, so it cannot be set",
                      wr_quote(name.text).text);
@@ -25,7 +25,6 @@ static wr_status refuse_assignment(const wr_object *table, wr_ast_name name, wr_
         wr_error_suggest(err, &suggestion);
     }
     err->at = name.at;
-    return WR_BAD_SCRIPT;
 }
 
 wr_status wr_table_select_changes(const wr_object *table, const wr_ast_statement *ast,
@@ -37,7 +36,10 @@ wr_status wr_table_select_changes(const wr_object *table, const wr_ast_statement
     for (size_t i = 0; i < count; i++) {
         const wr_ast_name name = ast->command->assignments.items[i].column;
         const uint32_t at = find_column(table->stored, name.text);
-        if (at == WR_NONE) return refuse_assignment(table, name, err);
+        if (at == WR_NONE) {
+            explain_assignment(table, name, err);
+            return WR_BAD_SCRIPT;
+        }
         targets[i] = *wr_table_column(table, at);
     }
     const wr_ast_command command = {.kind = WR_COMMAND_UPDATE};
@@ -115,7 +117,7 @@ static wr_status run(rewriting *work, weir_statement *statement, const wr_ast_qu
     work->before = WR_NEW(&work->arena, wr_vector, work->table->stored.count);
     work->after = WR_NEW(&work->arena, wr_vector, work->table->stored.count);
     if (!work->before || !work->after) return wr_error_no_memory(err);
-    const wr_ast_statement *select;
+    const wr_ast_statement *select = NULL;
     WR_TRY(wr_table_select_changes(work->table, statement->ast, query, &work->arena, &select, err));
     WR_TRY(wr_statement_run_select(statement, select, rewrite_rows, work, err));
     for (size_t i = 0; i < work->moved.count; i++)

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-static wr_status refuse_object(const wr_object *object, wr_ast_name name, wr_error *err) {
+static void refuse_object(const wr_object *object, wr_ast_name name, wr_error *err) {
     const wr_ast_statement_kind kind = object->statement->kind;
     wr_error_set(err, WR_BAD_SCRIPT, "%s is %s, so its rows cannot be changed",
                  wr_quote(name.text).text,
@@ -15,10 +15,9 @@ static wr_status refuse_object(const wr_object *object, wr_ast_name name, wr_err
     wr_error_hint(err, "Only a table that has no path takes UPDATE, DELETE and TRUNCATE.");
     err->at = name.at;
     err->code = "42809";
-    return WR_BAD_SCRIPT;
 }
 
-static wr_status refuse_name(const wr_edition *edition, wr_ast_name name, wr_error *err) {
+static void refuse_name(const wr_edition *edition, wr_ast_name name, wr_error *err) {
     wr_error_set(err, WR_BAD_SCRIPT, "there is no table %s", wr_quote(name.text).text);
     wr_suggestion suggestion = {.wanted = name.text};
     for (size_t i = 0; i < edition->object_count; i++) {
@@ -28,7 +27,6 @@ static wr_status refuse_name(const wr_edition *edition, wr_ast_name name, wr_err
     wr_error_suggest(err, &suggestion);
     err->at = name.at;
     err->code = "42P01";
-    return WR_BAD_SCRIPT;
 }
 
 // The caller releases it.
@@ -36,16 +34,16 @@ static wr_status find_table(weir_statement *statement, wr_ast_name name, wr_obje
                             wr_error *err) {
     wr_edition *edition = wr_session_edition(statement->session);
     wr_object *object = wr_edition_find(edition, WR_CATALOG_RELATIONS, name.text);
-    wr_status status = WR_OK;
+    *out = NULL;
     if (!object) {
-        status = refuse_name(edition, name, err);
+        refuse_name(edition, name, err);
     } else if (object->statement->kind != WR_AST_TABLE || !object->contents) {
-        status = refuse_object(object, name, err);
+        refuse_object(object, name, err);
     } else {
         *out = wr_object_retain(object);
     }
     wr_edition_release(edition);
-    return status;
+    return *out ? WR_OK : WR_BAD_SCRIPT;
 }
 
 static wr_status describe_change(weir_statement *self, wr_arena *arena, wr_statement_shape *out,
