@@ -63,6 +63,18 @@ static void look_up(wr_log_supply *self) {
     query->lookups.commit = WR_MAX(query->lookups.commit, created);
 }
 
+static wr_status check_no_op_column(const wr_object *object, wr_error *err) {
+    for (uint32_t i = 0; i < object->columns.count; i++) {
+        if (!wr_name_equal(object->columns.fields[i].name, WR_STR("_op"))) continue;
+        (void)WR_FAIL_AS(err, WR_BAD_SCRIPT, "42701",
+                         "the changes of %s cannot be followed, as it has a column _op of its own",
+                         wr_quote(object->statement->name.text).text);
+        wr_error_hint(err, "Give that column another name.");
+        return WR_BAD_SCRIPT;
+    }
+    return WR_OK;
+}
+
 // A snapshot has one row for each key already. A standing query takes the changes that follow it,
 // unless it can look a table up.
 static wr_status read_contents(wr_log_supply *self, wr_stored *out, wr_error *err) {
@@ -74,6 +86,7 @@ static wr_status read_contents(wr_log_supply *self, wr_stored *out, wr_error *er
         !query->follows_tables)
         look_up(self);
     self->gives_changes = self->supply.is_endless;
+    if (self->gives_changes) WR_TRY(check_no_op_column(self->object, err));
     declared->kind = self->gives_changes ? WR_AST_STREAM : WR_AST_TABLE;
     declared->primary_key.count = declared->options.count = 0;
     out->declaration = declared;

@@ -164,6 +164,17 @@ def test_views_and_subscribers_follow_tables(server):
     assert server.rows("SELECT * FROM m") == [(20,)]
 
 
+def test_a_table_is_followed_with_its_computed_columns_but_no_op_of_its_own(server):
+    server.sql("""
+        CREATE TABLE t (n BIGINT, twice AS n * 2, s TEXT); CREATE TABLE odd (n BIGINT, _op TEXT);
+        CREATE MATERIALIZED VIEW m AS SELECT * FROM t;
+        INSERT INTO t VALUES (1, 'a'); INSERT INTO odd VALUES (1, '-')""")
+    server.sql("UPDATE t SET n = twice")
+    assert server.rows("SELECT * FROM m") == [(2, 4, "a")]
+    assert server.error("CREATE MATERIALIZED VIEW o AS SELECT n FROM odd")["code"] == "42701"
+    assert server.rows("SELECT * FROM odd") == [(1, "-")]
+
+
 def test_each_row_meets_the_table_of_its_moment_also_on_replay(server):
     joined = "SELECT id, price FROM sales LEFT JOIN prices USING (item)"
     server.sql(f"{PRICES} CREATE MATERIALIZED VIEW priced AS {joined}")
