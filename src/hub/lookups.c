@@ -47,10 +47,25 @@ bool wr_lookups_admit(wr_lookups *lookups, uint64_t commit) {
     return lookups->is_checked;
 }
 
-static bool is_watched(const wr_node_plan *node) {
-    const wr_input *input =
-        node->kind == WR_NODE_SOURCE ? ((const wr_source_spec *)node->spec)->input : NULL;
-    return input && input->options.supply && input->options.supply->watch;
+// What a node's rows come of.
+typedef struct {
+    bool stream;
+    bool table; // that is watched, and has not gone into an index that a stream probes
+} ancestry;
+
+static ancestry ancestry_of(const wr_node_plan *node, const ancestry *earlier) {
+    if (node->kind == WR_NODE_SOURCE) {
+        const wr_source_spec *source = node->spec;
+        const wr_supply *supply = source->input ? source->input->options.supply : NULL;
+        return (ancestry){!source->is_table, supply && supply->watch};
+    }
+    ancestry all = {0};
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        const ancestry input = earlier[node->inputs[i]];
+        all.table |= input.table && !(i == 1 && all.stream && node->op->probes_table);
+        all.stream |= input.stream;
+    }
+    return all;
 }
 
 wr_status wr_lookups_suffice(const wr_lookups *lookups, const wr_network_plan *plan,
@@ -59,14 +74,11 @@ wr_status wr_lookups_suffice(const wr_lookups *lookups, const wr_network_plan *p
     for (const wr_looked_up_table *table = lookups->tables; table; table = table->next)
         *suffice &= !table->watch.is_refused;
     if (!plan || !lookups->tables) return WR_OK;
-    bool *has_table = WR_NEW(arena, bool, plan->node_count);
-    if (!has_table) return wr_error_no_memory(err);
+    ancestry *all = WR_NEW(arena, ancestry, plan->node_count);
+    if (!all) return wr_error_no_memory(err);
     for (uint32_t at = 0; at < plan->node_count; at++) {
-        const wr_node_plan *node = &plan->nodes[at];
-        has_table[at] = is_watched(node);
-        for (uint32_t i = 0; i < node->input_count; i++)
-            has_table[at] |= has_table[node->inputs[i]] && !(i == 1 && node->op->probes_table);
-        *suffice &= node->kind != WR_NODE_SINK || !has_table[at];
+        all[at] = ancestry_of(&plan->nodes[at], all);
+        *suffice &= plan->nodes[at].kind != WR_NODE_SINK || !all[at].table;
     }
     return WR_OK;
 }

@@ -35,7 +35,7 @@ WR_MUST_USE wr_status wr_lookups_snapshot(wr_looked_up_table *table, wr_snapshot
 bool wr_lookups_admit(wr_lookups *lookups, uint64_t commit);
 
 // Whether reloading keeps the query up to date: no join has refused that, and the tables' rows go
-// nowhere but into indexes. `plan` is NULL if planning failed.
+// nowhere but into indexes that streams probe. `plan` is NULL if planning failed.
 WR_MUST_USE wr_status wr_lookups_suffice(const wr_lookups *lookups, const wr_network_plan *plan,
                                          wr_arena *arena, bool *suffice, wr_error *err);
 

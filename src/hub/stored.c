@@ -159,6 +159,21 @@ static wr_status refuse_faulty(const wr_object *object, wr_error *err) {
     return WR_FAILED;
 }
 
+// A statement that writes commits nothing first, so a query that is only pending has no results.
+static wr_status check_has_run(const wr_object *object, wr_error *err) {
+    wr_edition *committed = wr_hub_edition(object->hub);
+    bool has_run = false;
+    for (size_t i = 0; i < committed->object_count; i++)
+        has_run |= committed->objects[i]->id == object->id;
+    wr_edition_release(committed);
+    if (has_run) return WR_OK;
+    (void)WR_FAIL_AS(err, WR_BAD_SCRIPT, "55000",
+                     "%s has no rows until the request that creates it has ended",
+                     wr_quote(object->statement->name.text).text);
+    wr_error_hint(err, "Put COMMIT before this statement, or send it by itself.");
+    return WR_BAD_SCRIPT;
+}
+
 wr_status wr_find_stored(wr_stores *stores, const wr_definition *definition, wr_stored *out,
                          wr_error *err) {
     wr_hub_query *query = (wr_hub_query *)stores;
@@ -169,6 +184,7 @@ wr_status wr_find_stored(wr_stores *stores, const wr_definition *definition, wr_
     if (object->fault) return refuse_faulty(object, err);
     if (!keep(query, object)) return wr_error_no_memory(err);
     if (!object->log) return WR_OK;
+    if (object->job && spec->sees_pending && !spec->only_plans) WR_TRY(check_has_run(object, err));
     if (object->job && spec->statement && !spec->only_plans)
         WR_TRY(wr_job_catch_up(object, spec->statement, err));
 

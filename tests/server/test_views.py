@@ -164,6 +164,25 @@ def test_views_and_subscribers_follow_tables(server):
     assert server.rows("SELECT * FROM m") == [(20,)]
 
 
+def test_a_table_that_only_other_tables_look_up_is_followed(server):
+    server.sql("""
+        CREATE TABLE t (k BIGINT);
+        CREATE MATERIALIZED VIEW scalar AS SELECT (SELECT count(*) FROM t) AS n;
+        CREATE MATERIALIZED VIEW named AS
+        SELECT name FROM (VALUES (1, 'one'), (2, 'two')) AS names(k, name) JOIN t USING (k)""")
+    assert server.rows("SELECT * FROM scalar") == [(0,)]
+    server.sql("INSERT INTO t VALUES (2)")
+    assert server.rows("SELECT * FROM scalar, named") == [(1, "two")]
+
+
+def test_a_write_cannot_read_a_view_that_has_not_started(server):
+    server.sql("CREATE TABLE t (k BIGINT); INSERT INTO t VALUES (1)")
+    create, fill = "CREATE MATERIALIZED VIEW m AS SELECT * FROM t", "INSERT INTO t SELECT * FROM m"
+    assert server.error(f"{create}; {fill}")["code"] == "55000"
+    server.sql(f"{create}; COMMIT; {fill}")
+    assert server.rows("SELECT * FROM m") == [(1,), (1,)]
+
+
 def test_a_table_is_followed_with_its_computed_columns_but_no_op_of_its_own(server):
     server.sql("""
         CREATE TABLE t (n BIGINT, twice AS n * 2, s TEXT); CREATE TABLE odd (n BIGINT, _op TEXT);
