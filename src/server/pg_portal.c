@@ -43,13 +43,17 @@ void wr_pg_close_portals(wr_pg_client *client) {
     while (client->portals) close_portal(client, &client->portals);
 }
 
-// Definitions may have changed since Parse.
-static bool describe_again(wr_pg_client *client, const wr_pg_prepared *prepared,
-                           wr_pg_run_state *run, const weir_description **description) {
+// Definitions may have changed since Parse, and a numeric's type depends on its value.
+static bool describe_again(wr_pg_client *client, wr_pg_prepared *prepared, wr_pg_run_state *run,
+                           const weir_description **description) {
     if (!wr_pg_describe(client, run, description)) return false;
     bool is_same = run->columns.count == prepared->oids.count;
-    for (size_t at = 0; is_same && at < run->columns.count; at++)
-        is_same = prepared->oids.items[at] == wr_pg_oid_of(run->columns.items[at].type.kind);
+    for (size_t at = 0; is_same && at < run->columns.count; at++) {
+        const uint32_t oid = wr_pg_oid_of(run->columns.items[at].type.kind);
+        if (!prepared->is_relied_on) prepared->oids.items[at] = oid;
+        is_same = prepared->oids.items[at] == oid;
+    }
+    prepared->is_relied_on = true;
     return is_same || WR_PG_FAIL(client, "0A000", WR_PG_STALE_PLAN);
 }
 

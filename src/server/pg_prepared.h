@@ -30,7 +30,8 @@ struct wr_pg_prepared {
     weir_statement *spare; // or NULL
     WR_ARRAY(wr_pg_parameter) parameters;
     size_t used_count;       // of the parameters; a client may declare more
-    WR_ARRAY(uint32_t) oids; // of the columns that the client expects
+    WR_ARRAY(uint32_t) oids; // of the columns
+    bool is_relied_on;       // the client may have learnt those, so they must not change
 };
 
 wr_pg_prepared *wr_pg_find_prepared(wr_pg_client *client, wr_str name); // or fails, with NULL

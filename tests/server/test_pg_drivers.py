@@ -97,6 +97,7 @@ def test_psycopg_values(server):
         for name, values, count in ("i", [7, None], 5), ("t", ['"\\,', "é'"], 5), ("n", [1], 0):
             found = connection.execute(f"SELECT 1 FROM wide WHERE {name} = ANY(%b)", [values])
             assert found.rowcount == count
+        assert connection.execute("SELECT %s * 2", [10**40]).fetchone() == (2e40,)
         key = uuid.uuid4()
         assert connection.execute("SELECT %s, %s", [key, None]).fetchone() == (str(key), None)
         assert connection.execute("SELECT %s + 1", [10**20]).fetchone() == (10**20 + 1,)
