@@ -114,6 +114,18 @@ static void forget_plan(wr_hub_query *self) {
     query->failure.status = WR_OK;
 }
 
+// The planner's advice on changing inputs is about options that these do not have.
+static void advise_on_changes(const wr_hub_query *self, wr_error *err) {
+    for (size_t i = 0; i < self->supplies.count && strstr(err->hint, "PRIMARY KEY or mode"); i++) {
+        const wr_log_supply *supply = self->supplies.items[i];
+        if (supply->gives_changes)
+            wr_error_hint(err,
+                          "A standing query follows the changes of %s. Read the stream or a plain "
+                          "view instead, or use a SELECT.",
+                          wr_quote(supply->object->statement->name.text).text);
+    }
+}
+
 // Only a plan tells whether the tables of a standing query are just looked up.
 static wr_status plan(wr_hub_query *self) {
     weir_query *query = self->query;
@@ -141,6 +153,7 @@ wr_status wr_hub_query_plan(wr_hub_query *self, wr_error *err) {
     self->query->session = has_session ? &view.plan : NULL;
     const wr_status status = plan(self);
     self->query->session = NULL;
+    if (status != WR_OK) advise_on_changes(self, &self->query->failure);
     if (status != WR_OK) return fail(self, err);
     if (!keep_functions(self)) return wr_error_no_memory(err);
     self->spec.edition = NULL;

@@ -14,10 +14,9 @@ static const wr_ast_column *find_computed(const wr_ast_statement *statement, wr_
     return NULL;
 }
 
-static bool add_watermark(wr_ast_statement *declared, uint32_t column, wr_arena *arena) {
-    const wr_ast_watermark watermark = {.at = declared->name.at,
-                                        .column = declared->columns.items[column].name,
-                                        .is_punctuated = true};
+static bool add_watermark(wr_ast_statement *declared, wr_str column, wr_arena *arena) {
+    const wr_ast_watermark watermark = {
+        .at = declared->name.at, .column = {column, declared->name.at}, .is_punctuated = true};
     return WR_ARENA_PUSH(arena, &declared->watermarks, watermark);
 }
 
@@ -38,9 +37,10 @@ const wr_ast_statement *wr_declare_results(wr_object *object, const bool *waterm
         ok = WR_ARENA_PUSH(arena, &declared->columns, computed ? *computed : plain);
     }
     if (ok && watermarked && time != WR_NONE && watermarked[time])
-        ok = add_watermark(declared, time, arena);
+        ok = add_watermark(declared, object->columns.fields[time].name, arena);
     for (uint32_t i = 0; ok && watermarked && i < object->columns.count; i++) {
-        if (watermarked[i] && i != time) ok = add_watermark(declared, i, arena);
+        if (watermarked[i] && i != time)
+            ok = add_watermark(declared, object->columns.fields[i].name, arena);
     }
     return ok ? declared : NULL;
 }

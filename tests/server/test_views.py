@@ -117,6 +117,10 @@ def test_open_windows_show_and_retain_trims_old_ones(server):
         server.restart()
     timeless = "CREATE MATERIALIZED VIEW m WITH (retain = '1 hour') AS SELECT count(*) FROM s"
     assert "no time column" in server.error(timeless)["message"]
+    windowed = (
+        "CREATE MATERIALIZED VIEW m AS SELECT count(*) FROM TUMBLE(counts, window_end, 1 DAY)"
+    )
+    assert "follows the changes of 'counts'" in server.error(windowed)["hint"]
 
 
 def test_replacing_keeps_the_contents_only_with_the_state(server):
