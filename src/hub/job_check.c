@@ -38,7 +38,8 @@ wr_status wr_job_create_query(wr_query_spec spec, wr_hub_query **out, wr_error *
     spec.ast = kind == WR_FILLS_FILE ? own : &select;
     WR_TRY(wr_hub_query_create(&spec, out, err));
     wr_settings *settings = &(*out)->query->settings;
-    settings->restarts.resets_changed = true;
+    // A view whose state was lost could never take back the rows that it has.
+    settings->restarts.resets_changed = kind != WR_FILLS_CONTENTS;
     settings->punctuate = kind == WR_FILLS_LOG && own->kind == WR_AST_VIEW;
     if (settings->skip_errors == WR_DETECT) settings->skip_errors = WR_YES;
     wr_status status = kind == WR_FILLS_FILE ? WR_OK : select_all(*out, err);
@@ -158,6 +159,15 @@ wr_schema wr_job_columns(const wr_object *object, const wr_plan *plan) {
 
 static wr_status take_results(wr_opening *opening, const wr_plan *made, wr_error *err) {
     wr_object *object = opening->object;
+    if (wr_job_kind_of(object) == WR_FILLS_LOG && object->columns.count &&
+        object->columns.count != made->select.count) {
+        (void)WR_FAIL_AS(
+            err, WR_BAD_SCRIPT, "0A000",
+            "this view is a relation that changes with time, so it has no rows to retain");
+        wr_error_hint(err, "Make it a MATERIALIZED VIEW, or a stream with ISTREAM.");
+        err->at = object->statement->name.at;
+        return WR_BAD_SCRIPT;
+    }
     WR_TRY(wr_copy_columns(wr_job_columns(object, made), &object->script->arena, &object->columns,
                            err));
     if (wr_job_kind_of(object) == WR_FILLS_FILE) return check_output(opening, made, err);

@@ -66,7 +66,11 @@ typedef struct {
 
 static wr_status refuse(const wr_job *job, wr_error *err) {
     const wr_quoted name = wr_quote(job->object->statement->name.text);
-    if (job->is_stopping) {
+    if (!job->has_started) {
+        (void)WR_FAIL_AS(err, WR_BAD_SCRIPT, "55000",
+                         "%s has no rows until its definition has been committed", name.text);
+        wr_error_hint(err, "Put COMMIT before this statement.");
+    } else if (job->is_stopping) {
         (void)WR_FAIL_AS(err, WR_FAILED, "40001", "%s was replaced or dropped meanwhile",
                          name.text);
         wr_error_hint(err, "Try again.");
@@ -75,14 +79,19 @@ static wr_status refuse(const wr_job *job, wr_error *err) {
                          name.text, job->figures.failure.message);
         wr_error_hint(err, "Replace it or drop it. It is also tried again at a restart.");
     }
-    return WR_FAILED;
+    return err->status;
 }
 
-// Under the lock. One that the session has only just defined cannot start until that commits.
+// Under the lock, as is the next.
 static bool is_met(const wr_job *job, const request *asked) {
-    return (job->figures.state != WR_JOB_FAILED && job->figures.commit >= asked->commit &&
+    return (job->figures.state == WR_JOB_RUNNING && job->figures.commit >= asked->commit &&
             job->checkpoints_served >= asked->checkpoint) ||
-           job->figures.state == WR_JOB_FINISHED || job->writes_pipe ||
+           job->figures.state == WR_JOB_FINISHED || job->writes_pipe;
+}
+
+// One that the session has only just defined cannot start until that commits.
+static bool is_hopeless(const wr_job *job, const request *asked) {
+    return job->is_stopping || job->figures.state == WR_JOB_FAILED ||
            (!job->has_started && asked->statement->session->draft);
 }
 
@@ -96,7 +105,7 @@ static wr_status await(wr_job *job, const request *asked, wr_error *err) {
     job->wanted_commit = WR_MAX(job->wanted_commit, asked->commit);
     if (job->query && !is_met(job, asked)) wr_waker_wake(&job->query->query->waker);
     while (status == WR_OK && !is_met(job, asked)) {
-        if (job->is_stopping || job->figures.state == WR_JOB_FAILED) {
+        if (is_hopeless(job, asked)) {
             if (!asked->is_lenient) status = refuse(job, err);
             break;
         }

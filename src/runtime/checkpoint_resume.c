@@ -113,7 +113,7 @@ static void tell_of_resuming(wr_network *network, const wr_manifest *saved) {
         wr_notify(network->config.connect, WR_NOTE,
                   "Resuming from the checkpoint of %s, after %" PRIu64 " row%s.", time,
                   network->rows_before, network->rows_before == 1 ? "" : "s");
-    } else {
+    } else if (!network->config.keeper) {
         wr_notify(network->config.connect, WR_NOTE,
                   "This job finished at %s, so there is nothing to add. To run it afresh, give it "
                   "another state folder.",

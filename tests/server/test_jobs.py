@@ -223,6 +223,37 @@ def test_a_view_of_a_file_is_read_whole_and_once(server, files):
     assert server.rows("SELECT * FROM n") == [(100000,)]
 
 
+def test_a_relation_cannot_retain(server):
+    server.sql("CREATE STREAM s (v BIGINT, ts TIMESTAMP, WATERMARK FOR ts AS ts)")
+    relation = "SELECT count(*) AS n FROM s [RANGE 10 SECONDS]"
+    assert "ISTREAM" in server.error(f"CREATE VIEW r WITH (retain = '1h') AS {relation}")["hint"]
+    server.sql(f"CREATE MATERIALIZED VIEW m AS {relation}")
+    server.append("s", [{"v": 1, "ts": at(second)} for second in (1, 2, 5)])
+    assert server.sql("SELECT * FROM m") == [{"n": 2}]
+
+
+def test_a_write_cannot_read_a_view_that_has_not_started(server):
+    view = "CREATE TABLE t (v BIGINT); CREATE MATERIALIZED VIEW m AS SELECT 1"
+    assert "COMMIT" in server.error(f"{view}; INSERT INTO t SELECT * FROM m")["hint"]
+    assert server.rows(f"{view}; COMMIT; INSERT INTO t SELECT * FROM m; SELECT * FROM t") == [(1,)]
+
+
+def test_a_log_is_kept_for_a_job_and_then_freed(server, files):
+    def stored():
+        return server.rows("SELECT disk_bytes FROM weir.storage")[0][0]
+
+    os.mkfifo(files / "pipe.csv")
+    server.sql(
+        """CREATE STREAM s (v BIGINT, filler TEXT);
+           CREATE SINK out WITH (path = 'pipe.csv') AS SELECT v FROM s"""
+    )
+    server.append("s", [{"v": v, "filler": "x" * 5000} for v in range(1000)])
+    server.restart()
+    with (files / "pipe.csv").open() as pipe:
+        assert [next(pipe) for _ in range(1001)][1:] == [f"{v}\n" for v in range(1000)]
+        eventually(lambda: stored() < 1 << 20)
+
+
 def test_the_folders_of_dropped_jobs_go(server):
     server.sql("CREATE STREAM s (v BIGINT); CREATE MATERIALIZED VIEW a AS SELECT count(*) FROM s")
     server.sql("CHECKPOINT")
