@@ -32,6 +32,7 @@ static const wr_statement_class *const by_command[] = {
     [WR_COMMAND_SET] = &wr_control_class,
     [WR_COMMAND_RESET] = &wr_control_class,
     [WR_COMMAND_DISCARD] = &wr_control_class,
+    [WR_COMMAND_UNLISTEN] = &wr_control_class,
     [WR_COMMAND_DEALLOCATE] = &wr_control_class,
     [WR_COMMAND_BEGIN] = &wr_block_class,
     [WR_COMMAND_SET_TRANSACTION] = &wr_block_class,

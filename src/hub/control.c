@@ -55,6 +55,7 @@ static wr_status control(weir_statement *self, int64_t timeout_us, wr_batch **ro
         WR_TRY(set(self, err));
         return wr_statement_finish(
             self, wr_spells(wr_lex(self->ast->at).text, "SET") ? "SET" : "RESET", is_done);
+    case WR_COMMAND_UNLISTEN: return wr_statement_finish(self, "UNLISTEN", is_done);
     case WR_COMMAND_DISCARD: return discard(self, is_done);
     default: // DEALLOCATE: prepared statements are the caller's, who acts on the tag
         return wr_statement_finish(

@@ -167,6 +167,7 @@ static const session_function functions[] = {
 
     // Weir has none of what these ask about.
     {"pg_collation_is_visible", 1, 1, .body = "NULL::BOOLEAN"},
+    {"pg_advisory_unlock_all", 0, 0, .body = NO_TEXT},
     {"col_description", 2, 2, .body = NO_TEXT},
     {"shobj_description", 2, 2, .body = NO_TEXT},
     {"pg_get_serial_sequence", 2, 2, .body = NO_TEXT},

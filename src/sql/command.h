@@ -35,6 +35,7 @@ typedef enum {
     WR_COMMAND_RESET, // `name`; also SET name TO DEFAULT
 
     WR_COMMAND_DISCARD,    // `name`: all, plans, sequences or temp
+    WR_COMMAND_UNLISTEN,   // which pools send; nothing can have been listened to
     WR_COMMAND_DEALLOCATE, // `name`, absent for ALL
 
     // The first two have `access` and `isolates`. SET SESSION CHARACTERISTICS is the second, with

@@ -199,6 +199,7 @@ static const struct {
     {"SET", WR_COMMAND_SET, wr_parse_setting, NULL},
     {"RESET", WR_COMMAND_RESET, wr_parse_reset, NULL},
     {"DISCARD", WR_COMMAND_DISCARD, wr_parse_discard, NULL},
+    {"UNLISTEN", WR_COMMAND_UNLISTEN, wr_parse_unlisten, NULL},
     {"DEALLOCATE", WR_COMMAND_DEALLOCATE, wr_parse_deallocate, NULL},
     {"BEGIN", WR_COMMAND_BEGIN, wr_parse_begin, NULL},
     {"START", WR_COMMAND_BEGIN, wr_parse_begin, NULL},

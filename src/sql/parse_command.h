@@ -10,8 +10,8 @@ wr_command_rule wr_parse_insert, wr_parse_update, wr_parse_delete, wr_parse_trun
     wr_parse_punctuate, wr_parse_copy;
 
 wr_command_rule wr_parse_show, wr_parse_setting, wr_parse_reset, wr_parse_discard,
-    wr_parse_deallocate, wr_parse_begin, wr_parse_transaction_end, wr_parse_savepoint,
-    wr_parse_declare, wr_parse_fetch, wr_parse_close;
+    wr_parse_unlisten, wr_parse_deallocate, wr_parse_begin, wr_parse_transaction_end,
+    wr_parse_savepoint, wr_parse_declare, wr_parse_fetch, wr_parse_close;
 
 // A SELECT or a SUBSCRIBE.
 const wr_ast_statement *wr_parse_reader(wr_parser *p);

@@ -146,6 +146,11 @@ void wr_parse_discard(wr_parser *p, wr_ast_statement *statement, wr_ast_command 
     wr_expected(p, "ALL, PLANS, SEQUENCES or TEMP");
 }
 
+void wr_parse_unlisten(wr_parser *p, wr_ast_statement *statement, wr_ast_command *command) {
+    (void)command;
+    if (!wr_accept(p, "*")) statement->name = wr_parse_name(p, "a channel's name, or *");
+}
+
 void wr_parse_deallocate(wr_parser *p, wr_ast_statement *statement, wr_ast_command *command) {
     (void)command;
     (void)wr_accept(p, "PREPARE");

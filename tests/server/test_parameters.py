@@ -145,6 +145,8 @@ def test_the_session_and_spellings(server):
             "current_user",
             "current_database",
         ]
+        # As a pool of asyncpg does, to a connection that it takes back.
+        connection.execute("SELECT pg_advisory_unlock_all(); CLOSE ALL; UNLISTEN *; RESET ALL;")
     assert server.error("SELECT current_setting('none')")["code"] == "42704"
     assert server.rows(r"""SELECT public.t.note COLLATE "C", E'a\tb', $x$;'$$$x$ FROM "public"."t"
         WHERE id OPERATOR(pg_catalog.<) 2 AND id <> ALL (ARRAY[5, 6])""") == [
