@@ -142,6 +142,7 @@ void wr_job_stop(wr_object *object, wr_stop_reason reason) {
     job->is_dropped = reason == WR_STOP_DROPPED;
     pthread_mutex_lock(&job->lock);
     job->is_stopping = true;
+    if (job->pause) wr_waker_wake(job->pause);
     if (job->query) weir_query_cancel(job->query->query);
     wr_job_wake_waiters(job);
     pthread_mutex_unlock(&job->lock);

@@ -39,6 +39,7 @@ typedef struct wr_job {
     struct wr_outbox *outbox;
     uint64_t checkpoint; // the number of the last
     bool has_settled;    // since it started, it has once had nothing left to read
+    int64_t pause_us;    // before its last retry; 0 once a checkpoint has succeeded
     int64_t stats_due_us;
     bool has_newer_stats;
 
@@ -50,6 +51,7 @@ typedef struct wr_job {
     uint64_t wanted_commit;
     uint64_t checkpoints_asked, checkpoints_served;
     wr_job_waiter *waiters;
+    wr_waker *pause; // while it waits to retry
 } wr_job;
 
 // ---- job.c
@@ -75,7 +77,14 @@ wr_schema wr_job_columns(const wr_object *object, const wr_plan *plan);
 
 // ---- job_run.c
 
-void *wr_job_work(void *job);
+void *wr_job_work(void *context);
+
+// ---- job_retry.c
+
+bool wr_job_may_retry(const wr_error *failure);
+
+// On its thread, once it has failed. Makes it ready to start again, unless it is being stopped.
+bool wr_job_await_retry(wr_job *job);
 
 // ---- job_watch.c
 

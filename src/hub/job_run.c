@@ -58,6 +58,7 @@ static wr_status prepare(wr_keeper *keeper, wr_str *note, wr_error *err) {
 static wr_status confirm(wr_keeper *keeper, wr_error *err) {
     wr_job *job = (wr_job *)keeper;
     move_holds(job);
+    job->pause_us = 0;
     job->has_newer_stats = true;
     pthread_mutex_lock(&job->lock);
     job->figures.checkpoint_at_us = job->system.wall_clock_us(&job->system);
@@ -133,7 +134,8 @@ static wr_status start(wr_job *job, wr_error *err) {
     WR_TRY(wr_hub_query_start(job->query, err));
     note_places(job);
     for (wr_hold *hold = job->holds.items; hold < job->holds.items + job->holds.count; hold++) {
-        if (hold->next_place != UINT64_MAX) wr_journal_reader_hold(hold->reader, hold->next_place);
+        if (hold->reader && hold->next_place != UINT64_MAX)
+            wr_journal_reader_hold(hold->reader, hold->next_place);
     }
     job->has_newer_stats = true;
     return WR_OK;
@@ -276,14 +278,14 @@ static wr_status run(wr_job *job, wr_error *err) {
     return WR_FAILED;
 }
 
-void *wr_job_work(void *context) {
-    wr_job *job = context;
-    wr_error err;
-    wr_status status = start(job, &err);
-    if (status == WR_OK) status = run(job, &err);
+static wr_status attempt(wr_job *job, wr_error *err) {
+    wr_status status = start(job, err);
+    if (status == WR_OK) status = run(job, err);
 
     wr_view_writer_close(job->view);
     wr_outbox_close(job->outbox);
+    job->view = NULL;
+    job->outbox = NULL;
     pthread_mutex_lock(&job->lock);
     wr_hub_query *query = job->query;
     job->query = NULL;
@@ -291,6 +293,17 @@ void *wr_job_work(void *context) {
     wr_hub_query_close(query);
     wr_edition_release(job->edition);
     job->edition = NULL;
-    wr_job_end(job, status == WR_OK ? NULL : &err);
-    return NULL;
+    return status;
+}
+
+void *wr_job_work(void *context) {
+    wr_job *job = context;
+    for (;;) {
+        wr_error err;
+        const bool has_failed = attempt(job, &err) != WR_OK;
+        const bool retries = has_failed && wr_job_may_retry(&err);
+        if (retries) wr_error_hint(&err, "Make room on the disk, and it will go on by itself.");
+        wr_job_end(job, has_failed ? &err : NULL);
+        if (!retries || !wr_job_await_retry(job)) return NULL;
+    }
 }

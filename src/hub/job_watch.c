@@ -77,7 +77,10 @@ static wr_status refuse(const wr_job *job, wr_error *err) {
     } else {
         (void)WR_FAIL_AS(err, WR_FAILED, "55000", "%s has failed, and is out of date: %.500s",
                          name.text, job->figures.failure.message);
-        wr_error_hint(err, "Replace it or drop it. It is also tried again at a restart.");
+        wr_error_hint(err, "%s",
+                      wr_job_may_retry(&job->figures.failure)
+                          ? job->figures.failure.hint
+                          : "Replace it or drop it. It is also tried again at a restart.");
     }
     return err->status;
 }

@@ -3,12 +3,13 @@
 import os
 import random
 import resource
+from collections import Counter
 from contextlib import suppress
 
 import pytest
 
 from serving import eventually
-from writers import SCHEMA, Writers, check_kept, send
+from writers import SCHEMA, Writers, check_kept, rows_of, send
 
 KILLS = int(os.environ.get("WEIR_KILLS", "3"))
 
@@ -55,7 +56,7 @@ def test_a_write_that_does_not_fit_fails_alone(server, size):
         assert "Make room" in error["hint"]
         server.sql("INSERT INTO texts VALUES ('cc')")
         assert events.take(2) == [{"n": 1}, {"n": 2}]
-    assert not list(server.state.glob("journal/*.draft"))
+    eventually(lambda: not list(server.state.glob("journal/*.draft")))
     for _ in range(2):
         assert server.rows("SELECT * FROM lengths") == [(3,)]
         assert server.rows("SELECT * FROM names") == []
@@ -86,6 +87,32 @@ def test_a_full_disk_harms_nothing(server):
     server.kill()
     server.restart()
     assert check_kept(server) == {1, 2, 3, 4, 5, 6, 9}
+
+
+@pytest.mark.threaded
+def test_standing_queries_go_on_once_there_is_room(server):
+    server.sql(SCHEMA + "CREATE VIEW firsts WITH (retain = '1 day') AS SELECT * FROM events")
+    send(server, 3)
+    server.sql("CHECKPOINT")
+    send(server, 6)
+    limit_files(server, 1)
+    server.post_sql("CHECKPOINT")
+    failed = server.rows("SELECT error FROM weir.queries WHERE name = 'event_file'")
+    assert "File too large" in failed[0][0]
+
+    limit_files(server, resource.RLIM_INFINITY)
+    send(server, 9)
+    eventually(
+        lambda: not server.rows("CHECKPOINT; SELECT 1 FROM weir.queries WHERE state = 'failed'")
+    )
+    assert check_kept(server) == {3, 6, 9}
+    assert Counter(server.rows("SELECT * FROM firsts")) == rows_of([3, 6, 9])
+
+    send(server, 12)
+    limit_files(server, 1)
+    server.post_sql("CHECKPOINT")
+    server.restart()  # stops them while they wait
+    assert check_kept(server) == {3, 6, 9, 12}
 
 
 def journal_bytes(server):
