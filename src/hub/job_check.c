@@ -112,7 +112,8 @@ static wr_status check_output(const wr_opening *opening, const wr_plan *made, wr
     wr_system *system = &sink->hub->engine->system;
     wr_arena *arena = &sink->script->arena;
     const wr_sink_spec *spec = wr_sink_of_plan(made)->spec;
-    const char *path = sink->output_path = wr_arena_text(arena, wr_str_of(spec->options->path));
+    const char *path = wr_arena_text(arena, wr_str_of(spec->options->path));
+    sink->output_path = path;
     const size_t size = path ? wr_folder_size(path, strlen(path)) : 0;
     const char *folder = size ? wr_arena_text(arena, (wr_str){path, size}) : ".";
     if (!path || !folder) return wr_error_no_memory(err);
