@@ -9,6 +9,7 @@
 //   L2. A session that is to be cancelled is cancelled again and again until its thread lets go of
 //       it, since a cancel that comes between two statements reaches neither.
 #include "server/connection.h"
+#include "server/heap.h"
 #include "server/http.h"
 #include "server/startup.h"
 
@@ -56,7 +57,7 @@ struct wr_server {
     wr_budget budget;
     struct event_base *base;
     entrance entrances[2];
-    struct event *stop_event, *return_event, *hang_up_event, *retry_event;
+    struct event *stop_event, *return_event, *hang_up_event, *retry_event, *tidy_event;
     int returns[2]; // a pipe, on which threads give their clients back
 
     // An epoll set of the lent sockets. libevent 2.1 has EV_CLOSED, but spins on a reset with it.
@@ -66,7 +67,7 @@ struct wr_server {
     client *clients;
     size_t admitted_count, surplus_count;
     atomic_bool is_stopping;
-    int64_t stopped_at_ms, warned_at_ms;
+    int64_t stopped_at_ms, warned_at_ms, tidy_after_ms;
 };
 
 static struct timeval span(int64_t ms) {
@@ -179,9 +180,16 @@ static void attend(evutil_socket_t socket, short what, void *context) {
         dismiss(c);
 }
 
+static void tidy(evutil_socket_t file, short what, void *context) {
+    (void)file, (void)what;
+    ((wr_server *)context)->tidy_after_ms = wr_heap_give_back();
+}
+
 static void take_back(evutil_socket_t file, short what, void *context) {
     (void)what;
     wr_server *server = context;
+    const struct timeval rest = span(server->tidy_after_ms);
+    if (!evtimer_pending(server->tidy_event, NULL)) evtimer_add(server->tidy_event, &rest);
     void *returned[64];
     const ssize_t size = read(file, (void *)returned, sizeof returned);
     for (ssize_t i = 0; i < size / (ssize_t)sizeof(void *); i++) {
@@ -328,7 +336,8 @@ static bool prepare(wr_server *server) {
         evconnlistener_set_error_cb(door->acceptor, pause_accepting);
     }
     server->retry_event = evtimer_new(server->base, retry, server);
-    return server->retry_event &&
+    server->tidy_event = evtimer_new(server->base, tidy, server);
+    return server->retry_event && server->tidy_event &&
            watch_file(server, server->model.options->stop_file, 0, stop, &server->stop_event) &&
            watch_file(server, server->returns[0], EV_PERSIST, take_back, &server->return_event) &&
            watch_file(server, server->hang_ups, EV_PERSIST, note_hang_ups, &server->hang_up_event);
@@ -336,7 +345,7 @@ static bool prepare(wr_server *server) {
 
 static void release(wr_server *server) {
     struct event *events[] = {server->stop_event, server->return_event, server->hang_up_event,
-                              server->retry_event};
+                              server->retry_event, server->tidy_event};
     for (size_t i = 0; i < WR_COUNT(events); i++) {
         if (events[i]) event_free(events[i]);
     }
@@ -357,6 +366,7 @@ weir_status wr_loop_run(weir_engine *engine, const wr_server_options *options,
         .model = {&server, engine, options, &server.budget, .tls = tls},
         .budget.limit = options->limits.memory_bytes,
         .entrances = {{&server, pg, NULL, false}, {&server, http, NULL, true}},
+        .tidy_after_ms = WR_HEAP_REST_MS_MIN,
         .returns = {-1, -1},
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
