@@ -60,6 +60,16 @@ bool wr_history_vouch(const wr_object *object, wr_latest_times seen, wr_commit *
                          (wr_journal_record){.kind = WR_RECORD_TIME, .time = seen.second});
 }
 
+wr_status wr_history_start_late(wr_object *object, int64_t missed, wr_budget *budget,
+                                wr_error *err) {
+    if (missed == INT64_MIN || wr_journal_extent_of(object->log).end) return WR_OK;
+    wr_commit commit = {.budget = budget};
+    if (!wr_commit_add(&commit, object->log,
+                       (wr_journal_record){.kind = WR_RECORD_MISSED, .time = missed}))
+        return wr_error_no_memory(err);
+    return wr_journal_commit(object->hub->journal, &commit, NULL, err);
+}
+
 // ---- Where history starts
 
 static int64_t in_ticks(const wr_object *object, int64_t length) {
@@ -220,12 +230,27 @@ static bool has_arrival_time(const wr_object *object) {
     return false;
 }
 
+static wr_status read_late_start(wr_object *object, int64_t *missed, wr_error *err) {
+    wr_journal_reader *reader;
+    WR_TRY(wr_journal_reader_open(object->log, 0, NULL, NULL, &reader, err));
+    wr_journal_record first;
+    bool found;
+    const wr_status status = wr_journal_read(reader, &first, &found, err);
+    if (status == WR_OK && found && first.kind == WR_RECORD_MISSED) *missed = first.time;
+    wr_journal_reader_close(reader);
+    return status;
+}
+
 static wr_status open_for_query(wr_object *object, bool reads_history, void (*wake)(void *),
                                 void *context, wr_journal_reader **out, wr_missed *missed,
                                 wr_error *err) {
     int64_t time;
     WR_TRY((reads_history ? open_history : open_end)(object, wake, context, out, &time, err));
-    const uint64_t rows = wr_journal_reader_rows(*out);
+    const bool may_start_late = object->job && object->history.time_kind != WR_NULL;
+    if (may_start_late && !wr_journal_reader_place(*out))
+        WR_TRY(read_late_start(object, &time, err));
+    uint64_t rows = wr_journal_reader_rows(*out);
+    if (!rows && may_start_late && time != INT64_MIN) rows = 1; // at least, that it never had
     if (!rows) return WR_OK;
     recent_times recent = {.arrival_us = now_us(object)};
     if (has_arrival_time(object))

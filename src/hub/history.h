@@ -28,6 +28,11 @@ int64_t wr_history_time_of(const wr_object *object, const wr_batch *rows, const 
 // After a commit's last rows: adds a record that vouches for their time, if that is of use.
 WR_MUST_USE bool wr_history_vouch(const wr_object *object, wr_latest_times seen, wr_commit *commit);
 
+// Before a view's first rows: commits a record of the latest time that it could have given, had it
+// not missed some of its input. Does nothing with INT64_MIN, or if the log has begun.
+WR_MUST_USE wr_status wr_history_start_late(wr_object *object, int64_t missed, wr_budget *budget,
+                                            wr_error *err);
+
 // Opens a reader where a new query starts, which is the end if the object retains nothing. See
 // wr_journal_reader_open() for `wake`.
 WR_MUST_USE wr_status wr_history_read(wr_object *object, void (*wake)(void *context), void *context,

@@ -70,6 +70,9 @@ wr_status wr_outbox_open(wr_object *object, weir_query *query, wr_str note, wr_o
         for (uint32_t i = 0; i < object->columns.count; i++)
             outbox->watermarks[i] = WR_NO_WATERMARK;
     }
+    if (!note.size && object->history.time_kind != WR_NULL)
+        return wr_history_start_late(object, wr_plan_missed(query->plan, object->time_column),
+                                     &query->budget, err);
     if (!note.size) return WR_OK;
     uint64_t rows;
     WR_TRY(commit_note(outbox, note, &rows, err));

@@ -11,10 +11,10 @@
 typedef enum {
     WR_RECORD_ROWS = 1,
     WR_RECORD_PUNCTUATION = 2,
-    WR_RECORD_WATERMARK = 3, // in a log that a job fills
-    WR_RECORD_KEY = 4,       // of an append that may be retried
-    WR_RECORD_TIME = 5,      // has no bytes: see history.h
-    WR_RECORD_OWNERS = 16,   // from here on, they are for the log's owner to define
+    WR_RECORD_MISSED = 3,  // has no bytes: see history.h
+    WR_RECORD_KEY = 4,     // of an append that may be retried
+    WR_RECORD_TIME = 5,    // has no bytes: see history.h
+    WR_RECORD_OWNERS = 16, // from here on, they are for the log's owner to define
 } wr_record_kind;
 
 // Each of these appends the bytes of one record. The caller checks out->failed.
@@ -28,8 +28,6 @@ void wr_punctuation_record_put(wr_buffer *out, wr_schema schema, const wr_parsed
 // The pattern in one slot of a batch of them.
 void wr_pattern_record_put(wr_buffer *out, wr_schema schema, const wr_batch *patterns,
                            uint32_t slot);
-
-void wr_watermark_record_put(wr_buffer *out, wr_str column, int64_t watermark);
 
 // In these, bytes that make no sense are WR_FAILED. A batch borrows nothing from the bytes.
 
@@ -51,9 +49,5 @@ uint32_t wr_rows_record_count(wr_str bytes);
 // it names a column that `schema` lacks, and so promises nothing.
 WR_MUST_USE wr_status wr_punctuation_record_get(wr_str bytes, wr_schema schema, wr_pool *pool,
                                                 wr_batch **out, wr_error *err);
-
-// *column is WR_NONE if `schema` lacks it.
-WR_MUST_USE wr_status wr_watermark_record_get(wr_str bytes, wr_schema schema, uint32_t *column,
-                                              int64_t *watermark, wr_error *err);
 
 #endif

@@ -105,6 +105,11 @@ wr_status wr_plan_check_edits(const wr_plan *plan, wr_error *err) {
     return whole->options.restarts.resets_changed ? WR_OK : wr_refuse_edits(&whole->edits, err);
 }
 
+int64_t wr_plan_missed(const wr_plan *plan, uint32_t column) {
+    const int64_t *missed = ((const whole_plan *)plan)->edits.missed;
+    return missed ? missed[column] : INT64_MIN;
+}
+
 void wr_plan_destroy(wr_plan *plan) {
     if (!plan) return;
     whole_plan *whole = (whole_plan *)plan;

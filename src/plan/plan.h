@@ -88,6 +88,11 @@ WR_MUST_USE wr_status wr_plan_create(const wr_ast_script *script, const wr_plan_
 // Before a run: refuses a script that would discard saved state, unless the options allow that.
 WR_MUST_USE wr_status wr_plan_check_edits(const wr_plan *plan, wr_error *err);
 
+// For a first run whose SELECT punctuates: the greatest value that a column of that could have had
+// in a row that it lacks because a supply started late. INT64_MIN if there is none, or none is
+// known.
+int64_t wr_plan_missed(const wr_plan *plan, uint32_t column);
+
 typedef enum { WR_EXPLAIN_TEXT, WR_EXPLAIN_JSON, WR_EXPLAIN_DOT } wr_explain_format;
 
 // Appends the network, its progress, its state bounds, and with checkpoints what becomes of saved

@@ -228,8 +228,25 @@ static bool find_late_starts(wr_lowered *network) {
     return found;
 }
 
+static bool find_missed(wr_planner *p, wr_lowered *network, wr_edits *edits) {
+    uint32_t at = 0;
+    while (network->nodes.items[at].kind != WR_NODE_SINK) at++;
+    const wr_rel *sink = network->steps.items[at].node;
+    int64_t *missed = WR_MAKE(p, int64_t, sink->operands.count);
+    wr_horizons h = {p, network, .failed = !missed};
+    for (size_t i = 0; !h.failed && i < sink->operands.count; i++) {
+        const wr_column *column = sink->operands.items[i];
+        const wr_expr *limit =
+            column->timing ? wr_horizon_of(&h, at, wr_rel_input(sink), column) : NULL;
+        missed[i] = limit && limit->kind == WR_EXPR_CONSTANT ? limit->constant.as.i64 : INT64_MIN;
+    }
+    edits->missed = missed;
+    return !h.failed;
+}
+
 // With no checkpoint to resume from.
 static bool start_late(wr_planner *p, wr_lowered *network, wr_edits *edits) {
+    if (p->options->punctuates && !find_missed(p, network, edits)) return false;
     if (!wr_keep_whole_windows(p, network)) return false;
     for (size_t at = 0; at < network->nodes.count; at++) {
         const char *condition = network->steps.items[at].whole_when;

@@ -24,6 +24,7 @@ typedef struct wr_edits {
     WR_ARRAY(wr_loss) files; // of sinks. Only for explain: a run judges them as it opens them
     const char *unanswered;  // a new sink or operator whose input has ended, or NULL
     wr_plan_messages messages;
+    const int64_t *missed; // for each column of the SELECT, or NULL: see wr_plan_missed()
 } wr_edits;
 
 // Sets each node's `saved` and `definition`, as for --reset-changed, and may add filters.

@@ -81,11 +81,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     wr_pool_init(&pool, &budget);
     try_rows(input, &pool);
     try_punctuation(input, &pool);
-    wr_error err;
-    uint32_t column;
-    int64_t watermark;
-    if (!is_refused(wr_watermark_record_get(input, schema, &column, &watermark, &err), &err))
-        REQUIRE(column == WR_NONE || wr_kind_is_i64(fields[column].type.kind));
     wr_pool_destroy(&pool);
     REQUIRE(budget.used == 0);
     return 0;

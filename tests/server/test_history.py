@@ -149,3 +149,42 @@ def test_a_stream_with_a_path_retains_too(serve, tmp_path):
     with server.subscribe(TENS.format("s")) as events, log.open("a", buffering=1) as file:
         file.write("3\n10\n")
         assert events.take(1) == [{"start": 0, "n": 3}]
+
+
+def test_a_view_that_retains_passes_on_what_it_missed(server):
+    declare(server)
+    insert_each(server, 5, 12)
+    server.sql("CREATE VIEW shifted WITH (retain = 100) AS SELECT t + 10 AS t FROM s")
+    insert_each(server, 13, 20, 21)
+    assert times(server, "shifted") == [23, 30, 31]
+    assert server.rows(TENS.format("shifted")) == [(30, 2)]
+    server.kill()
+    server.restart()
+    assert server.rows(TENS.format("shifted")) == [(30, 2)]
+
+
+def test_other_operators_leave_out_what_they_saw_in_part(server):
+    declare(server, "WITH (retain = 20)")
+    insert_each(server, 11, 12, 14, 17, 21, 29, 33, 34)
+    assert times(server) == [14, 17, 21, 29, 33, 34]
+    for query, expected in [
+        ("SELECT time_bucket(10, t), count(*) FROM s GROUP BY 1", [(20, 2), (30, 2)]),
+        ("SELECT window_start FROM s [RANGE 20 SLIDE 10] GROUP BY 1", [(20,), (30,)]),
+        ("SELECT min(t) FROM SESSION(s, t, 5) GROUP BY window_start", [(29,)]),
+        (
+            "SELECT t, count(*) OVER (ORDER BY t RANGE 8 PRECEDING) FROM s",
+            [(21, 3), (29, 2), (33, 2), (34, 3)],
+        ),
+    ]:
+        assert sorted(server.rows(query)) == expected, query
+
+
+def test_windows_by_arrival_start_after_the_last_row_that_was_missed(server):
+    server.sql("CREATE STREAM s (t BIGINT, at AS arrival_time())")
+    century = "SELECT count(*) FROM s [RANGE 36500 DAYS SLIDE 36500 DAYS] GROUP BY window_start"
+    server.sql(f"CREATE MATERIALIZED VIEW before AS {century}")
+    insert_each(server, 1)
+    server.sql(f"CREATE MATERIALIZED VIEW after AS {century}")
+    insert_each(server, 2)
+    assert server.rows("SELECT * FROM before") == [(2,)]
+    assert server.rows("SELECT * FROM after") == []

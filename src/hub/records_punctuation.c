@@ -1,4 +1,4 @@
-// Records of punctuations and watermarks.
+// Records of punctuations, which also carry a view's watermarks.
 #include "format/punctuation_lines.h"
 #include "hub/records_parts.h"
 
@@ -120,22 +120,4 @@ wr_status wr_punctuation_record_get(wr_str bytes, wr_schema schema, wr_pool *poo
     }
     wr_batch_release(batch);
     return status;
-}
-
-void wr_watermark_record_put(wr_buffer *out, wr_str column, int64_t watermark) {
-    wr_put_bytes(out, column);
-    wr_put_int(out, watermark);
-}
-
-wr_status wr_watermark_record_get(wr_str bytes, wr_schema schema, uint32_t *column,
-                                  int64_t *watermark, wr_error *err) {
-    wr_cursor in = wr_cursor_of(bytes);
-    const wr_str name = wr_get_bytes(&in);
-    *watermark = wr_get_int(&in);
-    *column = WR_NONE;
-    for (uint32_t i = 0; i < schema.count; i++) {
-        const wr_field *field = &schema.fields[i];
-        if (wr_kind_is_i64(field->type.kind) && wr_name_equal(field->name, name)) *column = i;
-    }
-    return wr_cursor_is_done(&in) ? WR_OK : wr_record_refuse(err);
 }
