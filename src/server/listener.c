@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -89,4 +90,13 @@ weir_status wr_listener_open(const wr_listener *listener, weir_error **error) {
     if (listener->socket < 0 || listen(listener->socket, SOMAXCONN) == 0) return WEIR_OK;
     return wr_startup_fail(error, WEIR_FAILED, "cannot listen on %s: %s", listener->address,
                            strerror(errno));
+}
+
+// A peer that is unplugged says nothing, so it is probed, and given up after about two minutes.
+void wr_socket_tune(int socket) {
+    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){60}, sizeof(int));
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &(int){10}, sizeof(int));
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPCNT, &(int){6}, sizeof(int));
 }

@@ -8,18 +8,14 @@
 //       may only shut its socket down, and use what `lock` guards.
 //   L2. A session that is to be cancelled is cancelled again and again until its thread lets go of
 //       it, since a cancel that comes between two statements reaches neither.
-#include "server/connection.h"
 #include "server/heap.h"
-#include "server/http.h"
-#include "server/startup.h"
+#include "server/loop_parts.h"
 
 #include <errno.h>
 #include <event2/event.h>
 #include <event2/listener.h>
 #include <fcntl.h>
-#include <netinet/tcp.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/random.h>
@@ -32,44 +28,6 @@ enum {
     STACK_BYTES = 8 << 20, // what the deepest SQL needs, whatever `ulimit -s` says
 };
 
-typedef struct client {
-    wr_connection connection; // first, so that each is a pointer to the other
-    struct client *next, **link_to_it;
-    wr_http *http; // NULL for PostgreSQL
-    struct event *event;
-    pthread_t thread;
-    bool is_lent, is_kept;
-
-    // Under the server's lock.
-    weir_session *session;
-    bool is_watched, has_hung_up;
-} client;
-
-typedef struct {
-    wr_server *server;
-    const wr_listener *listener;
-    struct evconnlistener *acceptor;
-    bool is_http;
-} entrance;
-
-struct wr_server {
-    wr_connection model; // what all connections share
-    wr_budget budget;
-    struct event_base *base;
-    entrance entrances[2];
-    struct event *stop_event, *return_event, *hang_up_event, *retry_event, *tidy_event;
-    int returns[2]; // a pipe, on which threads give their clients back
-
-    // An epoll set of the lent sockets. libevent 2.1 has EV_CLOSED, but spins on a reset with it.
-    int hang_ups;
-
-    pthread_mutex_t lock; // also for changes to the list
-    client *clients;
-    size_t admitted_count, surplus_count;
-    atomic_bool is_stopping;
-    int64_t stopped_at_ms, warned_at_ms, tidy_after_ms;
-};
-
 static struct timeval span(int64_t ms) {
     return (struct timeval){ms / 1000, ms % 1000 * 1000};
 }
@@ -79,39 +37,10 @@ static void retry_soon(wr_server *server) {
     if (!evtimer_pending(server->retry_event, NULL)) evtimer_add(server->retry_event, &delay);
 }
 
-// ---- For the threads
-
-bool wr_connection_needs_login(const wr_connection *connection) {
-    return connection->is_exposed || weir_has_users(connection->engine);
-}
-
-void wr_connection_set_session(wr_connection *connection, weir_session *session) {
-    pthread_mutex_lock(&connection->server->lock);
-    ((client *)connection)->session = session;
-    pthread_mutex_unlock(&connection->server->lock);
-}
-
-void wr_connection_watch(wr_connection *connection, bool is_on) {
-    pthread_mutex_lock(&connection->server->lock);
-    ((client *)connection)->is_watched = is_on;
-    pthread_mutex_unlock(&connection->server->lock);
-}
-
-void wr_server_cancel(wr_server *server, uint32_t id, uint32_t secret) {
-    pthread_mutex_lock(&server->lock);
-    for (const client *c = server->clients; c; c = c->next) {
-        if (c->connection.id == id && c->connection.secret == secret && !c->http && c->session)
-            weir_session_cancel(c->session);
-    }
-    pthread_mutex_unlock(&server->lock);
-}
-
-bool wr_server_is_stopping(const wr_server *server) {
-    return server->is_stopping;
-}
+// ---- The life of a client
 
 static void *work(void *context) {
-    client *c = context;
+    wr_client *c = context;
     if (c->http) {
         c->is_kept = wr_http_answer(c->http);
     } else {
@@ -122,9 +51,7 @@ static void *work(void *context) {
     return NULL;
 }
 
-// ---- The life of a client
-
-static void dismiss(client *c) {
+static void dismiss(wr_client *c) {
     wr_server *server = c->connection.server;
     pthread_mutex_lock(&server->lock);
     *c->link_to_it = c->next;
@@ -147,7 +74,7 @@ static void warn(wr_server *server, const char *action, int reason) {
     server->model.options->on_message(server->model.options->context, WEIR_WARNING, warning);
 }
 
-static void lend(client *c) {
+static void lend(wr_client *c) {
     wr_server *server = c->connection.server;
     struct epoll_event watch = {.events = EPOLLRDHUP | EPOLLONESHOT, .data.ptr = c};
     pthread_attr_t attributes;
@@ -165,7 +92,7 @@ static void lend(client *c) {
 
 static void attend(evutil_socket_t socket, short what, void *context) {
     (void)what;
-    client *c = context;
+    wr_client *c = context;
     int64_t wait_ms;
     const wr_http_progress progress = wr_http_receive(c->http, &wait_ms);
     if (progress == WR_HTTP_ARRIVED) {
@@ -193,7 +120,7 @@ static void take_back(evutil_socket_t file, short what, void *context) {
     void *returned[64];
     const ssize_t size = read(file, (void *)returned, sizeof returned);
     for (ssize_t i = 0; i < size / (ssize_t)sizeof(void *); i++) {
-        client *c = returned[i];
+        wr_client *c = returned[i];
         pthread_join(c->thread, NULL);
         c->is_lent = false;
         epoll_ctl(server->hang_ups, EPOLL_CTL_DEL, c->connection.link.socket, NULL);
@@ -205,19 +132,10 @@ static void take_back(evutil_socket_t file, short what, void *context) {
     }
 }
 
-// A peer that is unplugged says nothing, so it is probed, and given up after about two minutes.
-static void tune(int socket) {
-    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
-    setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){60}, sizeof(int));
-    setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &(int){10}, sizeof(int));
-    setsockopt(socket, IPPROTO_TCP, TCP_KEEPCNT, &(int){6}, sizeof(int));
-}
-
 static void admit(struct evconnlistener *acceptor, evutil_socket_t socket, struct sockaddr *peer,
                   int peer_size, void *context) {
     (void)acceptor, (void)peer, (void)peer_size;
-    const entrance *door = context;
+    const wr_entrance *door = context;
     wr_server *server = door->server;
     server->model.id = server->model.id % INT32_MAX + 1;
     wr_connection connection = server->model;
@@ -225,14 +143,14 @@ static void admit(struct evconnlistener *acceptor, evutil_socket_t socket, struc
     connection.is_exposed = door->listener->is_exposed;
     connection.is_surplus = server->admitted_count >= connection.options->limits.connections;
     const bool has_room = !connection.is_surplus || server->surplus_count < SURPLUS_MAX;
-    client *c = has_room && getentropy(&connection.secret, sizeof connection.secret) == 0
-                    ? wr_alloc_zeroed(NULL, sizeof *c)
-                    : NULL;
+    wr_client *c = has_room && getentropy(&connection.secret, sizeof connection.secret) == 0
+                       ? wr_alloc_zeroed(NULL, sizeof *c)
+                       : NULL;
     if (!c) {
         close(socket);
         return;
     }
-    tune(socket);
+    wr_socket_tune(socket);
     c->connection = connection;
     ++*(connection.is_surplus ? &server->surplus_count : &server->admitted_count);
     if (door->is_http) {
@@ -256,7 +174,7 @@ static void admit(struct evconnlistener *acceptor, evutil_socket_t socket, struc
 
 // The connection that could not be accepted is still waiting, and would keep the loop spinning.
 static void pause_accepting(struct evconnlistener *acceptor, void *context) {
-    wr_server *server = ((entrance *)context)->server;
+    wr_server *server = ((wr_entrance *)context)->server;
     warn(server, "accept a connection", errno);
     evconnlistener_disable(acceptor);
     retry_soon(server);
@@ -268,7 +186,7 @@ static void cancel_unwanted(wr_server *server) {
     const bool is_stopping = server->is_stopping;
     const bool is_late = is_stopping && wr_link_clock_ms() - server->stopped_at_ms > STOP_GRACE_MS;
     pthread_mutex_lock(&server->lock);
-    for (const client *c = server->clients; c; c = c->next) {
+    for (const wr_client *c = server->clients; c; c = c->next) {
         if (!c->is_lent || !(is_stopping || c->has_hung_up)) continue;
         if (c->session && (is_stopping || c->is_watched)) weir_session_cancel(c->session);
         if (is_stopping) shutdown(c->connection.link.socket, is_late ? SHUT_RDWR : SHUT_RD);
@@ -282,7 +200,7 @@ static void note_hang_ups(evutil_socket_t file, short what, void *context) {
     wr_server *server = context;
     struct epoll_event found[64];
     const int count = epoll_wait(file, found, WR_COUNT(found), 0);
-    for (int i = 0; i < count; i++) ((client *)found[i].data.ptr)->has_hung_up = true;
+    for (int i = 0; i < count; i++) ((wr_client *)found[i].data.ptr)->has_hung_up = true;
     retry_soon(server);
 }
 
@@ -301,12 +219,12 @@ static void stop(evutil_socket_t file, short what, void *context) {
     server->is_stopping = true;
     server->stopped_at_ms = wr_link_clock_ms();
     for (size_t i = 0; i < WR_COUNT(server->entrances); i++) {
-        const entrance *door = &server->entrances[i];
+        const wr_entrance *door = &server->entrances[i];
         if (!door->acceptor) continue;
         evconnlistener_disable(door->acceptor);
         shutdown(door->listener->socket, SHUT_RDWR);
     }
-    for (client *c = server->clients, *next; c; c = next) {
+    for (wr_client *c = server->clients, *next; c; c = next) {
         next = c->next;
         if (!c->is_lent) dismiss(c);
     }
@@ -328,7 +246,7 @@ static bool prepare(wr_server *server) {
     if (!server->base || server->hang_ups < 0 || pipe2(server->returns, O_CLOEXEC) != 0)
         return false;
     for (size_t i = 0; i < WR_COUNT(server->entrances); i++) {
-        entrance *door = &server->entrances[i];
+        wr_entrance *door = &server->entrances[i];
         if (door->listener->socket < 0) continue;
         door->acceptor = evconnlistener_new(server->base, admit, door, LEV_OPT_CLOSE_ON_EXEC, 0,
                                             door->listener->socket);

@@ -23,6 +23,8 @@ weir_status wr_listener_bind(wr_listener *listener, const char *option, const ch
                              weir_error **error);
 weir_status wr_listener_open(const wr_listener *listener, weir_error **error);
 
+void wr_socket_tune(int socket); // one that has been accepted
+
 // Whether the text is a loopback address, in numbers and without brackets.
 bool wr_is_loopback_address(wr_str text);
 
