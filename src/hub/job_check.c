@@ -93,7 +93,7 @@ const wr_node_plan *wr_sink_of_plan(const wr_plan *plan) {
 static wr_status refuse_path(const wr_object *sink, const char *fault, const char *hint,
                              wr_error *err) {
     wr_error_set(err, WR_BAD_SCRIPT, "the sink cannot write to %s: %s",
-                 wr_quote(wr_str_of(sink->output_path)).text, fault);
+                 wr_quote(wr_str_of(atomic_load(&sink->output_path))).text, fault);
     wr_error_hint(err, "%s", hint);
     err->at = sink->statement->name.at;
     return WR_BAD_SCRIPT;
@@ -113,7 +113,7 @@ static wr_status check_output(const wr_opening *opening, const wr_plan *made, wr
     wr_arena *arena = &sink->script->arena;
     const wr_sink_spec *spec = wr_sink_of_plan(made)->spec;
     const char *path = wr_arena_text(arena, wr_str_of(spec->options->path));
-    sink->output_path = path;
+    atomic_store(&sink->output_path, path);
     const size_t size = path ? wr_folder_size(path, strlen(path)) : 0;
     const char *folder = size ? wr_arena_text(arena, (wr_str){path, size}) : ".";
     if (!path || !folder) return wr_error_no_memory(err);
@@ -136,7 +136,8 @@ static wr_status check_output(const wr_opening *opening, const wr_plan *made, wr
     }
     for (size_t i = 0; i < opening->edition->object_count; i++) {
         const wr_object *other = opening->edition->objects[i];
-        if (other != sink && other->output_path && is_same_output(system, path, other->output_path))
+        const char *theirs = atomic_load(&other->output_path);
+        if (other != sink && theirs && is_same_output(system, path, theirs))
             return refuse_path(sink, "another sink does", "Give each sink a path of its own.", err);
     }
     wr_format_options format = spec->options->format;

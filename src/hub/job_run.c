@@ -89,9 +89,11 @@ static wr_status look_at_output(wr_job *job, wr_error *err) {
     wr_object *sink = job->object;
     weir_query *query = job->query->query;
     const char *path = ((const wr_sink_spec *)wr_sink_of_plan(query->plan)->spec)->options->path;
-    if (!sink->output_path &&
-        !(sink->output_path = wr_arena_text(&sink->script->arena, wr_str_of(path))))
-        return wr_error_no_memory(err);
+    if (!atomic_load(&sink->output_path)) {
+        const char *copy = wr_arena_text(&sink->script->arena, wr_str_of(path));
+        if (!copy) return wr_error_no_memory(err);
+        atomic_store(&sink->output_path, copy);
+    }
     wr_file_info info;
     if (job->system.describe(&job->system, path, -1, &info) || !info.pipe) return WR_OK;
     query->settings.threads = 1;

@@ -49,10 +49,10 @@ wr_status wr_hub_query_create(const wr_query_spec *spec, wr_hub_query **out, wr_
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .least_lag = UINT64_MAX};
     wr_status status = wr_query_create(hub->engine, &self->query, err);
-    wr_script *script = status == WR_OK ? self->query->script : NULL;
     const bool is_definition = spec->ast->kind != WR_AST_QUERY; // which is known by its address
-    if (script && !WR_ARENA_PUSH(&script->arena, &script->tree.statements,
-                                 is_definition ? spec->ast : &self->ast))
+    if (status == WR_OK &&
+        !WR_ARENA_PUSH(&self->query->script->arena, &self->query->script->tree.statements,
+                       is_definition ? spec->ast : &self->ast))
         status = wr_error_no_memory(err);
     if (status != WR_OK) {
         wr_hub_query_close(self);

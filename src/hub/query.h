@@ -59,24 +59,24 @@ typedef struct wr_hub_query {
 // second leaves its columns in query->plan->select. The third does both.
 WR_MUST_USE wr_status wr_hub_query_create(const wr_query_spec *spec, wr_hub_query **out,
                                           wr_error *err);
-WR_MUST_USE wr_status wr_hub_query_plan(wr_hub_query *query, wr_error *err);
+WR_MUST_USE wr_status wr_hub_query_plan(wr_hub_query *self, wr_error *err);
 WR_MUST_USE wr_status wr_hub_query_open(const wr_query_spec *spec, wr_hub_query **out,
                                         wr_error *err);
-void wr_hub_query_close(wr_hub_query *query); // accepts NULL
+void wr_hub_query_close(wr_hub_query *self); // accepts NULL
 
 // Takes its places, and opens its sink. Does nothing the second time.
-WR_MUST_USE wr_status wr_hub_query_start(wr_hub_query *query, wr_error *err);
+WR_MUST_USE wr_status wr_hub_query_start(wr_hub_query *self, wr_error *err);
 
 // One step of its network, which replaces `batches`. There may be some even if it fails.
-WR_MUST_USE wr_status wr_hub_query_step(wr_hub_query *query, int64_t timeout_us,
+WR_MUST_USE wr_status wr_hub_query_step(wr_hub_query *self, int64_t timeout_us,
                                         wr_network_state *state, wr_error *err);
 
 // Whether it has worked through every commit up to its horizon, and no part of a later one.
-bool wr_hub_query_is_at_horizon(const wr_hub_query *query);
+bool wr_hub_query_is_at_horizon(const wr_hub_query *self);
 
 // As a statement's `next`. Starts it if need be. The batch's first columns are the plan's, and it
 // is released before the query is closed.
-WR_MUST_USE wr_status wr_hub_query_next(wr_hub_query *query, int64_t timeout_us, wr_batch **rows,
+WR_MUST_USE wr_status wr_hub_query_next(wr_hub_query *self, int64_t timeout_us, wr_batch **rows,
                                         bool *is_done, wr_error *err);
 
 // Copies the names too.
