@@ -68,7 +68,10 @@ weir_status weir_session_append(weir_session *session, const char *stream, const
     wr_error err;
     weir_statement *made = wr_statement_create(session, &wr_append_class);
     *statement = NULL;
-    if (!made) return wr_report(session->hub->engine, NULL, wr_error_no_memory(&err), &err, error);
+    if (!made) {
+        weir_session_abandon(session);
+        return wr_report(session->hub->engine, NULL, wr_error_no_memory(&err), &err, error);
+    }
     wr_status status = wr_statement_check_rights(made, &err);
     if (status == WR_OK) status = wr_append_prepare(made, stream, format, key, &err);
     const weir_status result = wr_statement_report(made, status, &err, error);

@@ -112,11 +112,22 @@ static bool complete_column(checking *c, uint32_t column) {
 
 // ---- Rules
 
+// Such a row need hold only its key.
+static bool is_deletion(const checking *c, uint32_t row) {
+    const wr_admission *rules = c->write->rules;
+    if (rules->options->format.is_debezium) return c->rows->columns[0].i64[row] < 0;
+    if (rules->op == WR_NONE || !c->write->object->statement->primary_key.count) return false;
+    const wr_vector *ops = &c->rows->columns[rules->op];
+    return ops->values && wr_vector_has(ops, row) &&
+           wr_str_equal(wr_text_str(&ops->texts[row]), WR_STR("-"));
+}
+
 static void find_null(checking *c, uint32_t column, const char *message) {
+    const bool is_key = c->write->rules->columns[column].source.is_key;
     const wr_vector *values = &c->rows->columns[column];
     for (uint32_t i = 0; values->valid && i < c->rows->count; i++) {
         const uint32_t row = c->rows->rows[i];
-        if (wr_vector_has(values, row)) continue;
+        if (wr_vector_has(values, row) || (!is_key && is_deletion(c, row))) continue;
         note(c, (wr_fault){row, column, WR_REASON_MALFORMED, message, NULL}, "23502");
         return;
     }

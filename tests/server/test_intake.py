@@ -233,3 +233,33 @@ def test_a_retried_append_counts_once(server):
     server.sql(f"DROP STREAM s CASCADE; CREATE STREAM s (v BIGINT) {KEPT}")
     assert send("k9", [{"v": 3}]).status == 200
     assert server.rows("SELECT v FROM s") == [(3,)]
+
+
+def test_streams_of_changes_take_writes(server):
+    server.sql(
+        """CREATE STREAM events (id BIGINT, name TEXT NOT NULL, PRIMARY KEY (id))
+          WITH (format = 'debezium');
+        CREATE STREAM deltas (name TEXT) WITH (mode = 'delta');
+        CREATE MATERIALIZED VIEW names AS SELECT name FROM events UNION ALL SELECT * FROM deltas;
+        INSERT INTO deltas VALUES ('+', 'x'), ('+', 'y'), ('-', 'x')"""
+    )
+    events = [
+        {"op": "c", "before": None, "after": {"id": 1, "name": "a"}},
+        {"op": "c", "before": None, "after": {"id": 2, "name": "b"}},
+        {"op": "u", "before": {"id": 1}, "after": {"id": 1, "name": "c"}},
+        {"op": "d", "before": {"id": 2}, "after": None},
+    ]
+    assert server.append("events", events) == 4
+    assert server.append("deltas", "name,_op\nz,+\n", CSV) == 1
+    assert server.rows("SELECT * FROM names ORDER BY 1") == [("c",), ("y",), ("z",)]
+    assert server.error("INSERT INTO events VALUES (3, 'd')")["code"] == "42809"
+
+
+def test_an_insert_of_many_rows_can_read_its_own_stream(server):
+    server.sql(f"CREATE STREAM s (n BIGINT, r DOUBLE DEFAULT random()) {KEPT}")
+    values = ", ".join(f"({n})" for n in range(-2500, 2500))
+    assert "row 5001" in server.error(f"INSERT INTO s VALUES {values}, ('x')")["place"]
+    server.sql(f"INSERT INTO s VALUES {values}")
+    server.sql("INSERT INTO s (n) SELECT n + 1 FROM s WHERE n % 2 = 0")
+    totals = "SELECT count(*), count(DISTINCT r), min(n), max(n) FROM s"
+    assert server.rows(totals) == [(7500, 7500, -2500, 2499)]
