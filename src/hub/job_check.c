@@ -159,6 +159,16 @@ wr_schema wr_job_columns(const wr_object *object, const wr_plan *plan) {
     return (wr_schema){all.fields + extra, all.count - extra};
 }
 
+// For a view that has no time of its own, as when it leaves out window_time.
+static uint32_t choose_time(wr_schema columns, const bool *watermarked) {
+    const uint32_t end = find_column(columns, WR_STR("window_end"));
+    if (end != WR_NONE && watermarked[end]) return end;
+    for (uint32_t i = 0; i < columns.count; i++) {
+        if (watermarked[i]) return i;
+    }
+    return WR_NONE;
+}
+
 static wr_status take_results(wr_opening *opening, const wr_plan *made, wr_error *err) {
     wr_object *object = opening->object;
     if (wr_job_kind_of(object) == WR_FILLS_LOG && object->columns.count &&
@@ -178,6 +188,8 @@ static wr_status take_results(wr_opening *opening, const wr_plan *made, wr_error
     opening->starts_over = is_materialized(object) && opening->replaced &&
                            opening->replaced->results_id != object->results_id;
     const wr_sink_spec *spec = wr_sink_of_plan(made)->spec;
+    if (spec->watermarked && object->time_column == WR_NONE)
+        object->time_column = choose_time(object->columns, spec->watermarked);
     object->declaration = wr_declare_results(object, spec->watermarked, object->time_column);
     return object->declaration ? WR_OK : wr_error_no_memory(err);
 }

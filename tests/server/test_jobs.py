@@ -223,6 +223,18 @@ def test_a_view_of_a_file_is_read_whole_and_once(server, files):
     assert server.rows("SELECT * FROM n") == [(100000,)]
 
 
+def test_a_view_of_windows_retains_by_their_end(server):
+    server.sql(
+        """CREATE STREAM s (t BIGINT, WATERMARK FOR t AS t);
+           CREATE VIEW w WITH (retain = 100) AS
+           SELECT window_start, window_end, count(*) FROM s [RANGE 10 SLIDE 10]"""
+    )
+    for t in (1, 500, 511, 522):
+        server.append("s", [{"t": t}])
+        server.sql("CHECKPOINT")
+    assert server.rows("SELECT * FROM w") == [(500, 510, 1), (510, 520, 1)]
+
+
 def test_a_relation_cannot_retain(server):
     server.sql("CREATE STREAM s (v BIGINT, ts TIMESTAMP, WATERMARK FOR ts AS ts)")
     relation = "SELECT count(*) AS n FROM s [RANGE 10 SECONDS]"
