@@ -1,5 +1,6 @@
-// Commits: gathering their records, and taking turns. The thread at the front of the queue leads,
-// and takes the commits that wait behind it into its group.
+// Commits: gathering their records, and taking turns. Whoever finds that nobody leads takes the
+// commits that wait as its group. The lead is never handed to a sleeping thread, since on a busy
+// machine the disk would be idle until that was scheduled.
 #include "store/journal_parts.h"
 
 #include <semaphore.h>
@@ -10,8 +11,8 @@ typedef struct wr_journal_turn {
     struct wr_journal_turn *next;
     wr_pending_records *parts; // NULL if it leads for another purpose
     bool is_alone;
-    sem_t called; // to lead, or because it is done
-    bool is_done;
+    sem_t woken;              // once for each call, and once when another has done it
+    bool is_called, is_taken; // to see if it may lead; into a group. Under `queue_lock`
     wr_status status;
     wr_error *err;
 } turn;
@@ -91,43 +92,55 @@ void wr_commit_clear(wr_commit *commit) {
 
 // ---- Turns
 
-// Returns once it leads, or is done.
-static void wait_for_turn(wr_journal *journal, turn *own) {
-    (void)sem_init(&own->called, 0, 0);
+// Under `queue_lock`. If it may lead, takes its group out of the queue, and gives the first of it.
+static turn *try_to_lead(wr_journal *journal, turn *own) {
+    turn *first = journal->first_turn, *last = first;
+    if (journal->is_led || own->is_taken || (own != first && journal->lone_turns)) return NULL;
+    for (; !first->is_alone && last->next && !last->next->is_alone; last = last->next)
+        last->is_taken = true;
+    last->is_taken = journal->is_led = true;
+    journal->lone_turns -= first->is_alone;
+    journal->first_turn = last->next;
+    last->next = NULL;
+    return first;
+}
+
+// Gives the group that it leads, or NULL once another has done it.
+static turn *wait_for_turn(wr_journal *journal, turn *own) {
+    (void)sem_init(&own->woken, 0, 0);
     pthread_mutex_lock(&journal->queue_lock);
-    const bool leads = !journal->first_turn;
-    *(leads ? &journal->first_turn : &journal->last_turn->next) = own;
+    *(journal->first_turn ? &journal->last_turn->next : &journal->first_turn) = own;
     journal->last_turn = own;
+    journal->lone_turns += own->is_alone;
+    turn *group;
+    while (!(group = try_to_lead(journal, own))) {
+        pthread_mutex_unlock(&journal->queue_lock);
+        while (sem_wait(&own->woken)) continue;
+        pthread_mutex_lock(&journal->queue_lock);
+        if (!own->is_called) break;
+        own->is_called = false;
+    }
     pthread_mutex_unlock(&journal->queue_lock);
-    while (!leads && sem_wait(&own->called)) continue;
-    (void)sem_destroy(&own->called);
+    (void)sem_destroy(&own->woken);
+    return group;
 }
 
-static turn *last_of_group(wr_journal *journal, turn *leader) {
-    turn *last = leader;
+// One that is called cannot leave before it has been woken for that.
+static void give_up_lead(wr_journal *journal) {
     pthread_mutex_lock(&journal->queue_lock);
-    while (!leader->is_alone && last->next && !last->next->is_alone) last = last->next;
+    journal->is_led = false;
+    turn *next = journal->first_turn;
+    const bool calls = next && !next->is_called;
+    if (calls) next->is_called = true;
     pthread_mutex_unlock(&journal->queue_lock);
-    return last;
-}
-
-static void pass_lead(wr_journal *journal, turn *last) {
-    pthread_mutex_lock(&journal->queue_lock);
-    turn *next = journal->first_turn = last->next;
-    pthread_mutex_unlock(&journal->queue_lock);
-    if (next) (void)sem_post(&next->called);
-}
-
-// The last one's `next` is not the leader's to read.
-static turn *next_up_to(const turn *one, const turn *last) {
-    return one == last ? NULL : one->next;
+    if (calls) (void)sem_post(&next->woken);
 }
 
 wr_status wr_journal_lead(wr_journal *journal, wr_leader_act *act, void *context, wr_error *err) {
     turn own = {.is_alone = true};
-    wait_for_turn(journal, &own);
+    (void)wait_for_turn(journal, &own);
     const wr_status status = act(journal, context, err);
-    pass_lead(journal, &own);
+    give_up_lead(journal);
     return status;
 }
 
@@ -155,10 +168,10 @@ static int64_t hold_clock(wr_journal *journal, bool is_stopped) {
     return now_us;
 }
 
-static wr_status refuse_dropped(wr_journal *journal, turn *first, turn *last, wr_error *err) {
+static wr_status refuse_dropped(wr_journal *journal, turn *first, const turn *end, wr_error *err) {
     bool is_dropped = false;
     pthread_mutex_lock(&journal->lock);
-    for (turn *one = first; one; one = next_up_to(one, last)) {
+    for (turn *one = first; one != end; one = one->next) {
         for (wr_pending_records *part = one->parts; part; part = part->next)
             is_dropped |= part->log->is_dropped;
     }
@@ -167,13 +180,13 @@ static wr_status refuse_dropped(wr_journal *journal, turn *first, turn *last, wr
     return WR_FAIL_AS(err, WR_FAILED, "42P01", "a relation was dropped while it was being written");
 }
 
-static wr_status commit_group(wr_journal *journal, turn *first, turn *last, wr_error *err) {
-    WR_TRY(refuse_dropped(journal, first, last, err));
+static wr_status commit_group(wr_journal *journal, turn *first, const turn *end, wr_error *err) {
+    WR_TRY(refuse_dropped(journal, first, end, err));
     WR_TRY(wr_journal_repair(journal, err));
     wr_journal_marker after = wr_journal_marker_now(journal);
     after.settled_at_us = hold_clock(journal, true);
     const uint64_t settled = after.settled;
-    for (turn *one = first; one; one = next_up_to(one, last)) {
+    for (turn *one = first; one != end; one = one->next) {
         after.settled++;
         for (wr_pending_records *part = one->parts; part; part = part->next) {
             part->frame.flags = one->parts->next ? WR_FRAME_AWAITS_MARKER : 0;
@@ -195,21 +208,19 @@ static void wake_readers(const turn *one) {
     }
 }
 
-static void lead_group(wr_journal *journal, turn *leader) {
-    turn *last = last_of_group(journal, leader);
-    leader->status = commit_group(journal, leader, last, leader->err);
+static void lead_group(wr_journal *journal, turn *group, const turn *own) {
+    group->status = commit_group(journal, group, NULL, group->err);
     // One commit may be to blame, so each tries alone. A draft does not survive a try, but is
     // never in company.
-    if (leader->status != WR_OK && last != leader) {
-        for (turn *one = leader; one; one = next_up_to(one, last))
-            one->status = commit_group(journal, one, one, one->err);
+    if (group->status != WR_OK && group->next) {
+        for (turn *one = group; one; one = one->next)
+            one->status = commit_group(journal, one, one->next, one->err);
     }
-    pass_lead(journal, last);
-    for (turn *one = leader, *next; one; one = next) {
-        next = next_up_to(one, last);
+    give_up_lead(journal);
+    for (turn *one = group, *next; one; one = next) {
+        next = one->next;
         wake_readers(one);
-        one->is_done = true;
-        if (one != leader) (void)sem_post(&one->called);
+        if (one != own) (void)sem_post(&one->woken);
     }
 }
 
@@ -222,8 +233,8 @@ wr_status wr_journal_commit(wr_journal *journal, wr_commit *commit, uint64_t *nu
         own.status = wr_journal_write_draft(part, err);
     }
     if (own.parts && own.status == WR_OK) {
-        wait_for_turn(journal, &own);
-        if (!own.is_done) lead_group(journal, &own);
+        turn *group = wait_for_turn(journal, &own);
+        if (group) lead_group(journal, group, &own);
     }
     if (number && own.status == WR_OK)
         *number = own.parts ? own.parts->frame.commit : journal->last_commit;

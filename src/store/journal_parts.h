@@ -79,7 +79,9 @@ struct wr_journal {
     pthread_mutex_t trim_lock; // held while trimmed files are removed
 
     pthread_mutex_t queue_lock;
-    struct wr_journal_turn *first_turn, *last_turn; // the first leads
+    struct wr_journal_turn *first_turn, *last_turn; // that wait
+    size_t lone_turns;                              // of those, how many must be alone in a group
+    bool is_led;
 
     // The leader's.
     int marker_file;

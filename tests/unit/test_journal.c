@@ -323,6 +323,9 @@ static void threads_see_whole_commits(void **state) {
     uint64_t last_commit = 0, copied = 0;
     for (; last_commit + (uint64_t)failures < (uint64_t)WRITERS * WRITES; sched_yield()) {
         follow_pairs(readers, &last_commit);
+        wr_journal_snapshot *snapshot; // takes a turn alone
+        assert_ok(wr_journal_snapshot_take(bench.journal, &snapshot, &bench.err));
+        wr_journal_snapshot_free(snapshot);
         if (copied || last_commit < 200) continue;
         copied = last_commit;
         assert_ok(copy_journal("out/copy"));
