@@ -10,6 +10,10 @@ enum { RECORDS_HEARD = 8 };
 // More records in succession that are far ahead are no mistake, whatever follows them.
 enum { WILD_RUN_MAX = 4 };
 
+// Trimming starts a new file, whose first syncs are slow. So a log that is being written is left
+// alone until it is this large.
+enum { BUSY_BYTES_MIN = 8 << 20 };
+
 // With no `retain` to judge by, one time that is this far past all others is taken to be a mistake.
 #define WILD_LEAP_US (366 * WR_US_PER_DAY)
 
@@ -285,7 +289,11 @@ wr_status wr_history_read_from_now(wr_object *object, void (*wake)(void *context
 wr_status wr_history_trim(wr_object *object, wr_error *err) {
     if (object->intake && object->intake->keys)
         WR_TRY(wr_idempotency_trim(object->intake->keys, err));
-    uint64_t start = wr_journal_extent_of(object->log).end;
+    const wr_journal_extent extent = wr_journal_extent_of(object->log);
+    uint64_t start = extent.end;
+    if (atomic_exchange(&object->history.end_at_trim, extent.end) != extent.end &&
+        extent.bytes < BUSY_BYTES_MIN)
+        return WR_OK;
     if (!object->retain_us) {
         if (may_have_wild_time(object)) WR_TRY(hear(object, err));
         return wr_journal_trim(object->log, start, err);

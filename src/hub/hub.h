@@ -26,7 +26,7 @@ typedef struct {
     wr_kind time_kind; // of its records' times; WR_NULL if they are the clock's
 
     // What earlier looks found. A place is 0 until there has been one.
-    _Atomic uint64_t start, heard;
+    _Atomic uint64_t start, heard, end_at_trim;
     _Atomic int64_t reached, last;
 } wr_history;
 
