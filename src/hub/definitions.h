@@ -72,6 +72,9 @@ WR_MUST_USE wr_status wr_draft_set(weir_session *session, const wr_objects *obje
 // rows among what is pending. This has them go too.
 WR_MUST_USE bool wr_draft_lose(weir_session *session, wr_object *object);
 
+// Before the draft is committed, and after that has failed: see wr_job_fence().
+void wr_definitions_fence(wr_hub *hub, const wr_edition *draft, bool is_up);
+
 // Once the draft is on disk: stops the jobs that it lacks, and starts its new ones.
 void wr_definitions_publish(wr_hub *hub, wr_edition *draft);
 

@@ -92,6 +92,7 @@ wr_status wr_job_open(const wr_opening *opening, wr_error *err) {
                     .edition = opening->edition,
                     .system = object->hub->engine->system,
                     .stopper.file = -1,
+                    .fence = UINT64_MAX,
                     .lock = PTHREAD_MUTEX_INITIALIZER,
                     .stats.budget = budget,
                     .plan.budget = budget};
@@ -137,8 +138,19 @@ void wr_job_start(wr_object *object) {
     if (!job->has_thread) wr_job_end(job, &err);
 }
 
+// A materialized view's successor gives the same rows, or starts over.
+void wr_job_fence(wr_object *object, bool is_up) {
+    wr_job *job = object->job;
+    if (wr_job_kind_of(object) == WR_FILLS_CONTENTS) return;
+    atomic_store(&job->fence, is_up ? wr_journal_last_commit(object->hub->journal) : UINT64_MAX);
+    pthread_mutex_lock(&job->lock);
+    if (job->query) wr_waker_wake(&job->query->query->waker);
+    pthread_mutex_unlock(&job->lock);
+}
+
 void wr_job_stop(wr_object *object, wr_stop_reason reason) {
     wr_job *job = object->job;
+    if (reason == WR_STOP_REPLACED || wr_job_kind_of(object) == WR_FILLS_FILE) wr_job_drain(job);
     job->is_dropped = reason == WR_STOP_DROPPED;
     pthread_mutex_lock(&job->lock);
     job->is_stopping = true;

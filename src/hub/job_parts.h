@@ -29,6 +29,8 @@ typedef struct wr_job {
     pthread_t thread;
     bool has_thread;
     atomic_bool is_dropped;
+    _Atomic uint64_t
+        fence; // the last commit that it may read; UINT64_MAX until it is to be stopped
 
     // Of a sink, whose writes to a pipe end when it is stopped.
     wr_system system;
@@ -90,6 +92,9 @@ bool wr_job_await_retry(wr_job *job);
 
 // Under the job's lock, when what they wait for may have changed.
 void wr_job_wake_waiters(wr_job *job);
+
+// Gives a job that is fenced a moment to work through the commits before that.
+void wr_job_drain(wr_job *job);
 
 void wr_job_end(wr_job *job, const wr_error *failure); // which may be NULL
 

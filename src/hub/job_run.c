@@ -74,6 +74,7 @@ static wr_status create_query(wr_job *job, wr_error *err) {
     WR_TRY(wr_job_create_query((wr_query_spec){.edition = job->edition, .object = job->object},
                                &query, err));
     job->keeper = (wr_keeper){allows, prepare, confirm};
+    query->fence = &job->fence;
     query->query->keeper = &job->keeper;
     query->query->system = &job->system;
 
@@ -249,8 +250,8 @@ static wr_status between_steps(wr_job *job, wr_network_state state, int64_t *tim
     } else if (job->outbox && patience_us(job) == 0 && wr_network_is_quiet(network_of(job))) {
         WR_TRY(publish(job, err));
     }
-    const uint64_t last = wr_journal_last_commit(query->hub->journal);
-    const bool moves_on = last != query->horizon && wr_hub_query_is_at_horizon(query);
+    const uint64_t last = wr_hub_query_last_commit(query);
+    const bool moves_on = last > query->horizon && wr_hub_query_is_at_horizon(query);
     if (moves_on) query->horizon = last;
     if (moves_on || state == WR_NETWORK_BUSY) *timeout_us = 0;
     return WR_OK;

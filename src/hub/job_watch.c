@@ -2,6 +2,8 @@
 #include "hub/job_parts.h"
 #include "hub/log_supply.h"
 
+enum { DRAIN_US = 2 * 1000 * 1000 };
+
 void wr_job_wake_waiters(wr_job *job) {
     for (wr_job_waiter *waiter = job->waiters; waiter; waiter = waiter->next)
         wr_waker_wake(waiter->waker);
@@ -85,7 +87,7 @@ static wr_status refuse(const wr_job *job, wr_error *err) {
     return err->status;
 }
 
-// Under the lock, as is the next.
+// Under the lock, as are the next three.
 static bool is_met(const wr_job *job, const request *asked) {
     return (job->figures.state == WR_JOB_RUNNING && job->figures.commit >= asked->commit &&
             job->checkpoints_served >= asked->checkpoint) ||
@@ -98,15 +100,25 @@ static bool is_hopeless(const wr_job *job, const request *asked) {
            (!job->has_started && asked->statement->session->draft);
 }
 
+static void start_waiting(wr_job *job, wr_job_waiter *waiter, const request *asked) {
+    waiter->next = job->waiters;
+    job->waiters = waiter;
+    job->wanted_commit = WR_MAX(job->wanted_commit, asked->commit);
+    if (job->query && !is_met(job, asked)) wr_waker_wake(&job->query->query->waker);
+}
+
+static void stop_waiting(wr_job *job, const wr_job_waiter *waiter) {
+    wr_job_waiter **link = &job->waiters;
+    while (*link != waiter) link = &(*link)->next;
+    *link = waiter->next;
+}
+
 static wr_status await(wr_job *job, const request *asked, wr_error *err) {
     wr_system *system = &job->object->hub->engine->system;
     wr_job_waiter waiter = {.waker = &asked->statement->query->waker};
     wr_status status = WR_OK;
     pthread_mutex_lock(&job->lock);
-    waiter.next = job->waiters;
-    job->waiters = &waiter;
-    job->wanted_commit = WR_MAX(job->wanted_commit, asked->commit);
-    if (job->query && !is_met(job, asked)) wr_waker_wake(&job->query->query->waker);
+    start_waiting(job, &waiter, asked);
     while (status == WR_OK && !is_met(job, asked)) {
         if (is_hopeless(job, asked)) {
             if (!asked->is_lenient) status = refuse(job, err);
@@ -119,11 +131,34 @@ static wr_status await(wr_job *job, const request *asked, wr_error *err) {
         wr_waker_clear(waiter.waker);
         pthread_mutex_lock(&job->lock);
     }
-    wr_job_waiter **link = &job->waiters;
-    while (*link != &waiter) link = &(*link)->next;
-    *link = waiter.next;
+    stop_waiting(job, &waiter);
     pthread_mutex_unlock(&job->lock);
     return status;
+}
+
+// One that is far behind, or stuck, must not hold up the statement that stops it.
+void wr_job_drain(wr_job *job) {
+    wr_system *system = &job->object->hub->engine->system;
+    const request asked = {.commit = atomic_load(&job->fence)};
+    const int64_t end_us = system->steady_clock_us(system) + DRAIN_US;
+    wr_waker waker;
+    wr_error ignored;
+    if (asked.commit == UINT64_MAX || wr_waker_open(&waker, &ignored) != WR_OK) return;
+    wr_job_waiter waiter = {.waker = &waker};
+    pthread_mutex_lock(&job->lock);
+    start_waiting(job, &waiter, &asked);
+    for (int64_t left_us = DRAIN_US;
+         left_us > 0 && !is_met(job, &asked) && job->figures.state != WR_JOB_FAILED;
+         left_us = end_us - system->steady_clock_us(system)) {
+        pthread_mutex_unlock(&job->lock);
+        bool is_woken;
+        system->wait(system, &waker.file, &is_woken, 1, left_us);
+        wr_waker_clear(&waker);
+        pthread_mutex_lock(&job->lock);
+    }
+    stop_waiting(job, &waiter);
+    pthread_mutex_unlock(&job->lock);
+    wr_waker_close(&waker);
 }
 
 // What the jobs above it publish is a later commit.

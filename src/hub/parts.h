@@ -53,6 +53,10 @@ WR_MUST_USE wr_status wr_job_open(const wr_opening *opening, wr_error *err);
 // One that cannot start shows as failed.
 void wr_job_start(wr_object *object);
 
+// Before a commit that would replace or drop it: keeps it from reading that commit and later ones.
+// If the commit fails, the fence is taken down again.
+void wr_job_fence(wr_object *object, bool is_up);
+
 // Waits for its thread. If it is dropped, removes its state folder; otherwise checkpoints.
 void wr_job_stop(wr_object *object, wr_stop_reason reason);
 void wr_job_close(wr_object *object);

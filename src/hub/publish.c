@@ -52,6 +52,14 @@ bool wr_draft_lose(weir_session *session, wr_object *object) {
     return true;
 }
 
+void wr_definitions_fence(wr_hub *hub, const wr_edition *draft, bool is_up) {
+    for (size_t i = 0; i < hub->edition->object_count; i++) {
+        wr_object *object = hub->edition->objects[i];
+        if (object->job && wr_edition_find_id(draft, object->id) != object)
+            wr_job_fence(object, is_up);
+    }
+}
+
 void wr_definitions_publish(wr_hub *hub, wr_edition *draft) {
     pthread_mutex_lock(&hub->lock);
     wr_edition *old = hub->edition;

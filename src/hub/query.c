@@ -195,13 +195,20 @@ void wr_hub_query_close(wr_hub_query *self) {
 
 // ---- Running
 
+// In this order, a commit that came after the fence is never seen without it.
+uint64_t wr_hub_query_last_commit(const wr_hub_query *self) {
+    const uint64_t last = wr_journal_last_commit(self->hub->journal);
+    const uint64_t fence = self->fence ? atomic_load(self->fence) : UINT64_MAX;
+    return WR_MIN(last, fence);
+}
+
 wr_status wr_hub_query_start(wr_hub_query *self, wr_error *err) {
     if (self->query->network) return WR_OK;
     for (size_t i = 0; self->spec.skips_stored && i < self->supplies.count; i++)
         self->drops_results |= self->supplies.items[i]->gives_changes;
     self->horizon = self->drops_results                ? 0
                     : self->spec.reading == WR_READ_ON ? UINT64_MAX
-                                                       : wr_journal_last_commit(self->hub->journal);
+                                                       : wr_hub_query_last_commit(self);
     if (wr_query_start(self->query) != WR_OK) return fail(self, err);
     // One that the plan does not read must not hold its log.
     for (size_t i = 0; i < self->supplies.count; i++) {

@@ -33,7 +33,8 @@ typedef struct wr_hub_query {
     wr_query_spec spec;
     wr_hub *hub;
     weir_query *query;
-    wr_ast_statement ast; // the spec's, which planning may give EMIT CHANGES
+    const _Atomic uint64_t *fence; // of its job, or NULL
+    wr_ast_statement ast;          // the spec's, which planning may give EMIT CHANGES
 
     WR_ARRAY(struct wr_log_supply *) supplies; // in the query's arena
     WR_ARRAY(wr_object *) objects;             // that the plan borrows from; it keeps no edition
@@ -70,6 +71,9 @@ WR_MUST_USE wr_status wr_hub_query_start(wr_hub_query *self, wr_error *err);
 // One step of its network, which replaces `batches`. There may be some even if it fails.
 WR_MUST_USE wr_status wr_hub_query_step(wr_hub_query *self, int64_t timeout_us,
                                         wr_network_state *state, wr_error *err);
+
+// The last commit, or the last before its fence.
+uint64_t wr_hub_query_last_commit(const wr_hub_query *self);
 
 // Whether it has worked through every commit up to its horizon, and no part of a later one.
 bool wr_hub_query_is_at_horizon(const wr_hub_query *self);

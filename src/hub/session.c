@@ -178,7 +178,10 @@ static wr_status commit(weir_session *session, wr_error *err) {
     if (defines) WR_TRY(wr_charter_prepare(session, err));
     uint64_t number = 0;
     if (session->pending.records) {
-        WR_TRY(wr_journal_commit(hub->journal, &session->pending, &number, err));
+        if (session->draft) wr_definitions_fence(hub, session->draft, true);
+        const wr_status status = wr_journal_commit(hub->journal, &session->pending, &number, err);
+        if (session->draft && status != WR_OK) wr_definitions_fence(hub, session->draft, false);
+        WR_TRY(status);
         session->commit_count++;
     } else if (session->effects) {
         number = wr_journal_last_commit(hub->journal);

@@ -88,6 +88,19 @@ def test_a_replaced_sink_goes_on_from_its_place(server, files):
     assert written(files / "a.csv") == [0, 1, 2, 3, 5]
 
 
+@pytest.mark.threaded
+def test_a_row_meets_the_definition_that_stood_when_it_was_written(server, files):
+    server.sql("CREATE STREAM s (v BIGINT)")
+    for n in range(12):
+        server.sql(
+            f"""CREATE OR REPLACE SINK out WITH (path = 'out.csv') AS SELECT v + {n} AS v FROM s;
+                INSERT INTO s VALUES (0)"""
+        )
+        server.append("s", numbers(100, 101))
+    server.sql("DROP SINK out; INSERT INTO s VALUES (1000)")
+    assert written(files / "out.csv") == [v + n for n in range(12) for v in (0, 100)]
+
+
 def test_a_row_that_cannot_be_computed_is_skipped(server, files):
     server.sql(
         """CREATE STREAM s (v BIGINT);
