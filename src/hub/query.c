@@ -143,8 +143,8 @@ wr_status wr_hub_query_plan(wr_hub_query *self, wr_error *err) {
     const wr_query_spec *spec = &self->spec;
     const bool is_for_session = spec->statement && !spec->object;
     // A plain view may ask about the session that uses it.
-    const bool has_session = is_for_session || (spec->statement && spec->ast->kind != WR_AST_SINK &&
-                                                spec->ast->kind != WR_AST_QUERY);
+    const bool has_session = is_for_session || (spec->statement && self->ast.kind != WR_AST_SINK &&
+                                                self->ast.kind != WR_AST_QUERY);
     if (is_for_session &&
         !wr_session_state_ttl(spec->statement->session, &self->query->arena, &self->query->catalog))
         return wr_error_no_memory(err);
