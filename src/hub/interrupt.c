@@ -8,7 +8,7 @@ void wr_statement_interrupt(weir_statement *statement, wr_interruption cause) {
     if (statement->interruption) return;
     statement->interruption = cause;
     atomic_store(&statement->is_cancelled, true);
-    if (statement->query) weir_query_cancel(statement->query);
+    if (statement->query) wr_waker_abandon(&statement->query->waker);
     if (statement->methods->wake) statement->methods->wake(statement);
     wr_turn_wake(session->hub->changing);
     if (session->on_ready) session->on_ready(session->ready_context);
@@ -23,7 +23,7 @@ void weir_session_cancel(weir_session *session) {
 void wr_statement_set_query(weir_statement *statement, weir_query *query) {
     pthread_mutex_lock(&statement->session->lock);
     statement->query = query;
-    if (query && statement->interruption) weir_query_cancel(query);
+    if (query && statement->interruption) wr_waker_abandon(&query->waker);
     pthread_mutex_unlock(&statement->session->lock);
 }
 

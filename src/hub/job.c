@@ -148,6 +148,20 @@ void wr_job_fence(wr_object *object, bool is_up) {
     pthread_mutex_unlock(&job->lock);
 }
 
+// A job ends its round first, for a last checkpoint; but a round of a large join may take hours.
+static void await_thread(wr_job *job) {
+    enum { STOP_GRACE_S = 2 };
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec +=
+        job->is_dropped && wr_job_kind_of(job->object) != WR_FILLS_FILE ? 0 : STOP_GRACE_S;
+    if (pthread_timedjoin_np(job->thread, NULL, &deadline) == 0) return;
+    pthread_mutex_lock(&job->lock);
+    if (job->query) wr_waker_abandon(&job->query->query->waker);
+    pthread_mutex_unlock(&job->lock);
+    pthread_join(job->thread, NULL);
+}
+
 void wr_job_stop(wr_object *object, wr_stop_reason reason) {
     wr_job *job = object->job;
     if (reason == WR_STOP_REPLACED || wr_job_kind_of(object) == WR_FILLS_FILE) wr_job_drain(job);
@@ -159,7 +173,7 @@ void wr_job_stop(wr_object *object, wr_stop_reason reason) {
     wr_job_wake_waiters(job);
     pthread_mutex_unlock(&job->lock);
     if (job->stopper.file >= 0) wr_waker_cancel(&job->stopper);
-    if (job->has_thread) pthread_join(job->thread, NULL);
+    if (job->has_thread) await_thread(job);
     job->has_thread = false;
     wr_edition_release(job->edition);
     job->edition = NULL;

@@ -10,11 +10,20 @@ static wr_batch *take_punctuation(wr_op *op) {
     return NULL;
 }
 
+// Operators are left in the midst of their work, so one who keeps their state must see a failure.
+static WR_COLD wr_status abandon(wr_task *task) {
+    if (!task->network->checkpoints) return WR_FAIL(&task->error, WR_CANCELLED, "cancelled");
+    return WR_FAIL(&task->error, WR_FAILED,
+                   "it took too long to stop, and so has no last checkpoint");
+}
+
 wr_status wr_flow_next(wr_task *task, wr_node *node, wr_op *op, wr_batch **out) {
     *out = op->ready;
     op->ready = NULL;
     wr_status status = WR_OK;
-    if (!*out && node->plan.op->next && !op->punctuations_taken) {
+    if (atomic_load(&task->network->config.connect->waker->abandoned)) {
+        status = abandon(task);
+    } else if (!*out && node->plan.op->next && !op->punctuations_taken) {
         task->running = node;
         status = node->plan.op->next(op, &task->worker, out);
     }

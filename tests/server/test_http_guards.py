@@ -239,3 +239,28 @@ def test_clients_that_vanish_are_let_go(serve):
                 linger = struct.pack("ii", resets, 0)
                 wire.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
     eventually(lambda: sockets_of(server) == unused)
+
+
+def test_a_runaway_query_ends_with_its_client(server):
+    unused = sockets_of(server)
+    server.sql("CREATE TABLE t (v BIGINT)")
+    server.sql("INSERT INTO t VALUES " + ",".join(f"({v})" for v in range(1000)))
+    sql = "SELECT sum(a.v + b.v + c.v + d.v) FROM t a, t b, t c, t d"
+    with server.wire() as wire:
+        wire.send(f"{POST}Content-Length: {len(sql)}\r\n\r\n{sql}")
+        assert server.rows("SELECT count(*) FROM t") == [(1000,)]
+        assert not select.select([wire.socket], [], [], 0)[0]
+    eventually(lambda: sockets_of(server) == unused)
+
+
+def test_a_runaway_view_can_be_dropped(server):
+    rows = ",".join(f"({v})" for v in range(1000))
+    server.sql(
+        f"CREATE STREAM s (v BIGINT); CREATE TABLE t (v BIGINT); INSERT INTO t VALUES {rows}"
+    )
+    query = "SELECT sum(s.v + a.v + b.v + c.v) AS n FROM s, t a, t b, t c"
+    server.sql(f"CREATE MATERIALIZED VIEW endless AS {query}")
+    server.sql(f"INSERT INTO s VALUES {rows}")
+    assert server.error("SET statement_timeout = 100; SELECT * FROM endless")["code"] == "57014"
+    server.sql("DROP MATERIALIZED VIEW endless")
+    assert "weir: warning" not in server.log
