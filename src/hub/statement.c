@@ -85,7 +85,6 @@ wr_status wr_statement_parse(weir_session *session, wr_str text, weir_statement 
 // It errs on the side of caution, since the text may be anything.
 static bool may_hold_password(wr_str text) {
     wr_token before = {.kind = WR_TOKEN_END};
-    const char *end = text.data + text.size;
     for (size_t i = 0; text.size; i++) {
         const wr_token token = wr_lex(text);
         if (token.kind == WR_TOKEN_END || !token.text.size) break;
@@ -96,8 +95,8 @@ static bool may_hold_password(wr_str text) {
             (token.kind == WR_TOKEN_STRING || token.kind == WR_TOKEN_BAD))
             return true;
         before = token;
-        text.data = token.text.data + token.text.size;
-        text.size = (size_t)(end - text.data);
+        const size_t used = (size_t)(token.text.data - text.data) + token.text.size;
+        text = (wr_str){text.data + used, text.size - used};
     }
     return false;
 }
