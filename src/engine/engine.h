@@ -57,6 +57,7 @@ struct weir_query {
     const struct wr_plan_session *session; // while it is planned; or NULL
     wr_keeper *keeper;                     // or NULL
     wr_system *system;
+    wr_waker *stopper; // that ends a write which is stuck, if it must be evicted; or NULL
 
     wr_script *script;
     WR_ARRAY(wr_ast_parameter) bindings;

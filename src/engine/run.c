@@ -19,7 +19,9 @@ static void evict(wr_tenant *tenant) {
 }
 
 static void wake(wr_tenant *tenant) {
-    wr_waker_wake(&query_of(tenant)->waker);
+    weir_query *query = query_of(tenant);
+    wr_waker_wake(&query->waker);
+    if (query->stopper) wr_waker_cancel(query->stopper);
 }
 
 // It is a tenant from here on, since resuming may take much memory.

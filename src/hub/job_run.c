@@ -98,6 +98,7 @@ static wr_status look_at_output(wr_job *job, wr_error *err) {
     wr_file_info info;
     if (job->system.describe(&job->system, path, -1, &info) || !info.pipe) return WR_OK;
     query->settings.threads = 1;
+    query->stopper = &job->stopper;
     pthread_mutex_lock(&job->lock);
     job->writes_pipe = true;
     wr_job_wake_waiters(job);
@@ -284,6 +285,11 @@ static wr_status run(wr_job *job, wr_error *err) {
 static wr_status attempt(wr_job *job, wr_error *err) {
     wr_status status = start(job, err);
     if (status == WR_OK) status = run(job, err);
+    if (status == WR_FAILED && job->query && !wr_tenant_stays(&job->query->query->tenant)) {
+        status = WR_FAIL(err, WR_NO_MEMORY,
+                         "the memory limit was reached while it held most, and waited to write");
+        wr_error_hint(err, "Read its pipe, or raise --memory-limit.");
+    }
 
     wr_view_writer_close(job->view);
     wr_outbox_close(job->outbox);

@@ -153,6 +153,28 @@ def test_a_stuck_sink_blocks_nothing(server, files, has_reader):
         os.close(reader)
 
 
+@pytest.mark.threaded
+def test_a_stuck_sink_gives_up_its_memory(serve, files):
+    server = serve("--files", "files", "--memory-limit", "64MiB")
+    os.mkfifo(files / "pipe.csv")
+    wide = "repeat('x', 20000) || v::TEXT"
+    server.sql(
+        f"""CREATE STREAM s (v BIGINT, WATERMARK FOR v AS v) WITH (retain = 1000000);
+            CREATE SINK out WITH (path = 'pipe.csv') AS
+            SELECT count(DISTINCT {wide})::TEXT AS k FROM s [RANGE 9000 SLIDE 9000]
+            UNION ALL SELECT repeat('x', 500000) FROM s WHERE v = 2000"""
+    )
+    with (files / "pipe.csv").open() as pipe:
+        for start in range(0, 1800, 100):
+            server.append("s", numbers(start, start + 100))
+            eventually(lambda n=start: server.rows("SELECT rows_in FROM weir.queries")[0][0] > n)
+        server.append("s", numbers(2000, 2001))
+        assert pipe.read(5) == "k\nxxx"
+        query = f"SELECT count(DISTINCT {wide}) FROM s WHERE v < 700"
+        assert server.rows(query) == [(700,)]
+        eventually(lambda: "'out' has failed: the memory limit" in server.log)
+
+
 def test_a_sink_whose_reader_leaves_fails_and_can_be_tried_again(server, files):
     os.mkfifo(files / "pipe.csv")
     sink = "CREATE OR REPLACE SINK out WITH (path = 'pipe.csv') AS SELECT v FROM s"
