@@ -34,14 +34,16 @@ static bool allows(wr_keeper *keeper) {
 }
 
 static void note_places(wr_job *job) {
-    for (wr_hold *hold = job->holds.items; hold < job->holds.items + job->holds.count; hold++) {
+    for (size_t i = 0; i < job->holds.count; i++) {
+        wr_hold *hold = &job->holds.items[i];
         const wr_log_supply *supply = supply_of(job, hold);
         hold->next_place = supply ? supply->saved_place : UINT64_MAX;
     }
 }
 
 static void move_holds(wr_job *job) {
-    for (wr_hold *hold = job->holds.items; hold < job->holds.items + job->holds.count; hold++) {
+    for (size_t i = 0; i < job->holds.count; i++) {
+        wr_hold *hold = &job->holds.items[i];
         if (hold->next_place == UINT64_MAX) wr_job_let_go(job, hold);
         if (hold->reader) wr_journal_reader_hold(hold->reader, hold->next_place);
     }
@@ -137,7 +139,8 @@ static wr_status start(wr_job *job, wr_error *err) {
     WR_TRY(open_results(job, err));
     WR_TRY(wr_hub_query_start(job->query, err));
     note_places(job);
-    for (wr_hold *hold = job->holds.items; hold < job->holds.items + job->holds.count; hold++) {
+    for (size_t i = 0; i < job->holds.count; i++) {
+        wr_hold *hold = &job->holds.items[i];
         if (hold->reader && hold->next_place != UINT64_MAX)
             wr_journal_reader_hold(hold->reader, hold->next_place);
     }
