@@ -5,6 +5,7 @@ WEIR_MAKE_FIXTURE=1 makes it again, which is never done once the version has bee
 
 import os
 import shutil
+from base64 import b64encode
 from pathlib import Path
 
 FIXTURE = Path(__file__).parent.parent / "fixtures" / "database-v1"
@@ -30,6 +31,8 @@ def make(serve, folder):
     server.sql(DEFINITIONS)
     server.sql("INSERT INTO s VALUES ('a', 1, 1), ('b', 2, 11); CHECKPOINT")
     server.sql("INSERT INTO s VALUES ('a', 4, 21); SELECT * FROM most, sums")
+    server.sql("CREATE VIEW dropped AS SELECT 1")
+    server.sql("DROP VIEW dropped; CREATE USER ada PASSWORD 'fixture'")
     server.kill()
     shutil.rmtree(FIXTURE, ignore_errors=True)
     for name in ("state", "files"):
@@ -42,6 +45,10 @@ def test_it_goes_on_from_where_it_was_killed(serve, tmp_path):
         make(serve, tmp_path)
     shutil.copytree(FIXTURE, tmp_path, dirs_exist_ok=True)
     server = serve("--files", "files")
+    assert server.post_sql("SELECT 1").status == 401
+    login = {"Authorization": "Basic " + b64encode(b"ada:fixture").decode()}
+    server.token = server.post("/v1/sql", "CREATE TOKEN t FOR ada", login).objects[0]["token"]
+    assert server.rows("SHOW VIEWS") == [("sums",)]
     server.sql("INSERT INTO s VALUES ('b', 8, 22), ('a', 16, 31); CHECKPOINT")
     assert server.rows("SELECT * FROM totals ORDER BY name") == [("Ada", 42), ("Bob", 20)]
     assert server.rows("SELECT * FROM most") == [(42,)]
