@@ -81,8 +81,10 @@ void wr_rejects_sum_up(wr_network *network) {
     if (!all_are_new)
         wr_buffer_printf(&advice, " This run refused %" PRIu64 " of them.",
                          rejects->refused_in_run);
+    bool reads_database = false; // which has no file of rejects
     for (size_t i = 0; i < network->nodes.count; i++) {
         const wr_source *source = network->nodes.items[i]->source;
+        if (source && source->input && source->input->options.supply) reads_database = true;
         for (uint32_t m = 0; source && m < source->all_mark_count; m++) {
             const wr_mark *mark = &source->marks[m];
             const wr_field *field = &source->node->plan.schema.fields[mark->column];
@@ -97,7 +99,7 @@ void wr_rejects_sum_up(wr_network *network) {
     } else if (network->config.rejects_path) {
         wr_buffer_printf(&advice, all_are_new ? " They are in %s." : " See %s.",
                          wr_quote(wr_str_of(network->config.rejects_path)).text);
-    } else {
+    } else if (!reads_database) {
         wr_buffer_add_text(&advice, " To keep refused rows, add --rejects FILE.");
     }
     const char *text = wr_buffer_text(&advice);
