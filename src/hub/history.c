@@ -22,6 +22,10 @@ static int64_t now_us(const wr_object *object) {
     return system->wall_clock_us(system);
 }
 
+static int64_t in_ticks(const wr_object *object, int64_t length) {
+    return object->history.time_kind == WR_DATE ? (length - 1) / WR_US_PER_DAY + 1 : length;
+}
+
 wr_status wr_history_open(wr_object *object, wr_kind time_kind, wr_error *err) {
     object->history.time_kind = time_kind;
     object->history.reached = object->history.last = INT64_MIN;
@@ -58,6 +62,24 @@ int64_t wr_history_time_of(const wr_object *object, const wr_batch *rows, const 
     return latest;
 }
 
+void wr_history_divide(const wr_object *object, const wr_batch *rows, const wr_vector *times,
+                       wr_history_parts *out) {
+    out->count = 0;
+    wr_latest_times top = WR_NO_TIMES;
+    if (times && object->retain_us) (void)wr_history_time_of(object, rows, times, &top);
+    if (top.second != INT64_MIN) {
+        const int64_t length = in_ticks(object, object->retain_us);
+        const int64_t slice = (length - 1) / WR_HISTORY_SLICES + 1;
+        int64_t next = wr_add_clamped(top.second, -length); // all before it are old already
+        for (uint32_t i = 0; i < rows->count && out->count + 1 < WR_COUNT(out->ends); i++) {
+            if (!wr_vector_has(times, rows->rows[i]) || times->i64[rows->rows[i]] < next) continue;
+            if (i) out->ends[out->count++] = i;
+            next = wr_add_clamped(times->i64[rows->rows[i]], slice);
+        }
+    }
+    out->ends[out->count++] = rows->count;
+}
+
 bool wr_history_vouch(const wr_object *object, wr_latest_times seen, wr_commit *commit) {
     return seen.second == INT64_MIN ||
            wr_commit_add(commit, object->log,
@@ -75,10 +97,6 @@ wr_status wr_history_start_late(wr_object *object, int64_t missed, wr_budget *bu
 }
 
 // ---- Where history starts
-
-static int64_t in_ticks(const wr_object *object, int64_t length) {
-    return object->history.time_kind == WR_DATE ? (length - 1) / WR_US_PER_DAY + 1 : length;
-}
 
 // At `place`, or at the first record that is left if that has been trimmed, even meanwhile.
 static wr_status open_from(wr_object *object, uint64_t place, void (*wake)(void *), void *context,

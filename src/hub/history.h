@@ -25,6 +25,19 @@ typedef struct {
 int64_t wr_history_time_of(const wr_object *object, const wr_batch *rows, const wr_vector *times,
                            wr_latest_times *seen);
 
+// History is cut only between records, so a record's rows span at most one such slice of `retain`.
+enum { WR_HISTORY_SLICES = 64 };
+
+// Where each record ends, among the live rows of a batch.
+typedef struct {
+    uint32_t count;
+    uint32_t ends[WR_HISTORY_SLICES + 3]; // besides, the old rows, the edge and the latest time
+} wr_history_parts;
+
+// `times` is as above.
+void wr_history_divide(const wr_object *object, const wr_batch *rows, const wr_vector *times,
+                       wr_history_parts *out);
+
 // After a commit's last rows: adds a record that vouches for their time, if that is of use.
 WR_MUST_USE bool wr_history_vouch(const wr_object *object, wr_latest_times seen, wr_commit *commit);
 

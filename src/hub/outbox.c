@@ -103,18 +103,26 @@ wr_status wr_outbox_add(wr_outbox *outbox, const wr_batch *rows, wr_error *err) 
     const wr_object *object = outbox->object;
     const uint32_t passed = (uint32_t)WR_MIN(outbox->rows_to_pass, rows->count);
     outbox->rows_to_pass -= passed;
-    const wr_batch rest = {.size = rows->size,
-                           .count = rows->count - passed,
-                           .rows = rows->rows + passed,
-                           .column_count = rows->column_count,
-                           .columns = rows->columns};
+    wr_batch rest = {.size = rows->size,
+                     .count = rows->count - passed,
+                     .rows = rows->rows + passed,
+                     .column_count = rows->column_count,
+                     .columns = rows->columns};
     if (!rest.count) return WR_OK;
     const wr_vector *times =
         object->history.time_kind == WR_NULL ? NULL : &rest.columns[object->time_column];
-    wr_rows_record_put(&outbox->scratch, object->columns, &rest);
     outbox->has_rows = true;
-    return add_record(outbox, WR_RECORD_ROWS,
-                      wr_history_time_of(object, &rest, times, &outbox->seen), rest.count, err);
+    wr_history_parts parts;
+    wr_history_divide(object, &rest, times, &parts);
+    for (uint32_t i = 0, done = 0; i < parts.count; done = parts.ends[i++]) {
+        rest.rows = rows->rows + passed + done;
+        rest.count = parts.ends[i] - done;
+        wr_rows_record_put(&outbox->scratch, object->columns, &rest);
+        WR_TRY(add_record(outbox, WR_RECORD_ROWS,
+                          wr_history_time_of(object, &rest, times, &outbox->seen), rest.count,
+                          err));
+    }
+    return WR_OK;
 }
 
 wr_status wr_outbox_add_watermarks(wr_outbox *outbox, wr_error *err) {

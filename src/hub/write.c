@@ -215,16 +215,21 @@ wr_status wr_write_punctuation(wr_write *write, const wr_parsed_term *terms, uin
 static wr_status append_rows(wr_write *write, const wr_batch *all, uint32_t from, uint32_t to,
                              wr_error *err) {
     if (from >= to) return WR_OK;
-    const wr_batch part = {
+    wr_batch part = {
         .size = all->size, .count = to - from, .rows = all->rows + from, .columns = all->columns};
     const uint32_t time = write->rules->time;
-    wr_rows_record_put(&write->record, write->rules->stored, &part);
-    write->count += part.count;
-    return add_record(write, WR_RECORD_ROWS,
-                      wr_history_time_of(write->object, &part,
-                                         time == WR_NONE ? NULL : &all->columns[time],
-                                         &write->times),
-                      err);
+    const wr_vector *times = time == WR_NONE ? NULL : &all->columns[time];
+    wr_history_parts parts;
+    wr_history_divide(write->object, &part, times, &parts);
+    for (uint32_t i = 0, done = 0; i < parts.count; done = parts.ends[i++]) {
+        part.rows = all->rows + from + done;
+        part.count = parts.ends[i] - done;
+        wr_rows_record_put(&write->record, write->rules->stored, &part);
+        write->count += part.count;
+        WR_TRY(add_record(write, WR_RECORD_ROWS,
+                          wr_history_time_of(write->object, &part, times, &write->times), err));
+    }
+    return WR_OK;
 }
 
 static wr_status append(wr_write *write, const wr_batch *rows, const wr_origin *origin,

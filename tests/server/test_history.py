@@ -36,6 +36,27 @@ def test_history_goes_by_the_streams_time(server):
     assert server.rows("SELECT t, v FROM s") == [(t, None) for t in (149, 150, 240, 241)]
 
 
+@pytest.mark.parametrize("name", ["s", "copied"])
+def test_history_is_cut_within_a_write(server, name):
+    declare(server, "WITH (retain = 20)")
+    server.sql("CREATE VIEW copied WITH (retain = 20) AS SELECT t FROM s")
+    server.append("s", [{"t": t} for t in [*range(100), 99]])
+    assert times(server, name) == [*range(79, 100), 99]
+    assert server.rows(TENS.format(name)) == [(80, 10), (90, 11)]
+    server.kill()
+    server.restart()
+    server.sql("INSERT INTO s VALUES (105), (105)")
+    assert times(server, name) == [*range(85, 100), 99, 105, 105]
+
+
+def test_history_is_at_most_a_slice_too_long(server):
+    declare(server, "WITH (retain = 640)")
+    server.append("s", [{"t": t} for t in range(5000)])
+    for latest in 5003, 5217, 5555:
+        server.sql(f"INSERT INTO s VALUES ({latest}), ({latest})")
+        assert latest - 650 < times(server)[0] <= latest - 640
+
+
 def test_one_wild_time_neither_erases_history_nor_makes_it_endless(server):
     server.sql(
         "CREATE STREAM s (t BIGINT, WATERMARK FOR t SLACK 0 MAX JUMP 1000) WITH (retain = 100)"
@@ -188,3 +209,13 @@ def test_windows_by_arrival_start_after_the_last_row_that_was_missed(server):
     insert_each(server, 2)
     assert server.rows("SELECT * FROM before") == [(2,)]
     assert server.rows("SELECT * FROM after") == []
+
+
+def test_late_rows_bring_no_advice_that_a_server_cannot_take(server):
+    declare(server)
+    server.sql(f"CREATE MATERIALIZED VIEW tens AS {TENS.format('s')}")
+    insert_each(server, 25, 3)
+    assert server.rows("SELECT * FROM tens") == [(20, 1)]
+    server.stop()
+    assert "Refused 1 row (1 late) in all" in server.log
+    assert "--rejects" not in server.log
