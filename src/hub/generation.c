@@ -105,7 +105,10 @@ static void unlink_row(wr_generation *rows, const wr_stored_row *row) {
     const wr_str key = wr_stored_row_key(row);
     wr_row_slot *slot = probe(rows, key, wr_hash_bytes(key));
     wr_stored_row **link = &slot->row;
-    while (*link != row) link = &(*link)->twin;
+    while (*link != row) {
+        assert(*link);
+        link = &(*link)->twin;
+    }
     *link = row->twin;
     if (!slot->row) close_gap(rows, (size_t)(slot - rows->slots));
 }

@@ -132,7 +132,7 @@ static wr_status read_table(const wr_plan_session *self, wr_str schema, wr_str n
     if (!wr_system_columns(table, &rows)) return wr_error_no_memory(err);
     if (table->fill) table->fill(&rows);
     if (rows.failed) return wr_error_no_memory(err);
-    assert(out->values.count % out->columns.count == 0);
+    assert(out->columns.count && out->values.count % out->columns.count == 0);
     return WR_OK;
 }
 

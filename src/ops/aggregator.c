@@ -210,7 +210,8 @@ bool wr_results_add_ended(wr_results *results, const wr_table *table, const uint
     if (!open_results(results)) return false;
     wr_vector *next = &results->batch->columns[results->aggregator->grouping->key_count];
     const wr_vector own = *next;
-    *next = (wr_vector){.type = WR_TYPE(WR_BIGINT), .i64 = ends};
+    *next = (wr_vector){.type = WR_TYPE(WR_BIGINT)};
+    next->i64 = ends;
     const bool ok = wr_results_add(results, table, ids, count);
     *next = own;
     return ok;

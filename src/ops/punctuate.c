@@ -27,6 +27,7 @@ static bool punctuate_one_way(wr_op *op, wr_worker *worker, wr_batch *in,
     if (!wr_op_punctuate(op, out)) return false;
     for (uint32_t i = 0; i < in->punctuation->term_count; i++) {
         const wr_alias *alias = chosen[i];
+        assert(alias);
         const wr_range *ranges = alias->ranges ? alias->ranges : in->punctuation->terms[i].ranges;
         shape->terms[shape->term_count++] = (wr_term){alias->to, ranges};
         out->columns[alias->to] = in->columns[alias->from];
@@ -44,7 +45,8 @@ static const wr_alias *find_alias(const wr_alias *from, const wr_alias *end, uin
 bool wr_op_punctuate_as(wr_op *op, wr_worker *worker, wr_batch *patterns, const wr_alias *aliases,
                         uint32_t alias_count) {
     const wr_punctuation *shape = patterns->punctuation;
-    const wr_alias *chosen[WR_TERMS_MAX], *end = alias_count ? aliases + alias_count : aliases;
+    const wr_alias *chosen[WR_TERMS_MAX] = {0},
+                   *end = alias_count ? aliases + alias_count : aliases;
     for (uint32_t i = 0; i < shape->term_count; i++) {
         if (!(chosen[i] = find_alias(aliases, end, shape->terms[i].column))) return true;
     }

@@ -80,8 +80,9 @@ static uint32_t list_timed_rows(const wr_keyed_watermarks *keyed, const wr_batch
     wr_find_keyless_rows(batch, keyed->is_read, keyless);
     uint32_t count = 0;
     for (uint32_t i = 0; i < batch->count; i++) {
-        const uint32_t row = rows[count] = batch->rows[i];
-        count += wr_vector_has(&batch->columns[keyed->column], row) && !wr_bit(keyless, row);
+        const uint32_t row = batch->rows[i];
+        if (wr_vector_has(&batch->columns[keyed->column], row) && !wr_bit(keyless, row))
+            rows[count++] = row;
     }
     return count;
 }
