@@ -155,7 +155,7 @@ def test_a_stuck_sink_blocks_nothing(server, files, has_reader):
 
 @pytest.mark.threaded
 def test_a_stuck_sink_gives_up_its_memory(serve, files):
-    server = serve("--files", "files", "--memory-limit", "64MiB")
+    server = serve("--files", "files", "--memory-limit", "64MiB", "--checkpoint-every", "1 hour")
     os.mkfifo(files / "pipe.csv")
     wide = "repeat('x', 20000) || v::TEXT"
     server.sql(
