@@ -8,6 +8,7 @@
 typedef struct {
     weir_statement statement;
     wr_hub_query *query;
+    bool has_committed; // what was pending before it
 } reading_statement;
 
 // The rest of the spec follows from the statement.
@@ -72,11 +73,13 @@ static wr_status commit_pending(weir_statement *statement, wr_error *err) {
     wr_hub_query *trial;
     WR_TRY(wr_plan_reading(statement, statement->ast, &trial, err));
     wr_hub_query_close(trial);
-    return wr_session_commit(session, err);
+    WR_TRY(wr_session_commit(session, err));
+    ((reading_statement *)statement)->has_committed = true;
+    return WR_OK;
 }
 
-static wr_status next(weir_statement *statement, int64_t timeout_us, wr_batch **rows,
-                      wr_schema *columns, bool *is_done, wr_error *err) {
+static wr_status read_rows(weir_statement *statement, int64_t timeout_us, wr_batch **rows,
+                           wr_schema *columns, bool *is_done, wr_error *err) {
     reading_statement *self = (reading_statement *)statement;
     if (!self->query) {
         WR_TRY(commit_pending(statement, err));
@@ -90,8 +93,21 @@ static wr_status next(weir_statement *statement, int64_t timeout_us, wr_batch **
     return WR_OK;
 }
 
+static wr_status next(weir_statement *statement, int64_t timeout_us, wr_batch **rows,
+                      wr_schema *columns, bool *is_done, wr_error *err) {
+    const wr_status status = read_rows(statement, timeout_us, rows, columns, is_done, err);
+    if (status == WR_OK || !((reading_statement *)statement)->has_committed) return status;
+    char advice[sizeof err->hint];
+    memcpy(advice, err->hint, sizeof advice);
+    wr_error_hint(err,
+                  "What the request wrote or defined before this query has been applied.%s%.500s",
+                  *advice ? " " : "", advice);
+    return status;
+}
+
 static void reset(weir_statement *statement) {
     reading_statement *self = (reading_statement *)statement;
+    self->has_committed = false;
     wr_hub_query_close(self->query);
     self->query = NULL;
 }

@@ -13,7 +13,9 @@ struct wr_view_writer {
     bool must_trim; // though no change waits, since `retain` may have been shortened
     int64_t due_us;
     uint64_t marked;
-    int64_t largest_time; // of its rows, if it retains
+
+    // If it retains: the largest time of its rows, and of those that are not far past the clock.
+    int64_t largest_time, largest_credible;
 };
 
 static int64_t clock_us(const wr_view_writer *writer) {
@@ -120,7 +122,8 @@ wr_status wr_view_writer_open(wr_object *view, uint64_t checkpoint, wr_view_writ
     *writer = (wr_view_writer){.view = view,
                                .contents = contents,
                                .must_trim = view->retain_us && contents->live_count,
-                               .largest_time = INT64_MIN};
+                               .largest_time = INT64_MIN,
+                               .largest_credible = INT64_MIN};
     wr_generation_forget_times(contents->rows);
     const wr_status status = wr_bag_open(&writer->waiting, 0, NULL, &contents->budget)
                                  ? go_back(writer, checkpoint, err)
@@ -150,30 +153,43 @@ static bool time_of(const wr_object *view, const char *row, int64_t *time) {
     return !value.null;
 }
 
-static void date_page(wr_view_writer *writer, wr_row_page *page) {
+static void see_time(wr_view_writer *writer, int64_t time, int64_t credible_until) {
+    writer->largest_time = WR_MAX(writer->largest_time, time);
+    if (time <= credible_until) writer->largest_credible = WR_MAX(writer->largest_credible, time);
+}
+
+static void date_page(wr_view_writer *writer, wr_row_page *page, int64_t credible_until) {
     if (page->dated == 0) page->least_time = INT64_MAX;
     while (page->dated < page->used) {
         const wr_stored_row *row = wr_row_page_step(page, &page->dated);
         int64_t time;
         if (!wr_stored_row_is_live(row) || !time_of(writer->view, row->bytes, &time)) continue;
         page->least_time = WR_MIN(page->least_time, time);
-        writer->largest_time = WR_MAX(writer->largest_time, time);
+        see_time(writer, time, credible_until);
     }
 }
 
-// The least time that stays, once the waiting rows have been added.
+// The least time that stays, once the waiting rows have been added. Counting rows could not tell a
+// wild time, since one row may open many windows.
 static int64_t find_horizon(wr_view_writer *writer) {
-    if (!writer->view->retain_us) return INT64_MIN;
+    const wr_object *view = writer->view;
+    if (!view->retain_us) return INT64_MIN;
+    wr_system *system = &view->hub->engine->system;
+    const int64_t credible_until =
+        view->retains_ticks ? INT64_MAX
+                            : wr_add_clamped(system->wall_clock_us(system), view->retain_us);
     for (wr_row_page *page = writer->contents->rows->first; page; page = page->next)
-        date_page(writer, page);
+        date_page(writer, page, credible_until);
     const wr_bag *bag = &writer->waiting;
     for (uint32_t id = wr_bag_next(bag, 0); id != WR_NONE; id = wr_bag_next(bag, id + 1)) {
         int64_t time;
         if (wr_bag_read_weight(bag, id) > 0 &&
             time_of(writer->view, wr_bag_row(bag, id).data, &time))
-            writer->largest_time = WR_MAX(writer->largest_time, time);
+            see_time(writer, time, credible_until);
     }
-    return wr_subtract_clamped(writer->largest_time, writer->view->retain_us);
+    const int64_t latest =
+        writer->largest_credible > INT64_MIN ? writer->largest_credible : writer->largest_time;
+    return wr_subtract_clamped(latest, view->retain_us);
 }
 
 static bool is_before(const wr_object *view, const char *row, int64_t horizon) {

@@ -100,6 +100,26 @@ def test_crashes_neither_lose_nor_repeat_a_change(serve, files):
     assert lines[-5:] == ["+,3", "-,3", "+,4", "-,4", "+,5"][-len(lines) :]
 
 
+def test_a_time_from_the_far_future_trims_nothing(server):
+    server.sql(
+        f"{TIMED} CREATE MATERIALIZED VIEW recent WITH (retain = '1 hour') AS SELECT * FROM s"
+    )
+    for v, ts in enumerate(["2020-01-01 10:00", "9000-01-01 00:00", "2020-01-01 10:30"]):
+        server.sql(f"INSERT INTO s VALUES ('{ts}', {v})")
+        assert server.rows("SELECT count(*) FROM recent") == [(v + 1,)]
+    server.restart()
+    server.sql("INSERT INTO s VALUES ('2020-01-01 11:15', 3)")
+    assert server.rows("SELECT v FROM recent ORDER BY v") == [(1,), (2,), (3,)]
+
+
+def test_a_query_that_fails_after_a_write_says_that_the_write_stays(server):
+    server.sql(TOTALS)
+    error = server.error("INSERT INTO s VALUES ('a', 0); SELECT 1 / total FROM totals")
+    assert "has been applied" in error["hint"]
+    assert server.rows("SELECT * FROM totals") == [("a", 0)]
+    assert "has been applied" not in str(server.error("SELECT 1 / total FROM totals"))
+
+
 def test_open_windows_show_and_retain_trims_old_ones(server):
     server.sql(f"""{TIMED}
         CREATE MATERIALIZED VIEW counts WITH (retain = '2 minutes') AS
