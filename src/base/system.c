@@ -60,7 +60,12 @@ static int close_file(wr_system *system, int file) {
 
 static int remove_file(wr_system *system, const char *path) {
     (void)system;
-    return remove(path) ? errno : 0; // a file, or an empty folder
+    return unlink(path) ? errno : 0;
+}
+
+static int remove_folder(wr_system *system, const char *path) {
+    (void)system;
+    return rmdir(path) ? errno : 0;
 }
 
 static int truncate_file(wr_system *system, int file, uint64_t size) {
@@ -239,6 +244,7 @@ wr_system wr_system_real(void) {
                        .open = open_file,
                        .close = close_file,
                        .remove = remove_file,
+                       .remove_folder = remove_folder,
                        .truncate = truncate_file,
                        .seek = seek_file,
                        .rename = rename_file,

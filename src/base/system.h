@@ -62,6 +62,7 @@ struct wr_system {
     int (*open)(wr_system *system, const char *path, wr_open_mode mode, int *file);
     int (*close)(wr_system *system, int file);
     int (*remove)(wr_system *system, const char *path);
+    int (*remove_folder)(wr_system *system, const char *path); // if it is empty
     int (*truncate)(wr_system *system, int file, uint64_t size);
     int (*seek)(wr_system *system, int file, uint64_t offset);          // for the next write
     int (*rename)(wr_system *system, const char *from, const char *to); // replaces, at one stroke

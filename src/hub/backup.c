@@ -91,9 +91,12 @@ static void remove_copy(backup *self) {
     for (size_t i = 0; self->has_claimed && i < WR_COUNT(patterns); i++) {
         wr_paths found = {0};
         if (list(self, patterns[i], &found)) return;
-        for (size_t at = 0; at < found.count; at++) (void)system->remove(system, found.items[at]);
+        for (size_t at = 0; at < found.count; at++) {
+            if (system->remove(system, found.items[at]))
+                (void)system->remove_folder(system, found.items[at]);
+        }
     }
-    if (self->has_made_folder) (void)system->remove(system, self->path);
+    if (self->has_made_folder) (void)system->remove_folder(system, self->path);
 }
 
 // ---- What it holds

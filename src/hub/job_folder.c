@@ -57,7 +57,7 @@ static void remove_folder(wr_hub *hub, uint64_t id) {
             (void)system->remove(system, path);
     }
     closedir(listing);
-    (void)system->remove(system, folder);
+    (void)system->remove_folder(system, folder);
 }
 
 void wr_remove_job_folder(const wr_object *object) {

@@ -381,6 +381,7 @@ static inline wr_system disk_system(void) {
                        .open = disk_open,
                        .close = disk_close,
                        .remove = disk_remove,
+                       .remove_folder = disk_remove,
                        .truncate = disk_truncate,
                        .seek = disk_seek,
                        .rename = disk_rename,
