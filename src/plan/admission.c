@@ -64,7 +64,7 @@ static const wr_expr *assign(const wr_scope *scope, const wr_ast_expr *ast, wr_f
 
 const wr_expr *wr_assigner_bind(wr_assigner *assigner, const wr_ast_expr *value, wr_field column,
                                 wr_error *err) {
-    assigner->planner.err = assigner->planner.builder.err = err;
+    wr_planner_report_to(&assigner->planner, err);
     const wr_scope scope =
         wr_scope_of(&assigner->binder, assigner->options.catalog, "VALUES", NULL);
     return assign(&scope, value, column);
@@ -165,7 +165,7 @@ wr_status wr_admission_open(wr_admission *admission, const wr_definition *defini
     if (!admission->memory) return wr_error_no_memory(err);
     admission->memory->options.allow_pushed = true;
     wr_planner *p = &admission->memory->planner;
-    p->err = p->builder.err = err;
+    wr_planner_report_to(p, err);
     p->at = definition->statement->name.at;
     const bool is_bound = bind_admission(admission, definition);
     while (p->inputs.count) wr_input_close(p->inputs.items[--p->inputs.count]);

@@ -78,14 +78,12 @@ wr_status wr_plan_create(const wr_ast_script *script, const wr_plan_options *opt
     *p = (wr_planner){.options = &whole->options,
                       .arena = {.pool = pool},
                       .builder = {.arena = &p->arena,
-                                  .err = err,
                                   .limits = options->limits,
                                   .extensions = options->extensions},
-                      .err = err,
                       .work_max = wr_planner_allowance(&options->limits, script)};
     // A rewrite that runs out of memory may just not apply, but a script must always have the same
     // plan, or its state would not be found again.
-    err->status = WR_OK;
+    wr_planner_report_to(p, err);
     if (!make_plan(whole, script) || err->status == WR_NO_MEMORY) {
         wr_plan_destroy(&whole->plan);
         return err->status;

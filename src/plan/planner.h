@@ -89,6 +89,12 @@ typedef struct {
 
 // ---- Errors
 
+// The planner reads the error's status, so whatever that held is cleared.
+static inline void wr_planner_report_to(wr_planner *p, wr_error *err) {
+    p->err = p->builder.err = err;
+    err->status = WR_OK;
+}
+
 // Sets a fault in the script, and yields NULL. `hint` may be NULL.
 #define WR_REFUSE(p, at, hint, ...) (wr_planner_refuse((p), (at), (hint), __VA_ARGS__), NULL)
 
