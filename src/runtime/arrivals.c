@@ -160,8 +160,8 @@ static void take_in(wr_source *source, bool is_signalled, bool was_waiting, int6
     const bool is_silent = source->silent_since_us >= 0;
     if (source->pace.due_us) wr_silence_pass_clock(source);
     if (source->pace.due_us <= after_us) source->pace.due_us = 0;
-    if (is_signalled || (follower && wr_follower_due_us(follower) <= after_us) ||
-        (is_silent && source->input->kind == WR_INPUT_PUSHED))
+    if (source->input && (is_signalled || (follower && wr_follower_due_us(follower) <= after_us) ||
+                          (is_silent && source->input->kind == WR_INPUT_PUSHED)))
         receive(source);
     if (follower && !wr_network_has_failed(source->network)) wr_source_promise(source);
     if (!is_silent) return;
