@@ -7,19 +7,22 @@
 #include "hub/users.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 
-void wr_hub_notify(wr_hub *hub, wr_severity severity, const char *format, ...) {
-    if (!hub->options.on_message) return;
+void wr_send_message(weir_message_callback *callback, void *context, wr_severity severity,
+                     const char *format, va_list arguments) {
+    if (!callback) return;
     char text[2048];
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    text[wr_utf8_valid_prefix(wr_str_of(text))] = '\0';
+    callback(context, severity == WR_NOTE ? WEIR_NOTE : WEIR_WARNING, text);
+}
+
+void wr_hub_notify(wr_hub *hub, wr_severity severity, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
+    wr_send_message(hub->options.on_message, hub->options.context, severity, format, arguments);
     va_end(arguments);
-    text[wr_utf8_valid_prefix(wr_str_of(text))] = '\0';
-    hub->options.on_message(hub->options.context, severity == WR_NOTE ? WEIR_NOTE : WEIR_WARNING,
-                            text);
 }
 
 static void detach(wr_hub *hub) {

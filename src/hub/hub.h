@@ -14,6 +14,8 @@
 #include "sql/command.h"
 #include "store/journal.h"
 
+#include <stdarg.h>
+
 typedef struct wr_hub wr_hub;
 
 typedef struct {
@@ -127,6 +129,11 @@ wr_object_kind wr_object_kind_of(const wr_object *object);
 const char *wr_object_kind_name(wr_object_kind kind); // "materialized view"
 
 wr_limits wr_hub_limits(wr_hub *hub);
+
+// A long message is cut between characters. The callback may be NULL.
+WR_PRINTF(4, 0)
+void wr_send_message(weir_message_callback *callback, void *context, wr_severity severity,
+                     const char *format, va_list arguments);
 
 WR_PRINTF(3, 4) void wr_hub_notify(wr_hub *hub, wr_severity severity, const char *format, ...);
 

@@ -7,9 +7,6 @@
 #include "hub/session_settings.h"
 #include "hub/users.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 typedef struct {
     weir_session session;
     wr_session_settings settings, default_settings;
@@ -106,17 +103,11 @@ void weir_session_on_ready(weir_session *session, void (*callback)(void *context
 
 void wr_session_notify(weir_session *session, wr_severity severity, const char *format, ...) {
     const wr_session_settings *settings = session->settings;
-    if (!session->on_message ||
-        (severity == WR_NOTE ? settings->hides_notes : settings->hides_warnings))
-        return;
-    char text[2048];
+    if (severity == WR_NOTE ? settings->hides_notes : settings->hides_warnings) return;
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
+    wr_send_message(session->on_message, session->message_context, severity, format, arguments);
     va_end(arguments);
-    text[wr_utf8_valid_prefix(wr_str_of(text))] = '\0';
-    session->on_message(session->message_context, severity == WR_NOTE ? WEIR_NOTE : WEIR_WARNING,
-                        text);
 }
 
 // ---- What is pending
